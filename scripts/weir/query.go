@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +15,14 @@ import (
 
 func (a *app) queryCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "query CONNECTION SQL",
-		Short:             "Run a read-only query on a connection",
-		Example:           `  weir query dw "select count(*) from calls"`,
+		Use:   "query CONNECTION|STEP SQL",
+		Short: "Run a read-only query on a connection, or on the tables as a gate would leave them",
+		Example: `  weir query dw "select count(*) from calls"
+  weir query daily/2026-11-30/review "select * from calls where region is null"`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeConnections,
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			result, err := s.Query(ctx, api.Query{Connection: args[0], SQL: args[1]})
+			result, err := s.query(ctx, args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -39,6 +41,18 @@ func (a *app) queryCommand() *cobra.Command {
 			return nil
 		}),
 	}
+}
+
+// query takes a step by its slashes, which no connection's name has.
+func (s *session) query(ctx context.Context, where, sql string) (api.QueryResult, error) {
+	if !strings.Contains(where, "/") {
+		return s.Query(ctx, api.Query{Connection: where, SQL: sql})
+	}
+	id, err := parseStep(where)
+	if err != nil {
+		return api.QueryResult{}, err
+	}
+	return s.QueryGate(ctx, id, sql)
 }
 
 // distinct numbers repeated names, since a JSON reader would keep only one of their values.

@@ -34,6 +34,7 @@ type Options struct {
 
 // Runner reads from a project's connections.
 type Runner interface {
+	ReadAtGate(ctx context.Context, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
 	Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error
 	Probe(ctx context.Context, project *spec.Project, connection string) error
 	Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (load.Inference, error)

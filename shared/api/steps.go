@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 const stepPath = runPath + "/steps/{step}"
@@ -42,6 +43,9 @@ func (s *server) routeSteps() {
 			return s.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: in.Attempt, Offset: in.Offset, Rows: in.Rows})
 		})
 
+	route(s, call{name: "query-gate", method: http.MethodPost, path: stepPath + "/query", summary: "Read the tables as an audit would leave them", role: Auditor, or: Operator},
+		s.queryGate)
+
 	type decision struct {
 		StepPath
 		Body engine.DecisionRequest
@@ -50,4 +54,29 @@ func (s *server) routeSteps() {
 		func(ctx context.Context, _ engine.Actor, in *decision) (engine.Decided, error) {
 			return s.Engine.Decide(ctx, callerOf(ctx).requester(), in.step(), in.Body)
 		})
+}
+
+// GateQuery is one statement that only reads, on the connection of an audit.
+type GateQuery struct {
+	SQL string `json:"sql"`
+}
+
+type gateQueryCall struct {
+	StepPath
+	Body GateQuery
+}
+
+func (s *server) queryGate(ctx context.Context, _ engine.Actor, in *gateQueryCall) (result QueryResult, err error) {
+	job, err := s.Engine.GateJob(ctx, in.step())
+	if err != nil {
+		return result, err
+	}
+	err = s.Runner.ReadAtGate(ctx, job, in.Body.SQL, func(reader warehouse.Reader, sql string) (err error) {
+		result, err = s.collect(ctx, reader, sql, 0)
+		return err
+	})
+	if err != nil {
+		return QueryResult{}, &engine.Refusal{Ground: engine.Conflict, Message: err.Error()}
+	}
+	return result, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/sqltext"
 )
 
 // Table is a table or view. Its name may hold macros.
@@ -58,11 +59,7 @@ type Name struct {
 }
 
 // key takes names that differ only in case or quotes for the same.
-func (n Name) key() Name { return Name{n.Connection, folded(n.Table)} }
-
-var unquoted = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "", " ", "")
-
-func folded(name string) string { return strings.ToLower(unquoted.Replace(name)) }
+func (n Name) key() Name { return Name{n.Connection, sqltext.Folded(n.Table)} }
 
 // Is reports whether the table has a name.
 func (t *Table) Is(name Name) bool { return Name{t.Connection, t.Name}.key() == name.key() }
@@ -79,7 +76,7 @@ func Build(project *spec.Project) []*Table {
 	}
 	all := slices.AppendSeq([]*Table{}, maps.Values(tables))
 	slices.SortFunc(all, func(a, b *Table) int {
-		return cmp.Or(cmp.Compare(a.Connection, b.Connection), cmp.Compare(folded(a.Name), folded(b.Name)))
+		return cmp.Or(cmp.Compare(a.Connection, b.Connection), cmp.Compare(sqltext.Folded(a.Name), sqltext.Folded(b.Name)))
 	})
 	return all
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/sqltext"
 )
 
 // action leaves out shell and call, whose tables the definitions do not show.
@@ -169,15 +170,15 @@ func (s *survey) audit(audit *spec.Audit) {
 
 // query notes the tables that some SQL reads.
 func (s *survey) query(connection, sql string, details ...string) {
-	for _, found := range mentions(sql, s.engine(connection)) {
-		s.reads(connection, found.table, details...)
+	for _, found := range sqltext.Mentions(sql, s.engine(connection)) {
+		s.reads(connection, found.Table, details...)
 	}
 }
 
 func (s *survey) script(connection, sql string) {
-	for _, found := range mentions(sql, s.engine(connection)) {
-		table := s.touch(Name{connection, found.table}, found.verb != "", found.statement, []string{found.verb})
-		for _, written := range found.columns {
+	for _, found := range sqltext.Mentions(sql, s.engine(connection)) {
+		table := s.touch(Name{connection, found.Table}, found.Verb != "", found.Statement, []string{found.Verb})
+		for _, written := range found.Columns {
 			column := table.column(written.Name)
 			column.Type = cmp.Or(column.Type, written.Type)
 		}

@@ -83,7 +83,7 @@ func (e *Engine) newVersion(ctx context.Context, files spec.Files, env string) (
 	if err != nil {
 		return nil, err
 	}
-	next := &version{Format: format, Env: env, Files: files, Project: project}
+	next := &version{Format: versionFormat, Env: env, Files: files, Project: project}
 	// The resolved project is part of the name, so that a Weir which resolves the same files otherwise rewrites nothing.
 	encoded, err := json.Marshal(next)
 	next.ID = digestOf(encoded)[:16]

@@ -169,6 +169,9 @@ func (e *Engine) certifyStep(ctx context.Context, v *view, name string, record *
 	case status.Rows != nil && status.Rows.Rejected > 0:
 		record.except("%s rejected %d of %d rows", name, status.Rows.Rejected, status.Rows.Read)
 	}
+	if held := status.Held; held != nil && held.Published.IsZero() {
+		record.except("the rows of %s have not been published", name)
+	}
 	if step.Evidence != "" {
 		evidence, err := e.thaw(ctx, step.Evidence)
 		if err != nil {
@@ -183,6 +186,9 @@ func (e *Engine) certifyStep(ctx context.Context, v *view, name string, record *
 			if check.Uncompared != "" {
 				record.except("check %s of %s was %s", check.Name, name, check.Uncompared)
 			}
+		}
+		if evidence.Rechecked {
+			record.except("the rows of %s changed after it had passed, and were audited again", name)
 		}
 		if step.Fingerprint, step.Tables = evidence.Fingerprint, evidence.Tables; status.Status == Succeeded && status.Decision != nil {
 			if status.Decision.Verdict == Anomaly {
@@ -208,7 +214,7 @@ func VerifyCertificate(key *ecdsa.PublicKey, document []byte) (certificate Certi
 	if err := proof.Check(key, document); err != nil {
 		return certificate, err
 	}
-	if err := decodeVersioned(document, "this certificate", &certificate); err != nil {
+	if err := decodeVersioned(document, "this certificate", format, &certificate); err != nil {
 		return certificate, err
 	}
 	if certificate.Hash == "" {

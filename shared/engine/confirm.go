@@ -1,35 +1,38 @@
 package engine
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 )
 
-// An approval covers the rows as the evidence found them. Their fingerprint is taken again before anything follows the
-// approval, and again whenever a person lets a step that reads them start later.
+// A pass or an approval covers the rows as the evidence found them. Their fingerprint is taken again before anything
+// follows an approval, and whenever a person lets a step that reads them start later.
 
-// toConfirm tells whether an approved audit's rows must be looked at before its readers start.
+// toConfirm tells whether an audit's rows must be looked at, or published, before its readers start.
 func (v *view) toConfirm(name string) bool {
 	step := v.step(name)
-	if !v.hasBegun(name) || step.Latest.Status != Succeeded || step.Approved == "" {
+	if !v.hasBegun(name) || step.Latest.Status != Succeeded {
 		return false
 	}
-	if step.Unconfirmed || step.Confirmed >= v.run.Renewed || v.run.Closed != nil {
+	if step.Unconfirmed || step.Approved == "" || step.Confirmed >= v.run.Renewed || v.run.Closed != nil {
 		return step.Unconfirmed
 	}
-	for reader := range v.graph.readers(name) {
+	for reader, gates := range v.graph.gates() {
+		if !slices.Contains(gates, name) || v.stopped(reader) {
+			continue
+		}
 		record := v.step(reader)
 		again := !v.hasBegun(reader) || record.Latest.Status == Stopped || record.Latest.Status == Failed && v.retriedByHand(reader)
-		if again && !v.stopped(reader) && v.graph.byName[reader].Audit == nil {
+		if v.graph.byName[reader].Audit == nil && again || v.graph.publishesFor(reader, name) && (again || record.Unconfirmed) {
 			return true
 		}
 	}
 	return false
 }
 
-// mayConfirm tells whether a step's standing can depend on an approval's readers, and so on the whole run.
+// mayConfirm tells whether a step's standing can depend on an audit's readers, and so on the whole run.
 func (v *view) mayConfirm(name string) bool {
-	return v.run.Renewed > 0 && (v.graph.byName[name].Audit != nil || len(v.gatesBefore(name)) > 0)
+	return v.run.Renewed > 0 && (v.graph.byName[name].Audit != nil || len(v.graph.gates()[name]) > 0)
 }
 
 // relied tells whether a step has been built on an audit's present attempt, or is being.
@@ -39,47 +42,66 @@ func (v *view) relied(audit string) bool {
 	})
 }
 
-// gatesBefore names the audits that release a step, directly or through other audits.
-func (v *view) gatesBefore(name string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.graph.writers(name))), func(step string) bool { return v.graph.byName[step].Audit == nil })
-}
-
 // needs adds to a step's own those gates further back that may have to be confirmed again.
 func (v *view) needs(name string) []string {
-	own := v.graph.byName[name].Needs
+	needs := v.graph.byName[name].Needs
 	if v.run.Renewed == 0 {
-		return own
+		return needs
 	}
-	return slices.Concat(own, slices.DeleteFunc(v.gatesBefore(name), func(gate string) bool { return slices.Contains(own, gate) }))
+	for _, gate := range v.graph.gates()[name] {
+		needs = appendNew(slices.Clip(needs), gate)
+	}
+	return needs
 }
 
-// endConfirmation records whether approved rows are still as the evidence found them.
+// letsEarlierRowsGo tells whether approving an audit lets steps go on with rows that another audit has passed before.
+func (v *view) letsEarlierRowsGo(audit string) bool {
+	for step := range v.graph.after(audit) {
+		if slices.ContainsFunc(v.graph.gates()[step], func(gate string) bool { return gate != audit && v.step(gate).Approved != "" }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.graph.gates()[audit], func(gate string) bool { return v.step(gate).Approved != "" })
+}
+
+// endConfirmation records whether the rows are still as the evidence found them.
 func (w *claimed) endConfirmation(end ending) []Entry {
 	step, attempt := w.record, &w.record.Latest
+	approved, release := attempt.Decision != nil, cmp.Or(end.result.Release, &Release{})
+	outcome := "passed"
+	if approved {
+		outcome = "approved"
+	}
 	switch {
 	case end.status == Stopped:
 		return nil
-	case end.interrupted && step.Interruptions+1 < maxInterruptions:
+	// After a commit whose reply was lost, the receipts tell the next try what happened.
+	case (end.interrupted || end.unsettled) && step.Interruptions+1 < maxInterruptions:
 		step.Interruptions++
 		return nil
+	case end.status == Failed && end.result.Release != nil:
+		attempt.Reason = clip(outcome + ", but the rows could not be published: " + end.reason)
 	case end.status == Failed:
-		attempt.Reason = clip("approved, but the rows could not be read again: " + end.reason)
+		attempt.Reason = clip(outcome + ", but the rows could not be read again: " + end.reason)
 	case end.result.Findings != nil && end.result.Findings.Fingerprint == step.Approved:
-		step.Unconfirmed, step.Interruptions = false, 0
+		step.Unconfirmed, step.Interruptions, step.Approved = false, 0, cmp.Or(release.Fingerprint, step.Approved)
 		entry := attempt.entry("confirmed")
-		entry.Detail = "the approved rows are unchanged"
+		entry.Detail = "the " + outcome + " rows are unchanged"
 		return []Entry{entry}
 	default:
-		attempt.Reason = "approved, but the audited rows have changed since the evidence was taken"
-		if !step.Relied {
+		attempt.Reason = outcome + ", but the audited rows have changed since the evidence was taken"
+		if !approved || !step.Relied {
 			step.RetryAt = now()
 		}
 	}
+	attempt.Status, step.Unconfirmed, step.Unread = Failed, false, end.status == Failed
+	step.Reopened, step.Rechecked = approved, !approved
+	if approved {
+		step.Rule = step.Rule.tightened(w.version.Project, w.definition.Audit)
+	}
 	// Finished steps may have made the change themselves, so a person chooses what to redo.
-	if step.Relied {
+	if approved && step.Relied {
 		attempt.Reason += ". Other steps were built on it, so rerun it, or the step that made the rows: weir rerun " + w.id.String()
 	}
-	attempt.Status, step.Unconfirmed, step.Reopened, step.Unread = Failed, false, true, end.status == Failed
-	step.Rule = step.Rule.tightened(w.version.Project, w.definition.Audit)
 	return []Entry{attempt.entry(string(Failed))}
 }

@@ -76,7 +76,7 @@ func (e *Engine) decide(ctx context.Context, who Requester, id StepID, decision 
 	} else {
 		// Writing the run too makes this conflict with a redo, which would void the evidence.
 		v.run.resumePass()
-		if slices.ContainsFunc(v.gatesBefore(id.Name), func(gate string) bool { return v.step(gate).Approved != "" }) {
+		if decision.Choice == ChoiceApprove && v.letsEarlierRowsGo(id.Name) {
 			v.run.nextPass()
 			v.run.Renewed = v.run.Pass
 		}
@@ -101,7 +101,7 @@ func (e *Engine) decide(ctx context.Context, who Requester, id StepID, decision 
 		decided.Missing = rule.Approvals - len(step.Latest.Approvals)
 		entry.Detail += fmt.Sprintf("; %d of %d approvals", len(step.Latest.Approvals), rule.Approvals)
 	} else {
-		step.settle(&c, id, decided.Decision, evidence)
+		step.settle(&c, id, decided.Decision, evidence, v.graph.publishes(id.Name))
 	}
 	c.putStep(id, step, entry)
 	if err := e.commit(ctx, &c); err != nil {
@@ -172,15 +172,15 @@ func checkNote(decision Decision, evidence FrozenEvidence) error {
 	return nil
 }
 
-// settle ends the wait at a gate.
-func (s *stepRecord) settle(c *change, id StepID, decision Decision, evidence FrozenEvidence) {
+// settle ends the wait at a gate. publishes is set if the audit has rows to publish.
+func (s *stepRecord) settle(c *change, id StepID, decision Decision, evidence FrozenEvidence, publishes bool) {
 	attempt := &s.Latest
 	attempt.Status, attempt.Reason, attempt.Decision = Failed, decision.account(), &decision
 	c.remove(gateKey(id))
 	if decision.Choice != ChoiceApprove {
 		return
 	}
-	attempt.Status, s.Approved, s.Unconfirmed = Succeeded, evidence.Fingerprint, evidence.Fingerprint != ""
+	attempt.Status, s.Approved, s.Unconfirmed = Succeeded, evidence.Fingerprint, evidence.Fingerprint != "" || publishes
 	s.Held, s.Rule = []basis{attempt.basis()}, gateRule{}
 	for _, cycle := range evidence.Leftovers {
 		c.remove(leftoverKey(RunID{Group: id.Group, Cycle: cycle}.Step(id.Name)))

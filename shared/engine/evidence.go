@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,8 @@ type FrozenEvidence struct {
 	At         time.Time      `json:"at"`
 	// Leftovers are the other cycles whose rows an approval lets through as well.
 	Leftovers []string `json:"leftovers,omitempty"`
+	// Rechecked is set if the audit had passed by itself before, and the rows have changed since.
+	Rechecked bool `json:"rechecked,omitempty"`
 	// Reasons say why the audit did not pass by itself.
 	Reasons []string `json:"reasons"`
 	Findings
@@ -62,6 +65,10 @@ func (e *Engine) judge(ctx context.Context, w *claimed, result Result) ending {
 	if err != nil {
 		return failure(result, err)
 	}
+	// A doubt that arose after the rows were published comes too late to hold them.
+	if result.Release != nil && len(result.Release.Published) > 0 {
+		doubts, leftovers = nil, nil
+	}
 	id, findings, attempt := w.id, *result.Findings, w.record.Latest
 	end, reasons := weigh(w.definition.Audit, findings, doubts)
 	end.result = summarised(result, findings)
@@ -70,7 +77,7 @@ func (e *Engine) judge(ctx context.Context, w *claimed, result Result) ending {
 	encoded, err := json.Marshal(FrozenEvidence{
 		Format: format, Run: id.RunID.String(), Step: id.Name, Attempt: attempt.Number, Version: attempt.Version,
 		Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.run.Built, At: now(),
-		Leftovers: leftovers, Reasons: reasons, Findings: findings,
+		Leftovers: leftovers, Rechecked: w.record.Rechecked && !w.record.Unread, Reasons: reasons, Findings: findings,
 	})
 	if err == nil {
 		end.evidence = digestOf(encoded)
@@ -99,6 +106,9 @@ func summarised(result Result, findings Findings) Result {
 		}
 	}
 	result.Summary = fmt.Sprintf("%d of %d checks passed", passed, ran)
+	if ran == 0 && result.Release != nil && len(result.Release.Published) > 0 {
+		result.Summary = "published the rows of " + nameSome(slices.Sorted(maps.Keys(result.Release.Published)))
+	}
 	if uncompared > 0 {
 		result.Summary += fmt.Sprintf("; %d lacked a baseline", uncompared)
 	}
@@ -174,6 +184,15 @@ func (e *Engine) thaw(ctx context.Context, digest string) (frozen FrozenEvidence
 	if digestOf(encoded) != digest {
 		return frozen, refuse(Conflict, "evidence %s has been altered: it no longer matches its digest", digest)
 	}
-	err = decodeVersioned(encoded, "evidence "+digest, &frozen)
+	err = decodeVersioned(encoded, "evidence "+digest, format, &frozen)
 	return frozen, err
+}
+
+// Weigh tells an audit what the engine will make of its findings: Succeeded, Waiting or Failed.
+func (j Job) Weigh(findings Findings) Status {
+	end, _ := weigh(j.Step.Audit, findings, nil)
+	if end.status == Succeeded && j.Gated {
+		return Waiting
+	}
+	return end.status
 }

@@ -11,7 +11,9 @@ type Findings struct {
 	// PreviousCycle and LastYearCycle name the baselines. Each is empty if there was none.
 	PreviousCycle string `json:"previous_cycle,omitempty"`
 	LastYearCycle string `json:"last_year_cycle,omitempty"`
-	// Fingerprint is a digest of the audited rows, taken in the checks' snapshot whenever a gate may open.
+	// Held says what publishing the held rows would change. The checks saw the tables with those changes.
+	Held []HeldChange `json:"held,omitempty"`
+	// Fingerprint is a digest of the audited rows. Only an audit that fails has none.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -11,12 +12,31 @@ type graph struct {
 	steps     []*spec.Step
 	byName    map[string]*spec.Step
 	followers map[string][]string
+	// holds is set if any step is held.
+	holds bool
+
+	// access gives the tables that each step reads and writes, and gates the audits that vouch for what each reads. Few
+	// commands need them, so they are worked out on first use.
+	access func() map[string]spec.Access
+	gates  func() map[string][]string
 }
 
-func newGraph(steps []*spec.Step) *graph {
-	g := &graph{steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}}
+func graphOf(project *spec.Project, group string) *graph {
+	steps := project.Groups[group].Steps
+	return newGraph(steps, sync.OnceValue(func() map[string]spec.Access {
+		byName := map[string]spec.Access{}
+		for i, access := range project.Accesses(group) {
+			byName[steps[i].Name] = access
+		}
+		return byName
+	}))
+}
+
+func newGraph(steps []*spec.Step, access func() map[string]spec.Access) *graph {
+	g := &graph{steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, access: access}
+	g.gates = sync.OnceValue(g.findGates)
 	for _, step := range steps {
-		g.byName[step.Name] = step
+		g.byName[step.Name], g.holds = step, g.holds || step.HeldBy != nil
 		for _, need := range step.Needs {
 			g.followers[need] = append(g.followers[need], step.Name)
 		}
@@ -49,31 +69,11 @@ func (g *graph) after(names ...string) map[string]bool {
 	return reach(func(name string) []string { return g.followers[name] }, names...)
 }
 
-// readers returns the steps that use what name writes: its followers and, through audits, the steps that those release.
-func (g *graph) readers(name string) map[string]bool {
-	return reach(func(from string) []string {
-		if from != name && g.byName[from].Audit == nil {
-			return nil
-		}
-		return g.followers[from]
-	}, name)
-}
-
-// writers is readers the other way round: the steps whose output name uses.
-func (g *graph) writers(name string) map[string]bool {
-	return reach(func(from string) []string {
-		if from != name && g.byName[from].Audit == nil {
-			return nil
-		}
-		return g.byName[from].Needs
-	}, name)
-}
-
 // stretch returns the steps that lead up to an audit with no other gate between.
 func (g *graph) stretch(audit string) map[string]bool {
-	writers := g.writers(audit)
+	near := g.justBefore(audit)
 	return reach(func(from string) []string {
-		if from != audit && g.byName[from].Audit != nil && !writers[from] {
+		if from != audit && g.byName[from].Audit != nil && !near[from] {
 			return nil
 		}
 		return g.byName[from].Needs

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,6 +19,8 @@ type guard struct {
 	Removed bool `json:"removed,omitempty"`
 	// Holds names the steps that wait for the audit although the version does not say so.
 	Holds []string `json:"holds,omitempty"`
+	// Rows names the steps whose rows the audit holds although the version does not say so.
+	Rows []string `json:"rows,omitempty"`
 }
 
 func (r *runRecord) guard(audit string) *guard {
@@ -39,9 +42,13 @@ func (g *graph) guarded(guards ...guard) *graph {
 				step = new(*step)
 				step.Needs = append(slices.Clone(step.Needs), guard.Audit)
 			}
+			if slices.Contains(guard.Rows, step.Name) {
+				step = new(*step)
+				step.HeldBy = append(slices.Clone(step.HeldBy), guard.Audit)
+			}
 			steps = append(steps, step)
 		}
-		g = newGraph(steps)
+		g = newGraph(steps, g.access)
 	}
 	return g
 }
@@ -74,10 +81,11 @@ func (e *Engine) guards(ctx context.Context, v *view, next basis) ([]guard, erro
 			if was := earlier.graphs[group].byName[name]; under.equal(next) || was == nil || was.Audit == nil {
 				continue
 			}
-			reasons := weakenings(definedAudit{earlier, group, name, under.Params}, definedAudit{newest, group, name, next.Params})
+			reasons := weakenings(definedAudit{earlier, v.run.ID.Step(name), under.Params}, definedAudit{newest, v.run.ID.Step(name), next.Params})
 			if err := current.keepFollowers(earlier.graphs[group], graph); err != nil {
 				return nil, refuse(Conflict, "%s cannot take the newest version: %s", v.run.ID, err)
 			}
+			reasons = append(reasons, current.keepRows(earlier.graphs[group], graph)...)
 			for _, reason := range reasons {
 				current.Reasons = appendNew(current.Reasons, "since this audit held the run, "+reason)
 			}
@@ -118,6 +126,36 @@ func (g *guard) keepFollowers(was, is *graph) error {
 		}
 	}
 	return nil
+}
+
+// keepRows keeps out of their tables the rows that the audit held in was, and that is would publish without it. The audit
+// goes on holding those that come before it, and other steps wait for it. It returns the reasons.
+func (g *guard) keepRows(was, is *graph) (reasons []string) {
+	var tables spec.Tables
+	for _, step := range was.steps {
+		if slices.Contains(step.HeldBy, g.Audit) {
+			tables = append(tables, was.access()[step.Name].Writes...)
+		}
+	}
+	precedes, follows := is.before(g.Audit), is.after(g.Audit)
+	for _, step := range is.steps {
+		old := was.byName[step.Name]
+		// A new step that writes to one of the tables may be the old one under another name.
+		wasHeld := old != nil && slices.Contains(old.HeldBy, g.Audit) || old == nil && tables.Overlap(is.access()[step.Name].Writes)
+		publisher := cmp.Or(step.Publisher(), step.Name)
+		switch {
+		case !wasHeld || step.AsLoad() == nil && step.Update == nil || !*step.Enabled || slices.Contains(step.HeldBy, g.Audit) || follows[publisher]:
+			continue
+		case precedes[publisher]:
+			g.Rows = appendNew(g.Rows, step.Name)
+		default:
+			g.Holds = appendNew(g.Holds, publisher)
+		}
+		if is.has(g.Audit) && step.Update == nil {
+			reasons = append(reasons, "the rows of "+step.Name+" were set to be published without it")
+		}
+	}
+	return reasons
 }
 
 func appendNew(list []string, item string) []string {

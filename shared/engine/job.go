@@ -43,12 +43,22 @@ type Job struct {
 	// Delivered, for a transfer that only copies, is the result of its last attempt that succeeded and only copied.
 	Delivered *Result
 
+	// HeldBy, if set, names the audits that the step's rows wait for. The step then changes no table.
+	HeldBy []string
+	// Held describes the steps before this one whose rows are held, in the order in which they are to be published.
+	Held []Job
+	// Discard asks only for the rows that the attempt holds to be dropped.
+	Discard bool
+	// Unchecked has an audit publish without running a check, since a person has skipped it or approved it as it is.
+	Unchecked bool
 	// Previous and LastYear are an audit's baselines. Each is nil if its cycle has no accepted attempt.
 	Previous, LastYear *Baseline
+	// Hidden names the columns that any audit of the project hides in an audit's database.
+	Hidden []string
 	// Gated is set if the audit will wait for a person whatever it finds.
 	Gated bool
-	// Approved is the fingerprint of findings that have been approved. If set, the audit runs no check, and returns
-	// Findings with only the Fingerprint that the same rows have now.
+	// Approved is the fingerprint of findings that have passed or been approved. If set, the audit runs no check. It
+	// returns Findings with only the Fingerprint that the same rows have now, and publishes if that is the same.
 	Approved string
 
 	// Log is the attempt's log. It is safe for concurrent use.
@@ -110,6 +120,11 @@ type Result struct {
 	// Alerts are each raised as an alert, whether or not the step fails. They quote no data.
 	Alerts []string `json:"alerts,omitempty"`
 
+	// Held is set if the step's rows waited, or still wait, for an audit.
+	Held *Hold `json:"held,omitempty"`
+
+	// Release is what an audit did with the rows that it held.
+	Release *Release `json:"-"`
 	// Findings are an audit's. The engine judges them and freezes them as evidence.
 	Findings *Findings `json:"-"`
 	// Undone is set once the step's undo has taken effect, even if the attempt then failed.

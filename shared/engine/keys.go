@@ -7,8 +7,11 @@ import (
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// format is the version of everything that the engine stores: records, ledger entries, versions and evidence.
+// format is the version of everything that the engine stores: records, ledger entries and evidence.
 const format = 1
+
+// versionFormat is that of versions alone. It is ahead, since a Weir that did not know of held_by would never publish the rows.
+const versionFormat = 2
 
 // The partitions that are not of one run.
 const (
@@ -21,6 +24,8 @@ const (
 	failedRuns = "failed"
 	// redoneRuns holds the redos that have yet to reach the runs that need them.
 	redoneRuns = "redone"
+	// holdingSteps lists the loads that may have rows in a staging table.
+	holdingSteps = "holding"
 	// resultLog has an entry for each attempt that has ended, in order of time.
 	resultLog = "results"
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/spec"
@@ -17,10 +19,16 @@ type offered struct {
 	Since time.Time `json:"since"`
 	// Alerted is set once the lack of a worker has raised an alert.
 	Alerted bool `json:"alerted,omitempty"`
+	// Discard, if set, is an attempt whose held rows the worker is to drop, in place of running the step.
+	Discard int `json:"discard,omitempty"`
 }
 
-func offerKey(host string, id StepID) store.Key {
-	return store.Key{Partition: offerPartition(host), Sort: id.String()}
+func (o offered) key(host string) store.Key {
+	key := store.Key{Partition: offerPartition(host), Sort: o.Step.String()}
+	if o.Discard > 0 {
+		key.Sort = "~" + key.Sort
+	}
+	return key
 }
 
 // offer lists the run's steps that wait for a worker, where their host's workers look.
@@ -30,7 +38,7 @@ func (e *Engine) offer(ctx context.Context, v *view) error {
 			continue
 		}
 		entry := offered{Step: v.run.ID.Step(name), Since: now()}
-		key := offerKey(v.graph.byName[name].Host, entry.Step)
+		key := entry.key(v.graph.byName[name].Host)
 		if err := e.get(ctx, key, &entry); err != nil {
 			return err
 		}
@@ -71,8 +79,12 @@ func (e *Engine) TakeWork(ctx context.Context, worker Worker, hasRoom bool) (*As
 func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*Assignment, error) {
 	id := offer.Step
 	// The offer goes first: if the step becomes ready again after this look, the wake that follows offers it anew.
-	if err := e.discard(ctx, offerKey(worker.Host, id), offer.revision); err != nil {
+	if err := e.discard(ctx, offer.key(worker.Host), offer.revision); err != nil {
 		return nil, err
+	}
+	if offer.Discard > 0 {
+		assignment, err := e.discarding(ctx, holding{Step: id, Attempt: offer.Discard})
+		return assignment.forWorker(), err
 	}
 	v, err := e.glance(ctx, id)
 	if err != nil {
@@ -89,9 +101,23 @@ func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*
 	if halt := w.halt(); err == nil && halt != "" {
 		return nil, e.record(ctx, w, e.conclude(ctx, w, WorkReport{Error: string(halt), Halt: halt}))
 	}
-	// A worker needs only its own group.
-	assignment.Project.Groups = map[string]*spec.Group{id.Group: assignment.Project.Groups[id.Group]}
-	return &assignment, err
+	return assignment.forWorker(), err
+}
+
+// forWorker leaves out the definitions that a worker does not need: other groups, and all but itself of a held step.
+func (a *Assignment) forWorker() *Assignment {
+	if a == nil || a.Project == nil {
+		return a
+	}
+	a.Project.Groups = map[string]*spec.Group{a.ID.Group: a.Project.Groups[a.ID.Group]}
+	for _, held := range a.Held {
+		group := *held.Project.Groups[held.ID.Group]
+		step := group.Step(held.ID.Name)
+		group.Steps = []*spec.Step{step}
+		held.Project.Groups, held.Project.Checks = map[string]*spec.Group{held.ID.Group: &group}, nil
+		held.Project.Tasks = map[string]spec.Task{step.Task: held.Project.Tasks[step.Task]}
+	}
+	return a
 }
 
 // Dispatch is what a worker sends about an attempt: at each heartbeat, and when it has ended.
@@ -108,6 +134,13 @@ type Dispatch struct {
 
 // Receive stores a worker's dispatch, and says if the attempt should stop.
 func (e *Engine) Receive(ctx context.Context, worker Worker, dispatch Dispatch) (Halt, error) {
+	if attempt, discards := strings.CutPrefix(dispatch.Lease, discardLease); discards {
+		if dispatch.Report == nil || dispatch.Report.Error != "" {
+			return "", nil
+		}
+		number, _ := strconv.Atoi(attempt) // no entry has attempt 0
+		return "", e.forgetHolding(ctx, holding{Step: dispatch.ID, Attempt: number})
+	}
 	w, err := e.leased(ctx, dispatch.ID, dispatch.Lease)
 	switch {
 	case err != nil:

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -23,21 +27,32 @@ func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, er
 
 // outOfTurn takes the runs for which toBeRedone is true as if they had been voided already.
 func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone func(runSummary) bool) (*wait, error) {
-	if replaces(v.graph.byName[name]) {
-		later, err := e.otherLoad(ctx, v, name, groupPartition(v.run.ID.Group), func(other *view) bool {
+	for _, load := range append(v.graph.publishedBy(name), name) {
+		if !replaces(v.graph.byName[load]) {
+			continue
+		}
+		if load != name {
+			if err := e.readStep(ctx, v, load); err != nil {
+				return nil, err
+			}
+			if !v.holds(load) {
+				continue
+			}
+		}
+		later, err := e.otherLoad(ctx, v, load, groupPartition(v.run.ID.Group), func(other *view) bool {
 			// A closed run's load will not be redone, so only going through it lets its rows be replaced.
-			stands := other.hasBegun(name) || other.stopped(name)
-			waived := other.stopped(name) && !other.run.Ends.After(v.run.Through)
+			stands := other.hasBegun(load) || other.stopped(load)
+			waived := other.stopped(load) && !other.run.Ends.After(v.run.Through)
 			return stands && !waived && !toBeRedone(other.run.summary())
 		})
 		if err != nil || later != nil {
-			return v.waitThrough(name, later, name+" would overwrite the rows that %s has loaded"), err
+			return v.waitThrough(load, later, load+" would overwrite the rows that %s has loaded"), err
 		}
 	}
-	if v.group().Overlap == spec.OverlapAllow {
+	if v.group().Overlap == spec.OverlapAllow || !slices.ContainsFunc(v.graph.steps, replaces) {
 		return nil, nil
 	}
-	for load := range v.graph.writers(name) {
+	for _, load := range slices.Sorted(maps.Keys(v.graph.writers(name))) {
 		if !replaces(v.graph.byName[load]) {
 			continue
 		}
@@ -50,16 +65,14 @@ func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone
 
 // replacedSince finds a run whose load has come after this run's.
 func (e *Engine) replacedSince(ctx context.Context, v *view, load string) (*runSummary, error) {
-	own := v.step(load)
-	if !own.exists() {
-		if err := e.get(ctx, stepKey(v.run.ID.Step(load)), own); err != nil {
-			return nil, err
-		}
+	if err := e.readStep(ctx, v, load); err != nil {
+		return nil, err
 	}
-	if !v.hasBegun(load) || own.Latest.Status != Succeeded {
+	own := v.step(load)
+	if !v.hasBegun(load) || own.Latest.Status != Succeeded || v.holds(load) {
 		return nil, nil
 	}
-	since := func(other *view) bool { return other.step(load).Latest.Ended.After(own.Latest.Ended) }
+	since := func(other *view) bool { return other.step(load).publishedAt().After(own.publishedAt()) }
 	later, err := e.otherLoad(ctx, v, load, groupPartition(v.run.ID.Group), since)
 	if err != nil || later != nil {
 		return later, err
@@ -115,3 +128,6 @@ func (v *view) targetIn(name, cycle string) string {
 	target, _ := macros.Text(to.Table + "\n" + to.Where)
 	return target
 }
+
+// publishedAt falls back on the end of the attempt, for a record that has not been written since version 1 of the state.
+func (s *stepRecord) publishedAt() time.Time { return cmp.Or(s.Published, s.Latest.Ended) }

@@ -134,8 +134,9 @@ type stepRecord struct {
 	Undo         bool `json:"undo,omitempty"`
 	// Unsettled is set if an attempt was cut short, and only its receipt can tell whether it committed.
 	Unsettled bool `json:"unsettled,omitempty"`
-	// Done is what the work to undo was done under.
-	Done basis `json:"done,omitzero"`
+	// Done is what the work to undo was done under, and Published when that work reached its table.
+	Done      basis     `json:"done,omitzero"`
+	Published time.Time `json:"published,omitzero"`
 
 	// Failures and Interruptions count since the last time that a person retried or redid the step.
 	Failures      int `json:"failures,omitempty"`
@@ -147,17 +148,19 @@ type stepRecord struct {
 	Held []basis `json:"held,omitempty"`
 	// Rule is the strictest under which the audit has held since it was last approved.
 	Rule gateRule `json:"rule,omitzero"`
-	// Approved is the fingerprint of approved evidence, and Unconfirmed is set until the rows are found to have it
-	// still. Confirmed is the pass in which that was last looked into.
+	// Approved is the fingerprint of the evidence that passed or was approved. Unconfirmed is set until the rows are
+	// found to have it still, and those that the audit holds are published. Confirmed is the pass that last looked.
 	Approved    string `json:"approved,omitempty"`
 	Unconfirmed bool   `json:"unconfirmed,omitempty"`
 	Confirmed   int    `json:"confirmed,omitempty"`
-	// Relied is set if steps had been built on the approval by then.
+	// Relied is set if steps had been built on an approval by then.
 	Relied bool `json:"relied,omitempty"`
-	// Reopened is set if they did not, until the gate has opened again.
-	Reopened bool `json:"reopened,omitempty"`
-	// Unread is set if that is only because they could not be read.
-	Unread   bool      `json:"unread,omitempty"`
+	// If the rows were not confirmed, the audit runs again. Reopened is set if it had been approved, and must therefore
+	// open its gate; Rechecked, if it had passed by itself. Unread is set if the rows could not be read at all.
+	Reopened  bool `json:"reopened,omitempty"`
+	Rechecked bool `json:"rechecked,omitempty"`
+	Unread    bool `json:"unread,omitempty"`
+
 	RemindAt time.Time `json:"remind_at,omitzero"`
 	// Alerted names the alerts that the latest attempt has raised while it ran.
 	Alerted []spec.AlertKind `json:"alerted,omitempty"`

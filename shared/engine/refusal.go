@@ -35,6 +35,6 @@ func refused(err error) bool {
 	return is
 }
 
-func refuseNewer(what string, found int) error {
-	return refuse(Conflict, "a newer Weir wrote %s (format %d; this one reads up to %d): upgrade Weir", what, found, format)
+func refuseNewer(what string, found, newest int) error {
+	return refuse(Conflict, "a newer Weir wrote %s (format %d; this one reads up to %d): upgrade Weir", what, found, newest)
 }

@@ -104,14 +104,22 @@ func (v *view) voided(next *graph, redo []string, guards []guard) []string {
 			void[guard.Audit] = true
 		}
 	}
+	for _, step := range next.steps {
+		// Rows that are gone must be loaded again, unless a rejection stands in their way.
+		rejected := func(audit string) bool { return !void[audit] && v.hasBegun(audit) && v.step(audit).Latest.rejected() }
+		if v.holds(step.Name) && !v.step(step.Name).Latest.Held.Discarded.IsZero() && !slices.ContainsFunc(step.HeldBy, rejected) {
+			void[step.Name] = true
+		}
+	}
 	maps.Copy(void, next.after(slices.Collect(maps.Keys(void))...))
 	return slices.Collect(maps.Keys(void))
 }
 
-// builtAsIn is false if next makes a step another kind of step, or has it wait for something that it did not.
+// builtAsIn is false if next makes a step another kind of step, gives its held rows to other audits, or has it wait for
+// something that it did not.
 func (v *view) builtAsIn(name string, next *graph) bool {
 	was, is := v.graph.byName[name], next.byName[name]
-	if was == nil || was.Kind() != is.Kind() {
+	if was == nil || was.Kind() != is.Kind() || v.holds(name) && !slices.Equal(was.HeldBy, is.HeldBy) {
 		return false
 	}
 	if slices.Equal(was.Needs, is.Needs) {

@@ -105,7 +105,7 @@ func merged(base, over map[string]string) map[string]string {
 func (v *view) retriable() []string {
 	return slices.DeleteFunc(v.standingAt(failed, done), func(name string) bool {
 		step := v.step(name)
-		unused := step.Reopened && !step.Relied
+		unused := step.Reopened && !step.Relied || step.Rechecked
 		return step.Latest.Status != Failed || step.Latest.rejected() || !unused && slices.ContainsFunc(v.graph.followers[name], v.hasBegun)
 	})
 }

@@ -15,7 +15,9 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 		return refuse(Conflict, "%s is running: wait for it, or stop it first with weir stop %s", nameSome(busy), o.id.RunID)
 	}
 	named, steps := o.named(), o.withFollowers()
-	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !o.wrote(name) })
+	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
+		return !changesData(o.graph.byName[name]) || !o.step(name).toTakeBack()
+	})
 	removed, err := e.removedWriters(ctx, o)
 	if err != nil {
 		return err
@@ -88,3 +90,6 @@ func (e *Engine) checkRollback(ctx context.Context, v *view, undoing []string) e
 	}
 	return nil
 }
+
+// toTakeBack includes held work, which an audit that was cut short may have published.
+func (s *stepRecord) toTakeBack() bool { return s.mayHaveWritten() || s.Latest.holds() }

@@ -84,7 +84,7 @@ func (e *Engine) FindSession(ctx context.Context, secret string) (session Sessio
 		return Session{}, false, err
 	}
 	if session.Format > format {
-		return Session{}, false, refuseNewer("this session", session.Format)
+		return Session{}, false, refuseNewer("this session", session.Format, format)
 	}
 	if session.Token == "" {
 		return session, true, nil

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -131,10 +132,12 @@ func runningElsewhere(step StepID) *wait {
 // takeFence keeps a step from running beside itself, a reader or a writer of another cycle. A claim writes one shard,
 // and all of them if a later run is unfinished, so that two claims in different runs always meet.
 func (s *survey) takeFence(ctx context.Context, v *view, name string) ([]*slot, *wait, error) {
-	own, readers := int(crc32.ChecksumIEEE([]byte(name))%fenceShards), v.graph.readers(name)
+	own := int(crc32.ChecksumIEEE([]byte(name)) % fenceShards)
+	readers := sync.OnceValue(func() map[string]bool { return v.graph.readers(name) })
+	writers := sync.OnceValue(func() map[string]bool { return v.graph.writers(name) })
 	clashes := func(h holder) bool {
 		other := h.Step.Name
-		return h.Step.RunID != v.run.ID && (other == name || readers[other] || v.graph.readers(other)[name])
+		return h.Step.RunID != v.run.ID && (other == name || readers()[other] || writers()[other])
 	}
 	shards, err := s.readSlots(ctx, v, "fence "+v.run.ID.Group, fenceShards, func(shard, place int, h holder) bool {
 		return shard == own && place < prunedPerClaim || clashes(h)

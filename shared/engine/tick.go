@@ -38,6 +38,7 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 		roundOver("backfill", min(len(backfilling), 2), backfilling, e.advanceBackfill),
 		roundOf("workers", 1, func(ctx context.Context) error { return e.checkWorkers(ctx, head, latest()) }),
 		roundOf("alerts", 3, func(ctx context.Context) error { return e.sendAlerts(ctx, latest()) }),
+		roundOf("held rows", 1, func(ctx context.Context) error { return e.discardAllNeedless(ctx, latest()) }),
 		roundOf("retention", 2, func(ctx context.Context) error { return e.prune(ctx, head, latest()) }),
 	)
 }

@@ -35,7 +35,7 @@ func (e *Engine) head(ctx context.Context) (*headRecord, error) {
 		return nil, err
 	}
 	if head.Format > format {
-		return nil, refuseNewer("this state", head.Format)
+		return nil, refuseNewer("this state", head.Format, format)
 	}
 	return head, nil
 }
@@ -79,11 +79,11 @@ func (e *Engine) version(ctx context.Context, id string) (*version, error) {
 		return nil, fmt.Errorf("cannot read version %s: %w", id, err)
 	}
 	loaded := &version{graphs: map[string]*graph{}}
-	if err := decodeVersioned(encoded, "version "+id, loaded); err != nil {
+	if err := decodeVersioned(encoded, "version "+id, versionFormat, loaded); err != nil {
 		return nil, err
 	}
-	for name, group := range loaded.Project.Groups {
-		loaded.graphs[name] = newGraph(group.Steps)
+	for name := range loaded.Project.Groups {
+		loaded.graphs[name] = graphOf(loaded.Project, name)
 	}
 	if len(e.versions) == cachedVersions {
 		clear(e.versions)
@@ -131,11 +131,11 @@ func (e *Engine) readBlob(ctx context.Context, name string) ([]byte, error) {
 }
 
 // decodeVersioned looks at the format first, since a newer one may not decode at all.
-func decodeVersioned(encoded []byte, what string, into any) error {
+func decodeVersioned(encoded []byte, what string, newest int, into any) error {
 	var marked struct{ Format int }
 	err := json.Unmarshal(encoded, &marked)
-	if marked.Format > format {
-		return refuseNewer(what, marked.Format)
+	if marked.Format > newest {
+		return refuseNewer(what, marked.Format, newest)
 	}
 	if err == nil {
 		err = json.Unmarshal(encoded, into)

@@ -135,6 +135,14 @@ func (e *Engine) readSteps(ctx context.Context, v *view) error {
 	return nil
 }
 
+// readStep adds a step's record to a view that may lack it.
+func (e *Engine) readStep(ctx context.Context, v *view, name string) error {
+	if v.step(name).exists() {
+		return nil
+	}
+	return e.get(ctx, stepKey(v.run.ID.Step(name)), v.step(name))
+}
+
 func (v *view) group() *spec.Group { return v.version.Project.Groups[v.run.ID.Group] }
 
 // step returns an empty record for a step that has had no attempt.

@@ -28,6 +28,9 @@ groups:
             - {name: total, metric: {value: sum(a), change: {within: 5%}}}
             - {name: books, reconcile: {left: {sql: select 1}, right: {connection: billing, sql: select 1}}}
             - {name: big, check: large}
+            - {name: late, category: timing, rows: "select 1 from faults where kind = '{{check}}' and area = '{{category}}'"}
+            - {name: grave, rows: "select 1 from faults where level = '{{severity}}'"}
+            - {name: filled, category: basics, message: Empty, not_null: [a]}
 `
 
 func TestWhatWeakensAnAudit(t *testing.T) {
@@ -36,9 +39,9 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		v := &version{graphs: map[string]*graph{"daily": newGraph(project.Groups["daily"].Steps)}}
+		v := &version{graphs: map[string]*graph{"daily": graphOf(project, "daily")}}
 		v.Project = project
-		return definedAudit{version: v, group: "daily", name: "review"}
+		return definedAudit{version: v, id: RunID{Group: "daily", Cycle: "2026-11-30"}.Step("review")}
 	}
 	for _, c := range [][3]string{
 		{"approvals: 2", "", "fewer approvals"},
@@ -54,7 +57,16 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		{"within: 5%", "within: 50%", "check total"},
 		{"default: 5", "default: 500", "check big"},
 		{"check: large", "check: large, with: {floor: 9}", "check big"},
+		{"name: late", "name: tardy", "check late"},
+		{"category: timing", "category: clocks", "check late"},
+		{"name: grave,", "name: grave, severity: error,", "check grave"},
+		{"type: int, default: 5", "type: text, default: 5", "check big"},
+		{"table: t", "table: u", "its table was changed"},
+		{"table: t", "table: t\n          where: a > 0", "its where was changed"},
+		{"- name: review", "- name: review\n        host: elsewhere", "its host was changed"},
+		{"name: test", "name: test\ntimezone: Asia/Tokyo", "its time zone was changed"},
 
+		{"name: filled, category: basics, message: Empty", "name: full, category: other, severity: error, message: Void", ""},
 		{"approvals: 2", "approvals: 3", ""},
 		{"user:cfo, group:finance", "group:finance, user:cfo", ""},
 		{"remind: 1h", "remind: 2h", ""},

@@ -114,10 +114,10 @@ func (e *Engine) checkWorkers(ctx context.Context, head *headRecord, at time.Tim
 		var c change
 		if v.clearances[offer.Step.Name].forWorker {
 			offer.Alerted = true
-			c.put(offerKey(host, offer.Step), offer.revision, offer)
+			c.put(offer.key(host), offer.revision, offer)
 			c.alert(spec.AlertWorker, offer.Step, fmt.Sprintf("host %s has no worker, and %s waits for one", host, offer.Step), "To start one: weir worker --host "+host)
 		} else {
-			c.removeAt(offerKey(host, offer.Step), offer.revision)
+			c.removeAt(offer.key(host), offer.revision)
 		}
 		if err := e.commit(ctx, &c); err != nil {
 			return err

@@ -30,6 +30,9 @@ var kindNames = []string{"other", "text", "int", "decimal", "float", "bool", "da
 
 func (k Kind) String() string { return kindNames[k] }
 
+// KindNamed is the reverse of String. A name that it does not know gives Other.
+func KindNamed(name string) Kind { return Kind(max(0, slices.Index(kindNames, name))) }
+
 // Numeric reports whether values of the kind can be summed.
 func (k Kind) Numeric() bool { return k == Int || k == Decimal || k == Float }
 

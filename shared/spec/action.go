@@ -135,9 +135,9 @@ func (a Action) AsLoad() *Load {
 	}
 	to := Target{Connection: a.Match.To.Connection, Table: a.Match.To.Table}
 	if a.Match.Merges() {
-		return &Load{To: to, Mode: Replace}
+		return &Load{To: to, Mode: Replace, Hold: a.Match.Hold}
 	}
-	return &Load{To: to, Mode: Append, AllowEmpty: true}
+	return &Load{To: to, Mode: Append, AllowEmpty: true, Hold: a.Match.Hold}
 }
 
 // SQL is a script for one connection.
@@ -162,6 +162,9 @@ type Shell struct {
 	File string `json:"file,omitempty"`
 	// Env adds variables. Values may hold macros, ${env:NAME} and ${secret:NAME}.
 	Env map[string]Scalar `json:"env,omitempty"`
+	// ReadsTables, when false, says that the command reads no table, so that it may run while rows are held.
+	// Default: true.
+	ReadsTables *bool `json:"reads_tables,omitempty"`
 	// Undo runs before the finished step is redone, and when it is rolled back.
 	Undo string `json:"undo,omitempty"`
 }

@@ -33,6 +33,8 @@ type Audit struct {
 	Reports []Report `json:"reports,omitempty"`
 	// Hide names sensitive columns, which every check leaves out of the evidence.
 	Hide []string `json:"hide,omitempty"`
+	// OfLoad is set if the audit stands for the checks of the step that it needs, and reads only the rows which that wrote.
+	OfLoad bool `json:"of_load,omitempty" yaml:"-"`
 }
 
 // ReviewAlways is the one value of Audit.Review.
@@ -252,4 +254,27 @@ func (p *Project) CheckMacros(c Check, ofStep calendar.Macros) (calendar.Macros,
 func (c Check) macros(ofStep calendar.Macros) calendar.Macros {
 	ofStep.Check = &calendar.Check{Name: c.Name, Kind: c.Kind(), Severity: string(c.Severity), Category: c.Category}
 	return ofStep
+}
+
+// Hidden names the columns that the audit or any of its enabled checks hides.
+func (a *Audit) Hidden() []string {
+	hidden := slices.Clone(a.Hide)
+	for _, check := range a.Checks {
+		if *check.Enabled {
+			hidden = append(hidden, check.Hide...)
+		}
+	}
+	return hidden
+}
+
+// Hidden names the columns that any audit hides in the database of a connection, so that one gate is no way round another.
+func (p *Project) Hidden(connection string) (hidden []string) {
+	for _, group := range p.Groups {
+		for _, step := range group.Steps {
+			if step.Audit != nil && p.Connections[step.Audit.Connection] == p.Connections[connection] {
+				hidden = append(hidden, step.Audit.Hidden()...)
+			}
+		}
+	}
+	return hidden
 }

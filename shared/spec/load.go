@@ -20,6 +20,8 @@ type Load struct {
 	Merging
 	// Incremental reads only the rows of a table or query that are new or changed. It needs Key, and implies upsert.
 	Incremental *Watermark `json:"incremental,omitempty"`
+	// Hold, when false, publishes the rows at once, although a later audit covers the table. Default: true.
+	Hold *bool `json:"hold,omitempty"`
 	// Keep drops older cycles and period tables after each load. Default: all stay.
 	Keep *Keep `json:"keep,omitempty"`
 	// MaxRejects is a count, or a percentage such as 0.5%. Default: 0.

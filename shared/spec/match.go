@@ -31,6 +31,8 @@ type Match struct {
 	Notify bool `json:"notify,omitempty"`
 	// To is the table for the results.
 	To MatchTarget `json:"to"`
+	// Hold, when false, publishes the results at once, although a later audit covers their table. Default: true.
+	Hold *bool `json:"hold,omitempty"`
 }
 
 // MatchSide is a set of records.

@@ -19,7 +19,7 @@ type Merging struct {
 	// Wins says which row to load of several with one key: first, last, max(COLUMN) or min(COLUMN). Default: the load
 	// fails.
 	Wins string `json:"wins,omitempty"`
-	// MaxDeletes is the count or percentage of the table's rows that a sync may delete. Default: 50%.
+	// MaxDeletes is the count or percentage of the table's rows that a sync may delete. Default: it stops past 50%, or past both 10 rows and 10%.
 	MaxDeletes Scalar `json:"max_deletes,omitempty"`
 	// Changes says that the source is a log of inserts, updates and deletes.
 	Changes *ChangeLog `json:"changes,omitempty"`

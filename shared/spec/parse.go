@@ -79,6 +79,8 @@ type parser struct {
 
 	// repetitions holds the for_each of the steps as they are written.
 	repetitions map[*Step]*repetition
+	// ownAudits holds the audit that the checks of a step stand for.
+	ownAudits map[*Step]flatStep
 	// query is nil unless queries are to be run. answers holds their rows, by connection and SQL.
 	query      Query
 	answers    map[[2]string]*repetition
@@ -92,7 +94,7 @@ func newParser(from source) *parser {
 	return &parser{
 		source: from, files: Files{}, lines: map[string][]string{}, project: &Project{},
 		root: &node{position: position{MainFile, 1, 1}}, tasks: &node{}, groups: &node{},
-		repetitions: map[*Step]*repetition{}, answers: map[[2]string]*repetition{},
+		repetitions: map[*Step]*repetition{}, ownAudits: map[*Step]flatStep{}, answers: map[[2]string]*repetition{},
 		checks: &node{}, usedChecks: map[string]bool{},
 	}
 }

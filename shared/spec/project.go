@@ -142,6 +142,10 @@ type Step struct {
 	// ForEach copies the step for each value of a parameter, as in {region: [551, 552]}, or for each row of
 	// {connection: NAME, query: SQL}. Once resolved, it is empty.
 	ForEach map[string][]Scalar `json:"for_each,omitempty"`
+	// Checks audit the rows that the step's load or match wrote, in a step NAME.checks. Once resolved, it is empty.
+	Checks []Check `json:"checks,omitempty"`
+	// HeldBy names the audits that the step's rows wait for. The last of them publishes the rows.
+	HeldBy []string `json:"held_by,omitempty" yaml:"-"`
 	// Scopes hold the parameters that for_each and nested groups gave the step, outermost first.
 	Scopes []Scope `json:"scopes,omitempty" yaml:"-"`
 	Action

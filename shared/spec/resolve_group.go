@@ -131,6 +131,9 @@ func (p *parser) resolveStep(n *node, step *Step, macros calendar.Macros) {
 	case n.has("with"):
 		p.fault(n.key("with"), "with gives the parameters of a task or group, but this step has neither")
 	}
+	if n.has("checks") {
+		p.resolveOwnChecks(n, step, macros)
+	}
 	if step.Monitor != nil {
 		p.checkMonitor(n.get("monitor"), step)
 	}

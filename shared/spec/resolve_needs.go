@@ -43,7 +43,7 @@ func (p *parser) writtenStep(need string, steps []*Step, index map[string]int) (
 		return i, true
 	}
 	for dot := strings.LastIndexByte(need, '.'); dot > 0 && CheckName(need) == nil; dot = strings.LastIndexByte(need[:dot], '.') {
-		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || p.repetitions[steps[i]] != nil) {
+		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || len(steps[i].Checks) > 0 || p.repetitions[steps[i]] != nil) {
 			return i, true
 		}
 	}

@@ -37,12 +37,16 @@ func (p *Project) Macros(group, step, cycle string, runParams map[string]string)
 	if err != nil {
 		return calendar.Macros{}, err
 	}
-	macros := stepMacros(cycles, period, group, s, params)
-	for _, scope := range p.scopes(s) {
+	return p.inScopes(s, stepMacros(cycles, period, group, s, params))
+}
+
+// inScopes adds the parameters that for_each, nested groups and its task give a step.
+func (p *Project) inScopes(step *Step, macros calendar.Macros) (_ calendar.Macros, err error) {
+	for _, scope := range p.scopes(step) {
 		bound := maps.Clone(macros.Params)
 		for name, given := range scope {
 			if bound[name], err = given.value(macros); err != nil {
-				return calendar.Macros{}, fmt.Errorf("the parameter %s of the step %s: %w", name, step, err)
+				return calendar.Macros{}, fmt.Errorf("the parameter %s of the step %s: %w", name, step.Name, err)
 			}
 		}
 		macros.Params = bound

@@ -22,3 +22,12 @@ func Grouped(number string) string {
 	}
 	return number
 }
+
+// Shorten cuts text for a message.
+func Shorten(text string) string {
+	const limit = 200
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

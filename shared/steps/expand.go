@@ -49,3 +49,8 @@ func ColumnNames(columns []warehouse.Column) []string {
 	}
 	return names
 }
+
+// NoColumn is the error for a setting that names a column which a table or source lacks.
+func NoColumn(setting, name, of string, columns []string) error {
+	return fmt.Errorf("%s names %q, which is not a column of %s%s", setting, name, of, suggest.Hint(name, columns))
+}

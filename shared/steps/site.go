@@ -21,6 +21,8 @@ type Site interface {
 	Resolve(ctx context.Context, text string) (string, error)
 	// Database opens one of the project's connections. The site keeps it for reuse, so the step does not close it.
 	Database(ctx context.Context, connection string) (warehouse.Database, error)
+	// Held opens the work of one of a job's Held steps.
+	Held(ctx context.Context, job engine.Job) (Held, error)
 	// Location opens a connection that holds files. With no name, it is the project folder.
 	Location(ctx context.Context, connection string) (files.Location, error)
 }

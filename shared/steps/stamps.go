@@ -8,13 +8,17 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// LoadStamp is the stamp that tells one load's rows from another's.
-const LoadStamp = "etl_load"
+// The stamps. LoadStamp tells one load's rows from another's.
+const (
+	CycleStamp = "etl_cycle"
+	TimeStamp  = "etl_time"
+	LoadStamp  = "etl_load"
+)
 
 // Stamps are the columns that a load adds, to say where a row came from.
 var Stamps = []warehouse.Column{
-	{Name: "etl_cycle", Type: rows.Type{Kind: rows.Text}},
-	{Name: "etl_time", Type: rows.Type{Kind: rows.TimestampTZ}},
+	{Name: CycleStamp, Type: rows.Type{Kind: rows.Text}},
+	{Name: TimeStamp, Type: rows.Type{Kind: rows.TimestampTZ}},
 	{Name: LoadStamp, Type: rows.Type{Kind: rows.Int}},
 }
 

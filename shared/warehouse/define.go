@@ -3,6 +3,7 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 )
@@ -28,6 +29,21 @@ func Create(ctx context.Context, tx Tx, table string, statements ...string) (Tab
 	return tx.Describe(ctx, table)
 }
 
+// Hider is a Tx of an engine in which other users may get rights to a new table by default.
+type Hider interface {
+	// Hide leaves a table to the connection's user. It is SQL.
+	Hide(ctx context.Context, table string) error
+}
+
+// CreatePrivate makes an empty table that is as private as one from Tx.Keep. table is SQL.
+func CreatePrivate(ctx context.Context, tx Tx, table string, columns []Column) (Table, error) {
+	created, err := Create(ctx, tx, table, tx.Dialect().CreateTable(table, tx.Dialect().Definitions(columns)))
+	if hider, ok := tx.(Hider); ok && err == nil {
+		err = hider.Hide(ctx, created.SQL)
+	}
+	return created, err
+}
+
 // Drop drops a table, if it exists, provided that tx commits. Unless the table is one of Weir's own, whose names start
 // with weir_, delete its rows first. table is SQL.
 func Drop(ctx context.Context, tx Tx, table string) error {
@@ -51,6 +67,9 @@ func Scratch(ctx context.Context, tx Tx, name string, columns []Column, key ...C
 	}
 	return table, ExecAll(ctx, tx, statements...)
 }
+
+// Unique adds a random ending to a name.
+func Unique(name string) string { return name + "_" + strings.ToLower(rand.Text()[:8]) }
 
 // ExecAll runs statements until one fails.
 func ExecAll(ctx context.Context, writer Writer, statements ...string) error {

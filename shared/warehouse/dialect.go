@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -31,6 +32,8 @@ type Dialect struct {
 	Intercepts func(table Table) string
 	// Tables is a query for each table and view: its schema, or '' for the default one; its name; and 1 for a view.
 	Tables string
+	// StoredSQL is a query for the name and the text of each of the user's views and routines.
+	StoredSQL string
 	// PrimaryKey gives a query for the names of the columns of a table's primary key, in order.
 	PrimaryKey func(table Table) string
 	// InsertFrom gives a statement that inserts every row of query as it is, or fails. All three are SQL.
@@ -47,6 +50,8 @@ type Dialect struct {
 	TakesOdd bool
 	// NoLimits is set if the engine does not hold a column to its declared length or digits.
 	NoLimits bool
+	// ParallelInserts is set if two connections fill one table faster than one does.
+	ParallelInserts bool
 	// DDLCommits is set if CREATE, ALTER, DROP and TRUNCATE commit the transaction that they run in.
 	DDLCommits bool
 
@@ -168,4 +173,12 @@ func plain(name string) bool {
 		}
 	}
 	return true
+}
+
+// CheckName refuses a name that the engine would cut short.
+func (d Dialect) CheckName(name string) error {
+	if d.MaxName > 0 && len(d.Stored(name)) > d.MaxName {
+		return fmt.Errorf("the name %q is longer than the %d bytes that the database keeps", name, d.MaxName)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"io"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
@@ -41,6 +42,25 @@ func (d Dialect) Names(columns []Column, constants []Constant) string {
 	return strings.Join(names, ", ")
 }
 
+// Constants gives their values as the end of a select list.
+func (d Dialect) Constants(constants []Constant) (values string) {
+	for _, constant := range constants {
+		values += ", " + constant.SQL(d)
+	}
+	return values
+}
+
+// Once makes the Next of an Insertion that has one batch.
+func Once(batch *rows.Batch) func() (*rows.Batch, error) {
+	return func() (next *rows.Batch, err error) {
+		next, batch = batch, nil
+		if next == nil {
+			err = io.EOF
+		}
+		return next, err
+	}
+}
+
 // RowError is the database's refusal of one row of an Insertion.
 type RowError struct {
 	// Row counts from 0.
@@ -64,12 +84,14 @@ type Stager interface {
 
 // Promoter is a Stager that can make a staging table the target, within a transaction.
 type Promoter interface {
-	// Promote adds the constants' columns to a staging table, and renames it within its schema.
+	// Promote adds the constants' columns to a staging table, renames it within its schema, and gives it the privileges
+	// that a new table gets there.
 	Promote(ctx context.Context, tx Tx, stage, name string, constants []Constant) error
 }
 
-// Analyzer is a Database whose planner must be told of new values in a column.
+// Analyzer is a Tx of an engine whose planner must be told of new values in a column.
 type Analyzer interface {
-	// Analyze renews the statistics of some columns from a small sample. Both names are SQL.
+	// Analyze renews the statistics of some columns from a small sample. Both names are SQL. A failure does not spoil
+	// the transaction.
 	Analyze(ctx context.Context, table, columns string) error
 }

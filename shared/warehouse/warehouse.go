@@ -17,6 +17,9 @@ var ErrNoTable = errors.New("no such table")
 // ErrTransactionEnded means that a statement such as COMMIT ended a transaction that Weir had begun.
 var ErrTransactionEnded = errors.New("a statement may not end the transaction that Weir runs it in")
 
+// ErrMayCommit is the refusal of a routine by the Reader of Tx.Inspect, on an engine that could not stop its COMMIT.
+var ErrMayCommit = errors.New("on this database it could commit the held rows; ask it in a query, or set hold: false on the load")
+
 // ErrTransactionOpen means that a session ended inside a transaction, whose work is therefore lost.
 var ErrTransactionOpen = errors.New("a transaction was begun and not committed, so it was rolled back")
 
@@ -65,6 +68,9 @@ type Tx interface {
 	// Insert streams rows into a table, and returns how many the table took. If the database names the row that it
 	// refused, the error is a *RowError.
 	Insert(ctx context.Context, into Insertion) (int64, error)
+	// Inspect lends a Reader that sees the transaction's changes so far. Nothing that runs on it changes or ends the
+	// transaction, and a failed query spoils it only on SQL Server.
+	Inspect(ctx context.Context, work func(Reader) error) error
 	// Sum adds up a column exactly, over the rows of table that meet where. Both are SQL.
 	Sum(ctx context.Context, table string, column Column, where string) (*rows.Sum, error)
 }

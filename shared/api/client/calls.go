@@ -161,6 +161,11 @@ func (c *Client) Query(ctx context.Context, query api.Query) (api.QueryResult, e
 	return call[api.QueryResult](ctx, c, http.MethodPost, "/api/query", query)
 }
 
+// QueryGate reads the tables as an audit would leave them.
+func (c *Client) QueryGate(ctx context.Context, id engine.StepID, sql string) (api.QueryResult, error) {
+	return call[api.QueryResult](ctx, c, http.MethodPost, pathOf(id)+"/query", api.GateQuery{SQL: sql})
+}
+
 // CreateToken returns a new bearer token.
 func (c *Client) CreateToken(ctx context.Context, request api.TokenRequest) (api.Token, error) {
 	return call[api.Token](ctx, c, http.MethodPost, "/api/tokens", request)

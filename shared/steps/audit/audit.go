@@ -1,16 +1,19 @@
-// Package audit is the step that checks data. It reports what it finds, and the engine judges that.
+// Package audit is the step that checks data. It reports what it finds, and the engine judges that. If it passes, it
+// publishes the rows that it holds.
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/held"
 )
 
-// audit is one attempt, which reads one snapshot of each connection.
+// audit is one attempt. It reads each connection in one transaction.
 type audit struct {
 	site steps.Site
 	job  engine.Job
@@ -24,38 +27,97 @@ type audit struct {
 	reports  []*report
 	// columnsSeen are the names of the columns that the checks read, among which the hidden ones should be.
 	columnsSeen []string
+
+	// held are the steps whose work is done before anything is read. publishes is set if the audit is to commit it, which
+	// it does once it has passed.
+	held              held.Steps
+	publishes, passed bool
+	release           engine.Release
+	// loadRows is the condition for the rows of the load whose checks these are, once it is known.
+	loadRows *string
+	// omitted names the columns that the fingerprint leaves out.
+	omitted []string
 }
 
 // Run does an audit step. It is a steps.Kind.
 func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Result, err error) {
-	a := &audit{site: site, job: job, sources: map[string]*source{}}
-	err = a.withSources(ctx, slices.Sorted(slices.Values(job.Step.Audit.Connections())), func() error {
+	a, err := open(ctx, site, job)
+	if err != nil {
+		return result, err
+	}
+	err = a.withSources(ctx, a.connections(), func() (err error) {
+		if job.Unchecked {
+			result.Findings, a.passed = &engine.Findings{}, true
+			return nil
+		}
 		if a.source = a.sources[job.Step.Audit.Connection]; a.err != nil {
 			return a.err
 		}
-		findings := &engine.Findings{Tables: []engine.AuditedTable{}, Checks: []engine.CheckResult{}, Reports: []engine.Report{}}
 		a.plan(ctx)
-		if job.Approved == "" {
-			if err := a.examine(ctx, findings); err != nil {
-				return err
-			}
-			result.Warnings = a.guardHidden(findings)
-			if err := fit(findings); err != nil {
-				return err
-			}
+		if job.Approved != "" {
+			result.Findings, err = a.confirm(ctx)
+		} else {
+			result.Findings, result.Warnings, err = a.inspect(ctx)
 		}
-		if job.Approved != "" || a.gateMayOpen(findings) {
-			if findings.Fingerprint, err = a.fingerprint(ctx); err != nil {
-				return fmt.Errorf("cannot take the fingerprint of the audited rows: %w", err)
-			}
+		if err == nil && a.passed && a.publishes {
+			a.release.Fingerprint, err = a.fingerprintOfPublished(ctx)
 		}
-		result.Findings = findings
-		return nil
+		return err
 	})
-	if ctx.Err() != nil {
-		return engine.Result{}, context.Cause(ctx)
+	if err != nil {
+		result, err = a.failure(err)
+	}
+	if a.publishes || a.release.Refused != "" {
+		result.Release = &a.release
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
 	return result, err
+}
+
+func open(ctx context.Context, site steps.Site, job engine.Job) (_ *audit, err error) {
+	a := &audit{site: site, job: job, sources: map[string]*source{}, publishes: slices.ContainsFunc(job.Held, job.Publishes)}
+	a.held, err = held.Open(ctx, site, held.Seen(job), job.Log)
+	return a, err
+}
+
+// inspect runs the checks.
+func (a *audit) inspect(ctx context.Context) (_ *engine.Findings, warnings []string, err error) {
+	findings := &engine.Findings{Tables: []engine.AuditedTable{}, Checks: []engine.CheckResult{}, Reports: []engine.Report{}}
+	// Beside held rows, each query sees what others have committed by then. With the rows read first, such a change
+	// can only make the fingerprint out of date, and never makes it cover rows that were not checked.
+	a.omitted = a.unsteadyColumns()
+	a.digestSubjects(ctx)
+	if err := a.examine(ctx, findings); err != nil {
+		return nil, nil, err
+	}
+	warnings = a.guardHidden(findings)
+	findings.Held = a.heldChanges()
+	if err := fit(findings); err != nil {
+		return nil, warnings, err
+	}
+	verdict := a.job.Weigh(*findings)
+	if verdict != engine.Failed {
+		findings.Fingerprint, err = a.fingerprint(ctx)
+	}
+	a.passed = verdict == engine.Succeeded
+	return findings, warnings, cmp.Or(err, ctx.Err())
+}
+
+// confirm only takes the fingerprint again.
+func (a *audit) confirm(ctx context.Context) (_ *engine.Findings, err error) {
+	findings := &engine.Findings{}
+	a.omitted = omittedFrom(a.job.Approved)
+	a.digestSubjects(ctx)
+	for _, c := range a.checks {
+		if *c.Enabled && c.err == nil && c.coveredByReply() {
+			_, _ = c.run(ctx) // if it cannot run now, it has no reply, and the fingerprint differs
+		}
+	}
+	findings.Fingerprint, err = a.fingerprint(ctx)
+	a.passed = findings.Fingerprint == a.job.Approved
+	return findings, cmp.Or(err, ctx.Err())
 }
 
 // plan finds what each check and report reads. It reads no rows.
@@ -80,6 +142,9 @@ func (a *audit) examine(ctx context.Context, findings *engine.Findings) error {
 		} else if s.readers == 0 {
 			return s.err
 		}
+	}
+	if len(a.subjects) == 0 {
+		findings.Tables = a.countQueried(ctx)
 	}
 	if a.job.Previous != nil {
 		findings.PreviousCycle = a.job.Previous.Cycle

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -8,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -21,33 +24,48 @@ import (
 // fingerprintFormat starts each fingerprint. One taken in another way then differs, which reopens its gate.
 const fingerprintFormat = "1:"
 
-func (a *audit) gateMayOpen(findings *engine.Findings) bool {
-	definition := a.job.Step.Audit
-	hasRows := slices.ContainsFunc(findings.Tables, func(table engine.AuditedTable) bool { return table.Rows > 0 })
-	doubt := definition.Review == spec.ReviewAlways || len(findings.Tables) > 0 && !hasRows && !definition.AllowEmpty
-	for _, check := range findings.Checks {
-		switch {
-		case check.Severity == spec.SeverityWarn, check.Status == engine.CheckPassed, check.Status == engine.CheckDisabled:
-		case check.Status == engine.CheckFailed && check.Severity == spec.SeverityReview:
-			doubt = true
-		default:
-			return a.job.Gated
-		}
+// omission comes before the columns, if any, that a fingerprint leaves out.
+const omission = " without "
+
+// omittedFrom reads them back.
+func omittedFrom(fingerprint string) (names []string) {
+	_, list, _ := strings.Cut(fingerprint, omission)
+	for _, name := range strings.Fields(list) {
+		name, _ = url.QueryUnescape(name) // fingerprint escaped it
+		names = append(names, name)
 	}
-	return doubt || a.job.Gated
+	return names
+}
+
+func (a *audit) omits(column warehouse.Column) bool {
+	return slices.Contains(a.omitted, sqltext.Folded(column.Name))
+}
+
+// digestSubjects reads the rows of each, for fingerprint.
+func (a *audit) digestSubjects(ctx context.Context) {
+	for _, s := range a.subjects {
+		if s.err != nil {
+			continue
+		}
+		selected := "*"
+		if kept := slices.DeleteFunc(slices.Clone(s.described.Columns), a.omits); len(kept) < len(s.described.Columns) {
+			selected = cmp.Or(a.dialect.Names(kept, nil), "1 as weir_row")
+		}
+		s.digest, s.undigested = a.digest(ctx, a.source, "select "+selected+" "+s.from, false)
+	}
 }
 
 // fingerprint digests the rows of each subject, and what each check without one returns.
 func (a *audit) fingerprint(ctx context.Context) (string, error) {
 	whole := sha256.New()
 	var fault error
-	// Rows that cannot be read are a fault where a person is about to rely on them, and afterwards a change.
+	// Rows that cannot be read are a fault where someone is about to rely on them, and afterwards a change.
 	add := func(digest []byte, err error, vital bool) {
 		if err != nil {
 			digest = nil
 			// A table that has gone counts as changed, but a broken connection says nothing about the rows.
 			if fault == nil && (vital && a.job.Approved == "" || a.job.Approved != "" && errors.Is(err, warehouse.ErrLost)) {
-				fault = reading{hide: a.everyHidden()}.discreet(err)
+				fault = fmt.Errorf("cannot take the fingerprint of the audited rows: %w", reading{hide: a.job.Step.Audit.Hidden()}.discreet(err))
 			}
 		}
 		fmt.Fprintf(whole, "%x\n", digest)
@@ -55,10 +73,9 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 	for _, s := range a.subjects {
 		if s.err != nil {
 			add(nil, s.err, false)
-			continue
+		} else {
+			add(s.digest, s.undigested, s.vital || s.readers == 0)
 		}
-		digest, err := a.digest(ctx, "select * "+s.from, false)
-		add(digest, err, s.vital || s.readers == 0)
 	}
 	for _, c := range a.checks {
 		vital := c.Severity != spec.SeverityWarn && !c.erred
@@ -67,9 +84,6 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 		case c.err != nil:
 			add(nil, c.err, false)
 		case c.coveredByReply():
-			if a.job.Approved != "" {
-				_, _ = c.run(ctx) // if it cannot run now, it has no reply, and the fingerprint differs
-			}
 			add(c.replied, nil, false)
 		default:
 			for _, q := range c.queries {
@@ -78,41 +92,60 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	return fmt.Sprintf("%s%x", fingerprintFormat, whole.Sum(nil)), fault
+	fingerprint, joint := fmt.Sprintf("%s%x", fingerprintFormat, whole.Sum(nil)), omission
+	for _, name := range a.omitted {
+		fingerprint, joint = fingerprint+joint+url.QueryEscape(name), " "
+	}
+	return fingerprint, fault
+}
+
+// fingerprintOfPublished also covers the columns that the database or the clock has filled, which will not change
+// again. It is empty if the time of loading is the only one, which is not worth reading every row for.
+func (a *audit) fingerprintOfPublished(ctx context.Context) (string, error) {
+	if !slices.ContainsFunc(a.omitted, func(name string) bool { return name != steps.TimeStamp }) {
+		return "", nil
+	}
+	a.omitted = nil
+	a.digestSubjects(ctx)
+	return a.fingerprint(ctx)
 }
 
 // digestQuery reads a query as its check does.
 func (c *check) digestQuery(ctx context.Context, q query) ([]byte, error) {
 	if c.Rows != "" {
-		return q.digest(ctx, "select * "+q.from(), false)
+		return c.audit.digest(ctx, q.source, "select * "+q.from(), false)
 	}
 	sql, err := q.exactSQL()
 	if err != nil {
 		return nil, err
 	}
-	return q.digest(ctx, sql, true)
+	return c.audit.digest(ctx, q.source, sql, true)
 }
 
 // steadyDigits is how much counts of a float that a query has added up. The rest depends on the order of the rows.
 const steadyDigits = 12
 
 // digest streams a query's rows into a rowSet.
-func (s *source) digest(ctx context.Context, sql string, summed bool) ([]byte, error) {
-	result, err := s.reader.Query(ctx, sql)
+func (a *audit) digest(ctx context.Context, from *source, sql string, summed bool) ([]byte, error) {
+	result, err := from.reader.Query(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
 	var set rowSet
 	var row []byte
 	raw, quick := result.(warehouse.RawRows)
+	quick = quick && !summed && !slices.ContainsFunc(result.Columns(), a.omits)
 	for result.Next() {
-		if quick && !summed {
+		if quick {
 			row = raw.AppendRow(row[:0])
 			set.add(row)
 			continue
 		}
 		values := result.Values()
 		for i, column := range result.Columns() {
+			if a.omits(column) {
+				values[i] = nil
+			}
 			if summed && column.Type.Kind == rows.Float && values[i] != nil {
 				if size, err := strconv.ParseFloat(*values[i], 64); err == nil {
 					values[i] = new(strconv.FormatFloat(size, 'g', steadyDigits, 64))

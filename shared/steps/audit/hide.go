@@ -44,16 +44,6 @@ func (a *audit) see(columns []warehouse.Column) {
 	a.columnsSeen = append(a.columnsSeen, steps.ColumnNames(columns)...)
 }
 
-func (a *audit) everyHidden() []string {
-	hidden := slices.Clone(a.job.Step.Audit.Hide)
-	for _, c := range a.checks {
-		if *c.Enabled {
-			hidden = append(hidden, c.Hide...)
-		}
-	}
-	return hidden
-}
-
 // guardHidden drops the samples of a check if it should hide a column that was nowhere to be seen. The name may be
 // misspelt, and the real column among those shown.
 func (a *audit) guardHidden(findings *engine.Findings) (warnings []string) {

@@ -50,7 +50,7 @@ func (a *audit) scan(ctx context.Context, s *subject) {
 		return
 	}
 	if err := a.scanFor(ctx, s, nil); err != nil {
-		s.err = fmt.Errorf("cannot read %s: %w", s.Table, reading{hide: a.everyHidden()}.discreet(err))
+		s.err = fmt.Errorf("cannot read %s: %w", s.Table, reading{hide: a.job.Step.Audit.Hidden()}.discreet(err))
 	}
 }
 

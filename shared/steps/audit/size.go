@@ -17,6 +17,10 @@ func fit(findings *engine.Findings) error {
 			check := &findings.Checks[i]
 			check.Rows = check.Rows[:min(len(check.Rows), keep)]
 		}
+		for i := range findings.Held {
+			held := &findings.Held[i]
+			held.Sample = held.Sample[:min(len(held.Sample), keep)]
+		}
 		encoded, err := json.Marshal(findings)
 		if err != nil || len(encoded) <= maxFindingsBytes {
 			return err

@@ -12,7 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// source is a snapshot of one connection.
+// source is one connection, as the audit sees it.
 type source struct {
 	db      warehouse.Database
 	reader  warehouse.Reader
@@ -21,7 +21,7 @@ type source struct {
 	err error
 }
 
-// withSources holds a snapshot of each connection during work. Sorted names keep audits from waiting for each other.
+// withSources keeps a transaction open on each connection during work. Sorted names keep audits from waiting for each other.
 func (a *audit) withSources(ctx context.Context, names []string, work func() error) error {
 	if len(names) == 0 {
 		return work()
@@ -40,10 +40,14 @@ func (a *audit) withSources(ctx context.Context, names []string, work func() err
 		}
 	}
 	began := false
-	err = db.Read(ctx, func(reader warehouse.Reader) error {
+	read := func(reader warehouse.Reader) error {
 		began = true
 		return carryOn(&source{db: db, reader: reader, dialect: db.Dialect()})
-	})
+	}
+	if here := a.held.In(db); len(here) > 0 {
+		return a.withHeld(ctx, db, here, read)
+	}
+	err = db.Read(ctx, read)
 	if !began {
 		return carryOn(&source{err: err})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -24,17 +25,24 @@ type subject struct {
 	// readers counts the checks and reports that read it, and vital is set if any can hold the data back.
 	readers int
 	vital   bool
+	// digest is of its rows, unless undigested says why there is none.
+	digest     []byte
+	undigested error
 	// err says why the rows cannot be read.
 	err error
 }
 
 // subject finds a table, once however many checks read it. Without a name, it is the audit's.
 func (a *audit) subject(ctx context.Context, macros calendar.Macros, table, where string) *subject {
+	ofLoad := table == "" && a.job.Step.Audit.OfLoad
 	if table == "" {
 		table, where = a.job.Step.Audit.Table, cmp.Or(where, a.job.Step.Audit.Where)
 	}
 	s := &subject{}
 	condition, err := s.expand(a.dialect, macros, table, where)
+	if err == nil && ofLoad {
+		condition, err = a.confineToLoad(ctx, s, condition)
+	}
 	for _, known := range a.subjects {
 		if err == nil && known.Table == s.Table && known.Where == s.Where {
 			return known
@@ -63,6 +71,37 @@ func (s *subject) expand(dialect warehouse.Dialect, macros calendar.Macros, tabl
 		return "", fmt.Errorf("where: %w", err)
 	}
 	return condition, nil
+}
+
+// confineToLoad narrows a subject to the rows that were written by the load whose checks these are.
+func (a *audit) confineToLoad(ctx context.Context, s *subject, condition string) (string, error) {
+	if a.loadRows == nil {
+		job := a.job
+		job.ID.Name = job.Step.Needs[0]
+		job.Step, job.Macros.Step = job.Project.Groups[job.ID.Group].Step(job.ID.Name), job.ID.Name
+		target, err := publish.Open(ctx, a.site, job, nil)
+		if err != nil {
+			return "", err
+		}
+		table, err := a.reader.Describe(ctx, s.Table)
+		if err != nil {
+			return "", err
+		}
+		own, err := target.OwnRows(table)
+		if err != nil {
+			return "", err
+		}
+		a.loadRows = &own
+	}
+	switch own := *a.loadRows; {
+	case own == "":
+		return condition, nil
+	case s.Where == "":
+		s.Where = own
+	default:
+		s.Where = own + " and " + condition
+	}
+	return s.Where, nil
 }
 
 // column is a column with its full name in SQL.

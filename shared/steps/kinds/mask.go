@@ -90,6 +90,12 @@ func (m *mask) result(result *engine.Result) {
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = m.text(warning)
 	}
+	if result.Release != nil {
+		for step, published := range result.Release.Published {
+			m.result(&published)
+			result.Release.Published[step] = published
+		}
+	}
 	if result.Findings == nil {
 		return
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
 // CheckRollback says why the loads among one run's jobs, given last first, cannot be rolled back. It changes nothing.
@@ -15,7 +15,7 @@ func (r *Runner) CheckRollback(ctx context.Context, jobs []engine.Job) error {
 		return nil
 	}
 	site := r.site(loads[0].Project)
-	return site.leave(load.CheckRollback(ctx, site, loads))
+	return site.leave(publish.CheckRollback(ctx, site, loads))
 }
 
 // Prune drops a load's rollback copies if they have expired. Other steps have none.
@@ -24,5 +24,5 @@ func (r *Runner) Prune(ctx context.Context, job engine.Job) error {
 		return nil
 	}
 	site := r.site(job.Project)
-	return site.leave(load.Prune(ctx, site, job))
+	return site.leave(publish.Prune(ctx, site, job))
 }

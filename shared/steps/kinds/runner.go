@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/call"
 	"github.com/weir-etl/weir/shared/steps/export"
+	"github.com/weir-etl/weir/shared/steps/held"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/steps/notify"
@@ -36,6 +37,13 @@ var byKind = map[spec.Kind]steps.Kind{
 	spec.KindAudit:    audit.Run,
 	spec.KindCall:     call.Run,
 	spec.KindNotify:   notify.Run,
+}
+
+// heldByKind has the kinds whose work can wait for an audit.
+var heldByKind = map[spec.Kind]func(context.Context, steps.Site, engine.Job) (steps.Held, error){
+	spec.KindLoad:   load.Held,
+	spec.KindMatch:  match.Held,
+	spec.KindUpdate: update.Held,
 }
 
 // Options describe the place where steps run.
@@ -79,6 +87,9 @@ func (r *Runner) Run(ctx context.Context, job engine.Job) (result engine.Result,
 		site.mask.result(&result)
 		err = site.leave(err)
 	}()
+	if err := held.RefuseBlind(ctx, site, job); err != nil {
+		return result, err
+	}
 	return byKind[job.Step.Kind()](ctx, site.forJob(job), job)
 }
 
@@ -101,6 +112,13 @@ func (r *Runner) Read(ctx context.Context, project *spec.Project, connection str
 		err = database.Read(ctx, work)
 	}
 	return site.leave(err)
+}
+
+// ReadAtGate runs a query on the tables as an audit would leave them. read is given the query in a form that
+// shows no hidden column.
+func (r *Runner) ReadAtGate(ctx context.Context, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
+	site := r.site(job.Project)
+	return site.leave(audit.Query(ctx, site, job, sql, read))
 }
 
 // Rows implements engine.Runner.

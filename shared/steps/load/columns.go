@@ -179,28 +179,19 @@ func (l *load) findFields(head formats.Head) ([]int, error) {
 func missingHint(name string, head formats.Head, wanted int) string {
 	header := headings(head.Header)
 	if len(header) == 1 && wanted > 1 && head.Delimiter != "" {
-		return fmt.Sprintf("; it reads as the one field %q, so check from.delimiter", shorten(header[0]))
+		return fmt.Sprintf("; it reads as the one field %q, so check from.delimiter", steps.Shorten(header[0]))
 	}
 	if nearest, found := suggest.Nearest(name, header); found {
 		return fmt.Sprintf("; if it is %q, give the column that as its from", nearest)
 	}
 	if head.Sheet != "" {
-		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet", head.Sheet, shorten(strings.Join(header, ", ")))
+		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet", head.Sheet, steps.Shorten(strings.Join(header, ", ")))
 	}
 	if head.Record != "" {
-		return fmt.Sprintf("; %s has %s. If a row is another element, set from.record", head.Record, shorten(strings.Join(header, ", ")))
+		return fmt.Sprintf("; %s has %s. If a row is another element, set from.record", head.Record, steps.Shorten(strings.Join(header, ", ")))
 	}
 	if head.HeaderLine == 0 {
-		return "; it has " + shorten(strings.Join(header, ", "))
+		return "; it has " + steps.Shorten(strings.Join(header, ", "))
 	}
-	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the file has no header", shorten(strings.Join(header, ", ")))
-}
-
-// shorten cuts text for a message.
-func shorten(text string) string {
-	const limit = 200
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the file has no header", steps.Shorten(strings.Join(header, ", ")))
 }

@@ -18,15 +18,14 @@ import (
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
 // maxSideFile is the most bytes that a side file may have.
 const maxSideFile = 4 << 20
 
-// mismatch lists differences between sender, file and table. Each is raised as an alert, so none quotes a row.
-type mismatch []string
-
-func (m mismatch) Error() string { return strings.Join(m, "; ") + ", so nothing was loaded" }
+// mismatch gathers the differences between the sender's totals and the files.
+type mismatch publish.Mismatch
 
 func (m *mismatch) add(format string, args ...any) {
 	if len(*m) < maxWarnings {
@@ -89,7 +88,7 @@ func (l *load) checkControl(ctx context.Context) error {
 		}
 	}
 	if found != nil {
-		return found
+		return publish.Mismatch(found)
 	}
 	return nil
 }

@@ -24,12 +24,12 @@ func (l *load) checkDrift(ctx context.Context, offered []warehouse.Column, targe
 		}
 	}
 	var before extracts.Shape
-	var err error
-	if l.book, err = extracts.Open(ctx, l.db, l.job); err != nil {
+	book, err := extracts.Open(ctx, l.db, l.job)
+	if err != nil {
 		return err
 	}
 	err = l.db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		before, err = l.book.Shape(ctx, reader)
+		before, err = book.Shape(ctx, reader)
 		return err
 	})
 	if err != nil || before.Source == now.Source && slices.Equal(before.Columns, now.Columns) {
@@ -119,17 +119,4 @@ func (l *load) findSource(offered []warehouse.Column, name string) (warehouse.Co
 		return warehouse.Column{}, fmt.Errorf("%s has no column %q%s", l.from, name, suggest.Hint(name, names))
 	}
 	return offered[at[0]], nil
-}
-
-// remember stores what the next load needs to know of the source, in the transaction that publishes this one.
-func (l *load) remember(ctx context.Context, tx warehouse.Tx) error {
-	if l.shape != nil {
-		if err := l.book.SaveShape(ctx, tx, *l.shape); err != nil {
-			return err
-		}
-	}
-	if l.extraction == nil || l.extraction.increment == nil {
-		return nil
-	}
-	return l.extraction.increment.commit(ctx, tx)
 }

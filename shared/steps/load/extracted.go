@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -108,7 +109,7 @@ func (e *extraction) identify(reject *engine.Reject, row []rows.Value) {
 	var key []string
 	for _, at := range e.naming {
 		if name := e.selected[at].Name; record[name] != nil {
-			key = append(key, name+" = "+shorten(warehouse.Text(record[name])))
+			key = append(key, name+" = "+steps.Shorten(warehouse.Text(record[name])))
 		}
 	}
 	reject.Record, reject.Key = string(encoded), strings.Join(key, ", ")

@@ -63,13 +63,10 @@ func (l *load) runExtraction(ctx context.Context, target *warehouse.Table) (engi
 	if err != nil {
 		return engine.Result{}, err
 	}
-	if stage == nil {
-		stage = l.newStage(target)
-	}
 	if stage != nil {
-		return stage.run(ctx, target)
+		return stage.run(ctx)
 	}
-	return l.publish(ctx, target, l.streamInto)
+	return l.stream(ctx)
 }
 
 func (e *extraction) unreadable(err error) error {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -155,7 +154,7 @@ func (f *feed) account(out converted) error {
 		return err
 	}
 	if f.groups != nil {
-		f.groups.add(f.plan, out.batch)
+		f.groups.Add(f.plan.published(), out.batch)
 	}
 	if f.job.Progress != nil {
 		f.job.Progress(engine.Progress{Rows: f.tally.Read, Bytes: out.bytes, TotalBytes: f.totalBytes})
@@ -221,12 +220,5 @@ func (f *feed) insert(ctx context.Context, tx warehouse.Tx, into warehouse.Inser
 	if err != nil {
 		return err
 	}
-	return f.checkTaken(taken, sent)
-}
-
-func (l *load) checkTaken(taken, sent int64) error {
-	if taken != sent {
-		return mismatch{fmt.Sprintf("the table %s took %d of %s, perhaps because of a trigger or a rule", l.table, taken, steps.Count(sent, "row"))}
-	}
-	return nil
+	return f.target.CheckTaken(taken, sent)
 }

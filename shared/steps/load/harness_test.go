@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -41,6 +42,10 @@ func (s *site) Database(_ context.Context, connection string) (warehouse.Databas
 		return s.crm.db, nil
 	}
 	return s.db, nil
+}
+
+func (s *site) Held(ctx context.Context, job engine.Job) (steps.Held, error) {
+	return load.Held(ctx, s, job)
 }
 
 func newSite(t *testing.T, url string) *site {
@@ -203,11 +208,11 @@ func (s *site) expectTables(want string) {
 	s.Helper()
 	switch {
 	case s.postgres():
-		s.expect("select tablename from pg_tables where schemaname = 'public' and tablename not in ('weir_receipts', 'weir_loads', 'weir_extracts') order by 1", want)
+		s.expect("select tablename from pg_tables where schemaname = 'public' and tablename not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds') order by 1", want)
 	case s.mysql():
 		s.expect("select table_name from information_schema.tables where table_schema = database() and table_type = 'BASE TABLE' "+
-			"and table_name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_pending', 'weir_stages') order by 1", want)
+			"and table_name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds', 'weir_pending', 'weir_stages') order by 1", want)
 	default:
-		s.expect("select name from sqlite_schema where type = 'table' and name not in ('weir_receipts', 'weir_loads', 'weir_extracts') order by 1", want)
+		s.expect("select name from sqlite_schema where type = 'table' and name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds') order by 1", want)
 	}
 }

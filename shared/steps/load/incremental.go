@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -55,12 +56,12 @@ func (e *extraction) openIncrement(ctx context.Context, target *warehouse.Table)
 	var filled bool
 	err = e.db.Read(ctx, func(reader warehouse.Reader) (err error) {
 		// A table for each period starts empty.
-		if filled = e.table != e.To.Table; !filled && !e.missing {
-			if filled, err = warehouse.Any(ctx, reader, target.SQL, everyRow); err != nil {
+		if filled = e.table != e.To.Table; !filled && !e.found.Missing {
+			if filled, err = warehouse.Any(ctx, reader, target.SQL, history.EveryRow); err != nil {
 				return err
 			}
 		}
-		top, own, err = e.book.Spans(ctx, reader)
+		top, own, err = extracts.Memory{Job: e.job}.Spans(ctx, reader)
 		return err
 	})
 	if err != nil {
@@ -213,7 +214,8 @@ func (n *increment) capSerial(ctx context.Context) error {
 	return nil
 }
 
-func (n *increment) commit(ctx context.Context, tx warehouse.Tx) error {
+// conclude notes the range that has been read, and returns the watermark.
+func (n *increment) conclude(memo *extracts.Memo) (watermark string) {
 	p := &n.progress
 	if p.Unmarked > 0 {
 		n.source.warn("%s has %s with no %s, which every run reads again", n.from, steps.Count(p.Unmarked, "row"), n.column.Name)
@@ -225,10 +227,8 @@ func (n *increment) commit(ctx context.Context, tx warehouse.Tx) error {
 		n.source.warn("%s will not be tried again unless %s changes; once they are mended, rerun %s", steps.Count(p.Dropped, "rejected row"), n.column.Name, p.Span.Run)
 	}
 	if p.Span.High != extracts.None {
-		n.watermark = n.text(p.Span.High)
+		watermark = n.text(p.Span.High)
 	}
-	if p.Rerun {
-		return n.book.Retry(ctx, tx, p.Span.Rejected)
-	}
-	return n.book.Add(ctx, tx, p.Span)
+	memo.Span, memo.Rerun = &p.Span, p.Rerun
+	return watermark
 }

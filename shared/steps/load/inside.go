@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -15,9 +16,9 @@ import (
 // checked and inserted is the same rows, even if they come from the target itself. Where that is so anyway, the rows
 // go straight into the table.
 type inside struct {
-	*load
-	tx   warehouse.Tx
-	plan *plan
+	fitted
+	tx       warehouse.Tx
+	straight bool
 	// held are the source's columns, and count its rows.
 	held  []warehouse.Column
 	count int64
@@ -25,48 +26,41 @@ type inside struct {
 	screened, retyped []int
 }
 
-// copyInto is the filler that reads a table or query.
-func (l *load) copyInto(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (_ *plan, err error) {
-	in := &inside{load: l, tx: tx}
-	straight, err := in.goesStraight(ctx, table)
-	if err == nil && !straight {
+func (in *inside) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (_ []warehouse.Column, err error) {
+	in.tx = tx
+	if in.straight, err = in.goesStraight(ctx, table); err == nil && !in.straight {
 		err = in.hold(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if table == nil {
-		created, err := l.create(ctx, tx, in.sources)
-		if err != nil {
-			return nil, err
-		}
-		table = &created
-	}
-	if in.plan, err = l.planFor(*table); err != nil {
-		return nil, err
-	}
-	if straight {
-		return in.plan, l.exchange(ctx, tx, *table, in.plan, func(into warehouse.Insertion) error { return in.copyStraight(ctx, into) })
+	return in.columnsIfMissing(table)
+}
+
+func (in *inside) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion) error {
+	if in.straight {
+		return in.copyStraight(ctx, into)
 	}
 	if err := in.screen(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if err := l.judge(); err != nil {
-		return nil, err
+	if err := in.judge(); err != nil {
+		return err
 	}
 	if err := in.addTotals(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	return in.plan, l.exchange(ctx, tx, *table, in.plan, func(into warehouse.Insertion) error {
-		values := make([]string, len(in.sources))
-		for i := range values {
-			values[i] = in.dialect.Quote(in.valueOf(i).Name)
-		}
-		if l.Mode.Merges() {
-			values = append(values, "held."+warehouse.HeldRow)
-		}
-		return l.insertFrom(ctx, tx, into, strings.Join(values, ", "), in.accepted(), l.tally.Loaded)
-	})
+	if err := in.sendSpared(ctx, into); err != nil {
+		return err
+	}
+	values := make([]string, len(in.sources))
+	for i := range values {
+		values[i] = in.dialect.Quote(in.valueOf(i).Name)
+	}
+	if in.Mode.Merges() {
+		values = append(values, "held."+warehouse.HeldRow)
+	}
+	return in.target.InsertFrom(ctx, tx, into, in.from, strings.Join(values, ", "), in.accepted(), in.tally.Loaded)
 }
 
 func (in *inside) hold(ctx context.Context) (err error) {
@@ -142,7 +136,7 @@ func (in *inside) addTotals(ctx context.Context) error {
 		if slices.Contains(in.retyped, at) {
 			continue
 		}
-		sum, err := in.tx.Sum(ctx, in.accepted(), in.sources[at], everyRow)
+		sum, err := in.tx.Sum(ctx, in.accepted(), in.sources[at], history.EveryRow)
 		if err != nil {
 			return fmt.Errorf("totals: %w", err)
 		}

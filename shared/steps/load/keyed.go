@@ -8,27 +8,11 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/suggest"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// On their way to a merge, rows get a further column: their number, from 1. Among them go rows numbered 0, which hold
-// only the key of a rejected row, so that a sync does not take that row to be gone.
-
-func (l *load) rowColumn() warehouse.Column {
-	number := rows.Type{Kind: rows.Int}
-	return warehouse.Column{Name: l.dialect.Stored(warehouse.HeldRow), Type: number, Native: l.dialect.TypeName(number)}
-}
-
-// sent lists the columns of the batches that the database is sent.
-func (l *load) sent(p *plan) []warehouse.Column {
-	if l.Mode.Merges() {
-		return append(p.targets(), l.rowColumn())
-	}
-	return p.targets()
-}
-
-// number makes a block's batch one of sent, once the tally has counted it.
+// number adds publish.RowColumn to a block's batch, once the tally has counted it.
 func (l *load) number(out converted) {
 	if !l.Mode.Merges() {
 		return
@@ -123,11 +107,7 @@ func (l *load) findWanted(setting, name string) (int, error) {
 	for i, column := range l.wanted {
 		loaded[i] = l.dialect.Stored(column.Name)
 	}
-	return 0, noColumn(setting, name, l.from, loaded)
-}
-
-func noColumn(setting, name, of string, columns []string) error {
-	return fmt.Errorf("%s names %q, which is not a column of %s%s", setting, name, of, suggest.Hint(name, columns))
+	return 0, steps.NoColumn(setting, name, l.from, loaded)
 }
 
 // findKey indexes the wanted columns, in the order of the step's key.

@@ -1,9 +1,8 @@
 // Package load is the step that copies a file, a table or a query into a table.
 //
 // A source cuts files into blocks, a plan turns each block into a typed batch and its rejects, and a feed does that
-// in parallel while it keeps the tally. The batches go straight into the transaction that publishes them, or first
-// into a staging table. An extraction does the same with the rows of a table or query, unless they need never leave
-// their database.
+// in parallel while it keeps the tally. An extraction does the same with the rows of a table or query, unless they
+// need never leave their database. The package publish takes the rows from there.
 package load
 
 import (
@@ -12,15 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-
-	"github.com/dustin/go-humanize"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
-	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -29,20 +27,22 @@ import (
 type load struct {
 	*spec.Load
 	job     engine.Job
+	site    steps.Site
+	target  *publish.Target
 	db      warehouse.Database
 	dialect warehouse.Dialect
 	receipt *receipts.Receipt
-	history *history.History
+	// found is the table as it was when the attempt began.
+	found publish.Found
 
-	// from, table and where have their macros expanded. from names the source.
-	from, table, where string
+	// from and table have their macros expanded. from names the source.
+	from, table string
 	// pattern is from.file, even where from names a corrected file.
 	pattern string
 	// query is set if the source is in the database.
 	query string
 	limit limit
 
-	site steps.Site
 	// layout is that of from.control, if it has one.
 	layout *control.Layout
 	// sumDiffers is set once a sum is not what the sender states.
@@ -54,40 +54,51 @@ type load struct {
 	// sources, for a source in a database, has its column for each wanted one.
 	sources []warehouse.Column
 	tally   tally
-	// extraction is set if such a source's rows pass through Weir, and watermark once an incremental one has ended.
+	// extraction is set if such a source's rows pass through Weir.
 	extraction *extraction
-	watermark  string
 	// producer is set if the rows are another kind of step's.
 	producer Producer
-	// shape, unless nil, is to be saved in book.
-	book  *extracts.Book
+	// shape is set if the source's columns are not those that are remembered.
 	shape *extracts.Shape
-	// merged is set once an upsert or a sync is done.
-	merged *engine.Merged
+
 	// cleansing and groups are nil for a load that has no use for them.
-	cleansing    *cleansing
-	groups       *groups
-	summaryTable string
-	// missing is set if the table was not there when the attempt began.
-	missing bool
-	// creating is set while the transaction that publishes also creates the table.
-	creating bool
+	cleansing *cleansing
+	groups    *publish.Groups
 }
 
 // Run does a load step. It is a steps.Kind.
 func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
-	return (&load{Load: job.Step.Load, job: job, site: site, source: &source{}}).attempt(ctx)
+	return newLoad(site, job).attempt(ctx, extracts.Memory{Job: job})
 }
 
-func (l *load) attempt(ctx context.Context) (_ engine.Result, err error) {
-	if err := l.readSettings(ctx); err != nil {
+// Held opens what a load has left for its audit.
+func Held(ctx context.Context, site steps.Site, job engine.Job) (steps.Held, error) {
+	target, err := publish.Open(ctx, site, job, extracts.Memory{Job: job})
+	if err != nil {
+		return nil, err
+	}
+	return target.Held(), nil
+}
+
+func newLoad(site steps.Site, job engine.Job) *load {
+	return &load{Load: job.Step.AsLoad(), job: job, site: site, source: &source{}}
+}
+
+func (l *load) attempt(ctx context.Context, memory publish.Memory) (_ engine.Result, err error) {
+	if err := l.openTarget(ctx, memory); err != nil {
 		return engine.Result{}, err
 	}
-	if l.receipt, err = receipts.Claim(ctx, l.db, l.job); err != nil {
+	if l.job.Discard {
+		return engine.Result{}, l.target.Discard(ctx)
+	}
+	if err := l.readSource(ctx); err != nil {
+		return engine.Result{}, err
+	}
+	if l.receipt, err = l.target.Claim(ctx); err != nil {
 		return engine.Result{}, err
 	}
 	result, err := l.work(ctx, l.site)
-	if unrestored := l.restoreIndexes(ctx); unrestored != nil {
+	if unrestored := l.target.RestoreIndexes(ctx); unrestored != nil {
 		err = errors.Join(err, fmt.Errorf("%w; the next attempt will try again", unrestored))
 	}
 	return result, err
@@ -99,7 +110,7 @@ func (l *load) work(ctx context.Context, site steps.Site) (engine.Result, error)
 		return *l.receipt.Done, nil
 	}
 	if l.job.Rollback {
-		return l.rollBack(ctx)
+		return l.target.RollBack(ctx)
 	}
 	if paused, err := l.await(ctx, site); paused != nil {
 		return *paused, err
@@ -110,38 +121,38 @@ func (l *load) work(ctx context.Context, site steps.Site) (engine.Result, error)
 	result, err := l.run(ctx, site)
 	if err != nil {
 		result = l.failure()
-		if found, ok := errors.AsType[mismatch](err); ok {
-			result.Alerts = found
-		}
-		return result, err
+		result.Alerts, _ = errors.AsType[publish.Mismatch](err)
 	}
-	return result, nil
+	return result, err
 }
 
-func (l *load) readSettings(ctx context.Context) (err error) {
-	if l.db, err = l.site.Database(ctx, l.To.Connection); err != nil {
+func (l *load) openTarget(ctx context.Context, memory publish.Memory) (err error) {
+	if l.target, err = publish.Open(ctx, l.site, l.job, memory); err != nil {
 		return err
 	}
+	l.db, l.table = l.target.Database(), l.target.Name()
 	l.dialect = l.db.Dialect()
-	if err := l.readSource(ctx); err != nil {
-		return err
+	l.prepareSummary()
+	l.limit.Limit, err = steps.ParseLimit("max_rejects", cmp.Or(string(l.MaxRejects), "0"))
+	return err
+}
+
+// prepareSummary makes each summed column a total, which proves that the table holds what was summed.
+func (l *load) prepareSummary() {
+	if l.Summary == nil {
+		return
 	}
-	if l.table, err = l.job.Macros.Name(l.To.Table); err != nil {
-		return fmt.Errorf("to.table: %w", err)
-	}
-	for _, part := range warehouse.SplitName(l.table) {
-		if err := l.checkName(part); err != nil {
-			return fmt.Errorf("to.table: %w", err)
+	l.Load = new(*l.Load)
+	groups := publish.NewGroups(l.Load)
+	for _, name := range groups.Summed(l.Load) {
+		if !slices.ContainsFunc(l.Totals, func(total string) bool { return l.ColumnNamed(total) == l.ColumnNamed(name) }) {
+			l.Totals = append(slices.Clip(l.Totals), name)
 		}
 	}
-	if l.where, err = l.expandSQL(l.To.Where); err != nil {
-		return fmt.Errorf("to.where: %w", err)
+	// Held rows are grouped when they are published.
+	if l.job.HeldBy == nil {
+		l.groups = groups
 	}
-	if err := l.prepareSummary(); err != nil {
-		return err
-	}
-	l.limit, err = parseLimit("max_rejects", cmp.Or(string(l.MaxRejects), "0"))
-	return err
 }
 
 func (l *load) readSource(ctx context.Context) (err error) {
@@ -186,44 +197,21 @@ func (l *load) readSource(ctx context.Context) (err error) {
 	return nil
 }
 
-// expandSQL gives a condition or query in brackets, unless it is empty.
-func (l *load) expandSQL(text string) (string, error) {
-	return steps.Bracketed(l.job.Macros, l.dialect, text)
-}
-
-func (l *load) checkName(name string) error {
-	if limit := l.dialect.MaxName; limit > 0 && len(l.dialect.Stored(name)) > limit {
-		return fmt.Errorf("the name %q is longer than the %d bytes that the database keeps", name, limit)
-	}
-	return nil
-}
-
-func (l *load) run(ctx context.Context, site steps.Site) (engine.Result, error) {
-	var target *warehouse.Table
-	err := l.db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		if l.history, err = history.Find(ctx, reader, l.dialect, l.job); err != nil {
-			return err
-		}
-		target, err = l.findTarget(ctx, reader)
-		return err
-	})
-	if err == nil && l.history == nil {
-		l.history, err = history.Create(ctx, l.db, l.job)
-	}
-	if err != nil {
+func (l *load) run(ctx context.Context, site steps.Site) (_ engine.Result, err error) {
+	if l.found, err = l.target.Find(ctx); err != nil {
 		return engine.Result{}, err
 	}
-	if l.producer != nil {
-		return l.runProducer(ctx, target)
-	}
-	if l.extraction != nil {
+	target := l.found.Table
+	switch {
+	case l.producer != nil:
+		return l.runProducer(ctx)
+	case l.extraction != nil:
 		return l.runExtraction(ctx, target)
-	}
-	if l.From.InDatabase() {
+	case l.From.InDatabase():
 		if err := l.checkInsideDrift(ctx, target); err != nil {
 			return engine.Result{}, err
 		}
-		return l.publish(ctx, target, l.copyInto)
+		return l.target.Deliver(ctx, &inside{fitted: fitted{load: l}})
 	}
 	if err := l.prepareFiles(ctx, site, target); err != nil {
 		return engine.Result{}, err
@@ -233,7 +221,7 @@ func (l *load) run(ctx context.Context, site steps.Site) (engine.Result, error) 
 		return engine.Result{}, err
 	}
 	if stage != nil {
-		return stage.run(ctx, target)
+		return stage.run(ctx)
 	}
 	if err := l.listFiles(ctx); err != nil {
 		return engine.Result{}, err
@@ -241,10 +229,15 @@ func (l *load) run(ctx context.Context, site steps.Site) (engine.Result, error) 
 	if err := l.chooseColumns(ctx, target); err != nil {
 		return engine.Result{}, err
 	}
-	if stage := l.newStage(target); stage != nil {
-		return stage.run(ctx, target)
+	return l.stream(ctx)
+}
+
+// stream delivers rows that pass through Weir.
+func (l *load) stream(ctx context.Context) (engine.Result, error) {
+	if stage := l.newStage(); stage != nil {
+		return stage.run(ctx)
 	}
-	return l.publish(ctx, target, l.streamInto)
+	return l.target.Deliver(ctx, &streamed{fitted{load: l}})
 }
 
 // prepareFiles settles how the files are read.
@@ -266,15 +259,11 @@ func (l *load) logf(format string, args ...any) {
 	}
 }
 
-func (l *load) warn(format string, args ...any) {
-	l.source.Warnings = append(l.source.Warnings, fmt.Sprintf(format, args...))
-}
-
 // failure says how far a load came that published nothing.
 func (l *load) failure() engine.Result {
 	return engine.Result{
 		Rows:   &engine.RowCounts{Read: l.tally.Read, Rejected: l.tally.Rejected, Filtered: l.tally.Filtered},
-		Inputs: l.inputs(), Source: l.sourceName(), Target: l.targetName(),
+		Inputs: l.inputs(), Source: l.sourceName(), Target: l.target.Place(),
 	}
 }
 
@@ -300,8 +289,6 @@ func (l *load) connection(name string) string {
 	return l.From.Connection
 }
 
-func (l *load) targetName() string { return l.To.Connection + ":" + l.table }
-
 func (l *load) inputs() []engine.Input {
 	var inputs []engine.Input
 	for _, input := range l.source.Files[:l.source.Done] {
@@ -309,32 +296,4 @@ func (l *load) inputs() []engine.Input {
 		inputs = append(inputs, input)
 	}
 	return inputs
-}
-
-func (l *load) success(p *plan) engine.Result {
-	t := &l.tally
-	result := engine.Result{
-		Rows:      &engine.RowCounts{Read: t.Read, Loaded: t.Loaded, Rejected: t.Rejected},
-		Inputs:    l.inputs(),
-		Source:    l.sourceName(),
-		Target:    l.targetName(),
-		Summary:   fmt.Sprintf("loaded %s into %s", steps.Count(t.Loaded, "row"), l.table),
-		Warnings:  l.source.Warnings,
-		Watermark: l.watermark,
-	}
-	l.reportMerge(&result)
-	if t.Rejected > 0 {
-		result.Summary += ", and rejected " + humanize.Comma(t.Rejected)
-	}
-	l.reportCleansing(&result)
-	if t.Blank > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("skipped %s with nothing in any field", steps.Count(t.Blank, "row")))
-	}
-	if len(p.totals) > 0 {
-		result.Totals = map[string]string{}
-	}
-	for i, at := range p.totals {
-		result.Totals[l.Totals[i]] = t.sum(i).Text(p.columns[at].read.Type.Scale)
-	}
-	return result
 }

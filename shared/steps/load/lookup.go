@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows/expr"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -131,9 +132,9 @@ func (r dictionaryReader) selection(ctx context.Context, from spec.Dictionary) (
 		}
 		columns = append(columns, column)
 	}
-	where, err := r.expandSQL(from.Where)
+	where, err := steps.Bracketed(r.job.Macros, r.dialect, from.Where)
 	return fmt.Sprintf("select %s from %s where %s and %s is not null",
-		r.dialect.Names(columns, nil), table.SQL, cmp.Or(where, everyRow), r.dialect.Quote(columns[0].Name)), columns[0], err
+		r.dialect.Names(columns, nil), table.SQL, cmp.Or(where, history.EveryRow), r.dialect.Quote(columns[0].Name)), columns[0], err
 }
 
 func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from spec.Dictionary, t rows.Type) error {
@@ -173,12 +174,12 @@ func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from spec.Dic
 func (d *dictionary) add(row []*string, values *rows.Parser) error {
 	key, readable := d.spell([]byte(*row[0]), new([]byte))
 	if !readable {
-		return fmt.Errorf("has the key %q, which is not %s", shorten(*row[0]), d.keys.Type)
+		return fmt.Errorf("has the key %q, which is not %s", steps.Shorten(*row[0]), d.keys.Type)
 	}
 	v := rows.Value{Null: row[1] == nil}
 	if !v.Null {
 		if err := values.Parse([]byte(*row[1]), &v); err != nil {
-			return fmt.Errorf("has the value %q, which %w", shorten(*row[1]), err)
+			return fmt.Errorf("has the value %q, which %w", steps.Shorten(*row[1]), err)
 		}
 	}
 	shown := expr.Show(nil, v, values.Type.Kind)
@@ -186,7 +187,7 @@ func (d *dictionary) add(row []*string, values *rows.Parser) error {
 		if other.Null == v.Null && bytes.Equal(shown, expr.Show(nil, other, values.Type.Kind)) {
 			return nil
 		}
-		return fmt.Errorf("has the key %q twice, with different values; pick one row for each key with where", shorten(*row[0]))
+		return fmt.Errorf("has the key %q twice, with different values; pick one row for each key with where", steps.Shorten(*row[0]))
 	}
 	hash := fnv.New64a()
 	hash.Write(key)
@@ -195,11 +196,8 @@ func (d *dictionary) add(row []*string, values *rows.Parser) error {
 	return nil
 }
 
-// reportCleansing adds the filtered rows and the lookups' misses to a result.
-func (l *load) reportCleansing(result *engine.Result) {
-	if result.Rows.Filtered = l.tally.Filtered; l.tally.Filtered > 0 {
-		result.Summary += ", and filtered out " + humanize.Comma(l.tally.Filtered)
-	}
+// reportLookups adds their misses to a result.
+func (l *load) reportLookups(result *engine.Result) {
 	for i, column := range l.Columns {
 		if column.Lookup == nil {
 			continue

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -81,7 +82,7 @@ func (m *marker) markOf(row []rows.Value) (int64, error) {
 			return extracts.None, nil
 		}
 		if err != nil || m.loose && (len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-') {
-			return 0, fmt.Errorf("incremental: %s holds %q, which is not %s", m.column.Name, shorten(string(text)),
+			return 0, fmt.Errorf("incremental: %s holds %q, which is not %s", m.column.Name, steps.Shorten(string(text)),
 				map[bool]string{true: "a whole number of 64 bits", false: "a time such as 2026-11-30 14:05:00"}[m.serial])
 		}
 	case kind == rows.Date:

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
 type modelRow struct {
@@ -116,7 +117,7 @@ func TestLoadsAndRollbacksMatchAModel(t *testing.T) {
 					loads = append(loads, m)
 				} else {
 					job := s.rollbackJob(step(), cycle)
-					checked := load.CheckRollback(s.Context(), s, []engine.Job{job})
+					checked := publish.CheckRollback(s.Context(), s, []engine.Job{job})
 					_, err := load.Run(s.Context(), s, job)
 					allowed := err == nil || mayRefuse(loads, cycle) && strings.Contains(err.Error(), "harmed")
 					if !allowed || fmt.Sprint(checked) != fmt.Sprint(err) {

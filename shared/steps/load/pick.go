@@ -65,7 +65,7 @@ func pickFiles(ctx context.Context, location files.Location, job engine.Job, ear
 	case len(names) < 2 || from.Pick == "":
 		return names, "", nil
 	case from.Pick == spec.PickOne:
-		return nil, "", fmt.Errorf("pick is one, but %s matches %d files: %s", pattern, len(names), shorten(strings.Join(names, ", ")))
+		return nil, "", fmt.Errorf("pick is one, but %s matches %d files: %s", pattern, len(names), steps.Shorten(strings.Join(names, ", ")))
 	}
 	latest, err := latestOf(ctx, location, names)
 	if last := names[len(names)-1]; latest != last {

@@ -1,15 +1,14 @@
 package load
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -28,8 +27,6 @@ type plan struct {
 	kind, order int
 	// spares is set if the keys of rejected rows are wanted.
 	spares bool
-	// batch is the scratch table in which the rows gather, if they do.
-	batch string
 }
 
 // newColumns describes the wanted columns for a new table. sources, unless nil, has the source's column for each, which
@@ -40,7 +37,7 @@ func (l *load) newColumns(sources []warehouse.Column) ([]warehouse.Column, error
 	for i, column := range l.wanted {
 		t, err := declaredType(column, rows.Type{Kind: rows.Text})
 		if err == nil {
-			err = l.checkName(column.Name)
+			err = l.dialect.CheckName(column.Name)
 		}
 		if err == nil {
 			err = l.checkNotStamp(column)
@@ -151,57 +148,11 @@ func (p *plan) findTotals(names []string, table warehouse.Table) error {
 	return nil
 }
 
-func (p *plan) targets() []warehouse.Column {
-	targets := make([]warehouse.Column, len(p.columns))
+// published describes the columns to the publisher.
+func (p *plan) published() []publish.Column {
+	columns := make([]publish.Column, len(p.columns))
 	for i, c := range p.columns {
-		targets[i] = c.target
+		columns[i] = publish.Column{Column: c.target, Declared: c.read.Type, Carried: c.carried}
 	}
-	return targets
-}
-
-func (p *plan) keyColumns() []warehouse.Column {
-	key := make([]warehouse.Column, len(p.key))
-	for i, at := range p.key {
-		key[i] = p.columns[at].target
-	}
-	return key
-}
-
-// stampsFor gives the values of those stamps that a table has, in whatever types it has them.
-func (l *load) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) {
-	zone := l.job.Macros.Calendar.Location()
-	now := time.Now().In(zone)
-	var stamps []warehouse.Constant
-	for _, stamp := range steps.Stamps {
-		target, found := table.Column(stamp.Name)
-		if !found || target.Generated {
-			continue
-		}
-		if target.Untyped {
-			target.Type = stamp.Type
-		}
-		text := l.job.ID.Cycle
-		switch {
-		case stamp.Name == steps.LoadStamp:
-			text = strconv.FormatInt(l.receipt.Load, 10)
-		case stamp.Type.Kind == rows.Text:
-		case target.Type.Kind == rows.Timestamp:
-			text = now.Format(time.DateTime)
-		case target.Type.Kind == rows.Date:
-			text = now.Format(time.DateOnly)
-		default:
-			text = now.Format(time.RFC3339)
-		}
-		constant := warehouse.Constant{Column: target}
-		parser, _ := rows.NewParser(target.Type, rows.Notation{Zone: zone})
-		err := parser.Parse([]byte(text), &constant.Value)
-		if err == nil && target.Type.Kind == rows.Float {
-			err = errors.New("may not pass through a float")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s", l.table, target.Name, text, err, l.dialect.TypeName(stamp.Type))
-		}
-		stamps = append(stamps, constant)
-	}
-	return stamps, nil
+	return columns
 }

@@ -2,30 +2,39 @@ package load
 
 import (
 	"context"
-	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Producer makes the rows of a step that is not itself a load, and has them published like a load's.
 type Producer interface {
+	publish.Memory
 	// Prepare does the work that needs no lock. The columns that it returns are for db. afresh is set if rows that were
 	// produced before are missing from the table, or are about to be.
 	Prepare(ctx context.Context, db warehouse.Database, afresh bool) ([]warehouse.Column, error)
-	// Rows is called once the table is locked, and has lost the rows that are to be replaced.
-	Rows(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (warehouse.Batches, error)
-	// Finish is called last in the transaction that publishes the rows, or that rolls them back.
-	Finish(ctx context.Context, tx warehouse.Tx, result *engine.Result) error
+	// Rows is given the table, or nil if that is missing. It may still have the rows that these are to replace.
+	Rows(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (warehouse.Batches, error)
+	// Report replaces what a load would say of the rows.
+	Report(report *publish.Report) error
 }
 
 // Produce is Run with a producer for a source.
 func Produce(ctx context.Context, site steps.Site, job engine.Job, producer Producer) (engine.Result, error) {
-	return (&load{Load: job.Step.AsLoad(), job: job, site: site, source: &source{}, producer: producer}).attempt(ctx)
+	l := newLoad(site, job)
+	l.producer = producer
+	return l.attempt(ctx, producer)
 }
 
-// produced stands in for the database of an extraction.
+// producedRows are those of a producer, which pass through an extraction so that they are converted like any others.
+type producedRows struct {
+	streamed
+	origin *produced
+}
+
+// produced stands in for the database of that extraction.
 type produced struct {
 	warehouse.Database
 	batches warehouse.Batches
@@ -35,8 +44,8 @@ func (p *produced) Extract(_ context.Context, _ string, work func(warehouse.Batc
 	return work(p.batches)
 }
 
-func (l *load) runProducer(ctx context.Context, target *warehouse.Table) (engine.Result, error) {
-	columns, err := l.producer.Prepare(ctx, l.db, target == nil || l.receipt.Redo)
+func (l *load) runProducer(ctx context.Context) (engine.Result, error) {
+	columns, err := l.producer.Prepare(ctx, l.db, l.found.Missing || l.receipt.Redo)
 	if err != nil {
 		return engine.Result{}, err
 	}
@@ -49,26 +58,20 @@ func (l *load) runProducer(ctx context.Context, target *warehouse.Table) (engine
 	if err := e.chooseTypes(ctx, false); err != nil {
 		return engine.Result{}, err
 	}
-	return l.publish(ctx, target, func(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (*plan, error) {
-		table, p, err := l.planInto(ctx, tx, table)
-		if err != nil {
-			return nil, err
-		}
-		return p, l.exchange(ctx, tx, *table, p, func(into warehouse.Insertion) (err error) {
-			if origin.batches, err = l.producer.Rows(ctx, tx, *table); err != nil {
-				return err
-			}
-			f := l.startFeed(ctx, p, time.Time{})
-			defer f.stop()
-			return f.insert(ctx, tx, into)
-		})
-	})
+	return l.target.Deliver(ctx, &producedRows{streamed{fitted{load: l}}, origin})
 }
 
-// finish lets the producer, if there is one, complete a result.
-func (l *load) finish(ctx context.Context, tx warehouse.Tx, result *engine.Result) error {
-	if l.producer == nil {
-		return nil
+func (p *producedRows) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (_ []warehouse.Column, err error) {
+	if p.origin.batches, err = p.producer.Rows(ctx, tx, table); err != nil {
+		return nil, err
 	}
-	return l.producer.Finish(ctx, tx, result)
+	return p.streamed.Open(ctx, tx, table)
+}
+
+func (p *producedRows) Report() (publish.Report, error) {
+	report, err := p.streamed.Report()
+	if err == nil {
+		err = p.producer.Report(&report)
+	}
+	return report, err
 }

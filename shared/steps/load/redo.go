@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -54,7 +55,7 @@ func (l *load) listFiles(ctx context.Context) error {
 	}
 	if len(gone) > 0 {
 		return fmt.Errorf("a redo would drop the rows of %s, which this step loaded before and no longer finds; "+
-			"put back what is gone, give its new path with weir rerun --file, or roll the run back first", shorten(strings.Join(gone, ", ")))
+			"put back what is gone, give its new path with weir rerun --file, or roll the run back first", steps.Shorten(strings.Join(gone, ", ")))
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func putCorrected(matches []string, file, pattern string, earlier []engine.Input
 		return []string{file}, nil
 	}
 	return nil, fmt.Errorf("%s matches %d files, and none is named %s; give the corrected file the name of the one that it replaces: %s",
-		pattern, len(matches), baseName(file), shorten(strings.Join(matches, ", ")))
+		pattern, len(matches), baseName(file), steps.Shorten(strings.Join(matches, ", ")))
 }
 
 // withLocalFile is a location, to be read together with a corrected file on the local disk.

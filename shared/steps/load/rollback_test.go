@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -29,7 +30,7 @@ func (s *site) rollbackJob(l *spec.Load, cycle string) engine.Job {
 func (s *site) rollBack(l *spec.Load, cycle string) engine.Result {
 	s.Helper()
 	job := s.rollbackJob(l, cycle)
-	if err := load.CheckRollback(s.Context(), s, []engine.Job{job}); err != nil {
+	if err := publish.CheckRollback(s.Context(), s, []engine.Job{job}); err != nil {
 		s.Fatal(err)
 	}
 	result := s.run(job)
@@ -42,7 +43,7 @@ func (s *site) rollBack(l *spec.Load, cycle string) engine.Result {
 // cannotRollBack expects the same refusal from the check and from the rollback.
 func (s *site) cannotRollBack(job engine.Job, words string) {
 	s.Helper()
-	if err := load.CheckRollback(s.Context(), s, []engine.Job{job}); err == nil || !strings.Contains(err.Error(), words) {
+	if err := publish.CheckRollback(s.Context(), s, []engine.Job{job}); err == nil || !strings.Contains(err.Error(), words) {
 		s.Errorf("the check gave %v; want %q", err, words)
 	}
 	s.fails(job, words)
@@ -148,7 +149,7 @@ func TestCheckRollbackTakesARunsLoadsInOrder(t *testing.T) {
 		second.ID.Name = "more"
 		s.run(first)
 		s.run(second)
-		if err := load.CheckRollback(s.Context(), s, []engine.Job{second, first}); err != nil {
+		if err := publish.CheckRollback(s.Context(), s, []engine.Job{second, first}); err != nil {
 			s.Error(err)
 		}
 		s.cannotRollBack(s.rollbackJob(step(), monday), "daily/2026-11-30/more")
@@ -220,7 +221,7 @@ func TestCopiesExpire(t *testing.T) {
 		s.loadFor(l, tuesday, "id\n2\n")
 		s.cannotRollBack(brief(s.rollbackJob(l, tuesday)), "expired")
 		for _, job := range []engine.Job{s.job(l, monday), brief(s.job(l, tuesday))} {
-			if err := load.Prune(s.Context(), s, job); err != nil {
+			if err := publish.Prune(s.Context(), s, job); err != nil {
 				s.Fatal(err)
 			}
 		}

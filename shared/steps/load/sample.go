@@ -15,7 +15,7 @@ import (
 // Sample cleanses the first rows of a load's source, and only reads from the databases. It takes the size of what it
 // returns from room, and fails when that is used up.
 func Sample(ctx context.Context, site steps.Site, job engine.Job, most int, room *int) (sample engine.Sample, err error) {
-	l := &load{Load: job.Step.Load, job: job, site: site, source: &source{}}
+	l := newLoad(site, job)
 	if l.From.InDatabase() && !l.extracts() {
 		return engine.Sample{Skipped: "it copies within one database, so it has no cleansing"}, nil
 	}
@@ -43,10 +43,10 @@ func Sample(ctx context.Context, site steps.Site, job engine.Job, most int, room
 	if *room < 0 {
 		return engine.Sample{}, errors.New("the sample is too large for one answer; ask for fewer rows")
 	}
-	result := l.success(p)
+	result, _ := l.result(p)
 	sample.Rows, sample.Lookups, sample.Warnings = *result.Rows, result.Lookups, result.Warnings
 	if l.limit.exceeded(&l.tally) {
-		sample.Warnings = append(sample.Warnings, fmt.Sprintf("with max_rejects at %s, these rows would fail the load", l.limit.text))
+		sample.Warnings = append(sample.Warnings, fmt.Sprintf("with max_rejects at %s, these rows would fail the load", l.limit.Text))
 	}
 	return sample, nil
 }
@@ -99,14 +99,17 @@ func (e *extraction) sample(ctx context.Context, p *plan, most int, take func(co
 
 // planSample fits the load to its table, or to the one that it would create.
 func (l *load) planSample(ctx context.Context, site steps.Site) (*plan, error) {
-	if err := l.readSettings(ctx); err != nil {
+	if err := l.openTarget(ctx, nil); err != nil {
 		return nil, err
 	}
-	var target *warehouse.Table
+	if err := l.readSource(ctx); err != nil {
+		return nil, err
+	}
 	err := l.db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		target, err = l.findTarget(ctx, reader)
+		l.found, err = l.target.Describe(ctx, reader)
 		return err
 	})
+	target := l.found.Table
 	if err == nil {
 		err = l.openSample(ctx, site, target)
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -46,21 +46,12 @@ func (in *inside) screen(ctx context.Context) error {
 		if in.job.Progress != nil {
 			in.job.Progress(engine.Progress{Rows: in.tally.Read})
 		}
-		into.Next = once(out.batch)
+		into.Next = warehouse.Once(out.batch)
 		if _, err := in.tx.Insert(ctx, into); err != nil {
 			return fmt.Errorf("a value of %s does not fit the table %s, so nothing was loaded: %w", in.from, in.table, err)
 		}
 	}
-	return in.sendSpared(ctx)
-}
-
-func once(batch *rows.Batch) func() (*rows.Batch, error) {
-	return func() (next *rows.Batch, err error) {
-		if next, batch = batch, nil; next == nil {
-			err = io.EOF
-		}
-		return next, err
-	}
+	return nil
 }
 
 func (in *inside) chooseScreened(ctx context.Context) (err error) {
@@ -88,7 +79,7 @@ func (in *inside) chooseScreened(ctx context.Context) (err error) {
 }
 
 func (in *inside) createPassed(ctx context.Context) (warehouse.Insertion, error) {
-	into := warehouse.Insertion{Columns: []warehouse.Column{in.rowColumn()}}
+	into := warehouse.Insertion{Columns: []warehouse.Column{publish.RowColumn(in.dialect)}}
 	for _, i := range in.retyped {
 		into.Columns = append(into.Columns, in.valueOf(i))
 	}
@@ -204,21 +195,17 @@ func (c *column) parse(text *string, v *rows.Value, arena *[]byte) error {
 }
 
 // sendSpared puts the keys of a sync's rejects in its batch.
-func (in *inside) sendSpared(ctx context.Context) error {
+func (in *inside) sendSpared(ctx context.Context, into warehouse.Insertion) error {
 	if in.tally.Spared == 0 {
 		return nil
 	}
-	into, err := in.openBatch(ctx, in.tx, in.plan)
-	if err != nil {
-		return err
-	}
-	var key []warehouse.Column
+	var key, targets []warehouse.Column
 	for _, at := range in.plan.key {
-		key = append(key, in.valueOf(at))
+		key, targets = append(key, in.valueOf(at)), append(targets, in.plan.columns[at].target)
 	}
 	d := in.dialect
 	query := fmt.Sprintf("select %s, 0 from %s held join %s passed on held.%s = -passed.%[4]s", d.Names(key, nil), in.heldTable(), d.ScratchName(passedTable), warehouse.HeldRow)
-	return warehouse.ExecAll(ctx, in.tx, d.InsertFrom(into.Table, d.Names(append(in.plan.keyColumns(), in.rowColumn()), nil), query))
+	return warehouse.ExecAll(ctx, in.tx, d.InsertFrom(into.Table, d.Names(append(targets, publish.RowColumn(in.dialect)), nil), query))
 }
 
 // wholeRow gives a held row's values by name.

@@ -115,7 +115,7 @@ func (s *source) note(notes []string) {
 }
 
 func (s *source) warnUnused(names []string) {
-	s.warn("%s: not loaded, since columns does not list them: %s", s.name(), shorten(strings.Join(names, ", ")))
+	s.warn("%s: not loaded, since columns does not list them: %s", s.name(), steps.Shorten(strings.Join(names, ", ")))
 }
 
 // open makes sure that a file is open, passing over those that lack even a header. After the last it gives io.EOF.

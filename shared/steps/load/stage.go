@@ -2,12 +2,9 @@ package load
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,15 +12,14 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 const (
-	// parallelFrom is the size of source from which a new table is filled through several connections.
+	// parallelFrom is the size of source from which a new table, or a held one, is filled through several connections.
 	parallelFrom = 8 << 20
 	lanes        = 2
-	// cleanupTime is how long a failed load may take to drop its staging table.
-	cleanupTime = 10 * time.Second
 	// savedFormat is the version of checkpoint and savedLoad.
 	savedFormat = 1
 )
@@ -44,19 +40,17 @@ type savedLoad struct {
 	Progress *progress `json:"progress,omitempty"`
 }
 
-// stage loads through a staging table: to fill a new table in parallel, or to be able to pause.
+// stage loads through a staging table of its own: to fill it in parallel, or to be able to pause.
 type stage struct {
-	*load
+	fitted
 	stager warehouse.Stager
 	// name has no schema.
 	name string
 	// resumed is set if an earlier invocation made the table.
 	resumed bool
 	staging warehouse.Table
-	plan    *plan
+	shape   publish.Shape
 }
-
-func (l *load) stagePrefix() string { return fmt.Sprintf("weir_stage_%016x_", l.receipt.Load) }
 
 // findStage returns the staging table of a paused attempt, if any, and drops those that other attempts left.
 func (l *load) findStage(ctx context.Context) (*stage, error) {
@@ -70,19 +64,22 @@ func (l *load) findStage(ctx context.Context) (*stage, error) {
 			return nil, err
 		}
 	}
-	if err := stager.Sweep(ctx, l.stagePrefix(), paused.Stage); err != nil || paused.Stage == "" {
+	if err := l.target.Sweep(ctx, paused.Stage); err != nil || paused.Stage == "" {
 		return nil, err
 	}
-	s := &stage{load: l, stager: stager, name: paused.Stage, resumed: true}
+	var staging *warehouse.Table
 	err := l.db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		s.staging, err = reader.Describe(ctx, s.fullName())
+		staging, err = l.target.FindStaging(ctx, reader, paused.Stage)
 		return err
 	})
-	if errors.Is(err, warehouse.ErrNoTable) {
+	if err != nil {
+		return nil, err
+	}
+	if staging == nil {
 		l.logf("The staging table is gone, so the load starts again.")
 		return nil, nil
 	}
-	return s, err
+	return &stage{fitted: fitted{load: l}, stager: stager, name: paused.Stage, resumed: true, staging: *staging}, nil
 }
 
 func decodeSaved(data []byte, into any, format *int) error {
@@ -97,7 +94,7 @@ func decodeSaved(data []byte, into any, format *int) error {
 }
 
 // newStage returns nil if the load is better off without one.
-func (l *load) newStage(target *warehouse.Table) *stage {
+func (l *load) newStage() *stage {
 	stager, ok := l.db.(warehouse.Stager)
 	size := sizeOf(l.source.Files)
 	mayPause := !l.job.PauseAt.IsZero() && (size > formats.BlockSize || len(l.source.Files) > 1)
@@ -105,40 +102,22 @@ func (l *load) newStage(target *warehouse.Table) *stage {
 		// Nobody knows how many rows there will be.
 		size, mayPause = parallelFrom, l.extraction.paging != nil
 	}
-	if !ok || len(l.wanted) == 0 || !mayPause && (target != nil || size < parallelFrom || !l.promotes()) {
+	// Filling in parallel pays where the rows would pass through a staging table anyway, or need not leave it.
+	parallel := l.dialect.ParallelInserts && size >= parallelFrom && (l.job.HeldBy != nil || l.found.Table == nil && l.target.Promotes())
+	if !ok || len(l.wanted) == 0 || !mayPause && !parallel {
 		return nil
 	}
-	return &stage{load: l, stager: stager, name: l.stagePrefix() + strings.ToLower(rand.Text()[:8])}
+	return &stage{fitted: fitted{load: l}, stager: stager, name: l.target.NewStagingName()}
 }
 
-// promotes tells whether a staging table can become the new table.
-func (l *load) promotes() bool {
-	_, able := l.db.(warehouse.Promoter)
-	return able && !l.Mode.Merges() && !l.hasLayout()
-}
-
-// fullName puts the staging table in the target's schema.
-func (s *stage) fullName() string {
-	parts := warehouse.SplitName(s.table)
-	parts[len(parts)-1] = s.name
-	return strings.Join(parts, ".")
-}
-
-func (s *stage) run(ctx context.Context, target *warehouse.Table) (result engine.Result, err error) {
+func (s *stage) run(ctx context.Context) (result engine.Result, err error) {
 	defer func() {
-		// Where DDL commits, even a published stage leaves its note.
-		if err != nil || result.Checkpoint == nil && s.dialect.DDLCommits {
-			s.drop(ctx)
+		if err != nil {
+			s.target.DropStaging(ctx, s.name)
 		}
 	}()
 	if !s.resumed {
-		if err := s.db.Transact(ctx, nil, func(tx warehouse.Tx) error {
-			if err := s.createStaging(ctx, tx, target); err != nil {
-				return err
-			}
-			// The note is how some engines know of the table.
-			return s.stager.SaveNote(ctx, tx, s.staging.SQL, "")
-		}); err != nil {
+		if err := s.db.Transact(ctx, nil, func(tx warehouse.Tx) error { return s.create(ctx, tx) }); err != nil {
 			return result, err
 		}
 	}
@@ -146,7 +125,7 @@ func (s *stage) run(ctx context.Context, target *warehouse.Table) (result engine
 	if !s.resumed && (s.job.PauseAt.IsZero() || s.extraction != nil && s.extraction.paging == nil) {
 		err = s.fillInParallel(ctx)
 	} else {
-		paused, err = s.fillUntilPause(ctx, target)
+		paused, err = s.fillUntilPause(ctx)
 	}
 	if err != nil {
 		return result, err
@@ -156,52 +135,49 @@ func (s *stage) run(ctx context.Context, target *warehouse.Table) (result engine
 		result.Checkpoint, err = json.Marshal(checkpoint{Format: savedFormat, Stage: s.name})
 		return result, err
 	}
-	return s.publish(ctx, target, s.moveInto)
+	staged := publish.Staged{Table: s.staging.SQL, Promotable: s.found.Table == nil && s.target.Promotes(), Shape: s.shape, Tally: s.Tally()}
+	if staged.Report, err = s.Report(); err != nil {
+		return result, err
+	}
+	return s.target.DeliverStaged(ctx, staged)
 }
 
-func (s *stage) drop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
-	defer cancel()
-	if err := s.stager.Sweep(ctx, s.name, ""); err != nil {
-		s.job.Unsettle()
-		s.logf("The staging table %s is left for the next attempt to drop: %v", s.name, err)
-	}
-}
-
-func (s *stage) createStaging(ctx context.Context, tx warehouse.Tx, target *warehouse.Table) (err error) {
-	name := s.dialect.Table(s.fullName())
-	promoted := target == nil && s.promotes()
-	if target == nil {
-		// A column of a key or a partition may get another type than it would by itself.
-		design, err := s.design(ctx, tx, s.sources)
-		if err != nil {
-			return err
-		}
-		target = &warehouse.Table{Columns: slices.DeleteFunc(design.Columns, func(c warehouse.Column) bool { return steps.IsStamp(c.Name) })}
-	}
-	if promoted {
-		if s.staging, err = warehouse.Create(ctx, tx, name, s.dialect.CreateTable(name, s.dialect.Definitions(target.Columns))); err != nil {
-			return fmt.Errorf("cannot create the table %s: %w", s.table, err)
-		}
-		return nil
-	}
-	p, err := s.planFor(*target)
+func (s *stage) create(ctx context.Context, tx warehouse.Tx) error {
+	columns, err := s.columnsIfMissing(s.found.Table)
 	if err != nil {
 		return err
 	}
-	shape, err := warehouse.Scratch(ctx, tx, "weir_shape", s.sent(p))
-	if err == nil {
-		_, err = tx.Keep(ctx, name, "select * from "+shape)
+	if s.staging, err = s.target.CreateStaging(ctx, tx, s.name, s.found.Table, columns, s.Fit); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot create a staging table beside %s: %w", s.table, err)
-	}
-	s.staging, err = tx.Describe(ctx, s.fullName())
-	return err
+	// The note is how some engines know of the table.
+	return s.stager.SaveNote(ctx, tx, s.staging.SQL, "")
 }
 
-func (s *stage) fillInParallel(ctx context.Context) (err error) {
-	if s.plan, err = s.planFor(s.staging); err != nil {
+// fit gives the place for the rows, having made sure that the staging table still suits the table.
+func (s *stage) fit() (into warehouse.Insertion, err error) {
+	if s.shape, err = s.Fit(publish.Judged(s.found.Table, s.staging)); err != nil {
+		return into, err
+	}
+	into = warehouse.Insertion{Table: s.staging.SQL, Columns: s.shape.Sent(s.dialect)}
+	if !s.resumed {
+		return into, nil
+	}
+	if len(into.Columns) != len(s.staging.Columns) {
+		return into, fmt.Errorf("the table %s was created or altered during the load, with other columns, so nothing was loaded; run the step again", s.table)
+	}
+	for i, staged := range s.staging.Columns {
+		if sent := into.Columns[i]; sent.Native != staged.Native {
+			return into, fmt.Errorf("the table %s was created or altered during the load: %s is %s, and was %s. Nothing was loaded; run the step again",
+				s.table, sent.Name, sent.Native, staged.Native)
+		}
+	}
+	return into, nil
+}
+
+func (s *stage) fillInParallel(ctx context.Context) error {
+	into, err := s.fit()
+	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -210,32 +186,23 @@ func (s *stage) fillInParallel(ctx context.Context) (err error) {
 	for range lanes {
 		// No lane waits for another while it holds a connection, so a small pool cannot deadlock.
 		group.Go(func() error {
-			return s.db.Transact(ctx, nil, func(tx warehouse.Tx) error {
-				return f.insert(ctx, tx, warehouse.Insertion{Table: s.staging.SQL, Columns: s.sent(s.plan)})
-			})
+			return s.db.Transact(ctx, nil, func(tx warehouse.Tx) error { return f.insert(ctx, tx, into) })
 		})
 	}
 	return group.Wait()
 }
 
-func (s *stage) fillUntilPause(ctx context.Context, target *warehouse.Table) (paused bool, err error) {
+func (s *stage) fillUntilPause(ctx context.Context) (paused bool, err error) {
 	err = s.db.Transact(ctx, nil, func(tx warehouse.Tx) (err error) {
 		if err := s.restore(ctx, tx); err != nil {
 			return err
 		}
-		// The target knows which columns may not be NULL. The staging table knows only the types.
-		judged := s.staging
-		if target != nil {
-			judged = *target
-		}
-		if s.plan, err = s.planFor(judged); err != nil {
-			return err
-		}
-		if err := s.checkTypes(s.plan); err != nil {
+		into, err := s.fit()
+		if err != nil {
 			return err
 		}
 		f := s.startFeed(ctx, s.plan, s.job.PauseAt)
-		err = f.insert(ctx, tx, warehouse.Insertion{Table: s.staging.SQL, Columns: s.sent(s.plan)})
+		err = f.insert(ctx, tx, into)
 		if f.stop(); err != nil {
 			return err
 		}
@@ -280,64 +247,4 @@ func (s *stage) restore(ctx context.Context, tx warehouse.Tx) error {
 	s.wanted, s.tally = saved.Wanted, saved.Tally
 	s.source.resume(saved.Place)
 	return nil
-}
-
-// checkTypes makes sure that no value is converted on its way out of the staging table.
-func (s *stage) checkTypes(p *plan) error {
-	sent := s.sent(p)
-	if len(sent) != len(s.staging.Columns) {
-		return fmt.Errorf("the table %s was created or altered during the load, with other columns, so nothing was loaded; run the step again", s.table)
-	}
-	for i, staged := range s.staging.Columns {
-		if sent[i].Native != staged.Native {
-			return fmt.Errorf("the table %s was created or altered during the load: %s is %s, and was %s. Nothing was loaded; run the step again",
-				s.table, sent[i].Name, sent[i].Native, staged.Native)
-		}
-	}
-	return nil
-}
-
-// moveInto is the filler that publishes the staging table.
-func (s *stage) moveInto(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (*plan, error) {
-	if table == nil && !s.promotes() {
-		created, err := s.create(ctx, tx, s.sources)
-		if err != nil {
-			return nil, err
-		}
-		table = &created
-	}
-	if table == nil {
-		stamps, err := s.stampsFor(warehouse.Table{Columns: steps.Stamps})
-		if err != nil {
-			return nil, err
-		}
-		if err := s.db.(warehouse.Promoter).Promote(ctx, tx, s.staging.SQL, s.dialect.Quote(s.dialect.Bare(s.table)), stamps); err != nil {
-			return nil, err
-		}
-		promoted, err := tx.Describe(ctx, s.table)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.verify(ctx, tx, promoted, s.plan, everyRow, nil); err != nil {
-			return nil, err
-		}
-		change, err := s.begin(ctx, tx, promoted, stamps)
-		if err != nil {
-			return nil, err
-		}
-		return s.plan, change.Record(ctx, s.tally.Loaded)
-	}
-	p, err := s.planFor(*table)
-	if err == nil {
-		err = s.checkTypes(p)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return p, s.exchange(ctx, tx, *table, p, func(into warehouse.Insertion) error {
-		if err := s.insertFrom(ctx, tx, into, s.dialect.Names(s.staging.Columns, nil), s.staging.SQL, s.tally.Loaded+s.tally.Spared); err != nil {
-			return err
-		}
-		return warehouse.Drop(ctx, tx, s.staging.SQL)
-	})
 }

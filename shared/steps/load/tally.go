@@ -2,7 +2,6 @@ package load
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,55 +88,30 @@ func describe(r engine.Reject) string {
 	if r.Column == "" {
 		return fmt.Sprintf("%s: the row %s", place, r.Reason)
 	}
-	value := strings.ReplaceAll(strconv.Quote(shorten(r.Value)), `\\x`, `\x`)
+	value := strings.ReplaceAll(strconv.Quote(steps.Shorten(r.Value)), `\\x`, `\x`)
 	return fmt.Sprintf("%s: column %s: %s %s", place, r.Column, value, r.Reason)
 }
 
-// limit is max_rejects or max_deletes: a count, unless it has a percentage.
-type limit struct {
-	text    string
-	count   int64
-	percent *big.Rat
-}
-
-func parseLimit(key, text string) (limit, error) {
-	limit, valid := limit{text: text}, false
-	if number, isPercent := strings.CutSuffix(text, "%"); isPercent {
-		limit.percent, valid = new(big.Rat).SetString(strings.TrimSpace(number))
-		valid = valid && limit.percent.Sign() >= 0
-	} else if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		limit.count, valid = n, n >= 0
-	}
-	if !valid {
-		return limit, fmt.Errorf("%s is %q, which is neither a count nor a percentage such as 0.5%%", key, text)
-	}
-	return limit, nil
-}
+// limit is max_rejects.
+type limit struct{ steps.Limit }
 
 // hopeless tells whether the load must fail whatever the rest of the source holds.
-func (r limit) hopeless(t *tally) bool { return r.percent == nil && t.Rejected-t.Repeated > r.count }
+func (r limit) hopeless(t *tally) bool { return r.Percent == nil && t.Rejected-t.Repeated > r.Count }
 
 // seenEnough tells whether a failing load has collected enough further rejects for them to be put right at once.
 func (r limit) seenEnough(t *tally) bool {
 	const lookFurther = 1000
-	return r.hopeless(t) && t.Rejected-t.Repeated-r.count > lookFurther
+	return r.hopeless(t) && t.Rejected-t.Repeated-r.Count > lookFurther
 }
 
-func (r limit) exceeded(t *tally) bool { return r.over(t.Rejected-t.Repeated, t.Read) }
-
-func (r limit) over(some, all int64) bool {
-	if r.percent == nil || some == 0 {
-		return some > r.count
-	}
-	return big.NewRat(some*100, all).Cmp(r.percent) > 0
-}
+func (r limit) exceeded(t *tally) bool { return r.Over(t.Rejected-t.Repeated, t.Read) }
 
 // judge decides whether what has been read may be published.
 func (l *load) judge() error {
 	switch t := &l.tally; {
 	case l.limit.exceeded(t):
 		return fmt.Errorf("%s. Rejected %d of %s read, and max_rejects is %s, so nothing was loaded",
-			t.FirstReject, t.Rejected, steps.Count(t.Read, "row"), l.limit.text)
+			t.FirstReject, t.Rejected, steps.Count(t.Read, "row"), l.limit.Text)
 	case t.Loaded > 0 || l.AllowEmpty || l.Incremental != nil:
 		return nil
 	case t.Filtered > 0:

@@ -104,6 +104,12 @@ func runScript(ctx context.Context, name, script, dir string, env []string, stdo
 	if line, _, _ := strings.Cut(script, "\n"); strings.HasPrefix(line, "#!") && strings.TrimSpace(line) != "#!" {
 		arguments = strings.Fields(line[len("#!"):])
 	}
+	if calendar.ForShell(script) && strings.Contains(script, "|") {
+		var err error
+		if arguments, err = withPipefail(arguments); err != nil {
+			return err
+		}
+	}
 	var file scriptFile
 	if calendar.ForShell(script) && len(script) <= maxArgument {
 		arguments = append(arguments, "-c", script, name)

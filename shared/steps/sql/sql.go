@@ -40,46 +40,53 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 	return result, err
 }
 
+// Work changes a database, and notes what it did in the result.
+type Work func(warehouse.Tx, *engine.Result) error
+
 // Once commits the undo, if the job calls for it, the work and the receipt together. If it fails, it returns result as
 // it was given.
-func Once(ctx context.Context, db warehouse.Database, job engine.Job, result engine.Result, undoText string, work func(warehouse.Tx, *engine.Result) error) (engine.Result, error) {
-	undo, err := prepare(steps.ForUndo(job), db.Dialect(), undoText, "", "undo")
-	if err != nil {
-		return result, err
-	}
+func Once(ctx context.Context, db warehouse.Database, job engine.Job, result engine.Result, undo string, work Work) (engine.Result, error) {
 	receipt, err := receipts.Claim(ctx, db, job)
 	if err != nil {
 		return result, err
 	}
 	if receipt.Done != nil {
 		fmt.Fprintln(job.Log, "An earlier attempt had already committed these statements.")
-		receipt.Done.Undone = job.Rollback || job.Undo && len(undo) > 0
+		receipt.Done.Undone = job.Rollback || job.Undo && undo != ""
 		return *receipt.Done, nil
 	}
-	stands := receipt.Redo || job.Undo && !receipt.Undone
-	if job.Rollback && stands && len(undo) == 0 {
-		return result, steps.ErrNoUndo
-	}
-	if !stands {
-		undo = nil
-	}
 	done := result
-	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
-		changed, err := undo.run(ctx, tx, job.Log)
-		if err != nil {
-			return err
-		}
-		if done.Undone = job.Rollback || len(undo) > 0; job.Rollback {
-			undo.record(&done, changed)
-		} else if err := work(tx, &done); err != nil {
-			return err
-		}
-		return receipt.Commit(ctx, tx, done)
-	})
+	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error { return Within(ctx, tx, receipt, job, &done, undo, work) })
 	if err != nil {
 		return result, err
 	}
 	return done, nil
+}
+
+// Within is the transaction of Once.
+func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job engine.Job, result *engine.Result, undoText string, work Work) error {
+	undo, err := prepare(steps.ForUndo(job), tx.Dialect(), undoText, "", "undo")
+	if err != nil {
+		return err
+	}
+	stands := receipt.Redo || job.Undo && !receipt.Undone
+	if job.Rollback && stands && len(undo) == 0 {
+		return steps.ErrNoUndo
+	}
+	if !stands {
+		undo = nil
+	}
+	changed, err := undo.run(ctx, tx, job.Log)
+	if err != nil {
+		return err
+	}
+	result.Undone = job.Rollback || len(undo) > 0
+	if job.Rollback {
+		undo.record(result, changed)
+	} else if err := work(tx, result); err != nil {
+		return err
+	}
+	return receipt.Commit(ctx, tx, *result)
 }
 
 // UndoInSession runs the undo of a step that has no receipt, if the job calls for it, and tells whether it did.

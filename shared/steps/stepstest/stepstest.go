@@ -4,6 +4,7 @@ package stepstest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/engines"
 	"github.com/weir-etl/weir/tests/services"
@@ -38,6 +40,11 @@ func (s *Site) Resolve(_ context.Context, text string) (string, error) {
 		}
 		return "", fmt.Errorf("%s is not set", reference)
 	})
+}
+
+// Held is for the tests that run steps through their runner.
+func (s *Site) Held(context.Context, engine.Job) (steps.Held, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // Database returns DB, unless Connect has given the name another.

@@ -18,10 +18,18 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, e
 	definition := job.Step.Update
 	failure := engine.Result{Target: definition.To.Connection}
 	db, err := site.Database(ctx, definition.To.Connection)
-	if err != nil {
+	switch {
+	case err != nil || job.Discard:
 		return failure, err
+	case job.HeldBy != nil:
+		return tryOut(ctx, site, db, job)
 	}
-	return sql.Once(ctx, db, job, failure, definition.Undo, func(tx warehouse.Tx, result *engine.Result) error {
+	return sql.Once(ctx, db, job, failure, definition.Undo, applyRules(ctx, job))
+}
+
+func applyRules(ctx context.Context, job engine.Job) sql.Work {
+	definition := job.Step.Update
+	return func(tx warehouse.Tx, result *engine.Result) error {
 		var total int64
 		var tables, shares []string
 		for _, written := range definition.Rules {
@@ -43,5 +51,5 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, e
 		result.Changed, result.Target = &total, definition.To.Connection+":"+strings.Join(tables, ", ")
 		result.Summary = fmt.Sprintf("%s changed (%s)", steps.Count(total, "row"), strings.Join(shares, ", "))
 		return nil
-	})
+	}
 }

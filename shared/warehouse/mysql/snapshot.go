@@ -15,6 +15,8 @@ import (
 // readingVerbs start the statements that cannot make a session writable by themselves.
 var readingVerbs = []string{"select", "with", "values", "table", "show", "describe", "desc", "explain", "call"}
 
+var errOnlyQueries = errors.New("only a query can run here, in a read-only transaction")
+
 // verb gives the first word of a statement, unless something that the server may run comes before it.
 func verb(sql string) string {
 	for token := range sqltext.Tokens(sql, sqltext.MySQL) {
@@ -58,7 +60,7 @@ func (s *snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error
 	case s.ended != nil:
 		return nil, s.ended
 	case !slices.Contains(readingVerbs, first):
-		return nil, errors.New("only a query can run here, in a read-only transaction")
+		return nil, errOnlyQueries
 	case first != "call":
 		return s.session.Query(ctx, sql)
 	}
@@ -71,6 +73,50 @@ func (s *snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error
 		return cmp.Or(err, s.ended)
 	}
 	r, err := s.session.query(ctx, sql, true)
+	if err != nil {
+		return nil, after(err)
+	}
+	r.after = after
+	return r, nil
+}
+
+// Inspect cannot make the transaction read-only, so it takes back after each query whatever a function has written.
+func (tx *transaction) Inspect(ctx context.Context, work func(warehouse.Reader) error) error {
+	if _, err := tx.Exec(ctx, "savepoint weir_read"); err != nil {
+		return err
+	}
+	return cmp.Or(work(inspection{tx}), tx.failed)
+}
+
+// inspection is the reader of Inspect.
+type inspection struct{ tx *transaction }
+
+func (inspection) Dialect() warehouse.Dialect { return Dialect }
+
+func (i inspection) Describe(ctx context.Context, table string) (warehouse.Table, error) {
+	return i.tx.session.Describe(ctx, table)
+}
+
+func (i inspection) Call(ctx context.Context, routine warehouse.Routine) (warehouse.Rows, error) {
+	return i.tx.session.call(ctx, i, routine)
+}
+
+func (i inspection) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+	switch first := verb(sql); {
+	case i.tx.failed != nil:
+		return nil, i.tx.failed
+	case first == "call":
+		return nil, warehouse.ErrMayCommit
+	case !slices.Contains(readingVerbs, first):
+		return nil, errOnlyQueries
+	}
+	// A deadlock ends the whole transaction, and its savepoint with it.
+	after := func(err error) error {
+		cleanup, cancel := lastWords(ctx)
+		defer cancel()
+		return cmp.Or(err, i.tx.note(i.tx.session.script(cleanup, "rollback to weir_read")))
+	}
+	r, err := i.tx.session.query(ctx, sql, true)
 	if err != nil {
 		return nil, after(err)
 	}

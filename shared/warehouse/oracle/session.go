@@ -133,14 +133,18 @@ func (s snapshot) Describe(ctx context.Context, name string) (warehouse.Table, e
 	return renewing(ctx, s, func() (warehouse.Table, error) { return s.session.Describe(ctx, name) })
 }
 
-// Query refuses DDL, which would end the transaction before it ran.
-func (s snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+// onlyReads refuses DDL too, which would end the transaction before it ran.
+func onlyReads(sql string) error {
 	statement, err := sqltext.Query(sql, sqltext.Oracle)
-	if err != nil {
-		return nil, err
+	if verb := statement.Verb(); err == nil && verb != "select" && verb != "with" {
+		return errors.New("only a query can run here, in a read-only transaction")
 	}
-	if verb := statement.Verb(); verb != "select" && verb != "with" {
-		return nil, errors.New("only a query can run here, in a read-only transaction")
+	return err
+}
+
+func (s snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+	if err := onlyReads(sql); err != nil {
+		return nil, err
 	}
 	return renewing(ctx, s, func() (warehouse.Rows, error) { return s.session.Query(ctx, sql) })
 }

@@ -102,3 +102,30 @@ func (tx *transaction) Sum(ctx context.Context, table string, column warehouse.C
 	}
 	return warehouse.AddUp(ctx, tx, fmt.Sprintf("select %s from %s where %s", value, table, where))
 }
+
+// Inspect lets a query fail by itself, since the server takes back only that statement.
+func (tx *transaction) Inspect(_ context.Context, work func(warehouse.Reader) error) error {
+	tx.Strict = false
+	defer func() { tx.Strict = true }()
+	return work(inspection{tx.session})
+}
+
+// inspection runs only queries, within which the server refuses a function's writes and commits.
+type inspection struct{ session *session }
+
+func (inspection) Dialect() warehouse.Dialect { return Dialect }
+
+func (i inspection) Describe(ctx context.Context, name string) (warehouse.Table, error) {
+	return i.session.Describe(ctx, name)
+}
+
+func (i inspection) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+	if err := onlyReads(sql); err != nil {
+		return nil, err
+	}
+	return i.session.Query(ctx, sql)
+}
+
+func (inspection) Call(context.Context, warehouse.Routine) (warehouse.Rows, error) {
+	return nil, warehouse.ErrMayCommit
+}

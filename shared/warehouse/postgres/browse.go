@@ -15,3 +15,7 @@ func primaryKey(table warehouse.Table) string {
 	return fmt.Sprintf(`select attname from pg_constraint join pg_attribute on attrelid = conrelid and attnum = any(conkey)
 		where conrelid = to_regclass(%s) and contype = 'p' order by array_position(conkey, attnum)`, literal(table.SQL))
 }
+
+const storedSQL = `select viewname, definition from pg_views where schemaname not in ('pg_catalog', 'information_schema')
+	union all select proname, coalesce(nullif(prosrc, ''), pg_get_functiondef(oid)) from pg_proc
+	where pronamespace not in ('pg_catalog'::regnamespace, 'information_schema'::regnamespace) and prokind in ('f', 'p')`

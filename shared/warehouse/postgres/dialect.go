@@ -11,7 +11,7 @@ import (
 // Dialect is PostgreSQL's SQL.
 var Dialect = warehouse.Dialect{
 	Engine: "postgres", Fold: fold, Literal: literal, TypeName: typeName, MaxName: 63, NoNUL: true,
-	Tables: tablesQuery, PrimaryKey: primaryKey, TakesOdd: true, Intercepts: intercepts,
+	Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey, TakesOdd: true, ParallelInserts: true, Intercepts: intercepts,
 	Cascades: cascades, Links: links, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'",
 	Bytewise: bytewise, Merging: merging, Layout: layout,
 }

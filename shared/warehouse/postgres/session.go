@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/watchdog"
 )
@@ -108,6 +110,32 @@ func lockKey(name string) int64 {
 	hash := fnv.New64a()
 	hash.Write([]byte("weir " + name))
 	return int64(hash.Sum64() >> 1)
+}
+
+// Inspect needs two savepoints, since going back to one also undoes a SET TRANSACTION that came after it.
+func (s *session) Inspect(ctx context.Context, work func(warehouse.Reader) error) error {
+	if _, err := s.script(ctx, "savepoint weir_write; set transaction read only; savepoint weir_read"); err != nil {
+		return err
+	}
+	if err := work(inspection{&snapshot{session: s}}); err != nil {
+		return err
+	}
+	_, err := s.script(ctx, "rollback to weir_write; release weir_write")
+	return err
+}
+
+// inspection is a snapshot within a transaction that has written. The server would let a statement commit that.
+type inspection struct{ *snapshot }
+
+func (i inspection) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+	statement, err := sqltext.Query(sql, sqltext.Postgres)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]string{"select", "with", "values", "table", "explain", "show", "call"}, statement.Verb()) {
+		return nil, errors.New("only a query can run here, in a read-only transaction")
+	}
+	return i.snapshot.Query(ctx, sql)
 }
 
 // snapshot returns to its savepoint after each query, which clears a failure and any change of settings.

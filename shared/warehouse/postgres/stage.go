@@ -50,7 +50,11 @@ func (*database) Note(ctx context.Context, tx warehouse.Tx, stage string) (strin
 
 // Promote rewrites no rows: the server keeps a new column's first default for the rows that lack the column.
 func (*database) Promote(ctx context.Context, tx warehouse.Tx, stage, name string, constants []warehouse.Constant) error {
-	statements := []string{"comment on table " + stage + " is null"}
+	statements, err := defaultGrants(ctx, tx, stage, Dialect.Beside(stage, Dialect.Bare(name)))
+	if err != nil {
+		return err
+	}
+	statements = append(statements, "comment on table "+stage+" is null")
 	for _, c := range constants {
 		column := Dialect.Quote(c.Name)
 		statements = append(statements,
@@ -63,4 +67,19 @@ func (*database) Promote(ctx context.Context, tx warehouse.Tx, stage, name strin
 		}
 	}
 	return nil
+}
+
+// defaultGrants gives the statements that grant on a staging table what a new table would get. It finds that out by
+// making one.
+func defaultGrants(ctx context.Context, tx warehouse.Tx, stage, table string) (statements []string, err error) {
+	if _, err := tx.Exec(ctx, "create table "+table+" ()"); err != nil {
+		return nil, err
+	}
+	grants, err := warehouse.All(ctx, tx, fmt.Sprintf(`select privilege_type, case grantee when 0 then 'public' else grantee::regrole::text end,
+		case when is_grantable then ' with grant option' else '' end
+		from pg_class, aclexplode(relacl) where oid = to_regclass(%s) and grantee <> relowner`, literal(table)))
+	for _, grant := range grants {
+		statements = append(statements, fmt.Sprintf("grant %s on %s to %s%s", *grant[0], stage, *grant[1], *grant[2]))
+	}
+	return append(statements, "drop table "+table), err
 }

@@ -67,44 +67,74 @@ func LoadOf(job engine.Job) int64 {
 	return int64(binary.BigEndian.Uint64(digest[:]) >> 1)
 }
 
-// Claim fences the step's earlier attempts, and finds out whether one of them did the work.
-func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (*Receipt, error) {
-	text := db.Dialect().Text
-	project, env, run, step := job.Project.Name, job.Macros.Env, job.ID.RunID.String(), job.ID.Name
-	r := &Receipt{Load: LoadOf(job), job: job, dialect: db.Dialect()}
-	r.ofStep = fmt.Sprintf("project = %s and env = %s and run = %s and step = %s", text(project), text(env), text(run), text(step))
-	r.ofState = r.ofStep + " and state = " + text(job.State)
+func receiptOf(job engine.Job, d warehouse.Dialect) *Receipt {
+	r := &Receipt{Load: LoadOf(job), job: job, dialect: d}
+	r.ofStep = fmt.Sprintf("project = %s and env = %s and run = %s and step = %s",
+		d.Text(job.Project.Name), d.Text(job.Macros.Env), d.Text(job.ID.RunID.String()), d.Text(job.ID.Name))
+	r.ofState = r.ofStep + " and state = " + d.Text(job.State)
+	return r
+}
 
-	err := db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
-		if err := r.prepareTable(ctx, tx); err != nil {
-			return err
-		}
-		if err := tx.Lock(ctx, "claim "+strconv.FormatInt(r.Load, 10)); err != nil {
-			return err
-		}
-		// This waits for an earlier attempt that is just committing, and so sees its outcome.
-		claimed, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt <= %[2]d", r.table, job.Attempt, r.ofState))
-		if err != nil {
-			return err
-		}
-		if claimed > 0 {
-			return r.readDone(ctx, tx)
-		}
-		if later, err := warehouse.Any(ctx, tx, r.table, r.ofState); later || err != nil {
-			return cmp.Or(err, ErrSuperseded)
-		}
-		_, err = tx.Exec(ctx, fmt.Sprintf(`insert into %s (project, env, run, step, state, format, etl_load, attempt, done_attempt, undone)
-			values (%s, %s, %s, %s, %s, %d, %d, %d, 0, 0)`,
-			r.table, text(project), text(env), text(run), text(step), text(job.State), format, r.Load, job.Attempt))
-		if err != nil {
-			return err
-		}
-		return r.readDone(ctx, tx)
+// Lock keeps every other transaction from claiming the job's step until tx ends.
+func Lock(ctx context.Context, tx warehouse.Tx, job engine.Job) error {
+	return tx.Lock(ctx, "claim "+strconv.FormatInt(LoadOf(job), 10))
+}
+
+// Superseded tells whether a later attempt has claimed the job's step.
+func Superseded(ctx context.Context, reader warehouse.Reader, job engine.Job) (bool, error) {
+	table, err := warehouse.Find(ctx, reader, tableName)
+	if table == nil || err != nil {
+		return false, err
+	}
+	return warehouse.Any(ctx, reader, table.SQL, fmt.Sprintf("%s and attempt > %d", receiptOf(job, reader.Dialect()).ofState, job.Attempt))
+}
+
+// Claim fences the step's earlier attempts, and finds out whether one of them did the work.
+func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (r *Receipt, err error) {
+	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
+		r, err = ClaimIn(ctx, tx, job)
+		return err
 	})
+	return r, err
+}
+
+// ClaimIn is Claim within a transaction, which later attempts then wait for. An attempt may claim more than once.
+func ClaimIn(ctx context.Context, tx warehouse.Tx, job engine.Job) (*Receipt, error) {
+	text := tx.Dialect().Text
+	r := receiptOf(job, tx.Dialect())
+	if err := r.prepareTable(ctx, tx); err != nil {
+		return nil, err
+	}
+	if err := Lock(ctx, tx, job); err != nil {
+		return nil, err
+	}
+	// This waits for an earlier attempt that is just committing, and so sees its outcome.
+	claimed, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt <= %[2]d", r.table, job.Attempt, r.ofState))
 	if err != nil {
 		return nil, err
 	}
-	return r, nil
+	if claimed > 0 {
+		return r, r.readDone(ctx, tx)
+	}
+	if later, err := warehouse.Any(ctx, tx, r.table, r.ofState); later || err != nil {
+		return nil, cmp.Or(err, ErrSuperseded)
+	}
+	_, err = tx.Exec(ctx, fmt.Sprintf(`insert into %s (project, env, run, step, state, format, etl_load, attempt, done_attempt, undone)
+		values (%s, %s, %s, %s, %s, %d, %d, %d, 0, 0)`,
+		r.table, text(job.Project.Name), text(job.Macros.Env), text(job.ID.RunID.String()), text(job.ID.Name), text(job.State), format, r.Load, job.Attempt))
+	if err != nil {
+		return nil, err
+	}
+	return r, r.readDone(ctx, tx)
+}
+
+// Fence fails if a later attempt has claimed the step. It is for a transaction that does not finish the step's work.
+func (r *Receipt) Fence(ctx context.Context, tx warehouse.Tx) error {
+	current, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt = %[2]d", r.table, r.job.Attempt, r.ofState))
+	if err == nil && current != 1 {
+		return ErrSuperseded
+	}
+	return err
 }
 
 func (r *Receipt) prepareTable(ctx context.Context, tx warehouse.Tx) error {

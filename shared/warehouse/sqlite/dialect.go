@@ -11,7 +11,7 @@ import (
 // Dialect is SQLite's SQL.
 var Dialect = warehouse.Dialect{
 	Engine: "sqlite", Fold: func(name string) string { return name }, Literal: literal, TypeName: typeName, NoNaN: true, NoLimits: true,
-	Tables: tablesQuery, PrimaryKey: primaryKey,
+	Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
 	Cascades: cascades, Links: links, Dependents: dependents, InsertFrom: insertFrom, NotDistinct: "%s is %s", Bytewise: bytewise, TypedLiteral: typedLiteral,
 	Merging: merging, Layout: layout,
 }

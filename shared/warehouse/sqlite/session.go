@@ -115,6 +115,12 @@ func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error)
 	return r, r.err
 }
 
+func (s *session) Inspect(_ context.Context, work func(warehouse.Reader) error) error {
+	s.readOnly = true
+	defer func() { s.readOnly = false }()
+	return work(s)
+}
+
 // Lock has nothing to do: a transaction holds the whole file.
 func (s *session) Lock(context.Context, string) error { return nil }
 

@@ -21,7 +21,7 @@ var Dialect = warehouse.Dialect{
 	Engine: sqltext.SQLServer, Fold: names.Fold, Brackets: true, MaxName: 128, NoNaN: true,
 	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, OwnText: ownText,
 	Cascades: cascades, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
-	Tables: tablesQuery, PrimaryKey: primaryKey,
+	Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules", PrimaryKey: primaryKey,
 	LimitRows: limitRows, Bytewise: bytewise, NotDistinct: "exists (select %s intersect select %s)",
 	NullsLast: "case when %[1]s is null then 1 else 0 end, %[1]s", ScratchPrefix: "#", CreateScratch: createScratch,
 	Layout: layout, Merging: warehouse.Merging{Update: updatePaired, Delete: deletePaired, KeyType: keyType, HashJoins: true},

@@ -92,3 +92,8 @@ func (s *snapshot) Call(ctx context.Context, routine warehouse.Routine) (warehou
 	outputs, err := s.session.Call(ctx, routine)
 	return outputs, errors.Join(err, s.session.Script(ctx, "if @@trancount > 0 rollback transaction weir_call"))
 }
+
+// Inspect leaves the session strict, since a failure here takes the transaction's changes with it.
+func (tx transaction) Inspect(_ context.Context, work func(warehouse.Reader) error) error {
+	return work(&snapshot{session: tx.session})
+}

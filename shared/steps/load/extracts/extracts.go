@@ -68,8 +68,8 @@ func (b *Book) Shape(ctx context.Context, reader warehouse.Reader) (Shape, error
 	return found[0], err
 }
 
-// SaveShape replaces the last one.
-func (b *Book) SaveShape(ctx context.Context, tx warehouse.Tx, shape Shape) error {
+// saveShape replaces the last one.
+func (b *Book) saveShape(ctx context.Context, tx warehouse.Tx, shape Shape) error {
 	if err := b.lock(ctx, tx); err != nil {
 		return err
 	}

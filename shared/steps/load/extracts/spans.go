@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -33,8 +32,7 @@ type Span struct {
 	Rejected map[int64]int `json:"rejected,omitempty"`
 }
 
-// Spans gives the newest span, and that of the job's own run. Either may be nil.
-func (b *Book) Spans(ctx context.Context, reader warehouse.Reader) (top, own *Span, err error) {
+func (b *Book) spans(ctx context.Context, reader warehouse.Reader) (top, own *Span, err error) {
 	one := func(where string) (*Span, error) {
 		found, err := read[Span](ctx, reader, b, "turn > 0 and "+where)
 		if len(found) == 0 {
@@ -49,13 +47,13 @@ func (b *Book) Spans(ctx context.Context, reader warehouse.Reader) (top, own *Sp
 	return top, own, err
 }
 
-// Add makes a span the newest, in place of any other of the job's run. If another run has committed since this one
+// add makes a span the newest, in place of any other of the job's run. If another run has committed since this one
 // read its source, the watermark goes back to this one's, so the next run reads all that this one may have overwritten.
-func (b *Book) Add(ctx context.Context, tx warehouse.Tx, span Span) error {
+func (b *Book) add(ctx context.Context, tx warehouse.Tx, span Span) error {
 	if err := b.lock(ctx, tx); err != nil {
 		return err
 	}
-	top, _, err := b.Spans(ctx, tx)
+	top, _, err := b.spans(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -68,12 +66,12 @@ func (b *Book) Add(ctx context.Context, tx warehouse.Tx, span Span) error {
 	return b.put(ctx, tx, span.Turn, span.Load, span)
 }
 
-// Retry leaves the rows that a rerun has rejected to the next run.
-func (b *Book) Retry(ctx context.Context, tx warehouse.Tx, rejected map[int64]int) error {
+// retry leaves the rows that a rerun has rejected to the next run.
+func (b *Book) retry(ctx context.Context, tx warehouse.Tx, rejected map[int64]int) error {
 	if err := b.lock(ctx, tx); err != nil {
 		return err
 	}
-	top, _, err := b.Spans(ctx, tx)
+	top, _, err := b.spans(ctx, tx)
 	if err != nil || top == nil {
 		return err
 	}
@@ -94,17 +92,17 @@ func (b *Book) forget(ctx context.Context, tx warehouse.Tx) error {
 	return warehouse.ExecAll(ctx, tx, fmt.Sprintf("delete from %s where stream = %d and etl_load = %d", b.table, b.stream, b.load))
 }
 
-// RollBack takes the span of a job's run out, so that the next run reads that range again.
-func RollBack(ctx context.Context, tx warehouse.Tx, job engine.Job) error {
+// Forget takes the span of the job's run out, so that the next run reads that range again.
+func (m Memory) Forget(ctx context.Context, tx warehouse.Tx) error {
 	table, err := warehouse.Find(ctx, tx, definition.Name)
 	if table == nil || err != nil {
 		return err
 	}
-	b := bookOf(*table, job)
+	b := bookOf(*table, m.Job)
 	if err := b.lock(ctx, tx); err != nil {
 		return err
 	}
-	_, own, err := b.Spans(ctx, tx)
+	_, own, err := b.spans(ctx, tx)
 	if own == nil || err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -121,7 +120,7 @@ func (c *Change) ClearSlice(ctx context.Context) (deleted int64, err error) {
 
 // keep puts a query's rows in a new table of the load's, and returns its name as SQL.
 func (c *Change) keep(ctx context.Context, kind, query string) (table string, count int64, err error) {
-	name := fmt.Sprintf("weir_%s_%016x_%s", kind, c.load, strings.ToLower(rand.Text()[:8]))
+	name := warehouse.Unique(fmt.Sprintf("weir_%s_%016x", kind, c.load))
 	if count, err = c.tx.Keep(ctx, name, query); err != nil {
 		return "", 0, fmt.Errorf("cannot keep a rollback copy of the old rows of %s: %w", c.show(c.table.SQL), err)
 	}

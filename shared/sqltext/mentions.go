@@ -1,20 +1,33 @@
-package catalogue
+package sqltext
 
 import (
 	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/weir-etl/weir/shared/sqltext"
 )
 
-// mention is a table that SQL names. It has a verb if it is written to.
-type mention struct {
-	table, verb string
-	columns     []Column
-	statement   int
+// Mention is a table that SQL names.
+type Mention struct {
+	Table string
+	// Verb says what the statement does to the table. It is empty if the table is only read.
+	Verb string
+	// Columns are those that a write lists.
+	Columns []Column
+	// Statement counts from 0.
+	Statement int
 }
+
+// Creates is the Verb of CREATE TABLE and CREATE VIEW.
+const Creates = "creates it"
+
+// Column is one that a statement lists, with its type if the statement defines it.
+type Column struct{ Name, Type string }
+
+var unquoted = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "", " ", "")
+
+// Folded gives one spelling to the ways in which a name may be written.
+func Folded(name string) string { return strings.ToLower(unquoted.Replace(name)) }
 
 var macro = regexp.MustCompile(`\{\{\s*[\w.]+\s*\}\}`)
 
@@ -24,36 +37,47 @@ var (
 	showMacro = strings.NewReplacer("\u2983", "{{", "\u2984", "}}", "\u2024", ".")
 )
 
-// mentions finds tables by the words before them. It does not follow views, procedures or SQL that is built in text.
-func mentions(sql, engine string) (all []mention) {
-	var statement scanner
-	for token := range sqltext.Tokens(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, sqltext.SQLite)) {
+// Names lists the words and quoted names of SQL, each as Folded gives it. They include every table, view and routine
+// that it names, wherever they stand.
+func Names(sql, engine string) (names []string) {
+	for token := range Tokens(sql, engine) {
+		if token.Kind == Word || token.Kind == QuotedName {
+			names = append(names, Folded(token.Text))
+		}
+	}
+	return names
+}
+
+// Mentions finds tables by the words before them. It does not follow views, procedures or SQL that is built in text.
+func Mentions(sql, engine string) (all []Mention) {
+	var statement tableScanner
+	for token := range Tokens(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {
 		if token.Text == ";" {
 			all = append(all, statement.scan()...)
-			statement = scanner{number: statement.number + 1}
-		} else if token.Kind != sqltext.Space && token.Kind != sqltext.Comment {
+			statement = tableScanner{number: statement.number + 1}
+		} else if token.Kind != Space && token.Kind != Comment {
 			statement.tokens = append(statement.tokens, token)
 		}
 	}
 	return all
 }
 
-// scanner reads one statement.
-type scanner struct {
-	tokens []sqltext.Token
+// tableScanner reads one statement.
+type tableScanner struct {
+	tokens []Token
 	number int
-	found  []mention
+	found  []Mention
 }
 
 // word is empty outside the statement, and for anything in quotes.
-func (s *scanner) word(i int) string {
-	if i < 0 || i >= len(s.tokens) || s.tokens[i].Kind != sqltext.Word && s.tokens[i].Kind != sqltext.Symbol {
+func (s *tableScanner) word(i int) string {
+	if i < 0 || i >= len(s.tokens) || s.tokens[i].Kind != Word && s.tokens[i].Kind != Symbol {
 		return ""
 	}
 	return strings.ToLower(s.tokens[i].Text)
 }
 
-func (s *scanner) is(i int, words string) bool {
+func (s *tableScanner) is(i int, words string) bool {
 	return s.word(i) != "" && strings.Contains(" "+words+" ", " "+s.word(i)+" ")
 }
 
@@ -63,7 +87,7 @@ type level struct {
 	selects, listing bool
 }
 
-func (s *scanner) scan() []mention {
+func (s *tableScanner) scan() []Mention {
 	levels, own := []level{{}}, map[string]bool{}
 	for i := range s.tokens {
 		here := &levels[len(levels)-1]
@@ -92,19 +116,19 @@ func (s *scanner) scan() []mention {
 		case word == "truncate" && i == 0:
 			s.write(i+1, "empties it")
 		case s.is(0, "create") && s.is(i, "table view") && len(s.found) == 0:
-			s.write(i+1, "creates it")
+			s.write(i+1, Creates)
 		case s.is(i, "where group order having limit union except intersect set returning window values when for"):
 			here.listing = false
 		}
 		if s.namesQuery(i) {
-			own[folded(showMacro.Replace(s.tokens[i].Text))] = true
+			own[Folded(showMacro.Replace(s.tokens[i].Text))] = true
 		}
 	}
-	return slices.DeleteFunc(s.found, func(m mention) bool { return m.verb == "" && (own[folded(m.table)] || folded(m.table) == "dual") })
+	return slices.DeleteFunc(s.found, func(m Mention) bool { return m.Verb == "" && (own[Folded(m.Table)] || Folded(m.Table) == "dual") })
 }
 
 // namesQuery finds the x of "with x as (", which may have a list of columns.
-func (s *scanner) namesQuery(i int) bool {
+func (s *tableScanner) namesQuery(i int) bool {
 	if !s.is(i-1, "with recursive ,") {
 		return false
 	}
@@ -118,11 +142,11 @@ func (s *scanner) namesQuery(i int) bool {
 }
 
 // name reads a table's name, with its schema, and returns the place after it.
-func (s *scanner) name(i int) (name string, end int) {
+func (s *tableScanner) name(i int) (name string, end int) {
 	for s.is(i, "only lateral table if not exists or ignore replace rollback abort fail") {
 		i++
 	}
-	for ; i < len(s.tokens) && (s.tokens[i].Kind == sqltext.Word || s.tokens[i].Kind == sqltext.QuotedName); i += 2 {
+	for ; i < len(s.tokens) && (s.tokens[i].Kind == Word || s.tokens[i].Kind == QuotedName); i += 2 {
 		if name += showMacro.Replace(s.tokens[i].Text); !s.is(i+1, ".") {
 			return name, i + 1
 		}
@@ -131,32 +155,32 @@ func (s *scanner) name(i int) (name string, end int) {
 	return "", i
 }
 
-func (s *scanner) read(i int) {
+func (s *tableScanner) read(i int) {
 	if name, end := s.name(i); name != "" && !s.is(end, "(") {
-		s.found = append(s.found, mention{table: name, statement: s.number})
+		s.found = append(s.found, Mention{Table: name, Statement: s.number})
 	}
 }
 
-func (s *scanner) write(i int, verb string) {
+func (s *tableScanner) write(i int, verb string) {
 	name, end := s.name(i)
 	if name == "" {
 		return
 	}
-	found := mention{table: name, verb: verb, statement: s.number}
+	found := Mention{Table: name, Verb: verb, Statement: s.number}
 	if s.is(end, "(") && !s.is(end+1, "select with like") {
-		found.columns = s.columns(end + 1)
+		found.Columns = s.columns(end + 1)
 	}
 	s.found = append(s.found, found)
 }
 
 // columns reads a list of names or of definitions, up to its closing bracket.
-func (s *scanner) columns(i int) (columns []Column) {
+func (s *tableScanner) columns(i int) (columns []Column) {
 	for ; i < len(s.tokens); i++ {
 		column, constraint, typing := Column{Name: s.tokens[i].Text}, s.is(i, "primary unique foreign constraint check index"), true
 		for depth := 0; i+1 < len(s.tokens) && (depth > 0 || !s.is(i+1, ", )")); i++ {
 			depth += strings.Count(s.word(i+1), "(") - strings.Count(s.word(i+1), ")")
 			if typing = typing && !s.is(i+1, "not null primary unique default references check constraint generated collate"); typing {
-				if s.tokens[i+1].Kind == sqltext.Word && s.tokens[i].Kind == sqltext.Word && column.Type != "" {
+				if s.tokens[i+1].Kind == Word && s.tokens[i].Kind == Word && column.Type != "" {
 					column.Type += " "
 				}
 				column.Type += s.word(i + 1)

@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"cmp"
@@ -20,10 +20,8 @@ import (
 // merge is an upsert or a sync. The source's rows gather in a scratch table, the batch, which is then compared with
 // the table by key. An upsert reads only those of the table's rows that have a key in the batch.
 type merge struct {
-	*load
-	tx     warehouse.Tx
-	plan   *plan
-	target warehouse.Table
+	*publication
+	tally Tally
 	// batch and row, its column of numbers, are SQL.
 	batch, row string
 	// key and values together are the columns that the table gets.
@@ -37,63 +35,52 @@ type merge struct {
 	counts                   engine.Merged
 }
 
-// openBatch makes the batch's table, unless the plan has one.
-func (l *load) openBatch(ctx context.Context, tx warehouse.Tx, p *plan) (warehouse.Insertion, error) {
-	var err error
-	if p.batch == "" {
-		p.batch, err = warehouse.Joinable(ctx, tx, l.sent(p), p.keyColumns())
+// gather gives a table that holds the rows, and in which a merge finds them quickly by key.
+func (p *publication) gather(ctx context.Context) (string, error) {
+	if p.staged != nil && (p.dialect.Merging.HashJoins || !p.Mode.Merges()) {
+		return p.staged.Table, nil
 	}
-	return warehouse.Insertion{Table: p.batch, Columns: l.sent(p)}, err
+	sent := p.shape.Sent(p.dialect)
+	batch, err := warehouse.Joinable(ctx, p.tx, sent, p.shape.key())
+	if err != nil {
+		return "", err
+	}
+	return batch, p.insert(ctx, warehouse.Insertion{Table: batch, Columns: sent})
 }
 
-// mergeInto is exchange for a merge.
-func (l *load) mergeInto(ctx context.Context, tx warehouse.Tx, table warehouse.Table, p *plan, insert inserter) error {
-	if len(p.columns) == 0 {
-		// The files lack even a header.
-		p, insert = l.planKeyAlone(table), func(warehouse.Insertion) error { return nil }
-	}
-	into, err := l.openBatch(ctx, tx, p)
+// merge is exchange for an upsert or a sync.
+func (p *publication) merge(ctx context.Context) error {
+	batch, err := p.gather(ctx)
 	if err != nil {
 		return err
 	}
-	if err := insert(into); err != nil {
-		return err
-	}
-	m := l.newMerge(tx, table, p)
+	m := p.newMerge(batch)
 	for _, stage := range []func(context.Context) error{m.surveyBatch, m.checkKinds, m.settleRepeats, m.makeRoom, m.compare, m.countGone, m.apply} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
 	}
-	l.merged = &m.counts
+	p.merged = &m.counts
+	p.counted = engine.TableChange{Inserted: m.counts.Inserted, Updated: m.counts.Updated, Deleted: m.counts.Deleted}
 	return nil
 }
 
-func (l *load) planKeyAlone(table warehouse.Table) *plan {
-	p := &plan{}
-	for i, name := range l.Key {
-		target, _ := table.Column(name)
-		p.columns, p.key = append(p.columns, column{target: target, key: true}), append(p.key, i)
-	}
-	return p
-}
-
-func (l *load) newMerge(tx warehouse.Tx, table warehouse.Table, p *plan) *merge {
-	d := l.dialect
-	m := &merge{load: l, tx: tx, plan: p, target: table, batch: p.batch, row: d.Quote(l.rowColumn().Name), key: p.keyColumns()}
-	m.pairs = d.Pair(table.SQL, m.batch, m.key)
-	if l.tally.Spared > 0 {
+func (p *publication) newMerge(batch string) *merge {
+	d := p.dialect
+	m := &merge{publication: p, tally: p.rows.Tally(), batch: batch, row: d.Quote(RowColumn(d).Name), key: p.shape.key()}
+	m.pairs = d.Pair(p.target.SQL, m.batch, m.key)
+	if m.tally.Spared > 0 {
 		m.pairs.Source = fmt.Sprintf("(select * from %s where %s > 0)", m.batch, m.row)
 	}
 	same := []string{everyRow}
-	for _, c := range p.columns {
-		if name := d.Quote(c.target.Name); !c.key && !c.carried {
-			m.values, same = append(m.values, c.target), append(same, d.Same("t."+name, "s."+name, c.target))
+	for i, c := range p.shape.Columns {
+		if name := d.Quote(c.Name); !slices.Contains(p.shape.Key, i) && !c.Carried {
+			m.values, same = append(m.values, c.Column), append(same, d.Same("t."+name, "s."+name, c.Column))
 		}
 	}
 	m.writes, m.deletes, m.differs = everyRow, "1 = 0", "not ("+strings.Join(same, " and ")+")"
-	if l.Changes != nil && l.tally.Loaded > 0 {
-		writes, deletes := l.Changes.Codes()
+	if p.Changes != nil && m.tally.Loaded > 0 {
+		writes, deletes := p.Changes.Codes()
 		m.writes, m.deletes = m.kindIn(writes), m.kindIn(deletes)
 	}
 	return m
@@ -103,7 +90,7 @@ func (m *merge) kindIn(codes []string) string {
 	for i, code := range codes {
 		codes[i] = m.dialect.Text(code)
 	}
-	return fmt.Sprintf("upper(trim(s.%s)) in (%s)", m.dialect.Quote(m.plan.columns[m.plan.kind].target.Name), strings.Join(codes, ", "))
+	return fmt.Sprintf("upper(trim(s.%s)) in (%s)", m.dialect.Quote(m.shape.Columns[m.shape.Kind].Name), strings.Join(codes, ", "))
 }
 
 // unpaired is the condition that a row of an outer join has no t.
@@ -116,11 +103,10 @@ func (m *merge) action() string {
 }
 
 func (m *merge) makeRoom(ctx context.Context) error {
-	column, err := m.listColumn(ctx, m.tx, m.target)
-	if column == nil || err != nil {
-		return err
+	if m.divider == nil {
+		return nil
 	}
-	return m.addPartitions(ctx, m.tx, m.target, *column, m.batch)
+	return m.addPartitions(ctx, m.batch)
 }
 
 func (m *merge) findOuter(ctx context.Context) (string, error) {
@@ -140,7 +126,7 @@ func (m *merge) compare(ctx context.Context) error {
 	found, err := warehouse.All(ctx, m.tx, fmt.Sprintf("select weir_action, count(*) from (select %s as weir_action from %s) actions group by weir_action",
 		m.action(), m.outer))
 	if err != nil {
-		return fmt.Errorf("cannot compare %s with the table %s: %w", m.from, m.table, err)
+		return fmt.Errorf("cannot compare %s with the table %s: %w", m.shape.Source, m.table, err)
 	}
 	c := &m.counts
 	counts := map[history.Action]*int64{history.Unchanged: &c.Unchanged, history.Inserted: &c.Inserted, history.Updated: &c.Updated, history.Deleted: &c.Deleted}
@@ -161,11 +147,8 @@ func (m *merge) gone() string {
 
 func (m *merge) apply(ctx context.Context) error {
 	d, c := m.dialect, m.counts
-	stamps, err := m.stampsFor(m.target)
-	if err != nil {
-		return err
-	}
-	change, err := m.begin(ctx, m.tx, m.target, stamps)
+	stamps := m.stamps
+	change, err := m.begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -173,6 +156,9 @@ func (m *merge) apply(ctx context.Context) error {
 	change.Merges(m.key, written)
 	part, allKeys, err := m.narrow(ctx)
 	if err != nil {
+		return err
+	}
+	if err := part.takeSample(ctx); err != nil {
 		return err
 	}
 	if err := part.keepForRollback(ctx, change, allKeys); err != nil {
@@ -185,7 +171,7 @@ func (m *merge) apply(ctx context.Context) error {
 		return err
 	}
 	columns := slices.Concat(m.key, m.values)
-	query := fmt.Sprintf("select %s%s from %s where %s and %s", d.NamesOf("s", columns), m.stampValues(stamps), part.outer, m.unpaired(), m.writes)
+	query := fmt.Sprintf("select %s%s from %s where %s and %s", d.NamesOf("s", columns), d.Constants(stamps), part.outer, m.unpaired(), m.writes)
 	if err := m.change(ctx, "insert", c.Inserted, d.InsertFrom(m.target.SQL, d.Names(columns, stamps), query)); err != nil {
 		return err
 	}
@@ -283,23 +269,18 @@ func (m *merge) exec(ctx context.Context, verb string, want int64, statement str
 
 func (m *merge) checkDone(verb string, want, done int64) error {
 	if done != want {
-		return mismatch{fmt.Sprintf("the table %s was to %s %s and did %d, perhaps because of a trigger or another writer",
+		return Mismatch{fmt.Sprintf("the table %s was to %s %s and did %d, perhaps because of a trigger or another writer",
 			m.table, verb, steps.Count(want, "row"), done)}
 	}
 	return nil
 }
 
-// reportMerge adds a merge's counts to its result.
-func (l *load) reportMerge(result *engine.Result) {
-	c := l.merged
-	if c == nil {
-		return
-	}
-	result.Rows.Merged = c
-	result.Summary += fmt.Sprintf(" (%s inserted, %s updated, %s unchanged, %s deleted",
+// describeMerge words a merge's counts.
+func describeMerge(c engine.Merged) string {
+	text := fmt.Sprintf("%s inserted, %s updated, %s unchanged, %s deleted",
 		humanize.Comma(c.Inserted), humanize.Comma(c.Updated), humanize.Comma(c.Unchanged), humanize.Comma(c.Deleted))
 	if c.Superseded > 0 {
-		result.Summary += ", " + humanize.Comma(c.Superseded) + " superseded"
+		text += ", " + humanize.Comma(c.Superseded) + " superseded"
 	}
-	result.Summary += ")"
+	return text
 }

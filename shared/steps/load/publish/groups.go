@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"bytes"
@@ -18,9 +18,9 @@ const (
 	cellBytes = 320
 )
 
-// groups aggregates a summary while the rows pass.
-type groups struct {
-	// by, and each measure's column, index the plan's columns.
+// Groups aggregates a summary while the rows pass.
+type Groups struct {
+	// by, and each measure's column, index the shape's columns.
 	by       []int
 	measures []measure
 	// found is nil once the groups have outgrown their memory.
@@ -50,8 +50,9 @@ type cell struct {
 	best  rows.Value
 }
 
-func newGroups(l *spec.Load) *groups {
-	g := &groups{found: map[string]*group{}}
+// NewGroups is for a load that has a summary.
+func NewGroups(l *spec.Load) *Groups {
+	g := &Groups{found: map[string]*group{}}
 	for _, name := range l.Summary.By {
 		// The cycle is the same for every row.
 		if at := l.ColumnNamed(name); at >= 0 {
@@ -64,14 +65,15 @@ func newGroups(l *spec.Load) *groups {
 	return g
 }
 
-func (g *groups) add(p *plan, batch *rows.Batch) {
+// Add takes in rows that have the given columns.
+func (g *Groups) Add(columns []Column, batch *rows.Batch) {
 	for i := 0; i < batch.Len() && g.found != nil; i++ {
 		row := batch.Row(i)
 		in := g.groupOf(row)
 		in.rows++
 		for j := range g.measures {
 			if m := &g.measures[j]; m.column >= 0 && !row[m.column].Null {
-				in.cells[j].add(m.Function, &row[m.column], p.columns[m.column].target.Type.Kind)
+				in.cells[j].add(m.Function, &row[m.column], columns[m.column].Type.Kind)
 			}
 		}
 		if g.rows++; g.size > maxGroupBytes {
@@ -81,7 +83,7 @@ func (g *groups) add(p *plan, batch *rows.Batch) {
 }
 
 // groupOf may part 1.5 from 1.50, which the merge joins again.
-func (g *groups) groupOf(row []rows.Value) *group {
+func (g *Groups) groupOf(row []rows.Value) *group {
 	g.key = g.key[:0]
 	for _, at := range g.by {
 		if v := &row[at]; v.Null {
@@ -121,7 +123,7 @@ func (c *cell) add(function string, v *rows.Value, kind rows.Kind) {
 }
 
 // batch has, for each group, its keys, its number of rows and its measures, in the types of columns.
-func (g *groups) batch(columns []warehouse.Column) (*rows.Batch, error) {
+func (g *Groups) batch(columns []warehouse.Column) (*rows.Batch, error) {
 	batch := rows.NewBatch()
 	batch.Width = len(columns)
 	for _, in := range g.found {
@@ -146,4 +148,14 @@ func (g *groups) batch(columns []warehouse.Column) (*rows.Batch, error) {
 		}
 	}
 	return batch, nil
+}
+
+// Summed names the columns that the summary adds up.
+func (g *Groups) Summed(load *spec.Load) (names []string) {
+	for _, m := range g.measures {
+		if m.Function == "sum" {
+			names = append(names, load.Columns[m.column].Name)
+		}
+	}
+	return names
 }

@@ -1,9 +1,9 @@
-package load
+package publish
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,30 +16,30 @@ import (
 
 // surveyBatch shows the batch to the planner, and compares its totals with what was read.
 func (m *merge) surveyBatch(ctx context.Context) error {
-	if err := warehouse.Survey(ctx, m.tx, m.batch, append(m.plan.keyColumns(), m.rowColumn())); err != nil {
+	if err := warehouse.Survey(ctx, m.tx, m.batch, append(m.shape.key(), RowColumn(m.dialect))); err != nil {
 		return err
 	}
-	held, err := sums(ctx, m.tx, m.batch, m.plan, m.row+" > 0")
+	held, err := m.sums(ctx, m.batch, m.row+" > 0")
 	if err != nil {
 		return err
 	}
-	return m.compareTotals(m.plan, m.tally.sum, held)
+	return m.compareTotals(m.tally.Sums, held)
 }
 
 // verifyTotals compares the rows that the merge stands for, changed or not, with the batch's.
 func (m *merge) verifyTotals(ctx context.Context) error {
-	if len(m.plan.totals) == 0 {
+	if len(m.shape.Totals) == 0 {
 		return nil
 	}
-	want, err := sums(ctx, m.tx, m.pairs.Source+" s", m.plan, m.writes)
+	want, err := m.sums(ctx, m.pairs.Source+" s", m.writes)
 	if err != nil {
 		return err
 	}
-	held, err := sums(ctx, m.tx, "("+m.rowsOf(m.pairs)+") merged", m.plan, everyRow)
+	held, err := m.sums(ctx, "("+m.rowsOf(m.pairs)+") merged", everyRow)
 	if err != nil {
 		return err
 	}
-	return m.compareTotals(m.plan, func(i int) *rows.Sum { return want[i] }, held)
+	return m.compareTotals(want, held)
 }
 
 // firstKey describes the key of the first row s that a FROM clause gives. It is empty if there is none.
@@ -50,7 +50,7 @@ func (m *merge) firstKey(ctx context.Context, from string) (string, error) {
 	}
 	parts := make([]string, len(m.key))
 	for i, column := range m.key {
-		value := shorten(warehouse.Text(found[0][i]))
+		value := steps.Shorten(warehouse.Text(found[0][i]))
 		if column.Type.Kind <= rows.Text {
 			value = strconv.Quote(value)
 		}
@@ -74,30 +74,26 @@ func (m *merge) checkKinds(ctx context.Context) error {
 	if m.Changes == nil || m.tally.Loaded == 0 {
 		return nil
 	}
-	kind := m.dialect.Quote(m.plan.columns[m.plan.kind].target.Name)
+	kind := m.dialect.Quote(m.shape.Columns[m.shape.Kind].Name)
 	found, err := warehouse.All(ctx, m.tx, m.dialect.Limit(fmt.Sprintf("select %s from %s s where not (%s or %s)", kind, m.batch, m.writes, m.deletes), 1))
 	if len(found) == 0 || err != nil {
 		return err
 	}
 	return fmt.Errorf("%s has %q in %s, which is not known as an insert, an update or a delete, so nothing was loaded; list it under changes",
-		m.from, shorten(warehouse.Text(found[0][0])), m.Changes.Column)
+		m.shape.Source, steps.Shorten(warehouse.Text(found[0][0])), m.Changes.Column)
 }
 
 // settleRepeats leaves one row for each key in the batch, or fails.
 func (m *merge) settleRepeats(ctx context.Context) error {
-	exact := make([]string, len(m.key))
-	for i, column := range m.key {
-		exact[i] = m.dialect.Exactly("s."+m.dialect.Quote(column.Name), column)
-	}
-	groups, winner := strings.Join(exact, ", "), m.Winner()
+	groups, winner := m.byKey("s"), m.Winner()
 	if winner == nil || m.tally.Loaded == 0 {
 		key, times, err := m.firstRepeat(ctx, m.pairs.Source+" s", groups)
 		if key != "" {
-			err = fmt.Errorf("%s has the key %s in %s rows, so nothing was loaded. Say which one counts, with wins: last or wins: max(COLUMN)", m.from, key, times)
+			err = fmt.Errorf("%s has the key %s in %s rows, so nothing was loaded. Say which one counts, with wins: last or wins: max(COLUMN)", m.shape.Source, key, times)
 		}
 		return err
 	}
-	losers, err := warehouse.Scratch(ctx, m.tx, "weir_losers", []warehouse.Column{m.rowColumn()}, m.rowColumn())
+	losers, err := warehouse.Scratch(ctx, m.tx, warehouse.Unique("weir_losers"), []warehouse.Column{RowColumn(m.dialect)}, RowColumn(m.dialect))
 	if err != nil {
 		return err
 	}
@@ -120,10 +116,10 @@ func (m *merge) checkTies(ctx context.Context, groups string, winner spec.Winner
 		return nil
 	}
 	var values, key, all []string
-	for i, c := range m.plan.columns {
+	for i, c := range m.shape.Columns {
 		name := fmt.Sprint("weir_", i)
-		values, all = append(values, m.dialect.Exactly("s."+m.dialect.Quote(c.target.Name), c.target)+" as "+name), append(all, name)
-		if c.key {
+		values, all = append(values, m.dialect.Exactly("s."+m.dialect.Quote(c.Name), c.Column)+" as "+name), append(all, name)
+		if slices.Contains(m.shape.Key, i) {
 			key = append(key, name)
 		}
 	}
@@ -135,7 +131,7 @@ func (m *merge) checkTies(ctx context.Context, groups string, winner spec.Winner
 		return err
 	}
 	return fmt.Errorf("%s has different changes for the key %s with the same %s, so nothing was loaded. Name a column that tells which came last in changes.order",
-		m.from, tied, winner.Column)
+		m.shape.Source, tied, winner.Column)
 }
 
 // ranking puts the winner first.
@@ -156,7 +152,7 @@ func direction(winner spec.Winner) string {
 
 // ordering sorts by the winner's column. A NULL never beats a value.
 func (m *merge) ordering(winner spec.Winner) string {
-	column := m.plan.columns[m.plan.order].target
+	column := m.shape.Columns[m.shape.Order].Column
 	name := "s." + m.dialect.Quote(column.Name)
 	value := name
 	if column.Type.Kind == rows.Text {
@@ -174,7 +170,7 @@ func (m *merge) repeatInTable(ctx context.Context) error {
 	case err != nil:
 		return err
 	case key == "":
-		return mismatch{fmt.Sprintf("the rows of %s could not all be accounted for", m.from)}
+		return Mismatch{fmt.Sprintf("the rows of %s could not all be accounted for", m.shape.Source)}
 	}
 	return fmt.Errorf("the table %s already has the key %s in %s rows, so nothing was loaded. Delete all but one, or add a column to key", m.table, key, times)
 }
@@ -192,10 +188,13 @@ func (m *merge) checkSlice(ctx context.Context, format string) error {
 		return fmt.Errorf("to.where: %w", err)
 	}
 	if key != "" {
-		return fmt.Errorf(format, m.from, m.table, key)
+		return fmt.Errorf(format, m.shape.Source, m.table, key)
 	}
 	return nil
 }
+
+// fewDeletes is how many rows a sync may delete by default from a table so small that they are over a tenth of it.
+const fewDeletes = 10
 
 // countGone counts the rows that a sync deletes, and refuses too many.
 func (m *merge) countGone(ctx context.Context) error {
@@ -215,12 +214,23 @@ func (m *merge) countGone(ctx context.Context) error {
 			steps.Count(gone, "row"), m.table, steps.Count(m.tally.Keyless, "rejected row"))
 		return nil
 	}
-	limit, err := parseLimit("max_deletes", cmp.Or(string(m.MaxDeletes), "50%"))
-	if m.counts.Deleted = gone; err == nil && limit.over(gone, all) {
-		err = fmt.Errorf("the sync would delete %d of %s of %s, and max_deletes is %s, so nothing was loaded. If %s is complete, raise max_deletes",
-			gone, steps.Count(all, "row"), m.table, limit.text, m.from)
+	m.counts.Deleted = gone
+	limit := "max_deletes is " + string(m.MaxDeletes)
+	switch {
+	case m.MaxDeletes != "":
+		given, err := steps.ParseLimit("max_deletes", string(m.MaxDeletes))
+		if err != nil || !given.Over(gone, all) {
+			return err
+		}
+	case gone*2 > all:
+		limit = "without max_deletes it may delete half at most"
+	case gone > fewDeletes && gone*10 > all:
+		limit = fmt.Sprintf("without max_deletes it may delete %d rows or 10%% at most", fewDeletes)
+	default:
+		return nil
 	}
-	return err
+	return fmt.Errorf("the sync would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, raise max_deletes",
+		gone, steps.Count(all, "row"), m.table, limit, m.shape.Source)
 }
 
 // warnOfLeftovers tells of the rows that a redo no longer brings. They stay, since an upsert deletes nothing.
@@ -230,7 +240,7 @@ func (m *merge) warnOfLeftovers(ctx context.Context, change *history.Change) err
 	}
 	left, err := change.Leftovers(ctx, m.batch)
 	if left > 0 {
-		m.warn("%s no longer has %s that an earlier attempt wrote to %s; to take them back, use weir rollback and then run again", m.from, steps.Count(left, "row"), m.table)
+		m.warn("%s no longer has %s that an earlier attempt wrote to %s; to take them back, use weir rollback and then run again", m.shape.Source, steps.Count(left, "row"), m.table)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"cmp"
@@ -20,15 +20,15 @@ import (
 // A second table keeps each load's part of every group, stamped, replaced and rolled back just as the detail's rows
 // are. The summary is computed from those parts, so no redo or rollback has to subtract anything.
 type summary struct {
-	*load
-	tx   warehouse.Tx
-	plan *plan
+	*publication
+	tally  Tally
+	groups *Groups
 	// keys and values are the summary's columns, with the types that a new table gets.
 	keys, values []warehouse.Column
 	// partColumns are those that a part fills, besides its stamps: the keys, its number of rows, and the values.
-	partColumns           []warehouse.Column
-	detail, parts, merged warehouse.Table
-	rollup                history.Rollup
+	partColumns       []warehouse.Column
+	parts, summarised warehouse.Table
+	rollup            history.Rollup
 }
 
 const (
@@ -38,41 +38,21 @@ const (
 	sumDigits, moneyDigits, realDigits = 38, 12, 15
 )
 
-// prepareSummary makes each summed column a total, which proves that the table holds what was summed.
-func (l *load) prepareSummary() (err error) {
-	if l.Summary == nil {
+// mergeSummary brings the summary into line with the load. It also takes the load out of one that it no longer has.
+func (p *publication) mergeSummary(ctx context.Context) error {
+	if p.Summary == nil && p.job.Attempt == 1 {
 		return nil
 	}
-	if l.summaryTable, err = l.job.Macros.Name(l.Summary.To.Table); err != nil {
-		return fmt.Errorf("summary.to: %w", err)
+	if p.Summary == nil || p.target.SQL == "" {
+		return p.history.Withdraw(ctx, p.tx, func(history.Rollup) bool { return false })
 	}
-	settings := *l.Load
-	l.Load, l.groups = &settings, newGroups(l.Load)
-	for _, m := range l.groups.measures {
-		if m.Function == "sum" && l.totalOf(m.column) < 0 {
-			l.Totals = append(slices.Clip(l.Totals), l.Columns[m.column].Name)
-		}
-	}
-	return l.checkName(l.dialect.Bare(l.summaryTable))
-}
-
-func (l *load) totalOf(column int) int {
-	return slices.IndexFunc(l.Totals, func(name string) bool { return l.ColumnNamed(name) == column })
-}
-
-// mergeSummary returns the table of parts, if there is one.
-func (l *load) mergeSummary(ctx context.Context, tx warehouse.Tx, detail *warehouse.Table, p *plan) (string, error) {
-	if l.Summary == nil && l.job.Attempt == 1 {
-		return "", nil
-	}
-	if l.Summary == nil || detail == nil {
-		return "", l.history.Withdraw(ctx, tx, func(history.Rollup) bool { return false })
-	}
-	s := &summary{load: l, tx: tx, plan: p, detail: *detail}
+	s := &summary{publication: p, tally: p.rows.Tally()}
+	s.groups = cmp.Or(s.tally.Groups, NewGroups(p.Load))
 	if err := s.merge(ctx); err != nil {
-		return "", fmt.Errorf("the summary %s: %w; nothing was loaded", l.summaryTable, err)
+		return fmt.Errorf("the summary %s: %w; nothing was loaded", p.summaryTable, err)
 	}
-	return s.parts.SQL, nil
+	p.partsTable = s.parts.SQL
+	return nil
 }
 
 func (s *summary) merge(ctx context.Context) error {
@@ -91,9 +71,9 @@ func (s *summary) merge(ctx context.Context) error {
 	}
 	own, slice := s.own(stamps), ""
 	source, _ := s.parts.Column(detailColumn)
-	stamps = append(stamps, warehouse.Constant{Column: source, Value: rows.Value{Text: []byte(s.detail.SQL)}})
+	stamps = append(stamps, warehouse.Constant{Column: source, Value: rows.Value{Text: []byte(s.target.SQL)}})
 	if s.Mode == spec.Replace {
-		slice = fmt.Sprintf("(%s = %s and %s)", detailColumn, s.dialect.Text(s.detail.SQL), s.slice())
+		slice = fmt.Sprintf("(%s = %s and %s)", detailColumn, s.dialect.Text(s.target.SQL), s.slice())
 	}
 	change, err := s.history.Begin(ctx, s.tx, s.parts, partsAreNew, slice, own)
 	if err != nil {
@@ -135,7 +115,7 @@ func (s *summary) column(name string, t rows.Type) warehouse.Column {
 
 // like names a column that holds whatever one of the detail's does.
 func (s *summary) like(name string, at int) warehouse.Column {
-	target := s.plan.columns[at].target
+	target := s.shape.Columns[at]
 	return warehouse.Column{Name: name, Type: target.Type, Native: cmp.Or(target.Native, s.dialect.TypeName(target.Type))}
 }
 
@@ -144,10 +124,10 @@ func (s *summary) design() {
 	whole := rows.Type{Kind: rows.Int}
 	for _, name := range s.Summary.By {
 		if at := s.ColumnNamed(name); at >= 0 {
-			key := s.like(s.plan.columns[at].target.Name, at)
+			key := s.like(s.shape.Columns[at].Name, at)
 			s.keys, s.partColumns = append(s.keys, key), append(s.partColumns, key)
 		} else {
-			s.keys = append(s.keys, s.column(steps.Stamps[0].Name, steps.Stamps[0].Type))
+			s.keys = append(s.keys, s.column(steps.CycleStamp, steps.Stamps[0].Type))
 		}
 	}
 	s.partColumns = append(s.partColumns, s.column(rowsColumn, whole))
@@ -164,7 +144,7 @@ func (s *summary) design() {
 		if t := part.Type; m.Function == "sum" && t.Kind == rows.Int {
 			part, value = s.column(part.Name, whole), s.column("", whole)
 		} else if m.Function == "sum" {
-			t = s.plan.columns[m.column].read.Type
+			t = s.shape.Columns[m.column].Declared
 			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision), Scale: t.Scale})
 			if value = part; s.dialect.NoLimits && t.Precision <= moneyDigits {
 				value = s.column("", rows.Type{Kind: rows.Decimal, Precision: realDigits, Scale: t.Scale})
@@ -206,13 +186,12 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		if err != nil {
 			return 0, err
 		}
-		return s.tx.Insert(ctx, warehouse.Insertion{Table: s.parts.SQL, Columns: s.partColumns, Constants: stamps, Next: once(batch)})
+		return s.tx.Insert(ctx, warehouse.Insertion{Table: s.parts.SQL, Columns: s.partColumns, Constants: stamps, Next: warehouse.Once(batch)})
 	}
-	detailStamps, err := s.stampsFor(s.detail)
-	if err != nil {
-		return 0, err
+	detail, ours := s.target.SQL, cmp.Or(s.slice(), s.own(s.stamps))
+	if s.staged != nil && !s.promoted {
+		detail, ours = s.staged.Table, everyRow
 	}
-	ours := cmp.Or(s.slice(), s.own(detailStamps))
 	if ours == "" {
 		return 0, fmt.Errorf("this load's rows cannot be told from the rest of %s; add the column etl_load bigint to it", s.table)
 	}
@@ -226,17 +205,15 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		if m.column < 0 {
 			selected = append(selected, "count(*)")
 		} else {
-			selected = append(selected, s.aggregate(m.Function, s.plan.columns[m.column].target))
+			selected = append(selected, s.aggregate(m.Function, s.shape.Columns[m.column].Column))
 		}
 	}
 	query, err := steps.Exact(s.tx, "select "+strings.Join(selected, ", "))
 	if err != nil {
 		return 0, err
 	}
-	for _, stamp := range stamps {
-		query += ", " + stamp.SQL(s.dialect)
-	}
-	if query += " from " + s.detail.SQL + " where " + ours; len(keys) > 0 {
+	query += s.dialect.Constants(stamps) + " from " + detail + " where " + ours
+	if len(keys) > 0 {
 		query += " group by " + s.dialect.Names(keys, nil)
 	}
 	return s.tx.Exec(ctx, s.dialect.InsertFrom(s.parts.SQL, s.dialect.Names(s.partColumns, stamps), query))
@@ -251,7 +228,7 @@ func (s *summary) touched(ctx context.Context, own string) (inSummary, inParts s
 		if err != nil {
 			return "", "", err
 		}
-		if merged, _ := s.merged.Column(key.Name); !hasNull {
+		if merged, _ := s.summarised.Column(key.Name); !hasNull {
 			among := fmt.Sprintf(" in (select %s from %s where %s)", name, s.parts.SQL, own)
 			inSummary, inParts = inSummary+" and "+s.dialect.Quote(merged.Name)+among, inParts+" and "+name+among
 		}
@@ -279,16 +256,16 @@ func (s *summary) reconcile(ctx context.Context, own, inSummary, inParts string)
 	}
 	for i, m := range s.groups.measures {
 		if m.Function == "sum" {
-			if err := agree(m.Name, s.tally.sum(s.totalOf(m.column)), s.parts, parts[1+i], own); err != nil {
+			if err := agree(m.Name, s.tally.Sums[slices.IndexFunc(s.shape.Totals, func(total Total) bool { return total.Column == m.column })], s.parts, parts[1+i], own); err != nil {
 				return err
 			}
 		} else if m.Function != "count" {
 			continue
 		}
-		merged, _ := s.merged.Column(s.values[i].Name)
+		merged, _ := s.summarised.Column(s.values[i].Name)
 		want, err := s.tx.Sum(ctx, s.parts.SQL, parts[1+i], inParts)
 		if err == nil {
-			err = agree(m.Name, want, s.merged, merged, inSummary)
+			err = agree(m.Name, want, s.summarised, merged, inSummary)
 		}
 		if err != nil {
 			return err

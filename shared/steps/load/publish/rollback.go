@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"cmp"
@@ -9,21 +9,18 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// rollBack restores the table and commits the receipt in one transaction.
-func (l *load) rollBack(ctx context.Context) (engine.Result, error) {
-	if stager, ok := l.db.(warehouse.Stager); ok {
-		if err := stager.Sweep(ctx, l.stagePrefix(), ""); err != nil {
-			return engine.Result{}, err
-		}
+// RollBack restores the table and commits the receipt in one transaction.
+func (t *Target) RollBack(ctx context.Context) (engine.Result, error) {
+	if err := t.Sweep(ctx, ""); err != nil {
+		return engine.Result{}, err
 	}
-	result := engine.Result{Undone: true, Target: l.targetName()}
-	err := l.db.Transact(ctx, l.job.Log, func(tx warehouse.Tx) error {
-		h, err := history.Find(ctx, tx, l.dialect, l.job)
+	result := engine.Result{Undone: true, Target: t.Place()}
+	err := t.db.Transact(ctx, t.job.Log, func(tx warehouse.Tx) error {
+		h, err := history.Find(ctx, tx, t.dialect, t.job)
 		if err != nil {
 			return err
 		}
@@ -33,14 +30,11 @@ func (l *load) rollBack(ctx context.Context) (engine.Result, error) {
 				return err
 			}
 		}
-		if err := extracts.RollBack(ctx, tx, l.job); err != nil {
+		if err := t.memory.Forget(ctx, tx); err != nil {
 			return err
 		}
 		result.Summary = summarize(restored)
-		if err := l.finish(ctx, tx, &result); err != nil {
-			return err
-		}
-		return l.receipt.Commit(ctx, tx, result)
+		return t.receipt.Commit(ctx, tx, result)
 	})
 	if err != nil {
 		return engine.Result{Target: result.Target}, err

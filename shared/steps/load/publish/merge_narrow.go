@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"context"
@@ -20,10 +20,10 @@ func (m *merge) narrow(ctx context.Context) (part *merge, allKeys string, err er
 	case m.counts.Unchanged < narrowFrom*changing:
 		return m, m.keysOf(m.action(), m.outer), nil
 	}
-	part, action := new(*m), m.rowColumn()
+	part, action := new(*m), RowColumn(m.dialect)
 	action.Name = m.dialect.Stored("weir_action")
 	from := fmt.Sprintf("(select s.*, %s as weir_action from %s) s where weir_action <> %d", m.action(), m.outer, history.Unchanged)
-	if part.pairs.Source, err = warehouse.CopyJoinable(ctx, m.tx, append(m.sent(m.plan), action), m.key, "s", from); err != nil {
+	if part.pairs.Source, err = warehouse.CopyJoinable(ctx, m.tx, append(m.shape.Sent(m.dialect), action), m.key, "s", from); err != nil {
 		return nil, "", err
 	}
 	part.outer, err = part.findOuter(ctx)

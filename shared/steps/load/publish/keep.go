@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ const maxExpired = 1000
 
 // expiry drops what keep no longer covers, after a load has committed. What it leaves, the next load drops.
 type expiry struct {
-	*load
+	*Target
 	calendar calendar.Calendar
 	// first is the oldest cycle that stays.
 	first calendar.Cycle
@@ -30,16 +30,16 @@ type expiry struct {
 }
 
 // expire never fails the load, whose rows are in.
-func (l *load) expire(ctx context.Context, table warehouse.Table, result *engine.Result) {
-	if l.Keep == nil {
+func (t *Target) expire(ctx context.Context, table warehouse.Table, result *engine.Result) {
+	if t.Keep == nil {
 		return
 	}
-	e := &expiry{load: l, calendar: l.job.Macros.Calendar}
+	e := &expiry{Target: t, calendar: t.job.Macros.Calendar}
 	if err := e.run(ctx, table); err != nil {
 		result.Warnings = append(result.Warnings, "keep left expired rows in place: "+err.Error())
 	}
 	if len(e.done) > 0 {
-		result.Summary += "; keep " + shorten(strings.Join(e.done, ", "))
+		result.Summary += "; keep " + steps.Shorten(strings.Join(e.done, ", "))
 	}
 }
 
@@ -163,7 +163,7 @@ func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehous
 
 func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Column, error) {
 	const advice = "name the column that dates its rows, as in keep: {for: %s, column: billed_on}"
-	shown, name := e.dialect.Bare(table.SQL), cmp.Or(e.Keep.Column, steps.Stamps[0].Name)
+	shown, name := e.dialect.Bare(table.SQL), cmp.Or(e.Keep.Column, steps.CycleStamp)
 	column, found := table.Column(name)
 	switch {
 	case e.Keep.Column == "" && !created:
@@ -171,7 +171,7 @@ func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Col
 	case e.Keep.Column == "" && e.Mode.Merges() && !e.periodic:
 		return column, fmt.Errorf("an unchanged row of %s has an old cycle, so "+advice, shown, e.Keep.For)
 	case !found:
-		return column, noColumn("keep", name, shown, steps.ColumnNames(table.Columns))
+		return column, steps.NoColumn("keep", name, shown, steps.ColumnNames(table.Columns))
 	}
 	return column, nil
 }
@@ -199,7 +199,7 @@ func (e *expiry) expiredIn(ctx context.Context, reader warehouse.Reader, table w
 	}
 	switch err := found.Close(); {
 	case err == nil && !read && unread != "":
-		return "", fmt.Errorf("%s holds values such as %q, which is not a cycle, nor a day, month or year as in 20261130", column.Name, shorten(unread))
+		return "", fmt.Errorf("%s holds values such as %q, which is not a cycle, nor a day, month or year as in 20261130", column.Name, steps.Shorten(unread))
 	case err != nil || len(values) == 0:
 		return "", err
 	}

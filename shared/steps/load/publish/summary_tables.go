@@ -1,4 +1,4 @@
-package load
+package publish
 
 import (
 	"context"
@@ -27,10 +27,10 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 		return false, err
 	}
 	columns := slices.Concat(s.keys, s.values)
-	if s.merged, s.rollup.Created, err = s.findOrCreate(ctx, s.summaryTable, columns); err != nil {
+	if s.summarised, s.rollup.Created, err = s.findOrCreate(ctx, s.summaryTable, columns); err != nil {
 		return false, err
 	}
-	digest := sha256.Sum256([]byte(s.merged.SQL))
+	digest := sha256.Sum256([]byte(s.summarised.SQL))
 	name := fmt.Sprintf("weir_parts_%x", digest[:8])
 	if err := s.tx.Lock(ctx, history.LockName(s.dialect, name)); err != nil {
 		return false, err
@@ -43,7 +43,7 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 		return false, err
 	}
 	if partsAreNew {
-		if foreign, err := warehouse.Any(ctx, s.tx, s.merged.SQL, everyRow); err != nil {
+		if foreign, err := warehouse.Any(ctx, s.tx, s.summarised.SQL, everyRow); err != nil {
 			return false, err
 		} else if foreign {
 			return false, errors.New("it has rows that no load's summary put there, which would be lost; name a new or empty table")
@@ -53,8 +53,8 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 		return false, errRedefined
 	}
 	// The sums are compared afterwards, so their columns may be narrower.
-	columns, err = s.match(s.merged, columns, len(s.keys))
-	s.rollup.Table, s.rollup.Columns = s.merged.SQL, s.dialect.Names(columns, nil)
+	columns, err = s.match(s.summarised, columns, len(s.keys))
+	s.rollup.Table, s.rollup.Columns = s.summarised.SQL, s.dialect.Names(columns, nil)
 	return partsAreNew, err
 }
 

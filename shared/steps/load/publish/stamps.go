@@ -1,0 +1,65 @@
+package publish
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/receipts"
+)
+
+// stampsFor gives the values of those stamps that a table has, in whatever types it has them.
+func (t *Target) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) {
+	zone := t.job.Macros.Calendar.Location()
+	now := time.Now().In(zone)
+	var stamps []warehouse.Constant
+	for _, stamp := range steps.Stamps {
+		target, found := table.Column(stamp.Name)
+		if !found || target.Generated {
+			continue
+		}
+		if target.Untyped {
+			target.Type = stamp.Type
+		}
+		text := t.job.ID.Cycle
+		switch {
+		case stamp.Name == steps.LoadStamp:
+			text = strconv.FormatInt(receipts.LoadOf(t.job), 10)
+		case stamp.Type.Kind == rows.Text:
+		case target.Type.Kind == rows.Timestamp:
+			text = now.Format(time.DateTime)
+		case target.Type.Kind == rows.Date:
+			text = now.Format(time.DateOnly)
+		default:
+			text = now.Format(time.RFC3339)
+		}
+		constant := warehouse.Constant{Column: target}
+		parser, _ := rows.NewParser(target.Type, rows.Notation{Zone: zone})
+		err := parser.Parse([]byte(text), &constant.Value)
+		if err == nil && target.Type.Kind == rows.Float {
+			err = errors.New("may not pass through a float")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s", t.table, target.Name, text, err, t.dialect.TypeName(stamp.Type))
+		}
+		stamps = append(stamps, constant)
+	}
+	return stamps, nil
+}
+
+func hasLoadStamp(table warehouse.Table) bool {
+	column, found := table.Column(steps.LoadStamp)
+	return found && !column.Generated
+}
+
+// OwnRows is the condition for the rows of the table that the job's load wrote. A table without etl_load cannot tell
+// them apart, and then it is the load's slice, which may be empty and stand for every row.
+func (t *Target) OwnRows(table warehouse.Table) (string, error) {
+	stamps, err := t.stampsFor(table)
+	return cmp.Or(t.own(stamps), t.where), err
+}
