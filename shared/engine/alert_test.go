@@ -107,7 +107,7 @@ func TestAWorkersRepeatedDispatchCountsOnce(t *testing.T) {
 }
 
 func TestRetentionKeepsTheLedgerAndEvidence(t *testing.T) {
-	w := alerting(t, "retention: 30 days,", "steps: [{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}}}, "+reviewStep+"]")
+	w := alerting(t, "retention: 30 days,", "steps: [{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}, hold: false}}, "+reviewStep+"]")
 	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
 		fmt.Fprint(job.Log, "said")
 		return finding(job, engine.CheckPassed), job.Reject(engine.Reject{Line: 2})

@@ -23,25 +23,22 @@ func (s twoSites) Database(_ context.Context, name string) (warehouse.Database, 
 	return s.DB, nil
 }
 
-func TestAFingerprintIsTakenOnlyForAGate(t *testing.T) {
+func TestEveryAuditThatDoesNotFailTakesAFingerprint(t *testing.T) {
 	site := stepstest.Open(t, "sqlite")
 	site.Exec(t, "create table t (id int, gone int)", "insert into t values (1, null)")
 	for settings, want := range map[string]bool{
-		"checks: [not_null: id]":                                      false,
+		"checks: [not_null: id]":                                      true,
 		"checks: [not_null: gone]":                                    true,
-		"checks: [{not_null: gone, severity: warn}]":                  false,
+		"checks: [{not_null: gone, severity: warn}]":                  true,
 		"checks: [not_null: gone, {not_null: gone, severity: error}]": false,
 		"checks: [not_null: gone, {not_null: typo, severity: warn}]":  true,
 		"review: always":                                              true,
 		"where: id > 1, checks: [not_null: id]":                       true,
-		"where: id > 1, allow_empty: true, checks: [not_null: id]":    false,
+		"where: id > 1, allow_empty: true, checks: [not_null: id]":    true,
 	} {
 		job := auditJob(t, "table: t, "+settings)
 		if got := find(t, site, job).Fingerprint != ""; got != want {
 			t.Errorf("%s: taken is %v", settings, got)
-		}
-		if job.Gated = true; find(t, site, job).Fingerprint == "" {
-			t.Errorf("%s: none is taken for a gated audit", settings)
 		}
 	}
 }
