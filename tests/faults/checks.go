@@ -20,22 +20,21 @@ import (
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
 // ownTable matches those that Weir may keep between steps.
-var ownTable = regexp.MustCompile(`^(beats|weir_(receipts|loads|extracts|screened|stages|pending))$`)
+var ownTable = regexp.MustCompile(`^(beats|weir_(receipts|loads|extracts|screened|stages|pending|holds|parts_\w+))$`)
+
+// unlisted names the tables that are not Weir's to keep. Held rows are listed with their hold, and a copy for a rollback
+// with its load. On MySQL, a table that the next transaction will drop is listed as pending.
+func (t *Trial) unlisted() []string {
+	// The lists come first, since held rows may be dropped meanwhile.
+	known := strings.Join(slices.Concat(t.entries("weir_holds", "entry"), t.entries("weir_loads", "entry"), t.entries("weir_pending", "name")), " ")
+	return slices.DeleteFunc(t.texts(t.dw.listTables), func(name string) bool {
+		return ownTable.MatchString(name) || strings.HasPrefix(name, "weir_") && strings.Contains(known, name)
+	})
+}
 
 // checkRows compares every table and exported file with the model.
 func (c *cycle) checkRows(want state) {
-	exports, names := c.runtime.Files.Exports(), c.texts(c.dw.listTables)
-	// A copy for a rollback is listed with its load. On MySQL, one that the next transaction will drop is listed as pending.
-	var listed []string
-	for table, column := range map[string]string{"weir_loads": "entry", "weir_pending": "name"} {
-		if slices.Contains(names, table) {
-			listed = append(listed, c.texts("select "+column+" from "+table)...)
-		}
-	}
-	known := strings.Join(listed, " ")
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return ownTable.MatchString(name) || strings.HasPrefix(name, "weir_") && strings.Contains(known, name)
-	})
+	exports, names := c.runtime.Files.Exports(), c.unlisted()
 	names = slices.Concat(names, slices.Collect(maps.Keys(exports)), slices.Collect(maps.Keys(want)))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		switch content, exported := exports[name]; {
@@ -57,17 +56,49 @@ func (c *cycle) checkRows(want state) {
 	}
 }
 
+// checkGateQuery wants an auditor to be shown the tables as the gate would leave them.
+func (c *cycle) checkGateQuery() {
+	var shown []struct {
+		ID int64 `json:"id,string"`
+		N  int64 `json:"n,string"`
+	}
+	c.must(json.Unmarshal([]byte(c.insist("query", c.id.Step("gate").String(), digestQuery(c.held, c.held), "--json")), &shown))
+	var got table
+	for _, r := range shown {
+		got = append(got, row{r.ID, r.N})
+	}
+	if want := c.passed.digests(c.held); !slices.Equal(got, want) {
+		c.Fatalf("%s: the gate shows %v with the counts and sums %v, and the model %v", c.id, c.held, got, want)
+	}
+}
+
+// checkNothingHeld waits, as a worker drops its own held rows, and a tick those that a fault left.
+func (t *Trial) checkNothingHeld() {
+	var left []string
+	defer func() {
+		if len(left) > 0 {
+			t.Logf("left: %v", left)
+		}
+	}()
+	t.until("no held rows and no staging table are left", func() bool {
+		left = slices.DeleteFunc(t.texts(t.dw.listTables), func(name string) bool { return !strings.HasPrefix(name, "weir_stage_") })
+		left = append(left, t.entries("weir_holds", "entry")...)
+		return len(left) == 0
+	})
+}
+
 // checkAtRest comes after the last fault.
 func (t *Trial) checkAtRest() {
 	if t.server != nil {
 		t.checkSchedule()
 	}
+	t.checkNothingHeld()
 	key := filepath.Join(t.Dir, "key.pem")
 	t.must(os.WriteFile(key, []byte(t.insist("key")), 0o600))
 	t.insist("ledger")
-	for run, finished := range t.finished {
+	for run, outcome := range t.outcomes {
 		// A run may have been killed before it was created.
-		if code, output := t.weir("status", run); !finished && code != 0 && strings.Contains(output, noRun) {
+		if code, output := t.weir("status", run); outcome == rolledBack && code != 0 && strings.Contains(output, noRun) {
 			continue
 		}
 		t.checkLedger(run)
@@ -95,22 +126,24 @@ func (t *Trial) checkLedger(run string) {
 	var entries []engine.Entry
 	t.must(json.Unmarshal([]byte(t.insist("ledger", run, "--json")), &entries))
 	slices.SortStableFunc(entries, func(a, b engine.Entry) int { return a.At.Compare(b.At) })
-	approved := false
+	var decided, passed bool
 	for _, entry := range entries {
-		switch entry.Step + " " + entry.Event {
-		case "gate waiting":
-			approved = false
-		case "gate approve", "gate approved":
-			if approved {
+		switch event := entry.Step + " " + entry.Event; {
+		case event == "gate waiting":
+			decided, passed = false, false
+		case event == "gate approved", event == "gate rejected", event == "gate sent back":
+			if decided {
 				t.Errorf("%s: one decision was recorded twice", run)
 			}
-			approved = true
-		case "append paused":
-			t.note("(loads that paused)", 1)
-		case "publish started":
-			if !approved {
-				t.Errorf("%s: publish started with no decision", run)
-			}
+			decided, passed = true, event == "gate approved"
+		case event == " skipped":
+			passed = true
+		case event == "append paused":
+			t.note("(held loads that paused)", 1)
+		case event == "events paused":
+			t.note("(unheld loads that paused)", 1)
+		case !passed && (event == "publish started" || entry.Event == "published"):
+			t.Errorf("%s: %s with no approval", run, event)
 		}
 		if entry.Event == string(engine.Failed) && entry.Step != "" {
 			t.note("(attempts that faults ended)", 1)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -94,17 +95,34 @@ func (d *Database) rows(query string) (found table, err error) {
 	return found, result.Err()
 }
 
-func (t *Trial) texts(query string) (found []string) {
-	result, err := t.dw.Query(query)
-	t.must(err)
+func (d *Database) texts(query string) (found []string, err error) {
+	result, err := d.Query(query)
+	if err != nil {
+		return nil, err
+	}
 	defer result.Close()
 	for result.Next() {
 		var text string
-		t.must(result.Scan(&text))
+		if err := result.Scan(&text); err != nil {
+			return nil, err
+		}
 		found = append(found, text)
 	}
-	t.must(result.Err())
+	return found, result.Err()
+}
+
+func (t *Trial) texts(query string) []string {
+	found, err := t.dw.texts(query)
+	t.must(err)
 	return found
+}
+
+// entries reads a column of one of Weir's own tables, which may not exist.
+func (t *Trial) entries(table, column string) []string {
+	if !slices.Contains(t.texts(t.dw.listTables), table) {
+		return nil
+	}
+	return t.texts("select " + column + " from " + table)
 }
 
 func (t *Trial) exec(d *Database, format string, args ...any) {

@@ -37,6 +37,16 @@ func TestFaults(t *testing.T) {
 	if plans == nil {
 		plans = []Plan{{Seed: 3, Faults: 4}, {Seed: 1, Faults: 3}, {Seed: 2, Faults: 3}}
 	}
+	runTrials(t, plans)
+}
+
+// A trial with a few faults ends after a cycle or two, so these take the operator through the rest.
+func TestEveryCourse(t *testing.T) {
+	t.Parallel()
+	runTrials(t, []Plan{{Seed: 8, EveryCourse: true}})
+}
+
+func runTrials(t *testing.T, plans []Plan) {
 	var counts Counts
 	t.Cleanup(func() { t.Log(&counts) })
 	for _, plan := range plans {

@@ -24,6 +24,8 @@ type Plan struct {
 	Seed uint64
 	// Faults is how many must hit.
 	Faults int
+	// EveryCourse has the trial go on until the operator has done all that it can.
+	EveryCourse bool
 }
 
 // Soak splits the setting FAULTS into trials, with seeds that count up from SEED. Without it, there are none.
@@ -91,19 +93,24 @@ type Trial struct {
 	disks    []Fault
 	runner   Process
 	dice     *rand.Rand
-	finished map[string]bool
+	outcomes map[string]outcome
+	// held names the tables that the gate publishes.
+	held []string
 }
 
 // NewTrial prepares a project's folders, and two databases of an engine: postgres, mysql or sqlite.
 func NewTrial(t *testing.T, plan Plan, binary, engine string, counts *Counts) *Trial {
 	trial := &Trial{
 		T: t, Plan: plan, Dir: t.TempDir(), Journal: newJournal(), binary: binary, counts: counts,
-		dice: rand.New(rand.NewPCG(plan.Seed, 1)), finished: map[string]bool{},
+		dice: rand.New(rand.NewPCG(plan.Seed, 1)), outcomes: map[string]outcome{},
 	}
 	trial.Temp, trial.runner.trial = filepath.Join(trial.Dir, "tmp"), trial
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the end of the journal:\n%s\nTo repeat this trial: make soak SEED=%d FAULTS=%d", trial.Journal.tail(), plan.Seed, plan.Faults)
+			t.Logf("the end of the journal:\n%s", trial.Journal.tail())
+		}
+		if t.Failed() && plan.Faults > 0 {
+			t.Logf("To repeat this trial: make soak SEED=%d FAULTS=%d", plan.Seed, plan.Faults)
 		}
 	})
 	trial.addDisk(".weir", "the state's disk")

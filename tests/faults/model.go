@@ -49,8 +49,8 @@ func add(rows table, amount func(row) int64) (result table) {
 
 // delivery is what the sources hold for one cycle.
 type delivery struct {
-	date                              string
-	events, prices, accounts, members table
+	date                                            string
+	sales, prices, accounts, plans, events, members table
 	// orders is the whole table.
 	orders table
 }
@@ -69,16 +69,32 @@ func someRows(dice *rand.Rand, first, span int64) (rows table) {
 
 func newDelivery(dice *rand.Rand, day int64, date string, orders table) delivery {
 	return delivery{
-		date: date, events: someRows(dice, day*1000, 1000), orders: orders,
-		prices: someRows(dice, 0, keys), accounts: someRows(dice, 0, keys), members: someRows(dice, 0, keys),
+		date: date, sales: someRows(dice, day*1000, 1000), events: someRows(dice, day*1000, 1000), orders: orders,
+		prices: someRows(dice, 0, keys), accounts: someRows(dice, 0, keys), plans: someRows(dice, 0, keys), members: someRows(dice, 0, keys),
+	}
+}
+
+func changeValues(dice *rand.Rand, files ...*table) {
+	for _, rows := range files {
+		*rows = add(*rows, func(row) int64 { return 1 + dice.Int64N(3) })
 	}
 }
 
 // corrected has other values in each file.
 func (d delivery) corrected(dice *rand.Rand) delivery {
-	for _, rows := range []*table{&d.events, &d.prices, &d.accounts, &d.members} {
-		*rows = add(*rows, func(row) int64 { return 1 + dice.Int64N(3) })
-	}
+	changeValues(dice, &d.events, &d.members)
+	return d.correctedFromAppend(dice)
+}
+
+// correctedFromAppend has other values in the files of the step append, and of those that follow it.
+func (d delivery) correctedFromAppend(dice *rand.Rand) delivery {
+	changeValues(dice, &d.sales, &d.prices, &d.accounts, &d.plans)
+	return d
+}
+
+// spoilt has a sale twice, which fails a check.
+func (d delivery) spoilt() delivery {
+	d.sales = slices.Concat(d.sales[:1], d.sales)
 	return d
 }
 
@@ -86,31 +102,57 @@ func (d delivery) corrected(dice *rand.Rand) delivery {
 type state map[string]table
 
 func firstState() state {
-	return state{"tally": {{1, 0}, {2, 0}}, "balances": {{1, 10}, {2, 20}, {3, 30}}}
+	return state{"tally": {{1, 0}, {2, 0}}, "balances": {{1, 10}, {2, 20}, {3, 30}}, "fees": {{1, 5}, {2, 6}}}
 }
 
-// atGate is what the steps before the gate make of a delivery.
-func (s state) atGate(d delivery) state {
+// passed is what the steps before the gate make of a delivery, once the gate has published their rows.
+func (s state) passed(d delivery) state {
 	next := maps.Clone(s)
+	next["sales"] = slices.Concat(s["sales"], add(d.sales, func(r row) int64 { return -2 * r.n }))
+	next["counts"] = counted(s["counts"], d.sales)
+	next["fees"] = add(s["fees"], func(row) int64 { return 1 })
 	next["events"] = slices.Concat(s["events"], d.events)
-	next["prices"], next["members"] = d.prices, d.members
+	next["prices"], next["plans"], next["members"] = d.prices, d.plans, d.members
 	next["accounts"] = upsert(s["accounts"], d.accounts)
 	next["orders"], next["orders_"+d.date] = d.orders, d.orders
 	next["tally"] = add(s["tally"], func(row) int64 { return 1 })
 	next["balances"] = add(s["balances"], func(r row) int64 { return 1 + 1/r.id })
 	next["events_"+d.date+".csv"] = d.events
-	var found table
+	hits := slices.Clone(s["hits"])
 	for _, event := range next["events"] {
 		if d.members.has(event.n) {
-			found = append(found, event)
+			hits = append(hits, event)
 		}
 	}
-	next["hits"] = upsert(s["hits"], found)
+	next["hits"] = slices.Compact(sorted(hits))
 	return next
+}
+
+// counted adds rows to a summary, whose id is a value of their n, and whose n is how many have that value.
+func counted(summary, rows table) (result table) {
+	counts := map[int64]int64{}
+	for _, r := range summary {
+		counts[r.id] = r.n
+	}
+	for _, r := range rows {
+		counts[r.n]++
+	}
+	for value, count := range counts {
+		result = append(result, row{value, count})
+	}
+	return sorted(result)
 }
 
 func (s state) with(name string, rows table) state {
 	next := maps.Clone(s)
 	next[name] = rows
 	return next
+}
+
+// keeping leaves some tables as they are in another state.
+func (s state) keeping(other state, names ...string) state {
+	for _, name := range names {
+		s = s.with(name, other[name])
+	}
+	return s
 }

@@ -3,9 +3,7 @@ package faults
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
@@ -110,18 +108,22 @@ func (c *cycle) reach(want engine.Status) {
 	})
 }
 
-// approve sends its decision twice at once, half of the time.
-func (c *cycle) approve() {
-	steps := c.rest().Steps
-	gate := steps[slices.IndexFunc(steps, func(step engine.StepStatus) bool { return step.Name == "gate" })]
-	args := []string{"approve", c.id.Step("gate").String(), "--evidence", gate.Evidence, "--note", "seen"}
-	var twice sync.WaitGroup
-	if c.dice.IntN(2) == 0 {
-		twice.Go(func() { c.weir(args...) })
-		c.count("deliver a decision twice")
-	}
-	defer twice.Wait()
-	c.insist(args...)
+func (c *cycle) stop() {
+	c.until(c.id.String()+" is stopped", func() bool {
+		code, _ := c.weir("stop", c.id.String(), "--yes")
+		return code == 0 || c.rest().Status == engine.Stopped
+	})
+	c.outcomes[c.id.String()] = stopped
+	c.note("(rejected runs stopped)", 1)
+}
+
+func (c *cycle) delete() {
+	c.until(c.id.String()+" is deleted", func() bool {
+		code, output := c.weir("delete", c.id.String(), "--yes")
+		return code == 0 || strings.Contains(output, "was deleted")
+	})
+	c.outcomes[c.id.String()] = deleted
+	c.note("(rejected runs deleted)", 1)
 }
 
 func (c *cycle) undo() {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,7 +25,7 @@ func (t *Trial) command(ctx context.Context, env []string, args ...string) *exec
 // weir runs a command as the operator, or as the auditor if it decides.
 func (t *Trial) weir(args ...string) (code int, output string) {
 	var env []string
-	switch decides := args[0] == "approve"; {
+	switch decides := slices.Contains(decisions, args[0]); {
 	case t.server != nil && decides:
 		env = []string{"WEIR_URL=" + t.server.URL, "WEIR_TOKEN=" + t.server.Auditor}
 	case t.server != nil:
