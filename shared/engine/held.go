@@ -52,7 +52,7 @@ type Release struct {
 	Published map[string]Result `json:"published,omitempty"`
 	// Refused names a step whose table would not take its rows, so that it has to be done again.
 	Refused string `json:"refused,omitempty"`
-	// Fingerprint, if set, takes the place of that of the findings. It also covers what the database filled in.
+	// Fingerprint, if set, takes the place of that of the findings. It is of the rows as they were published.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 

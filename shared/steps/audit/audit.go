@@ -59,13 +59,12 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 		} else {
 			result.Findings, result.Warnings, err = a.inspect(ctx)
 		}
-		if err == nil && a.passed && a.publishes {
-			a.release.Fingerprint, err = a.fingerprintOfPublished(ctx)
-		}
 		return err
 	})
 	if err != nil {
 		result, err = a.failure(err)
+	} else if len(a.release.Published) > 0 && !job.Unchecked {
+		a.release.Fingerprint = a.fingerprintOfPublished(ctx)
 	}
 	if a.publishes || a.release.Refused != "" {
 		result.Release = &a.release

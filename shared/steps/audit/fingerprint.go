@@ -99,17 +99,6 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 	return fingerprint, fault
 }
 
-// fingerprintOfPublished also covers the columns that the database or the clock has filled, which will not change
-// again. It is empty if the time of loading is the only one, which is not worth reading every row for.
-func (a *audit) fingerprintOfPublished(ctx context.Context) (string, error) {
-	if !slices.ContainsFunc(a.omitted, func(name string) bool { return name != steps.TimeStamp }) {
-		return "", nil
-	}
-	a.omitted = nil
-	a.digestSubjects(ctx)
-	return a.fingerprint(ctx)
-}
-
 // digestQuery reads a query as its check does.
 func (c *check) digestQuery(ctx context.Context, q query) ([]byte, error) {
 	if c.Rows != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/held"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -64,6 +65,22 @@ func (a *audit) withHeld(ctx context.Context, db warehouse.Database, here held.S
 		a.release.Published[step.Job.ID.Name] = step.Result
 	}
 	return nil
+}
+
+// fingerprintOfPublished reads the rows once more, if the first fingerprint will not do for later: it left out more than
+// the time of loading, or keep may have dropped rows since. Otherwise, or if they cannot be read, it is empty.
+func (a *audit) fingerprintOfPublished(ctx context.Context) string {
+	expires := slices.ContainsFunc(a.held, func(step *held.Step) bool { return step.Job.Step.Load != nil && step.Job.Step.Load.Keep != nil })
+	if !expires && !slices.ContainsFunc(a.omitted, func(name string) bool { return name != steps.TimeStamp }) {
+		return ""
+	}
+	job := a.job
+	job.Held, job.Approved = nil, fingerprintFormat
+	result, err := Run(ctx, a.site, job)
+	if err != nil {
+		return ""
+	}
+	return result.Findings.Fingerprint
 }
 
 // failure names the held step, if any, that has to be done again.

@@ -47,6 +47,14 @@ func TestOutputAndExit(t *testing.T) {
 	expect(t, script(t, strings.Repeat("# padding\n", 20_000)+"echo long", nil), "long\n", fine)
 }
 
+func TestAPipelineFailsIfAnyOfItsCommandsDoes(t *testing.T) {
+	for _, first := range []string{"", "#!/bin/sh\n", "#!/usr/bin/env sh\n", "#!/usr/bin/env bash\n"} {
+		expect(t, script(t, first+"(exit 3) | cat", nil), "", "exit status 3")
+	}
+	expect(t, script(t, `printf 'a\nb\n' | sort -r`, nil), "b\na\n", "<nil>")
+	expect(t, script(t, "false | cat\necho reached", nil), "", "exit status 1")
+}
+
 func TestValuesAreOneWord(t *testing.T) {
 	for _, text := range []string{"two words", `'; touch x; '`, "$(id) `id` $HOME * \\", "a\nb", `"`, "", "{{cycle}}"} {
 		job := script(t, "# {{params.text}}\nv={{params.text}}\nprintf '[%s]' {{params.text}} \"$v\" \"$(printf %s a{{params.text}}z)\"", map[string]string{"text": text})

@@ -23,6 +23,7 @@ import (
 // Site is a steps.Site whose every connection is one database, other than those added by Connect.
 type Site struct {
 	Folder string
+	URL    string
 	DB     warehouse.Database
 	// Values are those of references, by name.
 	Values map[string]string
@@ -85,7 +86,7 @@ func Open(t testing.TB, engine string) *Site {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	return &Site{Folder: dir, DB: db}
+	return &Site{Folder: dir, URL: url, DB: db}
 }
 
 // EachEngine runs a test on each engine.

@@ -23,6 +23,7 @@ func Run(t *testing.T, open func(*testing.T) warehouse.Database) {
 		"transactions": transactions, "snapshots": snapshots, "sessions": sessions, "locks": locks, "cancellation": cancellation,
 		"names and text": namesAndText, "describe": describe, "insert": insert, "decimals": decimals, "refused row": refusedRow,
 		"create and drop": createAndDrop, "scratch tables": scratchTables, "own tables": ownTables, "exact equality": exactEquality, "extremes": extremes,
+		"inspection": inspection, "views": views,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
