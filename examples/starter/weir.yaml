@@ -17,16 +17,11 @@ groups:
             region: text
             amount: decimal(12,2)
             ordered_on: date
-      # To see a gate, empty a region in the file, and then rerun the run.
-      - name: review
-        layer: interface
-        audit:
-          connection: dw
-          table: orders
-          checks:
-            - not_null: [region, amount]
-            - unique: [order_id]
-            - range: {column: amount, min: 0}
+        # The rows enter the table only once these pass. To see a gate, empty a region in the file, and then rerun the run.
+        checks:
+          - not_null: [region, amount]
+          - unique: [order_id]
+          - range: {column: amount, min: 0}
       - name: summarise
         layer: mart
         sql:

@@ -50,6 +50,7 @@ type scene struct {
 const (
 	demoGate        = "daily/2026-11-29/interface_gate"
 	demoCertificate = "certificate.json"
+	demoQuery       = "select max(day) as latest_day from mart_customers"
 )
 
 var demoWaiting = engine.RunID{Group: "daily", Cycle: "2026-12-01"}.Step("customers_gate")
@@ -92,9 +93,10 @@ var scenes = []scene{
 	},
 	{command: []string{"evidence", demoWaiting.String()}},
 	{
-		story:   "Until someone approves those rows, readers do not see them.",
-		command: []string{"query", "dw", "select max(day) as latest_day from mart_customers"},
+		story:   "Until someone approves those rows, they are held, and readers do not see them.",
+		command: []string{"query", "dw", demoQuery},
 	},
+	{story: "The auditor can read the table as the gate would leave it.", command: []string{"query", demoWaiting.String(), demoQuery}},
 	{story: "The audit tree shows where everything stands, by frequency, business and layer.", command: []string{"status"}},
 	{
 		story:   "A signed certificate proves what was loaded and checked, and who decided what.",

@@ -21,7 +21,7 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init [FILE]",
 		Short: "Start a project, around a data file if one is given",
 		Long: "Write a small project that runs as it is. Given a data file, read all of it, and write a load with typed\n" +
-			"columns and an audit with starter checks.",
+			"columns and starter checks.",
 		Example: "  weir init\n  weir init customers.xlsx\n  weir init export.txt --encoding gbk",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -26,30 +26,26 @@ groups:
   daily:
     steps:
 {{.Step}}
-      - name: review
-        layer: interface
-        audit:
-          connection: dw
-          table: {{scalar .Table}}
-          checks:
-            - row_count: {min: 1}
+        # The rows enter the table only once these pass, or someone approves them.
+        checks:
+          - row_count: {min: 1}
 {{- with .NotNull}}
-            - name: filled
-              not_null: {{list .}}{{end}}
+          - name: filled
+            not_null: {{list .}}{{end}}
 {{- with .Unique}}
-            - unique: {{list (slice . 0 1)}}{{end}}
+          - unique: {{list (slice . 0 1)}}{{end}}
 {{- with .Nullable}}
-            # These columns have empty cells now. Add this check to stop at a gate for them.
-            # - not_null: {{list .}}{{end}}
+          # These columns have empty cells now. Add this check to stop at a gate for them.
+          # - not_null: {{list .}}{{end}}
 `
 
 // propose writes the weir.yaml of a project around one file.
 func propose(folder string, found load.Inference) ([]byte, error) {
 	data := struct {
 		load.Inference
-		Name, Step, Table string
-		Nullable          []string
-	}{Inference: found, Name: plainName(folder, "project"), Step: loadStep(found, "      ", false), Table: tableFor(found)}
+		Name, Step string
+		Nullable   []string
+	}{Inference: found, Name: plainName(folder, "project"), Step: loadStep(found, "      ", false)}
 	for _, column := range found.Columns {
 		if !slices.Contains(found.NotNull, column.Name) {
 			data.Nullable = append(data.Nullable, column.Name)

@@ -15,8 +15,8 @@ import (
 )
 
 var telecomTables = []string{
-	"if_regions", "if_subscribers", "if_calls", "dw_subscribers", "dw_calls", "dw_usage", "dw_revenue", "dw_customers",
-	"dw_statements", "mart_revenue", "mart_customers", "mart_statements", "cube_revenue",
+	"if_regions", "if_subscribers", "if_calls", "dw_subscribers", "dw_calls", "dw_usage",
+	"mart_revenue", "mart_customers", "mart_statements", "cube_revenue",
 }
 
 // telecom is a copy of the example, with another warehouse.
@@ -131,6 +131,7 @@ func (e telecom) play() map[string][]string {
 	e.run(0, "daily", "2026-11-30")
 	e.run(0, "monthly", "2026-11")
 	e.day(3, "2026-12-01", "regional-fall")
+	e.expectTables("at a gate", map[string][]string{"mart_customers": e.tables()["mart_customers"]}, map[string][]string{"mart_customers": november["mart_customers"]})
 	e.exits(0, binary, "approve", "daily/2026-12-01/customers_gate", "--note", "seen", "--as", "auditor")
 	e.run(0, "daily", "2026-12-01")
 	e.exits(0, binary, "rollback", "daily/2026-12-01", "--yes")

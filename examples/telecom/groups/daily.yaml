@@ -127,9 +127,9 @@ groups:
       - name: fact_gate
         layer: fact
         task: balance
-        with: {table: usage}
+        with: {prefix: dw, name: usage}
 
-      # Marts: each is loaded into a private table, audited there, and only then published.
+      # Marts: readers use these. Each load's rows are held until the gate after it passes.
       - name: revenue
         layer: mart
         load:
@@ -138,17 +138,13 @@ groups:
             query: |
               select day, region, plan, sum(calls) as calls, sum(charge_fen) as charge_fen
               from dw_usage where day = '{{cycle}}' group by day, region, plan
-          to: {connection: dw, table: dw_revenue}
+          to: {connection: dw, table: mart_revenue}
           totals: [calls, charge_fen]
           columns: {day: text, region: text, plan: text, calls: int, charge_fen: int}
       - name: revenue_gate
         layer: mart
         task: balance
-        with: {table: revenue}
-      - name: publish_revenue
-        layer: mart
-        task: publish
-        with: {mart: revenue}
+        with: {prefix: mart, name: revenue}
 
       - name: customers
         layer: mart
@@ -159,7 +155,7 @@ groups:
             query: |
               select day, region, status, count(*) as subscribers
               from dw_subscribers where day = '{{cycle}}' group by day, region, status
-          to: {connection: dw, table: dw_customers}
+          to: {connection: dw, table: mart_customers}
           totals: [subscribers]
           columns: {day: text, region: text, status: text, subscribers: int}
       - name: customers_gate
@@ -167,7 +163,7 @@ groups:
         tags: {business: customers}
         audit:
           connection: dw
-          table: dw_customers
+          table: mart_customers
           where: etl_cycle = '{{cycle}}'
           checks:
             # One region's fall is too small a part of the total to fail the first check.
@@ -179,15 +175,9 @@ groups:
               metric: {value: sum(subscribers), by: [region], change: {vs: previous, within: 5%}}
           reports:
             - {name: region_by_status, rows: [region], columns: status, value: sum(subscribers)}
-      - name: publish_customers
-        layer: mart
-        load:
-          from: {connection: dw, table: dw_customers, where: "etl_cycle = '{{cycle}}'"}
-          to: {connection: dw, table: mart_customers}
-          totals: [subscribers]
 
       # Cubes: published revenue by region and plan, with every subtotal.
       - name: cube
         layer: cube
-        needs: [publish_revenue, publish_customers]
+        needs: [revenue_gate, customers_gate]
         sql: {connection: dw, file: sql/cube.sql, undo: "delete from cube_revenue where day = '{{cycle}}'"}
