@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/proof"
 )
@@ -155,6 +156,11 @@ func (a *app) verify(ctx context.Context, s *session, file, keyFile string) erro
 	return a.show(result, func() {
 		a.out.Print(screen.Green, "%s is valid. Run %s of %s (%s), as of %s: %s.", file, certificate.Run, certificate.Project,
 			certificate.Environment, clock(certificate.Issued), certificate.Status)
+		for _, step := range certificate.Steps {
+			if evidence.FateOf(step.Held) == evidence.Published {
+				a.out.Print(screen.Plain, "  The rows of %s were %s.", step.Name, evidence.DescribeHold(step.Held, clock))
+			}
+		}
 		for _, exception := range certificate.Exceptions {
 			a.out.Print(screen.Yellow, "  - %s", exception)
 		}

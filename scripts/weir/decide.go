@@ -65,12 +65,12 @@ func (a *app) deciding(request *engine.DecisionRequest, command *cobra.Command) 
 		if err != nil {
 			return err
 		}
-		return a.show(decided, func() { a.printDecided(s, id, decided) })
+		return a.show(decided, func() { a.printDecided(ctx, s, id, decided) })
 	})
 	return command
 }
 
-func (a *app) printDecided(s *session, id engine.StepID, decided engine.Decided) {
+func (a *app) printDecided(ctx context.Context, s *session, id engine.StepID, decided engine.Decided) {
 	if !decided.DryRun {
 		a.out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(), actorName(decided.Actor), decided.Evidence[:shortDigest])
 	}
@@ -84,6 +84,7 @@ func (a *app) printDecided(s *session, id engine.StepID, decided engine.Decided)
 	case len(decided.Redo) > 0:
 		a.sayWhoCarriesOn(s, runsOf(decided.Redo)...)
 	default:
+		a.sayWhoPublishes(ctx, s, id)
 		a.sayWhoCarriesOn(s, id.RunID)
 	}
 }

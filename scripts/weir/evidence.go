@@ -41,16 +41,17 @@ func (a *app) evidenceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			document := evidence.Lay(found, time.Local)
+			// A deleted run has no status, but its evidence can still be written out.
+			run, err := s.Status(ctx, id.RunID)
+			if err != nil && found.Current {
+				return err
+			}
+			document := evidence.Lay(found, run.Steps, time.Local)
 			if output != "" {
 				if err := export(document, output); err != nil {
 					return err
 				}
 				return a.show(found, func() { a.out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output) })
-			}
-			run, err := s.Status(ctx, id.RunID)
-			if err != nil {
-				return err
 			}
 			return a.show(found, func() {
 				printDocument(a.out, document, all)

@@ -35,6 +35,7 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 			to.Print(screen.Yellow, "%s failed, but is optional: %s", step.Name, step.Reason)
 		}
 	}
+	explainHeld(to, status)
 	for _, step := range status.Steps {
 		if step.Status == engine.Waiting {
 			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name), step.Reason)
@@ -73,6 +74,9 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 func (a *app) offerDecisions(to *screen.Screen, id engine.StepID, run engine.RunStatus, flags ...string) {
 	line := func(words ...string) string {
 		return a.commandLine(slices.Concat(words, flags, []string{"--note", "WHY"})...)
+	}
+	if _, holds := heldBy(run, id.Name); holds {
+		to.Print(screen.Plain, "  Held rows:  %s", a.commandLine("query", id.String(), "SQL"))
 	}
 	to.Print(screen.Plain, "  Approve:    %s", line("approve", id.String()))
 	to.Print(screen.Plain, "  Send back:  %s", line("send-back", id.String(), "--to", origin(run, id.Name)))

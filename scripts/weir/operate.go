@@ -128,6 +128,7 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 		case o.choice == engine.ChoiceRerun:
 			o.sayWhoCarriesOn(s, runsOf(append([]engine.Affected{done.Affected}, done.Redo...))...)
 		case o.choice == engine.ChoiceSkip && id.Name != "":
+			o.sayWhoPublishes(ctx, s, id)
 			o.sayWhoCarriesOn(s, id.RunID)
 		case o.choice != engine.ChoiceSkip:
 			o.err.Print(screen.Plain, "To start it again: %s", o.runLine(id.RunID))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -102,9 +103,13 @@ func (a *app) listAttempts(ctx context.Context, s *session, id engine.StepID) er
 	}
 	return a.show(attempts, func() {
 		table := screen.NewTable("ATTEMPT", "STATUS", "STARTED", "TOOK", "VERSION", "DETAIL")
-		for _, attempt := range attempts {
+		for i, attempt := range attempts {
+			detail := firstLine(cmp.Or(attempt.Reason, summaryOf(attempt.Result)))
+			if evidence.FateOf(attempt.Held) == evidence.Held && i < len(attempts)-1 {
+				detail += fmt.Sprintf("; replaced by attempt %d", attempts[i+1].Number)
+			}
 			table.Add(text(strconv.Itoa(attempt.Number)), statusCell(attempt.Status), text(clock(attempt.Started)),
-				text(took(attempt.Started, attempt.Ended)), text(attempt.Version), text(firstLine(cmp.Or(attempt.Reason, attempt.Summary))))
+				text(took(attempt.Started, attempt.Ended)), text(attempt.Version), text(detail))
 		}
 		a.out.Table(table)
 	})
@@ -127,7 +132,7 @@ func stepTable(statuses []engine.StepStatus) *screen.Table {
 }
 
 func stepDetail(step engine.StepStatus) string {
-	detail := firstLine(cmp.Or(step.Reason, step.Summary))
+	detail := firstLine(cmp.Or(step.Reason, summaryOf(step.Result)))
 	if progress := step.Progress; progress != nil {
 		detail = steps.Count(progress.Rows, "row")
 		if progress.TotalBytes > 0 {

@@ -3,10 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -32,9 +35,24 @@ func (a *app) validateCommand() *cobra.Command {
 			return errors.Join(err, a.show(verdict, func() {
 				if !invalid {
 					a.out.Print(screen.Green, "%s is valid: %s.", project.Name, describeSize(project))
+					a.printHolding(project)
 				}
 			}))
 		},
+	}
+}
+
+func (a *app) printHolding(project *spec.Project) {
+	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
+		var batches evidence.Batches
+		for _, step := range project.Groups[group].Steps {
+			if step.HeldBy != nil {
+				batches = batches.With(step.Name, step.HeldBy)
+			}
+		}
+		for _, batch := range batches {
+			a.out.Print(screen.Plain, "  %s: %s", group, batch)
+		}
 	}
 }
 

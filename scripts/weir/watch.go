@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/evidence"
 )
 
 // watch shows a run as it goes: on a terminal as a live table, and otherwise as a line for each change.
@@ -98,6 +99,9 @@ func (w *watch) tell(status engine.RunStatus) {
 		line := fmt.Sprintf("%s/%s %s", status.Run, step.Name, step.Status)
 		if step.Attempt > 1 {
 			line += fmt.Sprintf(" (attempt %d)", step.Attempt)
+		}
+		if step.Held != nil {
+			line += ", with its rows " + evidence.DescribeHold(step.Held, clock)
 		}
 		news := step.Status == engine.Running || !first && step.Status != engine.Pending
 		if news && line != w.told[step.Name] {

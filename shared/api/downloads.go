@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"errors"
 	"io"
 	"log/slog"
 	"mime"
@@ -26,7 +27,15 @@ func (s *server) routeDownloads() {
 	report := func(write func(evidence.Document, io.Writer) error) func(context.Context, *AttemptPath) (fileWriter, error) {
 		return func(ctx context.Context, in *AttemptPath) (fileWriter, error) {
 			found, err := s.Engine.Evidence(ctx, in.step(), in.Attempt)
-			return func(to io.Writer) error { return write(evidence.Lay(found, time.UTC), to) }, err
+			if err != nil {
+				return nil, err
+			}
+			// A deleted run has no status, but keeps its evidence.
+			run, err := s.Engine.Status(ctx, in.step().RunID)
+			if _, refused := errors.AsType[*engine.Refusal](err); err != nil && !refused {
+				return nil, err
+			}
+			return func(to io.Writer) error { return write(evidence.Lay(found, run.Steps, time.UTC), to) }, nil
 		}
 	}
 	s.download("report.xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "An audit's evidence as a workbook", report(evidence.Document.WriteXLSX))

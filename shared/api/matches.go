@@ -18,6 +18,8 @@ type Matches struct {
 	Table string `json:"table"`
 	QueryResult
 	More bool `json:"more"`
+	// Held is set, and there are no rows, if the results have not been published.
+	Held *engine.Hold `json:"held,omitempty"`
 }
 
 type matchesQuery struct {
@@ -41,6 +43,14 @@ func (s *server) matches(ctx context.Context, _ engine.Actor, in *matchesQuery) 
 	to := job.Step.Match.To
 	if page.Table, err = job.Macros.Name(to.Table); err != nil {
 		return page, err
+	}
+	attempts, err := s.Engine.Attempts(ctx, in.step())
+	if err != nil {
+		return page, err
+	}
+	if hold := attempts[len(attempts)-1].Held; hold != nil && hold.Published.IsZero() {
+		page.Held, page.QueryResult = hold, QueryResult{Columns: []string{}, Rows: [][]*string{}}
+		return page, nil
 	}
 	err = s.Runner.Read(ctx, job.Project, to.Connection, func(reader warehouse.Reader) error {
 		table, err := reader.Describe(ctx, page.Table)

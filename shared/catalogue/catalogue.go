@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 )
@@ -190,6 +191,9 @@ func (s *survey) finish() {
 			}
 		}
 		if t.writes {
+			if s.step.HeldBy != nil {
+				use.Details = append(use.Details, "its rows are "+evidence.HeldUntil(s.step.HeldBy))
+			}
 			t.Writers, t.Layer = append(t.Writers, use), cmp.Or(t.Layer, s.step.Layer)
 		} else {
 			t.Readers = append(t.Readers, use)

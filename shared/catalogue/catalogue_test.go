@@ -45,8 +45,8 @@ func TestBuild(t *testing.T) {
 		"[{a  false [{g mend.x set to trim(a) where a <> ''}] []}]": tables[4].Columns,
 		"[calls]":   found,
 		"interface": calls.Layer,
-		"{region text false [{g land from Area; computed as upper(region)}] [{g review relationships}]}": calls.Columns[1],
-		"[{g land load [mode append from the file in.csv rejects rows unless id > 0] []}]":               calls.Writers,
+		"{region text false [{g land from Area; computed as upper(region)}] [{g review relationships}]}":                         calls.Columns[1],
+		"[{g land load [mode append from the file in.csv rejects rows unless id > 0 its rows are held until review passes] []}]": calls.Writers,
 		"{g sum sql [] [{dw totals}]}": calls.Readers[1],
 	} {
 		if fmt.Sprint(got) != want {

@@ -136,6 +136,9 @@ func (s *survey) match(match *spec.Match) {
 
 func (s *survey) audit(audit *spec.Audit) {
 	s.reads(audit.Connection, audit.Table)
+	if audit.OfLoad {
+		s.reads(audit.Connection, audit.Table, "audits the rows that "+s.step.Needs[0]+" wrote")
+	}
 	for _, check := range audit.Checks {
 		s.checkParams = check.With
 		detail, sql := "check "+check.Name, check.Rows

@@ -59,7 +59,7 @@ const (
 )
 
 func layFindings(found engine.Evidence, charts []chart) *findings {
-	f, details := &findings{Evidence: found}, evidence.Lay(found, time.UTC).Details
+	f, details := &findings{Evidence: found}, evidence.Lay(found, nil, time.UTC).Details
 	for i, report := range found.Reports {
 		f.ReportViews = append(f.ReportViews, reportView{details[i].Title, details[i].Notes, grids(details[i], briefReport)})
 		for _, cell := range report.Cells {
@@ -86,6 +86,9 @@ func layFindings(found engine.Evidence, charts []chart) *findings {
 	}
 	if uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check engine.CheckResult) bool { return check.Uncompared == "" }); len(uncompared) > 0 {
 		f.Doubts = append(f.Doubts, steps.Count(int64(len(uncompared)), "check")+" lacked an earlier figure to compare with.")
+	}
+	if f.OnlyPublished() {
+		f.Doubts = append(f.Doubts, "This audit has no checks of its own. It publishes the rows once the audits before it have passed.")
 	}
 	f.Headline, f.Tone = f.headline()
 	return f
@@ -118,6 +121,8 @@ func (f *findings) headline() (string, evidence.Tone) {
 	failed, erred := counts[engine.CheckFailed], counts[engine.CheckErred]
 	ran := failed + erred + counts[engine.CheckPassed]
 	switch all := steps.Count(ran, "check"); {
+	case f.OnlyPublished():
+		return "Published the held rows", evidence.Good
 	case ran == 0:
 		return "No checks were run", evidence.Doubt
 	case failed > 0 && erred > 0:
@@ -129,6 +134,9 @@ func (f *findings) headline() (string, evidence.Tone) {
 	}
 	return fmt.Sprintf("%d of %s passed", ran, steps.Count(ran, "check")), evidence.Good
 }
+
+// OnlyPublished tells whether the audit had nothing to check.
+func (f *findings) OnlyPublished() bool { return evidence.OnlyPublished(f.Evidence) }
 
 // NeedsNote tells whether an approval overrides a check, and so must say why.
 func (f *findings) NeedsNote() bool { return f.Tone == evidence.Bad }

@@ -22,6 +22,7 @@ type gateView struct {
 	Gate *waitingGate
 	// Findings is nil if the attempt has no evidence.
 	Findings *findings
+	Held     *heldRows
 	Changes  evidence.Changes
 	Charts   []chart
 	// MoreCharts counts those left out.
@@ -43,6 +44,13 @@ func (g gateView) Standing() string {
 		return decision.Choice.Past()
 	}
 	return string(g.Step.Status)
+}
+
+// Refreshes tells whether the page will change by itself. Evidence that can be decided on never changes under the reader's eyes.
+func (g gateView) Refreshes() bool {
+	latest := g.Findings == nil || g.Findings.Attempt == g.Findings.Executions
+	underWay := g.Step.Status == engine.Pending || g.Step.Status == engine.Running || g.Held.Pending()
+	return g.Gate == nil && g.Refused == "" && g.Run.Active && latest && underWay
 }
 
 // hops are the steps that moved rows on the way to an audit.
@@ -96,7 +104,7 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 	}
 	trends, err := v.api.Trends(v.ctx, page.ID, found.Attempt, 0, gateTrends)
 	page.Charts, page.MoreCharts = drawCharts(trends.Trends), trends.Total-len(trends.Trends)
-	page.Findings = layFindings(found, page.Charts)
+	page.Findings, page.Held = layFindings(found, page.Charts), layHeld(found, page.Run.Steps)
 	return page, err
 }
 

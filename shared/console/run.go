@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -72,6 +73,8 @@ func (s stepLine) Took() string {
 	return took(s.Started, s.Ended)
 }
 
+func unpublished(hold *engine.Hold) bool { return hold != nil && hold.Published.IsZero() }
+
 type runView struct {
 	runHead
 	Graph graph
@@ -82,6 +85,9 @@ type runView struct {
 	Only    engine.Status
 	Pager   pager
 	Rows    engine.RowCounts
+	// Unpublished counts the loaded rows that are held or discarded.
+	Unpublished int64
+	Held        evidence.Batches
 }
 
 type statusCount struct {
@@ -104,8 +110,13 @@ func runPage(v *visit) error {
 		}
 		return err
 	}
-	page := runView{runHead: head, Only: engine.Status(v.query("status"))}
-	page.Graph = drawGraph("The steps of "+head.Run, head.Steps, func(n *node) { n.Link = stepPath(head.Run, n.Name) })
+	page := runView{runHead: head, Only: engine.Status(v.query("status")), Held: evidence.StillHeld(head.Steps)}
+	page.Graph = drawGraph("The steps of "+head.Run, head.Steps, func(n *node) {
+		n.Link = stepPath(head.Run, n.Name)
+		if unpublished(n.Held) {
+			n.Note = fmt.Sprintf("%s · rows %s", n.Kind, evidence.FateOf(n.Held))
+		}
+	})
 	byStatus := map[engine.Status][]stepLine{}
 	for _, step := range head.Steps {
 		line := stepLine{StepStatus: step, Run: head.Run}
@@ -114,6 +125,9 @@ func runPage(v *visit) error {
 		}
 		if rows := step.Rows; rows != nil && step.Kind == spec.KindLoad {
 			page.Rows.Read, page.Rows.Loaded, page.Rows.Rejected = page.Rows.Read+rows.Read, page.Rows.Loaded+rows.Loaded, page.Rows.Rejected+rows.Rejected
+			if unpublished(step.Held) {
+				page.Unpublished += rows.Loaded
+			}
 		}
 	}
 	for _, status := range byUrgency {

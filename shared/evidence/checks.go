@@ -169,9 +169,7 @@ func sample(check engine.CheckResult) Table {
 	for _, values := range check.Rows {
 		row := Row{Cells: make([]Text, len(check.Columns))}
 		for i, column := range check.Columns {
-			if row.Cells[i] = (Text{Text: "NULL", Tone: Faint}); values[column] != nil {
-				row.Cells[i] = Text{Text: *values[column]}
-			}
+			row.Cells[i] = valueIn(values, column)
 		}
 		table.Rows = append(table.Rows, row)
 	}

@@ -74,9 +74,9 @@ const (
 	Bad   Tone = "bad"
 )
 
-// Lay lays out evidence, with its times in a zone.
-func Lay(evidence engine.Evidence, zone *time.Location) Document {
-	l := layout{evidence, zone}
+// Lay lays out evidence, with its times in a zone. The steps of its run tell what has become of the rows that it held.
+func Lay(evidence engine.Evidence, run []engine.StepStatus, zone *time.Location) Document {
+	l := layout{evidence, HeldSteps(evidence, run), zone}
 	d := Document{Title: evidence.Run + "/" + evidence.Step, Facts: l.facts(), Outcome: l.outcome(), Reasons: evidence.Reasons}
 	checks := troubledFirst(evidence.Checks)
 	if len(checks) > 0 {
@@ -84,6 +84,9 @@ func Lay(evidence engine.Evidence, zone *time.Location) Document {
 	}
 	if outliers, found := l.outliers(); found {
 		d.Summary = append(d.Summary, outliers)
+	}
+	if len(l.held) > 0 {
+		d.Summary = append(d.Summary, l.heldList())
 	}
 	for _, report := range evidence.Reports {
 		d.Details = append(d.Details, l.report(report))
@@ -93,11 +96,17 @@ func Lay(evidence engine.Evidence, zone *time.Location) Document {
 			d.Details = append(d.Details, section)
 		}
 	}
+	for _, change := range evidence.Held {
+		if section := MergeSample(change); len(section.Tables) > 0 {
+			d.Details = append(d.Details, section)
+		}
+	}
 	return d
 }
 
 type layout struct {
 	engine.Evidence
+	held []HeldStep
 	zone *time.Location
 }
 

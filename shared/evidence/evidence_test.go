@@ -37,20 +37,12 @@ func laidOut() evidence.Document {
 			Columns: []string{text}, Rows: []map[string]*string{{text: &text}, {text: nil}},
 		})
 	}
-	return evidence.Lay(found, time.UTC)
+	return evidence.Lay(found, nil, time.UTC)
 }
 
 func TestACrossTable(t *testing.T) {
 	document := laidOut()
-	table := document.Details[0].Tables[0]
-	var lines []string
-	for _, row := range append([]evidence.Row{{Cells: table.Header}}, table.Rows...) {
-		var cells []string
-		for _, cell := range row.Cells {
-			cells = append(cells, cell.Text)
-		}
-		lines = append(lines, strings.Join(cells, "|"))
-	}
+	got := lines(document.Details[0].Tables[0])
 	want := []string{
 		`city|county|cycle|on||""||Total|`,
 		`A|"Total"|2026-11-30|-1,234,567.50||-||0.00003333…|`,
@@ -60,8 +52,8 @@ func TestACrossTable(t *testing.T) {
 		`Total||2026-11-30|-||-||1,000|`,
 		`||2026-11-29|-||-||800|+25.00%`,
 	}
-	if !slices.Equal(lines, want) {
-		t.Errorf("got\n%s", strings.Join(lines, "\n"))
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
 	if outcome := document.Outcome; !strings.Contains(outcome[0].Text, "cfo (unverified)") || !strings.Contains(outcome[0].Text, "as a data anomaly") ||
 		!strings.Contains(outcome[1].Text, "1 of 2 approvals") {
@@ -128,7 +120,7 @@ func TestAMetricByMembers(t *testing.T) {
 		Name: "m", Status: engine.CheckFailed, Value: "3377", Measure: "sum(n)", Table: "t", Where: "n > 0", By: []string{"region"},
 		Indicators: []engine.Indicator{{Member: []string{"a"}, Fault: "fell"}, {Member: []string{"b"}}, {}},
 	}}
-	document := evidence.Lay(found, time.UTC)
+	document := evidence.Lay(found, nil, time.UTC)
 	if value, note := document.Summary[0].Tables[0].Rows[0].Cells[3].Text, document.Details[0].Notes[0]; value != "1 of 2 failed" || note != "sum(n) in t where n > 0" {
 		t.Errorf("got %q and %q", value, note)
 	}

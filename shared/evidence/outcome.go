@@ -24,6 +24,8 @@ func (l layout) outcome() (lines []Text) {
 		if len(l.Reasons) > 0 {
 			lines = append(lines, Text{Text: "It had waited because:"})
 		}
+	case OnlyPublished(l.Evidence):
+		lines = append(lines, Text{Text: "This audit has no checks of its own. It published the rows that were held.", Tone: Good})
 	case l.Status == engine.Succeeded:
 		lines = append(lines, Text{Text: "The audit passed.", Tone: Good})
 	case l.Status == engine.Waiting && l.Current && l.ApprovalsNeeded > 1:

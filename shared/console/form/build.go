@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -86,6 +87,10 @@ func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 		case slices.Contains(ownPages, inner.ID), alternative && hasKinds(s) && value == nil:
 		case inner.Key == f.Kind:
 			kind = slices.Insert(kind, 0, b.field(inner, path.To(inner.Key), value, true))
+		case inner.ID == "Step.checks":
+			if value != nil || b.loads(v) {
+				kind = append(kind, b.field(inner, path.To(inner.Key), value, false))
+			}
 		case inner.Key == "with":
 			if with := b.arguments(s, path, v); len(with.Fields) > 0 {
 				kind = append(kind, with)
@@ -108,6 +113,14 @@ func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 	slices.SortStableFunc(f.Fields, func(a, b *Field) int { return bulk(a, s) - bulk(b, s) })
 	slices.SortStableFunc(f.More, func(a, b *Field) int { return bulk(a, s) - bulk(b, s) })
 	return f
+}
+
+// loads tells whether a step is a load or a match, by itself or by its task. Only those have checks of their own.
+func (b builder) loads(step *yamledit.Value) bool {
+	if task := step.Get("task"); task != nil {
+		step = b.tree.Get("tasks", task.String())
+	}
+	return step.Get("load") != nil || step.Get("match") != nil
 }
 
 // bulk puts the small fields together, before those that take a whole row. What starts with a section, such as a
@@ -211,6 +224,9 @@ func stepSummary(s *spec.Setting, step *yamledit.Value, place int) *Field {
 		f.Help = "after " + strings.Join(texts(needs), ", ")
 	default:
 		f.Help = "starts at once"
+	}
+	if checks := len(items(step.Get("checks"))); checks > 0 {
+		f.Help += " · " + steps.Count(int64(checks), "check") + ", in " + f.Label + ".checks"
 	}
 	return f
 }

@@ -76,6 +76,8 @@ func TestEveryKeyOfAStepIsOnItsForm(t *testing.T) {
 			at := path.To(inner.Key)
 			if hasKinds(setting) && slices.Contains(setting.OneOf, inner.Key) {
 				s.Take(url.Values{"kind " + Name(path): {inner.Key}})
+			} else if inner.ID == "Step.checks" {
+				s.Take(url.Values{"kind " + Name(path): {"load"}})
 			}
 			f := s.Form().At(at)
 			if s.Here = at; f.Name != Name(at) || f.Help == "" {
@@ -98,6 +100,21 @@ func TestEveryKeyOfAStepIsOnItsForm(t *testing.T) {
 	}
 	s, _ := Resume(spec.Files{spec.MainFile: "name: p\ngroups:\n  g:\n    steps:\n      - name: a\n"}, nil, step)
 	visit(s, settingAt(step), step)
+}
+
+func TestOnlyWhatLoadsIsOfferedChecks(t *testing.T) {
+	const head = "name: p\ntasks: {copy: {load: {}}, mend: {sql: {}}}\ngroups:\n  g:\n    steps:\n      - "
+	step := PathOf("/groups/g/steps/0")
+	for written, want := range map[string]bool{
+		"load: {}": true, "match: {}": true, "task: copy": true, "task: mend": false, "shell: x": false, "audit: {}": false,
+		// What should not be there can still be taken away.
+		"{shell: x, checks: [unique: [id]]}": true,
+	} {
+		s, _ := Resume(spec.Files{spec.MainFile: head + written}, nil, step)
+		if offered := s.Form().At(step.To("checks")).Control == Entries; offered != want {
+			t.Errorf("%s: offered is %v", written, offered)
+		}
+	}
 }
 
 func TestTypingAndPressing(t *testing.T) {

@@ -23,11 +23,11 @@ func (s Side) ColumnsID() string {
 	return "columns" + Name([]string{s.Connection, s.Table})
 }
 
-// nearest finds a key in what is at a path, or further out, where it may be under "to".
+// nearest finds a key in what is at a path, or further out, where it may be under "to". A step's checks find that of its load.
 func nearest(tree *yamledit.Value, path yamledit.Path, key string) string {
 	for ; len(path) > 1; path = path[:len(path)-1] {
-		for _, v := range []*yamledit.Value{tree.Get(path.To(key)...), tree.Get(path.To("to", key)...)} {
-			if v.Is(yamledit.Text) {
+		for _, under := range [][]string{nil, {"to"}, {"load", "to"}, {"match", "to"}} {
+			if v := tree.Get(path.To(under...).To(key)...); v.Is(yamledit.Text) {
 				return v.Text
 			}
 		}
