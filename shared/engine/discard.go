@@ -42,6 +42,19 @@ func (e *Engine) discardAllNeedless(ctx context.Context, at time.Time) error {
 	return err
 }
 
+// discardOfClosedRuns drops what a fault kept a stop or a delete from dropping. With no server, no tick does that.
+func (e *Engine) discardOfClosedRuns(ctx context.Context, group string) error {
+	all, err := list[holding](ctx, e, store.Query{Partition: holdingSteps, Prefix: group + "/"})
+	for _, h := range slices.CompactFunc(all, func(a, b holding) bool { return a.Step.RunID == b.Step.RunID }) {
+		v, failure := e.viewRun(ctx, h.Step.RunID)
+		if failure == nil && v.run.Closed != nil {
+			failure = e.discardNeedless(ctx, h.Step.RunID, now())
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // discardNeedless drops the held rows that a run has no more use for. It does nothing while the run's pass is open.
 func (e *Engine) discardNeedless(ctx context.Context, id RunID, at time.Time) error {
 	all, err := list[holding](ctx, e, store.Query{Partition: holdingSteps, Prefix: id.String() + "/"})

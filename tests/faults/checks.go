@@ -72,18 +72,30 @@ func (c *cycle) checkGateQuery() {
 	}
 }
 
-// checkNothingHeld waits, as a worker drops its own held rows, and a tick those that a fault left.
-func (t *Trial) checkNothingHeld() {
-	var left []string
-	defer func() {
-		if len(left) > 0 {
-			t.Logf("left: %v", left)
+// heldLeft lists the staging tables, and the steps that have held rows.
+func (t *Trial) heldLeft() (left []string) {
+	for _, name := range t.texts(t.dw.listTables) {
+		if strings.HasPrefix(name, "weir_stage_") {
+			left = append(left, name)
 		}
-	}()
-	t.until("no held rows and no staging table are left", func() bool {
-		left = slices.DeleteFunc(t.texts(t.dw.listTables), func(name string) bool { return !strings.HasPrefix(name, "weir_stage_") })
-		left = append(left, t.entries("weir_holds", "entry")...)
-		return len(left) == 0
+	}
+	for _, entry := range t.entries("weir_holds", "entry") {
+		var hold struct{ Step string }
+		t.must(json.Unmarshal([]byte(entry), &hold))
+		left = append(left, "the hold of "+hold.Step)
+	}
+	return left
+}
+
+// checkNothingHeld gives a server time: a worker drops its own held rows, and a tick those that a fault left.
+func (t *Trial) checkNothingHeld() {
+	t.until("no held rows are left", func() bool {
+		left := t.heldLeft()
+		t.Journal.remark("still held: %v", left)
+		if left != nil && t.server == nil {
+			t.Fatalf("these were left: %v", left)
+		}
+		return left == nil
 	})
 }
 

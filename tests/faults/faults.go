@@ -142,8 +142,7 @@ func (t *Trial) Run(runtime Runtime) {
 	}
 	defer calm()
 	striking.Go(func() { t.strike(ctx, append(runtime.Faults, t.dw.relay.faults()...)) })
-	t.work()
-	calm()
+	t.work(calm)
 	t.checkAtRest()
 	t.Logf("%d faults hit", t.own.total())
 }

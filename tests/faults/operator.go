@@ -91,6 +91,9 @@ func (c *cycle) reach(want engine.Status) {
 			if step.Status == engine.Failed {
 				c.checkCause(status.Run, step.Name, step.Reason)
 			}
+			if step.Status == engine.Waiting && step.Name != "gate" {
+				c.Fatalf("%s/%s waits for a decision: %s", c.id, step.Name, step.Reason)
+			}
 		}
 		if status.WaitsFor != "" && status.Status == engine.Pending && c.id.Group == "daily" {
 			c.Fatalf("stuck: %s %s", c.id, status.Reason)

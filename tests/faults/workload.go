@@ -40,12 +40,15 @@ func (t *Trial) writeProject() {
 	t.exec(t.crm, "create table orders (id bigint primary key, n bigint, changed bigint)")
 }
 
+func approved(c *cycle, d delivery) {
+	c.toGate(d, c.start)
+	c.pass(c.approve)
+}
+
 // courses are what an operator may do with a cycle's files.
 var courses = []func(*cycle, delivery){
-	func(c *cycle, d delivery) {
-		c.toGate(d, c.start)
-		c.pass(c.approve)
-	},
+	approved,
+	(*cycle).abandon,
 	func(c *cycle, d delivery) {
 		c.toGate(d.spoilt(), c.start)
 		c.pass(c.skip)
@@ -73,20 +76,15 @@ var courses = []func(*cycle, delivery){
 		c.giveUp(c.delete)
 	},
 	func(c *cycle, d delivery) {
-		c.toGate(d, c.start)
-		c.pass(c.approve)
+		approved(c, d)
 		c.toGate(d.corrected(c.dice), c.rerun)
 		c.pass(c.approve)
 	},
 	func(c *cycle, d delivery) {
-		c.toGate(d, c.start)
-		c.pass(c.approve)
+		approved(c, d)
 		c.toGate(d.corrected(c.dice).spoilt(), c.rerun)
 		c.refuse()
 		c.giveUp(c.stop)
-	},
-	func(c *cycle, d delivery) {
-		c.abandon(d)
 	},
 	func(c *cycle, d delivery) {
 		c.toGate(d, c.start)
@@ -96,15 +94,28 @@ var courses = []func(*cycle, delivery){
 	},
 }
 
-// work runs one cycle after another, and takes every course once before it takes any again.
-func (t *Trial) work() {
-	standing, orders, turns := firstState(), table(nil), t.dice.Perm(len(courses))
-	for day := 1; day == 1 || t.own.total() < t.Faults || t.EveryCourse && day <= len(courses); day++ {
+// work runs one cycle after another until it calls calm, and takes every course once before it takes any again.
+func (t *Trial) work(calm func()) {
+	day, standing, orders := 0, firstState(), table(nil)
+	next := func(course func(*cycle, delivery)) {
+		day++
 		date := time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)
 		c := &cycle{Trial: t, id: engine.RunID{Group: "daily", Cycle: date.Format(time.DateOnly)}, before: standing, now: standing}
 		orders = t.changeOrders(orders, int64(day))
-		courses[turns[day%len(turns)]](c, newDelivery(t.dice, int64(day), date.Format("20060102"), orders))
+		course(c, newDelivery(t.dice, int64(day), date.Format("20060102"), orders))
 		standing = c.now
+	}
+	for turns := t.dice.Perm(len(courses)); day == 0 || t.own.total() < t.Faults || t.EveryCourse && day < len(courses); {
+		next(courses[turns[day%len(turns)]])
+		if t.Faults == 0 {
+			t.checkNothingHeld()
+		}
+	}
+	calm()
+	// With no server, what a fault kept from being dropped waits for a run that succeeds.
+	if t.server == nil && t.heldLeft() != nil {
+		t.note("(runs added to drop held rows)", 1)
+		next(approved)
 	}
 }
 
