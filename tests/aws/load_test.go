@@ -16,10 +16,12 @@ import (
 const (
 	loadRun  = "daily/2026-11-30"
 	loadRows = 60_000
+
+	listTables = "select tablename::text from pg_tables where schemaname = 'public' order by 1"
 )
 
-// newLoad applies a load of a 6 MB file.
-func newLoad(t *testing.T) *site {
+// newLoad applies a load of a 6 MB file, and the steps that follow it.
+func newLoad(t *testing.T, followers string) *site {
 	s := newSite(t)
 	s.needMoto()
 	s.putCalls("first")
@@ -32,7 +34,7 @@ func newLoad(t *testing.T) *site {
           to: {connection: dw, table: calls}
           columns: {id: int, version: text}
           totals: [id]
-`)
+` + followers)
 	return s
 }
 
@@ -45,18 +47,18 @@ func (s *site) putCalls(version string) {
 	putObject(s.T, s.bucket, s.folder+"/calls.csv", file.String())
 }
 
-func (s *site) expectLoadedOnce(attempts int) {
+func (s *site) expectLoadedOnce(attempts int, tables ...string) {
 	s.Helper()
 	if step := s.await(loadRun, engine.Succeeded).Steps[0]; step.Attempt != attempts || *step.Rows != (engine.RowCounts{Read: loadRows, Loaded: loadRows}) {
 		s.Errorf("got attempt %d with %+v, want attempt %d with %d rows", step.Attempt, step.Rows, attempts, loadRows)
 	}
 	s.expectRows("select concat_ws(' ', version, count(*), count(distinct id)) from calls group by version", fmt.Sprint("first ", loadRows, " ", loadRows))
-	s.expectRows("select tablename::text from pg_tables where schemaname = 'public' order by 1", "calls", "weir_loads", "weir_receipts")
+	s.expectRows(listTables, tables...)
 }
 
 func TestAKilledLoadLeavesItsRowsOnce(t *testing.T) {
 	t.Parallel()
-	s := newLoad(t)
+	s := newLoad(t, "")
 	killed := make(chan struct{})
 	release := sync.OnceFunc(func() { close(killed) })
 	defer release()
@@ -78,27 +80,64 @@ func TestAKilledLoadLeavesItsRowsOnce(t *testing.T) {
 		s.tick(time.Now())
 		return !s.status(loadRun).Active
 	})
-	s.expectLoadedOnce(2)
+	s.expectLoadedOnce(2, "calls", "weir_loads", "weir_receipts")
 }
 
-func TestALongLoadContinuesOnTheSameVersion(t *testing.T) {
-	t.Parallel()
-	s := newLoad(t)
+// loadSlowly starts the run, replaces the file once the load has begun, and wants the load to pause on the way to a status.
+func (s *site) loadSlowly(want engine.Status) {
+	s.Helper()
 	task := s.stack.Functions["task"]
 	defer task.SetTimeout(task.SetTimeout(9 * time.Second))
 	// In pieces of at most 32 KB, the file takes longer than the function may run.
 	s.stack.Inject(emulator.Faults{Throttle: func(int) { time.Sleep(55 * time.Millisecond) }})
+	defer s.stack.Inject(emulator.Faults{})
 	s.start(loadRun)
 	s.eventually("the load has begun", func() bool {
 		return len(s.query(s.postgres, "select 'copying' from pg_stat_progress_copy where datname = current_database()")) > 0
 	})
 	s.putCalls("later")
-	s.expectLoadedOnce(1)
+	s.await(loadRun, want)
 	var ledger []engine.Entry
 	s.call("viewer", http.MethodGet, "/api/runs/"+loadRun+"/ledger", nil, &ledger)
 	if !slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Event == "resumed" }) {
-		t.Errorf("the load never continued in a new invocation: %+v", ledger)
+		s.Errorf("the load never continued in a new invocation: %+v", ledger)
 	}
+}
+
+func TestALongLoadContinuesOnTheSameVersion(t *testing.T) {
+	t.Parallel()
+	s := newLoad(t, "")
+	s.loadSlowly(engine.Succeeded)
+	s.expectLoadedOnce(1, "calls", "weir_loads", "weir_receipts")
+}
+
+const reviewCalls = "      - {name: review, audit: {connection: dw, table: calls, review: always, checks: [unique: [id]]}}\n"
+
+func TestALongLoadIsHeldAcrossItsPauses(t *testing.T) {
+	t.Parallel()
+	s := newLoad(t, reviewCalls)
+	s.query(s.postgres, "create table calls (id bigint, version text, etl_cycle text, etl_load bigint)")
+	s.loadSlowly(engine.Waiting)
+	s.expectText(s.weir(0, "query", loadRun+"/review", "select concat_ws(' ', version, count(*)) from calls group by version"), fmt.Sprint("first ", loadRows))
+	s.expectRows("select count(*)::text from calls", "0")
+	s.decide("approve", "")
+	s.expectLoadedOnce(1, "calls", "weir_holds", "weir_loads", "weir_receipts")
+	s.expectRows("select entry from weir_holds")
+}
+
+// No tick is sent, so it is the api function that drops them.
+func TestStoppingARejectedRunDropsItsHeldRows(t *testing.T) {
+	t.Parallel()
+	s := newLoad(t, reviewCalls)
+	s.start(loadRun)
+	s.await(loadRun, engine.Waiting)
+	s.decide("reject", "")
+	s.await(loadRun, engine.Failed)
+	s.awaitExecutions("2026-11-30_pass1 FAILED")
+	s.expectRows("select count(*)::text from weir_holds", "1")
+	s.weir(0, "stop", loadRun, "--yes")
+	s.expectRows(listTables, "weir_holds", "weir_loads", "weir_receipts")
+	s.expectRows("select entry from weir_holds")
 }
 
 func TestAStepThatCannotPauseFailsBeforeItsFunctionDies(t *testing.T) {
