@@ -35,7 +35,7 @@ func layHeld(found engine.Evidence, run []engine.StepStatus) *heldRows {
 		case len(h.Samples) == gateSamples:
 			h.MoreSamples++
 		default:
-			sample := evidence.MergeSample(step.HeldChange)
+			sample := evidence.MergeSample(step)
 			h.Samples = append(h.Samples, reportView{Title: sample.Title, Grids: grids(sample, evidence.BriefMerge)})
 		}
 	}

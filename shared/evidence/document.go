@@ -96,7 +96,7 @@ func Lay(evidence engine.Evidence, run []engine.StepStatus, zone *time.Location)
 			d.Details = append(d.Details, section)
 		}
 	}
-	for _, change := range evidence.Held {
+	for _, change := range l.held {
 		if section := MergeSample(change); len(section.Tables) > 0 {
 			d.Details = append(d.Details, section)
 		}

@@ -20,6 +20,8 @@ type HeldStep struct {
 	engine.HeldChange
 	// Hold is nil if the evidence no longer counts.
 	Hold *engine.Hold
+	// Later names the held steps that then work on the same table.
+	Later []string
 }
 
 // HeldSteps takes the steps of the evidence's run.
@@ -30,8 +32,14 @@ func HeldSteps(found engine.Evidence, run []engine.StepStatus) (all []HeldStep) 
 			holds[step.Name] = step.Held
 		}
 	}
-	for _, change := range found.Held {
-		all = append(all, HeldStep{change, holds[change.Step]})
+	for i, change := range found.Held {
+		step := HeldStep{HeldChange: change, Hold: holds[change.Step]}
+		for _, later := range found.Held[i+1:] {
+			if later.Target == change.Target {
+				step.Later = append(step.Later, later.Step)
+			}
+		}
+		all = append(all, step)
 	}
 	return all
 }
@@ -89,7 +97,7 @@ func (l layout) heldList() Section {
 const changeMark = "→"
 
 // MergeSample has no table unless the step is a merge. A column that some update changes has its old value beside its new.
-func MergeSample(change engine.HeldChange) Section {
+func MergeSample(change HeldStep) Section {
 	section := Section{Title: "Changes from " + change.Step}
 	if len(change.Sample) == 0 {
 		return section
@@ -101,6 +109,9 @@ func MergeSample(change engine.HeldChange) Section {
 	}
 	if len(change.Hidden) > 0 {
 		table.Caption += "; hidden: " + strings.Join(change.Hidden, ", ")
+	}
+	if len(change.Later) > 0 {
+		table.Caption += "; new values are from before " + NameSome(change.Later)
 	}
 	var changed, steady []string
 	for _, column := range change.Columns {

@@ -25,7 +25,8 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 	row := func(id, city string, note *string) map[string]*string {
 		return map[string]*string{"id": &id, "city": &city, "note": note}
 	}
-	table := evidence.MergeSample(engine.HeldChange{
+	var found engine.Evidence
+	found.Held = []engine.HeldChange{{
 		Step: "land", Target: "dw:people", Inserted: 30, Updated: 3, Deleted: 1, Columns: []string{"id", "city", "note"}, Hidden: []string{"phone"},
 		Sample: []engine.RowChange{
 			{Old: row("1", "Wuhu", nil), New: row("1", "Wuhu", new("NULL"))},
@@ -34,7 +35,8 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 			{Old: row("4", "Bengbu", new("gone"))},
 			{New: row("5", "Huainan", nil)},
 		},
-	}).Tables[0]
+	}, {Step: "other", Target: "dw:cities"}, {Step: "mend", Target: "dw:people"}}
+	table := evidence.Lay(found, nil, time.UTC).Details[0].Tables[0]
 	want := []string{
 		"change|id|old note||new note|city",
 		"update|1|NULL|→|NULL|Wuhu",
@@ -43,7 +45,7 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 		"delete|4|gone|||Bengbu",
 		"insert|5|||NULL|Huainan",
 	}
-	if got := lines(table); !slices.Equal(got, want) || table.Caption != "34 changes to dw:people, of which the evidence keeps 5; hidden: phone" {
+	if got := lines(table); !slices.Equal(got, want) || table.Caption != "34 changes to dw:people, of which the evidence keeps 5; hidden: phone; new values are from before mend" {
 		t.Errorf("got %s\n%s", table.Caption, strings.Join(got, "\n"))
 	}
 }

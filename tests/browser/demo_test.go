@@ -16,7 +16,7 @@ func watchTheDemosRun(p *project) {
 	b.follow(".cycles .cell.waiting")
 	b.sees("daily/2026-12-01", "Open the gate")
 	b.checkAs("run-demo", phone, wide)
-	b.adopt(look{scheme: "light", width: wide.width, height: 796})
+	b.adopt(look{scheme: "light", width: wide.width, height: 860})
 	b.illustrate("run")
 	b.open("/runs/daily/2026-11-29/timeline")
 	b.check("timeline")

@@ -123,6 +123,10 @@ func TestEditingALoadsChecks(t *testing.T) {
 	b.do("open " + step)
 	b.set("add "+step+"/checks", "unique")
 	b.press("Add check")
+	b.press("Review changes")
+	if problem := b.text(`[aria-label="Checks"] .problem`); problem == "" {
+		t.Errorf("the empty check has no problem beside it:\n%s", b.text("body"))
+	}
 	b.set(step+"/checks/1/unique", "name")
 	b.set(step+"/checks/1/severity", "warn")
 	b.set(step+"/load/hold", "false")
