@@ -14,7 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/infer"
 )
 
 type inspection struct {
@@ -30,7 +30,7 @@ type inspection struct {
 
 type inspectedColumn struct {
 	spec.Column
-	load.Seen
+	infer.Seen
 }
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -99,7 +99,7 @@ func (f sourceFlags) check() error {
 var keysToFlags = strings.NewReplacer("from.encoding", "--encoding", "from.delimiter", "--delimiter", "from.member", "--member",
 	"from.sheet", "--sheet", "from.record", "--record", "from.fields", "--fields", "from.unit", "--unit", "{id: 1-8, name: 9-28}", "id=1-8,name=9-28")
 
-func (a *app) infer(ctx context.Context, file string, flags sourceFlags) (found load.Inference, err error) {
+func (a *app) infer(ctx context.Context, file string, flags sourceFlags) (found infer.Inference, err error) {
 	if err := flags.check(); err != nil {
 		return found, err
 	}
@@ -115,7 +115,7 @@ func (a *app) infer(ctx context.Context, file string, flags sourceFlags) (found 
 	for name, place := range flags.fields {
 		source.Fields[name] = spec.Scalar(place)
 	}
-	if found, err = load.Infer(ctx, disk.New(dir), source); err != nil {
+	if found, err = infer.File(ctx, disk.New(dir), source); err != nil {
 		return found, errors.New(keysToFlags.Replace(err.Error()))
 	}
 	return found, nil

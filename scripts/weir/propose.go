@@ -15,7 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats/fixed"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/infer"
 )
 
 const proposal = `name: {{scalar .Name}}
@@ -40,9 +40,9 @@ groups:
 `
 
 // propose writes the weir.yaml of a project around one file.
-func propose(folder string, found load.Inference) ([]byte, error) {
+func propose(folder string, found infer.Inference) ([]byte, error) {
 	data := struct {
-		load.Inference
+		infer.Inference
 		Name, Step string
 		Nullable   []string
 	}{Inference: found, Name: plainName(folder, "project"), Step: loadStep(found, "      ", false)}
@@ -60,13 +60,13 @@ func propose(folder string, found load.Inference) ([]byte, error) {
 	return written.Bytes(), err
 }
 
-func tableFor(found load.Inference) string {
+func tableFor(found infer.Inference) string {
 	name := catalog.Unpacked(filepath.Base(found.From.File))
 	return plainName(strings.TrimSuffix(name, filepath.Ext(name)), "data")
 }
 
 // loadStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column holds.
-func loadStep(found load.Inference, margin string, inspecting bool) string {
+func loadStep(found infer.Inference, margin string, inspecting bool) string {
 	from := found.From
 	lines := []string{"- name: land", "  layer: interface", "  load:", "    from:"}
 	add := func(format string, args ...any) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/infer"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -37,7 +37,7 @@ type Runner interface {
 	ReadAtGate(ctx context.Context, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
 	Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error
 	Probe(ctx context.Context, project *spec.Project, connection string) error
-	Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (load.Inference, error)
+	Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (infer.Inference, error)
 	Sample(ctx context.Context, jobs []engine.Job, rows, maxBytes int) []engine.Sample
 }
 

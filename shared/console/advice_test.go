@@ -32,7 +32,7 @@ func TestNoMessageThatReachesAPageQuotesACommand(t *testing.T) {
 	command, verb := regexp.MustCompile(`weir [a-z]| --[a-z]`), regexp.MustCompile(`%(\[\d\])?[a-z]`)
 	hasNoButton := regexp.MustCompile(`weir (worker|apply)`)
 	names := []string{"../spec/runtime.go"}
-	for _, pattern := range []string{"../engine/*.go", "../steps/load/*.go", "../steps/audit/*.go"} {
+	for _, pattern := range []string{"../engine/*.go", "../steps/load/*.go", "../steps/load/*/*.go", "../steps/audit/*.go"} {
 		found, _ := filepath.Glob(pattern)
 		names = append(names, found...)
 	}

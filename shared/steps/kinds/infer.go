@@ -6,13 +6,13 @@ import (
 	"regexp"
 
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/infer"
 )
 
 var macro = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 
 // Infer proposes columns from the first rows of the last file, by name, that a source could mean in any cycle.
-func (r *Runner) Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (found load.Inference, err error) {
+func (r *Runner) Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (found infer.Inference, err error) {
 	site := r.site(project)
 	defer func() { err = site.leave(err) }()
 	location, err := site.Location(ctx, from.Connection)
@@ -27,5 +27,5 @@ func (r *Runner) Infer(ctx context.Context, project *spec.Project, from spec.Sou
 		return found, fmt.Errorf("no file matches %s yet", from.File)
 	}
 	from.File = names[len(names)-1]
-	return load.InferFirst(ctx, location, from, rows)
+	return infer.First(ctx, location, from, rows)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/export"
 	"github.com/weir-etl/weir/shared/steps/held"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/file"
 	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/steps/notify"
 	"github.com/weir-etl/weir/shared/steps/shell"
@@ -100,7 +101,7 @@ func (r *Runner) Changed(ctx context.Context, job engine.Job, before []engine.In
 		return nil, nil
 	}
 	site := r.site(job.Project)
-	changes, err := load.Changed(ctx, site, job, before)
+	changes, err := file.Changed(ctx, site, job, before)
 	return changes, site.leave(err)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/file"
 )
 
 // fromTable loads the table private into t.
@@ -61,7 +61,7 @@ func TestPublishFromAPrivateTable(t *testing.T) {
 		job.ID.Name = "publish"
 		s.run(job)
 		s.expectTables("private")
-		if changed, err := load.Changed(s.Context(), s, job, nil); changed != nil || err != nil {
+		if changed, err := file.Changed(s.Context(), s, job, nil); changed != nil || err != nil {
 			s.Error(changed, err)
 		}
 	})

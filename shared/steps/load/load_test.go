@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/file"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -272,7 +273,7 @@ func TestGlobsAndChangedInputs(t *testing.T) {
 		s.write("in_20261130_a.csv", "id,name\n1,a\n")
 		s.write("in_20261130_b.csv", "NAME;ID\nb;3")
 		s.write("in_20261130_d.csv", "")
-		changed, err := load.Changed(s.Context(), s, s.job(l, monday), result.Inputs)
+		changed, err := file.Changed(s.Context(), s, s.job(l, monday), result.Inputs)
 		if err != nil || !slices.Equal(changed, []string{"in_20261130_b.csv has changed", "in_20261130_d.csv is new"}) {
 			s.Errorf("changed: %q, %v", changed, err)
 		}

@@ -5,17 +5,22 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/extract"
+	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
 // Producer makes the rows of a step that is not itself a load, and has them published like a load's.
 type Producer interface {
 	publish.Memory
-	// Prepare does the work that needs no lock. The columns that it returns are for db. afresh is set if rows that were
-	// produced before are missing from the table, or are about to be.
-	Prepare(ctx context.Context, db warehouse.Database, afresh bool) ([]warehouse.Column, error)
+	// Prepare does the work that needs no lock. db is the target's. afresh is set if rows that were produced before are
+	// missing from the table, or are about to be.
+	Prepare(ctx context.Context, db warehouse.Database, afresh bool) error
 	// Rows is given the table, or nil if that is missing. It may still have the rows that these are to replace.
+	// The batches have types for the target's database.
 	Rows(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (warehouse.Batches, error)
 	// Report replaces what a load would say of the rows.
 	Report(report *publish.Report) error
@@ -23,53 +28,53 @@ type Producer interface {
 
 // Produce is Run with a producer for a source.
 func Produce(ctx context.Context, site steps.Site, job engine.Job, producer Producer) (engine.Result, error) {
-	l := newLoad(site, job)
-	l.producer = producer
-	return l.attempt(ctx, producer)
+	return attempt(ctx, site, job, producer, func(target *publish.Target) (route, error) {
+		return producedRoute{producer, convert.NewMapping(job, producedName, target)}, nil
+	})
 }
 
-// producedRows are those of a producer, which pass through an extraction so that they are converted like any others.
+// producedName is what messages call a producer's rows.
+const producedName = "the result"
+
+// producedRoute takes a producer's batches.
+type producedRoute struct {
+	producer Producer
+	mapping  *convert.Mapping
+}
+
+func (r producedRoute) Mapping() *convert.Mapping { return r.mapping }
+
+func (r producedRoute) Report() (engine.Result, extracts.Memo) {
+	return engine.Result{Source: producedName}, extracts.Memo{}
+}
+
+func (r producedRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (engine.Result, error) {
+	if err := rows.findTable(ctx); err != nil {
+		return engine.Result{}, err
+	}
+	if err := r.producer.Prepare(ctx, rows.target.Database(), rows.found.Missing || receipt.Redo); err != nil {
+		return engine.Result{}, err
+	}
+	return rows.target.Deliver(ctx, &producedRows{streamedRows{conversion: rows}, r.producer})
+}
+
+// producedRows are streamed from the batches that the producer gives once the table is locked.
 type producedRows struct {
-	streamed
-	origin *produced
+	streamedRows
+	producer Producer
 }
 
-// produced stands in for the database of that extraction.
-type produced struct {
-	warehouse.Database
-	batches warehouse.Batches
-}
-
-func (p *produced) Extract(_ context.Context, _ string, work func(warehouse.Batches) error) error {
-	return work(p.batches)
-}
-
-func (l *load) runProducer(ctx context.Context) (engine.Result, error) {
-	columns, err := l.producer.Prepare(ctx, l.db, l.found.Missing || l.receipt.Redo)
+func (p *producedRows) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) ([]warehouse.Column, error) {
+	batches, err := p.producer.Rows(ctx, tx, table)
 	if err != nil {
-		return engine.Result{}, err
-	}
-	origin := &produced{}
-	e := &extraction{load: l, origin: origin, theirs: l.dialect, selected: columns}
-	l.extraction, l.from = e, "the result"
-	for i, column := range columns {
-		l.wanted, e.places = append(l.wanted, wanted{Name: column.Name}), append(e.places, i)
-	}
-	if err := e.chooseTypes(ctx, false); err != nil {
-		return engine.Result{}, err
-	}
-	return l.target.Deliver(ctx, &producedRows{streamed{fitted{load: l}}, origin})
-}
-
-func (p *producedRows) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (_ []warehouse.Column, err error) {
-	if p.origin.batches, err = p.producer.Rows(ctx, tx, table); err != nil {
 		return nil, err
 	}
-	return p.streamed.Open(ctx, tx, table)
+	p.from = extract.FromBatches(producedName, batches, p.source.Mapping(), tx.Dialect())
+	return p.streamedRows.Open(ctx, tx, table)
 }
 
 func (p *producedRows) Report() (publish.Report, error) {
-	report, err := p.streamed.Report()
+	report, err := p.streamedRows.Report()
 	if err == nil {
 		err = p.producer.Report(&report)
 	}

@@ -1,0 +1,79 @@
+// Package cells finds a source's cells by their headings, and reads them as typed values. Loading and inference share
+// it, so that what inference proposes is what a load can read.
+package cells
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
+)
+
+// These say why a cell cannot be read.
+var (
+	ErrFormula  = errors.New("is a formula that was saved without its value; open the workbook in a spreadsheet, and save it again")
+	errSerial   = errors.New("is a number, not a date; in a workbook, format its cell as a date, or else give the column a format such as DDMMYYYY")
+	ErrRepeated = errors.New("occurs more than once in the record, and a column holds one value")
+)
+
+// Parser reads a field as one type. What the file itself holds as a number or a time is not subject to the load's
+// decimal mark or date format.
+type Parser struct {
+	// Written reads a cell that the file holds as text.
+	Written      *rows.Parser
+	number, time *rows.Parser
+}
+
+// NewParser fails if the notation has a format that does not suit the type.
+func NewParser(t rows.Type, notation rows.Notation) (*Parser, error) {
+	written, err := rows.NewParser(t, notation)
+	if err != nil {
+		return nil, err
+	}
+	notation.Decimal = '.'
+	number, _ := rows.NewParser(t, notation)
+	notation.Format = ""
+	time, _ := rows.NewParser(t, notation)
+	return &Parser{Written: written, number: number, time: time}, nil
+}
+
+// Parse is like that of rows.Parser.
+func (p *Parser) Parse(field *formats.Field, v *rows.Value) error {
+	switch field.Form {
+	case formats.Written:
+		return p.Written.Parse(field.Text, v)
+	case formats.Number:
+		err := p.number.Parse(field.Text, v)
+		if kind := p.number.Type.Kind; err != nil && (kind == rows.Date || kind == rows.Timestamp || kind == rows.TimestampTZ) {
+			return errSerial
+		}
+		return err
+	case formats.Time:
+		return p.time.Parse(field.Text, v)
+	case formats.Formula:
+		return ErrFormula
+	}
+	return ErrRepeated
+}
+
+// Notation is how a source writes its numbers.
+func Notation(from spec.Source, head formats.Head) rows.Notation {
+	// Spreadsheets separate fields with semicolons in the countries where the comma is the decimal mark.
+	notation := rows.Notation{MayGroupWithPoints: head.Delimiter == ";"}
+	if from.Decimal != "" {
+		notation.Decimal = from.Decimal[0]
+	}
+	return notation
+}
+
+// nullWords are what people and programs often write for a missing value.
+var nullWords = []string{"null", "na", "n/a", "#n/a", `\n`, "none", "nan", "nil", "-", "--", "?"}
+
+// IsNullWord tells whether text looks as if it stands for a missing value.
+func IsNullWord(text []byte) bool {
+	text = rows.Trim(text)
+	return len(text) <= len("null") && slices.Contains(nullWords, strings.ToLower(string(text)))
+}

@@ -1,0 +1,172 @@
+// Package convert turns what a source reads into rows that a table holds unchanged, and rejects the rest.
+//
+// A Mapping names the columns to load, and makes a Plan that fits them to a table. The plan gives a converter for each
+// way that rows arrive: as blocks of a file, as typed batches, or as a Page of text. A Feed runs converters in parallel,
+// and an Account counts every row and judges whether the load may be published.
+package convert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
+	"github.com/weir-etl/weir/shared/suggest"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// Mapping says which columns a load takes from its source. The source completes it, and it then makes a Plan for a table.
+type Mapping struct {
+	// Wanted are the columns to load. They start as the step's. If it lists none, the source adds its own, with no Type.
+	Wanted []spec.Column
+	// Sources has the source's column for each wanted one, if the source has types.
+	Sources []warehouse.Column
+	// Vouched, if set, tells whether the sender may state a column's sum. Such a column becomes a total.
+	Vouched func(spec.Column) bool
+
+	step    *spec.Load
+	macros  calendar.Macros
+	dialect warehouse.Dialect
+	// source and table are names for messages.
+	source, table string
+	// totals are the step's own, and those that its summary and Vouched add.
+	totals []string
+	// cleansing is nil unless PrepareCleansing finds some to do.
+	cleansing *cleansing
+}
+
+// NewMapping is for the rows that go from the source of that name to a target.
+func NewMapping(job engine.Job, source string, target *publish.Target) *Mapping {
+	step := job.Step.AsLoad()
+	return &Mapping{
+		Wanted: step.Columns, step: step, macros: job.Macros, dialect: target.Database().Dialect(),
+		source: source, table: target.Name(), totals: totalsOf(step),
+	}
+}
+
+// totalsOf makes each column that a summary sums a total, which proves that the table holds what was summed.
+func totalsOf(step *spec.Load) []string {
+	totals := step.Totals
+	if step.Summary == nil {
+		return totals
+	}
+	for _, name := range publish.NewGroups(step).Summed(step) {
+		if !slices.ContainsFunc(totals, func(total string) bool { return step.ColumnNamed(total) == step.ColumnNamed(name) }) {
+			totals = append(slices.Clip(totals), name)
+		}
+	}
+	return totals
+}
+
+// HasTotals tells whether the sum of any column must be checked.
+func (m *Mapping) HasTotals() bool { return len(m.totals) > 0 }
+
+// Sourced lists the fields that the load needs from its source. With cleansing, they may not be the wanted columns.
+func (m *Mapping) Sourced() []spec.Column {
+	if m.cleansing == nil {
+		return m.Wanted
+	}
+	return m.cleansing.sourced
+}
+
+// Names tells whether a name in the step's settings means the column.
+func (m *Mapping) Names(name string, column spec.Column) bool {
+	return name != "" && strings.EqualFold(m.dialect.Stored(name), m.dialect.Stored(column.Name))
+}
+
+// IsChangeKind tells whether the column of that name says what kind of change a row is. The table does not get it.
+func (m *Mapping) IsChangeKind(name string) bool {
+	return m.step.Changes != nil && m.Names(m.step.Changes.Column, spec.Column{Name: name})
+}
+
+// FindSource finds a column of a table or query by the name that a step has for it.
+func (m *Mapping) FindSource(offered []warehouse.Column, name string) (warehouse.Column, error) {
+	names := steps.ColumnNames(offered)
+	if at := slices.Index(names, name); at >= 0 {
+		return offered[at], nil
+	}
+	at := cells.Find(names, name)
+	if at == nil {
+		at = cells.Find(names, m.dialect.Stored(name))
+	}
+	if len(at) != 1 {
+		return warehouse.Column{}, fmt.Errorf("%s has no column %q%s", m.source, name, suggest.Hint(name, names))
+	}
+	return offered[at[0]], nil
+}
+
+// ColumnsIfMissing gives the columns to create the table with, or none if there is a table. found is the table, or its
+// template, as it was when the attempt began.
+func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) ([]warehouse.Column, error) {
+	if table != nil {
+		return nil, nil
+	}
+	if found.Missing && found.Table != nil {
+		return found.Table.Columns, nil
+	}
+	columns, err := m.newColumns()
+	if err != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(m.Wanted, func(c spec.Column) bool { return m.IsChangeKind(c.Name) }); at >= 0 {
+		columns = slices.Delete(columns, at, at+1)
+	}
+	return columns, nil
+}
+
+// newColumns describes the wanted columns for a new table. One with no declared type takes the source's, or else is text.
+func (m *Mapping) newColumns() ([]warehouse.Column, error) {
+	var columns []warehouse.Column
+	seen := map[string]string{}
+	for i, column := range m.Wanted {
+		t, err := declaredType(column, rows.Type{Kind: rows.Text})
+		if err == nil {
+			err = m.dialect.CheckName(column.Name)
+		}
+		if err == nil {
+			err = m.checkNotStamp(column)
+		}
+		if err != nil {
+			return nil, err
+		}
+		key := strings.ToLower(m.dialect.Stored(column.Name))
+		if other, twice := seen[key]; twice {
+			return nil, fmt.Errorf("the columns %q and %q differ only in case; name them apart under columns, each with its from", other, column.Name)
+		}
+		seen[key] = column.Name
+		made := warehouse.Column{Name: m.dialect.Stored(column.Name), Type: t, Native: m.dialect.TypeName(t)}
+		if m.Sources != nil && column.Type == "" {
+			source := m.Sources[i]
+			made.Type, made.Native, made.Untyped = source.Type, source.Native, source.Native == ""
+		}
+		columns = append(columns, made)
+	}
+	if m.dialect.FitRow != nil {
+		m.dialect.FitRow(columns)
+	}
+	return columns, nil
+}
+
+func (m *Mapping) checkNotStamp(column spec.Column) error {
+	if steps.IsStamp(m.dialect.Stored(column.Name)) {
+		return fmt.Errorf("the column %s is one that Weir fills itself; list the others under columns, or load this one under another name with from", column.Name)
+	}
+	return nil
+}
+
+func declaredType(column spec.Column, otherwise rows.Type) (rows.Type, error) {
+	if column.Type == "" {
+		return otherwise, nil
+	}
+	t, err := rows.ParseType(column.Type)
+	if err != nil {
+		return t, fmt.Errorf("column %s: %w", column.Name, err)
+	}
+	return t, nil
+}

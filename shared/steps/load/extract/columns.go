@@ -1,0 +1,119 @@
+package extract
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// chooseColumns chooses the columns to read, and their types in a new table.
+func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) error {
+	if err := s.mapping.PrepareCleansing(ctx, s.site, s.job.Log); err != nil {
+		return err
+	}
+	if len(s.mapping.Wanted) == 0 {
+		for _, column := range s.relation.offered {
+			if !steps.IsStamp(column.Name) {
+				s.mapping.Wanted = append(s.mapping.Wanted, spec.Column{Name: s.nameFor(column.Name), From: column.Name})
+			}
+		}
+		if len(s.mapping.Wanted) == 0 {
+			return fmt.Errorf("%s has no column to load", s.relation.query.Name)
+		}
+	}
+	for _, column := range s.mapping.Sourced() {
+		at, err := s.relation.choose(cells.Heading(column))
+		if err != nil {
+			return err
+		}
+		s.places = append(s.places, at)
+	}
+	s.naming = s.keyPlaces()
+	if s.naming == nil {
+		for _, name := range s.relation.primary {
+			// A column that the table hides from select * cannot name a row.
+			if at, err := s.relation.choose(name); err == nil {
+				s.naming = append(s.naming, at)
+			}
+		}
+	}
+	if len(s.step.Columns) > 0 {
+		return nil
+	}
+	return s.chooseTypes(ctx, target == nil)
+}
+
+// nameFor keeps a name as it is within one engine. In another, it is one that unquoted SQL finds if it can be.
+func (s *Source) nameFor(stored string) string {
+	if s.sameEngine() {
+		return s.target.Database().Dialect().Written(stored)
+	}
+	return stored
+}
+
+// keyPlaces is nil unless each column of the load's key is one of the source's.
+func (s *Source) keyPlaces() (places []int) {
+	for _, name := range s.step.Key {
+		at := slices.IndexFunc(s.mapping.Sourced(), func(c spec.Column) bool { return s.mapping.Names(name, c) })
+		if at < 0 {
+			return nil
+		}
+		places = append(places, s.places[at])
+	}
+	return places
+}
+
+// chooseTypes gives each column of a new table a type that loses nothing.
+func (s *Source) chooseTypes(ctx context.Context, creating bool) (err error) {
+	found := s.relation.selected
+	if surveyor, ok := s.relation.db.(warehouse.Surveyor); ok && creating {
+		if found, err = surveyor.Survey(ctx, s.relation.selectWhere()); err != nil {
+			return s.relation.unreadable(err)
+		}
+	}
+	for _, at := range s.places {
+		column, own := found[at], warehouse.Column{}
+		// The catalogue may know a type better than a result does.
+		if s.relation.described != nil && !s.relation.dialect.NoLimits {
+			own, _ = s.relation.described.Column(s.relation.dialect.Written(column.Name))
+			column.Type = cmp.Or(own.Type, column.Type)
+		}
+		switch {
+		case s.sameEngine() && column.Native != "":
+		case s.sameEngine() && column.Type.Kind == rows.Other && own.Native != "":
+			column.Native = own.Native
+		default:
+			column = withNative(column, s.target.Database().Dialect())
+		}
+		s.mapping.Sources = append(s.mapping.Sources, column)
+	}
+	return nil
+}
+
+// withNative gives a column the dialect's nearest type that holds its values.
+func withNative(column warehouse.Column, d warehouse.Dialect) warehouse.Column {
+	t := &column.Type
+	if t.Kind == rows.Other {
+		t.Kind = rows.Text
+	} else if t.Kind == rows.Decimal && (t.Scale < 0 || t.Scale > t.Precision) {
+		t.Precision, t.Scale = 0, 0
+	}
+	column.Native = d.TypeName(*t)
+	return column
+}
+
+func (s *Source) sameEngine() bool {
+	return s.relation.dialect.Engine == s.target.Database().Dialect().Engine
+}
+
+func (s *Source) selection() convert.Selection {
+	return convert.Selection{Columns: s.relation.selected, Places: s.places, Naming: s.naming, SameEngine: s.sameEngine()}
+}

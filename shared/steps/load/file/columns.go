@@ -1,0 +1,156 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/suggest"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+func hasHeader(from spec.Source) bool {
+	return from.Header == nil || *from.Header || len(from.Fields) > 0
+}
+
+func optionsFor(from spec.Source) formats.Options {
+	return formats.Options{
+		Encoding: from.Encoding, Delimiter: from.Delimiter, Member: from.Member, Sheet: from.Sheet, Record: from.Record,
+		Header: from.Header, Fields: from.Places(), Unit: from.Unit, Merged: from.Merged, Trailer: from.Control != nil && from.Control.Trailer,
+	}
+}
+
+// readerOptions also settles the columns of a file with no header, which are the table's unless the step lists them.
+func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error) {
+	options := optionsFor(s.from)
+	options.KindOf = func(at int, name string) rows.Kind { return s.kindOf(target, at, name) }
+	if hasHeader(s.from) {
+		for _, column := range s.mapping.Sourced() {
+			options.Names = append(options.Names, cells.Heading(column))
+		}
+		return options, nil
+	}
+	if len(s.mapping.Wanted) == 0 && target != nil {
+		for _, column := range target.Columns {
+			if !column.Generated && !steps.IsStamp(column.Name) {
+				s.mapping.Wanted = append(s.mapping.Wanted, spec.Column{Name: s.db.Dialect().Quote(column.Name)})
+			}
+		}
+	}
+	options.Width = len(s.mapping.Sourced())
+	if options.Width == 0 {
+		return options, errors.New("a file with no header needs columns, to name its fields in order")
+	}
+	return options, nil
+}
+
+// kindOf tells the kind of the column that takes a field: as it is declared, else as the table has it, else text.
+func (s *Source) kindOf(target *warehouse.Table, at int, name string) rows.Kind {
+	for i, column := range s.mapping.Sourced() {
+		if hasHeader(s.from) && formats.LooseKey(cells.Heading(column)) != formats.LooseKey(name) || !hasHeader(s.from) && i != at {
+			continue
+		}
+		if declared, err := rows.ParseType(column.Type); column.Type != "" && err == nil {
+			return declared.Kind
+		}
+		if target != nil {
+			if found, ok := target.Column(column.Name); ok {
+				return found.Type.Kind
+			}
+		}
+	}
+	return rows.Text
+}
+
+// chooseColumns takes the columns from the first header, unless the step has them.
+func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) error {
+	if err := s.reader.open(ctx); errors.Is(err, io.EOF) {
+		return s.Verify(ctx)
+	} else if err != nil {
+		return err
+	}
+	if len(s.mapping.Wanted) > 0 {
+		return nil
+	}
+	for _, name := range cells.Headings(s.reader.head.Header) {
+		column := spec.Column{Name: name, From: name}
+		if target != nil {
+			if _, found := target.Column(name); !found {
+				if at := cells.Find(steps.ColumnNames(target.Columns), name); len(at) == 1 {
+					column.Name = s.db.Dialect().Quote(target.Columns[at[0]].Name)
+				}
+			}
+		}
+		s.mapping.Wanted = append(s.mapping.Wanted, column)
+	}
+	_, err := s.findFields(s.reader.head)
+	return err
+}
+
+// findFields returns, for each sourced column, its place in the rows of the open file.
+func (s *Source) findFields(head formats.Head) ([]int, error) {
+	fields := make([]int, len(s.mapping.Sourced()))
+	header := cells.Headings(head.Header)
+	index := cells.NewIndex(header)
+	refuse := func(format string, args ...any) ([]int, error) {
+		if head.HeaderLine == 0 {
+			format = strings.Replace(format, "the header", "the file", 1)
+		}
+		return nil, cells.InFile(s.reader.name(), formats.Errorf(head.HeaderLine, format, args...))
+	}
+	for i, column := range s.mapping.Sourced() {
+		fields[i] = i
+		if !hasHeader(s.from) {
+			continue
+		}
+		switch at := index.Find(cells.Heading(column)); len(at) {
+		case 0:
+			return refuse("the header has no column %q%s", cells.Heading(column), missingHint(cells.Heading(column), head, len(s.mapping.Wanted)))
+		case 1:
+			fields[i] = at[0]
+		default:
+			return refuse("the header has %q twice, as fields %d and %d; rename one in the file", cells.Heading(column), at[0]+1, at[1]+1)
+		}
+	}
+	var unused []string
+	for i, name := range header {
+		if !slices.Contains(fields, i) {
+			unused = append(unused, name)
+		}
+	}
+	if len(unused) > 0 && len(s.job.Step.Load.Columns) == 0 {
+		return refuse("the header has %q, which the files before it lack; list the columns to load under columns", unused[0])
+	}
+	if len(unused) > 0 {
+		s.reader.warnUnused(unused)
+	}
+	return fields, nil
+}
+
+func missingHint(name string, head formats.Head, wanted int) string {
+	header := cells.Headings(head.Header)
+	if len(header) == 1 && wanted > 1 && head.Delimiter != "" {
+		return fmt.Sprintf("; it reads as the one field %q, so check from.delimiter", steps.Shorten(header[0]))
+	}
+	if nearest, found := suggest.Nearest(name, header); found {
+		return fmt.Sprintf("; if it is %q, give the column that as its from", nearest)
+	}
+	if head.Sheet != "" {
+		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet", head.Sheet, steps.Shorten(strings.Join(header, ", ")))
+	}
+	if head.Record != "" {
+		return fmt.Sprintf("; %s has %s. If a row is another element, set from.record", head.Record, steps.Shorten(strings.Join(header, ", ")))
+	}
+	if head.HeaderLine == 0 {
+		return "; it has " + steps.Shorten(strings.Join(header, ", "))
+	}
+	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the file has no header", steps.Shorten(strings.Join(header, ", ")))
+}

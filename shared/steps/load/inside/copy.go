@@ -1,0 +1,131 @@
+// Package inside is the source of a load whose rows never leave the target's database.
+//
+// The source is read once, into a temporary table, so that all that is counted, checked and inserted is the same rows,
+// even if they come from the target itself. Where that is so anyway, the rows go straight into the table.
+package inside
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/extract"
+	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
+	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/receipts"
+)
+
+// Copy is the source of one attempt. After Prepare, one transaction calls Open and then Insert.
+type Copy struct {
+	job     engine.Job
+	step    *spec.Load
+	target  *publish.Target
+	dialect warehouse.Dialect
+	query   extract.Query
+	mapping *convert.Mapping
+	drift   *extract.Drift
+
+	// Prepare sets these.
+	found   publish.Found
+	receipt *receipts.Receipt
+	// held is set by Open, unless the rows go straight into the table.
+	held *heldRows
+}
+
+// New reads nothing yet.
+func New(job engine.Job, target *publish.Target) (*Copy, error) {
+	dialect := target.Database().Dialect()
+	query, err := extract.NewQuery(job, dialect)
+	if err != nil {
+		return nil, err
+	}
+	mapping := convert.NewMapping(job, query.Name, target)
+	return &Copy{
+		job: job, step: job.Step.Load, target: target, dialect: dialect, query: query, mapping: mapping,
+		drift: extract.NewDrift(job, query, target, mapping),
+	}, nil
+}
+
+// Mapping is complete after Open.
+func (c *Copy) Mapping() *convert.Mapping { return c.mapping }
+
+// Prepare checks a source table for drift. One that is missing fails later.
+func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receipts.Receipt) error {
+	c.found, c.receipt = found, receipt
+	if c.step.From.Table == "" {
+		return nil
+	}
+	var source *warehouse.Table
+	err := c.target.Database().Read(ctx, func(reader warehouse.Reader) (err error) {
+		source, err = warehouse.Find(ctx, reader, c.query.Name)
+		return err
+	})
+	if source == nil || err != nil {
+		return err
+	}
+	return c.drift.Check(ctx, source.Columns, found.Table)
+}
+
+// Open finds the source's columns, and holds its rows unless they can go straight. table is nil if it is missing.
+func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) error {
+	c.held = nil
+	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
+		return err
+	}
+	columns, count, err := tx.Hold(ctx, c.query.SQL)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", c.query.Name, err)
+	}
+	c.held = &heldRows{columns: columns, count: count}
+	return c.findSources(columns)
+}
+
+// Insert has the database copy the rows, and counts them in an account.
+func (c *Copy) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, plan *convert.Plan, account *convert.Account) error {
+	if c.held == nil {
+		return c.copyStraight(ctx, tx, into, account)
+	}
+	s := &screening{
+		tx: tx, dialect: c.dialect, target: c.target, log: c.job.Log, plan: plan, shape: plan.Shape(), account: account,
+		held: *c.held, sources: c.mapping.Sources,
+	}
+	return s.insert(ctx, into)
+}
+
+// Report gives the source's part of the result, and what the next run needs to know.
+func (c *Copy) Report() (engine.Result, extracts.Memo) {
+	return engine.Result{Source: c.query.Label, Warnings: c.drift.Warnings}, extracts.Memo{Shape: c.drift.Shape}
+}
+
+// findSources completes the mapping. It leaves out the source's own stamps, unless columns asks for one.
+func (c *Copy) findSources(offered []warehouse.Column) error {
+	c.mapping.Wanted, c.mapping.Sources = c.step.Columns, nil
+	if len(c.mapping.Wanted) == 0 {
+		c.mapping.Sources = slices.DeleteFunc(slices.Clone(offered), func(c warehouse.Column) bool { return steps.IsStamp(c.Name) })
+		for _, source := range c.mapping.Sources {
+			name := source.Name
+			if c.dialect.Stored(name) != name {
+				name = c.dialect.Quote(name)
+			}
+			c.mapping.Wanted = append(c.mapping.Wanted, spec.Column{Name: name})
+		}
+		if len(c.mapping.Wanted) == 0 {
+			return fmt.Errorf("%s has no column to load", c.query.Name)
+		}
+		return nil
+	}
+	for _, want := range c.mapping.Wanted {
+		source, err := c.mapping.FindSource(offered, cells.Heading(want))
+		if err != nil {
+			return err
+		}
+		c.mapping.Sources = append(c.mapping.Sources, source)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package inside
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// goesStraight tells whether one statement can copy a table's rows, with no need to hold them: nothing is deleted
+// first, and no row or value can be rejected, dropped or changed on the way.
+func (c *Copy) goesStraight(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (bool, error) {
+	// Rows that are held for an audit go to a new staging table.
+	held := c.job.HeldBy != nil
+	first := held || table == nil || c.step.Mode == spec.Append && c.job.Attempt == 1 && !c.receipt.Redo
+	if !first || c.step.Mode.Merges() || c.step.From.Table == "" || c.mapping.HasTotals() || c.dialect.Intercepts == nil {
+		return false, nil
+	}
+	source, err := warehouse.Find(ctx, tx, c.query.Name)
+	if source == nil || err != nil {
+		return false, err
+	}
+	if err := c.findSources(source.Columns); err != nil {
+		return false, err
+	}
+	if table == nil {
+		table = &warehouse.Table{}
+		if table.Columns, err = c.mapping.ColumnsIfMissing(nil, c.found); err != nil {
+			return false, err
+		}
+	} else if !held {
+		if plain, err := c.onlyAdds(ctx, tx, *table); !plain || err != nil {
+			return false, err
+		}
+	}
+	plan, err := c.mapping.Plan(*table)
+	if err != nil {
+		return false, err
+	}
+	for i, source := range c.mapping.Sources {
+		if !plan.Keeps(i, source) || plan.RefusesNull(i) && !source.NotNull {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// onlyAdds tells whether a table will take every row, and has none of this load's to lose first.
+func (c *Copy) onlyAdds(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (bool, error) {
+	if found, err := warehouse.All(ctx, tx, c.dialect.Intercepts(table)); err != nil || len(found) > 0 {
+		return false, err
+	}
+	earlier, err := c.receipt.Targets(ctx, tx)
+	return len(earlier) == 0, err
+}
+
+func (c *Copy) copyStraight(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, account *convert.Account) error {
+	query := fmt.Sprintf("select %s%s from (%s) source", c.dialect.Names(c.mapping.Sources, nil), c.dialect.Constants(into.Constants), c.query.SQL)
+	count, err := tx.Exec(ctx, c.dialect.InsertFrom(into.Table, c.dialect.Names(into.Columns, into.Constants), query))
+	if err != nil {
+		return fmt.Errorf("cannot copy %s into the table %s, so nothing was loaded: %w", c.query.Name, c.target.Name(), err)
+	}
+	account.LoadedAll(count)
+	return account.Judge()
+}
