@@ -16,7 +16,7 @@ import (
 
 // Held rows last as long as their run may publish them. The load's next attempt drops them in any case.
 
-// holding lists an attempt of a load that may have rows in a staging table.
+// holding lists a held attempt. That of a load may have rows in a staging table.
 type holding struct {
 	stored
 	Step    StepID `json:"step"`

@@ -24,7 +24,7 @@ const (
 	failedRuns = "failed"
 	// redoneRuns holds the redos that have yet to reach the runs that need them.
 	redoneRuns = "redone"
-	// holdingSteps lists the loads that may have rows in a staging table.
+	// holdingSteps lists the steps whose held work may have to be discarded.
 	holdingSteps = "holding"
 	// resultLog has an entry for each attempt that has ended, in order of time.
 	resultLog = "results"

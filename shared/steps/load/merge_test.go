@@ -2,6 +2,7 @@ package load_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -106,6 +107,27 @@ func TestRepeatedAndNullKeys(t *testing.T) {
 		l = keyed(spec.Upsert, step(), "id")
 		l.To.Table, l.Wins = "loose", "max(seen)"
 		s.refuses(l, repeated, "10 comes before 9")
+	})
+}
+
+func TestSyncStopsAtAFileThatWasCutShort(t *testing.T) {
+	file := func(rows int) string {
+		lines := []string{"id"}
+		for id := range rows {
+			lines = append(lines, strconv.Itoa(id))
+		}
+		return strings.Join(lines, "\n") + "\n"
+	}
+	onBoth(t, func(s *site) {
+		l := keyed(spec.Sync, step("id int"), "id")
+		s.merges(l, monday, file(200), "200 0 0 0")
+		s.refuses(l, file(179), "would delete 21 of 200 rows", "max_deletes")
+		s.merges(l, tuesday, file(180), "0 0 180 20")
+
+		l.To.Table = "small"
+		s.merges(l, monday, file(40), "40 0 0 0")
+		s.refuses(l, file(29), "would delete 11 of 40 rows")
+		s.merges(l, tuesday, file(30), "0 0 30 10")
 	})
 }
 
