@@ -2,9 +2,6 @@ package engine
 
 import (
 	"maps"
-	"slices"
-
-	"github.com/weir-etl/weir/shared/spec"
 )
 
 // A step reads what its own run published. The rules that keep other cycles from changing that go by the functions
@@ -67,8 +64,7 @@ func (g *graph) justBefore(name string) map[string]bool {
 func (g *graph) released(audit string) map[string]bool {
 	var menders []string
 	for step := range g.after(audit) {
-		named := slices.DeleteFunc(slices.Clone(g.access()[step].Writes), func(table spec.Table) bool { return table.Name == "" })
-		if named.Overlap(g.access()[audit].Reads) {
+		if g.access()[step].Writes.Named().Overlap(g.access()[audit].Reads) {
 			menders = append(menders, step)
 		}
 	}

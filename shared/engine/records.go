@@ -132,6 +132,8 @@ type stepRecord struct {
 	// FirstAttempt and Undo are as in Job.
 	FirstAttempt int  `json:"first_attempt"`
 	Undo         bool `json:"undo,omitempty"`
+	// Vetted is set if that work was held until it had passed.
+	Vetted bool `json:"vetted,omitempty"`
 	// Unsettled is set if an attempt was cut short, and only its receipt can tell whether it committed.
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Done is what the work to undo was done under, and Published when that work reached its table.

@@ -139,6 +139,7 @@ func (w *claimed) notePublished(c *change, result Result, by string) {
 	}
 	attempt.Result = result
 	step.Undo, step.Done, step.Published, step.Unsettled = true, attempt.basis(), now(), false
+	step.Vetted = true
 	entry := attempt.entry("published")
 	entry.Detail = "by " + by + ": " + entry.Detail
 	logged := newResultEntry(w)

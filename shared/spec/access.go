@@ -181,6 +181,11 @@ func (t Tables) Shared(other Tables) (Table, bool) {
 	return Table{}, false
 }
 
+// Named leaves out those that stand for any table.
+func (t Tables) Named() Tables {
+	return slices.DeleteFunc(slices.Clone(t), func(table Table) bool { return table.Name == "" })
+}
+
 // Overlap reports whether Shared finds one.
 func (t Tables) Overlap(other Tables) bool {
 	_, found := t.Shared(other)

@@ -81,6 +81,19 @@ func (h *holding) cover(load int) {
 			h.join(load, audit)
 		}
 	}
+	for audit, step := range h.steps {
+		if h.batches[load] == nil && h.follows(audit, load) && step.requiredAudit() && h.mayBeBehindView(load, audit) && !h.readBefore(load, audit) {
+			h.join(load, audit)
+		}
+	}
+}
+
+// mayBeBehindView is true if an audit names nothing that the group fills, and does not refer to a load's table either.
+// What it names in that database may then be a view of the table.
+func (h *holding) mayBeBehindView(load, audit int) bool {
+	subjects, writes := slices.Concat(h.access[audit].audited, h.access[audit].implied), h.access[load].Writes
+	filled := slices.ContainsFunc(h.access, func(a Access) bool { return a.Writes.Named().Overlap(subjects) })
+	return !filled && !writes.Overlap(h.access[audit].Reads) && subjects.Overlap(Tables{{Database: writes[0].Database}})
 }
 
 // readBefore tells whether a step would be refused if an audit held a load.
@@ -98,8 +111,20 @@ func (h *holding) touches(step, held int) bool {
 	if !h.follows(step, held) || !*h.steps[step].Enabled {
 		return false
 	}
-	named := slices.DeleteFunc(slices.Clone(h.access[step].Writes), func(t Table) bool { return t.Name == "" })
-	return h.access[held].Writes.Overlap(h.access[step].Reads) || h.access[held].Writes.Overlap(named)
+	return h.access[held].Writes.Overlap(h.access[step].Reads) || h.access[held].Writes.Overlap(h.access[step].Writes.Named())
+}
+
+// readsAlongside tells whether a step names a held table, and comes neither before nor after the load that fills it.
+// The audit of another load of that table is meant for that load's rows.
+func (h *holding) readsAlongside(step, held int) bool {
+	if step == held || h.follows(step, held) || h.follows(held, step) || !*h.steps[step].Enabled || h.steps[held].AsLoad() == nil {
+		return false
+	}
+	tables := h.access[held].Writes
+	if b := h.batches[step]; b != nil && slices.ContainsFunc(b.held, func(own int) bool { return tables.Overlap(h.access[own].Writes) }) {
+		return false
+	}
+	return tables.Overlap(h.access[step].Reads.Named())
 }
 
 // sees tells whether a step can be shown held rows. An audit can, unless it has a command that reads tables.
@@ -163,6 +188,10 @@ func (h *holding) refuseBlindReaders(b *batch) {
 	for i, step := range h.steps {
 		audit := h.awaited(i, b)
 		inside := h.batches[i] == b
+		if at := slices.IndexFunc(b.held, func(held int) bool { return h.readsAlongside(i, held) }); at >= 0 {
+			h.refuseReader(i, b.held[at], audit)
+			continue
+		}
 		if audit < 0 || h.sees(i) && (inside || h.batches[i] == nil) || inside && step.Update != nil {
 			continue
 		}
@@ -180,6 +209,9 @@ func (h *holding) refuseReader(reader, held, audit int) {
 	step, writer, gate := h.steps[reader], h.steps[held].Name, h.steps[audit].Name
 	table, reads := h.access[held].Writes.Shared(h.access[reader].Reads)
 	verb, way := "reads", "Have it wait for "+gate
+	if h.follows(audit, reader) {
+		way = "Move it after " + gate + "; or have only an audit before it name that table"
+	}
 	if !reads {
 		table, _ = h.access[held].Writes.Shared(h.access[reader].Writes)
 		verb = "changes"

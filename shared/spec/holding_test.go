@@ -20,6 +20,7 @@ func TestWhatIsHeld(t *testing.T) {
 	const land, gate = "{name: land, LOAD(t)LOAD}, ", "{name: gate, AUDIT(t)AUDIT}"
 	for steps, want := range map[string]string{
 		land + gate: "land: gate",
+		land + "{name: gate, AUDIT(view_of_t)AUDIT}":                                                                                                              "land: gate",
 		land + `{name: gate, AUDIT('public."T"')AUDIT}`:                                                                                                           "land: gate",
 		land + "{name: gate, audit: {connection: same, table: t, review: always}}":                                                                                "land: gate",
 		land + "{name: gate, audit: {connection: dw, table: u, checks: [{table: t, not_null: id}]}}":                                                              "land: gate",
@@ -44,17 +45,19 @@ func TestWhatIsHeld(t *testing.T) {
 		land + "{name: gate, audit: {connection: dw, table: u, checks: [rows: select * from t where a]}}":                          "",
 		land + "{name: use, COPY(t)COPY}, {name: gate, audit: {connection: dw, checks: [rows: select * from t join copied on a]}}": "use: gate",
 
-		land + "{name: use, COPY(t)COPY}, " + gate:                                                           "!use reads t.*hold: false on land",
-		land + gate + ", {name: use, needs: land, COPY(t)COPY}":                                              "!use reads t.*wait for gate",
-		land + gate + ", {name: mend, needs: land, MEND(t)MEND}":                                             "!mend reads t",
-		land + "{name: any, shell: x}, " + gate:                                                              "!any may read t.*reads_tables: false.*hold: false",
-		land + "{name: any, call: {connection: dw, procedure: p}}, " + gate:                                  "!any may read t",
-		land + "{name: fix, sql: {connection: dw, run: delete from t}}, " + gate:                             "!fix changes t.*update step",
-		land + "{name: out, export: {from: {connection: dw, table: t}, to: {file: b.csv}}}, " + gate:         "!out reads t",
-		land + "{name: gate, audit: {connection: dw, table: t, checks: [shell: x]}}":                         "!gate has a command.*hold: false",
-		land + "{name: gate, for_each: {n: [1, 2]}, AUDIT(t)AUDIT}, {name: use, needs: gate.1, COPY(t)COPY}": "!wait for gate.2",
-		"{name: fill, sql: {connection: dw, run: select 1}, checks: [not_null: id]}":                         "!only a load or a match",
-		"{name: land, LOAD(t)LOAD, checks: [range: {column: a}]}":                                            "!needs min, max or both",
+		land + gate + ", {name: use, needs: [], COPY(t)COPY}":                                                        "!use reads t.*wait for gate",
+		land + "{name: fix, sql: {connection: dw, run: do $$ begin insert into u select * from t; end $$}}, " + gate: "!fix reads t.*Move it after gate",
+		land + "{name: use, COPY(t)COPY}, " + gate:                                                                   "!use reads t.*hold: false on land",
+		land + gate + ", {name: use, needs: land, COPY(t)COPY}":                                                      "!use reads t.*wait for gate",
+		land + gate + ", {name: mend, needs: land, MEND(t)MEND}":                                                     "!mend reads t",
+		land + "{name: any, shell: x}, " + gate:                                                                      "!any may read t.*reads_tables: false.*hold: false",
+		land + "{name: any, call: {connection: dw, procedure: p}}, " + gate:                                          "!any may read t",
+		land + "{name: fix, sql: {connection: dw, run: delete from t}}, " + gate:                                     "!fix changes t.*update step",
+		land + "{name: out, export: {from: {connection: dw, table: t}, to: {file: b.csv}}}, " + gate:                 "!out reads t",
+		land + "{name: gate, audit: {connection: dw, table: t, checks: [shell: x]}}":                                 "!gate has a command.*hold: false",
+		land + "{name: gate, for_each: {n: [1, 2]}, AUDIT(t)AUDIT}, {name: use, needs: gate.1, COPY(t)COPY}":         "!wait for gate.2",
+		"{name: fill, sql: {connection: dw, run: select 1}, checks: [not_null: id]}":                                 "!only a load or a match",
+		"{name: land, LOAD(t)LOAD, checks: [range: {column: a}]}":                                                    "!needs min, max or both",
 	} {
 		project, err := spec.Parse(spec.Files{spec.MainFile: "{name: p, connections: {dw: 'postgres://db/a', same: 'postgres://db/a', other: 'postgres://db/b'}, groups: {g: {steps: [" +
 			shortSteps.Replace(steps) + "]}}}"}, "")

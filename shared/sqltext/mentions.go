@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,10 +38,30 @@ var (
 	showMacro = strings.NewReplacer("\u2983", "{{", "\u2984", "}}", "\u2024", ".")
 )
 
+// withBlocks is Tokens, with the body of each DO block cut into tokens too.
+func withBlocks(sql, engine string) iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		inDo := false
+		for token := range Tokens(sql, engine) {
+			inDo = inDo && token.Text != ";" || token.Kind == Word && strings.EqualFold(token.Text, "do")
+			parts := []Token{token}
+			if inDo && token.Kind == DollarString && !token.Unclosed {
+				tag := strings.IndexByte(token.Text[1:], '$') + 2
+				parts = slices.Collect(Tokens(token.Text[tag:len(token.Text)-tag]+"\n;", engine))
+			}
+			for _, part := range parts {
+				if !yield(part) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Names lists the words and quoted names of SQL, each as Folded gives it. They include every table, view and routine
 // that it names, wherever they stand.
 func Names(sql, engine string) (names []string) {
-	for token := range Tokens(sql, engine) {
+	for token := range withBlocks(sql, engine) {
 		if token.Kind == Word || token.Kind == QuotedName {
 			names = append(names, Folded(token.Text))
 		}
@@ -51,7 +72,7 @@ func Names(sql, engine string) (names []string) {
 // Mentions finds tables by the words before them. It does not follow views, procedures or SQL that is built in text.
 func Mentions(sql, engine string) (all []Mention) {
 	var statement tableScanner
-	for token := range Tokens(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {
+	for token := range withBlocks(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {
 		if token.Text == ";" {
 			all = append(all, statement.scan()...)
 			statement = tableScanner{number: statement.number + 1}

@@ -89,6 +89,12 @@ type Promoter interface {
 	Promote(ctx context.Context, tx Tx, stage, name string, constants []Constant) error
 }
 
+// Recoverer is a Tx of an engine on which a statement that fails spoils the whole transaction.
+type Recoverer interface {
+	// Try takes back what work did if it fails, and leaves the transaction fit to go on.
+	Try(ctx context.Context, work func() error) error
+}
+
 // Analyzer is a Tx of an engine whose planner must be told of new values in a column.
 type Analyzer interface {
 	// Analyze renews the statistics of some columns from a small sample. Both names are SQL. A failure does not spoil

@@ -22,18 +22,19 @@ const (
 // what the same load does when it is not held.
 func TestHeldRowsEndAsUnheldOnesDo(t *testing.T) {
 	for name, settings := range map[string]string{
-		"append":      fromFile + ", totals: [charge], to: {@}",
-		"replace":     fromFile + ", mode: replace, to: {@}",
-		"slice":       fromFile + `, mode: replace, to: {@, where: "etl_cycle = '{{cycle}}'"}`,
-		"upsert":      fromFile + ", mode: upsert, key: id, wins: last, totals: [charge], to: {@}",
-		"sync":        fromFile + ", mode: sync, key: id, wins: max(charge), to: {@}",
-		"summary":     fromFile + ", summary: {by: region, values: {n: count(*), total: sum(charge)}, to: sums_$}, to: {@}",
-		"partitioned": fromFile + ", to: {@, partition: region}",
-		"indexed":     fromFile + ", to: {@, rebuild_indexes: true}",
-		"expiring":    fromFile + ", keep: 1 day, to: {@}",
-		"inside":      "from: {connection: dw, table: source}, mode: replace, to: {@}",
-		"query":       `from: {connection: dw, query: "select * from source where id > 1"}, mode: sync, key: id, wins: max(charge), max_deletes: 100%, to: {@}`,
-		"incremental": "from: {connection: dw, table: source}, key: id, wins: max(charge), incremental: {column: at, overlap: 1s}, to: {@}",
+		"append":              fromFile + ", totals: [charge], to: {@}",
+		"replace":             fromFile + ", mode: replace, to: {@}",
+		"slice":               fromFile + `, mode: replace, to: {@, where: "etl_cycle = '{{cycle}}'"}`,
+		"upsert":              fromFile + ", mode: upsert, key: id, wins: last, totals: [charge], to: {@}",
+		"sync":                fromFile + ", mode: sync, key: id, wins: max(charge), to: {@}",
+		"summary":             fromFile + ", summary: {by: region, values: {n: count(*), total: sum(charge)}, to: sums_$}, to: {@}",
+		"partitioned":         fromFile + ", to: {@, partition: region}",
+		"indexed":             fromFile + ", to: {@, rebuild_indexes: true}",
+		"expiring":            fromFile + ", keep: 1 day, to: {@}",
+		"expiring partitions": fromFile + ", keep: 1 day, to: {@, partition: etl_cycle}",
+		"inside":              "from: {connection: dw, table: source}, mode: replace, to: {@}",
+		"query":               `from: {connection: dw, query: "select * from source where id > 1"}, mode: sync, key: id, wins: max(charge), max_deletes: 100%, to: {@}`,
+		"incremental":         "from: {connection: dw, table: source}, key: id, wins: max(charge), incremental: {column: at, overlap: 1s}, to: {@}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEngine(t, func(t *testing.T, site *stepstest.Site) {
@@ -53,9 +54,8 @@ func TestHeldRowsEndAsUnheldOnesDo(t *testing.T) {
 					if got := state("calls"); got != before {
 						t.Fatalf("%s: at the gate the table has %s, and had %s", cycle, got, before)
 					}
-					// keep drops rows only after they are published.
 					seen, err := p.readAtGate(gate, "select id, region, charge, at, etl_cycle from calls")
-					if want := p.read("select id, region, charge, at, etl_cycle from twin"); err != nil || seen != want && name != "expiring" {
+					if want := p.read("select id, region, charge, at, etl_cycle from twin"); err != nil || seen != want {
 						t.Fatalf("%s: the gate sees %s, %v; want %s", cycle, seen, err, want)
 					}
 					for range 2 {

@@ -43,8 +43,42 @@ func (t *Target) expire(ctx context.Context, table warehouse.Table, result *engi
 	}
 }
 
-// run counts back from the cycle, so that a backfill drops nothing newer than itself, and never from the future.
-func (e *expiry) run(ctx context.Context, table warehouse.Table) error {
+// expireForAudit deletes the expired rows in the transaction that publishes held ones, so that the checks and the
+// evidence show the table as it will be. It leaves a fault for expire to report.
+func (p *publication) expireForAudit(ctx context.Context) {
+	e := &expiry{Target: p.Target, calendar: p.job.Macros.Calendar}
+	if p.Keep == nil || p.job.HeldBy == nil || p.target.SQL == "" || e.setHorizon() != nil || e.periodic {
+		return
+	}
+	work := func() error {
+		column, expired, err := e.findExpired(ctx, p.tx, p.target)
+		if expired == "" || err != nil {
+			return err
+		}
+		// To drop them now would shut readers out for as long as the checks take.
+		if p.emptied, _, err = e.expiredPartitions(ctx, p.tx, p.target, column, expired); err != nil {
+			return err
+		}
+		deleted, err := e.history.DeleteRows(ctx, p.tx, p.target, expired)
+		if err == nil {
+			p.expired = deleted
+		}
+		return err
+	}
+	var err error
+	if tx, spoils := p.tx.(warehouse.Recoverer); spoils {
+		err = tx.Try(ctx, work)
+	} else {
+		err = work()
+	}
+	if err != nil {
+		p.logf("The expired rows of %s stay for now: %v", p.table, err)
+	}
+	p.counted.Deleted += p.expired
+}
+
+// setHorizon counts back from the cycle, so that a backfill drops nothing newer than itself, and never from the future.
+func (e *expiry) setHorizon() error {
 	span, err := calendar.ParseSpan(e.Keep.For)
 	if err != nil {
 		return err
@@ -57,7 +91,15 @@ func (e *expiry) run(ctx context.Context, table warehouse.Table) error {
 		from = cycle.End
 	}
 	e.first = e.calendar.At(span.Before(from))
-	if e.periodic = e.tableIn(e.calendar.At(cycle.Begin.AddDate(-1, -1, -1))) != e.tableIn(cycle); !e.periodic {
+	e.periodic = e.tableIn(e.calendar.At(cycle.Begin.AddDate(-1, -1, -1))) != e.tableIn(cycle)
+	return nil
+}
+
+func (e *expiry) run(ctx context.Context, table warehouse.Table) error {
+	if err := e.setHorizon(); err != nil {
+		return err
+	}
+	if !e.periodic {
 		return e.expireTable(ctx, table.SQL)
 	}
 	past, err := e.pastTables(ctx)
@@ -123,24 +165,18 @@ func (e *expiry) expireTable(ctx context.Context, name string) error {
 // expireRows says what it did, if anything.
 func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (string, error) {
 	shown := e.dialect.Bare(table.SQL)
-	created, err := e.history.Created(ctx, tx, table.SQL)
-	if err != nil {
-		return "", err
-	}
-	column, err := e.cycleColumn(table, created)
-	if err != nil {
-		return "", err
-	}
+	var column warehouse.Column
 	var expired string
-	err = e.peek(ctx, tx, func(reader warehouse.Reader) (err error) {
-		expired, err = e.expiredIn(ctx, reader, table, column)
+	var created bool
+	err := e.peek(ctx, tx, func(reader warehouse.Reader) (err error) {
+		if created, err = e.history.Created(ctx, reader, table.SQL); err != nil {
+			return err
+		}
+		column, expired, err = e.findExpired(ctx, reader, table)
 		return err
 	})
 	if err != nil {
 		return "", err
-	}
-	if e.Keep.Column == "" && expired != "" {
-		expired += " and " + e.history.Brought(table.SQL)
 	}
 	if e.periodic && created {
 		if dropped, err := e.history.DropExpired(ctx, tx, table, expired); dropped || err != nil {
@@ -150,7 +186,7 @@ func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehous
 	if expired == "" {
 		return "", nil
 	}
-	gone, err := e.dropPartitions(ctx, tx, table, column, expired)
+	gone, err := e.dropExpiredPartitions(ctx, tx, table, column, expired)
 	if err != nil {
 		return "", err
 	}
@@ -159,6 +195,22 @@ func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehous
 		return "", err
 	}
 	return fmt.Sprintf("dropped %s of %s", steps.Count(gone+deleted, "row"), shown), err
+}
+
+// findExpired gives the column that dates a table's rows, and a condition for the expired ones, which may be empty.
+func (e *expiry) findExpired(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (column warehouse.Column, expired string, err error) {
+	created, err := e.history.Created(ctx, reader, table.SQL)
+	if err != nil {
+		return column, "", err
+	}
+	if column, err = e.cycleColumn(table, created); err != nil {
+		return column, "", err
+	}
+	expired, err = e.expiredIn(ctx, reader, table, column)
+	if e.Keep.Column == "" && expired != "" {
+		expired += " and " + e.history.Brought(table.SQL)
+	}
+	return column, expired, err
 }
 
 func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Column, error) {

@@ -137,32 +137,76 @@ func (t *Target) peek(ctx context.Context, tx warehouse.Tx, work func(warehouse.
 	return work(tx)
 }
 
-// dropPartitions drops those that are each for one value and have only expired rows, and counts the rows.
-func (e *expiry) dropPartitions(ctx context.Context, tx warehouse.Tx, table warehouse.Table, column warehouse.Column, expired string) (gone int64, err error) {
+// expiredPartitions lists those that are each for one value and have only expired rows, and counts the rows.
+func (e *expiry) expiredPartitions(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column, expired string) (found []warehouse.Partition, rows int64, err error) {
 	if e.dialect.Layout.Lists == nil || e.To.Partition == nil || e.periodic {
-		return 0, nil
+		return nil, 0, nil
 	}
-	var drops []string
-	err = e.peek(ctx, tx, func(reader warehouse.Reader) error {
-		partitions, _, err := e.dialect.Layout.Lists.Of(ctx, reader, table, column)
-		for _, partition := range partitions {
-			count, err := countIfOnly(ctx, reader, table, partition, expired)
-			if err != nil {
-				return err
-			}
-			if count > 0 {
-				gone, drops = gone+count, append(drops, partition.Drop)
-			}
+	partitions, _, err := e.dialect.Layout.Lists.Of(ctx, reader, table, column)
+	for _, partition := range partitions {
+		count, err := countIfOnly(ctx, reader, table, partition, expired)
+		if err != nil {
+			return nil, 0, err
 		}
+		if count > 0 {
+			found, rows = append(found, partition), rows+count
+		}
+	}
+	return found, rows, err
+}
+
+// dropExpiredPartitions counts the rows that go with them.
+func (e *expiry) dropExpiredPartitions(ctx context.Context, tx warehouse.Tx, table warehouse.Table, column warehouse.Column, expired string) (gone int64, err error) {
+	var partitions []warehouse.Partition
+	err = e.peek(ctx, tx, func(reader warehouse.Reader) (err error) {
+		partitions, gone, err = e.expiredPartitions(ctx, reader, table, column, expired)
 		return err
 	})
-	if len(drops) == 0 || err != nil {
+	if err != nil {
 		return 0, err
+	}
+	return gone, e.dropPartitions(ctx, tx, partitions)
+}
+
+// dropEmptied drops the partitions that expireForAudit has emptied, unless a load has since put rows in one.
+func (p *publication) dropEmptied(ctx context.Context) error {
+	if len(p.emptied) == 0 {
+		return nil
+	}
+	return p.db.Transact(ctx, p.job.Log, func(tx warehouse.Tx) error {
+		if err := tx.Lock(ctx, history.LockName(p.dialect, p.table)); err != nil {
+			return err
+		}
+		var empty []warehouse.Partition
+		err := p.peek(ctx, tx, func(reader warehouse.Reader) error {
+			for _, partition := range p.emptied {
+				if used, err := warehouse.Any(ctx, reader, p.target.SQL, partition.Holds); err != nil {
+					return err
+				} else if !used {
+					empty = append(empty, partition)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return p.dropPartitions(ctx, tx, empty)
+	})
+}
+
+func (t *Target) dropPartitions(ctx context.Context, tx warehouse.Tx, partitions []warehouse.Partition) error {
+	var drops []string
+	for _, partition := range partitions {
+		drops = append(drops, partition.Drop)
+	}
+	if len(drops) == 0 {
+		return nil
 	}
 	if err := history.BeImpatient(ctx, tx); err != nil {
-		return 0, err
+		return err
 	}
-	return gone, e.alter(ctx, tx, drops...)
+	return t.alter(ctx, tx, drops...)
 }
 
 // countIfOnly counts the rows of a partition that can be dropped, provided that all meet a condition.

@@ -37,6 +37,9 @@ type publication struct {
 	sample     engine.HeldChange
 	partsTable string
 	warnings   []string
+	// expired counts the rows that keep has deleted by then, and emptied are the partitions that held only those.
+	expired int64
+	emptied []warehouse.Partition
 }
 
 // Deliver publishes rows, or holds them if an audit covers the table.
@@ -136,6 +139,7 @@ func (p *publication) apply(ctx context.Context) (result engine.Result, err erro
 	if err := p.memory.Remember(ctx, p.tx, report.Memo); err != nil {
 		return result, err
 	}
+	p.expireForAudit(ctx)
 	p.analyze(ctx)
 	result = p.result(report)
 	return result, p.receipt.CommitLoad(ctx, p.tx, p.target.SQL, result)
@@ -174,6 +178,9 @@ func (p *publication) result(report Report) engine.Result {
 		result.Summary += " (" + describeMerge(*p.merged) + ")"
 	}
 	result.Summary += report.Remarks
+	if p.expired > 0 {
+		result.Summary += fmt.Sprintf("; keep dropped %s of %s", steps.Count(p.expired, "row"), p.dialect.Bare(p.target.SQL))
+	}
 	if p.job.HeldBy != nil {
 		result.Held = steps.Published(p.job, p.counted)
 	}
@@ -203,6 +210,9 @@ func (p *publication) tidy(ctx context.Context, result *engine.Result) {
 	}
 	if p.target.SQL == "" {
 		return
+	}
+	if err := p.dropEmptied(ctx); err != nil {
+		result.Warnings = append(result.Warnings, "keep left empty partitions in place: "+err.Error())
 	}
 	p.expire(ctx, p.target, result)
 	err := p.history.Prune(ctx, p.db, p.target.SQL)
