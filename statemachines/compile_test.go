@@ -192,7 +192,11 @@ func TestWhatCannotRunOnAWSIsRefused(t *testing.T) {
 		"connection file is a SQLite":         with(spec.Action{Notify: &spec.Notify{Connection: "file"}}),
 		"its variable PIN uses ${env:":        with(spec.Action{Audit: &spec.Audit{Checks: []spec.Check{{Test: spec.Test{Shell: &spec.Shell{Env: map[string]spec.Scalar{"PIN": "${env:PIN}"}}}}}}}),
 		"connection variable uses":            with(spec.Action{Call: &spec.Call{Connection: "variable"}}),
-		"channel 1 (smtp) uses ${env:":        with(spec.Action{Notify: &spec.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}}),
+		"it publishes the rows of land, and connection file": {
+			{Name: "land", Host: "etl", HeldBy: []string{"review"}, Action: spec.Action{Load: &spec.Load{To: spec.Target{Connection: "file"}}}},
+			{Name: "review", Needs: []string{"land"}, Action: spec.Action{Audit: &spec.Audit{}}},
+		},
+		"channel 1 (smtp) uses ${env:": with(spec.Action{Notify: &spec.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}}),
 	} {
 		project := projectOf(steps...)
 		project.Connections = map[string]string{"file": "sqlite:dw.db", "folder": "file:in", "variable": "${env:DW}"}

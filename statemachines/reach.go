@@ -29,7 +29,7 @@ func checkReach(project *spec.Project, group string) error {
 			// A worker has files and variables of its own.
 			continue
 		}
-		for _, cause := range outOfReach(project, step) {
+		for _, cause := range append(outOfReach(project, step), heldOutOfReach(project, group, step)...) {
 			problems = append(problems, fmt.Errorf("step %s of group %s cannot run on AWS: %s", step.Name, group, cause))
 		}
 	}
@@ -75,6 +75,20 @@ func outOfReach(project *spec.Project, step *spec.Step) (causes []string) {
 	}
 	for _, name := range step.Connections() {
 		causes = append(causes, connectionOutOfReach(project, name)...)
+	}
+	return causes
+}
+
+// heldOutOfReach is for an audit that publishes a worker's rows on a connection which it does not itself read.
+func heldOutOfReach(project *spec.Project, group string, audit *spec.Step) (causes []string) {
+	for _, step := range project.Groups[group].Steps {
+		load := step.AsLoad()
+		if load == nil || step.Publisher() != audit.Name || slices.Contains(audit.Connections(), load.To.Connection) {
+			continue
+		}
+		for _, cause := range connectionOutOfReach(project, load.To.Connection) {
+			causes = append(causes, "it publishes the rows of "+step.Name+", and "+cause)
+		}
 	}
 	return causes
 }
