@@ -132,9 +132,7 @@ func (s *site) clear() {
 		_, err = s.machines.DeleteStateMachine(ctx, &sfn.DeleteStateMachineInput{StateMachineArn: machine})
 		must(s, err)
 	}
-	for _, function := range s.stack.Functions {
-		function.Kill()
-	}
+	s.killFunctions()
 	client, table := dynamodb.NewFromConfig(account(s.T).Config()), new(s.stack.Env[names.Table])
 	keys := &dynamodb.ScanInput{TableName: table, ProjectionExpression: new(names.PartitionKey + ", " + names.SortKey)}
 	for pages := dynamodb.NewScanPaginator(client, keys); pages.HasMorePages(); {
@@ -145,6 +143,8 @@ func (s *site) clear() {
 			must(s, err)
 		}
 	}
+	// A late invocation may have started a process meanwhile, which would remember the ID of the old state.
+	s.killFunctions()
 	s.clearOutput(ctx)
 	seen := s.stack.TakeRecord()
 	for _, denied := range seen.Denied {
@@ -152,6 +152,12 @@ func (s *site) clear() {
 	}
 	if s.Failed() {
 		s.Log("the functions' log:\n", seen.Log)
+	}
+}
+
+func (s *site) killFunctions() {
+	for _, function := range s.stack.Functions {
+		function.Kill()
 	}
 }
 
