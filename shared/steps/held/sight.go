@@ -15,13 +15,21 @@ import (
 // Seen gives the held steps whose work a job does before its own. What it may commit must not be mixed with work that
 // others publish.
 func Seen(job engine.Job) []engine.Job {
-	sees := func(engine.Job) bool { return job.Step.Audit != nil }
+	sees := func(held engine.Job) bool { return job.Step.Audit != nil && withinReach(job, held) }
 	if slices.ContainsFunc(job.Held, job.Publishes) {
 		sees = job.Publishes
 	} else if job.Step.Update != nil && job.HeldBy != nil {
 		sees = job.HeldWith
 	}
 	return slices.DeleteFunc(slices.Clone(job.Held), func(held engine.Job) bool { return !sees(held) })
+}
+
+// withinReach is false of rows that another host has held in a database for which a job has no use.
+func withinReach(job, held engine.Job) bool {
+	urls := job.Project.Connections
+	return held.Step.Host == job.Step.Host || slices.ContainsFunc(job.Step.Connections(), func(own string) bool {
+		return slices.ContainsFunc(held.Step.Connections(), func(other string) bool { return urls[own] == urls[other] })
+	})
 }
 
 // RefuseBlind fails a job that would read a table without the rows that an earlier step of its run holds for it.
