@@ -31,7 +31,7 @@ func (t *Trial) weir(args ...string) (code int, output string) {
 	case t.server != nil:
 		env = []string{"WEIR_URL=" + t.server.URL, "WEIR_TOKEN=" + t.server.Operator}
 	case decides:
-		args = append(args, "--as", "auditor")
+		args = append(slices.Clip(args), "--as", "auditor")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	defer cancel()
