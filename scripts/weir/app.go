@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
@@ -168,14 +168,10 @@ func (a *app) commandLine(words ...string) string {
 	}
 	line = append(line, words...)
 	for i, word := range line {
-		if !plainWord.MatchString(word) {
-			line[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		line[i] = calendar.ShellWord(word)
 	}
 	return strings.Join(line, " ")
 }
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=@+-]+$`)
 
 func (a *app) runLine(id engine.RunID) string {
 	return a.commandLine("run", id.Group, "--cycle", id.Cycle)
@@ -187,9 +183,18 @@ func (a *app) sayWhoCarriesOn(s *session, runs ...engine.RunID) {
 		a.err.Print(screen.Plain, "The run carries on by itself. To see it: %s", a.commandLine("status", runs[0].String()))
 		return
 	}
-	lines := make([]string, len(runs))
-	for i, id := range runs {
-		lines[i] = a.runLine(id)
+	var lines []string
+	// A group's runs come in order, so one backfill takes them all.
+	for i := 0; i < len(runs); {
+		last := i
+		for last+1 < len(runs) && runs[last+1].Group == runs[i].Group && runs[last+1].Cycle > runs[last].Cycle {
+			last++
+		}
+		line := a.runLine(runs[i])
+		if last > i {
+			line = a.commandLine("backfill", runs[i].Group, "--from", runs[i].Cycle, "--to", runs[last].Cycle)
+		}
+		lines, i = append(lines, line), last+1
 	}
 	a.err.Print(screen.Plain, "Unless weir serve is running, carry on with: %s", strings.Join(lines, "\n  and then: "))
 }

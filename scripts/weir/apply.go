@@ -55,21 +55,25 @@ func (a *app) offer() (request engine.ApplyRequest, err error) {
 
 // applyIfEmbedded leaves a remote API's definitions alone: only weir apply changes those.
 func (a *app) applyIfEmbedded(ctx context.Context, s *session) error {
-	if s.runtime == nil {
-		return nil
-	}
-	request, err := a.offer()
-	if err != nil {
-		return err
-	}
-	request.KeepEdits = true
-	applied, err := s.Apply(ctx, request)
+	applied, err := a.offerIfEmbedded(ctx, s, false)
 	if applied.Withheld != "" {
 		a.err.Print(screen.Yellow, "Your changes are not in use, and version %s stays: %s", applied.Version, applied.Withheld)
 	} else if len(applied.Unseen) > 0 {
 		a.err.Print(screen.Plain, "Edits made in the console are in use. To write them to the files: %s", a.commandLine("pull"))
 	}
 	return err
+}
+
+func (a *app) offerIfEmbedded(ctx context.Context, s *session, dryRun bool) (engine.Applied, error) {
+	if s.runtime == nil {
+		return engine.Applied{}, nil
+	}
+	request, err := a.offer()
+	if err != nil {
+		return engine.Applied{}, err
+	}
+	request.KeepEdits, request.DryRun = true, dryRun
+	return s.Apply(ctx, request)
 }
 
 // filesWithEdits returns what applyIfEmbedded would make the newest version.

@@ -29,7 +29,7 @@ func (a *app) rerunCommand() *cobra.Command {
 	o := &operation{app: a, choice: engine.ChoiceRerun}
 	command := o.command(&cobra.Command{
 		Short: "Redo a run, or a step and all that follows it",
-		Long: "Void the results of a run, or of a step and all that follows it, approvals included, and of every run that needs it.\n" +
+		Long: "Void the results of a run, or of a step and all that follows it, approvals included, of the later cycles that read them, and of every run that needs it.\n" +
 			"They are done again with the newest definitions.",
 		Example: "  weir rerun daily/2026-11-30/land --dry-run\n  weir rerun daily/2026-12-01 --through 2026-12-03 --yes",
 	})
@@ -88,7 +88,7 @@ func (o *operation) command(command *cobra.Command) *cobra.Command {
 		}
 		// No later weir run would finish a rollback, so this command does.
 		if o.choice == engine.ChoiceRollback {
-			return o.driving(command.Context(), func(ctx context.Context, s *session, w *watch) error { return o.do(ctx, s, w, id) })
+			return o.drive(command.Context(), func(ctx context.Context, s *session, w *watch) error { return o.do(ctx, s, w, id) })
 		}
 		return o.calling(func(ctx context.Context, s *session, _ []string) error { return o.do(ctx, s, nil, id) })(command, args)
 	}
@@ -99,18 +99,7 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 	if err := o.locateFile(s); err != nil {
 		return err
 	}
-	if !o.request.DryRun && !o.yes {
-		if err := o.confirm(ctx, s, id); err != nil {
-			return err
-		}
-	}
-	// A stop or a delete must work even while the files are broken.
-	if !o.request.DryRun && (o.choice == engine.ChoiceRerun || o.choice == engine.ChoiceSkip && id.Name == "") {
-		if err := o.applyIfEmbedded(ctx, s); err != nil {
-			return err
-		}
-	}
-	done, err := s.Operate(ctx, o.choice, id, o.request)
+	done, err := o.carryOut(ctx, s, id)
 	if err != nil {
 		return err
 	}
@@ -134,6 +123,47 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 			o.err.Print(screen.Plain, "To start it again: %s", o.runLine(id.RunID))
 		}
 	})
+}
+
+// takesFiles is false of a stop or a delete, which must work even while the files are broken.
+func (o *operation) takesFiles(id engine.StepID) bool {
+	return o.choice == engine.ChoiceRerun || o.choice == engine.ChoiceRollback || o.choice == engine.ChoiceSkip && id.Name == ""
+}
+
+// preview shows what the operation would do once the changed files are applied, and applies none.
+func (o *operation) preview(ctx context.Context, s *session, id engine.StepID) (engine.Operated, error) {
+	trial := o.request
+	trial.DryRun = true
+	if o.takesFiles(id) {
+		applied, err := o.offerIfEmbedded(ctx, s, true)
+		if err != nil {
+			return engine.Operated{}, err
+		}
+		trial.Version = applied.Version
+	}
+	return s.Operate(ctx, o.choice, id, trial)
+}
+
+// carryOut does what the user has been shown, or nothing.
+func (o *operation) carryOut(ctx context.Context, s *session, id engine.StepID) (engine.Operated, error) {
+	if o.request.DryRun {
+		return o.preview(ctx, s, id)
+	}
+	if !o.yes {
+		shown, err := o.preview(ctx, s, id)
+		if err == nil {
+			err = o.confirm(ctx, shown)
+		}
+		if o.request.Previewed = shown.Preview; err != nil {
+			return engine.Operated{}, err
+		}
+	}
+	if o.takesFiles(id) {
+		if err := o.applyIfEmbedded(ctx, s); err != nil {
+			return engine.Operated{}, err
+		}
+	}
+	return s.Operate(ctx, o.choice, id, o.request)
 }
 
 // locateFile names a file on this machine in full, since a load would look for it from its own folder.
@@ -186,8 +216,11 @@ func printRedo(to *screen.Screen, runs []engine.Affected, dryRun bool) {
 
 func printAffected(to *screen.Screen, what string, run engine.Affected, dryRun bool) {
 	to.Print(screen.Plain, "%s in %s: %s.", what, run.Run, strings.Join(run.Steps, ", "))
-	if dryRun && len(run.NoUndo) > 0 {
-		to.Print(screen.Yellow, "With no undo, these would run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
+	if len(run.NoUndo) > 0 {
+		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
+	}
+	for _, notice := range run.Notices {
+		to.Print(screen.Yellow, "%s", notice)
 	}
 	switch {
 	case len(run.Approvals) == 0:
@@ -206,13 +239,7 @@ func runsOf(affected []engine.Affected) (runs []engine.RunID) {
 	return runs
 }
 
-func (o *operation) confirm(ctx context.Context, s *session, id engine.StepID) error {
-	trial := o.request
-	trial.DryRun = true
-	preview, err := s.Operate(ctx, o.choice, id, trial)
-	if err != nil {
-		return err
-	}
+func (o *operation) confirm(ctx context.Context, preview engine.Operated) error {
 	printOperated(o.err, preview)
 	fmt.Fprint(o.err, "Go ahead? [y/N] ")
 	answers := make(chan string, 1)

@@ -51,6 +51,15 @@ func (a *app) runCommand() *cobra.Command {
 
 // driving is calling, for a command that does the work of runs on the embedded runtime. It applies the files first.
 func (a *app) driving(ctx context.Context, work func(context.Context, *session, *watch) error) error {
+	return a.drive(ctx, func(ctx context.Context, s *session, watch *watch) error {
+		if err := a.applyIfEmbedded(ctx, s); err != nil {
+			return err
+		}
+		return work(ctx, s, watch)
+	})
+}
+
+func (a *app) drive(ctx context.Context, work func(context.Context, *session, *watch) error) error {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	watch := newWatch(a.err, a.quiet)
@@ -58,10 +67,7 @@ func (a *app) driving(ctx context.Context, work func(context.Context, *session, 
 	if err != nil {
 		return err
 	}
-	if err = a.applyIfEmbedded(ctx, s); err == nil {
-		err = work(ctx, s, watch)
-	}
-	return errors.Join(err, s.close())
+	return errors.Join(work(ctx, s, watch), s.close())
 }
 
 func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.StartRequest) error {
@@ -87,6 +93,9 @@ func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.
 		a.err.Print(screen.Yellow, "%s", notice)
 	}
 	a.explain(a.err, s, id.RunID, status)
+	if printRedo(a.err, started.Redo, false); len(started.Redo) > 0 {
+		a.sayWhoCarriesOn(s, runsOf(started.Redo)...)
+	}
 	return exitFor(status.Status)
 }
 

@@ -31,11 +31,18 @@ func (a *app) validateCommand() *cobra.Command {
 			verdict := struct {
 				Valid    bool           `json:"valid"`
 				Problems []spec.Problem `json:"problems"`
-			}{!invalid, append([]spec.Problem{}, problems...)}
+				Warnings []string       `json:"warnings,omitempty"`
+			}{!invalid, append([]spec.Problem{}, problems...), nil}
+			if !invalid {
+				verdict.Warnings = redoWarnings(project)
+			}
 			return errors.Join(err, a.show(verdict, func() {
 				if !invalid {
 					a.out.Print(screen.Green, "%s is valid: %s.", project.Name, describeSize(project))
 					a.printHolding(project)
+				}
+				for _, warning := range verdict.Warnings {
+					a.out.Print(screen.Yellow, "%s", warning)
 				}
 			}))
 		},
@@ -54,6 +61,19 @@ func (a *app) printHolding(project *spec.Project) {
 			a.out.Print(screen.Plain, "  %s: %s", group, batch)
 		}
 	}
+}
+
+// redoWarnings names the steps that would make a correction be refused.
+func redoWarnings(project *spec.Project) (warnings []string) {
+	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
+		for i, redo := range project.Redos(group) {
+			if redo.Harm != "" && len(redo.With) == 0 {
+				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or repeatable: true if doing it twice is harmless.",
+					group, project.Groups[group].Steps[i].Name, redo.Harm))
+			}
+		}
+	}
+	return warnings
 }
 
 func describeSize(project *spec.Project) string {

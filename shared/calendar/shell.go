@@ -37,7 +37,7 @@ func (m Macros) Shell(template string) (string, error) {
 		case !place.word || strings.HasSuffix(d.text[:s.at], `\`):
 			return "", errors.New("is a value, and cannot be one word here; " + useEnv)
 		}
-		return "'" + strings.ReplaceAll(s.value.Text, "'", `'\''`) + "'", nil
+		return quoteForShell(s.value.Text), nil
 	})
 }
 
@@ -119,3 +119,15 @@ func shellPlaces(d draft) (map[int]shellPlace, error) {
 	}
 	return places, nil
 }
+
+var plainShellWord = regexp.MustCompile(`^[\pL\pN_./:=@+-]+$`)
+
+// ShellWord writes text as one word of a command, in quotes if it needs them.
+func ShellWord(text string) string {
+	if plainShellWord.MatchString(text) {
+		return text
+	}
+	return quoteForShell(text)
+}
+
+func quoteForShell(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -124,6 +124,9 @@ func (e *Engine) succeed(ctx context.Context, s *succession, dryRun bool) (Appli
 		return Applied{}, err
 	}
 	applied := Applied{Version: next.ID, Previous: last.ID, Changes: compareFiles(last.Files, next.Files)}
+	if dryRun {
+		e.tried.Store(next)
+	}
 	var machines map[string]string
 	if machines, applied.Published, err = e.publishMachines(ctx, plans, last.ID, dryRun); err != nil || dryRun {
 		return applied, err

@@ -206,18 +206,23 @@ func (e *Engine) sendBack(ctx context.Context, c *change, v *view, id StepID, de
 	if err != nil {
 		return nil, err
 	}
-	dependents, err := e.affectedDependents(ctx, target.run.summary(), map[RunID]bool{})
+	notice := target.notice(nil, affected.Steps)
+	others, err := e.foresee(ctx, target, notice, &affected)
 	if err != nil {
 		return nil, err
 	}
 	entry := Entry{Actor: decision.Actor, Event: "redo", Version: target.run.Version, Note: decision.Note, Detail: nameSome(affected.Steps) + ", sent back from " + id.String()}
-	c.putRedone(target.run, nil, entry)
+	c.putRedone(target.run, notice, entry)
 	if target != v {
-		err = e.voidWhole(ctx, v)
+		k, err := e.void(ctx, v, v.graph.names())
+		if err != nil {
+			return nil, err
+		}
+		v.awaitNeeds()
 		entry.Version, entry.Detail = v.run.Version, "every step, since "+decision.To+" is being redone"
-		c.putRedone(v.run, nil, entry)
+		c.putRedone(v.run, v.notice(nil, k.affected.Steps), entry)
 	}
-	return append([]Affected{affected}, dependents...), err
+	return append([]Affected{affected}, others...), nil
 }
 
 // neededRun finds the run of a step among those that v was built on, directly or not.

@@ -7,6 +7,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-etl/weir/shared/blobs"
@@ -24,6 +25,9 @@ type Engine struct {
 	state    string
 	// dropped holds the leases whose end this process could not store. Tied to it, they would otherwise last as it does.
 	dropped sync.Map
+	// tried is the version of the last dry run of an apply. supposed, if set, is taken for the newest.
+	tried    atomic.Pointer[version]
+	supposed *version
 }
 
 // Options holds the adapters of one runtime.

@@ -25,6 +25,10 @@ func (e *Engine) doubts(ctx context.Context, w *claimed) (doubts, leftovers []st
 	} else if w.record.Reopened {
 		doubts = append(doubts, rowsChanged)
 	}
+	stale, err := e.staleNeeds(ctx, w)
+	if doubts = append(doubts, stale...); err != nil {
+		return nil, nil, err
+	}
 	if leftovers, err = e.leftovers(ctx, w); len(leftovers) > 0 {
 		doubts = append(doubts, fmt.Sprintf("rows that this audit never passed were left by the run of %s (weir rollback would remove them)", nameSome(leftovers)))
 	}

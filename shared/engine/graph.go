@@ -15,25 +15,35 @@ type graph struct {
 	// holds is set if any step is held.
 	holds bool
 
-	// access gives the tables that each step reads and writes, and gates the audits that vouch for what each reads. Few
-	// commands need them, so they are worked out on first use.
+	accounts
+	// gates gives the audits that vouch for what each step reads.
+	gates func() map[string][]string
+}
+
+// accounts say what each step reads and writes, and what redoing it involves. Few commands need them, so they are worked
+// out on first use.
+type accounts struct {
 	access func() map[string]spec.Access
-	gates  func() map[string][]string
+	redo   func() map[string]spec.Redo
 }
 
 func graphOf(project *spec.Project, group string) *graph {
 	steps := project.Groups[group].Steps
-	return newGraph(steps, sync.OnceValue(func() map[string]spec.Access {
-		byName := map[string]spec.Access{}
-		for i, access := range project.Accesses(group) {
-			byName[steps[i].Name] = access
-		}
-		return byName
-	}))
+	return newGraph(steps, accounts{access: byName(steps, group, project.Accesses), redo: byName(steps, group, project.Redos)})
 }
 
-func newGraph(steps []*spec.Step, access func() map[string]spec.Access) *graph {
-	g := &graph{steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, access: access}
+func byName[T any](steps []*spec.Step, group string, inOrder func(group string) []T) func() map[string]T {
+	return sync.OnceValue(func() map[string]T {
+		named := map[string]T{}
+		for i, one := range inOrder(group) {
+			named[steps[i].Name] = one
+		}
+		return named
+	})
+}
+
+func newGraph(steps []*spec.Step, accounts accounts) *graph {
+	g := &graph{steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, accounts: accounts}
 	g.gates = sync.OnceValue(g.findGates)
 	for _, step := range steps {
 		g.byName[step.Name], g.holds = step, g.holds || step.HeldBy != nil
@@ -67,6 +77,12 @@ func (g *graph) before(name string) map[string]bool {
 // after returns every step that waits for one of names, directly or not.
 func (g *graph) after(names ...string) map[string]bool {
 	return reach(func(name string) []string { return g.followers[name] }, names...)
+}
+
+// withFollowers returns the named steps and all that follow them, in the group's order.
+func (g *graph) withFollowers(names ...string) []string {
+	after := g.after(names...)
+	return slices.DeleteFunc(g.names(), func(name string) bool { return !after[name] && !slices.Contains(names, name) })
 }
 
 // stretch returns the steps that lead up to an audit with no other gate between.

@@ -48,7 +48,7 @@ func (g *graph) guarded(guards ...guard) *graph {
 			}
 			steps = append(steps, step)
 		}
-		g = newGraph(steps, g.access)
+		g = newGraph(steps, g.accounts)
 	}
 	return g
 }

@@ -22,6 +22,11 @@ type Job struct {
 	// Rollback asks only for the step's finished work to be taken back: a load restores its table, and any other
 	// step runs its undo. Work that has been taken back already is no error.
 	Rollback bool
+	// TakeBack describes, last first, the void work of other steps and cycles that lies on this step's tables. The step's
+	// transaction first takes back whatever of it still stands.
+	TakeBack []Job
+	// OnlyOnce is set if the step has no undo, and must fail rather than build on its own earlier work.
+	OnlyOnce bool
 	// State identifies the store. A new store numbers attempts from 1 again, so another's receipts settle nothing.
 	State string
 

@@ -15,17 +15,8 @@ type OperationRequest struct {
 	Through   string            `json:"through,omitempty" doc:"For a rerun: redo the later runs too, up to this cycle."`
 	File      string            `json:"file,omitempty" maxLength:"1024" doc:"For the rerun of a load: a file in its connection to read in place of its own."`
 	DryRun    bool              `json:"dry_run,omitempty"`
+	Version   string            `json:"version,omitempty" maxLength:"16" doc:"For a dry run on one machine: take this version, from a dry run of apply, for the newest."`
 	Previewed string            `json:"previewed,omitempty" maxLength:"64" doc:"The preview of a dry run. The request is then refused if that no longer holds, and is done only once."`
-}
-
-// Affected is what an operation does to one run.
-type Affected struct {
-	Run   string   `json:"run"`
-	Steps []string `json:"steps"`
-	// Approvals names the audits among Steps whose approval is voided.
-	Approvals []string `json:"approvals,omitempty"`
-	// NoUndo names the steps that are done again without their work being taken back first.
-	NoUndo []string `json:"no_undo,omitempty"`
 }
 
 // Operated is the result of an operation, or what it would be.
@@ -68,60 +59,31 @@ func (e *Engine) Operate(ctx context.Context, who Requester, choice Choice, id S
 	case id.Name != "" && len(request.Params) > 0:
 		return Operated{}, refuse(Invalid, "parameters belong to the whole run, so only a rerun of %s can change them", id.RunID)
 	}
-	later, err := e.runsThrough(ctx, id.RunID, request.Through)
-	if err != nil {
-		return Operated{}, err
+	if request.DryRun {
+		e = e.supposing(request.Version)
 	}
-	// A trial of all the runs comes first, so that a refusal changes none.
-	result, err := e.operateOnEach(ctx, who, choice, id, later, request, true)
-	switch {
-	case err != nil || request.DryRun:
-	case request.Previewed != "" && request.Previewed != result.Preview:
-		return Operated{}, refuseOutdated(id.RunID)
-	default:
-		result, err = e.operateOnEach(ctx, who, choice, id, later, request, false)
+	o := &operation{who: who, id: id, request: request}
+	err := untilSettled(func() error { return e.operate(ctx, o, choice) })
+	if err == nil && !request.DryRun {
+		e.launch(ctx, id.RunID)
 	}
 	if errors.Is(err, errRepeated) {
 		return Operated{Operation: choice, Affected: Affected{Run: id.RunID.String(), Steps: []string{}}, Repeated: true}, nil
 	}
-	return result, err
+	if err != nil {
+		return Operated{}, err
+	}
+	return o.result, nil
 }
 
-func (e *Engine) operateOnEach(ctx context.Context, who Requester, choice Choice, id StepID, later []RunID, request OperationRequest, dryRun bool) (result Operated, err error) {
-	listed := map[RunID]bool{}
-	var dependents []Affected
-	var first *operation
-	for i, run := range append([]RunID{id.RunID}, later...) {
-		o := &operation{who: who, id: run.Step(id.Name), request: request}
-		if err := untilSettled(func() error { return e.operate(ctx, o, choice, dryRun, listed) }); err != nil {
-			return Operated{}, err
-		}
-		if dependents = append(dependents, o.result.Redo...); i == 0 {
-			first, result, result.Redo = o, o.result, nil
-			request.Params, request.File, request.Previewed = nil, "", ""
-		} else {
-			result.Redo = append(result.Redo, o.result.Affected)
-		}
-	}
-	result.Redo, result.DryRun = append(result.Redo, dependents...), dryRun
-	if dryRun {
-		result.Preview = first.digest(result)
-		return result, nil
-	}
-	for _, run := range append([]RunID{id.RunID}, later...) {
-		e.launch(ctx, run)
-	}
-	return result, nil
-}
-
-func (e *Engine) operate(ctx context.Context, o *operation, choice Choice, dryRun bool, listed map[RunID]bool) (err error) {
+func (e *Engine) operate(ctx context.Context, o *operation, choice Choice) (err error) {
 	if o.view, err = e.viewToOperate(ctx, o, choice); err != nil {
 		return err
 	}
 	o.pass, o.run.Previewed = o.run.Pass, cmp.Or(o.request.Previewed, o.run.Previewed)
 	o.decision = &Decision{Choice: choice, On: strings.TrimSuffix(o.id.String(), "/"), Note: o.request.Note, Actor: o.who.Actor, At: now()}
 	o.result = Operated{Operation: choice, Affected: Affected{Run: o.id.RunID.String(), Steps: []string{}}}
-	if !dryRun {
+	if !o.request.DryRun {
 		if err := e.sign(ctx, o.decision); err != nil {
 			return err
 		}
@@ -135,15 +97,20 @@ func (e *Engine) operate(ctx context.Context, o *operation, choice Choice, dryRu
 	if err := plans[choice](ctx, o); err != nil {
 		return err
 	}
+	var notice redoNotice
 	if o.result.Version = o.run.Version; o.voids {
-		if o.result.Redo, err = e.affectedDependents(ctx, o.run.summary(), listed); err != nil {
+		notice = o.ownNotice(choice)
+		if o.result.Redo, err = e.foresee(ctx, o.view, notice, &o.result.Affected); err != nil {
 			return err
 		}
 	}
-	if dryRun {
+	switch preview := o.digest(); {
+	case o.request.DryRun:
+		o.result.DryRun, o.result.Preview = true, preview
 		return nil
+	case o.request.Previewed != "" && o.request.Previewed != preview:
+		return refuseOutdated(o.id.RunID)
 	}
-
 	if o.run.Closed != nil || len(o.run.Stopped) > 0 {
 		if err := e.markLeftovers(ctx, o.view); err != nil {
 			return err
@@ -155,15 +122,25 @@ func (e *Engine) operate(ctx context.Context, o *operation, choice Choice, dryRu
 	}
 	entry.Version = o.run.Version
 	var c change
-	switch {
-	case choice == ChoiceRerun:
-		c.putRedone(o.run, &o.who.Actor, entry)
-	case o.voids:
-		c.putRedone(o.run, nil, entry)
-	default:
+	if o.voids {
+		c.putRedone(o.run, notice, entry)
+	} else {
 		c.putRun(o.run, entry)
 	}
 	return e.commit(ctx, &c)
+}
+
+func (o *operation) ownNotice(choice Choice) redoNotice {
+	switch choice {
+	case ChoiceRerun:
+		notice := o.notice(&o.who.Actor, o.result.Steps)
+		notice.Through, notice.Named = o.run.Through, o.id.Name
+		return notice
+	case ChoiceRollback:
+		return o.notice(nil, o.result.Steps)
+	}
+	// The rows of a deleted run stay, so later cycles are as right as they were.
+	return o.notice(nil, nil)
 }
 
 func refuseNonOperator(who Requester) error {
@@ -212,12 +189,6 @@ func (o *operation) named() []string {
 	return []string{o.id.Name}
 }
 
-// withFollowers returns the named steps and all that follow them, in the group's order.
-func (o *operation) withFollowers() []string {
-	after := o.graph.after(o.id.Name)
-	return slices.DeleteFunc(o.graph.names(), func(name string) bool { return o.id.Name != "" && name != o.id.Name && !after[name] })
-}
-
 func (o *operation) unfinished() []string {
 	return slices.DeleteFunc(o.named(), func(name string) bool { return o.standing(name) == done })
 }
@@ -241,8 +212,8 @@ func (e *Engine) planDelete(_ context.Context, o *operation) error {
 	if o.nextUndo() != "" {
 		return o.refuseInRollback()
 	}
-	steps := o.withFollowers()
-	o.result.Affected, o.voids = o.affected(steps), true
+	steps := o.graph.withFollowers(o.named()...)
+	o.result.Affected, o.voids = o.affected(steps, o.approved()), true
 	o.markVoid(steps)
 	if o.id.Name == "" {
 		o.run.Closed, o.run.Undoing, o.run.LeftRows = o.decision, nil, slices.ContainsFunc(steps, o.wrote)

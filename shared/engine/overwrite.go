@@ -21,12 +21,76 @@ func replaces(step *spec.Step) bool {
 	return load != nil && load.Mode != spec.Append && load.Incremental == nil && *step.Enabled
 }
 
+// replacing picks those of some steps that replace rows.
+func (g *graph) replacing(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !replaces(g.byName[name]) })
+}
+
+// clash is another run's load that stands in a step's way.
+type clash struct {
+	load  string
+	other runSummary
+	// format says so, given the other run.
+	format string
+}
+
+// explain ends with a rerun command, made to go through the last run that it has to.
+func (c *clash) explain(v *view, command string, last runSummary) string {
+	way := "To redo the later cycles too"
+	if last.ID == v.run.ID {
+		way = "To load it again"
+	}
+	return fmt.Sprintf(c.format, c.other.ID) + fmt.Sprintf(". %s: %s --through %s", way, command, last.ID.Cycle)
+}
+
 func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, error) {
-	return s.outOfTurn(ctx, v, name, func(runSummary) bool { return false })
+	c, err := s.outOfTurn(ctx, v, name, func(runSummary) bool { return false })
+	if c == nil || err != nil {
+		return nil, err
+	}
+	last, err := s.lastReplacer(ctx, v, v.run.summary())
+	return &wait{reason: c.explain(v, "weir rerun "+v.run.ID.Step(c.load).String(), last), on: []RunID{c.other.ID}}, err
+}
+
+// lastReplacer returns the last run whose rows any load of this one would replace, or atLeast if that comes later.
+func (e *Engine) lastReplacer(ctx context.Context, v *view, atLeast runSummary) (runSummary, error) {
+	for _, load := range v.graph.replacing(v.graph.names()) {
+		later, err := e.otherLoad(ctx, v, load, groupPartition(v.run.ID.Group), func(*view) bool { return true })
+		if err != nil {
+			return atLeast, err
+		}
+		if later != nil && later.Ends.After(atLeast.Ends) {
+			atLeast = *later
+		}
+	}
+	return atLeast, nil
+}
+
+// withReplaced adds, to the steps that are to be redone, the loads whose rows they read and another cycle has replaced.
+func (e *Engine) withReplaced(ctx context.Context, v *view, redo []string) ([]string, error) {
+	for seen := map[string]bool{}; ; {
+		steps, known := v.graph.withFollowers(redo...), len(redo)
+		for _, name := range steps {
+			for _, load := range v.graph.replacing(slices.Sorted(maps.Keys(v.graph.writers(name)))) {
+				if seen[load] || slices.Contains(steps, load) || v.group().Overlap == spec.OverlapAllow {
+					continue
+				}
+				seen[load] = true
+				if other, err := e.replacedSince(ctx, v, load); err != nil {
+					return nil, err
+				} else if other != nil {
+					redo = append(redo, load)
+				}
+			}
+		}
+		if len(redo) == known {
+			return redo, nil
+		}
+	}
 }
 
 // outOfTurn takes the runs for which toBeRedone is true as if they had been voided already.
-func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone func(runSummary) bool) (*wait, error) {
+func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone func(runSummary) bool) (*clash, error) {
 	for _, load := range append(v.graph.publishedBy(name), name) {
 		if !replaces(v.graph.byName[load]) {
 			continue
@@ -46,7 +110,7 @@ func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone
 			return stands && !waived && !toBeRedone(other.run.summary())
 		})
 		if err != nil || later != nil {
-			return v.waitThrough(load, later, load+" would overwrite the rows that %s has loaded"), err
+			return clashWith(load, later, load+" would overwrite the rows that %s has loaded"), err
 		}
 	}
 	if v.group().Overlap == spec.OverlapAllow || !slices.ContainsFunc(v.graph.steps, replaces) {
@@ -57,7 +121,7 @@ func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone
 			continue
 		}
 		if other, err := e.replacedSince(ctx, v, load); err != nil || other != nil {
-			return v.waitThrough(load, other, name+" would read the rows of %s, which have replaced this cycle's"), err
+			return clashWith(load, other, name+" would read the rows of %s, which have replaced this cycle's"), err
 		}
 	}
 	return nil, nil
@@ -110,15 +174,11 @@ func (e *Engine) otherLoad(ctx context.Context, v *view, name, partition string,
 	return nil, nil
 }
 
-func (v *view) waitThrough(load string, other *runSummary, format string) *wait {
+func clashWith(load string, other *runSummary, format string) *clash {
 	if other == nil {
 		return nil
 	}
-	reason := fmt.Sprintf(format, other.ID) + ". To load it again: weir rerun " + v.run.ID.Step(load).String()
-	if other.Ends.After(v.run.Ends) {
-		reason = fmt.Sprintf(format+". To redo the later cycles too: weir rerun %s --through %s", other.ID, v.run.ID.Step(load), other.ID.Cycle)
-	}
-	return &wait{reason: reason, on: []RunID{other.ID}}
+	return &clash{load: load, other: *other, format: format}
 }
 
 // targetIn describes the slice that a load writes in a cycle. If the macros do not expand, cycles count as the same.

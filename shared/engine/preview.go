@@ -29,7 +29,8 @@ func (r *runRecord) carriedOut(previewed string) bool {
 }
 
 // digest leaves out the steps of a stop or a skip, which within one pass only get fewer as the run goes on.
-func (o *operation) digest(whole Operated) string {
+func (o *operation) digest() string {
+	whole := o.result
 	if whole.Operation == ChoiceStop || whole.Operation == ChoiceSkip {
 		whole.Steps = nil
 	}
@@ -43,11 +44,13 @@ type StartPlan struct {
 	// Steps are those that would be done. With none, the start changes nothing.
 	Steps []string `json:"steps"`
 	// Approvals names the audits whose approval would be voided.
-	Approvals []string          `json:"approvals,omitempty"`
-	Version   string            `json:"version"`
-	Params    map[string]string `json:"params,omitempty" doc:"With the defaults."`
-	Notices   []string          `json:"notices,omitempty"`
-	Preview   string            `json:"preview" doc:"For previewed, in the request to start."`
+	Approvals []string `json:"approvals,omitempty"`
+	// Redo lists the other runs that would be done again, since they have read what this one is to write.
+	Redo    []Affected        `json:"redo,omitempty"`
+	Version string            `json:"version"`
+	Params  map[string]string `json:"params,omitempty" doc:"With the defaults."`
+	Notices []string          `json:"notices,omitempty"`
+	Preview string            `json:"preview" doc:"For previewed, in the request to start."`
 }
 
 // PreviewStart changes nothing.
@@ -67,7 +70,9 @@ func (e *Engine) PreviewStart(ctx context.Context, actor Actor, request StartReq
 	case refused(err):
 		v = e.newView(run, newest)
 		plan.Create, plan.Steps = true, v.graph.names()
-		plan.Notices, err = e.noticesOfNew(ctx, v)
+		if plan.Notices, err = e.noticesOfNew(ctx, v); err == nil {
+			_, err = e.foreseeStart(ctx, v, &plan)
+		}
 	case err != nil:
 	case v.run.carriedOut(request.Previewed):
 		err = errRepeated
@@ -87,7 +92,7 @@ func (e *Engine) PreviewStart(ctx context.Context, actor Actor, request StartReq
 }
 
 func (e *Engine) previewResume(ctx context.Context, actor Actor, v *view, request StartRequest, plan *StartPlan) error {
-	approved, was := v.affected(v.graph.names()).Approvals, v.status()
+	approved, was := v.approved(), v.status()
 	entry, err := e.planResume(ctx, actor, v, request)
 	if err != nil {
 		return err
@@ -99,7 +104,37 @@ func (e *Engine) previewResume(ctx context.Context, actor Actor, v *view, reques
 	clear(v.standings)
 	plan.Steps = v.standingAt(ready, held, lost)
 	plan.Approvals = slices.DeleteFunc(approved, func(name string) bool { return !v.void(name) })
-	return nil
+	_, err = e.foreseeStart(ctx, v, plan)
+	return err
+}
+
+// foreseeStart is foresee for a run that is about to be created, or to go on. It returns a notice if later cycles may have
+// gone without the rows that the run has yet to write.
+func (e *Engine) foreseeStart(ctx context.Context, v *view, plan *StartPlan) (notice *redoNotice, err error) {
+	own := Affected{Steps: slices.DeleteFunc(v.graph.names(), func(name string) bool { return v.standing(name) == done && !v.holds(name) })}
+	if late, err := e.hasLaterReaders(ctx, v); err != nil {
+		return nil, err
+	} else if late {
+		notice = new(v.notice(nil, own.Steps))
+		plan.Redo, err = e.foresee(ctx, v, *notice, &own)
+		plan.Notices = append(plan.Notices, own.Notices...)
+		return notice, err
+	}
+	err = e.examine(ctx, v, &own, v.run.Renewed > 0)
+	plan.Notices = append(plan.Notices, own.Notices...)
+	return nil, err
+}
+
+// supposing gives an engine for a dry run, which takes a version that was only tried out to be the newest.
+func (e *Engine) supposing(id string) *Engine {
+	tried := e.tried.Load()
+	if tried == nil || tried.ID != id {
+		return e
+	}
+	supposed := New(e.options)
+	supposed.supposed = tried.withGraphs()
+	supposed.versions[id] = supposed.supposed
+	return supposed
 }
 
 func (e *Engine) noticesOfNew(ctx context.Context, v *view) (notices []string, err error) {

@@ -61,6 +61,8 @@ type runRecord struct {
 	// Outcome is empty until the pass has ended.
 	Outcome Status    `json:"outcome,omitempty"`
 	Redone  time.Time `json:"redone,omitzero"`
+	// RedoneFor names the last notice from an earlier cycle to have voided steps.
+	RedoneFor string `json:"redone_for,omitempty"`
 	// Renewed is the last pass in which a person let steps start that read rows approved before.
 	Renewed int `json:"renewed,omitempty"`
 	// Through is the end of the last cycle that the latest rerun went through.

@@ -42,6 +42,9 @@ func (e *Engine) heldBefore(ctx context.Context, w *claimed) (held []Assignment,
 		if err != nil {
 			return nil, err
 		}
+		if err := e.prepareRedo(ctx, of, &assignment); err != nil {
+			return nil, err
+		}
 		held = append(held, assignment)
 	}
 	return held, nil

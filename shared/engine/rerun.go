@@ -2,38 +2,66 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/store"
+	"github.com/weir-etl/weir/shared/calendar"
 )
 
 func (e *Engine) planRerun(ctx context.Context, o *operation) (err error) {
-	if o.result.Affected, err = e.redo(ctx, o.view, renewal{redo: o.named(), newParams: o.request.Params}); err != nil {
+	through, err := o.cycleEnd(o.request.Through)
+	if err != nil {
+		return err
+	}
+	redo := o.named()
+	if !through.IsZero() {
+		if through.Before(o.run.Ends) {
+			return refuse(Invalid, "the cycle to go through, %s, comes before %s", o.request.Through, o.id.Cycle)
+		}
+		if redo, err = e.withReplaced(ctx, o.view, redo); err != nil {
+			return err
+		}
+	}
+	if o.result.Affected, err = e.redo(ctx, o.view, renewal{redo: redo, newParams: o.request.Params}); err != nil {
 		return err
 	}
 	if err := o.substituteFile(); err != nil {
 		return err
 	}
-	if o.voids = true; o.id.Name == "" {
+	if o.id.Name == "" {
 		o.awaitNeeds()
 	}
-	if o.run.Through, err = o.cycleEnd(o.request.Through); err != nil {
-		return err
-	}
+	o.voids, o.run.Through = true, through
 	for _, name := range o.result.Steps {
-		w, err := e.outOfTurn(ctx, o.view, name, func(later runSummary) bool { return !later.Ends.After(o.run.Through) })
+		c, err := e.outOfTurn(ctx, o.view, name, func(later runSummary) bool { return !later.Ends.After(through) })
 		if err != nil {
 			return err
 		}
-		if w != nil {
-			return refuse(Conflict, "%s", w.reason)
+		if c != nil {
+			return e.refuseClash(ctx, o, c)
 		}
 	}
 	return nil
+}
+
+// refuseClash names the user's own command, made to go through as many cycles as it has to.
+func (e *Engine) refuseClash(ctx context.Context, o *operation, c *clash) error {
+	last, err := e.lastReplacer(ctx, o.view, o.run.summary())
+	if err != nil {
+		return err
+	}
+	command := []string{"weir rerun", strings.TrimSuffix(o.id.String(), "/")}
+	for _, name := range slices.Sorted(maps.Keys(o.request.Params)) {
+		command = append(command, "--param", calendar.ShellWord(name+"="+o.request.Params[name]))
+	}
+	if o.request.File != "" {
+		command = append(command, "--file", calendar.ShellWord(o.request.File))
+	}
+	return refuse(Conflict, "%s", c.explain(o.view, strings.Join(command, " "), last))
 }
 
 // substituteFile lasts through later redos, which would otherwise bring the bad file back unnoticed.
@@ -72,47 +100,14 @@ func (v *view) cycleEnd(name string) (time.Time, error) {
 	return cycle.End, nil
 }
 
-// runsThrough lists the runs after one, up to a cycle. Those that were stopped, skipped or deleted stay so.
-func (e *Engine) runsThrough(ctx context.Context, id RunID, through string) (later []RunID, err error) {
-	if through == "" {
-		return nil, nil
-	}
-	v, err := e.viewRun(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	end, err := v.cycleEnd(through)
-	if err != nil {
-		return nil, err
-	}
-	if end.Before(v.run.Ends) {
-		return nil, refuse(Invalid, "the cycle to go through, %s, comes before %s", through, id.Cycle)
-	}
-	for run, err := range scan[runSummary](ctx, e, store.Query{Partition: groupPartition(id.Group), After: v.run.place()}) {
-		if err != nil || run.Ends.After(end) {
-			return later, err
-		}
-		other, err := e.viewAlone(ctx, run.ID)
-		if err != nil {
-			return nil, err
-		}
-		if other.run.Closed == nil && slices.ContainsFunc(other.graph.names(), other.hasBegun) {
-			later = append(later, run.ID)
-		}
-	}
-	return later, nil
-}
-
 // redo is renew for a person who wants the run to go on, even if it had been stopped.
 func (e *Engine) redo(ctx context.Context, v *view, wanted renewal) (Affected, error) {
-	approved := v.affected(v.graph.names()).Approvals
+	approved := v.approved()
 	if _, err := v.reopen(); err != nil {
 		return Affected{}, err
 	}
 	steps, err := e.renew(ctx, v, wanted)
-	approved = slices.DeleteFunc(approved, func(name string) bool { return !slices.Contains(steps, name) })
-	noUndo := slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !v.wrote(name) || v.graph.byName[name].Undoable() })
-	return Affected{Run: v.run.ID.String(), Steps: steps, Approvals: approved, NoUndo: noUndo}, err
+	return v.affected(steps, approved), err
 }
 
 // reopen lifts a stop, and tells whether there was one.
@@ -128,13 +123,4 @@ func (v *view) reopen() (bool, error) {
 
 func (v *view) refuseInRollback() error {
 	return refuse(Conflict, "the rollback of %s is unfinished. To finish it: weir rollback %[1]s. To give it up: weir stop %s", v.run.Closed.On, v.run.ID)
-}
-
-// affected describes the voiding of steps, before that is done.
-func (v *view) affected(steps []string) Affected {
-	approved := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
-		attempt := v.step(name).Latest
-		return v.void(name) || attempt.Evidence == "" || attempt.rejected() || attempt.Decision == nil && len(attempt.Approvals) == 0
-	})
-	return Affected{Run: v.run.ID.String(), Steps: steps, Approvals: approved}
 }

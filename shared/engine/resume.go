@@ -10,7 +10,7 @@ import (
 )
 
 // resume carries an existing run on, as far as a person can without redoing anything.
-func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request StartRequest) error {
+func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request StartRequest, plan *StartPlan) error {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil || v.run.carriedOut(request.Previewed) {
 		return err
@@ -18,9 +18,7 @@ func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request Star
 	entry, err := e.planResume(ctx, actor, v, request)
 	if err == nil && entry != nil {
 		v.run.Previewed = cmp.Or(request.Previewed, v.run.Previewed)
-		var c change
-		c.putRun(v.run, *entry)
-		err = e.commit(ctx, &c)
+		err = e.commitStart(ctx, &change{}, v, *entry, plan)
 	}
 	if err == nil {
 		e.launch(ctx, id)
@@ -32,7 +30,7 @@ func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request Star
 func (e *Engine) planResume(ctx context.Context, actor Actor, v *view, request StartRequest) (*Entry, error) {
 	wanted, deleted := renewal{}, v.run.closedBy(ChoiceDelete)
 	if deleted {
-		wanted.newParams = request.Params
+		wanted.newParams, v.run.Files = request.Params, nil
 	} else if err := v.checkSameParams(request.Params); err != nil {
 		return nil, err
 	}

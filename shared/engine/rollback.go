@@ -14,7 +14,7 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 	} else if len(busy) > 0 {
 		return refuse(Conflict, "%s is running: wait for it, or stop it first with weir stop %s", nameSome(busy), o.id.RunID)
 	}
-	named, steps := o.named(), o.withFollowers()
+	named, steps := o.named(), o.graph.withFollowers(o.named()...)
 	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
 		return !changesData(o.graph.byName[name]) || !o.step(name).toTakeBack()
 	})
@@ -27,7 +27,7 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 	}
 
 	// The newest version may have gained an undo that was missing. One that lacks a step cannot roll it back.
-	o.result.Affected, o.voids = o.affected(steps), true
+	o.result.Affected, o.voids = o.affected(steps, o.approved()), true
 	if _, err := e.renew(ctx, o.view, renewal{redo: append(named, removed...), keep: undoing}); refused(err) {
 		o.markVoid(steps)
 	} else if err != nil {
@@ -68,7 +68,7 @@ func (e *Engine) checkRollback(ctx context.Context, v *view, undoing []string) e
 	for _, name := range undoing {
 		switch step := v.graph.byName[name]; {
 		// A step that may not have committed is the last to have run, so its own refusal comes before any change.
-		case !step.Undoable() && (v.step(name).Undo || !step.Repeatable()):
+		case !step.Undoable() && (v.step(name).Undo || !step.Transactional()):
 			stuck = append(stuck, name)
 		// The API may not reach a worker's database. That load's own check comes before it changes anything.
 		case step.AsLoad() != nil && step.Host == "":

@@ -79,7 +79,7 @@ func (e *Engine) instantiate(ctx context.Context, head *headRecord, group string
 		run, err := newest.newRun(head, StartRequest{Group: group, Cycle: calendar.LastComplete(fire).Name})
 		if err == nil {
 			run.Due = fire.UTC()
-			_, err = e.create(ctx, weir, newest, run, false)
+			_, err = e.create(ctx, weir, newest, run, false, &StartPlan{})
 		}
 		// A conflict means that someone else has just created the run.
 		if err != nil && !errors.Is(err, store.ErrConflict) && !errors.Is(err, errNoArrivals) {

@@ -25,8 +25,10 @@ type Started struct {
 	Run     string `json:"run"`
 	Created bool   `json:"created"`
 	// Notices tell of what the run leaves as it is, although the user may expect otherwise.
-	Notices  []string `json:"notices,omitempty"`
-	Repeated bool     `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
+	Notices []string `json:"notices,omitempty"`
+	// Redo lists the other runs that are done again, since they have read what this one is to write.
+	Redo     []Affected `json:"redo,omitempty"`
+	Repeated bool       `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
 }
 
 // Start creates a run, or continues it and retries its failed steps. It does not wait.
@@ -54,12 +56,13 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 		if err != nil {
 			return err
 		}
-		if started.Created, err = e.create(ctx, actor, newest, run, request.Backfill); err == nil && !started.Created {
-			if err = e.resume(ctx, actor, run.ID, request); err == nil {
+		var plan StartPlan
+		if started.Created, err = e.create(ctx, actor, newest, run, request.Backfill, &plan); err == nil && !started.Created {
+			if err = e.resume(ctx, actor, run.ID, request, &plan); err == nil {
 				started.Notices, err = e.notices(ctx, run.ID, newest)
 			}
 		}
-		started.Run = run.ID.String()
+		started.Run, started.Redo, started.Notices = run.ID.String(), plan.Redo, append(plan.Notices, started.Notices...)
 		return err
 	})
 	// One machine has no tick unless weir serve runs, so this is when it catches up.
@@ -97,7 +100,7 @@ func (v *version) newRun(head *headRecord, request StartRequest) (*runRecord, er
 }
 
 // create does nothing if the run exists.
-func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *runRecord, wait bool) (bool, error) {
+func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *runRecord, wait bool, plan *StartPlan) (bool, error) {
 	var existing runRecord
 	if err := e.get(ctx, runKey(run.ID), &existing); err != nil || existing.exists() {
 		return false, err
@@ -124,13 +127,28 @@ func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *
 		}
 	}
 	detail := strings.TrimSpace(describeParams(run.Params) + " " + describeArrivals(run.Arrivals))
-	c.putRun(run, Entry{Actor: actor, Event: "created", Version: run.Version, Detail: detail})
-	if err := e.commit(ctx, &c); err != nil {
+	if err := e.commitStart(ctx, &c, e.newView(run, newest), Entry{Actor: actor, Event: "created", Version: run.Version, Detail: detail}, plan); err != nil {
 		return false, err
 	}
 	e.options.Observe(ctx, Event{Kind: EventRunCreated, ID: run.ID.Step(""), Status: Pending, Message: "by " + actor.Name})
 	e.launch(ctx, run.ID)
 	return true, nil
+}
+
+// commitStart stores a run that is to begin or go on, unless that would be refused as a redo. It tells plan of the rest.
+func (e *Engine) commitStart(ctx context.Context, c *change, v *view, entry Entry, plan *StartPlan) (err error) {
+	var notice *redoNotice
+	if clear(v.standings); v.run.Closed == nil {
+		if notice, err = e.foreseeStart(ctx, v, plan); err != nil {
+			return err
+		}
+	}
+	if notice != nil {
+		c.putRedone(v.run, *notice, entry)
+	} else {
+		c.putRun(v.run, entry)
+	}
+	return e.commit(ctx, c)
 }
 
 func (r *runRecord) addStarter(actor Actor) {

@@ -78,18 +78,24 @@ func (e *Engine) version(ctx context.Context, id string) (*version, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read version %s: %w", id, err)
 	}
-	loaded := &version{graphs: map[string]*graph{}}
+	loaded := &version{}
 	if err := decodeVersioned(encoded, "version "+id, versionFormat, loaded); err != nil {
 		return nil, err
 	}
-	for name := range loaded.Project.Groups {
-		loaded.graphs[name] = graphOf(loaded.Project, name)
-	}
+	loaded = loaded.withGraphs()
 	if len(e.versions) == cachedVersions {
 		clear(e.versions)
 	}
 	e.versions[id] = loaded
 	return loaded, nil
+}
+
+func (v version) withGraphs() *version {
+	v.graphs = map[string]*graph{}
+	for name := range v.Project.Groups {
+		v.graphs[name] = graphOf(v.Project, name)
+	}
+	return &v
 }
 
 func (e *Engine) newest(ctx context.Context) (*headRecord, *version, error) {
@@ -99,6 +105,9 @@ func (e *Engine) newest(ctx context.Context) (*headRecord, *version, error) {
 	}
 	if head.Version == "" {
 		return nil, nil, refuse(NotFound, "no definitions have been applied yet: run weir apply")
+	}
+	if e.supposed != nil {
+		return head, e.supposed, nil
 	}
 	newest, err := e.version(ctx, head.Version)
 	return head, newest, err

@@ -202,9 +202,8 @@ type Access struct {
 	audited, implied Tables
 }
 
-// Accesses gives that of each step of a group, in order. It is the same for every cycle and run.
-func (p *Project) Accesses(group string) []Access {
-	steps := p.Groups[group].Steps
+// sampleMacros gives each step of a group the macros of one cycle that stands for all.
+func (p *Project) sampleMacros(group string) (all []calendar.Macros) {
 	cycles, _ := p.Calendar(group) // the group has been checked
 	cycle, params := cycles.At(sampleTime), sampleParams(p.Groups[group].Params)
 	for name, param := range p.Groups[group].Params {
@@ -212,10 +211,19 @@ func (p *Project) Accesses(group string) []Access {
 			params[name], _ = calendar.NewValue(param.Type, string(*param.Default)) // so has the default
 		}
 	}
+	for _, step := range p.Groups[group].Steps {
+		macros, _ := p.inScopes(step, stepMacros(cycles, cycle, group, step, params)) // without them, names stay as written
+		all = append(all, macros)
+	}
+	return all
+}
+
+// Accesses gives that of each step of a group, in order. It is the same for every cycle and run.
+func (p *Project) Accesses(group string) []Access {
+	steps, macros := p.Groups[group].Steps, p.sampleMacros(group)
 	accesses, filled := make([]Access, len(steps)), filledTables{}
 	for i, step := range steps {
-		macros, _ := p.inScopes(step, stepMacros(cycles, cycle, group, step, params)) // without them, names stay as written
-		for _, use := range p.Uses(step, macros) {
+		for _, use := range p.Uses(step, macros[i]) {
 			p.note(&accesses[i], use, step.SQL != nil, filled)
 		}
 	}

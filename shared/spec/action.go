@@ -73,9 +73,9 @@ func (a Action) Kind() Kind {
 	return ""
 }
 
-// Repeatable reports whether an interrupted attempt can safely start again: it writes nothing, commits with a
+// Transactional reports whether an interrupted attempt can safely start again: it writes nothing, commits with a
 // receipt, or replaces its own files.
-func (a Action) Repeatable() bool {
+func (a Action) Transactional() bool {
 	if a.SQL != nil {
 		return a.SQL.Transaction == nil || *a.SQL.Transaction
 	}
@@ -150,6 +150,8 @@ type SQL struct {
 	File string `json:"file,omitempty"`
 	// Undo runs before the finished step is redone, and when it is rolled back.
 	Undo string `json:"undo,omitempty"`
+	// Repeatable says that doing the step twice is harmless, so that it may be redone with no undo.
+	Repeatable bool `json:"repeatable,omitempty"`
 	// Transaction, when false, commits each statement by itself, as VACUUM needs. Default: true.
 	Transaction *bool `json:"transaction,omitempty"`
 }
@@ -181,6 +183,8 @@ type Call struct {
 	Args []*Scalar `json:"args,omitempty"`
 	// Undo is SQL that runs before the finished step is redone, and when it is rolled back.
 	Undo string `json:"undo,omitempty"`
+	// Repeatable says that doing the step twice is harmless, so that it may be redone with no undo.
+	Repeatable bool `json:"repeatable,omitempty"`
 }
 
 // Routine is the name of the procedure or function.

@@ -103,7 +103,7 @@ func (p *parser) script(n *node, run, file string) *node {
 func (p *parser) checkSQL(n *node, sql *SQL, macros calendar.Macros) {
 	engines := p.database(n.get("connection"), sql.Connection)
 	split := sqltext.SplitTransaction
-	if !(Action{SQL: sql}).Repeatable() {
+	if !(Action{SQL: sql}).Transactional() {
 		split = sqltext.Split
 	}
 	read := someStatements(split)

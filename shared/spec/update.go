@@ -20,6 +20,8 @@ type Update struct {
 	Rules []UpdateRule `json:"rules"`
 	// Undo is SQL that runs before the finished step is redone, and when it is rolled back.
 	Undo string `json:"undo,omitempty"`
+	// Repeatable says that doing the step twice is harmless, so that it may be redone with no undo.
+	Repeatable bool `json:"repeatable,omitempty"`
 }
 
 // UpdateTarget is what an update may change.

@@ -13,14 +13,23 @@ type Mention struct {
 	Table string
 	// Verb says what the statement does to the table. It is empty if the table is only read.
 	Verb string
+	// Alias is the word after the table of a write.
+	Alias string
 	// Columns are those that a write lists.
 	Columns []Column
 	// Statement counts from 0.
 	Statement int
 }
 
-// Creates is the Verb of CREATE TABLE and CREATE VIEW.
-const Creates = "creates it"
+// The verbs. Creates is that of CREATE TABLE and CREATE VIEW.
+const (
+	Creates = "creates it"
+	empties = "empties it"
+	inserts = "inserts rows"
+	updates = "updates rows"
+	merges  = "merges rows"
+	deletes = "deletes rows"
+)
 
 // Column is one that a statement lists, with its type if the statement defines it.
 type Column struct{ Name, Type string }
@@ -71,17 +80,26 @@ func Names(sql, engine string) (names []string) {
 
 // Mentions finds tables by the words before them. It does not follow views, procedures or SQL that is built in text.
 func Mentions(sql, engine string) (all []Mention) {
-	var statement tableScanner
+	for _, statement := range scanEach(sql, engine) {
+		all = append(all, statement.found...)
+	}
+	return all
+}
+
+func scanEach(sql, engine string) (all []*tableScanner) {
+	statement := &tableScanner{}
 	for token := range withBlocks(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {
 		if token.Text == ";" {
-			all = append(all, statement.scan()...)
-			statement = tableScanner{number: statement.number + 1}
+			statement.found = statement.scan()
+			all, statement = append(all, statement), &tableScanner{number: statement.number + 1}
 		} else if token.Kind != Space && token.Kind != Comment {
 			statement.tokens = append(statement.tokens, token)
 		}
 	}
 	return all
 }
+
+func bareName(table string) string { return Folded(table[strings.LastIndexByte(table, '.')+1:]) }
 
 // tableScanner reads one statement.
 type tableScanner struct {
@@ -123,19 +141,19 @@ func (s *tableScanner) scan() []Mention {
 		case word == "select" || word == "delete":
 			*here = level{selects: true}
 		case word == "from" && s.is(i-1, "delete"):
-			s.write(i+1, "deletes rows")
+			s.write(i+1, deletes)
 		case word == "from" && here.selects && !s.is(i-1, "distinct"), word == "join", word == "using" && s.is(0, "delete merge with") && !s.is(i+1, "("):
 			here.listing = true
 			s.read(i + 1)
 		case word == "," && here.listing:
 			s.read(i + 1)
 		case word == "into" && !s.is(i+1, "outfile dumpfile strict"):
-			s.write(i+1, cmp.Or(map[string]string{"merge": "merges rows"}[s.word(i-1)], "inserts rows"))
+			s.write(i+1, cmp.Or(map[string]string{"merge": merges}[s.word(i-1)], inserts))
 		case word == "update" && !s.is(i-1, "for do key on then after before of or") && !s.is(0, "grant revoke"):
 			*here = level{selects: true}
-			s.write(i+1, "updates rows")
+			s.write(i+1, updates)
 		case word == "truncate" && i == 0:
-			s.write(i+1, "empties it")
+			s.write(i+1, empties)
 		case s.is(0, "create") && s.is(i, "table view") && len(s.found) == 0:
 			s.write(i+1, Creates)
 		case s.is(i, "where group order having limit union except intersect set returning window values when for"):
@@ -187,7 +205,7 @@ func (s *tableScanner) write(i int, verb string) {
 	if name == "" {
 		return
 	}
-	found := Mention{Table: name, Verb: verb, Statement: s.number}
+	found := Mention{Table: name, Verb: verb, Alias: s.word(end + countOf(s.is(end, "as"))), Statement: s.number}
 	if s.is(end, "(") && !s.is(end+1, "select with like") {
 		found.Columns = s.columns(end + 1)
 	}

@@ -9,6 +9,10 @@ import (
 // ErrNoUndo is the answer to a rollback of work that cannot be taken back.
 var ErrNoUndo = errors.New("the step has no undo, so it cannot be rolled back")
 
+// ErrOnlyOnce is the answer to a redo that would build on the step's own earlier work.
+var ErrOnlyOnce = errors.New("the step has been done before in this cycle, and has no undo, so it changed nothing. " +
+	"Give it an undo, or repeatable: true if doing it twice is harmless")
+
 // ForUndo gives a job the macros of the attempt that it undoes, whose parameters may have been different.
 func ForUndo(job engine.Job) engine.Job {
 	if job.UndoMacros.Run != "" {

@@ -26,6 +26,8 @@ type Dialect struct {
 	// as SQL; the key's name; the column, as SQL, or NULL if some rows may be hidden; and the name of the one that it refers
 	// to. With Links, Cascades includes a key of table to itself.
 	Links func(table Table) string
+	// Children gives a query for the names of the other tables that have a foreign key to table, which is SQL.
+	Children func(table string) string
 	// Dependents gives a query for the names of the views and the like that would break if table, which is SQL, were dropped.
 	Dependents func(table string) string
 	// Intercepts, if set, gives a query that has a row if a trigger or the like could drop a row on its way into table.

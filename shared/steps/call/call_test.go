@@ -75,7 +75,7 @@ func TestUndo(t *testing.T) {
 	const value = `it's'); drop table notes; --\`
 	site := open(t)
 	job := stepstest.Job(t, `call: {connection: dw, procedure: note, args: ["{{params.text}}"], undo: "delete from notes"}`, nil, map[string]string{"text": value})
-	if job.Step.Repeatable() || !job.Step.Undoable() {
+	if job.Step.Transactional() || !job.Step.Undoable() {
 		t.Error("a call cannot be repeated freely, and this one can be undone")
 	}
 	for _, c := range []struct {

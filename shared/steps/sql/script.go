@@ -35,7 +35,7 @@ func prepare(job engine.Job, dialect warehouse.Dialect, text, file, key string) 
 		return fmt.Sprintf("line %d of %s", line, key)
 	}
 	split := sqltext.Split
-	if job.Step.Repeatable() {
+	if job.Step.Transactional() {
 		split = sqltext.SplitTransaction
 	}
 	written, err := split(text, dialect.Engine)

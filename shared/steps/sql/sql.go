@@ -2,8 +2,10 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
@@ -23,7 +25,7 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 	if err != nil {
 		return result, err
 	}
-	if job.Step.Repeatable() {
+	if job.Step.Transactional() {
 		return Once(ctx, db, job, result, definition.Undo, func(tx warehouse.Tx, result *engine.Result) error {
 			changed, err := work.run(ctx, tx, job.Log)
 			work.record(result, changed)
@@ -69,12 +71,20 @@ func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job
 	if err != nil {
 		return err
 	}
-	stands := receipt.Redo || job.Undo && !receipt.Undone
-	if job.Rollback && stands && len(undo) == 0 {
-		return steps.ErrNoUndo
+	for _, done := range job.TakeBack {
+		if err := TakeBack(ctx, tx, done, job); err != nil {
+			return err
+		}
 	}
-	if !stands {
+	switch stands, err := receipt.Stands(ctx, tx); {
+	case err != nil:
+		return err
+	case !stands:
 		undo = nil
+	case len(undo) == 0 && job.Rollback:
+		return steps.ErrNoUndo
+	case len(undo) == 0 && job.OnlyOnce:
+		return steps.ErrOnlyOnce
 	}
 	changed, err := undo.run(ctx, tx, job.Log)
 	if err != nil {
@@ -89,10 +99,27 @@ func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job
 	return receipt.Commit(ctx, tx, *result)
 }
 
+// TakeBack runs the undo of an sql or update step within the transaction of another job, unless that has been done.
+func TakeBack(ctx context.Context, tx warehouse.Tx, done, by engine.Job) error {
+	_, _, text := done.Step.Script()
+	undo, err := prepare(steps.ForUndo(done), tx.Dialect(), text, "", "the undo of "+done.ID.String())
+	if err != nil {
+		return err
+	}
+	if stood, err := receipts.TakeBack(ctx, tx, done, by.ID); !stood || err != nil {
+		return err
+	}
+	_, err = undo.run(ctx, tx, cmp.Or(by.Log, io.Discard))
+	return err
+}
+
 // UndoInSession runs the undo of a step that has no receipt, if the job calls for it, and tells whether it did.
 func UndoInSession(ctx context.Context, db warehouse.Database, job engine.Job, text string) (bool, error) {
 	if job.Rollback && text == "" {
 		return false, steps.ErrNoUndo
+	}
+	if job.Undo && job.OnlyOnce {
+		return false, steps.ErrOnlyOnce
 	}
 	undo, err := prepare(steps.ForUndo(job), db.Dialect(), text, "", "undo")
 	if err != nil || len(undo) == 0 || !job.Undo && !job.Rollback {

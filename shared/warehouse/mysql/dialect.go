@@ -21,7 +21,7 @@ var names = warehouse.Dialect{QuoteMark: "`", Fold: func(name string) string { r
 var Dialect = warehouse.Dialect{
 	Engine: sqltext.MySQL, QuoteMark: names.QuoteMark, Fold: names.Fold, MaxName: 64, NoNaN: true, DDLCommits: true,
 	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, TableOptions: tableOptions, FitRow: fitRow,
-	Cascades: cascades, Links: links, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
+	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 	NotDistinct: "%s <=> %s", NullsLast: "%[1]s is null, %[1]s", Bytewise: bytewise, IndexColumns: indexColumns, CreateScratch: createScratch,
 	NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0", Merging: merging, Layout: layout,
 }

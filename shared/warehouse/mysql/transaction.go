@@ -61,6 +61,18 @@ func (tx *transaction) end(ctx context.Context, err error) error {
 	return err
 }
 
+// Try runs work under a savepoint, which a deadlock would have ended with the whole transaction.
+func (tx *transaction) Try(ctx context.Context, work func() error) error {
+	if _, err := tx.Exec(ctx, "savepoint weir_try"); err != nil {
+		return err
+	}
+	err := work()
+	if err != nil && tx.session.script(ctx, "rollback to savepoint weir_try") == nil {
+		tx.failed = nil
+	}
+	return err
+}
+
 func (tx *transaction) note(err error) error {
 	tx.failed = cmp.Or(tx.failed, err)
 	return err

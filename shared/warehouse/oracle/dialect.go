@@ -22,7 +22,7 @@ var names = warehouse.Dialect{Fold: strings.ToUpper}
 var Dialect = warehouse.Dialect{
 	Engine: sqltext.Oracle, Fold: names.Fold, MaxName: 128, DDLCommits: true, EmptyIsNull: true,
 	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, OwnText: ownText,
-	Cascades: cascades, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies", PrimaryKey: primaryKey,
+	Cascades: cascades, Children: children, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies", PrimaryKey: primaryKey,
 	LimitRows: limitRows, Identical: identical, ScratchPrefix: "ora$ptt_", CreateScratch: createScratch,
 	Layout: layout, Merging: warehouse.Merging{Update: updatePaired, KeyType: keyType, HashJoins: true},
 }

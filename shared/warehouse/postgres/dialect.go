@@ -12,7 +12,7 @@ import (
 var Dialect = warehouse.Dialect{
 	Engine: "postgres", Fold: fold, Literal: literal, TypeName: typeName, MaxName: 63, NoNUL: true,
 	Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey, TakesOdd: true, ParallelInserts: true, Intercepts: intercepts,
-	Cascades: cascades, Links: links, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'",
+	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'",
 	Bytewise: bytewise, Merging: merging, Layout: layout,
 }
 
@@ -38,6 +38,10 @@ func links(table warehouse.Table) string {
 		from pg_constraint, unnest(conkey, confkey) as k (child_number, parent_number), pg_attribute as child, pg_attribute as parent
 		where (child.attrelid, child.attnum, parent.attrelid, parent.attnum) = (conrelid, child_number, confrelid, parent_number)
 		and confrelid = to_regclass(%s) and confdeltype in ('c', 'n', 'd') and conparentid = 0 order by 1, 2`, literal(table.SQL))
+}
+
+func children(table string) string {
+	return fmt.Sprintf("select conrelid::regclass from pg_constraint where confrelid = to_regclass(%s) and conrelid <> confrelid", literal(table))
 }
 
 // dependents leaves out what goes with the table, such as its own constraints.

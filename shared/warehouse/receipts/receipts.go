@@ -175,6 +175,29 @@ func (r *Receipt) readDone(ctx context.Context, tx warehouse.Tx) error {
 	return nil
 }
 
+// TakeBack notes that a job's work is undone in another step's transaction, and tells whether it stood until now.
+func TakeBack(ctx context.Context, tx warehouse.Tx, job engine.Job, by engine.StepID) (bool, error) {
+	r := receiptOf(job, tx.Dialect())
+	if err := r.prepareTable(ctx, tx); err != nil {
+		return false, err
+	}
+	result, err := json.Marshal(engine.Result{Summary: "its work had been taken back by " + by.String()})
+	if err != nil {
+		return false, err
+	}
+	stood, err := tx.Exec(ctx, fmt.Sprintf("update %s set undone = 1, result = %s where %s and done_attempt > 0 and undone = 0", r.table, r.dialect.Text(string(result)), r.ofStep))
+	return stood > 0, err
+}
+
+// Stands tells whether there is earlier work of the step to undo. Another step may have taken it back since the claim.
+func (r *Receipt) Stands(ctx context.Context, tx warehouse.Tx) (bool, error) {
+	if !r.Redo && (!r.job.Undo || r.Undone) {
+		return false, nil
+	}
+	err := r.readDone(ctx, tx)
+	return r.Redo || r.job.Undo && !r.Undone, err
+}
+
 // standingElsewhere matches the row of another state, such as one that was lost, whose work is in the database.
 func (r *Receipt) standingElsewhere() string {
 	return r.ofStep + " and done_attempt > 0 and undone = 0 and state <> " + r.dialect.Text(r.job.State)

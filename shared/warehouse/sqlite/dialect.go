@@ -12,7 +12,7 @@ import (
 var Dialect = warehouse.Dialect{
 	Engine: "sqlite", Fold: func(name string) string { return name }, Literal: literal, TypeName: typeName, NoNaN: true, NoLimits: true,
 	Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
-	Cascades: cascades, Links: links, Dependents: dependents, InsertFrom: insertFrom, NotDistinct: "%s is %s", Bytewise: bytewise, TypedLiteral: typedLiteral,
+	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, NotDistinct: "%s is %s", Bytewise: bytewise, TypedLiteral: typedLiteral,
 	Merging: merging, Layout: layout,
 }
 
@@ -35,6 +35,11 @@ func cascading(table warehouse.Table) string {
 	return fmt.Sprintf(`from sqlite_schema, pragma_foreign_key_list(name) as k
 		where type = 'table' and 'main."' || replace(k."table", '"', '""') || '"' = %s collate nocase
 		and k.on_delete in ('CASCADE', 'SET NULL', 'SET DEFAULT')`, literal(table.SQL))
+}
+
+func children(table string) string {
+	return fmt.Sprintf(`select name from sqlite_schema, pragma_foreign_key_list(name) as k
+		where type = 'table' and k."table" = %s collate nocase and name <> k."table" collate nocase`, literal(warehouse.Dialect{Fold: strings.ToLower}.Bare(table)))
 }
 
 // dependents goes by the table's name as a word in their SQL, since SQLite records no more.

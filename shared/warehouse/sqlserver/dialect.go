@@ -20,7 +20,7 @@ var names = warehouse.Dialect{Fold: func(name string) string { return name }, Br
 var Dialect = warehouse.Dialect{
 	Engine: sqltext.SQLServer, Fold: names.Fold, Brackets: true, MaxName: 128, NoNaN: true,
 	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, OwnText: ownText,
-	Cascades: cascades, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
+	Cascades: cascades, Children: children, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
 	Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules", PrimaryKey: primaryKey,
 	LimitRows: limitRows, Bytewise: bytewise, NotDistinct: "exists (select %s intersect select %s)",
 	NullsLast: "case when %[1]s is null then 1 else 0 end, %[1]s", ScratchPrefix: "#", CreateScratch: createScratch,

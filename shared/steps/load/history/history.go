@@ -71,6 +71,8 @@ type entry struct {
 	// Void is set if the load has been rolled back while a later one had replaced this entry's rows. The entry is lifted
 	// with that one.
 	Void bool `json:"void,omitempty"`
+	// Superseded is set too if it was a redo that made the entry void, and the load's later entry stands.
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 func (e entry) appends() bool { return e.Slice == "" && e.Merge == nil }

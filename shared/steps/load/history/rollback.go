@@ -94,11 +94,6 @@ func (h *History) restore(ctx context.Context, tx warehouse.Tx, target string) (
 	if err := l.takeBack(ctx, h.load); err != nil {
 		return done, err
 	}
-	for _, e := range l.voided {
-		if err := h.save(ctx, tx, e); err != nil {
-			return done, err
-		}
-	}
 	if err := l.liftAll(ctx, tx, &done); err != nil {
 		return done, err
 	}
@@ -111,12 +106,17 @@ func (h *History) restore(ctx context.Context, tx warehouse.Tx, target string) (
 }
 
 func (l *layers) liftAll(ctx context.Context, tx warehouse.Tx, done *Restored) error {
+	for _, e := range l.voided {
+		if err := l.save(ctx, tx, e); err != nil {
+			return err
+		}
+	}
 	for i := 0; ; i++ {
 		for _, part := range l.partly {
 			if part.after != i {
 				continue
 			}
-			if err := l.unmerge(ctx, tx, *l.table, part.entry, part.under, done); err != nil {
+			if err := l.liftPart(ctx, tx, *l.table, part, done); err != nil {
 				return err
 			}
 		}

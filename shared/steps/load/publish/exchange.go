@@ -64,7 +64,7 @@ func (p *publication) inserter(ctx context.Context) (func(context.Context, wareh
 }
 
 func (p *publication) begin(ctx context.Context) (*history.Change, error) {
-	return p.history.Begin(ctx, p.tx, p.target, p.created, p.slice(), p.own(p.stamps))
+	return p.history.Begin(ctx, p.tx, p.target, p.created || p.bare, p.slice(), p.own(p.stamps))
 }
 
 // slice is the condition for the rows that a replace or a sync answers for. Other modes have none.

@@ -62,9 +62,9 @@ func (h *heldLoad) Apply(ctx context.Context, sampled bool) (steps.Applied, erro
 
 // unfilled names the table's columns that do not get their values from the held rows, and that are not the same at
 // each try: the time of loading, and whatever a default or a trigger may fill.
-func (h *heldLoad) unfilled() (names []string) {
-	for _, column := range h.target.Columns {
-		filled := slices.ContainsFunc(h.shape.Columns, func(c Column) bool { return c.Name == column.Name })
+func (p *publication) unfilled() (names []string) {
+	for _, column := range p.target.Columns {
+		filled := slices.ContainsFunc(p.shape.Columns, func(c Column) bool { return c.Name == column.Name })
 		if !filled && (!steps.IsStamp(column.Name) || strings.EqualFold(column.Name, steps.TimeStamp)) {
 			names = append(names, column.Name)
 		}

@@ -61,7 +61,7 @@ func (p *publication) merge(ctx context.Context) error {
 		}
 	}
 	p.merged = &m.counts
-	p.counted = engine.TableChange{Inserted: m.counts.Inserted, Updated: m.counts.Updated, Deleted: m.counts.Deleted}
+	p.counted = engine.TableChange{Inserted: m.counts.Inserted, Updated: m.counts.Updated + p.superseded.Returned, Deleted: m.counts.Deleted + p.superseded.Removed}
 	return nil
 }
 
@@ -164,6 +164,11 @@ func (m *merge) apply(ctx context.Context) error {
 	if err := part.keepForRollback(ctx, change, allKeys); err != nil {
 		return err
 	}
+	if m.Mode == spec.Upsert {
+		if err := m.supersede(ctx, change); err != nil {
+			return err
+		}
+	}
 	if err := part.remove(ctx); err != nil {
 		return err
 	}
@@ -231,8 +236,6 @@ func (m *merge) keepForRollback(ctx context.Context, change *history.Change, key
 	count := c.Inserted + c.Updated + c.Deleted + c.Unchanged
 	if m.Mode == spec.Sync {
 		keys, count = fmt.Sprintf("%s where %s <> %d", m.keysOf(m.action(), m.outer), m.action(), history.Unchanged), c.Inserted+c.Updated
-	} else if err := m.warnOfLeftovers(ctx, change); err != nil {
-		return err
 	}
 	if count > 0 {
 		if err := change.KeepKeys(ctx, keys, c.Inserted); err != nil {

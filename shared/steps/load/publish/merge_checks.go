@@ -10,7 +10,6 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -231,16 +230,4 @@ func (m *merge) countGone(ctx context.Context) error {
 	}
 	return fmt.Errorf("the sync would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, raise max_deletes",
 		gone, steps.Count(all, "row"), m.table, limit, m.shape.Source)
-}
-
-// warnOfLeftovers tells of the rows that a redo no longer brings. They stay, since an upsert deletes nothing.
-func (m *merge) warnOfLeftovers(ctx context.Context, change *history.Change) error {
-	if m.Incremental != nil {
-		return nil
-	}
-	left, err := change.Leftovers(ctx, m.batch)
-	if left > 0 {
-		m.warn("%s no longer has %s that an earlier attempt wrote to %s; to take them back, use weir rollback and then run again", m.shape.Source, steps.Count(left, "row"), m.table)
-	}
-	return err
 }

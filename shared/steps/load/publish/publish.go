@@ -37,6 +37,10 @@ type publication struct {
 	sample     engine.HeldChange
 	partsTable string
 	warnings   []string
+	// superseded is what an upsert took back of its earlier attempts. bare is set if a load created the table, and all
+	// that loads put in it has been taken back.
+	superseded history.Restored
+	bare       bool
 	// expired counts the rows that keep has deleted by then, and emptied are the partitions that held only those.
 	expired int64
 	emptied []warehouse.Partition
@@ -113,6 +117,9 @@ func (p *publication) prepare(ctx context.Context, tx warehouse.Tx) error {
 
 // apply changes the rows, and ends with the receipt.
 func (p *publication) apply(ctx context.Context) (result engine.Result, err error) {
+	if err := p.takeBack(ctx); err != nil {
+		return result, err
+	}
 	switch {
 	case p.target.SQL == "":
 	case p.Mode.Merges() && len(p.shape.Columns) == 0:
@@ -177,7 +184,7 @@ func (p *publication) result(report Report) engine.Result {
 		result.Rows.Merged = p.merged
 		result.Summary += " (" + describeMerge(*p.merged) + ")"
 	}
-	result.Summary += report.Remarks
+	result.Summary += p.describeSuperseded() + report.Remarks
 	if p.expired > 0 {
 		result.Summary += fmt.Sprintf("; keep dropped %s of %s", steps.Count(p.expired, "row"), p.dialect.Bare(p.target.SQL))
 	}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store"
+)
+
+// Work is taken back in the reverse of the order in which it was done. So before a step is redone, or undone, its own
+// transaction takes back the void work that lies on its tables: that of later cycles, and of the steps that follow it.
+
+// prepareRedo tells an assignment what it may find of earlier work, and what to do about it.
+func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) error {
+	step := w.definition
+	if _, run, _ := step.Script(); run == "" && step.AsLoad() == nil || !w.graph.has(step.Name) {
+		return nil
+	}
+	a.OnlyOnce = step.AsLoad() == nil && w.graph.redo()[step.Name].Harm != ""
+	if w.run.Redone.IsZero() && w.run.Renewed == 0 {
+		return nil
+	}
+	v, err := e.viewAlone(ctx, w.id.RunID)
+	if err != nil || !v.graph.has(step.Name) {
+		return err
+	}
+	a.OnlyOnce = v.repeatHarms(step.Name)
+	if step.AsLoad() == nil && !undoneInTransaction(step) {
+		return nil
+	}
+	t := &takingBack{by: step, tables: slices.Clone(v.graph.access()[step.Name].Writes.Named())}
+	followers := v.graph.after(step.Name)
+	t.gather(v, func(name string) bool { return followers[name] && (v.void(name) || v.holds(name)) })
+	for run, err := range scan[runSummary](ctx, e, store.Query{Partition: changedPartition(w.id.Group), After: v.run.place()}) {
+		if err != nil {
+			return err
+		}
+		later, err := e.viewAlone(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		// Work that no later cycle has built on may stay until its own redo.
+		found := len(t.work)
+		t.gather(later, func(name string) bool {
+			return later.void(name) && (len(t.work) > found || later.graph.buildsOnItself(name))
+		})
+	}
+	for _, work := range slices.Backward(t.work) {
+		undo, err := e.describeUndo(ctx, work.view, work.name)
+		if err != nil {
+			return err
+		}
+		if undo.Version == a.Version && undo.Project.Name == a.Project.Name {
+			undo.Project = nil
+		}
+		a.TakeBack = append(a.TakeBack, undo)
+	}
+	return nil
+}
+
+// takingBack gathers work in the order in which it was done.
+type takingBack struct {
+	by *spec.Step
+	// tables are those that the work so far has written.
+	tables spec.Tables
+	work   []doneWork
+}
+
+type doneWork struct {
+	*view
+	name string
+}
+
+func (t *takingBack) gather(v *view, counts func(name string) bool) {
+	for _, name := range slices.Backward(v.graph.lastFirst()) {
+		step, writes := v.graph.byName[name], v.graph.access()[name].Writes.Named()
+		liesOn := t.tables.Overlap(writes) || t.tables.Overlap(v.graph.redo()[name].UndoReads)
+		if liesOn && v.step(name).mayHaveWritten() && (undoneInTransaction(step) || isLifted(step) && isLifted(t.by)) && counts(name) {
+			t.tables, t.work = append(t.tables, writes...), append(t.work, doneWork{v, name})
+		}
+	}
+}
+
+func undoneInTransaction(step *spec.Step) bool {
+	_, _, undo := step.Script()
+	return undo != "" && step.Transactional()
+}
+
+// isLifted is true of a merge whose source can give its rows again, as that of an incremental one may not.
+func isLifted(step *spec.Step) bool { return replaces(step) && step.AsLoad().Mode.Merges() }
+
+// buildsOnItself tells whether what a step does in one cycle depends on what it did in the cycles before.
+func (g *graph) buildsOnItself(name string) bool {
+	return isLifted(g.byName[name]) || g.looksBackOn(name, name)
+}
+
+// describeUndo describes a step's finished work as its run now defines it, since an undo may have been added or mended.
+func (e *Engine) describeUndo(ctx context.Context, v *view, name string) (Assignment, error) {
+	record := *v.step(name)
+	record.Latest.Version, record.Latest.Params, record.Latest.Rollback = v.run.Version, v.run.Params, true
+	return e.describe(ctx, &claimed{id: v.run.ID.Step(name), run: v.run, record: &record, version: v.version, definition: v.graph.byName[name], graph: v.graph})
+}

@@ -1,0 +1,168 @@
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/sqltext"
+)
+
+// Lookback is a table of which a step reads the rows of earlier cycles. With no Span, Weir cannot tell whether it does.
+type Lookback struct {
+	Table Table
+	Span  sqltext.Span
+}
+
+// In tells whether the table is one of some others, whatever their schemas.
+func (l Lookback) In(tables Tables) bool {
+	return slices.ContainsFunc(tables, func(table Table) bool { return table.bare().overlaps(l.Table.bare()) })
+}
+
+// Reaches tells whether a step of one cycle reads, or may read, the rows of an earlier one.
+func (l Lookback) Reaches(cycles calendar.Calendar, own, earlier calendar.Cycle) bool {
+	sameYear := own.Begin.Year() == earlier.Begin.Year()
+	switch l.Span {
+	case sqltext.Previous:
+		return cycles.Previous(own).Name == earlier.Name
+	case sqltext.LastYear:
+		return cycles.LastYear(own).Name == earlier.Name
+	case sqltext.SameMonth:
+		return sameYear && own.Begin.Month() == earlier.Begin.Month()
+	case sqltext.SameYear:
+		return sameYear
+	}
+	return true
+}
+
+// query is SQL, with its macros, by which a step reads.
+type query struct{ connection, sql string }
+
+func selection(connection, table, sql, where string) query {
+	if table != "" {
+		sql = "select * from " + table
+	}
+	return query{connection, sql + "\n where " + where}
+}
+
+func (s *Step) queries() (all []query) {
+	switch {
+	case s.Load != nil:
+		from := s.Load.From
+		all = append(all, selection(from.Connection, from.Table, from.Query, from.Where))
+		for _, column := range s.Load.Columns {
+			if lookup := column.Lookup; lookup != nil {
+				all = append(all, selection(cmp.Or(lookup.Connection, s.Load.To.Connection), lookup.Table, "", lookup.Where))
+			}
+		}
+	case s.Match != nil:
+		for _, side := range s.Match.Sides() {
+			all = append(all, selection(side.Connection, side.Table, side.Query, side.Where))
+		}
+	case s.Export != nil:
+		from := s.Export.From
+		all = append(all, selection(from.Connection, from.Table, from.Query, from.Where))
+	case s.SQL != nil || s.Update != nil:
+		connection, run, _ := s.Script()
+		all = append(all, query{connection, run})
+	}
+	return all
+}
+
+func (g *redoing) lookbacks(i int) (all []Lookback, live []string) {
+	step := g.group.Steps[i]
+	add := func(table Table, spans ...sqltext.Span) {
+		for _, span := range spans {
+			if found := (Lookback{table, span}); !slices.Contains(all, found) {
+				all = append(all, found)
+			}
+		}
+	}
+	if table, texts, opaque := g.opaque(i); opaque {
+		for _, text := range texts {
+			add(table, sqltext.SpansIn(text)...)
+		}
+		add(table, "")
+	}
+	if load := step.Load; load != nil && load.From.File != "" && !sqltext.Dated(load.From.File) && g.group.Watch() == nil {
+		live = append(live, load.From.File)
+	}
+	timeless := g.timeless(i)
+	for _, q := range step.queries() {
+		for _, reach := range sqltext.Reaches(q.sql, g.project.engineOf(q.connection)) {
+			growing := slices.DeleteFunc(slices.Clone(reach.Tables), func(name string) bool { return !g.grows(i, g.table(i, q.connection, name)) })
+			for _, name := range reach.Tables {
+				table := g.table(i, q.connection, name)
+				foreign := !slices.ContainsFunc(g.access, func(a Access) bool { return Lookback{Table: table}.In(a.Writes.Named()) })
+				if foreign {
+					// It may be a view of any table.
+					table.Name = ""
+				}
+				add(table, reach.Spans...)
+				loose := slices.Contains(growing, name) && reach.Pins < len(growing) || foreign && reach.Pins == 0
+				switch {
+				case !loose:
+				case !foreign && Lookback{Table: table}.In(g.access[i].Writes.Named()):
+					if !timeless {
+						add(table, sqltext.AllEarlier)
+					}
+				case len(reach.Spans) == 0:
+					if live = append(live, name); !timeless {
+						add(table, "")
+					}
+				}
+			}
+		}
+	}
+	return all, slices.Compact(live)
+}
+
+// opaque gives, for a step whose work Weir cannot read, the tables that it may read and the texts that it is given.
+func (g *redoing) opaque(i int) (table Table, texts []string, is bool) {
+	step := g.group.Steps[i]
+	if shell := step.Shell; shell != nil {
+		for _, name := range slices.Sorted(maps.Keys(shell.Env)) {
+			texts = append(texts, string(shell.Env[name]))
+		}
+		return Table{}, append(texts, shell.Run), shell.MayReadTables()
+	}
+	connection, run, _ := step.Script()
+	if step.Call != nil {
+		for _, arg := range step.Call.Args {
+			texts = append(texts, string(*cmp.Or(arg, new(Scalar))))
+		}
+	}
+	callsRoutine := slices.ContainsFunc(g.repetitions[i].Doubts, func(d sqltext.Doubt) bool { return d.Table == "" })
+	return Table{Database: g.project.Connections[connection]}, append(texts, run), callsRoutine
+}
+
+// timeless is true of a step that leaves the same rows whichever cycle runs it, so that one redo mends them all.
+func (g *redoing) timeless(i int) bool {
+	step := g.group.Steps[i]
+	if slices.ContainsFunc(step.queries(), func(q query) bool { return sqltext.Dated(q.sql) }) || step.Export != nil {
+		return false
+	}
+	if load := step.AsLoad(); load != nil {
+		return load.Mode != Append && !sqltext.Dated(load.To.Table+load.To.Where)
+	}
+	_, _, undo := step.Script()
+	return undo == "" && len(g.repetitions[i].Doubts) == 0 || step.declaredRepeatable()
+}
+
+// grows tells whether a step finds the rows of several cycles in a table. It does not where a step before it has just
+// replaced them all. Nor does it after a merge, since that is never redone without the later cycles.
+func (g *redoing) grows(i int, table Table) bool {
+	written := false
+	for other, step := range g.group.Steps {
+		if !(Lookback{Table: table}).In(g.access[other].Writes.Named()) {
+			continue
+		}
+		extent, _ := g.cleared(other, table)
+		if load := step.AsLoad(); g.waitsFor[i].Bit(other) == 1 && (extent.Whole || load != nil && load.Mode.Merges()) {
+			return false
+		}
+		written = true
+	}
+	return written
+}
