@@ -61,10 +61,14 @@ func (g *graph) looksBackOn(reader, writer string) bool {
 
 // hasLaterReaders tells whether a run that goes on now may do so behind later cycles that would have read its rows.
 func (e *Engine) hasLaterReaders(ctx context.Context, v *view) (bool, error) {
-	if old, err := e.hasLaterRuns(ctx, v); !old || err != nil {
-		return false, err
+	// The schedule creates runs in order, so it is spared the read unless a step is known to need it.
+	scheduled := len(v.run.Starters) == 0
+	if !slices.ContainsFunc(v.graph.steps, func(step *spec.Step) bool {
+		return slices.ContainsFunc(v.graph.redo()[step.Name].Lookbacks, func(l spec.Lookback) bool { return l.Span != "" || !scheduled })
+	}) {
+		return false, nil
 	}
-	return v.graph.looksBack(), nil
+	return e.hasLaterRuns(ctx, v)
 }
 
 func (e *Engine) hasLaterRuns(ctx context.Context, v *view) (bool, error) {
