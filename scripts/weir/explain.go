@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 	if len(status.ChangedSince) > 0 {
 		first := engine.RunID{Group: id.Group, Cycle: status.ChangedSince[0]}
 		to.Print(screen.Yellow, "An earlier cycle has changed since this run began: %s. To redo those that follow it: %s",
-			strings.Join(status.ChangedSince, ", "), a.commandLine("rerun", first.String(), "--through", id.Cycle))
+			strings.Join(status.ChangedSince, ", "), a.commandLine("rerun", first.String(), "--through", cmp.Or(status.Through, id.Cycle)))
 	}
 	for _, step := range status.Steps {
 		for _, warning := range step.Warnings {
@@ -45,7 +46,7 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 	}
 	for _, step := range status.Steps {
 		if step.Status == engine.Failed && !step.Optional {
-			a.explainFailure(to, id.Step(step.Name), step)
+			a.explainFailure(to, id.Step(step.Name), step, a.rerunLine(status))
 		}
 	}
 	switch status.Status {
@@ -67,8 +68,15 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 	case engine.Stopped:
 		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, status.Reason, a.runLine(id))
 	case engine.Skipped:
-		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, status.Reason, a.commandLine("rerun", id.String()))
+		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, status.Reason, a.rerunLine(status))
 	}
+}
+
+func (a *app) rerunLine(status engine.RunStatus) string {
+	if status.Through != "" {
+		return a.commandLine("rerun", status.Run, "--through", status.Through)
+	}
+	return a.commandLine("rerun", status.Run)
 }
 
 func (a *app) offerDecisions(to *screen.Screen, id engine.StepID, run engine.RunStatus, flags ...string) {
@@ -101,10 +109,10 @@ func origin(run engine.RunStatus, audit string) string {
 	return name
 }
 
-func (a *app) explainFailure(to *screen.Screen, id engine.StepID, step engine.StepStatus) {
+func (a *app) explainFailure(to *screen.Screen, id engine.StepID, step engine.StepStatus, rerun string) {
 	if step.Decision != nil && step.Decision.Choice == engine.ChoiceReject {
 		to.Print(screen.Red, "%s was %s", id, step.Reason)
-		to.Print(screen.Plain, "  Once the data is put right:  %s", a.commandLine("rerun", id.RunID.String()))
+		to.Print(screen.Plain, "  Once the data is put right:  %s", rerun)
 		return
 	}
 	to.Print(screen.Red, "%s failed: %s", id, step.Reason)
@@ -112,7 +120,7 @@ func (a *app) explainFailure(to *screen.Screen, id engine.StepID, step engine.St
 	switch {
 	case step.Kind == spec.KindAudit && step.Evidence != "":
 		look = "evidence"
-		again += "\n  Redo all:   " + a.commandLine("rerun", id.RunID.String())
+		again += "\n  Redo all:   " + rerun
 	case step.Rows != nil && step.Rows.Rejected > 0:
 		look = "rejects"
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -121,6 +122,10 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 			o.sayWhoCarriesOn(s, id.RunID)
 		case o.choice != engine.ChoiceSkip:
 			o.err.Print(screen.Plain, "To start it again: %s", o.runLine(id.RunID))
+			// Runs of other groups wait for this one, but its own later cycles go on without it.
+			if later := slices.DeleteFunc(runsOf(done.Redo), func(run engine.RunID) bool { return run.Group != id.Group }); len(later) > 0 {
+				o.sayWhoCarriesOn(s, later...)
+			}
 		}
 	})
 }

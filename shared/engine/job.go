@@ -23,7 +23,7 @@ type Job struct {
 	// step runs its undo. Work that has been taken back already is no error.
 	Rollback bool
 	// TakeBack describes, last first, the void work of other steps and cycles that lies on this step's tables. The step's
-	// transaction first takes back whatever of it still stands.
+	// transaction first takes back whatever of it still stands. For a step that has none, Supervise has done so.
 	TakeBack []Job
 	// OnlyOnce is set if the step has no undo, and must fail rather than build on its own earlier work.
 	OnlyOnce bool

@@ -150,6 +150,7 @@ func (s *spreading) voidLater(ctx context.Context, v *view, notice redoNotice, e
 		if redo, err = s.withReplaced(ctx, v, redo); err != nil {
 			return nil, err
 		}
+		v.run.Stopped = slices.DeleteFunc(v.run.Stopped, func(string) bool { return asked })
 		k, err := s.void(ctx, v, redo)
 		if err != nil {
 			return nil, err

@@ -32,8 +32,10 @@ type RunStatus struct {
 	Rollback string   `json:"rollback,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
 	// ChangedSince names the earlier cycles that were redone after this run had begun.
-	ChangedSince []string     `json:"changed_since,omitempty"`
-	Steps        []StepStatus `json:"steps,omitempty"`
+	ChangedSince []string `json:"changed_since,omitempty"`
+	// Through is the later cycle that a rerun has to go through, where the status is one that may call for a rerun.
+	Through string       `json:"through,omitempty"`
+	Steps   []StepStatus `json:"steps,omitempty"`
 }
 
 // StepStatus is where a step stands. A step that is to be redone is pending, and shows nothing of its void attempt.
@@ -86,8 +88,17 @@ func (e *Engine) Status(ctx context.Context, id RunID) (RunStatus, error) {
 	if status.Notices, err = e.needsNotices(ctx, v); err != nil {
 		return status, err
 	}
-	status.ChangedSince, err = e.changedSince(ctx, v)
-	return status, err
+	if status.ChangedSince, err = e.changedSince(ctx, v); err != nil {
+		return status, err
+	}
+	if len(status.ChangedSince) > 0 || status.Status == Failed || status.Status == Skipped {
+		last, err := e.lastReplacer(ctx, v, v.run.summary())
+		if last.ID != id {
+			status.Through = last.ID.Cycle
+		}
+		return status, err
+	}
+	return status, nil
 }
 
 func (v *view) stepStatus(name string) StepStatus {

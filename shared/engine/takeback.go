@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/spec"
@@ -10,11 +11,12 @@ import (
 
 // Work is taken back in the reverse of the order in which it was done. So before a step is redone, or undone, its own
 // transaction takes back the void work that lies on its tables: that of later cycles, and of the steps that follow it.
+// A step that has no such transaction first runs its own undo for each later cycle.
 
 // prepareRedo tells an assignment what it may find of earlier work, and what to do about it.
 func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) error {
 	step := w.definition
-	if _, run, _ := step.Script(); run == "" && step.AsLoad() == nil || !w.graph.has(step.Name) {
+	if _, run, _ := step.Script(); run == "" && step.AsLoad() == nil && step.Shell == nil || !w.graph.has(step.Name) {
 		return nil
 	}
 	a.OnlyOnce = step.AsLoad() == nil && w.graph.redo()[step.Name].Harm != ""
@@ -26,7 +28,7 @@ func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) err
 		return err
 	}
 	a.OnlyOnce = v.repeatHarms(step.Name)
-	if step.AsLoad() == nil && !undoneInTransaction(step) {
+	if !step.Undoable() {
 		return nil
 	}
 	t := &takingBack{by: step, tables: slices.Clone(v.graph.access()[step.Name].Writes.Named())}
@@ -45,6 +47,10 @@ func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) err
 		t.gather(later, func(name string) bool {
 			return later.void(name) && (len(t.work) > found || later.graph.buildsOnItself(name))
 		})
+		same := later.graph.byName[step.Name]
+		if !step.Transactional() && same != nil && same.Undoable() && later.void(step.Name) && later.step(step.Name).Undo {
+			t.work = append(t.work, doneWork{later, step.Name})
+		}
 	}
 	for _, work := range slices.Backward(t.work) {
 		undo, err := e.describeUndo(ctx, work.view, work.name)
@@ -76,7 +82,7 @@ func (t *takingBack) gather(v *view, counts func(name string) bool) {
 	for _, name := range slices.Backward(v.graph.lastFirst()) {
 		step, writes := v.graph.byName[name], v.graph.access()[name].Writes.Named()
 		liesOn := t.tables.Overlap(writes) || t.tables.Overlap(v.graph.redo()[name].UndoReads)
-		if liesOn && v.step(name).mayHaveWritten() && (undoneInTransaction(step) || isLifted(step) && isLifted(t.by)) && counts(name) {
+		if liesOn && t.by.Transactional() && v.step(name).mayHaveWritten() && (undoneInTransaction(step) || isLifted(step) && isLifted(t.by)) && counts(name) {
 			t.tables, t.work = append(t.tables, writes...), append(t.work, doneWork{v, name})
 		}
 	}
@@ -100,4 +106,43 @@ func (e *Engine) describeUndo(ctx context.Context, v *view, name string) (Assign
 	record := *v.step(name)
 	record.Latest.Version, record.Latest.Params, record.Latest.Rollback = v.run.Version, v.run.Params, true
 	return e.describe(ctx, &claimed{id: v.run.ID.Step(name), run: v.run, record: &record, version: v.version, definition: v.graph.byName[name], graph: v.graph})
+}
+
+// undoLater runs the undos that a step with no transaction of its own is to run first, and names those that it has.
+func undoLater(ctx context.Context, runner Runner, job Job) (undone []StepID, err error) {
+	if job.Step.Transactional() {
+		return nil, nil
+	}
+	for _, later := range job.TakeBack {
+		later.Log, later.Reject, later.Progress = job.Log, job.Reject, job.Progress
+		fmt.Fprintf(job.Log, "Undoing %s.\n", later.ID)
+		if _, err := runner.Run(ctx, later); err != nil {
+			return undone, fmt.Errorf("cannot undo %s: %w", later.ID, err)
+		}
+		undone = append(undone, later.ID)
+	}
+	return undone, nil
+}
+
+// recordUndone notes that the work of a step's later cycles no longer stands.
+func (e *Engine) recordUndone(ctx context.Context, by StepID, undone []StepID) error {
+	for _, id := range undone {
+		// A worker's report is trusted for no other step.
+		if id.Group != by.Group || id.Name != by.Name {
+			continue
+		}
+		v, err := e.viewOf(ctx, id)
+		if err != nil {
+			return err
+		}
+		if step := v.step(id.Name); step.Undo && v.void(id.Name) {
+			var c change
+			step.Undo = false
+			c.putStep(id, step, Entry{Actor: weir, Event: "undone", Attempt: step.Latest.Number, Detail: "before the redo of " + by.RunID.String()})
+			if err := e.commit(ctx, &c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

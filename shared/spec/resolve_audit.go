@@ -59,6 +59,8 @@ func (p *parser) resolveCheck(n *node, category string, hide []string, test Test
 	}
 	if program := n.get(test.Kind()); (test.Shell != nil || test.Call != nil) && program.has("undo") {
 		p.fault(program.key("undo"), "a check changes nothing, so it has no undo")
+	} else if test.Call != nil && test.Call.Repeatable {
+		p.fault(program.key("repeatable"), "a check changes nothing, so it needs no repeatable")
 	}
 }
 

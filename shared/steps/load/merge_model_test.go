@@ -82,6 +82,8 @@ func TestMergesFollowTheSourceAndRollBack(t *testing.T) {
 		cycle := func(depth int) string { return fmt.Sprintf("2026-10-%02d", depth) }
 		s.merges(merge(spec.Sync), cycle(1), "id,code,name\n", "0 0 0 0")
 		source, before := keyedRows{}, [][]string{}
+		// An upsert's redo starts from what the table had before its cycle, or after that cycle's last sync.
+		starts := map[int]keyedRows{}
 		undo := func() {
 			s.rollBack(merge(spec.Sync), cycle(len(before)+1))
 			if got, want := s.snapshot(), before[len(before)-1]; !slices.Equal(got, want) {
@@ -98,13 +100,15 @@ func TestMergesFollowTheSourceAndRollBack(t *testing.T) {
 			// The other moves load a new cycle, but for one that redoes the last.
 			if len(before) == 0 || move > 1 && len(before) < 25 {
 				before = append(before, s.snapshot())
+				starts[len(before)] = s.keyedRows()
 			}
 			source.change(random)
-			mode, want := []spec.Mode{spec.Sync, spec.Sync, spec.Upsert}[random.IntN(3)], s.keyedRows()
-			s.merges(merge(mode), cycle(len(before)+1), source.file(), source.counts(want, mode))
+			mode := []spec.Mode{spec.Sync, spec.Upsert}[random.IntN(2)]
+			s.merges(merge(mode), cycle(len(before)+1), source.file(), source.counts(s.keyedRows(), mode))
 			if mode == spec.Sync {
-				clear(want)
+				starts[len(before)] = maps.Clone(source)
 			}
+			want := maps.Clone(starts[len(before)])
 			if maps.Copy(want, source); !maps.Equal(s.keyedRows(), want) {
 				s.Fatalf("after %s the table has %q, want %q", mode, s.keyedRows(), want)
 			}

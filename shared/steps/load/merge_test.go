@@ -215,13 +215,40 @@ func TestUpsertsRollBackByKey(t *testing.T) {
 		// Both cycles are redone in turn, so each lies under the other.
 		s.merges(l, wednesday, "id,name\n2,w\n3,w\n", "1 1 0 0")
 		s.merges(l, tuesday, "id,name\n2,b\n", "0 1 0 0")
-		if result := s.merges(l, wednesday, "id,name\n2,w\n", "0 1 0 0"); len(result.Warnings) != 1 {
-			s.Errorf("warnings: %q", result.Warnings)
-		}
+		s.merges(l, wednesday, "id,name\n2,w\n", "0 1 0 0")
+		s.expect("select id, name from t", "2|w")
 		s.rollBack(l, wednesday)
 		s.expect("select id, name from t", "2|b")
 		s.rollBack(l, tuesday)
 		s.expectTables("")
+	})
+}
+
+func TestARedoneUpsertEndsAsIfItsFileHadComeFirst(t *testing.T) {
+	const people = "select id, name from t order by id"
+	onBoth(t, func(s *site) {
+		l := upsert("id")
+		s.merges(l, monday, "id,name\n1,a\n2,a\n", "2 0 0 0")
+		s.merges(l, tuesday, "id,name\n2,wrong\n3,wrong\n4,wrong\n5,b\n", "3 1 0 0")
+		s.merges(l, wednesday, "id,name\n4,c\n", "0 1 0 0")
+		if result := s.merges(l, tuesday, "id,name\n5,b\n", "0 0 1 0"); !strings.Contains(result.Summary, "took back 2 rows") {
+			s.Errorf("the summary is %q", result.Summary)
+		}
+		s.expect(people, "1|a; 2|a; 4|c; 5|b")
+		// The row that Wednesday had updated was never meant to be there.
+		s.rollBack(l, wednesday)
+		s.expect(people, "1|a; 2|a; 5|b")
+		s.rollBack(l, tuesday)
+		s.expect(people, "1|a; 2|a")
+
+		// Once the copies are gone, only a file that has lost no row can be loaded again.
+		s.merges(l, tuesday, "id,name\n2,b\n3,b\n", "1 1 0 0")
+		for _, row := range s.query("select copy from weir_loads where copy <> '' order by layer desc")[:1] {
+			s.exec("drop table " + *row[0])
+		}
+		s.write("in.csv", "id,name\n3,b\n")
+		s.fails(s.job(l, tuesday), "no longer has 1 row", "cannot take them back")
+		s.merges(l, tuesday, "id,name\n2,c\n3,b\n", "0 1 1 0")
 	})
 }
 
