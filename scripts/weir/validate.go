@@ -71,6 +71,10 @@ func redoWarnings(project *spec.Project) (warnings []string) {
 				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or repeatable: true if doing it twice is harmless.",
 					group, project.Groups[group].Steps[i].Name, redo.Harm))
 			}
+			if len(redo.Whole) > 0 {
+				warnings = append(warnings, fmt.Sprintf("%s: %s reads all of %s, so it cannot be redone once a later cycle has run. Give its SQL a condition on the cycle.",
+					group, project.Groups[group].Steps[i].Name, redo.Whole[0].Name))
+			}
 		}
 	}
 	return warnings

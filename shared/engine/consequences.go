@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/store"
 )
 
 // Affected is what an operation does to one run.
@@ -123,6 +125,9 @@ func (e *Engine) examine(ctx context.Context, v *view, a *Affected, first bool) 
 		if v.step(name).Undo && v.repeatHarms(name) {
 			return v.refuseRepeat(name)
 		}
+		if err := e.refuseReadingAhead(ctx, v, name); err != nil {
+			return err
+		}
 		if step.Shell != nil && !step.Undoable() && v.wrote(name) {
 			a.NoUndo = append(a.NoUndo, name)
 		}
@@ -158,4 +163,28 @@ func (v *view) refuseRepeat(name string) error {
 	}
 	return refuse(Conflict, "nothing was changed, since %s %s, and would do that a second time. Give it an undo, or repeatable: true if doing it twice is harmless%s",
 		v.run.ID.Step(name), redo.Harm, way)
+}
+
+// refuseReadingAhead refuses to redo a step that would take in the rows of later cycles, as it did not the first time.
+func (e *Engine) refuseReadingAhead(ctx context.Context, v *view, name string) error {
+	whole := v.graph.redo()[name].Whole
+	if len(whole) == 0 || !v.step(name).Undo {
+		return nil
+	}
+	for run, err := range scan[runSummary](ctx, e, store.Query{Partition: groupPartition(v.run.ID.Group), After: v.run.place()}) {
+		if err != nil {
+			return err
+		}
+		later, err := e.viewAlone(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		for _, writer := range later.graph.names() {
+			if table, shared := whole.Shared(later.graph.access()[writer].Writes.Named()); shared && later.step(writer).Undo {
+				return refuse(Conflict, "nothing was changed, since %s reads all of %s, and would now find the rows of %s there. "+
+					"Give its SQL a condition on the cycle, such as etl_cycle <= '{{cycle}}'", v.run.ID.Step(name), table.Name, run.ID)
+			}
+		}
+	}
+	return nil
 }

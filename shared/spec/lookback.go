@@ -70,52 +70,63 @@ func (s *Step) queries() (all []query) {
 	return all
 }
 
-func (g *redoing) lookbacks(i int) (all []Lookback, live []string) {
-	step := g.group.Steps[i]
-	add := func(table Table, spans ...sqltext.Span) {
-		for _, span := range spans {
-			if found := (Lookback{table, span}); !slices.Contains(all, found) {
-				all = append(all, found)
-			}
+func (r *Redo) looksBack(table Table, spans ...sqltext.Span) {
+	for _, span := range spans {
+		if found := (Lookback{table, span}); !slices.Contains(r.Lookbacks, found) {
+			r.Lookbacks = append(r.Lookbacks, found)
 		}
 	}
+}
+
+func (g *redoing) findLookbacks(i int, r *Redo) {
+	step := g.group.Steps[i]
 	if table, texts, opaque := g.opaque(i); opaque {
 		for _, text := range texts {
-			add(table, sqltext.SpansIn(text)...)
+			r.looksBack(table, sqltext.SpansIn(text)...)
 		}
-		add(table, "")
+		r.looksBack(table, "")
 	}
 	if load := step.Load; load != nil && load.From.File != "" && !sqltext.Dated(load.From.File) && g.group.Watch() == nil {
-		live = append(live, load.From.File)
+		r.Live = append(r.Live, load.From.File)
 	}
-	timeless := g.timeless(i)
 	for _, q := range step.queries() {
 		for _, reach := range sqltext.Reaches(q.sql, g.project.engineOf(q.connection)) {
-			growing := slices.DeleteFunc(slices.Clone(reach.Tables), func(name string) bool { return !g.grows(i, g.table(i, q.connection, name)) })
-			for _, name := range reach.Tables {
-				table := g.table(i, q.connection, name)
-				foreign := !slices.ContainsFunc(g.access, func(a Access) bool { return Lookback{Table: table}.In(a.Writes.Named()) })
-				if foreign {
-					// It may be a view of any table.
-					table.Name = ""
-				}
-				add(table, reach.Spans...)
-				loose := slices.Contains(growing, name) && reach.Pins < len(growing) || foreign && reach.Pins == 0
-				switch {
-				case !loose:
-				case !foreign && Lookback{Table: table}.In(g.access[i].Writes.Named()):
-					if !timeless {
-						add(table, sqltext.AllEarlier)
-					}
-				case len(reach.Spans) == 0:
-					if live = append(live, name); !timeless {
-						add(table, "")
-					}
-				}
-			}
+			g.noteReach(i, q.connection, reach, r)
 		}
 	}
-	return all, slices.Compact(live)
+	r.Live = slices.Compact(r.Live)
+}
+
+// noteReach adds what one statement reads. Weir does not know which of its tables a condition is about, so each
+// growing one is taken to be unconfined unless there are conditions enough for all.
+func (g *redoing) noteReach(i int, connection string, reach sqltext.Reach, r *Redo) {
+	growing := slices.DeleteFunc(slices.Clone(reach.Tables), func(name string) bool { return !g.grows(i, g.table(i, connection, name)) })
+	dated := !g.timeless(i)
+	for _, name := range reach.Tables {
+		table := g.table(i, connection, name)
+		writtenBy := func(a Access) bool { return Lookback{Table: table}.In(a.Writes.Named()) }
+		foreign := !slices.ContainsFunc(g.access, writtenBy)
+		own := writtenBy(g.access[i])
+		if foreign {
+			// It may be a view of any table.
+			table.Name = ""
+		}
+		r.looksBack(table, reach.Spans...)
+		unconfined := slices.Contains(growing, name) && reach.Pins < len(growing) || foreign && reach.Pins == 0
+		switch {
+		case unconfined && own && dated:
+			r.looksBack(table, sqltext.AllEarlier)
+		case !unconfined || own || len(reach.Spans) > 0:
+		case !dated:
+			r.Live = append(r.Live, name)
+		case !foreign && reach.Pins == 0 && len(g.access[i].Writes) > 0:
+			r.Whole = append(r.Whole, table)
+			r.looksBack(table, "")
+		default:
+			r.Live = append(r.Live, name)
+			r.looksBack(table, "")
+		}
+	}
 }
 
 // opaque gives, for a step whose work Weir cannot read, the tables that it may read and the texts that it is given.

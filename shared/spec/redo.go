@@ -23,6 +23,8 @@ type Redo struct {
 	Lookbacks []Lookback
 	// Live names the sources that the step reads as they are today, whatever its cycle.
 	Live []string
+	// Whole are the tables, filled cycle by cycle, of which it reads every row to write those of its own cycle.
+	Whole Tables
 }
 
 // Redos gives that of each step of a group, in order.
@@ -44,7 +46,7 @@ func (p *Project) Redos(group string) []Redo {
 		if undo == "" && !step.declaredRepeatable() {
 			redos[i].Harm, redos[i].With = g.harm(i)
 		}
-		redos[i].Lookbacks, redos[i].Live = g.lookbacks(i)
+		g.findLookbacks(i, &redos[i])
 	}
 	return redos
 }

@@ -33,7 +33,7 @@ func TestWhatARedoInvolves(t *testing.T) {
 		"{name: last, call: {connection: dw, procedure: p, args: ['{{previous}}']}}":                     "calls a routine|| previous, unknown|",
 
 		land + script("delete from m where d = '{{cycle}}'; insert into m select * from t where etl_cycle = '{{previous}}'"): "||t previous|",
-		land + script("delete from m where d = '{{cycle}}'; insert into m select * from t"):                                  "||t unknown|t",
+		land + script("delete from m where d = '{{cycle}}'; insert into m select * from t"):                                  "||t unknown|all of t",
 		stage + script("delete from m where d = '{{cycle}}'; insert into m select * from t"):                                 "|||",
 		land + script("delete from m; insert into m select * from t"):                                                        "|||t",
 		land + script("delete from m; insert into m select * from t where "+today):                                           "||m earlier|",
@@ -51,6 +51,9 @@ func TestWhatARedoInvolves(t *testing.T) {
 		var lookbacks []string
 		for _, lookback := range redo.Lookbacks {
 			lookbacks = append(lookbacks, lookback.Table.Name+" "+cmp.Or(string(lookback.Span), "unknown"))
+		}
+		for _, table := range redo.Whole {
+			redo.Live = append(redo.Live, "all of "+table.Name)
 		}
 		if got := strings.Join([]string{redo.Harm, strings.Join(redo.With, " "), strings.Join(lookbacks, ","), strings.Join(redo.Live, " ")}, "|"); got != want {
 			t.Errorf("%s\n got %s\nwant %s", steps, got, want)
