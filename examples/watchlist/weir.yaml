@@ -41,7 +41,9 @@ groups:
         sql:
           connection: shop
           run: insert into payments (payee, country, account, amount) values ('SAMPLE METALS, LTD.', 'XB', 'XB55 0000 0005', 9100.00)
+          undo: delete from payments where account = 'XB55 0000 0005' and amount = 9100.00
       - name: entry
         sql:
           connection: dw
           run: insert into watchlist (name, country, reason) values ('Demo Paper Mill', 'XA', 'Under investigation')
+          undo: delete from watchlist where name = 'Demo Paper Mill'

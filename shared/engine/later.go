@@ -34,7 +34,8 @@ func (later alteration) readersOf(earlier alteration) (sure, unsure []string) {
 	g := later.graph
 	cycles, _ := later.version.Project.Calendar(later.run.ID.Group) // altered has read it
 	for _, step := range g.steps {
-		for _, lookback := range g.redo()[step.Name].Lookbacks {
+		// The earlier run may be on a newer version, which the later one would take if it were redone.
+		for _, lookback := range slices.Concat(g.redo()[step.Name].Lookbacks, earlier.graph.redo()[step.Name].Lookbacks) {
 			writers := slices.DeleteFunc(slices.Clone(earlier.steps), func(name string) bool { return !lookback.In(earlier.graph.access()[name].Writes) })
 			if len(writers) == 0 || !lookback.Reaches(cycles, later.cycle, earlier.cycle) {
 				continue
