@@ -48,15 +48,6 @@ func (a *app) stopCommand() *cobra.Command {
 	})
 }
 
-func (a *app) skipCommand() *cobra.Command {
-	return (&operation{app: a, choice: engine.ChoiceSkip}).command(&cobra.Command{
-		Short: "Go on without a step, or without a whole run",
-		Long: "Let a step's followers go on without it, or the runs that need a run go on without that. The run need not exist.\n" +
-			"Skipping an audit needs the same right as approving it.",
-		Example: `  weir skip daily/2026-12-25 --note "No trading" --yes`,
-	})
-}
-
 func (a *app) rollbackCommand() *cobra.Command {
 	return (&operation{app: a, choice: engine.ChoiceRollback}).command(&cobra.Command{
 		Short: "Take back the work of a run, or of a step and all that follows it",
@@ -246,6 +237,10 @@ func runsOf(affected []engine.Affected) (runs []engine.RunID) {
 
 func (o *operation) confirm(ctx context.Context, preview engine.Operated) error {
 	printOperated(o.err, preview)
+	return o.ask(ctx)
+}
+
+func (o *operation) ask(ctx context.Context) error {
 	fmt.Fprint(o.err, "Go ahead? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {

@@ -46,10 +46,6 @@ func notify(to chan<- struct{}) {
 
 // follow returns once the run has ended or waits for a person.
 func (w *watch) follow(ctx context.Context, s *session, id engine.RunID) (engine.RunStatus, error) {
-	interval := 100 * time.Millisecond
-	if s.runtime == nil {
-		interval = 500 * time.Millisecond
-	}
 	if w.screen.Width > 0 {
 		defer w.live.Draw(&screen.Table{})
 	}
@@ -68,19 +64,31 @@ func (w *watch) follow(ctx context.Context, s *session, id engine.RunID) (engine
 		} else if !w.quiet {
 			w.tell(status)
 		}
-		// Looking must not take much of the time that the steps could use.
-		select {
-		case <-w.ended:
-			continue
-		case <-time.After(min(8*time.Since(began), time.Second)):
-		}
-		select {
-		case <-ctx.Done():
-			return status, ctx.Err()
-		case <-w.nudged:
-		case <-time.After(interval):
+		if err := w.pause(ctx, s, time.Since(began)); err != nil {
+			return status, err
 		}
 	}
+}
+
+// pause waits for the next look, given how long the last took.
+func (w *watch) pause(ctx context.Context, s *session, took time.Duration) error {
+	interval := 100 * time.Millisecond
+	if s.runtime == nil {
+		interval = 500 * time.Millisecond
+	}
+	// Looking must not take much of the time that the steps could use.
+	select {
+	case <-w.ended:
+		return nil
+	case <-time.After(min(8*took, time.Second)):
+	}
+	select {
+	case <-ctx.Done():
+	case <-w.ended:
+	case <-w.nudged:
+	case <-time.After(interval):
+	}
+	return ctx.Err()
 }
 
 // busiest picks the steps to show when not all fit the window: those that run, and then the next to come.
@@ -109,9 +117,4 @@ func (w *watch) tell(status engine.RunStatus) {
 		}
 		w.told[step.Name] = line
 	}
-}
-
-// silent returns a watch that shows nothing, for one of several runs that are followed at once.
-func (w *watch) silent() *watch {
-	return &watch{screen: &screen.Screen{}, quiet: true, nudged: w.nudged}
 }

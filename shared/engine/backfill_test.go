@@ -44,9 +44,8 @@ func TestABackfillGoesOnByItselfAndWaitsWhileHeldUp(t *testing.T) {
 	w.drain()
 	w.tick()
 	w.wantRuns("ssfp")
-	if _, err := w.StartBackfill(t.Context(), operator, "g", week); err == nil || !strings.Contains(err.Error(), "under way") {
-		t.Errorf("a second backfill gave %v", err)
-	}
+	// Another range neither is refused, nor takes its place.
+	w.backfill(engine.BackfillRequest{From: "2026-11-26", To: "2026-11-27"})
 	w.work = failing()
 	_, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: "2026-11-28"})
 	w.must(err)
@@ -110,4 +109,74 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 			t.Errorf("after a crash at %d, the runs are %s, with %d attempts", fuse, w.runs(), len(results.Results))
 		}
 	}
+}
+
+func (w *world) run(group, cycle string, params map[string]string) {
+	w.t.Helper()
+	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: group, Cycle: cycle, Params: params})
+	w.must(err)
+}
+
+func TestABackfillCarriesOnUnfinishedRunsThatItWouldNotCreate(t *testing.T) {
+	w := setUp(t, "[{name: a, shell: x}], overlap: allow, schedule: {cron: '0 2 * * 2-6', from: 2090-01-01}")
+	w.work = failing("a")
+	w.run("g", "2026-11-28", nil)
+	w.drain()
+	w.work = failing()
+	if plan := w.backfill(week); fmt.Sprint(plan.Cycles) != "[2026-11-26 2026-11-27 2026-11-28 2026-11-30 2026-12-01 2026-12-02]" {
+		t.Errorf("the cycles are %s", plan.Cycles)
+	}
+	w.drain()
+	w.wantRuns("ssssss")
+}
+
+func TestABackfillNeedsNoParametersToCarryRunsOn(t *testing.T) {
+	w := setUp(t, "[{name: a, shell: x}], params: {region: {type: int}}")
+	if _, err := w.StartBackfill(t.Context(), operator, "g", week); err == nil {
+		t.Fatal("a backfill began without its parameter")
+	}
+	w.run("g", "2026-11-27", map[string]string{"region": "1"})
+	w.run("g", "2026-11-30", map[string]string{"region": "2"})
+	if plan := w.backfill(week); fmt.Sprint(plan.Cycles) != "[2026-11-27 2026-11-30]" || len(plan.Notices) != 1 {
+		t.Errorf("the plan is %+v", plan)
+	}
+	w.drain()
+	w.wantRuns("ss")
+}
+
+func TestABackfillOfAWatchedGroupCreatesNoRun(t *testing.T) {
+	w := setUp(t, "[{name: a, shell: x}], cycle: day, schedule: {watch: {file: 'in/*'}}")
+	w.work, w.files = failing("a"), []engine.Input{{File: "in/1", Stamp: "one"}}
+	w.start()
+	w.drain()
+	w.work, w.files = failing(), append(w.files, engine.Input{File: "in/2", Stamp: "two"})
+	w.backfill(week)
+	w.drain()
+	w.wantRuns("s")
+}
+
+func TestARangeIsSkippedWholeOrNotAtAll(t *testing.T) {
+	w := setUp(t, "[{name: a, sql: {connection: dw, run: 'delete from t'}}, {name: b, audit: {connection: dw, review: always, checks: [{rows: 'select 1'}]}}]")
+	w.start()
+	w.drain()
+	request := engine.SkipRangeRequest{From: week.From, To: week.To, Note: "no feed"}
+	if _, err := w.SkipRange(t.Context(), operating, "g", request); err == nil || !strings.Contains(err.Error(), "auditor") {
+		t.Fatalf("an operator's skip past a gate gave %v", err)
+	}
+	w.wantRuns("w")
+	request.DryRun = true
+	both := engine.Requester{Actor: auditing.Actor, MayAudit: true, MayOperate: true}
+	shown, err := w.SkipRange(t.Context(), both, "g", request)
+	w.must(err)
+	w.must(w.decide("b", engine.ChoiceApprove, ""))
+	w.drain()
+	request.DryRun, request.Previewed = false, shown.Preview
+	_, err = w.SkipRange(t.Context(), both, "g", request)
+	wantOutdated(t, err)
+	request.Previewed = ""
+	done, err := w.SkipRange(t.Context(), operating, "g", request)
+	if w.must(err); len(done.Skip) != 6 || fmt.Sprint(done.Leave) != "[2026-11-30]" {
+		t.Errorf("the result is %+v", done)
+	}
+	w.wantRuns("sssssss")
 }

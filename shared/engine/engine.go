@@ -43,6 +43,8 @@ type Options struct {
 	Alive func(owner string) bool
 	// Driven, if set, tells whether anything is carrying a run on. Without it, something always is.
 	Driven func(RunID) bool
+	// OneCommand is set if the process lasts only for one command, and so carries on no backfill unasked.
+	OneCommand bool
 	// Heartbeat is how often a running attempt renews its lease, which lasts six of them. Default: 10 seconds.
 	Heartbeat time.Duration
 	// TickWidth is how many groups, gates or runs a tick works on at once. Default: 1.

@@ -22,7 +22,9 @@ type GroupStatus struct {
 	Scheduled bool      `json:"scheduled"`
 	Watches   bool      `json:"watches"`
 	Paused    *Decision `json:"paused,omitempty"`
-	Backfill  *Backfill `json:"backfill,omitempty"`
+	// Backfill is the latest that is under way, or else the latest. Backfills are all that are under way, and any that have ended since.
+	Backfill  *Backfill  `json:"backfill,omitempty"`
+	Backfills []Backfill `json:"backfills,omitempty"`
 }
 
 // Group describes a group of the newest version.
@@ -41,9 +43,11 @@ func (e *Engine) Group(ctx context.Context, name string) (GroupStatus, error) {
 		Group: name, Frequency: group.Cycle, Timezone: cycle.Begin.Location().String(), LastComplete: cycle.Name, Params: group.Params, Needs: group.Needs,
 		Overlap: group.Overlap, Steps: len(group.Steps), Scheduled: group.Schedule != nil, Watches: group.Watch() != nil, Paused: paused,
 	}
-	var backfill Backfill
-	if err = e.get(ctx, backfillKey(name), &backfill); backfill.exists() {
-		status.Backfill = &backfill
+	status.Backfills, err = e.backfills(ctx, name)
+	for _, b := range status.Backfills {
+		if b.Next != "" || status.Backfill == nil || status.Backfill.Next == "" {
+			status.Backfill = &b
+		}
 	}
 	return status, errors.Join(cycleErr, pausedErr, err)
 }

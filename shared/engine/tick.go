@@ -35,7 +35,7 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 		roundOver("run", 8, open, func(ctx context.Context, id RunID) error { return e.repair(ctx, id, latest()) }),
 		// Step Functions answers only so many questions a second, which must not delay deadlines and retries.
 		roundOver("execution", 4, open, e.revive),
-		roundOver("backfill", min(len(backfilling), 2), backfilling, e.advanceBackfill),
+		roundOver("backfill", min(len(backfilling), 2), backfilling, e.advanceBackfills),
 		roundOf("workers", 1, func(ctx context.Context) error { return e.checkWorkers(ctx, head, latest()) }),
 		roundOf("alerts", 3, func(ctx context.Context) error { return e.sendAlerts(ctx, latest()) }),
 		roundOf("held rows", 1, func(ctx context.Context) error { return e.discardAllNeedless(ctx, latest()) }),

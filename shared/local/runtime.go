@@ -75,7 +75,7 @@ func Open(ctx context.Context, options Options) (*Runtime, error) {
 	r.Engine = engine.New(engine.Options{
 		Store: r.store, Blobs: disk.Store(dir), Orchestrator: r.orchestrator, Runner: r.Runner,
 		Owner: filepath.Base(r.lock.Name()), Alive: r.owners.alive, Heartbeat: heartbeat, Observe: r.orchestrator.observe,
-		Driven: r.orchestrator.driven, URL: options.URL, Signer: proof.KeyFile(filepath.Join(dir, "signing.pem")),
+		Driven: r.orchestrator.driven, OneCommand: !options.Serve, URL: options.URL, Signer: proof.KeyFile(filepath.Join(dir, "signing.pem")),
 	})
 	r.orchestrator.engine = r.Engine
 	return r, nil

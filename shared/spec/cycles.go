@@ -69,7 +69,7 @@ const maxCyclesBetween = 100_000
 
 // CyclesBetween lists the cycles from one to another that a group's cron produces, or else all. There is at least one.
 func (p *Project) CyclesBetween(group, from, to string, all bool) (found []calendar.Cycle, err error) {
-	cycles, err := p.EachCycleBetween(group, from, to, all)
+	cycles, err := p.EachCycleBetween(group, from, to, "", all)
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +81,8 @@ func (p *Project) CyclesBetween(group, from, to string, all bool) (found []calen
 	return found, nil
 }
 
-// EachCycleBetween is CyclesBetween for a caller that needs only the first few.
-func (p *Project) EachCycleBetween(group, from, to string, all bool) (iter.Seq[calendar.Cycle], error) {
+// EachCycleBetween is CyclesBetween for a caller that needs only the first few, or the first few after one.
+func (p *Project) EachCycleBetween(group, from, to, after string, all bool) (iter.Seq[calendar.Cycle], error) {
 	cycles, err := p.Calendar(group)
 	if err != nil {
 		return nil, err
@@ -98,23 +98,26 @@ func (p *Project) EachCycleBetween(group, from, to string, all bool) (iter.Seq[c
 	if last.Begin.Before(first.Begin) {
 		return nil, fmt.Errorf("the last cycle, %s, comes before the first, %s", last.Name, first.Name)
 	}
-	schedules := []*calendar.Schedule{nil}
+	begin := first.Begin
+	if after != "" {
+		done, err := cycles.Parse(after)
+		if err != nil {
+			return nil, err
+		}
+		begin = done.End
+	}
+	var schedule *calendar.Schedule
 	if written := p.Groups[group].Schedule; written != nil && written.Cron != "" && !all {
 		// A backfill is often of the time before the schedule's own from.
 		pattern, err := calendar.NewSchedule(calendar.Rule{Cron: written.Cron}, p.Timezone)
 		if err != nil {
 			return nil, err
 		}
-		schedules = []*calendar.Schedule{&pattern, nil}
-	}
-	return func(yield func(calendar.Cycle) bool) {
 		// A range in which the cron produces nothing can only mean all of it.
-		for i, found := 0, false; !found && i < len(schedules); i++ {
-			for cycle := range cycles.Covering(schedules[i], first.Begin, last.End) {
-				if found = true; !yield(cycle) {
-					return
-				}
-			}
+		for range cycles.Covering(&pattern, first.Begin, last.End) {
+			schedule = &pattern
+			break
 		}
-	}, nil
+	}
+	return cycles.Covering(schedule, begin, last.End), nil
 }

@@ -95,11 +95,6 @@ func (c *Client) Schedule(ctx context.Context, group, from string, count int) (a
 	return get[api.Schedule](ctx, c, fmt.Sprintf("%s/schedule?count=%d&from=%s", groupPath(group), count, url.QueryEscape(from)))
 }
 
-// Cycles names a group's cycles in a range.
-func (c *Client) Cycles(ctx context.Context, group, from, to string, all bool) ([]string, error) {
-	return get[[]string](ctx, c, groupPath(group)+"/cycles?"+url.Values{"from": {from}, "to": {to}, "all": {fmt.Sprint(all)}}.Encode())
-}
-
 // Switch pauses or resumes a schedule. verb is one of those two words.
 func (c *Client) Switch(ctx context.Context, group, verb, note string) error {
 	_, err := call[struct{}](ctx, c, http.MethodPost, groupPath(group)+"/"+verb, api.Switch{Note: note})

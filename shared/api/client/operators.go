@@ -33,6 +33,16 @@ func (c *Client) Backfill(ctx context.Context, group string, request engine.Back
 	return call[engine.BackfillPlan](ctx, c, http.MethodPost, groupPath(group)+"/backfill", request)
 }
 
+// AdvanceBackfill starts a backfill's next runs, if it has room, and tells how far it has come.
+func (c *Client) AdvanceBackfill(ctx context.Context, group, cycleRange string) (engine.BackfillProgress, error) {
+	return call[engine.BackfillProgress](ctx, c, http.MethodPost, groupPath(group)+"/backfill/advance?range="+url.QueryEscape(cycleRange), nil)
+}
+
+// SkipRange skips the unfinished cycles of a range.
+func (c *Client) SkipRange(ctx context.Context, group string, request engine.SkipRangeRequest) (engine.SkippedRange, error) {
+	return call[engine.SkippedRange](ctx, c, http.MethodPost, groupPath(group)+"/skip", request)
+}
+
 // StopBackfill starts no more runs of a group's backfill.
 func (c *Client) StopBackfill(ctx context.Context, group string) error {
 	_, err := call[struct{}](ctx, c, http.MethodDelete, groupPath(group)+"/backfill", nil)

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+)
+
+// maxSkipped keeps a skip within one request's time.
+const maxSkipped = 400
+
+// SkipRangeRequest asks for the cycles that a backfill would go through to be skipped.
+type SkipRangeRequest struct {
+	From      string `json:"from" maxLength:"200"`
+	To        string `json:"to" maxLength:"200"`
+	Note      string `json:"note" maxLength:"4000"`
+	DryRun    bool   `json:"dry_run,omitempty"`
+	Version   string `json:"version,omitempty" maxLength:"16" doc:"As in the request for an operation."`
+	Previewed string `json:"previewed,omitempty" maxLength:"64" doc:"The preview of a dry run. The request is then refused if that no longer holds."`
+}
+
+// SkippedRange is the result of SkipRange, or what it would be.
+type SkippedRange struct {
+	Skip []string `json:"skip"`
+	// Begun names those of Skip that have a run, and Leave the cycles that have succeeded or been skipped already.
+	Begun   []string `json:"begun"`
+	Leave   []string `json:"leave"`
+	DryRun  bool     `json:"dry_run,omitempty"`
+	Preview string   `json:"preview,omitempty"`
+}
+
+// SkipRange tries the skip of every cycle before it carries out any, so that a refusal changes nothing.
+func (e *Engine) SkipRange(ctx context.Context, who Requester, group string, request SkipRangeRequest) (SkippedRange, error) {
+	result := SkippedRange{Skip: []string{}, Begun: []string{}, Leave: []string{}, DryRun: request.DryRun}
+	if request.DryRun {
+		e = e.supposing(request.Version)
+	}
+	_, newest, err := e.newest(ctx)
+	if err != nil {
+		return result, err
+	}
+	cycles, err := e.cyclesIn(ctx, newest, group, BackfillRequest{From: request.From, To: request.To})
+	if err != nil {
+		return result, err
+	}
+	for _, run := range cycles {
+		if run.Outcome == Succeeded || run.Outcome == Skipped && !run.Dropped {
+			result.Leave = append(result.Leave, run.ID.Cycle)
+			continue
+		}
+		if result.Skip = append(result.Skip, run.ID.Cycle); run.Pass > 0 {
+			result.Begun = append(result.Begun, run.ID.Cycle)
+		}
+	}
+	if len(result.Skip) > maxSkipped {
+		return result, refuse(Invalid, "at most %d cycles can be skipped at once, and this range has %d", maxSkipped, len(result.Skip))
+	}
+	skip := func(cycle string, dryRun bool) error {
+		_, err := e.Operate(ctx, who, ChoiceSkip, RunID{Group: group, Cycle: cycle}.Step(""), OperationRequest{Note: request.Note, DryRun: dryRun})
+		return err
+	}
+	if _, err := inParallel(result.Skip, func(cycle string) (struct{}, error) { return struct{}{}, skip(cycle, true) }); err != nil {
+		return result, err
+	}
+	switch preview := previewDigest(group, result.Skip, result.Begun, who.Actor); {
+	case request.DryRun:
+		result.Preview = preview
+		return result, nil
+	case request.Previewed != "" && request.Previewed != preview:
+		return result, refuseOutdated(group)
+	}
+	// The last goes first, since to skip a run lets those behind it start.
+	for i := len(result.Skip) - 1; i >= 0; i-- {
+		if err := skip(result.Skip[i], false); err != nil {
+			return result, fmt.Errorf("the cycles after %s were skipped, but not that one or those before it: %w", result.Skip[i], err)
+		}
+	}
+	return result, nil
+}
