@@ -83,7 +83,7 @@ type Split struct {
 type Watermark struct {
 	// Column is an int, date or timestamp that grows as rows are added or changed.
 	Column string `json:"column"`
-	// Overlap is how far behind the newest row a late one is still found. Default: 1h, or 1000 for an int.
+	// Overlap is how far behind the newest row a late one is still found. Default: 1h, or 1000 for an int that is not a time.
 	Overlap string `json:"overlap,omitempty"`
 }
 

@@ -7,11 +7,8 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 )
 
-// The defaults of Watermark.Overlap, for a time and for a number.
-const (
-	DefaultOverlap    = "1h"
-	DefaultIntOverlap = "1000"
-)
+// DefaultOverlap is that of Watermark.Overlap for a time.
+const DefaultOverlap = "1h"
 
 // resolveIncremental comes before the load's mode has a default.
 func (p *parser) resolveIncremental(n *node, load *Load) {

@@ -57,6 +57,9 @@ type Source struct {
 	Query string `json:"query,omitempty"`
 	// Where picks the rows of Table or Query to load.
 	Where string `json:"where,omitempty"`
+	// RowSecurity says that row-level security is expected to hide rows of Table or Query. Without it, a sync or
+	// replace fails where a policy applies.
+	RowSecurity bool `json:"row_security,omitempty"`
 	// Connection names the database of Table or Query, or the location that holds File. Default for a
 	// file: the project folder.
 	Connection string `json:"connection,omitempty"`

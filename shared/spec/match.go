@@ -25,7 +25,7 @@ type Match struct {
 	Report []Finding `json:"report,omitempty"`
 	// Compare lists the fields in which matched records may be different.
 	Compare []Pair `json:"compare,omitempty"`
-	// Incremental screens only the rows that loads have brought since the last time, and all rows when the list changes.
+	// Incremental screens only the loads whose rows are new or have changed, and all rows when the list changes.
 	Incremental bool `json:"incremental,omitempty"`
 	// Notify raises an alert when there is something new to see.
 	Notify bool `json:"notify,omitempty"`

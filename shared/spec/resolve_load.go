@@ -62,6 +62,9 @@ func (p *parser) checkFileSource(n *node, from Source) {
 	if n.has("where") {
 		p.fault(n.key("where"), "where picks rows of a table or query, but this load reads a file")
 	}
+	if n.has("row_security") {
+		p.fault(n.key("row_security"), "row_security is for a table or query, but this load reads a file")
+	}
 	p.location(n, from.Connection)
 	p.checkFormat(n, from)
 	if _, err := rows.Encoding(from.Encoding); err != nil {

@@ -40,6 +40,8 @@ type Dialect struct {
 	PrimaryKey func(table Table) string
 	// InsertFrom gives a statement that inserts every row of query as it is, or fails. All three are SQL.
 	InsertFrom func(table, columns, query string) string
+	// Digest, if set, gives an aggregate that changes with any value of some columns, which are SQL, in any row.
+	Digest func(columns []string) string
 	// Impatience, unless empty, is a statement after which a transaction fails rather than wait long for a lock.
 	Impatience string
 	// MaxName is the most bytes that the engine keeps of a name. 0 sets no limit.

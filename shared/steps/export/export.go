@@ -103,7 +103,11 @@ func (e *export) run(ctx context.Context) error {
 			e.discard(ctx)
 		}
 		e.counts, e.warnings = engine.RowCounts{}, nil
-		return e.db.Read(ctx, func(reader warehouse.Reader) error { return e.draft(ctx, reader) })
+		query, err := e.chooseRows(ctx)
+		if err != nil {
+			return err
+		}
+		return e.db.Read(ctx, func(reader warehouse.Reader) error { return e.draft(ctx, reader, query) })
 	})
 	switch {
 	case err != nil:
@@ -117,13 +121,7 @@ func (e *export) run(ctx context.Context) error {
 }
 
 // draft writes the rows of one snapshot to hidden files.
-func (e *export) draft(ctx context.Context, reader warehouse.Reader) (err error) {
-	query := e.query
-	if e.Incremental != nil {
-		if query, err = e.openWatermark(ctx, reader); err != nil {
-			return err
-		}
-	}
+func (e *export) draft(ctx context.Context, reader warehouse.Reader, query string) error {
 	source, err := reader.Query(ctx, query)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", e.from, err)

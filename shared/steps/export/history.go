@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -42,9 +43,10 @@ type span struct {
 	// From is where the run started, and Floor is where the next one does.
 	From  int64 `json:"from"`
 	Floor int64 `json:"floor"`
-	// High is the watermark. Top is the run's highest mark, which is above High only for a row dated in the future.
-	High int64 `json:"high"`
-	Top  int64 `json:"top"`
+	// High is the watermark, unless Open holds that back. Top is the run's highest mark, which may lie above its ceiling.
+	High int64      `json:"high"`
+	Top  int64      `json:"top"`
+	Open marks.Open `json:"open,omitempty"`
 }
 
 type recorded struct {

@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -36,16 +36,17 @@ type marked struct {
 
 // watermark picks the rows that no other run has exported.
 //
-// A run reads from the floor of the run before it, which lies an overlap behind that run's newest row. It tells the
+// A run reads from the floor of the run before it, which lies an overlap behind that run's watermark. It tells the
 // rows that it has seen there from late ones by their digests. So each run keeps the digests of its rows from its floor
 // up, and of its late rows, which a redo of an earlier run would meet.
 type watermark struct {
 	*history
-	column  string
-	at      int
-	parser  *rows.Parser
-	overlap int64
-	// now caps the floor, so that one row dated far ahead does not hide all that follow.
+	column string
+	at     int
+	parser *rows.Parser
+	// overlap is nil for a number that has the default.
+	overlap *int64
+	// now caps the floor. It is the Ceiling of a marks.Limit.
 	now int64
 	// digested are the places of the columns that make a digest.
 	digested []int
@@ -61,33 +62,67 @@ type watermark struct {
 	buffer      []byte
 }
 
-// openWatermark returns the query for the rows that may be new.
-func (e *export) openWatermark(ctx context.Context, reader warehouse.Reader) (string, error) {
+// chooseRows returns the query for the rows to export, or for those that may be new.
+func (e *export) chooseRows(ctx context.Context) (string, error) {
+	if e.Incremental == nil {
+		return e.query, nil
+	}
 	w := &watermark{history: newHistory(e.db, e.job), pruneAt: 1 << 16}
 	query := "select * from (" + e.query + ") marked"
+	if err := e.db.Read(ctx, func(reader warehouse.Reader) error { return w.open(ctx, e, reader, query) }); err != nil {
+		return "", err
+	}
+	if err := w.findLimit(ctx, e); err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", e.from, err)
+	}
+	if e.watermark = w; w.span.From == marks.None {
+		return query, nil
+	}
+	e.logf("Reading the rows whose %s is %s or later.", w.column, w.text(w.span.From))
+	return query + " where " + w.condition(), nil
+}
+
+// open finds the column, and what other runs have exported.
+func (w *watermark) open(ctx context.Context, e *export, reader warehouse.Reader, query string) error {
 	empty, err := reader.Query(ctx, query+" where 1 = 0")
 	if err != nil {
-		return "", fmt.Errorf("cannot read %s: %w", e.from, err)
+		return fmt.Errorf("cannot read %s: %w", e.from, err)
 	}
 	source := empty.Columns()
 	if err := cmp.Or(empty.Close(), w.chooseColumn(e, source)); err != nil {
-		return "", fmt.Errorf("incremental: %w", err)
+		return fmt.Errorf("incremental: %w", err)
 	}
 	if err := w.read(ctx, reader); err != nil {
-		return "", err
+		return err
 	}
 	if err := w.place(source); err != nil {
-		return "", fmt.Errorf("incremental: %w", err)
+		return fmt.Errorf("incremental: %w", err)
 	}
-	if w.others, w.own, err = w.digests(ctx, reader, w.span.From, w.settled < math.MaxInt64); err != nil {
-		return "", err
+	w.others, w.own, err = w.digests(ctx, reader, w.span.From, w.settled < math.MaxInt64)
+	return err
+}
+
+// findLimit keeps the floor from passing rows that the run's snapshot may not see.
+func (w *watermark) findLimit(ctx context.Context, e *export) error {
+	if w.settled < math.MaxInt64 {
+		return nil
 	}
-	if e.watermark = w; w.span.From == math.MinInt64 {
-		return query, nil
+	limit, err := marks.Source{
+		DB: e.db, Query: e.query, Range: w.condition(), Column: e.db.Dialect().Quote(w.column),
+		Parser: w.parser, Present: w.now, OwnOverlap: w.overlap != nil, High: w.span.High, Open: w.span.Open,
+	}.Limit(ctx)
+	if w.now, w.span.Open = limit.Ceiling, limit.Open; len(limit.Open) > 0 {
+		e.logf(marks.Remark)
 	}
-	dialect := e.db.Dialect()
-	e.logf("Reading the rows whose %s is %s or later.", w.column, w.text(w.span.From))
-	bound := w.text(w.span.From)
+	return err
+}
+
+// condition is empty if every row is read.
+func (w *watermark) condition() string {
+	if w.span.From == marks.None {
+		return ""
+	}
+	dialect, bound := w.db.Dialect(), w.text(w.span.From)
 	if w.parser.Type.Kind != rows.Int {
 		if dialect.Engine == sqltext.SQLite && w.parser.Type.Kind != rows.Date {
 			// SQLite compares text, which may have a T or an offset. admit makes the exact cut.
@@ -95,7 +130,7 @@ func (e *export) openWatermark(ctx context.Context, reader warehouse.Reader) (st
 		}
 		bound = dialect.Value(bound, w.parser.Type)
 	}
-	return fmt.Sprintf("%s where %[2]s >= %[3]s or %[2]s is null", query, dialect.Quote(w.column), bound), nil
+	return fmt.Sprintf("%[1]s >= %[2]s or %[1]s is null", dialect.Quote(w.column), bound)
 }
 
 func (w *watermark) text(mark int64) string {
@@ -114,8 +149,7 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 	w.column = source[w.at].Name
 	w.parser, _ = rows.NewParser(rows.Type{Kind: kind}, rows.Notation{Zone: zone}) // it has no format to be wrong
 	if kind == rows.Int {
-		w.now = math.MaxInt64
-		if w.overlap, err = strconv.ParseInt(cmp.Or(overlap, spec.DefaultIntOverlap), 10, 64); err != nil {
+		if w.overlap, err = marks.ParseOverlap(overlap); err != nil {
 			return fmt.Errorf("%s is an int, so overlap needs a number, not %s", w.column, overlap)
 		}
 		return nil
@@ -132,15 +166,15 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 		// Wall time may be the project's or UTC.
 		now = now.Add(time.Duration(min(offset, 0)) * time.Second)
 	}
-	if w.now, w.overlap = now.UnixMicro(), length.Microseconds(); kind == rows.Date {
-		w.now, w.overlap = w.now/day.Microseconds(), int64((length+day-1)/day)
+	if w.now, w.overlap = now.UnixMicro(), new(length.Microseconds()); kind == rows.Date {
+		w.now, w.overlap = w.now/day.Microseconds(), new(int64((length+day-1)/day))
 	}
 	return nil
 }
 
 // place finds where this run starts, from those before it.
 func (w *watermark) place(source []warehouse.Column) error {
-	const none = math.MinInt64
+	const none = marks.None
 	w.span = span{Column: w.column + " " + w.parser.Type.String(), From: none, High: none, Top: none}
 	w.settled, w.late = math.MaxInt64, none
 	for _, column := range source {
@@ -158,6 +192,7 @@ func (w *watermark) place(source []warehouse.Column) error {
 	if at > 0 {
 		before := w.runs[at-1]
 		w.span.From, w.span.High, w.span.Digested, w.late = before.Floor, before.High, before.Digested, before.High
+		w.span.Open = before.Open
 	}
 	if at < len(w.runs)-1 {
 		w.span = w.runs[at].span
@@ -223,13 +258,16 @@ func (w *watermark) digest(values []*string, mark int64) digest {
 func (w *watermark) prune() error {
 	if w.settled == math.MaxInt64 {
 		// The floor never falls, even if overlap has grown: the rows below it have no digests.
-		w.span.Floor = max(w.span.From, max(w.span.High, math.MinInt64+w.overlap)-w.overlap)
+		w.span.Floor = max(w.span.From, marks.Behind(w.span.Open.Watermark(w.span.High), w.overlap))
 	}
 	w.window = slices.DeleteFunc(w.window, func(row marked) bool { return row.mark > w.late && row.mark < w.span.Floor })
-	if w.pruneAt = max(w.pruneAt, 2*len(w.window)); len(w.window) > maxWindow {
-		return errors.New("incremental: over 5,000,000 rows lie within overlap of the newest; choose a finer column or a shorter overlap")
+	if w.pruneAt = max(w.pruneAt, 2*len(w.window)); len(w.window) <= maxWindow {
+		return nil
 	}
-	return nil
+	if len(w.span.Open) > 0 {
+		return errors.New("incremental: over 5,000,000 rows lie beyond a transaction that is open in the source; run the step again once it has ended")
+	}
+	return errors.New("incremental: over 5,000,000 rows lie within overlap of the newest; choose a finer column or a shorter overlap")
 }
 
 // advance records the run, around the publishing of its files.

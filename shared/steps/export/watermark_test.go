@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
@@ -100,4 +101,40 @@ func TestEveryRowIsInOneFile(t *testing.T) {
 			t.Errorf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 	}
+}
+
+func TestRowsOfAnOpenTransactionAreExportedOnce(t *testing.T) {
+	for _, engine := range []string{"postgres", "mysql"} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			site := stepstest.Open(t, engine)
+			exports := func(day string, attempt int, want string) int64 {
+				t.Helper()
+				result := succeeds(t, site, job(t, incremental+"id}", day, attempt))
+				folder(t, site).Holds("202611"+day+".csv", want)
+				return result.Rows.Read
+			}
+			site.Exec(t, "create table calls (id bigint primary key)", "insert into calls values (1)")
+			exports("01", 1, "1\n")
+			commit := stepstest.Begin(t, site.DB, "insert into calls values (2)")
+			site.Exec(t, "insert into calls values (5000), (10000)")
+			exports("02", 1, "5000\n10000\n")
+			exports("03", 1, "")
+			commit()
+			exports("04", 1, "2\n")
+			exports("02", 2, "5000\n10000\n")
+			if read := exports("05", 1, ""); read != 1 {
+				t.Errorf("read %d rows, so the watermark has not moved on", read)
+			}
+		})
+	}
+}
+
+func TestMillisecondsOverlapByAnHour(t *testing.T) {
+	site, now := stepstest.Open(t, "sqlite"), time.Now().UnixMilli()
+	site.Exec(t, "create table calls (id bigint, at bigint)", fmt.Sprintf("insert into calls values (1, %d)", now))
+	succeeds(t, site, job(t, incremental+"at}", "01", 1))
+	site.Exec(t, fmt.Sprintf("insert into calls values (2, %d)", now-59*60_000))
+	succeeds(t, site, job(t, incremental+"at}", "02", 1))
+	folder(t, site).Holds("20261102.csv", "2\n")
 }

@@ -90,7 +90,7 @@ func (r extractRoute) deliver(ctx context.Context, rows *conversion, _ *receipts
 	if err := r.Prepare(ctx, rows.found); err != nil {
 		return engine.Result{}, err
 	}
-	return stream(ctx, r.job, r, rows, func() error { return nil })
+	return stream(ctx, r.job, r, rows, func() error { return r.Start(ctx) })
 }
 
 // large is always true, since nobody knows how many rows there will be.

@@ -117,9 +117,34 @@ func TestIncrementalScreeningMissesNothing(t *testing.T) {
 				succeed(t, site, job, "")
 			}
 		}
-		if !spared {
+		if !spared && site.DB.Dialect().Digest != nil {
 			t.Error("every cycle screened all rows")
 		}
+	})
+}
+
+func TestRowsThatSQLChangesAreScreenedAgain(t *testing.T) {
+	const screen = "match: {from: {connection: dw, table: payments, id: id, fields: [note]}, against: {connection: dw, table: entries, id: id}, " +
+		"on: code, incremental: true, to: {connection: dw, table: hits}}"
+	stepstest.EachEngine(t, func(t *testing.T, site *stepstest.Site) {
+		site.Exec(t, "create table payments (id int, code varchar(9), note varchar(9), etl_load bigint, etl_time timestamp)",
+			"insert into payments values (1, 'bad', '', 1, null), (2, 'BAD', '', 1, null), (3, null, '', 2, null)",
+			"create table entries (id int, code varchar(9))", "insert into entries values (1, 'BAD')")
+		for day, c := range []struct{ change, want string }{
+			{"note = 'a'", "compared 3 records with 1: 1 matched, 1 new hit"},
+			{"note = 'b'", "compared 0 records with 1: 0 matched, 0 new hits"},
+			// Two rows swap values, which differ only in their case.
+			{"code = case id when 1 then 'BAD' else 'bad' end where id < 3", "compared 2 records with 1: 1 matched, 1 new hit"},
+			{"code = 'BAD' where id = 3", "compared 1 record with 1: 1 matched, 1 new hit"},
+			{"id = 4 where id = 3", "compared 1 record with 1: 1 matched, 1 new hit"},
+		} {
+			site.Exec(t, "update payments set "+c.change)
+			if site.DB.Dialect().Digest == nil {
+				c.want = ""
+			}
+			succeed(t, site, jobOf(t, screen, day+1), c.want)
+		}
+		site.Expect(t, "select source_id from hits order by 1", "1|2|3|4")
 	})
 }
 

@@ -23,7 +23,16 @@ var Dialect = warehouse.Dialect{
 	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, TableOptions: tableOptions, FitRow: fitRow,
 	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 	NotDistinct: "%s <=> %s", NullsLast: "%[1]s is null, %[1]s", Bytewise: bytewise, IndexColumns: indexColumns, CreateScratch: createScratch,
-	NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0", Merging: merging, Layout: layout,
+	NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0", Digest: digest, Merging: merging, Layout: layout,
+}
+
+// digest goes by bytes, since columns of different collations cannot be joined as text.
+func digest(columns []string) string {
+	quoted := make([]string, len(columns))
+	for i, column := range columns {
+		quoted[i] = "quote(cast(" + column + " as binary))"
+	}
+	return "sum(cast(conv(left(sha2(concat(" + strings.Join(quoted, ", ") + "), 256), 15), 16, 10) as unsigned))"
 }
 
 // isTable is the condition that two columns of the catalogue name a table, which is SQL.

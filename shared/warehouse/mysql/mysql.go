@@ -43,11 +43,19 @@ func (*database) Dialect() warehouse.Dialect { return Dialect }
 func (*database) Close() error { return nil }
 
 func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error) error {
+	return db.read(ctx, "repeatable read", "start transaction with consistent snapshot", work)
+}
+
+// ReadUncommitted implements warehouse.DirtyReader.
+func (db *database) ReadUncommitted(ctx context.Context, work func(warehouse.Reader) error) error {
+	return db.read(ctx, "read uncommitted", "start transaction", work)
+}
+
+func (db *database) read(ctx context.Context, isolation, start string, work func(warehouse.Reader) error) error {
 	return db.connect(ctx, nil, func(s *session) error {
 		// The whole session is read-only, since DDL would end the transaction before it ran. An average gets as many
 		// digits as on PostgreSQL, and not just 4.
-		if err := s.script(ctx, "set div_precision_increment = 16", "set session transaction isolation level repeatable read, read only",
-			"start transaction with consistent snapshot"); err != nil {
+		if err := s.script(ctx, "set div_precision_increment = 16", "set session transaction isolation level "+isolation+", read only", start); err != nil {
 			return err
 		}
 		return work(&snapshot{session: s})

@@ -13,7 +13,7 @@ var Dialect = warehouse.Dialect{
 	Engine: "postgres", Fold: fold, Literal: literal, TypeName: typeName, MaxName: 63, NoNUL: true,
 	Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey, TakesOdd: true, ParallelInserts: true, Intercepts: intercepts,
 	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'",
-	Bytewise: bytewise, Merging: merging, Layout: layout,
+	Bytewise: bytewise, Digest: digest, Merging: merging, Layout: layout,
 }
 
 // bytewise goes by the text of a type such as json, which has no equality, or citext, which has a loose one.
@@ -22,6 +22,10 @@ func bytewise(expression string, of warehouse.Column) string {
 		return "(" + expression + `)::text collate "C"`
 	}
 	return expression
+}
+
+func digest(columns []string) string {
+	return "sum(hashtextextended(row(" + strings.Join(columns, ", ") + ")::text, 0))"
 }
 
 func intercepts(table warehouse.Table) string {

@@ -53,7 +53,11 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 		_ = conn.Close(cleanup) // it has only read
 	}()
 	s.watchClient(ctx)
-	if _, err := s.script(ctx, beginExtract); err != nil {
+	begin := beginExtract
+	if db.unfiltered {
+		begin += "; " + refusePolicies
+	}
+	if _, err := s.script(ctx, begin); err != nil {
 		return err
 	}
 	described, err := conn.Prepare(ctx, "", query, nil)

@@ -33,6 +33,8 @@ type database struct {
 	pool *pgxpool.Pool
 	// logs maps a *pgconn.PgConn to the io.Writer for its notices.
 	logs sync.Map
+	// unfiltered is set if an extraction refuses row-level security.
+	unfiltered bool
 }
 
 // Open returns a pool that connects on first use.

@@ -267,6 +267,10 @@ func explain(ctx context.Context, err error) error {
 		if strings.HasPrefix(cause.Code, "57P") {
 			return fmt.Errorf("%w: %w", warehouse.ErrLost, serverError{cause})
 		}
+		// The code is that of any missing privilege, and the message may be in any language.
+		if cause.Routine == "check_enable_rls" {
+			return fmt.Errorf("%w: %w", warehouse.ErrRowSecurity, serverError{cause})
+		}
 		return serverError{cause}
 	}
 	if broken, ok := errors.AsType[*net.OpError](err); ok && broken.Op != "dial" || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||

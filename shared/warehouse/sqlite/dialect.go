@@ -13,7 +13,7 @@ var Dialect = warehouse.Dialect{
 	Engine: "sqlite", Fold: func(name string) string { return name }, Literal: literal, TypeName: typeName, NoNaN: true, NoLimits: true,
 	Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
 	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, NotDistinct: "%s is %s", Bytewise: bytewise, TypedLiteral: typedLiteral,
-	Merging: merging, Layout: layout,
+	Digest: digest, Merging: merging, Layout: layout,
 }
 
 func bytewise(expression string, of warehouse.Column) string {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -31,7 +31,7 @@ type Progress struct {
 	// The rest is for an incremental load. Unless it is a Rerun, Span grows as rows are read.
 	Span  extracts.Span `json:"span"`
 	Rerun bool          `json:"rerun,omitempty"`
-	// Present caps the watermark, so that one row dated far ahead does not hide all that follow.
+	// Present caps the watermark. It is the Ceiling of a marks.Limit.
 	Present int64 `json:"present"`
 	// Retried counts by mark the rows that earlier runs have rejected.
 	Retried map[int64]int `json:"retried,omitempty"`
@@ -106,7 +106,8 @@ func (s *Source) basis(marked warehouse.Column) string {
 // follow reads on from the latest run.
 func (n *increment) follow(top extracts.Span) {
 	p := n.progress
-	p.Span.From, p.Span.To, p.Span.High, p.Retried = n.behind(top.High), top.To, top.High, top.Rejected
+	p.Span.From, p.Span.To, p.Span.High, p.Retried = n.behind(top.Open.Watermark(top.High)), top.To, top.High, top.Rejected
+	p.Span.Open = top.Open
 	if top.Owed != nil {
 		p.Span.From = min(p.Span.From, *top.Owed)
 	}
@@ -187,9 +188,9 @@ func (n *increment) admit(batch *rows.Batch) error {
 }
 
 // noteRejects leaves rejected rows to the next run, and returns how many of them an earlier run has answered for.
-func (n *increment) noteRejects(marks []int64) (repeated int64) {
+func (n *increment) noteRejects(rejected []int64) (repeated int64) {
 	p := n.progress
-	for _, mark := range marks {
+	for _, mark := range rejected {
 		if p.Span.Rejected == nil {
 			p.Span.Rejected = map[int64]int{}
 		}
@@ -205,22 +206,15 @@ func (n *increment) noteRejects(marks []int64) (repeated int64) {
 	return repeated
 }
 
-// capSerial keeps the watermark within what the first of several snapshots can see.
-func (n *increment) capSerial(ctx context.Context) error {
-	if !n.serial || n.progress.Present != math.MaxInt64 {
-		return nil
-	}
-	err := n.relation.db.Read(ctx, func(reader warehouse.Reader) error {
-		found, err := warehouse.All(ctx, reader, n.relation.selectOf("max("+n.relation.dialect.Quote(n.column.Name)+")", n.condition()))
-		if v := (rows.Value{}); err == nil && n.parser.Parse([]byte(warehouse.Text(found[0][0])), &v) == nil {
-			n.progress.Present = v.Int
-		}
-		return err
-	})
-	if err != nil {
-		return n.relation.unreadable(err)
-	}
-	return nil
+// findLimit keeps the watermark from passing rows that none of the run's snapshots may see.
+func (n *increment) findLimit(ctx context.Context) error {
+	p := n.progress
+	limit, err := marks.Source{
+		DB: n.relation.db, Query: n.relation.query.SQL, Range: n.condition(), Column: n.relation.dialect.Quote(n.column.Name),
+		Parser: n.parser, Present: p.Present, OwnOverlap: n.overlap != nil, High: p.Span.High, Open: p.Span.Open,
+	}.Limit(ctx)
+	p.Present, p.Span.Open = limit.Ceiling, limit.Open
+	return err
 }
 
 // conclude notes the range that has been read, and returns the watermark.
@@ -235,8 +229,8 @@ func (n *increment) conclude(memo *extracts.Memo, warnings *convert.Warnings) (w
 	if p.Dropped > 0 {
 		warnings.Add("%s will not be tried again unless %s changes; once they are mended, rerun %s", steps.Count(p.Dropped, "rejected row"), n.column.Name, p.Span.Run)
 	}
-	if p.Span.High != extracts.None {
-		watermark = n.text(p.Span.High)
+	if mark := p.Span.Open.Watermark(p.Span.High); mark != extracts.None {
+		watermark = n.text(mark)
 	}
 	memo.Span, memo.Rerun = &p.Span, p.Rerun
 	return watermark

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -31,9 +31,10 @@ type marker struct {
 	// serial is set if it holds numbers, not times.
 	serial bool
 	// loose is set if the database compares times as text, which may have a T or an offset.
-	loose   bool
-	parser  *rows.Parser
-	overlap int64
+	loose  bool
+	parser *rows.Parser
+	// overlap is nil for a number that has the default.
+	overlap *int64
 }
 
 func (s *Source) newMarker() (m marker, err error) {
@@ -52,7 +53,7 @@ func (s *Source) newMarker() (m marker, err error) {
 	case t.Kind == rows.Int || t.Kind == rows.Decimal && t.Scale == 0 || s.relation.dialect.NoLimits && t.Kind == rows.Other && declared.Kind == rows.Int:
 		m.serial = true
 		m.parser, _ = rows.NewParser(rows.Type{Kind: rows.Int}, rows.Notation{})
-		if m.overlap, err = strconv.ParseInt(cmp.Or(s.step.Incremental.Overlap, spec.DefaultIntOverlap), 10, 64); err != nil {
+		if m.overlap, err = marks.ParseOverlap(s.step.Incremental.Overlap); err != nil {
 			return m, fmt.Errorf("%s is a number, so overlap needs a number, not %s", name, s.step.Incremental.Overlap)
 		}
 		return m, nil
@@ -63,10 +64,11 @@ func (s *Source) newMarker() (m marker, err error) {
 		if err != nil {
 			return m, fmt.Errorf("%s is a time, so overlap needs a length of time such as 2h, not %s", name, s.step.Incremental.Overlap)
 		}
-		m.overlap = length.Microseconds()
+		overlap := length.Microseconds()
 		if t.Kind == rows.Date {
-			m.overlap = (m.overlap + microsPerDay - 1) / microsPerDay * microsPerDay
+			overlap = (overlap + microsPerDay - 1) / microsPerDay * microsPerDay
 		}
+		m.overlap = &overlap
 		return m, nil
 	}
 	return m, fmt.Errorf("%s needs to be a whole number, a date or a timestamp, but is %s", name, typeText(m.column))
@@ -116,10 +118,11 @@ func (m *marker) present(zone *time.Location) int64 {
 
 // behind gives the mark that lies the overlap behind another.
 func (m *marker) behind(mark int64) int64 {
-	if mark < extracts.None+m.overlap || !m.serial && mark-m.overlap < dawn {
+	start := marks.Behind(mark, m.overlap)
+	if !m.serial && start < dawn {
 		return extracts.None
 	}
-	return mark - m.overlap
+	return start
 }
 
 func (m *marker) text(mark int64) string {

@@ -55,12 +55,8 @@ func (p *paging) read(ctx context.Context, pauseAt time.Time, pass func(*rows.Ba
 		order, present = append(order, p.ordered(name, i)), append(present, name+" is not null")
 	}
 	within, keyed := p.increment.condition(), strings.Join(present, " and ")
-	if p.progress.After == nil {
-		err = p.increment.capSerial(ctx)
-		if err == nil && !p.isPrimary {
-			err = p.relation.scan(ctx, p.relation.selectWhere(within, "not ("+keyed+")"), pass)
-		}
-		if err != nil {
+	if p.progress.After == nil && !p.isPrimary {
+		if err := p.relation.scan(ctx, p.relation.selectWhere(within, "not ("+keyed+")"), pass); err != nil {
 			return false, err
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
+	"github.com/weir-etl/weir/shared/steps/marks"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Needed tells whether a load from a database needs more than the target's database can do by itself.
@@ -23,7 +25,7 @@ func Needed(step *spec.Load) bool {
 	return from.InDatabase() && (from.Connection != step.To.Connection || byPlace || looksAtValues)
 }
 
-// Source is the table or query of one attempt. After Prepare, and perhaps Resume, comes Read.
+// Source is the table or query of one attempt. After Prepare comes Start or Resume, and then Read.
 type Source struct {
 	site   steps.Site
 	job    engine.Job
@@ -48,6 +50,9 @@ func New(ctx context.Context, site steps.Site, job engine.Job, target *publish.T
 	db, err := site.Database(ctx, step.From.Connection)
 	if err != nil {
 		return nil, err
+	}
+	if securer, ok := db.(warehouse.RowSecurer); ok && NeedsEveryRow(step) {
+		db = securer.Unfiltered()
 	}
 	query, err := NewQuery(job, db.Dialect())
 	if err != nil {
@@ -81,6 +86,21 @@ func (s *Source) Prepare(ctx context.Context, found publish.Found) error {
 		return err
 	}
 	return s.openIncrement(ctx, found)
+}
+
+// Start comes before the first Read of a load that does not resume, and outside the target's transaction, which may
+// be in the same database.
+func (s *Source) Start(ctx context.Context) error {
+	if s.increment == nil || s.progress.Rerun {
+		return nil
+	}
+	if err := s.increment.findLimit(ctx); err != nil {
+		return s.relation.unreadable(err)
+	}
+	if len(s.progress.Span.Open) > 0 {
+		s.logf(marks.Remark)
+	}
+	return nil
 }
 
 // MayPause tells whether the rows are read in an order that a later invocation can go on in.

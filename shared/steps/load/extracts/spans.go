@@ -3,13 +3,13 @@ package extracts
 import (
 	"context"
 	"fmt"
-	"math"
 
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // None is below every mark.
-const None = math.MinInt64
+const None = marks.None
 
 // Span is what one run of an incremental load has read. It is a stored format. A mark is a value of the incremental
 // column: a number, or microseconds since 1970.
@@ -24,8 +24,9 @@ type Span struct {
 	// From and To are the first and last mark of the range.
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
-	// High is the watermark: the highest mark so far that does not lie in the future.
-	High int64 `json:"high"`
+	// High is the highest mark so far that does not lie in the future. It is the watermark, unless Open holds that back.
+	High int64      `json:"high"`
+	Open marks.Open `json:"open,omitempty"`
 	// Owed, if set, is the start of a range that was rolled back from under this run, and is yet to be read again.
 	Owed *int64 `json:"owed,omitempty"`
 	// Rejected counts, by mark, the rows that the next run is to try again.

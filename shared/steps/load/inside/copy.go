@@ -78,12 +78,24 @@ func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table
 	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
 		return err
 	}
-	columns, count, err := tx.Hold(ctx, c.query.SQL)
+	held := &heldRows{}
+	err := c.readSource(ctx, tx, func() (err error) {
+		held.columns, held.count, err = tx.Hold(ctx, c.query.SQL)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", c.query.Name, err)
 	}
-	c.held = &heldRows{columns: columns, count: count}
-	return c.findSources(columns)
+	c.held = held
+	return c.findSources(held.columns)
+}
+
+// readSource runs the statement that reads the source. A policy on the target still applies to all the others.
+func (c *Copy) readSource(ctx context.Context, tx warehouse.Tx, read func() error) error {
+	if securer, ok := c.target.Database().(warehouse.RowSecurer); ok && extract.NeedsEveryRow(c.step) {
+		return extract.ExplainPolicy(securer.RunUnfiltered(ctx, tx, read))
+	}
+	return read()
 }
 
 // Insert has the database copy the rows, and counts them in an account.

@@ -58,7 +58,11 @@ func (c *Copy) onlyAdds(ctx context.Context, tx warehouse.Tx, table warehouse.Ta
 
 func (c *Copy) copyStraight(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, account *convert.Account) error {
 	query := fmt.Sprintf("select %s%s from (%s) source", c.dialect.Names(c.mapping.Sources, nil), c.dialect.Constants(into.Constants), c.query.SQL)
-	count, err := tx.Exec(ctx, c.dialect.InsertFrom(into.Table, c.dialect.Names(into.Columns, into.Constants), query))
+	var count int64
+	err := c.readSource(ctx, tx, func() (err error) {
+		count, err = tx.Exec(ctx, c.dialect.InsertFrom(into.Table, c.dialect.Names(into.Columns, into.Constants), query))
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("cannot copy %s into the table %s, so nothing was loaded: %w", c.query.Name, c.target.Name(), err)
 	}
