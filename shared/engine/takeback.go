@@ -20,8 +20,8 @@ func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) err
 		return nil
 	}
 	a.OnlyOnce = step.AsLoad() == nil && w.graph.redo()[step.Name].Harm != ""
-	if w.run.Redone.IsZero() && w.run.Renewed == 0 {
-		return nil
+	if needed, err := e.mayFindVoidWork(ctx, w); !needed || err != nil {
+		return err
 	}
 	v, err := e.viewAlone(ctx, w.id.RunID)
 	if err != nil || !v.graph.has(step.Name) {
@@ -63,6 +63,16 @@ func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) err
 		a.TakeBack = append(a.TakeBack, undo)
 	}
 	return nil
+}
+
+// mayFindVoidWork spares most steps the reading of their whole run. One that has never been redone may still come late,
+// behind cycles that are being redone.
+func (e *Engine) mayFindVoidWork(ctx context.Context, w *claimed) (bool, error) {
+	if redone := !w.run.Redone.IsZero() || w.run.Renewed > 0; redone || !w.graph.buildsOnItself(w.id.Name) {
+		return redone, nil
+	}
+	later, err := e.options.Store.List(ctx, store.Query{Partition: changedPartition(w.id.Group), After: w.run.place(), Limit: 1})
+	return len(later) > 0, err
 }
 
 // takingBack gathers work in the order in which it was done.
