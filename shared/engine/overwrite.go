@@ -52,6 +52,26 @@ func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, er
 	return &wait{reason: c.explain(v, "weir rerun "+v.run.ID.Step(c.load).String(), last), on: []RunID{c.other.ID}}, err
 }
 
+// laterRollbacks keeps a rerun through several cycles from loading over rows that a rollback has yet to take off.
+func (s *survey) laterRollbacks(ctx context.Context, v *view, _ string) (*wait, error) {
+	if !v.run.Through.After(v.run.Ends) {
+		return nil, nil
+	}
+	for run, err := range scanWith[runSummary](ctx, s.listOnce, store.Query{Partition: unfinishedPartition(v.run.ID.Group), After: v.run.place()}) {
+		if err != nil || run.Ends.After(v.run.Through) {
+			return nil, err
+		}
+		later, err := s.other(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		if later.nextUndo() != "" {
+			return s.waitFor(ctx, run.ID, "waits for the rollback of %s", run.ID)
+		}
+	}
+	return nil, nil
+}
+
 // lastReplacer returns the last run whose rows any load of this one would replace, or atLeast if that comes later.
 func (e *Engine) lastReplacer(ctx context.Context, v *view, atLeast runSummary) (runSummary, error) {
 	for _, load := range v.graph.replacing(v.graph.names()) {
