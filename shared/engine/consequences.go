@@ -123,7 +123,7 @@ func (e *Engine) examine(ctx context.Context, v *view, a *Affected, first bool) 
 			continue
 		}
 		if v.step(name).Undo && v.repeatHarms(name) {
-			return v.refuseRepeat(name)
+			return e.refuseRepeat(ctx, v, name)
 		}
 		if err := e.refuseReadingAhead(ctx, v, name); err != nil {
 			return err
@@ -156,10 +156,14 @@ func (v *view) repeatHarms(name string) bool {
 	return redo.Harm != "" && !cleared
 }
 
-func (v *view) refuseRepeat(name string) error {
+func (e *Engine) refuseRepeat(ctx context.Context, v *view, name string) error {
 	redo, way := v.graph.redo()[name], ""
 	if len(redo.With) == 1 {
-		way = ". Or redo it from the step that clears its work: weir rerun " + v.run.ID.Step(redo.With[0]).String()
+		command, err := e.rerunCommand(ctx, v.run.ID.Step(redo.With[0]))
+		if err != nil {
+			return err
+		}
+		way = ". Or redo it from the step that clears its work: " + command
 	}
 	return refuse(Conflict, "nothing was changed, since %s %s, and would do that a second time. Give it an undo, or repeatable: true if doing it twice is harmless%s",
 		v.run.ID.Step(name), redo.Harm, way)

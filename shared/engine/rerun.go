@@ -36,16 +36,38 @@ func (e *Engine) planRerun(ctx context.Context, o *operation) (err error) {
 		o.awaitNeeds()
 	}
 	o.voids, o.run.Through = true, through
-	for _, name := range o.result.Steps {
-		c, err := e.outOfTurn(ctx, o.view, name, func(later runSummary) bool { return !later.Ends.After(through) })
-		if err != nil {
-			return err
-		}
-		if c != nil {
-			return e.refuseClash(ctx, o, c)
+	c, err := e.firstClash(ctx, o.view, o.result.Steps, through)
+	if c == nil || err != nil {
+		return err
+	}
+	return e.refuseClash(ctx, o, c)
+}
+
+// firstClash finds what stands in the way of voided steps, if the later runs up to through are redone too.
+func (e *Engine) firstClash(ctx context.Context, v *view, steps []string, through time.Time) (*clash, error) {
+	for _, name := range steps {
+		if c, err := e.outOfTurn(ctx, v, name, func(later runSummary) bool { return !later.Ends.After(through) }); c != nil || err != nil {
+			return c, err
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// rerunCommand is the one to suggest for a step or, with no step name, a run. It goes through later cycles if it has to.
+func (e *Engine) rerunCommand(ctx context.Context, id StepID) (string, error) {
+	v, err := e.viewAlone(ctx, id.RunID)
+	if err != nil {
+		return "", err
+	}
+	o := &operation{view: v, id: id}
+	command, steps := "weir rerun "+strings.TrimSuffix(id.String(), "/"), v.graph.withFollowers(o.named()...)
+	v.markVoid(steps)
+	v.run.Through = time.Time{}
+	if c, err := e.firstClash(ctx, v, steps, time.Time{}); c == nil || err != nil {
+		return command, err
+	}
+	last, err := e.lastReplacer(ctx, v, v.run.summary())
+	return command + " --through " + last.ID.Cycle, err
 }
 
 // refuseClash names the user's own command, made to go through as many cycles as it has to.

@@ -121,6 +121,11 @@ func (e *Engine) notices(ctx context.Context, id RunID, newest *version) (notice
 		return nil, err
 	}
 	var outdated []string
+	suggest := func(sentence, step string) error {
+		command, err := e.rerunCommand(ctx, id.Step(step))
+		notices = append(notices, sentence+": "+command)
+		return err
+	}
 	for _, name := range v.standingAt(done) {
 		w, err := e.claimedIn(ctx, v, name)
 		if err != nil {
@@ -140,17 +145,21 @@ func (e *Engine) notices(ctx context.Context, id RunID, newest *version) (notice
 		if err != nil {
 			notices = append(notices, fmt.Sprintf("Cannot tell whether the input of %s has changed: %s", name, err))
 		} else if len(changes) > 0 {
-			notices = append(notices, fmt.Sprintf("Since %s ran, %s. To load it again: weir rerun %s", name, nameSome(changes), job.ID))
+			if err := suggest(fmt.Sprintf("Since %s ran, %s. To load it again", name, nameSome(changes)), name); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if v.group().Watch() != nil && v.run.ended() {
 		notices = append(notices, "This cycle has had its run. Any file that it did not take waits for the next cycle's.")
 	}
 	if len(outdated) > 0 {
-		notices = append(notices, fmt.Sprintf("These steps finished before their definitions changed: %s. To redo the first: weir rerun %s", nameSome(outdated), id.Step(outdated[0])))
+		if err := suggest(fmt.Sprintf("These steps finished before their definitions changed: %s. To redo the first", nameSome(outdated)), outdated[0]); err != nil {
+			return nil, err
+		}
 	}
 	if newest.ID != v.run.Version {
-		notices = append(notices, fmt.Sprintf("The definitions have changed, but this run keeps version %s. To redo it with the new ones: weir rerun %s", v.run.Version, id))
+		err = suggest(fmt.Sprintf("The definitions have changed, but this run keeps version %s. To redo it with the new ones", v.run.Version), "")
 	}
-	return notices, nil
+	return notices, err
 }
