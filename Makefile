@@ -4,7 +4,8 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 PREFIX ?= $(HOME)/.local
 # The AWS suite builds the CDK, which is too slow to build again for the race detector.
 LOCAL_PACKAGES = ./examples/... ./functions/... ./scripts/... ./shared/... ./statemachines/... ./tests/scenarios/... ./tests/browser/... ./tests/faults/...
-TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) go test -count=1 $(if $(RACE),-race) $(LOCAL_PACKAGES)
+# A history does one thing at a time, so it has no race to find, and its time goes to SQLite, which the detector slows most.
+TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) go test -count=1 $(if $(RACE),-race) $(LOCAL_PACKAGES) && go test -count=1 ./tests/histories
 TEST_AWS = go test -count=1 -timeout=15m ./tests/aws/...
 
 .PHONY: help build demo install dist test test-local test-browser test-mariadb test-aws test-localstack lint pictures synth bench bench-aws soak
@@ -46,9 +47,9 @@ test-localstack: ## Run the AWS suite on LocalStack, which needs Docker
 	AWS_ENDPOINT_URL=http://127.0.0.1:4566 WEIR_TEST_POSTGRES=postgres://postgres@localhost.localstack.cloud:54329/postgres \
 		$(MAKE) test-aws; status=$$?; docker compose -f tests/compose.yaml down; exit $$status
 
-soak: ## Strike each runtime with FAULTS faults (default: 1000), for hours; SEED repeats a trial, and ON=faults or ON=aws picks a runtime
-	@FAULTS=$(or $(FAULTS),1000) SEED=$(SEED) scripts/with-tools.sh postgres,mysql,files,aws \
-		go test -count=1 -timeout=0 -p=1 -v -run 'TestFaults|TestNoPasswordLeaks' $(addprefix ./tests/,$(or $(ON),faults aws))
+soak: ## Play HISTORIES histories (default: 10000) and strike each runtime with FAULTS faults (default: 1000), for hours; SEED repeats one, and ON=histories, faults or aws picks a suite
+	@HISTORIES=$(or $(HISTORIES),10000) FAULTS=$(or $(FAULTS),1000) SEED=$(SEED) scripts/with-tools.sh postgres,mysql,files,aws \
+		go test -count=1 -timeout=0 -p=1 -v -run 'TestHistories|TestFaults|TestNoPasswordLeaks' $(addprefix ./tests/,$(or $(ON),histories faults aws))
 
 lint: ## Run go vet and golangci-lint
 	go build ./...

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
 var (
@@ -33,7 +34,7 @@ type failer interface {
 type world struct {
 	*engine.Engine
 	t       failer
-	store   *memory
+	store   *storetest.Memory
 	options engine.Options
 
 	// steps gives the step names of each machine.
@@ -58,7 +59,7 @@ type world struct {
 
 func newWorld(t failer, dir string) *world {
 	w := &world{t: t, steps: map[string][]string{}, started: map[engine.Pass]bool{}, aborted: map[engine.Pass]bool{}, parked: map[string]engine.Ask{}}
-	w.store = newMemory()
+	w.store = storetest.NewMemory()
 	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
 		return finding(job, engine.CheckPassed), nil
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/store/sqlite"
+	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
 // estate is a project on the morning after a night's runs. Of its groups, every tenth is hourly, every twentieth waits
@@ -117,7 +118,7 @@ func (m *meter) List(ctx context.Context, query store.Query) ([]store.Item, erro
 
 func TestAPagesReadsDoNotGrowWithTheRunsStored(t *testing.T) {
 	reads := func(runsEach int) (all [][2]int64) {
-		m := &meter{Store: newMemory()}
+		m := &meter{Store: storetest.NewMemory()}
 		e := newEstate(t, m, 30)
 		e.addHistory(runsEach, func(writes ...store.Write) error { return m.Commit(t.Context(), writes...) })
 		visit := e.visitor()
@@ -139,7 +140,7 @@ func TestAPagesReadsDoNotGrowWithTheRunsStored(t *testing.T) {
 }
 
 func TestAnOldRunsResultsAreFoundAtOnce(t *testing.T) {
-	m := &meter{Store: newMemory()}
+	m := &meter{Store: storetest.NewMemory()}
 	e := newEstate(t, m, 3)
 	e.addHistory(100, func(writes ...store.Write) error { return m.Commit(t.Context(), writes...) })
 	m.items.Store(0)

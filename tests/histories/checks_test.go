@@ -1,0 +1,72 @@
+package histories
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// read gives a table's rows as any reader finds them. A table that does not exist has none.
+func (w *world) read(table string) (rows []row) {
+	w.must(w.db.Read(w.ctx, func(reader warehouse.Reader) error {
+		found, err := warehouse.Find(w.ctx, reader, table)
+		if found == nil || err != nil {
+			return err
+		}
+		until := "null"
+		if _, has := found.Column("until"); has {
+			until = "until"
+		}
+		all, err := warehouse.All(w.ctx, reader, "select day, id, n, coalesce("+until+", '') from "+table)
+		for _, values := range all {
+			rows = append(rows, row{*values[0], w.number(*values[1]), w.number(*values[2]), *values[3]})
+		}
+		return err
+	}))
+	return sorted(rows)
+}
+
+func (w *world) number(text string) int {
+	n, err := strconv.Atoi(text)
+	w.must(err)
+	return n
+}
+
+// checkReaders fails if a table whose rows are held shows one that has not passed.
+func (w *world) checkReaders() {
+	for _, l := range w.loads {
+		if !l.held {
+			continue
+		}
+		for _, r := range w.read(l.table) {
+			asLoaded := row{day: r.day, id: r.id, n: r.n % raise}
+			if r.bad() || l.reviewed && !slices.Contains(w.approved[l.name], asLoaded) {
+				w.t.Fatalf("a reader of %s sees the row %v, which has not passed", l.table, r)
+			}
+		}
+	}
+}
+
+// noteApproval lets readers see the rows that a cycle's inputs have had so far.
+func (w *world) noteApproval(day string) {
+	for _, l := range w.loads {
+		w.approved[l.name] = append(w.approved[l.name], w.past[l.ownInput(day)]...)
+	}
+}
+
+// checkTables compares the steps' tables with a clean pass over the first days.
+func (w *world) checkTables(steps []*step, days int) {
+	want := w.cleanPass(days, func(name, day string) []row {
+		l := w.loads[slices.IndexFunc(w.loads, func(l *load) bool { return l.name == name })]
+		return w.inputs[w.inputOf(l, day)]
+	})
+	for _, s := range steps {
+		if s.table == "" {
+			continue
+		}
+		if got, want := w.read(s.table), sorted(want[s.table]); !slices.Equal(got, want) {
+			w.t.Fatalf("%s differs from a clean pass over %d days:\n got %q\nwant %q", s.table, days, got, want)
+		}
+	}
+}

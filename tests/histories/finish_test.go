@@ -1,0 +1,80 @@
+package histories
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/engine"
+)
+
+// finish mends the inputs, and then does only what Weir suggests, until every run has succeeded and it suggests no more.
+func (w *world) finish() {
+	w.note("# from here on, only what Weir suggests")
+	w.mend()
+	for range 40 {
+		w.settle()
+		if !slices.ContainsFunc(w.runs(), w.attend) {
+			return
+		}
+	}
+	for _, run := range w.runs() {
+		status := w.status(run)
+		w.note("# %s is %s: %s", run, status.Status, status.Reason)
+	}
+	w.t.Fatal("following Weir's suggestions does not finish the runs")
+}
+
+var newDefinitions = regexp.MustCompile(`(These steps finished before their definitions|The definitions have) changed.*`)
+
+// attend does the next thing that a run calls for, and tells whether there was any.
+func (w *world) attend(run string) bool {
+	// A redo on the newest definitions would hide much that has gone wrong, so only the random part takes that advice.
+	if w.follow(newDefinitions.ReplaceAllString(w.run(run).text, "")) {
+		return true
+	}
+	w.settle()
+	status := w.status(run)
+	if w.follow(status.Reason + " " + strings.Join(status.Notices, " ")) {
+		return true
+	}
+	for _, step := range status.Steps {
+		id := w.parseID(run + "/" + step.Name)
+		switch {
+		case w.follow(step.Reason):
+		case step.Status == engine.Waiting && passed(w.evidence(id)):
+			w.approve(id)
+		case step.Status == engine.Waiting || step.Decision != nil && step.Decision.Choice == engine.ChoiceReject:
+			// The evidence is of rows that have been mended since, or was rejected although it was clean.
+			w.loadAgain(run)
+		default:
+			continue
+		}
+		return true
+	}
+	return status.Status != engine.Succeeded
+}
+
+// loadAgain has a run read its mended inputs. The rerun of an incremental load reads only its own range, which a mended
+// row has left, so bad rows that have reached its table must be rolled back.
+func (w *world) loadAgain(run string) {
+	for _, l := range w.loads {
+		for day := len(w.days) - 1; day >= 0 && l.incremental() && slices.ContainsFunc(w.read(l.table), row.bad); day-- {
+			w.try("weir rollback daily/%s/%s", w.days[day], l.name)
+			w.settle()
+		}
+	}
+	w.try("weir rerun %s", run)
+}
+
+// unwind rolls the days back, the last first. Each must leave the tables as they were before it.
+func (w *world) unwind() {
+	w.note("# every run has succeeded")
+	for day := len(w.days) - 1; day >= 0; day-- {
+		if r := w.weir("weir rollback daily/%s", w.days[day]); r.refused {
+			w.t.Fatalf("the last day cannot be rolled back: %s", r.text)
+		}
+		w.settle()
+		w.checkTables(w.daily, day)
+	}
+}

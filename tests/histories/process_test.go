@@ -1,0 +1,95 @@
+package histories
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store"
+)
+
+var errCrashed = errors.New("the process has died")
+
+// process is one process's way to the store. It dies at one of its commits, just before or just after that takes effect.
+// What a step has done in the warehouse by then stays, and its report is lost.
+type process struct {
+	store.Store
+	// fuse counts down by one on each side of each commit. Zero never burns.
+	fuse int
+	dead bool
+}
+
+func (p *process) burn() bool {
+	p.fuse--
+	p.dead = p.dead || p.fuse == 0
+	return p.dead
+}
+
+func (p *process) Get(ctx context.Context, key store.Key) (store.Item, error) {
+	if p.dead {
+		return store.Item{}, errCrashed
+	}
+	return p.Store.Get(ctx, key)
+}
+
+func (p *process) List(ctx context.Context, query store.Query) ([]store.Item, error) {
+	if p.dead {
+		return nil, errCrashed
+	}
+	return p.Store.List(ctx, query)
+}
+
+func (p *process) Commit(ctx context.Context, writes ...store.Write) error {
+	if p.burn() {
+		return errCrashed
+	}
+	if err := p.Store.Commit(ctx, writes...); !p.burn() {
+		return err
+	}
+	return errCrashed
+}
+
+// polling is an orchestrator that does nothing by itself: the test asks what is due.
+type polling struct{}
+
+func (polling) Plan(*spec.Project, string) (string, error)                 { return "", nil }
+func (polling) Publish(context.Context, string, string) (string, error)    { return "", nil }
+func (polling) Retire(context.Context, string) error                       { return nil }
+func (polling) Start(context.Context, engine.Pass, string) error           { return nil }
+func (polling) Running(context.Context, engine.Pass, string) (bool, error) { return true, nil }
+func (polling) Wake(context.Context, string) error                         { return nil }
+func (polling) Link(engine.Pass, string) string                            { return "" }
+
+// blobs keeps evidence in memory, since a disk would be synced for each piece. It drops logs.
+type blobs struct{ values sync.Map }
+
+func (b *blobs) Put(_ context.Context, name string, value []byte) error {
+	b.values.Store(name, value)
+	return nil
+}
+
+func (b *blobs) Open(_ context.Context, name string, offset int64) (io.ReadCloser, error) {
+	value, found := b.values.Load(name)
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	return io.NopCloser(bytes.NewReader(value.([]byte)[offset:])), nil
+}
+
+func (b *blobs) Delete(_ context.Context, name string) error {
+	b.values.Delete(name)
+	return nil
+}
+
+func (*blobs) Append(context.Context, string) (io.WriteCloser, error) {
+	return dropped{io.Discard}, nil
+}
+
+type dropped struct{ io.Writer }
+
+func (dropped) Close() error { return nil }
