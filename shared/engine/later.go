@@ -15,7 +15,8 @@ import (
 // alteration is what a redo changes in one cycle.
 type alteration struct {
 	*view
-	cycle calendar.Cycle
+	cycles calendar.Calendar
+	cycle  calendar.Cycle
 	// steps are those that are done again, and replacing those of them whose rows every later cycle must replace again.
 	steps, replacing []string
 }
@@ -24,7 +25,7 @@ func (v *view) altered(steps []string) (a alteration, err error) {
 	cycles, err := v.version.Project.Calendar(v.run.ID.Group)
 	steps = slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !v.graph.has(name) || !changesData(v.graph.byName[name]) })
 	if err == nil {
-		a = alteration{view: v, steps: steps, cycle: cycles.At(v.run.Begins)}
+		a = alteration{view: v, steps: steps, cycles: cycles, cycle: cycles.At(v.run.Begins)}
 	}
 	return a, err
 }
@@ -32,12 +33,11 @@ func (v *view) altered(steps []string) (a alteration, err error) {
 // readersOf names the steps of a later run that read what was altered, and those of which Weir cannot tell.
 func (later alteration) readersOf(earlier alteration) (sure, unsure []string) {
 	g := later.graph
-	cycles, _ := later.version.Project.Calendar(later.run.ID.Group) // altered has read it
 	for _, step := range g.steps {
 		// The earlier run may be on a newer version, which the later one would take if it were redone.
 		for _, lookback := range slices.Concat(g.redo()[step.Name].Lookbacks, earlier.graph.redo()[step.Name].Lookbacks) {
 			writers := slices.DeleteFunc(slices.Clone(earlier.steps), func(name string) bool { return !lookback.In(earlier.graph.access()[name].Writes) })
-			if len(writers) == 0 || !lookback.Reaches(cycles, later.cycle, earlier.cycle) {
+			if len(writers) == 0 || !lookback.Reaches(later.cycles, later.cycle, earlier.cycle) {
 				continue
 			}
 			if lookback.Span != "" {
@@ -93,13 +93,20 @@ func (s *spreading) spreadToLater(ctx context.Context, notice redoNotice) error 
 	if !notice.Through.IsZero() {
 		first.replacing = v.graph.replacing(first.steps)
 	}
-	all := []alteration{first}
+	all, unsure := []alteration{first}, 0
 	for run, err := range scan[runSummary](ctx, s.Engine, store.Query{Partition: groupPartition(v.run.ID.Group), After: v.run.place()}) {
 		if err != nil {
 			return err
 		}
-		if run.Ends.After(notice.Through) && !slices.ContainsFunc(all, alteration.reachesOn) {
-			return nil
+		// The newest alteration is the likeliest to matter.
+		concerned := !run.Ends.After(notice.Through)
+		for i := len(all) - 1; i >= 0 && !concerned; i-- {
+			concerned = all[i].concerns(run)
+		}
+		if !concerned {
+			if unsure++; unsure > recentRedos || s.stale == nil || !v.graph.looksBack() {
+				continue
+			}
 		}
 		later, err := s.open(run.ID)
 		if err != nil {
@@ -120,8 +127,14 @@ func (s *spreading) spreadToLater(ctx context.Context, notice redoNotice) error 
 	return nil
 }
 
-// reachesOn is false if no run beyond the last that was asked for can depend on an alteration.
-func (a alteration) reachesOn() bool { return len(a.replacing) > 0 || a.graph.looksBack() }
+// concerns tells, without reading a later run, whether it is sure to depend on an alteration.
+func (a alteration) concerns(later runSummary) bool {
+	own := a.cycles.At(later.Begins)
+	return slices.ContainsFunc(a.replacing, func(load string) bool { return a.targetIn(load, later.ID.Cycle) == a.targetIn(load, a.run.ID.Cycle) }) ||
+		slices.ContainsFunc(a.graph.steps, func(step *spec.Step) bool {
+			return slices.ContainsFunc(a.graph.redo()[step.Name].Lookbacks, func(l spec.Lookback) bool { return l.Span != "" && l.Reaches(a.cycles, own, a.cycle) })
+		})
+}
 
 // voidLater returns the steps of a later run that a notice voids.
 func (s *spreading) voidLater(ctx context.Context, v *view, notice redoNotice, earlier []alteration) ([]string, error) {
@@ -166,7 +179,7 @@ func (s *spreading) voidLater(ctx context.Context, v *view, notice redoNotice, e
 			return nil, err
 		}
 	}
-	if v.run.Closed == nil && slices.ContainsFunc(unsure, v.hasBegun) {
+	if s.stale != nil && v.run.Closed == nil && slices.ContainsFunc(unsure, v.hasBegun) {
 		s.stale(v)
 	}
 	return steps, nil

@@ -73,7 +73,7 @@ type spreading struct {
 	*Engine
 	open func(RunID) (*view, error)
 	// voided is given each run that a notice voids. unadmitted is given each that needs the redone run and has yet to
-	// begin, and stale each later one with steps that Weir cannot tell to be right.
+	// begin, and stale, if set, each later one with steps that Weir cannot tell to be right.
 	voided     func(knockOn) error
 	unadmitted func(*view) error
 	stale      func(*view)
@@ -175,7 +175,6 @@ func (e *Engine) spreadStored(ctx context.Context, notice redoNotice) error {
 			c.putRun(v.run)
 			return e.commit(ctx, &c)
 		},
-		stale: func(*view) {},
 	}
 	if err := untilSettled(func() error { return s.spread(ctx, notice) }); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 // A run is stale if a step of it may have read an earlier cycle's rows, and those have been corrected since.
 
-// recentRedos is how many of a group's redone runs are looked at.
+// recentRedos is how many of a group's redone runs are looked at, and how many runs after one may be called stale.
 const recentRedos = 100
 
 // staleness is the stale runs of one group, in order.
