@@ -9,20 +9,38 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// CheckLift says why some loads, given last first, cannot be lifted off a table. It changes nothing.
-func (h *History) CheckLift(ctx context.Context, tx warehouse.Tx, target string, loads []int64) error {
-	if children, err := warehouse.All(ctx, tx, h.dialect.Children(target)); err != nil {
-		return err
-	} else if len(children) > 0 {
-		return fmt.Errorf("%s refers to its rows", warehouse.Text(children[0][0]))
-	}
+// CheckLift picks, of some loads given last first, those that stand in a table. It says why they cannot be lifted off,
+// and changes nothing.
+func (h *History) CheckLift(ctx context.Context, tx warehouse.Tx, target string, loads []int64) (standing []int64, err error) {
 	l, err := h.layersOf(ctx, tx, target)
-	for _, load := range loads {
-		if err == nil {
-			err = l.takeBack(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	stands := map[int64]bool{}
+	// The oldest copy is the first to expire, and that is quick to find.
+	for _, e := range l.stack {
+		if e.Void || !slices.Contains(loads, e.Load) {
+			continue
+		}
+		if err := l.checkKept(ctx, e); err != nil {
+			return nil, err
+		}
+		stands[e.Load] = true
+	}
+	if standing = slices.DeleteFunc(slices.Clone(loads), func(load int64) bool { return !stands[load] }); len(standing) == 0 {
+		return nil, nil
+	}
+	if children, err := warehouse.All(ctx, tx, h.dialect.Children(target)); err != nil {
+		return nil, err
+	} else if len(children) > 0 {
+		return nil, fmt.Errorf("%s refers to its rows", warehouse.Text(children[0][0]))
+	}
+	for _, load := range standing {
+		if err := l.takeBack(ctx, load); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	return standing, nil
 }
 
 // Lift takes a load off a table, which is SQL, as its rollback would. The table stays, and created is set if it now has

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/sql"
@@ -14,13 +15,13 @@ import (
 
 // takeBack clears the void work that lies on the table, so that a redo meets the rows that its first run did.
 func (p *publication) takeBack(ctx context.Context) error {
-	lifts := p.mayLift(ctx)
+	lifts := p.toLift(ctx)
 	for _, done := range p.job.TakeBack {
 		if done.Step.AsLoad() == nil {
 			if err := sql.TakeBack(ctx, p.tx, done, p.job); err != nil {
 				return err
 			}
-		} else if lifts && p.sharesTable(done) {
+		} else if slices.Contains(lifts, receipts.LoadOf(done)) {
 			if err := p.lift(ctx, done); err != nil {
 				return fmt.Errorf("cannot take back the rows of %s: %w", done.ID, err)
 			}
@@ -29,36 +30,30 @@ func (p *publication) takeBack(ctx context.Context) error {
 	return nil
 }
 
-func (p *publication) sharesTable(done engine.Job) bool {
-	if done.Step.AsLoad() == nil {
-		return false
-	}
-	name, _ := done.Macros.Name(done.Step.AsLoad().To.Table) // it has been loaded
-	return history.LockName(p.dialect, name) == history.LockName(p.dialect, p.table)
-}
-
-// mayLift tells whether the merges to take back can be. If not, their rows stay until their own redo mends them.
-func (p *publication) mayLift(ctx context.Context) bool {
+// toLift gives the merges to take back, unless one of them cannot be. Their rows then stay until their own redo mends them.
+func (p *publication) toLift(ctx context.Context) []int64 {
 	var loads []int64
 	for _, done := range p.job.TakeBack {
-		if p.sharesTable(done) {
+		if done.Step.AsLoad() != nil {
 			loads = append(loads, receipts.LoadOf(done))
 		}
 	}
 	if len(loads) == 0 || p.created || p.target.SQL == "" {
-		return false
+		return nil
 	}
-	var cause error
+	loads, cause := p.history.CheckLift(ctx, p.tx, p.target.SQL, loads)
 	// A row that is deleted and loaded again would lose the value of such a column, which may be a generated key.
-	if unfilled := slices.DeleteFunc(p.unfilled(), steps.IsStamp); len(unfilled) > 0 {
+	if unfilled := slices.DeleteFunc(p.unfilled(), steps.IsStamp); len(loads) > 0 && len(unfilled) > 0 {
 		cause = fmt.Errorf("the load does not fill its column %s", unfilled[0])
-	} else {
-		cause = p.history.CheckLift(ctx, p.tx, p.target.SQL, loads)
 	}
-	if cause != nil {
+	if cause == nil {
+		return loads
+	}
+	// A sync deletes them itself.
+	if p.Mode != spec.Sync {
 		p.warn("the rows that later cycles added to %s stay there during this redo, since %v", p.table, cause)
 	}
-	return cause == nil
+	return nil
 }
 
 func (p *publication) lift(ctx context.Context, done engine.Job) error {
