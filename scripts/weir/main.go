@@ -103,7 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 	add("Run", a.runCommand(), a.backfillCommand(), a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.pauseCommand(), a.resumeCommand())
 	add("Look", a.statusCommand(), a.logsCommand(), a.rejectsCommand(), a.evidenceCommand(), a.ledgerCommand(), a.queryCommand(), a.workersCommand())
 	add("Decide", a.approveCommand(), a.rejectCommand(), a.sendBackCommand())
-	add("Operate", a.rerunCommand(), a.stopCommand(), a.skipCommand(), a.rollbackCommand(), a.deleteCommand())
+	add("Operate", a.rerunCommand(), a.stopCommand(), a.skipCommand(), a.rollbackCommand(), a.deleteCommand(), a.adoptCommand())
 	add("Prove", a.certificateCommand(), a.verifyCommand(), a.keyCommand())
 	add("Sign in", a.consoleCommand(), a.loginCommand(), a.logoutCommand(), a.tokenCommand())
 	root.AddCommand(a.versionCommand())

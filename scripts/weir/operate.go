@@ -240,8 +240,8 @@ func (o *operation) confirm(ctx context.Context, preview engine.Operated) error 
 	return o.ask(ctx)
 }
 
-func (o *operation) ask(ctx context.Context) error {
-	fmt.Fprint(o.err, "Go ahead? [y/N] ")
+func (a *app) ask(ctx context.Context) error {
+	fmt.Fprint(a.err, "Go ahead? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no input is no answer
@@ -256,6 +256,6 @@ func (o *operation) ask(ctx context.Context) error {
 	case "y", "yes":
 		return nil
 	}
-	o.err.Blank()
+	a.err.Blank()
 	return errors.New("nothing was changed. To go ahead without being asked, add --yes")
 }

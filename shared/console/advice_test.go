@@ -28,9 +28,9 @@ func TestAdviceIsWordedForAPage(t *testing.T) {
 
 // This reads the messages from the source, so that a new one cannot be overlooked.
 func TestNoMessageThatReachesAPageQuotesACommand(t *testing.T) {
-	forCommandsOnly := []string{"alert.go", "apply.go", "pull.go", "unseen.go"}
+	forCommandsOnly := []string{"adopt.go", "alert.go", "apply.go", "pull.go", "unseen.go"}
 	command, verb := regexp.MustCompile(`weir [a-z]| --[a-z]`), regexp.MustCompile(`%(\[\d\])?[a-z]`)
-	hasNoButton := regexp.MustCompile(`weir (worker|apply)`)
+	hasNoButton := regexp.MustCompile(`weir (worker|apply|adopt)`)
 	names := []string{"../spec/runtime.go"}
 	for _, pattern := range []string{"../engine/*.go", "../steps/load/*.go", "../steps/load/*/*.go", "../steps/audit/*.go"} {
 		found, _ := filepath.Glob(pattern)

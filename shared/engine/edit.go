@@ -148,6 +148,18 @@ func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Pre
 		}
 		if len(open) > 0 {
 			fault(fmt.Sprintf("group %s cannot be deleted or renamed, because it is still used by run %s: let that end, or stop it", group, open[0]), true)
+			continue
+		}
+		runs, err := list[runSummary](ctx, e, store.Query{Partition: groupPartition(group), Limit: 1})
+		if err != nil {
+			return nil, preview, err
+		}
+		for name := range next.Project.Groups {
+			if len(runs) > 0 && base.Project.Groups[name] == nil {
+				fault(fmt.Sprintf("group %s cannot be renamed here, because its runs and approvals would stay under the old name. "+
+					"If you accept that, rename it in the files, apply them, and take over its rows with weir adopt %s", group, name), true)
+				break
+			}
 		}
 	}
 	if len(preview.Problems) > 0 {

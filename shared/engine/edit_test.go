@@ -116,6 +116,18 @@ func TestWhatIsInUseStays(t *testing.T) {
 	w.holds(written)
 }
 
+func TestAGroupWithRunsIsNotRenamed(t *testing.T) {
+	w := startEditing(t)
+	rename := func(from, to string) edits.Edit {
+		return edits.Edit{Op: edits.Rename, Path: []string{"groups", from}, Name: to}
+	}
+	w.must(w.save(rename("g", "h")))
+	w.must(w.save(rename("h", "g")))
+	w.start()
+	w.settle()
+	w.refuses(w.save(rename("g", "h")), engine.Conflict, "weir adopt h")
+}
+
 func TestNoEditStoresAPassword(t *testing.T) {
 	w := startEditing(t)
 	const url = "postgres://etl:hunter2@db/dw"

@@ -104,6 +104,10 @@ type Runner interface {
 	Rows(ctx context.Context, project *spec.Project, connection, sql string) (columns []string, rows [][]*string, err error)
 	// CheckRollback says why loads, given last first, cannot be rolled back. It changes nothing.
 	CheckRollback(ctx context.Context, loads []Job) error
+	// Claims says who else has published the rows that a job would write. It changes nothing.
+	Claims(ctx context.Context, job Job) (Claims, error)
+	// TakeOver makes the job's step the owner of those claims.
+	TakeOver(ctx context.Context, job Job, taken []Claim) error
 	// Prune drops a load's rollback copy, if it has expired.
 	Prune(ctx context.Context, load Job) error
 	// Complete lists the watched files that have been written whole, without their digests.

@@ -253,6 +253,12 @@ func (w *world) Changed(context.Context, engine.Job, []engine.Input) ([]string, 
 	return nil, nil
 }
 
+func (w *world) Claims(context.Context, engine.Job) (engine.Claims, error) {
+	return engine.Claims{}, nil
+}
+
+func (w *world) TakeOver(context.Context, engine.Job, []engine.Claim) error { return nil }
+
 func (w *world) CheckRollback(context.Context, []engine.Job) error { return nil }
 
 func (w *world) Prune(_ context.Context, job engine.Job) error {

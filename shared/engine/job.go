@@ -29,6 +29,9 @@ type Job struct {
 	OnlyOnce bool
 	// State identifies the store. A new store numbers attempts from 1 again, so another's receipts settle nothing.
 	State string
+	// Adoption decides the job's Writer. Groups names those of the newest definitions.
+	Adoption Adoption
+	Groups   []string
 
 	Project *spec.Project
 	Step    *spec.Step

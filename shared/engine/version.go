@@ -26,7 +26,9 @@ type headRecord struct {
 	Former   []string          `json:"former,omitempty"`
 	// Scheduled tells since when each group has had its present schedule.
 	Scheduled map[string]time.Time `json:"scheduled,omitempty"`
-	Ledger    chain                `json:"ledger"`
+	// Adopted has the groups that have taken over from another writer.
+	Adopted map[string]Adoption `json:"adopted,omitempty"`
+	Ledger  chain               `json:"ledger"`
 }
 
 func (e *Engine) head(ctx context.Context) (*headRecord, error) {
@@ -103,11 +105,11 @@ func (e *Engine) newest(ctx context.Context) (*headRecord, *version, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if head.Version == "" {
-		return nil, nil, refuse(NotFound, "no definitions have been applied yet: run weir apply")
-	}
 	if e.supposed != nil {
 		return head, e.supposed, nil
+	}
+	if head.Version == "" {
+		return nil, nil, refuse(NotFound, "no definitions have been applied yet: run weir apply")
 	}
 	newest, err := e.version(ctx, head.Version)
 	return head, newest, err

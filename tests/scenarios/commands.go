@@ -74,7 +74,7 @@ func (d *driver) prepareRemote(ts *testscript.TestScript, args []string) []strin
 		name, args = args[i+1], slices.Concat(args[:i], args[i+2:])
 	}
 	ts.Setenv("WEIR_TOKEN", d.place.Token(name))
-	if slices.Contains([]string{"run", "rerun", "send-back", "backfill", "rollback", "skip", "schedule", "pause"}, args[0]) {
+	if slices.Contains([]string{"run", "rerun", "send-back", "backfill", "rollback", "skip", "schedule", "pause", "adopt"}, args[0]) {
 		if d.place.Upload != nil {
 			d.place.Upload(ts.MkAbs("in"))
 		}

@@ -101,6 +101,11 @@ func (c *Client) Switch(ctx context.Context, group, verb, note string) error {
 	return err
 }
 
+// Adopt makes a group the writer of rows that another published.
+func (c *Client) Adopt(ctx context.Context, group string, request engine.AdoptRequest) (engine.Adopted, error) {
+	return call[engine.Adopted](ctx, c, http.MethodPost, groupPath(group)+"/adopt", request)
+}
+
 // Status returns a run with its steps.
 func (c *Client) Status(ctx context.Context, id engine.RunID) (engine.RunStatus, error) {
 	return get[engine.RunStatus](ctx, c, pathOf(id.Step("")))

@@ -67,9 +67,9 @@ type history struct {
 }
 
 func newHistory(db warehouse.Database, job engine.Job) *history {
-	text := db.Dialect().Text
-	project, env, step := text(job.Project.Name), text(job.Macros.Env), text(job.ID.Group+"/"+job.ID.Name)
-	h := &history{db: db, literal: text, run: job.ID.RunID.String(), attempt: fmt.Sprintf("%s %d", job.State, job.Attempt)}
+	text, w := db.Dialect().Text, job.Writer()
+	project, env, step := text(w.Project), text(w.Env), text(w.Group+"/"+w.Step)
+	h := &history{db: db, literal: text, run: w.Run(job.ID.Cycle), attempt: fmt.Sprintf("%s %d", job.Counter(), job.Attempt)}
 	h.key = project + ", " + env + ", " + step
 	h.ofStep = fmt.Sprintf("project = %s and env = %s and step = %s", project, env, step)
 	h.ofRun = h.ofStep + " and run = " + text(h.run)

@@ -15,6 +15,11 @@ func (r *Runner) CheckRollback(ctx context.Context, jobs []engine.Job) error {
 		return nil
 	}
 	site := r.site(loads[0].Project)
+	for _, job := range loads {
+		if err := site.checkWriter(ctx, job); err != nil {
+			return site.leave(err)
+		}
+	}
 	return site.leave(publish.CheckRollback(ctx, site, loads))
 }
 

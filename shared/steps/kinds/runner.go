@@ -91,7 +91,7 @@ func (r *Runner) Run(ctx context.Context, job engine.Job) (result engine.Result,
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err
 	}
-	return byKind[job.Step.Kind()](ctx, site.forJob(job), job)
+	return site.asWriter(ctx, job, func() (engine.Result, error) { return byKind[job.Step.Kind()](ctx, site.forJob(job), job) })
 }
 
 // Changed implements engine.Runner.

@@ -63,15 +63,16 @@ type Receipt struct {
 
 // LoadOf gives the Load of a job's receipt.
 func LoadOf(job engine.Job) int64 {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", job.Project.Name, job.Macros.Env, job.ID.RunID.String(), job.ID.Name))
+	w := job.Writer()
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", w.Project, w.Env, w.Run(job.ID.Cycle), w.Step))
 	return int64(binary.BigEndian.Uint64(digest[:]) >> 1)
 }
 
 func receiptOf(job engine.Job, d warehouse.Dialect) *Receipt {
-	r := &Receipt{Load: LoadOf(job), job: job, dialect: d}
+	r, w := &Receipt{Load: LoadOf(job), job: job, dialect: d}, job.Writer()
 	r.ofStep = fmt.Sprintf("project = %s and env = %s and run = %s and step = %s",
-		d.Text(job.Project.Name), d.Text(job.Macros.Env), d.Text(job.ID.RunID.String()), d.Text(job.ID.Name))
-	r.ofState = r.ofStep + " and state = " + d.Text(job.State)
+		d.Text(w.Project), d.Text(w.Env), d.Text(w.Run(job.ID.Cycle)), d.Text(w.Step))
+	r.ofState = r.ofStep + " and state = " + d.Text(job.Counter())
 	return r
 }
 
@@ -100,7 +101,7 @@ func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (r *Recei
 
 // ClaimIn is Claim within a transaction, which later attempts then wait for. An attempt may claim more than once.
 func ClaimIn(ctx context.Context, tx warehouse.Tx, job engine.Job) (*Receipt, error) {
-	text := tx.Dialect().Text
+	text, w := tx.Dialect().Text, job.Writer()
 	r := receiptOf(job, tx.Dialect())
 	if err := r.prepareTable(ctx, tx); err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func ClaimIn(ctx context.Context, tx warehouse.Tx, job engine.Job) (*Receipt, er
 	}
 	_, err = tx.Exec(ctx, fmt.Sprintf(`insert into %s (project, env, run, step, state, format, etl_load, attempt, done_attempt, undone)
 		values (%s, %s, %s, %s, %s, %d, %d, %d, 0, 0)`,
-		r.table, text(job.Project.Name), text(job.Macros.Env), text(job.ID.RunID.String()), text(job.ID.Name), text(job.State), format, r.Load, job.Attempt))
+		r.table, text(w.Project), text(w.Env), text(w.Run(job.ID.Cycle)), text(w.Step), text(job.Counter()), format, r.Load, job.Attempt))
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +201,7 @@ func (r *Receipt) Stands(ctx context.Context, tx warehouse.Tx) (bool, error) {
 
 // standingElsewhere matches the row of another state, such as one that was lost, whose work is in the database.
 func (r *Receipt) standingElsewhere() string {
-	return r.ofStep + " and done_attempt > 0 and undone = 0 and state <> " + r.dialect.Text(r.job.State)
+	return r.ofStep + " and done_attempt > 0 and undone = 0 and state <> " + r.dialect.Text(r.job.Counter())
 }
 
 func (r *Receipt) firstAttempt() int { return max(r.job.FirstAttempt, 1) }

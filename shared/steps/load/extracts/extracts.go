@@ -42,7 +42,8 @@ func Open(ctx context.Context, db warehouse.Database, job engine.Job) (book *Boo
 }
 
 func bookOf(table warehouse.Table, job engine.Job) *Book {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", job.Project.Name, job.Macros.Env, job.ID.Group, job.ID.Name))
+	w := job.Writer()
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", w.Project, w.Env, w.Group, w.Step))
 	return &Book{table: table.SQL, stream: int64(binary.BigEndian.Uint64(digest[:]) >> 1), load: receipts.LoadOf(job)}
 }
 

@@ -40,9 +40,10 @@ func (h *History) Begin(ctx context.Context, tx warehouse.Tx, table warehouse.Ta
 	if c.earlier, err = h.entries(ctx, tx, ofTarget+" and "+h.ofLoad()); err != nil {
 		return nil, err
 	}
+	w := h.job.Writer()
 	c.entry = entry{
 		Target: table.SQL, Layer: c.top.Layer + 1, Slice: slice, Own: own, Created: created || c.top.Created,
-		Load: h.load, Project: h.job.Project.Name, Env: h.job.Macros.Env, Run: h.job.ID.RunID.String(), Step: h.job.ID.Name,
+		Load: h.load, Project: w.Project, Env: w.Env, Run: w.Run(h.job.ID.Cycle), Step: w.Step,
 	}
 	return c, nil
 }

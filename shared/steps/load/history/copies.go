@@ -32,7 +32,7 @@ func (h *History) Prune(ctx context.Context, db warehouse.Database, target strin
 		kept := map[string]int{}
 		for _, e := range slices.Backward(copies) {
 			// Another project may keep its copies for longer.
-			if e.Project != h.job.Project.Name || e.Env != h.job.Macros.Env {
+			if w := h.job.Writer(); e.Project != w.Project || e.Env != w.Env {
 				continue
 			}
 			if kept[e.Step]++; h.expired(e) || kept[e.Step] > maxCopies {

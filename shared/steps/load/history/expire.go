@@ -17,7 +17,7 @@ func (h *History) Tables(ctx context.Context, reader warehouse.Reader) (tables [
 	lowest, err := h.entries(ctx, reader, fmt.Sprintf("layer = (select min(layer) from %s other where other.target = %[1]s.target)", h.table))
 	for _, e := range lowest {
 		group, cycle, _ := strings.Cut(e.Run, "/")
-		if e.Project == h.job.Project.Name && e.Env == h.job.Macros.Env && group == h.job.ID.Group {
+		if w := h.job.Writer(); e.Project == w.Project && e.Env == w.Env && group == w.Group {
 			tables = append(tables, Loaded{SQL: e.Target, Cycle: cycle})
 		}
 	}

@@ -31,7 +31,7 @@ func (h *heldLoad) Prepare(ctx context.Context, tx warehouse.Tx) (err error) {
 	if err != nil {
 		return err
 	}
-	if held == nil || held.State != h.job.State || held.Attempt != h.job.Attempt {
+	if held == nil || held.State != h.job.Counter() || held.Attempt != h.job.Attempt {
 		return errGone
 	}
 	if held.Table != "" {

@@ -101,7 +101,7 @@ func (t *Target) ofLoad() warehouse.Field {
 
 // saveHold commits no receipt, since the work is not done until the rows are published.
 func (t *Target) saveHold(ctx context.Context, tx warehouse.Tx, staged Staged) error {
-	entry, err := json.Marshal(hold{Step: t.job.ID.String(), State: t.job.State, Attempt: t.job.Attempt, Staged: staged})
+	entry, err := json.Marshal(hold{Step: t.job.ID.String(), State: t.job.Counter(), Attempt: t.job.Attempt, Staged: staged})
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (t *Target) dropHold(ctx context.Context) error {
 			return err
 		}
 		held, err := t.readHold(ctx, tx)
-		if held == nil || err != nil || held.State == t.job.State && held.Attempt > t.job.Attempt {
+		if held == nil || err != nil || held.State == t.job.Counter() && held.Attempt > t.job.Attempt {
 			return err
 		}
 		if held.Table != "" {

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/engine"
+)
+
+func (a *app) adoptCommand() *cobra.Command {
+	var request engine.AdoptRequest
+	var yes bool
+	command := &cobra.Command{
+		Use:   "adopt GROUP",
+		Short: "Take over the rows that another state, environment or group published",
+		Long: "Make this state, environment and group the writer of the rows that another published in the group's tables.\n" +
+			"A redo then replaces those rows, watermarks carry on, and the former writer is refused.",
+		Example:           "  weir adopt daily --dry-run\n  weir adopt daily --note \"Moved to the new server\" --yes",
+		Args:              a.oneGroup,
+		ValidArgsFunction: a.completeGroups,
+		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
+			adopted, err := a.adopt(ctx, s, args[0], request, yes)
+			if err != nil {
+				return err
+			}
+			return a.show(adopted, func() { printAdopted(a.out, adopted) })
+		}),
+	}
+	command.Flags().StringVar(&request.Step, "step", "", "adopt for this `STEP` alone, with --from")
+	command.Flags().StringVar(&request.From, "from", "", "the `WRITER` that the step carries on from, as PROJECT/ENV/GROUP/STEP")
+	command.Flags().StringVar(&request.Note, "note", "", "why, for the ledger")
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would be taken over, and change nothing")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return command
+}
+
+func (a *app) adopt(ctx context.Context, s *session, group string, request engine.AdoptRequest, yes bool) (engine.Adopted, error) {
+	if request.DryRun || !yes {
+		offered, err := a.offerIfEmbedded(ctx, s, true)
+		if err != nil {
+			return engine.Adopted{}, err
+		}
+		trial := request
+		trial.DryRun, trial.Version = true, offered.Version
+		shown, err := s.Adopt(ctx, group, trial)
+		if err != nil || request.DryRun || len(shown.Steps) == 0 {
+			return shown, err
+		}
+		printAdopted(a.err, shown)
+		if err := a.ask(ctx); err != nil {
+			return shown, err
+		}
+	}
+	if err := a.applyIfEmbedded(ctx, s); err != nil {
+		return engine.Adopted{}, err
+	}
+	return s.Adopt(ctx, group, request)
+}
+
+func printAdopted(to *screen.Screen, adopted engine.Adopted) {
+	switch {
+	case len(adopted.Steps) == 0:
+		to.Print(screen.Plain, "No other writer has rows of %s, so there is nothing to adopt.", adopted.Group)
+		return
+	case adopted.DryRun:
+		to.Print(screen.Yellow, "%s would take over from these writers, which would then be refused:", adopted.Group)
+	default:
+		to.Print(screen.Plain, "%s has taken over from these writers, which are now refused:", adopted.Group)
+	}
+	for _, step := range adopted.Steps {
+		line := step.Step + ": " + step.From
+		if len(step.Tables) > 0 {
+			line += ", in " + strings.Join(step.Tables, ", ")
+		}
+		if step.Shared {
+			line += ". That group keeps its rows, and this one only writes beside it"
+		}
+		to.Print(screen.Plain, "  %s", line)
+	}
+}

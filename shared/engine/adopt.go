@@ -1,0 +1,231 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/store"
+)
+
+// AdoptRequest makes a group the writer of rows that another published.
+type AdoptRequest struct {
+	Step    string `json:"step,omitempty" maxLength:"200" doc:"The step that from is for."`
+	From    string `json:"from,omitempty" maxLength:"800" doc:"The writer that the step carries on from, as PROJECT/ENV/GROUP/STEP. Default: Weir finds it."`
+	Note    string `json:"note,omitempty" maxLength:"4000"`
+	DryRun  bool   `json:"dry_run,omitempty"`
+	Version string `json:"version,omitempty" doc:"For a dry run: the version that the last dry run of an apply gave."`
+}
+
+// Adopted is what an adoption takes over. It has no steps if there is nothing to take.
+type Adopted struct {
+	Group  string        `json:"group"`
+	DryRun bool          `json:"dry_run,omitempty"`
+	Steps  []AdoptedStep `json:"steps"`
+}
+
+// AdoptedStep is one writer that a step takes the place of.
+type AdoptedStep struct {
+	Step   string   `json:"step"`
+	From   string   `json:"from"`
+	Tables []string `json:"tables,omitempty"`
+	// Shared is set if that writer is another of the project's groups, which keeps its rows.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// adopter is one step of the group.
+type adopter struct {
+	job Job
+	Claims
+}
+
+// replaces is false of another group that is still defined.
+func (a *adopter) replaces(rival Claim) bool {
+	return rival.Writer == a.job.Writer() || rival.Owner.Group == a.job.ID.Group || !slices.Contains(a.job.Groups, rival.Owner.Group)
+}
+
+// Adopt has a group's steps carry on from the writers that stand in their way, which are then refused in turn.
+func (e *Engine) Adopt(ctx context.Context, actor Actor, group string, request AdoptRequest) (Adopted, error) {
+	if request.DryRun && request.Version != "" {
+		e = e.supposing(request.Version)
+	}
+	adopted := Adopted{Group: group, DryRun: request.DryRun, Steps: []AdoptedStep{}}
+	adopters, adoption, err := e.adopters(ctx, group)
+	if err != nil {
+		return adopted, err
+	}
+	if request.Step == "" && request.From == "" {
+		if err = e.findClaims(ctx, adopters); err == nil {
+			adoption.choose(adopters)
+		}
+	} else {
+		adopters, err = adoption.force(adopters, request)
+	}
+	// Under their new names, the steps may meet further claims.
+	if err == nil {
+		err = e.findClaims(ctx, adopters)
+	}
+	if err != nil {
+		return adopted, err
+	}
+	var details []string
+	for _, a := range adopters {
+		for _, step := range a.account(request.From != "") {
+			adopted.Steps, details = append(adopted.Steps, step), append(details, step.Step+" from "+step.From)
+		}
+	}
+	if request.DryRun || len(adopted.Steps) == 0 {
+		return adopted, nil
+	}
+	// The state comes first. If the warehouse then fails, the steps are still refused, and nothing is doubled.
+	if err := e.storeAdoption(ctx, group, adoption, Entry{Actor: actor, Event: "adopted", Detail: group + ": " + listSome(details), Note: request.Note}); err != nil {
+		return adopted, err
+	}
+	for _, a := range adopters {
+		if a.job.Step.Host != "" || len(a.Rivals) == 0 && request.From == "" {
+			continue
+		}
+		taken := slices.DeleteFunc(slices.Clone(a.Rivals), func(rival Claim) bool { return !a.replaces(rival) })
+		if err := e.options.Runner.TakeOver(ctx, a.job, taken); err != nil {
+			return adopted, refuse(Conflict, "%s has not taken over, so adopt again: %s", a.job.ID.Name, err)
+		}
+	}
+	return adopted, nil
+}
+
+func (a *adopter) account(forced bool) (steps []AdoptedStep) {
+	job := a.job
+	for _, rival := range a.Rivals {
+		steps = append(steps, AdoptedStep{Step: job.ID.Name, From: rival.Describe(job.State), Tables: rival.Tables, Shared: !a.replaces(rival)})
+	}
+	if len(steps) == 0 && (forced || job.Step.Host != "" && job.Step.HasOneWriter()) {
+		steps = append(steps, AdoptedStep{Step: job.ID.Name, From: "whoever writes as " + job.Writer().String() + ", when it next runs"})
+	}
+	return steps
+}
+
+// adopters describes the group's steps as its latest run would have them. Their jobs share the adoption's Steps.
+func (e *Engine) adopters(ctx context.Context, name string) ([]*adopter, Adoption, error) {
+	head, newest, err := e.newest(ctx)
+	if err != nil {
+		return nil, Adoption{}, err
+	}
+	group, err := newest.group(name)
+	if err != nil {
+		return nil, Adoption{}, err
+	}
+	adoption := Adoption{At: now(), Steps: map[string]Writer{}}
+	maps.Copy(adoption.Steps, head.Adopted[name].Steps)
+	cycle, err := newest.cycle(StartRequest{Group: name})
+	if err != nil {
+		return nil, adoption, err
+	}
+	// A parameter may be part of a table's name.
+	params := group.SampleParams()
+	runs, err := list[runSummary](ctx, e, store.Query{Partition: groupPartition(name), Descending: true, Limit: 1})
+	if err != nil {
+		return nil, adoption, err
+	}
+	for _, run := range runs {
+		var record runRecord
+		if err := e.get(ctx, runKey(run.ID), &record); err != nil {
+			return nil, adoption, err
+		}
+		maps.Copy(params, record.Params)
+		maps.DeleteFunc(params, func(name, _ string) bool { _, declared := group.Params[name]; return !declared })
+	}
+	var adopters []*adopter
+	for _, step := range group.Steps {
+		job, err := Assignment{
+			ID: RunID{Group: name, Cycle: cycle.Name}.Step(step.Name), Project: newest.Project, Version: newest.ID, Env: newest.Env,
+			State: head.State, Params: params, Attempt: 1, Adoption: adoption, Groups: slices.Collect(maps.Keys(newest.Project.Groups)),
+		}.job()
+		if err != nil {
+			return nil, adoption, refuse(Invalid, "%s", err)
+		}
+		adopters = append(adopters, &adopter{job: job})
+	}
+	return adopters, adoption, nil
+}
+
+// findClaims passes over a worker's steps, whose database the API may not reach. They take over when they next run.
+func (e *Engine) findClaims(ctx context.Context, adopters []*adopter) (err error) {
+	for _, a := range adopters {
+		if a.job.Step.Host != "" {
+			continue
+		}
+		if a.Claims, err = e.options.Runner.Claims(ctx, a.job); err != nil {
+			return refuse(Conflict, "nothing was adopted: %s: %s", a.job.ID.Name, err)
+		}
+	}
+	return nil
+}
+
+// choose gives each step that has published nothing the name of the writer whose rows it is to replace.
+func (adoption Adoption) choose(adopters []*adopter) {
+	var former Writer
+	// Namesakes are paired first, and then steps that have been renamed.
+	for _, namesakes := range []bool{true, false} {
+		for _, a := range adopters {
+			at := slices.IndexFunc(a.Rivals, func(rival Claim) bool {
+				inUse := slices.ContainsFunc(adopters, func(other *adopter) bool { return other.job.Writer() == rival.Writer })
+				alike := rival.Loads == (a.job.Step.AsLoad() != nil) && (!namesakes || rival.Owner.Step == a.job.ID.Name)
+				return alike && !inUse && a.replaces(rival)
+			})
+			if !a.Known && at >= 0 {
+				former = a.Rivals[at].Writer
+				adoption.Steps[a.job.ID.Name], a.Known = former, true
+			}
+		}
+	}
+	// Steps that name no table, such as exports with their watermarks, follow the others, unless the group has a past of its own.
+	hasPast := slices.ContainsFunc(adopters, func(a *adopter) bool { return a.Named && a.Known && a.job.Writer() == a.job.Self() })
+	if hasPast || former == (Writer{}) {
+		return
+	}
+	for _, a := range adopters {
+		if former.Step = a.job.ID.Name; !a.Named && !a.Known && (a.job.Step.Host == "" || !a.job.Step.HasOneWriter()) {
+			adoption.Steps[a.job.ID.Name] = former
+		}
+	}
+}
+
+// force gives one step the name that was asked for, and returns that step alone.
+func (adoption Adoption) force(adopters []*adopter, request AdoptRequest) ([]*adopter, error) {
+	if request.Step == "" || request.From == "" {
+		return nil, refuse(Invalid, "--step and --from go together")
+	}
+	writer, err := parseWriter(request.From)
+	if err != nil {
+		return nil, err
+	}
+	var named []*adopter
+	for _, a := range adopters {
+		if a.job.ID.Name == request.Step {
+			named = append(named, a)
+		} else if a.job.Writer() == writer {
+			return nil, refuse(Conflict, "the step %s already writes as %s", a.job.ID.Name, writer)
+		}
+	}
+	if named == nil {
+		return nil, refuse(Invalid, "the group has no step %q", request.Step)
+	}
+	adoption.Steps[request.Step] = writer
+	return named, nil
+}
+
+func (e *Engine) storeAdoption(ctx context.Context, group string, adoption Adoption, entry Entry) error {
+	return untilSettled(func() error {
+		head, err := e.head(ctx)
+		if err != nil {
+			return err
+		}
+		if head.Adopted == nil {
+			head.Adopted = map[string]Adoption{}
+		}
+		head.Adopted[group] = adoption
+		var c change
+		c.putHead(head, entry)
+		return e.commit(ctx, &c)
+	})
+}

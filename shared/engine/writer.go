@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Writer is the name under which a step keeps its books in a warehouse: its receipts, watermarks and etl_load. It is
+// the step's own, unless the step has adopted the rows of another.
+type Writer struct {
+	Project string `json:"project"`
+	Env     string `json:"env"`
+	Group   string `json:"group"`
+	Step    string `json:"step"`
+}
+
+func (w Writer) String() string { return w.Project + "/" + w.Env + "/" + w.Group + "/" + w.Step }
+
+// Run names the writer's run of a cycle.
+func (w Writer) Run(cycle string) string { return RunID{Group: w.Group, Cycle: cycle}.String() }
+
+func parseWriter(text string) (Writer, error) {
+	parts := strings.Split(text, "/")
+	if len(parts) != 4 || strings.Contains("/"+text+"/", "//") {
+		return Writer{}, refuse(Invalid, "%q is not a writer: write PROJECT/ENV/GROUP/STEP", text)
+	}
+	return Writer{Project: parts[0], Env: parts[1], Group: parts[2], Step: parts[3]}, nil
+}
+
+// Adoption is what weir adopt has left for a group.
+type Adoption struct {
+	At time.Time `json:"at"`
+	// Steps has those that write under another name than their own.
+	Steps map[string]Writer `json:"steps,omitempty"`
+}
+
+// Self is the job's step under its own name.
+func (j Job) Self() Writer {
+	return Writer{Project: j.Project.Name, Env: j.Macros.Env, Group: j.ID.Group, Step: j.ID.Name}
+}
+
+// Writer gives the name that every key in a warehouse is made from.
+func (j Job) Writer() Writer {
+	if adopted, ok := j.Adoption.Steps[j.ID.Name]; ok {
+		return adopted
+	}
+	return j.Self()
+}
+
+// Counter identifies what numbers the job's attempts. That is its State, but a step that has adopted the name of another
+// in the same store counts from 1 again.
+func (j Job) Counter() string {
+	if w := j.Writer(); w.Group == j.ID.Group && w.Step == j.ID.Name {
+		return j.State
+	}
+	return j.State + "+" + digestOf([]byte(j.ID.Group + "/" + j.ID.Name))[:16]
+}
+
+// Claim says who owns the rows that were published under one name. It is a stored format.
+type Claim struct {
+	Writer Writer `json:"writer"`
+	// Owner is the step, of the store State, that may write under that name. It was known to at the time At.
+	Owner Writer    `json:"owner"`
+	State string    `json:"state"`
+	At    time.Time `json:"at"`
+	// Tables are named in full. Loads is set if a load or a match fills them.
+	Tables []string `json:"tables,omitempty"`
+	Loads  bool     `json:"loads,omitempty"`
+}
+
+// Describe names the owner, as seen from a state store.
+func (c Claim) Describe(state string) string {
+	text := fmt.Sprintf("project %s, environment %s, group %s, step %s", c.Owner.Project, c.Owner.Env, c.Owner.Group, c.Owner.Step)
+	if c.State != state {
+		text += ", of another state store"
+	}
+	return text + " (as of " + c.At.UTC().Format("2006-01-02 15:04 UTC") + ")"
+}
+
+// Claims are what a warehouse knows of the writers of one step's rows.
+type Claims struct {
+	// Named is set if the step names a table that it writes, and Known if there is a claim under the job's Writer.
+	Named, Known bool
+	// Rivals keep the step from running. The latest comes first.
+	Rivals []Claim
+}

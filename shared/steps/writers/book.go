@@ -1,0 +1,91 @@
+package writers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+const format = 1
+
+var definition = warehouse.OwnTable{
+	Name: "weir_writers",
+	Key: []warehouse.OwnColumn{
+		warehouse.ShortText("project", 128), warehouse.ShortText("env", 64), warehouse.ShortText("group_name", 200), warehouse.ShortText("step", 200),
+	},
+	Rest: []warehouse.OwnColumn{warehouse.Integer("format"), warehouse.LongText("entry")},
+}
+
+// entry is a row of weir_writers. It is a stored format.
+type entry struct {
+	engine.Claim
+	// Cleared are the tables that the owner has been let into, as its step spells them.
+	Cleared []string `json:"cleared,omitempty"`
+	// Former are the step's other names, as from before its project was renamed. It cannot replace their rows under this one.
+	Former []engine.Writer `json:"former,omitempty"`
+	// fromReceipts is set if there is no such row, since an earlier Weir did the work.
+	fromReceipts bool
+}
+
+func (e entry) ownedBy(job engine.Job) bool {
+	return e.State == job.State && e.Owner.Group == job.ID.Group
+}
+
+func keyOf(d warehouse.Dialect, w engine.Writer) []warehouse.Field {
+	return []warehouse.Field{
+		{Name: "project", SQL: d.Text(w.Project)}, {Name: "env", SQL: d.Text(w.Env)}, {Name: "group_name", SQL: d.Text(w.Group)}, {Name: "step", SQL: d.Text(w.Step)},
+	}
+}
+
+func ofWriter(d warehouse.Dialect, w engine.Writer) string {
+	return fmt.Sprintf("project = %s and env = %s and group_name = %s and step = %s", d.Text(w.Project), d.Text(w.Env), d.Text(w.Group), d.Text(w.Step))
+}
+
+// read returns the entries that meet a condition.
+func read(ctx context.Context, reader warehouse.Reader, where string) ([]entry, error) {
+	table, err := warehouse.Find(ctx, reader, definition.Name)
+	if table == nil || err != nil {
+		return nil, err
+	}
+	found, err := warehouse.All(ctx, reader, "select format, entry from "+table.SQL+" where "+where)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the table %s: %w", definition.Name, err)
+	}
+	entries := make([]entry, len(found))
+	for i, row := range found {
+		if stored, _ := strconv.Atoi(warehouse.Text(row[0])); stored > format {
+			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", definition.Name, stored, format)
+		}
+		if err := json.Unmarshal([]byte(warehouse.Text(row[1])), &entries[i]); err != nil {
+			return nil, fmt.Errorf("an entry in %s is damaged: %w", definition.Name, err)
+		}
+	}
+	return entries, nil
+}
+
+// change runs work with the table in place, whose name it is given as SQL, and no other change under way.
+func change(ctx context.Context, db warehouse.Database, work func(tx warehouse.Tx, table string) error) error {
+	return db.Transact(ctx, nil, func(tx warehouse.Tx) error {
+		if err := tx.Lock(ctx, definition.Name); err != nil {
+			return err
+		}
+		table, err := definition.Ensure(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return work(tx, table.SQL)
+	})
+}
+
+func put(ctx context.Context, tx warehouse.Tx, table string, e entry) error {
+	encoded, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	return warehouse.Put(ctx, tx, table, keyOf(tx.Dialect(), e.Writer),
+		[]warehouse.Field{{Name: "format", SQL: strconv.Itoa(format)}, {Name: "entry", SQL: tx.Dialect().Text(string(encoded))}})
+}

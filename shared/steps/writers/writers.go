@@ -1,0 +1,198 @@
+// Package writers keeps a step from replacing or doubling rows that another state, environment or group has published.
+//
+// The table weir_writers has a claim for each name that steps write under. A step that finds its own claim, with its
+// tables in it, goes on after that one lookup. Any other is first compared with all the claims and receipts there are.
+package writers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/receipts"
+)
+
+// Refusal is the error of a step whose rows have another writer.
+type Refusal struct{ message string }
+
+func (r *Refusal) Error() string { return r.message }
+
+// Claim makes the job's step the writer of its rows, or refuses it. first is set if nothing had that name before.
+func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (first bool, err error) {
+	names, _ := written(job, timeless(job, job.Self()), db.Dialect())
+	// Such a script keeps no books, and its user may have no right to.
+	if len(names) == 0 && job.Step.SQL != nil && !job.Step.Transactional() {
+		return false, nil
+	}
+	own, err := check(ctx, db, job)
+	if _, refused := errors.AsType[*Refusal](err); err != nil && (!refused || job.Step.Host == "") {
+		return false, err
+	}
+	if err == nil && own != nil && len(union(own.Cleared, names)) == len(own.Cleared) {
+		return false, nil
+	}
+	err = change(ctx, db, func(tx warehouse.Tx, table string) error {
+		s, err := takeSurvey(ctx, tx, job)
+		if err != nil {
+			return err
+		}
+		rivals := s.rivals()
+		for _, rival := range rivals {
+			if !adoptedByWorker(job, rival) {
+				return refusal(job, rival)
+			}
+		}
+		_, known := s.entries[job.Writer()]
+		first = !known
+		return s.record(ctx, tx, table, rivals)
+	})
+	if err == nil {
+		err = Check(ctx, db, job)
+	}
+	return first, err
+}
+
+// adoptedByWorker tells whether weir adopt, which does not reach a worker's database, has left a claim for the job to take.
+func adoptedByWorker(job engine.Job, rival engine.Claim) bool {
+	return job.Step.Host != "" && rival.Writer == job.Writer() && job.Adoption.At.After(rival.At)
+}
+
+// Check refuses a job whose name another has taken over. It changes nothing.
+func Check(ctx context.Context, db warehouse.Database, job engine.Job) error {
+	_, err := check(ctx, db, job)
+	return err
+}
+
+func check(ctx context.Context, db warehouse.Database, job engine.Job) (own *entry, err error) {
+	err = db.Read(ctx, func(reader warehouse.Reader) error {
+		found, err := read(ctx, reader, ofWriter(reader.Dialect(), job.Writer()))
+		if len(found) == 0 {
+			return err
+		}
+		if own = &found[0]; !own.ownedBy(job) {
+			return refusal(job, own.Claim)
+		}
+		for _, former := range own.Former {
+			if err := checkFormer(ctx, reader, job, former); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return own, err
+}
+
+// checkFormer refuses a cycle that the step has published only under another of its names.
+func checkFormer(ctx context.Context, reader warehouse.Reader, job engine.Job, former engine.Writer) error {
+	if published, err := receipts.Published(ctx, reader, former, job.ID.Cycle); !published || err != nil {
+		return err
+	}
+	if published, err := receipts.Published(ctx, reader, job.Writer(), job.ID.Cycle); published || err != nil {
+		return err
+	}
+	return &Refusal{fmt.Sprintf("this cycle was published as %s, and the step now writes as %s, so it would not replace those rows. "+
+		"Nothing was changed. To write under that name again: %s", former, job.Writer(), command(job, "--step", job.ID.Name, "--from", former.String()))}
+}
+
+// Release gives up the first claim of a step that has failed, unless it has published something.
+func Release(ctx context.Context, db warehouse.Database, job engine.Job) error {
+	return change(ctx, db, func(tx warehouse.Tx, table string) error {
+		if published, err := receipts.Published(ctx, tx, job.Writer(), ""); published || err != nil {
+			return err
+		}
+		return warehouse.ExecAll(ctx, tx, "delete from "+table+" where "+ofWriter(tx.Dialect(), job.Writer()))
+	})
+}
+
+// Claims says what stands in a step's way. It changes nothing.
+func Claims(ctx context.Context, db warehouse.Database, job engine.Job) (claims engine.Claims, err error) {
+	err = db.Read(ctx, func(reader warehouse.Reader) error {
+		s, err := takeSurvey(ctx, reader, job)
+		if err != nil {
+			return err
+		}
+		_, claims.Known = s.entries[job.Writer()]
+		claims.Named, claims.Rivals = len(s.names) > 0, s.rivals()
+		return nil
+	})
+	return claims, err
+}
+
+// TakeOver makes the job's step the owner of some claims, and lets it into its tables whoever else writes them.
+func TakeOver(ctx context.Context, db warehouse.Database, job engine.Job, taken []engine.Claim) error {
+	return change(ctx, db, func(tx warehouse.Tx, table string) error {
+		s, err := takeSurvey(ctx, tx, job)
+		if err != nil {
+			return err
+		}
+		return s.record(ctx, tx, table, taken)
+	})
+}
+
+func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, taken []engine.Claim) error {
+	job, now := s.job, time.Now().UTC()
+	own := s.entries[job.Writer()]
+	if !own.ownedBy(job) {
+		own.Cleared = nil
+	}
+	own.Claim = engine.Claim{
+		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables), Loads: job.Step.AsLoad() != nil,
+	}
+	own.Cleared, own.Former = union(own.Cleared, s.names), nil
+	for _, claim := range taken {
+		e := s.entries[claim.Writer]
+		if e.ownedBy(job) || claim.Writer == own.Writer {
+			continue
+		}
+		e.Claim, e.Cleared = claim, nil
+		e.Owner.Project, e.Owner.Env, e.Owner.Group, e.State, e.At = own.Owner.Project, own.Owner.Env, own.Owner.Group, job.State, now
+		s.entries[e.Writer] = e
+		if err := put(ctx, tx, table, e); err != nil {
+			return err
+		}
+	}
+	for writer, e := range s.entries {
+		if writer != own.Writer && e.ownedBy(job) && e.Owner.Step == job.ID.Name {
+			own.Former = append(own.Former, writer)
+		}
+	}
+	return put(ctx, tx, table, own)
+}
+
+func refusal(job engine.Job, rival engine.Claim) error {
+	what, instead := "this step's rows", "If that writer is still in use, run the step from there."
+	if len(rival.Tables) > 0 {
+		what = "the rows of " + strings.Join(rival.Tables, ", ")
+	}
+	switch {
+	case rival.Owner.Env != job.Macros.Env:
+		instead = "To keep the environments apart, give this one a connection or tables of its own."
+	case rival.Owner.Project != job.Project.Name:
+		instead = "If that is a different project, give this step another name."
+	case !slices.Contains(job.Groups, rival.Owner.Group):
+		instead = "That group is no longer defined."
+	}
+	adopt := command(job)
+	if job.Step.Host != "" && rival.Writer != job.Writer() {
+		adopt = command(job, "--step", job.ID.Name, "--from", rival.Writer.String())
+	}
+	return &Refusal{fmt.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s", what, rival.Describe(job.State), instead, adopt)}
+}
+
+func command(job engine.Job, flags ...string) string {
+	words := append([]string{"weir", "adopt", job.ID.Group}, flags...)
+	if job.Macros.Env != spec.DefaultEnv {
+		words = append(words, "--env", job.Macros.Env)
+	}
+	for i, word := range words {
+		words[i] = calendar.ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
