@@ -217,6 +217,8 @@ func (e *Engine) planDelete(_ context.Context, o *operation) error {
 	o.markVoid(steps)
 	if o.id.Name == "" {
 		o.run.Closed, o.run.Undoing, o.run.LeftRows = o.decision, nil, slices.ContainsFunc(steps, o.wrote)
+		// Its next start is a fresh one, even if a rollback comes between.
+		o.run.Files = nil
 	} else {
 		o.run.Stopped = appendNew(o.run.Stopped, o.id.Name)
 	}

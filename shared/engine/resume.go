@@ -30,7 +30,7 @@ func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request Star
 func (e *Engine) planResume(ctx context.Context, actor Actor, v *view, request StartRequest) (*Entry, error) {
 	wanted, deleted := renewal{}, v.run.closedBy(ChoiceDelete)
 	if deleted {
-		wanted.newParams, v.run.Files = request.Params, nil
+		wanted.newParams = request.Params
 	} else if err := v.checkSameParams(request.Params); err != nil {
 		return nil, err
 	}
