@@ -1,0 +1,105 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/weir-etl/weir/shared/engine"
+)
+
+var nextRun = engine.RunID{Group: "g", Cycle: "2026-12-01"}
+
+const upsertStep = "{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}, mode: upsert, key: [id]}}"
+
+func (w *world) startNext() {
+	w.t.Helper()
+	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: nextRun.Group, Cycle: nextRun.Cycle})
+	w.must(err)
+	w.drain()
+}
+
+func (w *world) operateOn(id engine.StepID, choice engine.Choice, request engine.OperationRequest) {
+	w.t.Helper()
+	_, err := w.Operate(context.Background(), operating, choice, id, request)
+	w.must(err)
+}
+
+func TestTheNextCycleWaitsForARollback(t *testing.T) {
+	w := setUp(t, "["+upsertStep+", {name: use, shell: {run: x, undo: y}}]")
+	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		if job.ID == theRun.Step("use") {
+			return engine.Result{}, errors.New("no")
+		}
+		return engine.Result{}, nil
+	}
+	w.start()
+	w.startNext()
+	w.operateOn(theRun.Step(""), engine.ChoiceRollback, engine.OperationRequest{})
+	if status, err := w.Status(t.Context(), nextRun); err != nil || status.Reason != "waits for the rollback of "+theRun.String() {
+		t.Errorf("the next cycle says %q: %v", status.Reason, err)
+	}
+}
+
+func TestARerunThroughACycleWaitsForItsRollback(t *testing.T) {
+	w := setUp(t, "["+upsertStep+"]")
+	w.start()
+	w.startNext()
+	w.operateOn(nextRun.Step(""), engine.ChoiceRollback, engine.OperationRequest{})
+	w.operateOn(theRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{Through: nextRun.Cycle})
+	if reason := w.status().Reason; reason != "waits for the rollback of "+nextRun.String() {
+		t.Errorf("the rerun says %q", reason)
+	}
+	if status := w.settle().Status; status != engine.Succeeded {
+		t.Errorf("after the rollback it is %s", status)
+	}
+}
+
+func TestALateFirstRunTakesBackTheVoidMergesOfLaterCycles(t *testing.T) {
+	w := setUp(t, "["+upsertStep+"]")
+	w.startNext()
+	w.start()
+	w.drain()
+	var takenBack []engine.Job
+	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		takenBack = append(takenBack, job.TakeBack...)
+		return engine.Result{}, nil
+	}
+	w.operateOn(nextRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{})
+	w.tick()
+	if w.drain(); len(takenBack) != 1 || takenBack[0].ID != nextRun.Step("land") {
+		t.Errorf("%d steps were taken back, and not just the later load", len(takenBack))
+	}
+}
+
+func TestASuggestedRerunGoesThroughTheCyclesThatItHasTo(t *testing.T) {
+	w := setUp(t, "["+upsertStep+"]")
+	w.start()
+	w.startNext()
+	w.apply("[" + upsertStep + ", {name: use, shell: x}]")
+	started, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
+	if notices := strings.Join(started.Notices, " "); err != nil || !strings.HasSuffix(notices, "weir rerun g/2026-11-30 --through 2026-12-01") {
+		t.Errorf("the notices are %q: %v", notices, err)
+	}
+}
+
+func TestARollbackAfterADeleteKeepsNoCorrectedFile(t *testing.T) {
+	w := setUp(t, "["+upsertStep+"]")
+	w.start()
+	w.operateOn(theRun.Step("land"), engine.ChoiceRerun, engine.OperationRequest{File: "corrected.csv"})
+	for _, choice := range []engine.Choice{engine.ChoiceDelete, engine.ChoiceRollback} {
+		w.drain()
+		w.operateOn(theRun.Step(""), choice, engine.OperationRequest{})
+	}
+	w.drain()
+	read := "nothing"
+	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		read = job.File
+		return engine.Result{}, nil
+	}
+	w.start()
+	if w.drain(); read != "" {
+		t.Errorf("the fresh start read %s", read)
+	}
+}
