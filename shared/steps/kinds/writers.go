@@ -21,8 +21,11 @@ func (s *site) asWriter(ctx context.Context, job engine.Job, work func() (engine
 	}
 	if job.Discard {
 		// The rows that are held by now may be the new writer's.
-		if _, refused := errors.AsType[*writers.Refusal](s.checkWriter(ctx, job)); refused {
+		err := s.checkWriter(ctx, job)
+		if _, refused := errors.AsType[*writers.Refusal](err); refused {
 			return engine.Result{}, nil
+		} else if err != nil {
+			return engine.Result{}, err
 		}
 		return work()
 	}
