@@ -61,6 +61,9 @@ func (s *survey) laterRollbacks(ctx context.Context, v *view, _ string) (*wait, 
 		if err != nil || run.Ends.After(v.run.Through) {
 			return nil, err
 		}
+		if !run.Undoing {
+			continue
+		}
 		later, err := s.other(ctx, run.ID)
 		if err != nil {
 			return nil, err

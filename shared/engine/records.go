@@ -113,13 +113,15 @@ type runSummary struct {
 	Outcome  Status    `json:"outcome,omitempty"`
 	LeftRows bool      `json:"left_rows,omitempty"`
 	// Dropped runs were deleted, or skipped by overlap: skip.
-	Dropped bool      `json:"dropped,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
+	// Undoing is set if the run has been rolled back, or is being.
+	Undoing bool      `json:"undoing,omitempty"`
 	Redone  time.Time `json:"redone,omitzero"`
 }
 
 func (r *runRecord) summary() runSummary {
 	dropped := r.closedBy(ChoiceDelete) || r.closedBy(ChoiceSkip) && r.Closed.Actor == weir
-	return runSummary{ID: r.ID, Begins: r.Begins, Ends: r.Ends, Pass: r.Pass, Outcome: r.Outcome, LeftRows: r.LeftRows, Dropped: dropped, Redone: r.Redone}
+	return runSummary{ID: r.ID, Begins: r.Begins, Ends: r.Ends, Pass: r.Pass, Outcome: r.Outcome, LeftRows: r.LeftRows, Dropped: dropped, Undoing: len(r.Undoing) > 0, Redone: r.Redone}
 }
 
 func (s runSummary) place() string { return place(s.ID, s.Ends) }
