@@ -49,7 +49,7 @@ func (a *app) backfillCommand() *cobra.Command {
 				return err
 			}
 			words := []string{"backfill", b.group, "--from", b.request.From, "--to", b.request.To}
-			for _, flag := range []string{"all", "existing"} {
+			for _, flag := range []string{"all", "existing", "early"} {
 				if on, _ := command.Flags().GetBool(flag); on {
 					words = append(words, "--"+flag)
 				}
@@ -65,6 +65,7 @@ func (a *app) backfillCommand() *cobra.Command {
 	command.Flags().StringVar(&b.request.To, "to", "", "the last `CYCLE`")
 	command.Flags().BoolVar(&b.request.All, "all", false, "also run the cycles that the group's cron leaves out, such as weekends")
 	command.Flags().BoolVar(&b.request.Existing, "existing", false, "create no runs, and only carry on those that exist")
+	command.Flags().BoolVar(&b.request.Early, "early", false, "run cycles that have not ended, and have each redone once it has")
 	command.Flags().IntVar(&b.request.Parallel, "parallel", 1, "how many runs to have going at once")
 	command.Flags().StringArrayVar(&params, "param", nil, "a parameter of the group, as `NAME=VALUE`")
 	command.Flags().BoolVar(&stop, "stop", false, "have the group's backfills start no more runs")

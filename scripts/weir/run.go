@@ -45,6 +45,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&request.Cycle, "cycle", "", "the `CYCLE` to run (default: the last complete one)")
 	command.Flags().StringArrayVar(&params, "param", nil, "a parameter of the group, as `NAME=VALUE`")
+	command.Flags().BoolVar(&request.Early, "early", false, "run a cycle that has not ended, and have it redone once it has")
 	command.Flags().IntVar(&sample, "sample", 0, "only try each load's cleansing on its first `N` rows, and publish nothing")
 	return command
 }

@@ -203,6 +203,8 @@ func TestSigningInLeadsOnlyToOwnPages(t *testing.T) {
 
 func TestLinksAndSessionsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		// This clock starts before the fixture's cycle.
+		time.Sleep(time.Until(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)))
 		f := newFixture(t)
 		as := func(token string) *client.Client { return client.InProcessAs(f.options.API, token) }
 		desk := as(f.token("desk", api.Auditor))

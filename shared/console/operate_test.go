@@ -28,6 +28,8 @@ func TestAFormSentManyTimesAtOnceIsDoneOnce(t *testing.T) {
 		{"/groups/daily/start", "restarted", "2026-11-30", url.Values{"cycle": {"2026-11-30"}}},
 		{"/groups/daily/start", "created", "2026-12-01", url.Values{"cycle": {"2026-12-01"}}},
 		{"/groups/daily/backfill", "created", "2026-10-01", url.Values{"from": {"2026-10-01"}, "to": {"2026-10-03"}}},
+		{"/groups/daily/start", "created", "2206-12-01", url.Values{"cycle": {"2206-12-01"}, "early": {"on"}}},
+		{"/groups/daily/backfill", "created", "2206-10-01", url.Values{"from": {"2206-10-01"}, "to": {"2206-10-03"}, "early": {"on"}}},
 	} {
 		preview := regexp.MustCompile(`name="previewed" value="(\w+)"`).FindStringSubmatch(f.send(operator, http.MethodPost, c.path, c.form).Body.String())
 		if preview == nil {

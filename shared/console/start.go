@@ -21,6 +21,7 @@ type startView struct {
 	confirmation
 	Group  engine.GroupStatus
 	Cycle  string
+	Early  bool
 	Params []paramField
 	Plan   *engine.StartPlan
 }
@@ -30,8 +31,8 @@ func startPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete)}
-	request := engine.StartRequest{Group: group.Group, Cycle: page.Cycle}
+	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete), Early: v.field("early") != ""}
+	request := engine.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
 	existing, _ := v.api.Status(v.ctx, engine.RunID{Group: group.Group, Cycle: page.Cycle})
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
@@ -69,7 +70,8 @@ func backfillPage(v *visit) error {
 	}
 	parallel, _ := strconv.Atoi(v.field("parallel")) // anything else is the default
 	page := backfillView{Group: group, Request: engine.BackfillRequest{
-		From: strings.TrimSpace(v.field("from")), To: cmp.Or(strings.TrimSpace(v.field("to")), group.LastComplete), All: v.field("all") != "", Parallel: max(parallel, 1),
+		From: strings.TrimSpace(v.field("from")), To: cmp.Or(strings.TrimSpace(v.field("to")), group.LastComplete), All: v.field("all") != "",
+		Early: v.field("early") != "", Parallel: max(parallel, 1),
 	}}
 	page.Params, page.Request.Params = v.readParams(group.Params, nil)
 	if request := page.Request; v.confirmed() != "" {

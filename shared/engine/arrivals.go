@@ -24,6 +24,8 @@ type taken struct {
 	Run RunID `json:"run"`
 	// Unwanted files are for no step, and have not been taken.
 	Unwanted bool `json:"unwanted,omitempty"`
+	// Left is the SHA-256 of a later content that waits for a person.
+	Left string `json:"left,omitempty"`
 }
 
 func arrivalKey(group, by, value string) store.Key {
@@ -31,14 +33,15 @@ func arrivalKey(group, by, value string) store.Key {
 }
 
 // takeArrivals gives a new run the watched files that no run has taken, with the writes that keep any other from taking
-// them. With none, it returns errNoArrivals.
-func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, run *runRecord) error {
+// them. With none, it returns errNoArrivals. It tells plan what became of files that were sent again.
+func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, run *runRecord, plan *StartPlan) error {
 	project := newest.Project
 	group, watch := run.ID.Group, *project.Groups[run.ID.Group].Watch()
 	complete, err := e.options.Runner.Complete(ctx, project, watch)
 	if err != nil {
 		return refuse(Conflict, "cannot look for new files: %s", err)
 	}
+	l := &look{Engine: e, project: project, complete: complete, resent: map[runSummary][]resentFile{}}
 	for _, file := range complete {
 		var byName, byContent taken
 		if err := e.get(ctx, arrivalKey(group, "name", file.File), &byName); err != nil {
@@ -70,6 +73,11 @@ func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, r
 				return err
 			}
 		default:
+			if resent, err := l.setAside(ctx, file, byName); err != nil {
+				return err
+			} else if resent {
+				continue
+			}
 			c.put(arrivalKey(group, "name", file.File), byName.revision, taken{File: file, Run: run.ID})
 			c.put(arrivalKey(group, "content", file.SHA256), store.Absent, taken{File: file, Run: run.ID})
 			run.Arrivals = append(run.Arrivals, file)
@@ -77,6 +85,9 @@ func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, r
 		if len(run.Arrivals) == filesPerRun {
 			break
 		}
+	}
+	if err := l.retake(ctx, plan); err != nil {
+		return err
 	}
 	if len(run.Arrivals) == 0 {
 		return errNoArrivals

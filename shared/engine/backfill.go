@@ -17,6 +17,7 @@ type BackfillRequest struct {
 	To        string            `json:"to" maxLength:"200"`
 	All       bool              `json:"all,omitempty" doc:"Include the cycles that the group's cron leaves out."`
 	Existing  bool              `json:"existing,omitempty" doc:"Create no runs, and only carry on those that exist."`
+	Early     bool              `json:"early,omitempty" doc:"Run cycles that have not ended. Each is redone once it has."`
 	Parallel  int               `json:"parallel,omitempty" minimum:"0" maximum:"100" doc:"How many runs to have going at once. Default: 1."`
 	Params    map[string]string `json:"params,omitempty"`
 	DryRun    bool              `json:"dry_run,omitempty"`
@@ -30,7 +31,7 @@ type BackfillPlan struct {
 	Range  string   `json:"range"`
 	Cycles []string `json:"cycles"`
 	Create []string `json:"create"`
-	// Retry lists the runs that failed, or that overlap: skip dropped.
+	// Retry lists the runs that failed, that overlap: skip dropped, or that began early and are due again.
 	Retry []string `json:"retry"`
 	// Leave lists those that have finished, are under way, or were stopped, skipped or deleted by a person.
 	Leave    []string `json:"leave"`
@@ -131,11 +132,16 @@ func (e *Engine) planBackfill(ctx context.Context, newest *version, b *Backfill,
 		return refuse(Invalid, "%s", unbound)
 	}
 	plan.Create, plan.Retry, plan.Leave = []string{}, []string{}, []string{}
+	if i := slices.IndexFunc(cycles, func(run runSummary) bool { return run.Pass == 0 && run.Ends.After(now()) }); i >= 0 {
+		if err := newest.checkEarly(cycles[i].ID, cycles[i].Ends, request.Early); err != nil {
+			return err
+		}
+	}
 	for _, run := range cycles {
 		switch plan.Cycles = append(plan.Cycles, run.ID.Cycle); {
 		case run.Pass == 0:
 			plan.Create = append(plan.Create, run.ID.Cycle)
-		case run.Outcome == Failed || run.Outcome == Skipped && run.Dropped:
+		case run.Outcome == Failed || run.Outcome == Skipped && run.Dropped || run.Early && run.Outcome != Stopped && !run.Ends.After(now()):
 			plan.Retry = append(plan.Retry, run.ID.Cycle)
 		default:
 			plan.Leave = append(plan.Leave, run.ID.Cycle)
@@ -217,18 +223,20 @@ func (e *Engine) startNextCycle(ctx context.Context, progress *BackfillProgress)
 	// The run keeps the backfill's ID, so that a crash before the commit below does not retry it a second time.
 	after, err := e.cycleAfterNext(ctx, *b)
 	if err == nil {
-		_, err = e.start(ctx, b.Actor, StartRequest{Group: b.Group, Cycle: b.Next, Params: b.Request.Params, Backfill: true, Previewed: b.ID})
+		_, err = e.start(ctx, b.Actor, StartRequest{Group: b.Group, Cycle: b.Next, Params: b.Request.Params, Backfill: true, Early: b.Request.Early, Previewed: b.ID})
 	}
 	switch {
 	case refused(err):
 		b.Next, b.Ended = "", fmt.Sprintf("%s could not be started: %s", b.Next, err)
 	case err != nil:
 		return false, err
-	case after == "":
-		// Some that were counted may have finished before their turn.
-		b.Going, b.Started, b.Next = append(active, b.Next), b.Total, ""
 	default:
-		b.Going, b.Started, b.Next = append(active, b.Next), b.Started+1, after
+		active = append(active, b.Next)
+		b.Going, b.Started, b.Next = active, b.Started+1, after
+		if after == "" {
+			// Some that were counted may have finished before their turn.
+			b.Started = b.Total
+		}
 	}
 	var c change
 	c.put(b.key(), b.revision, b)

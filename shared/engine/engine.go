@@ -112,7 +112,7 @@ type Runner interface {
 	Prune(ctx context.Context, load Job) error
 	// Complete lists the watched files that have been written whole, without their digests.
 	Complete(ctx context.Context, project *spec.Project, watch spec.Watch) ([]Input, error)
-	// Digest returns the SHA-256 of the version of a file that Complete listed.
+	// Digest returns the SHA-256 of the first Size bytes of the version of a file that Complete listed.
 	Digest(ctx context.Context, project *spec.Project, file Input) (string, error)
 	// Send delivers an alert to one channel.
 	Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert Alert) error

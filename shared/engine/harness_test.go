@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -279,5 +280,5 @@ func (w *world) Complete(context.Context, *spec.Project, spec.Watch) ([]engine.I
 
 // Digest takes a file's stamp for its content.
 func (w *world) Digest(_ context.Context, _ *spec.Project, file engine.Input) (string, error) {
-	return file.Stamp, nil
+	return file.Stamp[:cmp.Or(int(file.Size), len(file.Stamp))], nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // The model's four days. The first starts a cycle of two days.
-var days = []string{"2099-01-02", "2099-01-03", "2099-01-04", "2099-01-05"}
+var days = []string{"2025-01-02", "2025-01-03", "2025-01-04", "2025-01-05"}
 
 // model plays people, ticks and an orchestrator against several groups and cycles, in processes that overtake one
 // another and die at any write.
@@ -60,7 +60,7 @@ func drawProject(t *rapid.T) string {
 			steps = append(steps, fmt.Sprintf("{name: s%d, needs: [%s], %s}", i, strings.Join(after, ", "), action))
 		}
 		settings := rapid.SampledFrom([]string{"", "", "overlap: skip, ", "overlap: allow, ", "concurrency: 1, "}).Draw(t, "settings") +
-			rapid.SampledFrom([]string{"", "cycle: 2 days, ", "schedule: {cron: '0 1 * * *', from: 2099-01-03, until: 2099-01-06}, "}).Draw(t, "cycle")
+			rapid.SampledFrom([]string{"", "cycle: 2 days, ", "schedule: {cron: '0 1 * * *', from: 2025-01-03, until: 2025-01-06}, "}).Draw(t, "cycle")
 		groups = append(groups, fmt.Sprintf("g%d: {%sneeds: [%s], steps: [%s]}", g, settings, strings.Join(needs, ", "), strings.Join(steps, ", ")))
 	}
 	return "{name: p, connections: {dw: 'sqlite:a.db'}, concurrency: {dw: 2}, tasks: {shared: {exclusive: true, shell: {run: x, undo: y}}}, groups: {" +
@@ -115,7 +115,7 @@ func (m *model) happen() {
 		case "start":
 			_, err = e.Start(ctx, operator, engine.StartRequest{Group: run.Group, Cycle: run.Cycle})
 		case "tick":
-			err = e.Tick(ctx, time.Date(2099, 1, rapid.IntRange(3, 6).Draw(t, "day"), 1, 0, 0, 0, time.UTC))
+			err = e.Tick(ctx, time.Date(2025, 1, rapid.IntRange(3, 6).Draw(t, "day"), 1, 0, 0, 0, time.UTC))
 		case "abort":
 			if m.depth == 1 {
 				m.abort()

@@ -70,7 +70,7 @@ func (e *Engine) PreviewStart(ctx context.Context, actor Actor, request StartReq
 	case refused(err):
 		v = e.newView(run, newest)
 		plan.Create, plan.Steps = true, v.graph.names()
-		if plan.Notices, err = e.noticesOfNew(ctx, v); err == nil {
+		if plan.Notices, err = e.noticesOfNew(ctx, v, request); err == nil {
 			_, err = e.foreseeStart(ctx, v, &plan)
 		}
 	case err != nil:
@@ -97,6 +97,10 @@ func (e *Engine) previewResume(ctx context.Context, actor Actor, v *view, reques
 	if err != nil {
 		return err
 	}
+	if v.run.dueAgain(now()) {
+		_, err = e.planEarlyRedo(ctx, actor, v, plan)
+		return err
+	}
 	if plan.Steps = []string{}; entry == nil {
 		plan.Notices = []string{fmt.Sprintf("This run exists, with the status %s, and has nothing to try again.", was)}
 		return nil
@@ -116,8 +120,8 @@ func (e *Engine) foreseeStart(ctx context.Context, v *view, plan *StartPlan) (no
 		return nil, err
 	} else if late {
 		notice = new(v.notice(nil, own.Steps))
-		plan.Redo, err = e.foresee(ctx, v, *notice, &own)
-		plan.Notices = append(plan.Notices, own.Notices...)
+		others, err := e.foresee(ctx, v, *notice, &own)
+		plan.Redo, plan.Notices = append(plan.Redo, others...), append(plan.Notices, own.Notices...)
 		return notice, err
 	}
 	err = e.examine(ctx, v, &own, v.run.Renewed > 0)
@@ -137,10 +141,12 @@ func (e *Engine) supposing(id string) *Engine {
 	return supposed
 }
 
-func (e *Engine) noticesOfNew(ctx context.Context, v *view) (notices []string, err error) {
+func (e *Engine) noticesOfNew(ctx context.Context, v *view, request StartRequest) (notices []string, err error) {
 	group := v.group()
-	if v.run.Ends.After(v.at) {
-		notices = append(notices, "This cycle has not ended yet, so its data may be incomplete.")
+	if notices = v.earlyNotices(); v.run.Early {
+		if err := v.version.checkEarly(v.run.ID, v.run.Ends, request.Early); err != nil {
+			return nil, err
+		}
 	}
 	if len(group.Needs) > 0 {
 		notices = append(notices, "It starts once the runs of "+nameSome(group.Needs)+" that cover its cycle have succeeded.")

@@ -50,6 +50,8 @@ type runRecord struct {
 	// Due starts the clock of the group's deadline. Late is set once that has raised its alert.
 	Due  time.Time `json:"due"`
 	Late bool      `json:"late,omitempty"`
+	// Early is set if the run began before its cycle had ended, and has not been redone since that did.
+	Early bool `json:"early,omitempty"`
 	// Admitted is set once the group's needs are met. Built then gives the pass of each run that met them.
 	Admitted bool           `json:"admitted,omitempty"`
 	Built    map[string]int `json:"built,omitempty"`
@@ -112,6 +114,7 @@ type runSummary struct {
 	Pass     int       `json:"pass"`
 	Outcome  Status    `json:"outcome,omitempty"`
 	LeftRows bool      `json:"left_rows,omitempty"`
+	Early    bool      `json:"early,omitempty"`
 	// Dropped runs were deleted, or skipped by overlap: skip.
 	Dropped bool `json:"dropped,omitempty"`
 	// Undoing is set if the run has been rolled back, or is being.
@@ -121,7 +124,7 @@ type runSummary struct {
 
 func (r *runRecord) summary() runSummary {
 	dropped := r.closedBy(ChoiceDelete) || r.closedBy(ChoiceSkip) && r.Closed.Actor == weir
-	return runSummary{ID: r.ID, Begins: r.Begins, Ends: r.Ends, Pass: r.Pass, Outcome: r.Outcome, LeftRows: r.LeftRows, Dropped: dropped, Undoing: len(r.Undoing) > 0, Redone: r.Redone}
+	return runSummary{ID: r.ID, Begins: r.Begins, Ends: r.Ends, Pass: r.Pass, Outcome: r.Outcome, LeftRows: r.LeftRows, Dropped: dropped, Early: r.Early && !r.closedBy(ChoiceSkip), Undoing: len(r.Undoing) > 0, Redone: r.Redone}
 }
 
 func (s runSummary) place() string { return place(s.ID, s.Ends) }

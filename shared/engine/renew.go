@@ -66,6 +66,7 @@ func (e *Engine) renew(ctx context.Context, v *view, wanted renewal) ([]string, 
 func (v *view) markVoid(steps []string) {
 	v.run.nextPass()
 	v.run.Renewed = v.run.Pass
+	v.run.Early = v.run.Early && (len(steps) < len(v.graph.steps) || now().Before(v.run.Ends))
 	v.run.Redo = marked(v.run.Redo, steps, v.run.Pass)
 	for _, name := range steps {
 		delete(v.run.Skips, name)

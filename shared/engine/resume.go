@@ -16,6 +16,10 @@ func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request Star
 		return err
 	}
 	entry, err := e.planResume(ctx, actor, v, request)
+	if err == nil && v.run.dueAgain(now()) {
+		v.run.Previewed = cmp.Or(request.Previewed, v.run.Previewed)
+		return e.redoEarly(ctx, actor, v, plan)
+	}
 	if err == nil && entry != nil {
 		v.run.Previewed = cmp.Or(request.Previewed, v.run.Previewed)
 		err = e.commitStart(ctx, &change{}, v, *entry, plan)

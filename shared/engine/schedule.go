@@ -76,11 +76,7 @@ func (e *Engine) instantiate(ctx context.Context, head *headRecord, group string
 		if !ok || fire.After(at) {
 			break
 		}
-		run, err := newest.newRun(head, StartRequest{Group: group, Cycle: calendar.LastComplete(fire).Name})
-		if err == nil {
-			run.Due = fire.UTC()
-			_, err = e.create(ctx, weir, newest, run, false, &StartPlan{})
-		}
+		err := e.fire(ctx, head, newest, StartRequest{Group: group, Cycle: calendar.LastComplete(fire).Name}, fire)
 		// A conflict means that someone else has just created the run.
 		if err != nil && !errors.Is(err, store.ErrConflict) && !errors.Is(err, errNoArrivals) {
 			return err
@@ -94,6 +90,18 @@ func (e *Engine) instantiate(ctx context.Context, head *headRecord, group string
 	c.put(cursor.key(), cursor.revision, cursor)
 	// A conflict means that another tick has come as far, or that the schedule was paused.
 	return e.commitUnlessBeaten(ctx, &c)
+}
+
+func (e *Engine) fire(ctx context.Context, head *headRecord, newest *version, request StartRequest, at time.Time) error {
+	run, err := newest.newRun(head, request)
+	if err != nil {
+		return err
+	}
+	run.Due, run.Early = at.UTC(), false
+	if created, err := e.create(ctx, weir, newest, run, request, &StartPlan{}); created || err != nil {
+		return err
+	}
+	return e.redoIfEarly(ctx, run.ID, at)
 }
 
 // SetPaused switches a group's schedule off or on. Switched on, it replays nothing.

@@ -17,6 +17,7 @@ type StartRequest struct {
 	Cycle     string            `json:"cycle,omitempty" doc:"Default: the last complete cycle."`
 	Params    map[string]string `json:"params,omitempty"`
 	Backfill  bool              `json:"backfill,omitempty" doc:"Run the cycle even if overlap: skip would drop it, or has, and leave a stopped run alone."`
+	Early     bool              `json:"early,omitempty" doc:"Run a cycle that has not ended. It is redone once it has."`
 	Previewed string            `json:"previewed,omitempty" maxLength:"64" doc:"From /api/runs/preview. The request is then refused if that no longer holds, and is done only once."`
 }
 
@@ -57,7 +58,7 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 			return err
 		}
 		var plan StartPlan
-		if started.Created, err = e.create(ctx, actor, newest, run, request.Backfill, &plan); err == nil && !started.Created {
+		if started.Created, err = e.create(ctx, actor, newest, run, request, &plan); err == nil && !started.Created {
 			if err = e.resume(ctx, actor, run.ID, request, &plan); err == nil {
 				started.Notices, err = e.notices(ctx, run.ID, newest)
 			}
@@ -65,6 +66,14 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 		started.Run, started.Redo, started.Notices = run.ID.String(), plan.Redo, append(plan.Notices, started.Notices...)
 		return err
 	})
+	switch {
+	case !errors.Is(err, errNoArrivals):
+	case len(started.Redo) > 0:
+		// No file is new, but one has grown, so its run is the one that goes on.
+		started.Run, started.Redo, err = started.Redo[0].Run, started.Redo[1:], nil
+	case len(started.Notices) > 0:
+		err = refuse(Conflict, "%s", strings.Join(started.Notices, "\n"))
+	}
 	// One machine has no tick unless weir serve runs, so this is when it catches up.
 	e.leaveToTick(ctx, RunID{}, e.sendAlerts(ctx, now()))
 	return started, err
@@ -95,12 +104,12 @@ func (v *version) newRun(head *headRecord, request StartRequest) (*runRecord, er
 		ID: RunID{Group: request.Group, Cycle: cycle.Name}, Project: v.Project.Name, Begins: cycle.Begin.UTC(), Ends: cycle.End.UTC(),
 		basis: basis{Version: v.ID, Params: request.Params}, Machine: head.Machines[request.Group],
 		Admitted: len(v.Project.Groups[request.Group].Needs) == 0, Created: now(), Due: now(), Pass: 1, PassStarted: now(),
-		Previewed: request.Previewed,
+		Previewed: request.Previewed, Early: cycle.End.After(now()) && v.Project.Groups[request.Group].Watch() == nil,
 	}, nil
 }
 
 // create does nothing if the run exists.
-func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *runRecord, wait bool, plan *StartPlan) (bool, error) {
+func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *runRecord, request StartRequest, plan *StartPlan) (bool, error) {
 	var existing runRecord
 	if err := e.get(ctx, runKey(run.ID), &existing); err != nil || existing.exists() {
 		return false, err
@@ -109,15 +118,20 @@ func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *
 	if _, err := group.BindParams(run.Params); err != nil {
 		return false, refuse(Invalid, "%s", err)
 	}
+	if run.Early {
+		if err := newest.checkEarly(run.ID, run.Ends, request.Early); err != nil {
+			return false, err
+		}
+	}
 	run.addStarter(actor)
 	var c change
 	if group.Watch() != nil {
-		if err := e.takeArrivals(ctx, &c, newest, run); err != nil {
+		if err := e.takeArrivals(ctx, &c, newest, run, plan); err != nil {
 			return false, err
 		}
 	}
 	// Files are taken once, so their run is never dropped.
-	if group.Overlap == spec.OverlapSkip && !wait && len(run.Arrivals) == 0 {
+	if group.Overlap == spec.OverlapSkip && !request.Backfill && len(run.Arrivals) == 0 {
 		earlier, err := e.overlapped(ctx, run)
 		if err != nil {
 			return false, err

@@ -88,6 +88,7 @@ func (e *Engine) Status(ctx context.Context, id RunID) (RunStatus, error) {
 	if status.Notices, err = e.needsNotices(ctx, v); err != nil {
 		return status, err
 	}
+	status.Notices = append(status.Notices, v.earlyNotices()...)
 	if status.ChangedSince, err = e.changedSince(ctx, v); err != nil {
 		return status, err
 	}

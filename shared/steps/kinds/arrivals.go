@@ -72,7 +72,7 @@ func (r *Runner) Digest(ctx context.Context, project *spec.Project, file engine.
 		return "", err
 	}
 	defer stream.Close()
-	return steps.Digest(stream)
+	return steps.Digest(io.LimitReader(stream, file.Size))
 }
 
 // watchedSite is the site of a run that files started.

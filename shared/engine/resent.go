@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store"
+)
+
+// Other content under a name that was taken is a new file, unless it may repeat rows that were loaded. A file that has
+// grown replaces what it loaded. One with a date in its name may be a correction or more rows, so it waits for a person.
+
+var datedName = regexp.MustCompile(`(19|20)\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9]|[12]\d|3[01])`)
+
+// resentFile has changed since a run loaded it.
+type resentFile struct {
+	Input
+	before taken
+	grown  bool
+}
+
+// look is one look at a group's watched files.
+type look struct {
+	*Engine
+	project  *spec.Project
+	complete []Input
+	// resent holds the files of each run.
+	resent map[runSummary][]resentFile
+}
+
+// setAside tells whether a file is resent, and so is not for a new run.
+func (l *look) setAside(ctx context.Context, file Input, before taken) (bool, error) {
+	if !before.exists() || before.Unwanted {
+		return false, nil
+	}
+	r := resentFile{Input: file, before: before}
+	if old := before.File; old.Size > 0 && old.Size < file.Size {
+		beginning := file
+		beginning.Size = old.Size
+		digest, err := l.options.Runner.Digest(ctx, l.project, beginning)
+		if err != nil {
+			// It may have been written since it was listed. The next look tries again.
+			l.leaveToTick(ctx, before.Run, err)
+			return true, nil
+		}
+		r.grown = digest == old.SHA256
+	}
+	if !r.grown && !datedName.MatchString(path.Base(file.File)) {
+		return false, nil
+	}
+	v, err := l.viewAlone(ctx, before.Run)
+	if err != nil || !v.mayHaveLoaded(before.File) {
+		return false, err
+	}
+	run := runSummary{ID: v.run.ID, Ends: v.run.Ends}
+	l.resent[run] = append(l.resent[run], r)
+	return true, nil
+}
+
+// mayHaveLoaded is false if the run read no rows: every later file of its kind begins with a bare header.
+func (v *view) mayHaveLoaded(file Input) bool {
+	watch := v.group().Watch()
+	feeds := func(step *spec.Step) bool { return watch != nil && watch.Feeds(step) }
+	hasLoads := slices.ContainsFunc(v.graph.steps, feeds)
+	return slices.ContainsFunc(v.graph.steps, func(step *spec.Step) bool {
+		if hasLoads && !feeds(step) || !v.wrote(step.Name) && !v.holds(step.Name) {
+			return false
+		}
+		attempt := v.step(step.Name).Latest
+		if !hasLoads || attempt.Status != Succeeded || attempt.Rows == nil || v.void(step.Name) || v.run.Files[step.Name] != "" {
+			return true
+		}
+		return attempt.Rows.Read > 0 && slices.ContainsFunc(attempt.Inputs, func(read Input) bool {
+			return read.SHA256 == file.SHA256 || path.Base(read.File) == path.Base(file.File)
+		})
+	})
+}
+
+// retake redoes each run whose files have grown, or says why it cannot. It tells plan of both.
+func (l *look) retake(ctx context.Context, plan *StartPlan) error {
+	// The latest goes first, since an earlier one's redo may need it to be done again with the files as they are.
+	runs := slices.SortedFunc(maps.Keys(l.resent), func(a, b runSummary) int { return b.Ends.Compare(a.Ends) })
+	for _, run := range runs {
+		err := l.redoWith(ctx, run.ID, l.resent[run], plan)
+		if refused(err) {
+			err = l.leaveResent(ctx, run.ID, l.resent[run], err, plan)
+		}
+		// After a conflict, the next look tries again.
+		if err != nil && !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *look) redoWith(ctx context.Context, id RunID, files []resentFile, plan *StartPlan) error {
+	v, err := l.viewAlone(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case v.run.Closed != nil:
+		return refuse(Conflict, "that run was %s", v.run.Closed.Choice.Past())
+	case len(v.run.Files) > 0:
+		return refuse(Conflict, "that run reads a corrected file")
+	}
+	var c change
+	var grown []Input
+	for _, file := range files {
+		at := slices.IndexFunc(v.run.Arrivals, func(old Input) bool { return old.File == file.File })
+		switch {
+		case !file.grown:
+			return refuse(Conflict, "%s has a date in its name, so it may be either a correction or other rows", file.File)
+		case at < 0:
+			return refuse(Conflict, "that run took the first rows of %s under another name", file.File)
+		case slices.ContainsFunc(grown, func(other Input) bool { return other.SHA256 == file.SHA256 }):
+			return refuse(Conflict, "%s now has the same content as another of that run's files", file.File)
+		}
+		c.put(arrivalKey(id.Group, "name", file.File), file.before.revision, taken{File: file.Input, Run: id})
+		c.put(arrivalKey(id.Group, "content", file.SHA256), store.Absent, taken{File: file.Input, Run: id})
+		v.run.Arrivals[at], grown = file.Input, append(grown, file.Input)
+	}
+	if err := l.checkPresent(ctx, id, v.run.Arrivals); err != nil {
+		return err
+	}
+	var redone StartPlan
+	notice, err := l.redoWhole(ctx, v, nil, &redone)
+	if err != nil {
+		return err
+	}
+	if err := l.checkLaterPresent(ctx, id.Group, redone.Redo); err != nil {
+		return err
+	}
+	c.putRedone(v.run, notice, Entry{Actor: weir, Event: "redo", Version: v.run.Version, Detail: "every step, since more has been written to " + describeArrivals(grown)})
+	if err := l.commit(ctx, &c); err != nil {
+		return err
+	}
+	l.launch(ctx, id)
+	plan.Redo = slices.Concat([]Affected{{Run: id.String(), Steps: redone.Steps, Approvals: redone.Approvals}}, redone.Redo, plan.Redo)
+	plan.Notices = append(plan.Notices, fmt.Sprintf("More has been written to %s, so %s is done again.", describeArrivals(grown), id))
+	return nil
+}
+
+func (l *look) checkLaterPresent(ctx context.Context, group string, redo []Affected) error {
+	for _, other := range redo {
+		id, _ := ParseID(other.Run) // it was written from a RunID
+		if id.Group != group {
+			continue
+		}
+		later, err := l.viewRun(ctx, id.RunID)
+		if err == nil {
+			err = l.checkPresent(ctx, id.RunID, later.run.Arrivals)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPresent refuses if a run could not read some of its files again.
+func (l *look) checkPresent(ctx context.Context, id RunID, files []Input) error {
+	for _, file := range files {
+		at := slices.IndexFunc(l.complete, func(listed Input) bool { return listed.File == file.File })
+		if at >= 0 && l.complete[at].Stamp == file.Stamp {
+			continue
+		}
+		if at >= 0 {
+			if digest, err := l.options.Runner.Digest(ctx, l.project, l.complete[at]); err == nil && digest == file.SHA256 {
+				continue
+			}
+		}
+		return refuse(Conflict, "to be redone, %s needs %s as it was, and that has changed or gone", id, file.File)
+	}
+	return nil
+}
+
+// leaveResent raises one alert for each content of a file.
+func (l *look) leaveResent(ctx context.Context, id RunID, files []resentFile, why error, plan *StartPlan) error {
+	advice, err := l.adviseOnResent(ctx, id, files)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		subject := fmt.Sprintf("%s has changed since %s loaded it, and is left where it is: %s", file.File, id, why)
+		plan.Notices = append(plan.Notices, subject+".\n"+advice)
+		if file.before.Left == file.SHA256 {
+			continue
+		}
+		var c change
+		file.before.Left = file.SHA256
+		c.put(arrivalKey(id.Group, "name", file.File), file.before.revision, file.before)
+		c.alert(spec.AlertArrival, id.Step(""), subject, advice)
+		if err := l.commit(ctx, &c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adviseOnResent offers a rollback only if that would work, and lose nothing. The file then counts as new.
+func (l *look) adviseOnResent(ctx context.Context, id RunID, files []resentFile) (string, error) {
+	const otherwise = "To add only rows that are new, move them to a file of another name, and remove this one.\n"
+	v, err := l.viewRun(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	others := slices.DeleteFunc(v.run.Arrivals, func(old Input) bool {
+		return slices.ContainsFunc(files, func(file resentFile) bool { return file.before.File.SHA256 == old.SHA256 })
+	})
+	if !l.mayRollBack(ctx, id, others) {
+		return otherwise + "Each look tries the file again. To see what the run loaded: weir status " + id.String(), nil
+	}
+	advice := fmt.Sprintf("%sTo have the next look load it in place of the old rows: weir rollback %s --yes", otherwise, id)
+	if len(others) > 0 {
+		advice += "\n  and then, for that run's other files: " + runCommand(id)
+	}
+	return advice, nil
+}
+
+func (l *look) mayRollBack(ctx context.Context, id RunID, toLoadAgain []Input) bool {
+	_, err := l.Operate(ctx, Requester{Actor: weir, MayOperate: true}, ChoiceRollback, id.Step(""), OperationRequest{DryRun: true})
+	return err == nil && l.checkPresent(ctx, id, toLoadAgain) == nil
+}
