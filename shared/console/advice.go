@@ -15,7 +15,7 @@ var advice = []struct {
 	{regexp.MustCompile(`so give it with --param \S+`), "so fill it in"},
 	{regexp.MustCompile(`(the step that made the rows): weir rerun \S+`), "$1"},
 	{regexp.MustCompile(`(stop it first),? with weir stop \S+`), "$1"},
-	{regexp.MustCompile(`: weir rerun (\S+) --through `), ", rerun $1 through "},
+	{regexp.MustCompile(` --through `), " through "},
 	{regexp.MustCompile(`: weir (rerun|stop) `), ", $1 "},
 	{regexp.MustCompile(`add --early`), "tick Early"},
 	{regexp.MustCompile(`weir run (\S+) --cycle `), "start $1/"},
@@ -26,6 +26,8 @@ var advice = []struct {
 	{regexp.MustCompile(`(use )?weir rollback (and|would)`), "${1}a rollback $2"},
 	{regexp.MustCompile(`give its new path with weir rerun --file`), "rerun the step with its new path"},
 	{regexp.MustCompile(`weir ledger \S+ has its history, and weir run starts it afresh`), "Its ledger has its history, and it can be started afresh"},
+	{regexp.MustCompile(` --(param|file) `), " with "},
+	{regexp.MustCompile(`weir rerun`), "rerun"},
 }
 
 // plain words the engine's advice for someone who is not at a terminal.

@@ -18,6 +18,7 @@ func TestAdviceIsWordedForAPage(t *testing.T) {
 		"a/1/b is running: stop it first, with weir stop a/1/b":                      "a/1/b is running: stop it first.",
 		"to finish it: weir rollback a/1/b. To give it up: weir stop a/1":            "To finish it, roll back a/1/b. To give it up, stop a/1.",
 		"to redo the later cycles too: weir rerun a/1/b --through 3":                 "To redo the later cycles too, rerun a/1/b through 3.",
+		"to load it again: weir rerun a/1/b --file b.csv --through 3":                "To load it again, rerun a/1/b with b.csv through 3.",
 		"the parameter n has no default, so give it with --param n=VALUE\nand more.": "The parameter n has no default, so fill it in\nand more.",
 	} {
 		if got := sentence(message); got != want {
