@@ -192,7 +192,7 @@ func (a *app) sayWhoCarriesOn(s *session, runs ...engine.RunID) {
 		}
 		line := a.runLine(runs[i])
 		if last > i {
-			line = a.commandLine("backfill", runs[i].Group, "--from", runs[i].Cycle, "--to", runs[last].Cycle)
+			line = a.commandLine("backfill", runs[i].Group, "--from", runs[i].Cycle, "--to", runs[last].Cycle, "--existing")
 		}
 		lines, i = append(lines, line), last+1
 	}
