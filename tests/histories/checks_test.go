@@ -8,7 +8,9 @@ import (
 )
 
 // read gives a table's rows as any reader finds them. A table that does not exist has none.
-func (w *world) read(table string) (rows []row) {
+func (w *world) read(table string) []row { return w.readWhere(table, "1 = 1") }
+
+func (w *world) readWhere(table, condition string) (rows []row) {
 	w.must(w.db.Read(w.ctx, func(reader warehouse.Reader) error {
 		found, err := warehouse.Find(w.ctx, reader, table)
 		if found == nil || err != nil {
@@ -18,7 +20,7 @@ func (w *world) read(table string) (rows []row) {
 		if _, has := found.Column("until"); has {
 			until = "until"
 		}
-		all, err := warehouse.All(w.ctx, reader, "select day, id, n, coalesce("+until+", '') from "+table)
+		all, err := warehouse.All(w.ctx, reader, "select day, id, n, coalesce("+until+", '') from "+table+" where "+condition)
 		for _, values := range all {
 			rows = append(rows, row{*values[0], w.number(*values[1]), w.number(*values[2]), *values[3]})
 		}
@@ -52,6 +54,26 @@ func (w *world) checkReaders() {
 func (w *world) noteApproval(day string) {
 	for _, l := range w.loads {
 		w.approved[l.name] = append(w.approved[l.name], w.past[l.ownInput(day)]...)
+	}
+}
+
+// checkWatermarks fails if an incremental load's table has a row beyond the range of every cycle that still stands.
+func (w *world) checkWatermarks() {
+	for _, l := range w.loads {
+		if !l.incremental() {
+			continue
+		}
+		highest := 0
+		for _, day := range w.days {
+			for _, step := range w.status("daily/" + day).Steps {
+				if step.Name == l.name && step.Watermark != "" {
+					highest = max(highest, w.number(step.Watermark))
+				}
+			}
+		}
+		if left := w.readWhere(l.table, "changed > "+strconv.Itoa(highest)); len(left) > 0 {
+			w.t.Fatalf("%s still has the rows %q, which only cycles that were rolled back have read", l.table, left)
+		}
 	}
 }
 

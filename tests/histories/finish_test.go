@@ -71,10 +71,20 @@ func (w *world) loadAgain(run string) {
 func (w *world) unwind() {
 	w.note("# every run has succeeded")
 	for day := len(w.days) - 1; day >= 0; day-- {
-		if r := w.weir("weir rollback daily/%s", w.days[day]); r.refused {
+		r := w.weir("weir rollback daily/%s", w.days[day])
+		// Incremental loads may have run in any order, and must be rolled back in the reverse of that.
+		for w.hasIncremental() && r.refused && w.follow(r.text) {
+			w.settle()
+			r = w.weir("weir rollback daily/%s", w.days[day])
+		}
+		if r.refused && (!w.hasIncremental() || !strings.Contains(r.text, "no finished work")) {
 			w.t.Fatalf("the last day cannot be rolled back: %s", r.text)
 		}
 		w.settle()
-		w.checkTables(w.daily, day)
+		w.checkWatermarks()
+		// What an incremental load held after each day depends on when that ran.
+		if !w.hasIncremental() || day == 0 {
+			w.checkTables(w.daily, day)
+		}
 	}
 }

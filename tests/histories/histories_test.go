@@ -36,10 +36,7 @@ func play(t *testing.T, seed uint64) {
 	w.wander()
 	w.finish()
 	w.checkTables(w.steps(), len(w.days))
-	// What an incremental load held after each day depends on when that ran.
-	if !w.hasIncremental() {
-		w.unwind()
-	}
+	w.unwind()
 }
 
 // newSQLite keeps a connection open, since the last one to close would write the journal out after every transaction.

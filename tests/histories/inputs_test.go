@@ -65,6 +65,15 @@ func (w *world) correct(l *load, day, name string) {
 	w.write(l, name, w.changed(l, day, w.inputs[w.inputOf(l, day)]))
 }
 
+// moveSources gives each incremental load something new to read.
+func (w *world) moveSources() {
+	for _, l := range w.loads {
+		if l.incremental() {
+			w.correct(l, anyDay, l.ownInput(anyDay))
+		}
+	}
+}
+
 // mend takes the bad rows out of every input, or gives them good values.
 func (w *world) mend() {
 	for _, l := range w.loads {

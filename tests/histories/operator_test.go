@@ -17,6 +17,7 @@ func (w *world) wander() {
 	// Most cycles have had their run before anything is corrected. The others come late.
 	for _, run := range w.runs() {
 		if !w.oneIn(5) && (!w.hasIncremental() || run != "daily/"+w.days[len(days)]) {
+			w.moveSources()
 			w.run(run)
 			w.settle()
 			w.decideAll()
