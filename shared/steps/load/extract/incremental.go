@@ -31,6 +31,8 @@ type Progress struct {
 	// The rest is for an incremental load. Unless it is a Rerun, Span grows as rows are read.
 	Span  extracts.Span `json:"span"`
 	Rerun bool          `json:"rerun,omitempty"`
+	// Reached is as in extracts.Memo.
+	Reached int64 `json:"reached,omitempty"`
 	// Present caps the watermark. It is the Ceiling of a marks.Limit.
 	Present int64 `json:"present"`
 	// Retried counts by mark the rows that earlier runs have rejected.
@@ -121,7 +123,7 @@ func (n *increment) follow(top extracts.Span) {
 // repeat reads the range that this run read before, for a rerun.
 func (n *increment) repeat(own, top extracts.Span) {
 	p := n.progress
-	p.Span, p.Rerun, p.Retried = own, true, top.Rejected
+	p.Span, p.Rerun, p.Reached, p.Retried = own, true, top.To, top.Rejected
 	if n.replays {
 		p.Span.To = max(own.To, top.To)
 	}
@@ -232,6 +234,6 @@ func (n *increment) conclude(memo *extracts.Memo, warnings *convert.Warnings) (w
 	if mark := p.Span.Open.Watermark(p.Span.High); mark != extracts.None {
 		watermark = n.text(mark)
 	}
-	memo.Span, memo.Rerun = &p.Span, p.Rerun
+	memo.Span, memo.Rerun, memo.Reached = &p.Span, p.Rerun, p.Reached
 	return watermark
 }

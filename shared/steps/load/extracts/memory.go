@@ -15,6 +15,8 @@ type Memo struct {
 	// Span is set for an incremental load. A Rerun leaves the watermark where it is.
 	Span  *Span `json:"span,omitempty"`
 	Rerun bool  `json:"rerun,omitempty"`
+	// Reached is, for a rerun, the last mark that any run had loaded when this one read its source.
+	Reached int64 `json:"reached,omitempty"`
 }
 
 // Memory is the publish.Memory of a load.
@@ -49,7 +51,7 @@ func (m Memory) Remember(ctx context.Context, tx warehouse.Tx, encoded json.RawM
 	case err != nil || memo.Span == nil:
 		return err
 	case memo.Rerun:
-		return book.retry(ctx, tx, memo.Span.Rejected)
+		return book.repeat(ctx, tx, *memo.Span, memo.Reached)
 	}
 	return book.add(ctx, tx, *memo.Span)
 }

@@ -27,7 +27,7 @@ type Span struct {
 	// High is the highest mark so far that does not lie in the future. It is the watermark, unless Open holds that back.
 	High int64      `json:"high"`
 	Open marks.Open `json:"open,omitempty"`
-	// Owed, if set, is the start of a range that was rolled back from under this run, and is yet to be read again.
+	// Owed, if set, is the start of a range that is yet to be read again: it was rolled back from under this run, or loaded over it.
 	Owed *int64 `json:"owed,omitempty"`
 	// Rejected counts, by mark, the rows that the next run is to try again.
 	Rejected map[int64]int `json:"rejected,omitempty"`
@@ -67,8 +67,9 @@ func (b *Book) add(ctx context.Context, tx warehouse.Tx, span Span) error {
 	return b.put(ctx, tx, span.Turn, span.Load, span)
 }
 
-// retry leaves the rows that a rerun has rejected to the next run.
-func (b *Book) retry(ctx context.Context, tx warehouse.Tx, rejected map[int64]int) error {
+// repeat leaves the rows that a rerun has rejected to the next run. If another run has gone beyond reached since the
+// rerun read its source, the next one also reads all that the rerun may have overwritten.
+func (b *Book) repeat(ctx context.Context, tx warehouse.Tx, rerun Span, reached int64) error {
 	if err := b.lock(ctx, tx); err != nil {
 		return err
 	}
@@ -76,8 +77,17 @@ func (b *Book) retry(ctx context.Context, tx warehouse.Tx, rejected map[int64]in
 	if err != nil || top == nil {
 		return err
 	}
-	top.retry(rejected)
+	top.retry(rerun.Rejected)
+	if top.To > reached {
+		top.owe(rerun.From)
+	}
 	return b.put(ctx, tx, top.Turn, top.Load, top)
+}
+
+func (s *Span) owe(from int64) {
+	if s.Owed == nil || from < *s.Owed {
+		s.Owed = &from
+	}
 }
 
 func (s *Span) retry(rejected map[int64]int) {
@@ -116,9 +126,7 @@ func (m Memory) Forget(ctx context.Context, tx warehouse.Tx) error {
 		return err
 	}
 	for _, span := range later {
-		if span.Owed == nil || own.From < *span.Owed {
-			span.Owed = &own.From
-		}
+		span.owe(own.From)
 		// The run may have loaded rows that the one before it had rejected.
 		if len(before) > 0 {
 			span.retry(before[0].Rejected)
