@@ -23,11 +23,13 @@ func (w *world) wander() {
 			w.decideAll()
 		}
 	}
+	// Some operators only ever correct and rerun, which piles redos on one another.
+	choices := pick(w.dice, reruns, allActs, allActs)
 	for range 2 + w.IntN(11) {
 		if w.oneIn(4) {
 			w.process.fuse = 1 + w.IntN(16)
 		}
-		w.act(pick(w.dice, days...))
+		w.act(pick(w.dice, days...), w.IntN(choices))
 		if w.oneIn(3) {
 			w.work(w.IntN(5))
 			continue
@@ -38,7 +40,10 @@ func (w *world) wander() {
 	}
 }
 
-func (w *world) act(day string) {
+// A roll below reruns is a correction or a rerun.
+const reruns, allActs = 9, 16
+
+func (w *world) act(day string, roll int) {
 	l, run := pick(w.dice, w.loads...), "daily/"+day
 	step := run + "/" + pick(w.dice, w.daily...).name
 	if w.unit != "" && w.oneIn(8) {
@@ -49,7 +54,7 @@ func (w *world) act(day string) {
 	if w.oneIn(3) && strings.HasPrefix(run, "daily/") {
 		through = " --through " + pick(w.dice, w.days[slices.Index(w.days, day):]...)
 	}
-	switch roll := w.IntN(16); {
+	switch {
 	case roll < 1:
 		w.correct(l, day, w.inputOf(l, day))
 	case roll < 5:
@@ -59,7 +64,7 @@ func (w *world) act(day string) {
 		file := correctedFile(l.ownInput(day))
 		w.correct(l, day, file)
 		w.try("weir rerun daily/%s/%s --file %s%s", day, l.name, file, through)
-	case roll < 9:
+	case roll < reruns:
 		w.try("weir rerun %s%s", target, through)
 	case roll < 11:
 		w.try("weir rollback %s", target)
