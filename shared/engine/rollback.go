@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // planRollback stops the run, voids the steps, and lists those with work to take back. It refuses, before anything is
@@ -38,7 +41,10 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 			"Define them again, or roll back the first of the others by name", nameSome(removed))
 	}
 	undoing = slices.DeleteFunc(o.graph.lastFirst(), func(name string) bool { return !slices.Contains(undoing, name) })
-	if err := e.checkRollback(ctx, o.view, undoing); err != nil {
+	if err := o.checkUndos(undoing); err != nil {
+		return err
+	}
+	if err := e.checkLoads(ctx, o.view, undoing); err != nil {
 		return err
 	}
 	o.run.Closed, o.run.Undoing, o.result.Steps = o.decision, undoing, undoing
@@ -62,33 +68,78 @@ func (e *Engine) removedWriters(ctx context.Context, o *operation) (names []stri
 	return names, nil
 }
 
-func (e *Engine) checkRollback(ctx context.Context, v *view, undoing []string) error {
-	var stuck []string
-	var loads []Job
-	for _, name := range undoing {
-		switch step := v.graph.byName[name]; {
+func (v *view) checkUndos(undoing []string) error {
+	stuck := slices.DeleteFunc(slices.Clone(undoing), func(name string) bool {
 		// A step that may not have committed is the last to have run, so its own refusal comes before any change.
-		case !step.Undoable() && (v.step(name).Undo || !step.Transactional()):
-			stuck = append(stuck, name)
-		// The API may not reach a worker's database. That load's own check comes before it changes anything.
-		case step.AsLoad() != nil && step.Host == "":
-			job, err := e.lastJob(ctx, v, name)
-			if err != nil {
-				return err
-			}
-			loads = append(loads, job)
-		}
-	}
+		step := v.graph.byName[name]
+		return step.Undoable() || !v.step(name).Undo && step.Transactional()
+	})
 	if len(stuck) > 0 {
 		return refuse(Conflict, "nothing was rolled back, since these steps have no undo: %s. Give each one, and try again", nameSome(stuck))
 	}
-	if len(loads) == 0 {
+	return nil
+}
+
+// Overlaid is why a load cannot be rolled back while another lies on its rows.
+type Overlaid struct {
+	Table string
+	// By is that other load, and First the one to roll back to get at it.
+	By, First string
+}
+
+func (o *Overlaid) Error() string {
+	return fmt.Sprintf("%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: weir rollback %s", o.By, o.Table, o.First)
+}
+
+func (e *Engine) checkLoads(ctx context.Context, v *view, undoing []string) error {
+	loads, err := e.loadsAmong(ctx, v, undoing)
+	if len(loads) == 0 || err != nil {
+		return err
+	}
+	if err = e.options.Runner.CheckRollback(ctx, loads); err == nil {
 		return nil
 	}
-	if err := e.options.Runner.CheckRollback(ctx, loads); err != nil {
-		return refuse(Conflict, "nothing was rolled back: %s", err)
+	reason := err.Error()
+	if overlaid, is := errors.AsType[*Overlaid](err); is {
+		reason = strings.TrimSuffix(reason, overlaid.First) + e.firstFree(ctx, overlaid.First)
 	}
-	return nil
+	return refuse(Conflict, "nothing was rolled back: %s", reason)
+}
+
+// firstFree names the rollback that has to come before that of a load, whose followers may lie under other loads too.
+// It stops at one that it cannot look into, such as another environment's.
+func (e *Engine) firstFree(ctx context.Context, load string) string {
+	for seen := map[string]bool{}; !seen[load]; {
+		seen[load] = true
+		id, _ := ParseID(load) // any other name has no run
+		v, err := e.viewAlone(ctx, id.RunID)
+		if err != nil {
+			break
+		}
+		after := v.graph.after(id.Name)
+		loads, _ := e.loadsAmong(ctx, v, slices.DeleteFunc(v.graph.lastFirst(), func(name string) bool {
+			return name != id.Name && !after[name] || !v.step(name).toTakeBack()
+		}))
+		if overlaid, is := errors.AsType[*Overlaid](e.options.Runner.CheckRollback(ctx, loads)); is {
+			load = overlaid.First
+		}
+	}
+	return load
+}
+
+func (e *Engine) loadsAmong(ctx context.Context, v *view, names []string) (loads []Job, err error) {
+	for _, name := range names {
+		// The API may not reach a worker's database. That load's own check comes before it changes anything.
+		if step := v.graph.byName[name]; step.AsLoad() == nil || step.Host != "" {
+			continue
+		}
+		job, err := e.lastJob(ctx, v, name)
+		if err != nil {
+			return nil, err
+		}
+		loads = append(loads, job)
+	}
+	return loads, nil
 }
 
 // toTakeBack includes held work, which an audit that was cut short may have published.

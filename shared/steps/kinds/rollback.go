@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
@@ -20,7 +21,13 @@ func (r *Runner) CheckRollback(ctx context.Context, jobs []engine.Job) error {
 			return site.leave(err)
 		}
 	}
-	return site.leave(publish.CheckRollback(ctx, site, loads))
+	err := publish.CheckRollback(ctx, site, loads)
+	masked := site.leave(err)
+	// That has only names in it, and the engine needs it whole.
+	if _, overlaid := errors.AsType[*engine.Overlaid](err); overlaid {
+		return err
+	}
+	return masked
 }
 
 // Prune drops a load's rollback copies if they have expired. Other steps have none.
