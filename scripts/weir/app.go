@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -175,6 +176,13 @@ func (a *app) commandLine(words ...string) string {
 
 func (a *app) runLine(id engine.RunID) string {
 	return a.commandLine("run", id.Group, "--cycle", id.Cycle)
+}
+
+var suggestion = regexp.MustCompile(`(: |with )weir (rerun|rollback|stop|run|backfill|adopt|status|evidence) (\S)`)
+
+// withOwnFlags makes the commands that the engine suggests act on the same project, environment and server as this one.
+func (a *app) withOwnFlags(message string) string {
+	return suggestion.ReplaceAllString(message, "${1}"+strings.ReplaceAll(a.commandLine(), "$", "$$")+" $2 $3")
 }
 
 // sayWhoCarriesOn follows a command that has recorded a change.

@@ -22,6 +22,7 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	a := &app{out: screen.New(os.Stdout), err: screen.New(os.Stderr)}
+	a.out.Reword, a.err.Reword = a.withOwnFlags, a.withOwnFlags
 	os.Exit(int(a.execute(ctx, os.Args[1:])))
 }
 

@@ -72,7 +72,7 @@ func redoWarnings(project *spec.Project) (warnings []string) {
 					group, project.Groups[group].Steps[i].Name, redo.Harm))
 			}
 			if len(redo.Whole) > 0 {
-				warnings = append(warnings, fmt.Sprintf("%s: %s reads all of %s, so it cannot be redone once a later cycle has run. Give its SQL a condition on the cycle.",
+				warnings = append(warnings, fmt.Sprintf("%s: %s reads %s with no last cycle, so it cannot be redone once a later cycle has run. Give its SQL a condition on the cycle.",
 					group, project.Groups[group].Steps[i].Name, redo.Whole[0].Name))
 			}
 		}

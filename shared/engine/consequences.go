@@ -165,7 +165,7 @@ func (e *Engine) refuseRepeat(ctx context.Context, v *view, name string) error {
 		}
 		way = ". Or redo it from the step that clears its work: " + command
 	}
-	return refuse(Conflict, "nothing was changed, since %s %s, and would do that a second time. Give it an undo, or repeatable: true if doing it twice is harmless%s",
+	return refuse(Conflict, "nothing was changed, since %s %s, and nothing takes back what it did before. Give it an undo, or repeatable: true if doing it twice is harmless%s",
 		v.run.ID.Step(name), redo.Harm, way)
 }
 
@@ -185,7 +185,7 @@ func (e *Engine) refuseReadingAhead(ctx context.Context, v *view, name string) e
 		}
 		for _, writer := range later.graph.names() {
 			if table, shared := whole.Shared(later.graph.access()[writer].Writes.Named()); shared && later.step(writer).Undo {
-				return refuse(Conflict, "nothing was changed, since %s reads all of %s, and would now find the rows of %s there. "+
+				return refuse(Conflict, "nothing was changed, since %s reads %s with no last cycle, and would now find the rows of %s there. "+
 					"Give its SQL a condition on the cycle, such as etl_cycle <= '{{cycle}}'", v.run.ID.Step(name), table.Name, run.ID)
 			}
 		}

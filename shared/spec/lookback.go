@@ -94,7 +94,7 @@ func (g *redoing) findLookbacks(i int, r *Redo) {
 			g.noteReach(i, q.connection, reach, r)
 		}
 	}
-	r.Live = slices.Compact(r.Live)
+	r.Live = slices.Compact(slices.Sorted(slices.Values(r.Live)))
 }
 
 // noteReach adds what one statement reads. Weir does not know which of its tables a condition is about, so each
@@ -105,22 +105,27 @@ func (g *redoing) noteReach(i int, connection string, reach sqltext.Reach, r *Re
 	for _, name := range reach.Tables {
 		table := g.table(i, connection, name)
 		writtenBy := func(a Access) bool { return Lookback{Table: table}.In(a.Writes.Named()) }
-		foreign := !slices.ContainsFunc(g.access, writtenBy)
-		own := writtenBy(g.access[i])
+		foreign := !slices.ContainsFunc(g.access, writtenBy) || slices.Contains(g.views, table)
+		own := writtenBy(g.access[i]) && !foreign
 		if foreign {
 			// It may be a view of any table.
 			table.Name = ""
 		}
 		r.looksBack(table, reach.Spans...)
 		unconfined := slices.Contains(growing, name) && reach.Pins < len(growing) || foreign && reach.Pins == 0
+		if reach.Ahead && !own && slices.Contains(growing, name) && g.writesByCycle(i) && g.group.Cycle != "month" && g.group.Cycle != "year" {
+			r.Whole = append(r.Whole, table)
+		}
 		switch {
 		case unconfined && own && dated:
 			r.looksBack(table, sqltext.AllEarlier)
 		case !unconfined || own || len(reach.Spans) > 0:
 		case !dated:
 			r.Live = append(r.Live, name)
-		case !foreign && reach.Pins == 0 && len(g.access[i].Writes) > 0:
+		case !foreign && !reach.Dated && reach.Pins == 0 && len(g.access[i].Writes) > 0:
 			r.Whole = append(r.Whole, table)
+			r.looksBack(table, "")
+		case reach.Dated:
 			r.looksBack(table, "")
 		default:
 			r.Live = append(r.Live, name)
@@ -148,6 +153,16 @@ func (g *redoing) opaque(i int) (table Table, texts []string, is bool) {
 	return Table{Database: g.project.Connections[connection]}, append(texts, run), callsRoutine
 }
 
+// writesByCycle tells whether each cycle of a step has rows of its own, which no later one replaces.
+func (g *redoing) writesByCycle(i int) bool {
+	step := g.group.Steps[i]
+	if load := step.AsLoad(); load != nil {
+		return load.Mode == Append || slices.ContainsFunc(sqltext.Reaches("where "+load.To.Where, ""), func(r sqltext.Reach) bool { return r.OfCycle })
+	}
+	connection, run, undo := step.Script()
+	return slices.ContainsFunc(sqltext.Reaches(run+"\n;"+undo, g.project.engineOf(connection)), func(r sqltext.Reach) bool { return r.OfCycle })
+}
+
 // timeless is true of a step that leaves the same rows whichever cycle runs it, so that one redo mends them all.
 func (g *redoing) timeless(i int) bool {
 	step := g.group.Steps[i]
@@ -164,6 +179,9 @@ func (g *redoing) timeless(i int) bool {
 // grows tells whether a step finds the rows of several cycles in a table. It does not where a step before it has just
 // replaced them all. Nor does it after a merge, since that is never redone without the later cycles.
 func (g *redoing) grows(i int, table Table) bool {
+	if slices.Contains(g.views, table) {
+		return false
+	}
 	written := false
 	for other, step := range g.group.Steps {
 		if !(Lookback{Table: table}).In(g.access[other].Writes.Named()) {

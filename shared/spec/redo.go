@@ -23,7 +23,7 @@ type Redo struct {
 	Lookbacks []Lookback
 	// Live names the sources that the step reads as they are today, whatever its cycle.
 	Live []string
-	// Whole are the tables, filled cycle by cycle, of which it reads every row to write those of its own cycle.
+	// Whole are the tables, filled cycle by cycle, of which it would read later cycles' rows to write those of its own.
 	Whole Tables
 }
 
@@ -33,6 +33,12 @@ func (p *Project) Redos(group string) []Redo {
 	g.waitsFor = ancestors(g.edges())
 	for i := range g.group.Steps {
 		g.repetitions = append(g.repetitions, g.repetition(i))
+		connection, run, _ := g.group.Steps[i].Script()
+		for _, mention := range sqltext.Mentions(run, p.engineOf(connection)) {
+			if mention.View {
+				g.views = append(g.views, g.table(i, connection, mention.Table))
+			}
+		}
 	}
 	redos := make([]Redo, len(g.group.Steps))
 	for i, step := range g.group.Steps {
@@ -59,6 +65,8 @@ type redoing struct {
 	macros      []calendar.Macros
 	waitsFor    []*big.Int
 	repetitions []sqltext.Repetition
+	// views are those that the group creates.
+	views Tables
 }
 
 func (g *redoing) edges() [][]int {

@@ -13,6 +13,8 @@ type Mention struct {
 	Table string
 	// Verb says what the statement does to the table. It is empty if the table is only read.
 	Verb string
+	// View is set if the statement creates a view.
+	View bool
 	// Alias is the word after the table of a write.
 	Alias string
 	// Columns are those that a write lists.
@@ -205,7 +207,7 @@ func (s *tableScanner) write(i int, verb string) {
 	if name == "" {
 		return
 	}
-	found := Mention{Table: name, Verb: verb, Alias: s.word(end + countOf(s.is(end, "as"))), Statement: s.number}
+	found := Mention{Table: name, Verb: verb, View: s.is(i-1, "view"), Alias: s.word(end + countOf(s.is(end, "as"))), Statement: s.number}
 	if s.is(end, "(") && !s.is(end+1, "select with like") {
 		found.Columns = s.columns(end + 1)
 	}

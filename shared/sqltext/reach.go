@@ -21,11 +21,16 @@ const (
 
 // Reach says how far one statement's conditions confine it.
 type Reach struct {
-	// Tables are those whose rows it looks at or changes. A table that it only adds rows to is not among them.
+	// Tables are those whose rows it looks at or changes, as often as it names them. A table that it only adds rows to is
+	// not among them.
 	Tables []string
-	// Pins counts the conditions and names that pick the rows of one cycle or period.
-	Pins  int
-	Spans []Span
+	// Pins counts the conditions and names that pick the rows of one cycle or period. OfCycle is set if one picks the
+	// statement's own cycle.
+	Pins    int
+	OfCycle bool
+	Spans   []Span
+	// Dated is set if it may pick rows by its cycle in any way, and Ahead if it plainly picks those of later cycles too.
+	Dated, Ahead bool
 }
 
 // Reaches has one for each statement of SQL whose macros have not been expanded. It leaves out the tables that the SQL
@@ -37,7 +42,7 @@ func Reaches(sql, engine string) (all []Reach) {
 		for _, m := range s.found {
 			name := Folded(m.Table)
 			adds := m.Verb == Creates || m.Verb == inserts && !s.upserts(m)
-			if !adds && !slices.Contains(emptied, name) && !slices.Contains(r.Tables, name) {
+			if !adds && !slices.Contains(emptied, name) {
 				r.Tables = append(r.Tables, name)
 			}
 		}
@@ -70,40 +75,128 @@ func SpansIn(text string) (spans []Span) {
 	return spans
 }
 
-func (s *tableScanner) reach() (r Reach) {
-	pin := func(macro string) {
-		r.Pins++
-		if span := Span(macro); slices.Contains([]Span{Previous, LastYear, SameMonth, SameYear}, span) {
-			r.Spans = append(r.Spans, span)
-		}
+func (r *Reach) pin(macro string) {
+	r.Pins++
+	if span := Span(macro); slices.Contains([]Span{Previous, LastYear, SameMonth, SameYear}, span) {
+		r.Spans = append(r.Spans, span)
+	} else {
+		r.OfCycle = true
 	}
+}
+
+// macroAt is empty unless a token has a macro of the cycle.
+func (s *tableScanner) macroAt(i int) string {
+	if found := cycleMacro.FindStringSubmatch(showMacro.Replace(s.tokens[i].Text)); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+func (s *tableScanner) reach() (r Reach) {
 	for _, m := range s.found {
 		if found := cycleMacro.FindStringSubmatch(m.Table); found != nil && (m.Verb != inserts || s.upserts(m)) && m.Verb != Creates {
-			pin(found[1])
+			r.pin(found[1])
 		}
 	}
-	lower, upper := 0, 0
-	for _, i := range s.inConditions() {
-		found := cycleMacro.FindStringSubmatch(showMacro.Replace(s.tokens[i].Text))
-		if found == nil {
+	lower, upper, widened, firstPin := 0, 0, false, len(s.tokens)
+	cycleColumns, conditions := []string{"etl_cycle"}, s.inConditions()
+	for _, i := range conditions {
+		macro := s.macroAt(i)
+		if macro == "" {
 			continue
 		}
-		switch operator := s.operatorOf(i); {
-		case s.shifted(i):
-			r.Spans = append(r.Spans, AllEarlier)
-		case operator == "=":
-			pin(found[1])
-		case operator == ">":
-			pin(found[1])
-			lower++
-		case operator == "<":
-			upper++
+		r.Dated = true
+		operator, at := s.operatorOf(i)
+		upper += countOf(operator == "<")
+		switch column := s.columnBefore(at); {
+		case s.shifted(i, at):
+			r.Spans, widened = append(r.Spans, AllEarlier), widened || operator == ">" || s.wrapped(i, at)
+		case operator != "=" && operator != ">" || s.is(column, "min max"):
+		case s.besideOr(i):
+			r.Spans = append(r.Spans, SpansIn("{{"+macro+"}}")...)
+		default:
+			r.pin(macro)
+			widened = widened || Span(macro) == SameMonth || Span(macro) == SameYear
+			lower, firstPin, cycleColumns = lower+countOf(operator == ">"), min(firstPin, i), append(cycleColumns, Folded(s.tokens[column].Text))
 		}
 	}
-	if upper > lower {
+	if upper > lower || r.Pins > 0 && s.hasWindowBefore(firstPin) {
 		r.Spans = append(r.Spans, AllEarlier)
 	}
+	if r.Pins > 0 {
+		r.Pins += s.joinsOn(cycleColumns, conditions)
+	}
+	// The cycle may also reach a condition by way of a WITH.
+	r.Dated = r.Dated || s.has("with") && slices.ContainsFunc(s.tokens, func(t Token) bool { return Dated(showMacro.Replace(t.Text)) })
+	r.Ahead = widened && upper == 0
 	return r
+}
+
+// joinsOn counts the conditions that carry a pin from one table to another, as a.day = b.day does.
+func (s *tableScanner) joinsOn(columns []string, conditions []int) (count int) {
+	pinned := func(i int) bool {
+		return i >= 0 && i < len(s.tokens) && slices.Contains(columns, Folded(s.tokens[i].Text))
+	}
+	for _, i := range conditions {
+		plain := s.is(i-2, ".") && s.is(i+2, ".") && !s.is(i-4, "+ -") && !s.is(i+4, "+ - (")
+		count += countOf(s.is(i, "=") && plain && (pinned(i-1) || pinned(i+3)))
+	}
+	for i := s.find(0, "using"); i >= 0; i = s.find(i+1, "using") {
+		for at := i + 2; s.is(i+1, "(") && s.is(at-1, "( ,"); at += 2 {
+			count += countOf(pinned(at))
+		}
+	}
+	return count
+}
+
+// enclosing gives the places of the brackets round a token, or of the statement's ends.
+func (s *tableScanner) enclosing(i int) (open, end int) {
+	open, end = i, i
+	for depth := 0; open >= 0 && depth <= 0; depth += countOf(s.is(open, "(")) - countOf(s.is(open, ")")) {
+		open--
+	}
+	for depth := 0; end < len(s.tokens) && depth <= 0; depth += countOf(s.is(end, ")")) - countOf(s.is(end, "(")) {
+		end++
+	}
+	return open, end
+}
+
+// hasWindowBefore finds a window function whose query has ended before a condition picks any rows.
+func (s *tableScanner) hasWindowBefore(condition int) bool {
+	for i := s.find(0, "over"); i >= 0; i = s.find(i+1, "over") {
+		open, end := s.enclosing(i)
+		for open >= 0 && !s.is(open+1, "select") {
+			open, end = s.enclosing(open)
+		}
+		if end < condition {
+			return true
+		}
+	}
+	return false
+}
+
+// besideOr tells whether a comparison is only one of the ways for a row to be picked.
+func (s *tableScanner) besideOr(value int) bool {
+	open, end := s.enclosing(value)
+	for open >= 0 && !s.is(open-1, "where on and or not") && !s.is(open+1, "select") {
+		open, end = s.enclosing(open)
+	}
+	for i, depth := open+1, 0; i < end; i++ {
+		if depth += countOf(s.is(i, "(")) - countOf(s.is(i, ")")); depth == 0 && s.is(i, "or") && !s.is(i-1, "insert create") {
+			return true
+		}
+	}
+	return false
+}
+
+// columnBefore gives the place of the column, or the function, that an operator compares.
+func (s *tableScanner) columnBefore(operator int) int {
+	i := operator - 1 - countOf(s.is(operator-1, "< > !"))
+	if s.is(i, ")") {
+		open, _ := s.enclosing(i - 1)
+		i = open - 1
+	}
+	return max(i, 0)
 }
 
 // inConditions gives the places of the tokens that are part of a WHERE, an ON or a HAVING.
@@ -128,8 +221,8 @@ func (s *tableScanner) inConditions() (places []int) {
 }
 
 // operatorOf says whether a value is one that a column equals, "=", lies above, ">", or lies below, "<". It is empty
-// for any other comparison.
-func (s *tableScanner) operatorOf(value int) string {
+// for any other comparison. at is its place.
+func (s *tableScanner) operatorOf(value int) (operator string, at int) {
 	i := value - 1
 	for i > 0 && !s.is(i, "in like between and or where on") && (s.is(i, "( ,") || s.tokens[i].Kind != Symbol) {
 		i--
@@ -142,21 +235,37 @@ func (s *tableScanner) operatorOf(value int) string {
 	if s.is(i, "= >") && s.is(i-1, "< > !") {
 		symbols = s.word(i-1) + symbols
 	}
-	return flip.Replace(map[string]string{"=": "=", "in": "=", "like": "=", "between": ">", ">": ">", ">=": ">", "<": "<", "<=": "<", "and": "<"}[symbols])
+	return flip.Replace(map[string]string{"=": "=", "in": "=", "like": "=", "between": ">", ">": ">", ">=": ">", "<": "<", "<=": "<", "and": "<"}[symbols]), i
 }
 
-// shifted tells whether a value is moved back or cut down, as in '{{cycle}}'::date - 7 or date_trunc('month', '{{cycle}}').
-func (s *tableScanner) shifted(value int) bool {
-	for i := value - 1; i > 0 && !s.is(i, "= < > in between and or where on"); i-- {
-		if s.is(i, "date_trunc trunc date_sub subdate dateadd add_months substr substring left") {
-			return true
-		}
-	}
-	for i := value + 1; i < len(s.tokens) && !s.is(i, "and or group order having limit union then where join on select from"); i++ {
-		text := s.tokens[i].Text
-		if s.is(i, "-") || s.tokens[i].Kind == String && (strings.HasPrefix(text, "'-") || strings.HasPrefix(text, "'start of")) {
+// conversions change only the type of a value.
+const conversions = "in date datetime timestamp cast convert to_date to_timestamp str_to_date"
+
+// wrapped tells whether a value goes through a function on its way to an operator, as in date_trunc('month', '{{cycle}}').
+func (s *tableScanner) wrapped(value, operator int) bool {
+	for i := operator + 1; i < value; i++ {
+		if s.is(i+1, "(") && s.tokens[i].Kind == Word && !s.is(i, conversions) {
 			return true
 		}
 	}
 	return false
+}
+
+// shifted tells whether either side of a comparison is moved or cut down, as in day > '{{cycle}}'::date - 7.
+func (s *tableScanner) shifted(value, operator int) bool {
+	moves := func(i int, signs string) bool {
+		text := s.tokens[i].Text
+		return s.is(i, signs) || s.tokens[i].Kind == String && len(text) > 1 && (strings.Contains(signs, text[1:2]) && text[1] != ' ' || strings.HasPrefix(text, "'start of"))
+	}
+	for i := operator - 1; i > 0 && !s.is(i, "and or where on having") && !s.is(operator, "and"); i-- {
+		if moves(i, "+") {
+			return true
+		}
+	}
+	for i := value + 1; i < len(s.tokens) && !s.is(i, "and or group order having limit union then where join on select from"); i++ {
+		if moves(i, "-") {
+			return true
+		}
+	}
+	return s.wrapped(value, operator)
 }

@@ -1,6 +1,10 @@
 package sqltext
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+	"unicode"
+)
 
 // Repetition says what running a script a second time would do.
 type Repetition struct {
@@ -31,7 +35,9 @@ func Repeat(script, engine string) (r Repetition) {
 	for i, s := range all {
 		r.Clears = append(r.Clears, s.clears(all[i+1:])...)
 		for _, doubt := range s.doubts(all[i+1:]) {
-			cleared := func(e Extent) bool { return e.Table == doubt.Table && e.Covers(doubt) }
+			cleared := func(e Extent) bool {
+				return inDefaultSchema(e.Table) == inDefaultSchema(doubt.Table) && e.Covers(doubt)
+			}
 			if !slices.ContainsFunc(r.Clears, cleared) {
 				r.Doubts = append(r.Doubts, doubt)
 			}
@@ -39,6 +45,10 @@ func Repeat(script, engine string) (r Repetition) {
 	}
 	return r
 }
+
+var defaultSchema = regexp.MustCompile(`^(public|main|dbo)\.`)
+
+func inDefaultSchema(table string) string { return defaultSchema.ReplaceAllString(table, "") }
 
 // Covers tells whether a statement finds none of its earlier work once these rows of its table are gone.
 func (e Extent) Covers(d Doubt) bool { return e.Whole || d.Inserts || e.OfCycle && d.OfCycle }
@@ -79,10 +89,12 @@ func (s *tableScanner) clears(later []*tableScanner) (cleared []Extent) {
 			extent.Whole = true
 		case m.Verb != deletes:
 			continue
+		case !s.constantsRecur(later):
+			// It clears only some of the script's own rows, or others.
+			continue
 		case s.reach().Pins > 0:
 			extent.OfCycle = true
-		case !s.has("select using join") && !s.sharesValueWith(later):
-			// It clears other rows than the script's own, such as old ones.
+		case !s.has("select using join") && len(s.constants()) == 0:
 			continue
 		}
 		cleared = append(cleared, extent)
@@ -97,15 +109,25 @@ func countOf(is bool) int {
 	return 0
 }
 
-// sharesValueWith tells whether the statement compares with a constant that a later one has too.
-func (s *tableScanner) sharesValueWith(later []*tableScanner) bool {
+// constants gives the values, other than those of the cycle, that a statement's conditions ask for.
+func (s *tableScanner) constants() (all []string) {
 	for i := s.find(0, "="); i >= 0 && i+1 < len(s.tokens); i = s.find(i+1, "=") {
-		same := func(t Token) bool { return t.Text == s.tokens[i+1].Text }
-		if slices.ContainsFunc(later, func(other *tableScanner) bool { return slices.ContainsFunc(other.tokens, same) }) {
-			return true
+		value := s.tokens[i+1]
+		literal := value.Kind == String || value.Kind == Word && (unicode.IsDigit(rune(value.Text[0])) || showMacro.Replace(value.Text) != value.Text)
+		if literal && s.macroAt(i+1) == "" && !s.is(i-1, "< > !") {
+			all = append(all, value.Text)
 		}
 	}
-	return false
+	return all
+}
+
+// constantsRecur tells whether later statements have each of this one's constants too.
+func (s *tableScanner) constantsRecur(later []*tableScanner) bool {
+	return !slices.ContainsFunc(s.constants(), func(constant string) bool {
+		return !slices.ContainsFunc(later, func(other *tableScanner) bool {
+			return slices.ContainsFunc(other.tokens, func(t Token) bool { return t.Text == constant })
+		})
+	})
 }
 
 // harmlessCalls may be called by a SELECT that reads no table.
@@ -119,7 +141,8 @@ func (s *tableScanner) doubts(later []*tableScanner) (doubts []Doubt) {
 		doubt := Doubt{Extent: Extent{Table: Folded(m.Table), OfCycle: s.reach().Pins > 0}}
 		switch m.Verb {
 		case inserts, merges:
-			doubt.Inserts = !s.upserts(m)
+			// One that passes over the rows that it finds would keep them, wrong, after its source has been corrected.
+			doubt.Inserts = !s.upserts(m) || !s.overwrites() && s.readsOtherThan(m.Table)
 		case updates:
 		default:
 			continue
@@ -146,6 +169,14 @@ func (s *tableScanner) upserts(insert Mention) bool {
 	guarded := s.pair("not", "exists in") >= 0 || s.has("except minus") || s.pair("left", "join outer") >= 0 && s.pair("is", "null") >= 0
 	return s.is(0, "replace") || insert.Verb == merges || s.pair("on", "conflict duplicate") >= 0 || s.pair("insert or", "ignore replace") >= 0 ||
 		guarded && s.reads(insert.Table)
+}
+
+func (s *tableScanner) overwrites() bool {
+	return s.has("update") || s.is(0, "replace") || s.pair("or", "replace") >= 0
+}
+
+func (s *tableScanner) readsOtherThan(table string) bool {
+	return slices.ContainsFunc(s.found, func(m Mention) bool { return m.Verb == "" && Folded(m.Table) != Folded(table) })
 }
 
 func (s *tableScanner) reads(table string) bool {

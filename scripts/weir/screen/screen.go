@@ -17,7 +17,9 @@ type Screen struct {
 	io.Writer
 	// Width and Height are zero unless this is a terminal.
 	Width, Height int
-	colour        bool
+	// Reword, if set, is given each notice and error: the lines that have a style.
+	Reword func(string) string
+	colour bool
 }
 
 // New looks at what the file is.
@@ -48,7 +50,11 @@ const (
 
 // Print writes a line. Control characters in it are shown as text, so that data cannot drive the terminal.
 func (s *Screen) Print(style Style, format string, args ...any) {
-	fmt.Fprintln(s, s.paint(style, Escape(fmt.Sprintf(format, args...), "\n\t")))
+	text := fmt.Sprintf(format, args...)
+	if s.Reword != nil && style != Plain {
+		text = s.Reword(text)
+	}
+	fmt.Fprintln(s, s.paint(style, Escape(text, "\n\t")))
 }
 
 // Blank writes an empty line.
