@@ -178,7 +178,7 @@ func (a *app) runLine(id engine.RunID) string {
 	return a.commandLine("run", id.Group, "--cycle", id.Cycle)
 }
 
-var suggestion = regexp.MustCompile(`(: |with )weir (rerun|rollback|stop|run|backfill|adopt|status|evidence) (\S)`)
+var suggestion = regexp.MustCompile(`(: |with )weir (rerun|rollback|stop|run|backfill|adopt|status|evidence) (\S+)( --env \S+)?`)
 
 // withOwnFlags makes the commands that the engine suggests act on the same project, environment and server as this one.
 func (a *app) withOwnFlags(message string) string {
