@@ -11,7 +11,7 @@
 //	serial               no two attempts in the last output, a result log, overlap in time
 //	edit FILE OLD NEW    replace text in a file; \n stands for a new line
 //
-// The condition [remote] holds unless weir runs embedded.
+// The condition [remote] holds unless weir runs embedded, and [ticking] where ticks come by themselves.
 // In its YAML files, @DW@ stands for the database's URL and @INBOX@ for that of its folder in.
 package scenarios
 
@@ -37,6 +37,8 @@ type Place struct {
 
 	// The rest is only for a remote runtime.
 
+	// Ticking is set if the runtime ticks without being asked, as the emulator does not.
+	Ticking bool
 	// URL is called once, with the project folder, before the first command.
 	URL func(dir string) string
 	// Token returns an admin's bearer token for a name. It takes the place of --as.
@@ -100,10 +102,13 @@ func runFolder(t *testing.T, on Runtime, folder string) {
 }
 
 func (d *driver) condition(name string) (bool, error) {
-	if name != "remote" {
-		return false, fmt.Errorf("unknown condition %q", name)
+	switch name {
+	case "remote":
+		return d.place.URL != nil, nil
+	case "ticking":
+		return d.place.Ticking, nil
 	}
-	return d.place.URL != nil, nil
+	return false, fmt.Errorf("unknown condition %q", name)
 }
 
 func (d *driver) setUp(env *testscript.Env) error {

@@ -53,6 +53,7 @@ func TestServe(t *testing.T) {
 		place := onSQLite(t)
 		var project string
 		tokens := map[string]string{}
+		place.Ticking = true
 		place.URL = func(dir string) string {
 			project = dir
 			return serve(t, dir)
