@@ -2,8 +2,10 @@ package warehouse
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
@@ -108,4 +110,23 @@ func pairs(fields []Field, separator string) string {
 		all[i] = field.Name + " = " + field.SQL
 	}
 	return strings.Join(all, separator)
+}
+
+// Entries runs a query of one of Weir's tables that gives a format and a JSON value in each row. It refuses a format
+// later than newest.
+func Entries[T any](ctx context.Context, reader Reader, table string, newest int, query string) ([]T, error) {
+	found, err := All(ctx, reader, query)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the table %s: %w", table, err)
+	}
+	entries := make([]T, len(found))
+	for i, row := range found {
+		if stored, _ := strconv.Atoi(Text(row[0])); stored > newest {
+			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", table, stored, newest)
+		}
+		if err := json.Unmarshal([]byte(Text(row[1])), &entries[i]); err != nil {
+			return nil, fmt.Errorf("an entry in %s is damaged: %w", table, err)
+		}
+	}
+	return entries, nil
 }

@@ -51,20 +51,7 @@ func read(ctx context.Context, reader warehouse.Reader, where string) ([]entry, 
 	if table == nil || err != nil {
 		return nil, err
 	}
-	found, err := warehouse.All(ctx, reader, "select format, entry from "+table.SQL+" where "+where)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the table %s: %w", definition.Name, err)
-	}
-	entries := make([]entry, len(found))
-	for i, row := range found {
-		if stored, _ := strconv.Atoi(warehouse.Text(row[0])); stored > format {
-			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", definition.Name, stored, format)
-		}
-		if err := json.Unmarshal([]byte(warehouse.Text(row[1])), &entries[i]); err != nil {
-			return nil, fmt.Errorf("an entry in %s is damaged: %w", definition.Name, err)
-		}
-	}
-	return entries, nil
+	return warehouse.Entries[entry](ctx, reader, definition.Name, format, "select format, entry from "+table.SQL+" where "+where)
 }
 
 // change runs work with the table in place, whose name it is given as SQL, and no other change under way.

@@ -82,20 +82,8 @@ func (b *Book) lock(ctx context.Context, tx warehouse.Tx) error {
 }
 
 func read[T Shape | Span](ctx context.Context, reader warehouse.Reader, b *Book, where string) ([]T, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf("select format, entry from %s where stream = %d and %s order by turn", b.table, b.stream, where))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the table %s: %w", definition.Name, err)
-	}
-	entries := make([]T, len(found))
-	for i, row := range found {
-		if stored, _ := strconv.Atoi(warehouse.Text(row[0])); stored > format {
-			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", definition.Name, stored, format)
-		}
-		if err := json.Unmarshal([]byte(warehouse.Text(row[1])), &entries[i]); err != nil {
-			return nil, fmt.Errorf("an entry in %s is damaged: %w", definition.Name, err)
-		}
-	}
-	return entries, nil
+	return warehouse.Entries[T](ctx, reader, definition.Name, format,
+		fmt.Sprintf("select format, entry from %s where stream = %d and %s order by turn", b.table, b.stream, where))
 }
 
 func (b *Book) put(ctx context.Context, tx warehouse.Tx, turn, load int64, entry any) error {

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -115,20 +114,7 @@ func LockName(dialect warehouse.Dialect, table string) string {
 
 // entries returns those that meet a condition, the lowest layer first.
 func (h *History) entries(ctx context.Context, reader warehouse.Reader, where string) ([]entry, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the table %s: %w", tableName, err)
-	}
-	entries := make([]entry, len(found))
-	for i, row := range found {
-		if stored, _ := strconv.Atoi(*row[0]); stored > format {
-			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", tableName, stored, format)
-		}
-		if err := json.Unmarshal([]byte(*row[1]), &entries[i]); err != nil {
-			return nil, fmt.Errorf("an entry in %s is damaged: %w", tableName, err)
-		}
-	}
-	return entries, nil
+	return warehouse.Entries[entry](ctx, reader, tableName, format, fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
 }
 
 func (h *History) ofTarget(target string) string { return "target = " + h.dialect.Text(target) }

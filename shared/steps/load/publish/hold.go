@@ -122,18 +122,11 @@ func (t *Target) readHold(ctx context.Context, reader warehouse.Reader) (*hold, 
 	if table == nil || err != nil {
 		return nil, err
 	}
-	found, err := warehouse.All(ctx, reader, "select format, entry from "+table.SQL+" where etl_load = "+t.ofLoad().SQL)
+	found, err := warehouse.Entries[hold](ctx, reader, holds.Name, holdFormat, "select format, entry from "+table.SQL+" where etl_load = "+t.ofLoad().SQL)
 	if len(found) == 0 || err != nil {
 		return nil, err
 	}
-	if stored, _ := strconv.Atoi(warehouse.Text(found[0][0])); stored > holdFormat {
-		return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", holds.Name, stored, holdFormat)
-	}
-	var held hold
-	if err := json.Unmarshal([]byte(warehouse.Text(found[0][1])), &held); err != nil {
-		return nil, fmt.Errorf("an entry in %s is damaged: %w", holds.Name, err)
-	}
-	return &held, nil
+	return &found[0], nil
 }
 
 func (t *Target) forgetHold(ctx context.Context, tx warehouse.Tx) error {

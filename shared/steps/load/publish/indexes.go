@@ -163,15 +163,7 @@ func (t *Target) listedIndexes(ctx context.Context, reader warehouse.Reader) (wa
 	if table == nil || err != nil {
 		return *list, nil, err
 	}
-	found, err := warehouse.All(ctx, reader, "select format, definition from "+list.SQL+" where target = "+t.dialect.Text(table.SQL)+" order by name")
-	listed := make([]warehouse.Index, len(found))
-	for i, row := range found {
-		if stored, _ := strconv.Atoi(*row[0]); stored > indexFormat {
-			return *list, nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", droppedIndexes.Name, stored, indexFormat)
-		}
-		if err := json.Unmarshal([]byte(*row[1]), &listed[i]); err != nil {
-			return *list, nil, fmt.Errorf("an entry in %s is damaged: %w", droppedIndexes.Name, err)
-		}
-	}
+	listed, err := warehouse.Entries[warehouse.Index](ctx, reader, droppedIndexes.Name, indexFormat,
+		"select format, definition from "+list.SQL+" where target = "+t.dialect.Text(table.SQL)+" order by name")
 	return *list, listed, err
 }
