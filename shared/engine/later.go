@@ -50,10 +50,13 @@ func (later alteration) readersOf(earlier alteration) (sure, unsure []string) {
 	return sure, unsure
 }
 
-// looksBack tells whether a step may read the rows of earlier cycles.
-func (g *graph) looksBack() bool {
-	return slices.ContainsFunc(g.steps, func(step *spec.Step) bool { return len(g.redo()[step.Name].Lookbacks) > 0 })
+// hasLookback tells whether any step has one that counts.
+func (g *graph) hasLookback(counts func(spec.Lookback) bool) bool {
+	return slices.ContainsFunc(g.steps, func(step *spec.Step) bool { return slices.ContainsFunc(g.redo()[step.Name].Lookbacks, counts) })
 }
+
+// looksBack tells whether a step may read the rows of earlier cycles.
+func (g *graph) looksBack() bool { return g.hasLookback(func(spec.Lookback) bool { return true }) }
 
 // looksBackOn tells whether a step reads what another has written in earlier cycles.
 func (g *graph) looksBackOn(reader, writer string) bool {
@@ -64,9 +67,7 @@ func (g *graph) looksBackOn(reader, writer string) bool {
 func (e *Engine) hasLaterReaders(ctx context.Context, v *view) (bool, error) {
 	// The schedule creates runs in order, so it is spared the read unless a step is known to need it.
 	scheduled := len(v.run.Starters) == 0
-	if !slices.ContainsFunc(v.graph.steps, func(step *spec.Step) bool {
-		return slices.ContainsFunc(v.graph.redo()[step.Name].Lookbacks, func(l spec.Lookback) bool { return l.Span != "" || !scheduled })
-	}) {
+	if !v.graph.hasLookback(func(l spec.Lookback) bool { return l.Span != "" || !scheduled }) {
 		return false, nil
 	}
 	return e.hasLaterRuns(ctx, v)
@@ -131,9 +132,7 @@ func (s *spreading) spreadToLater(ctx context.Context, notice redoNotice) error 
 func (a alteration) concerns(later runSummary) bool {
 	own := a.cycles.At(later.Begins)
 	return slices.ContainsFunc(a.replacing, func(load string) bool { return a.targetIn(load, later.ID.Cycle) == a.targetIn(load, a.run.ID.Cycle) }) ||
-		slices.ContainsFunc(a.graph.steps, func(step *spec.Step) bool {
-			return slices.ContainsFunc(a.graph.redo()[step.Name].Lookbacks, func(l spec.Lookback) bool { return l.Span != "" && l.Reaches(a.cycles, own, a.cycle) })
-		})
+		a.graph.hasLookback(func(l spec.Lookback) bool { return l.Span != "" && l.Reaches(a.cycles, own, a.cycle) })
 }
 
 // voidLater returns the steps of a later run that a notice voids.
@@ -164,7 +163,9 @@ func (s *spreading) voidLater(ctx context.Context, v *view, notice redoNotice, e
 		if redo, err = s.withReplaced(ctx, v, redo); err != nil {
 			return nil, err
 		}
-		v.run.Stopped = slices.DeleteFunc(v.run.Stopped, func(string) bool { return asked })
+		if asked {
+			v.run.Stopped = nil
+		}
 		k, err := s.void(ctx, v, redo)
 		if err != nil {
 			return nil, err
