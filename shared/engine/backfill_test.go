@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
 var week = engine.BackfillRequest{From: "2026-11-26", To: "2026-12-02"}
@@ -96,7 +97,7 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 		w := setUp(t, "[{name: a, shell: x}], overlap: allow")
 		w.work = failing("a")
 		options, request := w.options, week
-		options.Store, request.Parallel = &mortal{Store: w.store, fuse: fuse, meanwhile: func() {}}, 3
+		options.Store, request.Parallel = &storetest.Mortal{Store: w.store, Fuse: fuse}, 3
 		_, err := engine.New(options).StartBackfill(t.Context(), operator, "g", request)
 		w.must(err)
 		for range 2 {

@@ -12,12 +12,13 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/proof"
+	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
 func TestOfTwoDecidingAtOnceOneWinsAndTheOtherIsTold(t *testing.T) {
 	w := heldOnce(t)
 	options := w.options
-	options.Store = &mortal{Store: w.store, meanwhile: func() {
+	options.Store = &storetest.Mortal{Store: w.store, Meanwhile: func() {
 		if w.step("review").Status == engine.Waiting {
 			w.must(w.decide("review", engine.ChoiceReject, ""))
 		}

@@ -151,7 +151,7 @@ func (w *world) ask(index int) {
 		question = w.EndPass
 	}
 	answer, err := question(context.Background(), ask)
-	if err != nil && !errors.Is(err, errDeaf) && !errors.Is(err, errCrashed) {
+	if err != nil && !errors.Is(err, errDeaf) && !errors.Is(err, storetest.ErrCrashed) {
 		w.t.Fatalf("%v", err)
 	}
 	if _, unwoken := w.parked[ask.Token]; unwoken && answer.Outcome != engine.OutcomeParked {

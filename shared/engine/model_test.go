@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
 // The model's four days. The first starts a cycle of two days.
@@ -28,7 +29,7 @@ type model struct {
 	runs    []engine.RunID
 	// observer is never interrupted.
 	observer  *engine.Engine
-	processes map[string]*mortal
+	processes map[string]*storetest.Mortal
 	depth     int
 	calm      bool
 
@@ -77,8 +78,8 @@ func TestTheModel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		m := &model{world: newWorld(t, dir), draw: t, processes: map[string]*mortal{}, doubted: map[string]bool{}}
-		m.options.Heartbeat, m.options.Alive = time.Hour, func(owner string) bool { return m.processes[owner] != nil && !m.processes[owner].dead }
+		m := &model{world: newWorld(t, dir), draw: t, processes: map[string]*storetest.Mortal{}, doubted: map[string]bool{}}
+		m.options.Heartbeat, m.options.Alive = time.Hour, func(owner string) bool { return m.processes[owner] != nil && !m.processes[owner].Dead }
 		m.observer, m.work = engine.New(m.options), m.perform
 		m.applyFile(drawProject(t))
 		m.project, err = m.observer.Project(context.Background())
@@ -152,14 +153,14 @@ func (m *model) decideSome(e *engine.Engine, to engine.StepID) error {
 
 func (m *model) inProcess(fuse int, work func(*engine.Engine) error) {
 	options, outer := m.options, m.Engine
-	process := &mortal{Store: m.store, fuse: fuse, meanwhile: func() { m.interrupt(12) }}
+	process := &storetest.Mortal{Store: m.store, Fuse: fuse, Meanwhile: func() { m.interrupt(12) }}
 	options.Owner, options.Store = fmt.Sprint("process ", len(m.processes)), process
 	m.processes[options.Owner] = process
 	m.depth++
 	err := work(engine.New(options))
 	m.depth--
-	process.dead, m.Engine = true, outer
-	if _, refused := errors.AsType[*engine.Refusal](err); !refused && !errors.Is(err, errCrashed) {
+	process.Dead, m.Engine = true, outer
+	if _, refused := errors.AsType[*engine.Refusal](err); !refused && !errors.Is(err, storetest.ErrCrashed) {
 		m.must(err)
 	}
 }
@@ -258,7 +259,7 @@ func (m *model) checkStart(job engine.Job) {
 }
 
 // overtaken tells whether a process that began after the current one has come and gone.
-func (m *model) overtaken() bool { return m.processes[fmt.Sprint("process ", len(m.processes)-1)].dead }
+func (m *model) overtaken() bool { return m.processes[fmt.Sprint("process ", len(m.processes)-1)].Dead }
 
 // closing tells whether the last thing that people did to a run was to abandon it, which may take a moment.
 func (m *model) closing(id engine.RunID) bool {

@@ -27,7 +27,7 @@ func (w *world) wander() {
 	choices := pick(w.dice, reruns, allActs, allActs)
 	for range 2 + w.IntN(11) {
 		if w.oneIn(4) {
-			w.process.fuse = 1 + w.IntN(16)
+			w.process.Fuse = 1 + w.IntN(16)
 		}
 		w.act(pick(w.dice, days...), w.IntN(choices))
 		if w.oneIn(3) {

@@ -3,56 +3,13 @@ package histories
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"sync"
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/store"
 )
-
-var errCrashed = errors.New("the process has died")
-
-// process is one process's way to the store. It dies at one of its commits, just before or just after that takes effect.
-// What a step has done in the warehouse by then stays, and its report is lost.
-type process struct {
-	store.Store
-	// fuse counts down by one on each side of each commit. Zero never burns.
-	fuse int
-	dead bool
-}
-
-func (p *process) burn() bool {
-	p.fuse--
-	p.dead = p.dead || p.fuse == 0
-	return p.dead
-}
-
-func (p *process) Get(ctx context.Context, key store.Key) (store.Item, error) {
-	if p.dead {
-		return store.Item{}, errCrashed
-	}
-	return p.Store.Get(ctx, key)
-}
-
-func (p *process) List(ctx context.Context, query store.Query) ([]store.Item, error) {
-	if p.dead {
-		return nil, errCrashed
-	}
-	return p.Store.List(ctx, query)
-}
-
-func (p *process) Commit(ctx context.Context, writes ...store.Write) error {
-	if p.burn() {
-		return errCrashed
-	}
-	if err := p.Store.Commit(ctx, writes...); !p.burn() {
-		return err
-	}
-	return errCrashed
-}
 
 // polling is an orchestrator that does nothing by itself: the test asks what is due.
 type polling struct{}

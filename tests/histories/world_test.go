@@ -29,7 +29,7 @@ type world struct {
 	// db is a reader's own connection to the warehouse.
 	db      warehouse.Database
 	options engine.Options
-	process *process
+	process *storetest.Mortal
 	engine  *engine.Engine
 
 	// inputs has the rows of each file and source table, and past all that each has had.
@@ -46,7 +46,7 @@ func newWorld(t *testing.T, seed uint64, url string) *world {
 	w := &world{
 		dice: dice{rand.New(rand.NewPCG(seed, 0))}, t: t, ctx: t.Context(), dir: t.TempDir(), url: url,
 		inputs: map[string][]row{}, past: map[string][]row{}, corrected: map[string]bool{}, approved: tables{},
-		process: &process{Store: storetest.NewMemory()},
+		process: &storetest.Mortal{Store: storetest.NewMemory()},
 	}
 	w.pipeline = newPipeline(w.dice)
 	definitions := w.yaml(url)
@@ -96,7 +96,7 @@ func (w *world) note(format string, args ...any) {
 }
 
 func (w *world) boot() {
-	w.process = &process{Store: w.process.Store}
+	w.process = &storetest.Mortal{Store: w.process.Store}
 	w.options.Store, w.options.Owner = w.process, fmt.Sprint("process", len(w.journal))
 	w.engine = engine.New(w.options)
 }
@@ -104,7 +104,7 @@ func (w *world) boot() {
 // survive does something, and does it again in a new process if that one dies.
 func (w *world) survive(do func() error) error {
 	err := do()
-	if !w.process.dead {
+	if !w.process.Dead {
 		return err
 	}
 	w.note("# the process dies")
