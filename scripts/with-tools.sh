@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs a command with the programs and servers that it needs, and then names the test suites that had to be skipped.
 # Usage: scripts/with-tools.sh postgres,mysql,mariadb,files,browser,aws,cdk,lint COMMAND...
-# A program comes from PATH, or else from conda-forge by way of micromamba, into .tools.
+# A program comes from PATH, or else from conda-forge by way of micromamba, into .tools. Chromium and MariaDB, which
+# conda-forge lacks, come from Debian. Given mariadb without mysql, the MySQL tests run on MariaDB.
 set -eu
 cd "$(dirname "$0")/.."
 needs=",$1,"
@@ -10,10 +11,12 @@ shift
 scratch=$(mktemp -d)
 chmod 755 "$scratch"
 started_postgres=
-mysql_pid=
+mysql_pids=
 clean_up() {
   [ -z "$started_postgres" ] || as_server "$postgres/pg_ctl" -D "$scratch/postgres/data" -m immediate stop >/dev/null
-  [ -z "$mysql_pid" ] || { kill -9 "$mysql_pid" && wait "$mysql_pid"; } 2>/dev/null || true
+  for pid in $mysql_pids; do
+    { kill -9 "$pid" && wait "$pid"; } 2>/dev/null || true
+  done
   rm -rf "$scratch"
 }
 trap clean_up EXIT
@@ -34,6 +37,13 @@ fetch() {
     echo "$*" >"$dir/packages"
   fi
   PATH=$dir/bin:$PATH
+}
+
+# install_from_debian PACKAGE... fails unless the user is root, on a system that has apt-get.
+install_from_debian() {
+  { [ "$(id -u)" = 0 ] && has apt-get; } || return 1
+  echo "Installing from Debian: $*" >&2
+  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"; } >/dev/null
 }
 
 # PostgreSQL refuses to run as root.
@@ -67,42 +77,54 @@ start_postgres() {
   exit 1
 }
 
-# serve_mysql PROGRAM OPTION... starts a MySQL or MariaDB whose data is ready. It need not survive a crash.
+# serve_mysql VARIABLE FOLDER PROGRAM OPTION... starts a MySQL or MariaDB on the data in FOLDER, and puts its URL in
+# VARIABLE. It need not survive a crash.
 serve_mysql() {
-  program=$1
-  shift
+  variable=$1
+  data=$2
+  program=$3
+  shift 3
   for try in 1 2 3 4 5; do
     port=$((30000 + ($$ + try * 997) % 2000))
-    "$program" --no-defaults --user="$(id -un)" --datadir="$scratch/mysql" --socket="$scratch/mysql.sock" --pid-file="$scratch/mysql.pid" \
-      --bind-address=127.0.0.1 --port=$port --max-connections=400 --local-infile=1 --skip-log-bin --performance-schema=OFF \
-      --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 --innodb-flush-method=nosync "$@" >"$scratch/mysql.log" 2>&1 &
-    mysql_pid=$!
-    while kill -0 "$mysql_pid" 2>/dev/null; do
-      if grep -q 'ready for connections' "$scratch/mysql.log" 2>/dev/null; then
-        export WEIR_TEST_MYSQL="mysql://root@127.0.0.1:$port/mysql"
+    "$program" --no-defaults --user="$(id -un)" --datadir="$data" --socket="$data.sock" --pid-file="$data.pid" \
+      --bind-address=127.0.0.1 --port=$port --max-connections=400 --local-infile=1 --skip-log-bin \
+      --performance-schema=OFF --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 \
+      --innodb-flush-method=nosync "$@" >"$data.$try.log" 2>&1 &
+    earlier_pids=$mysql_pids
+    mysql_pids="$mysql_pids $!"
+    while kill -0 $! 2>/dev/null; do
+      if grep -q 'ready for connections' "$data.$try.log" 2>/dev/null; then
+        export "$variable=mysql://root@127.0.0.1:$port/mysql"
         return
       fi
       sleep 0.2
     done
-    mysql_pid=
+    mysql_pids=$earlier_pids
   done
-  cat "$scratch/mysql.log" >&2
+  cat "$data.$try.log" >&2
   exit 1
+}
+
+# quietly COMMAND... shows the command's output only if it fails.
+quietly() {
+  "$@" >"$scratch/output" 2>&1 || { cat "$scratch/output" >&2 && exit 1; }
 }
 
 # Debian's mysqld is MariaDB.
 start_mysql() {
   { has mysqld && ! mysqld --version | grep -q MariaDB; } || fetch "$PWD/.tools/mysql" mysql-server || return 0
-  mysqld --no-defaults --initialize-insecure --user="$(id -un)" --datadir="$scratch/mysql" --innodb-flush-method=nosync >"$scratch/mysql.log" 2>&1 ||
-    { cat "$scratch/mysql.log" >&2 && exit 1; }
-  serve_mysql mysqld --mysqlx=OFF
+  quietly mysqld --no-defaults --initialize-insecure --user="$(id -un)" --datadir="$scratch/mysql" \
+    --innodb-flush-method=nosync
+  serve_mysql WEIR_TEST_MYSQL "$scratch/mysql" mysqld --mysqlx=OFF
 }
 
+# The core packages hold only the programs, so installing them starts no service.
 start_mariadb() {
   PATH=$PATH:/usr/sbin
-  has mariadbd || { echo "MariaDB is not installed; on Debian, the package is mariadb-server" >&2 && exit 1; }
-  mariadb-install-db --no-defaults --user="$(id -un)" --datadir="$scratch/mysql" --auth-root-authentication-method=normal --skip-test-db >/dev/null
-  serve_mysql mariadbd
+  has mariadbd || install_from_debian mariadb-server-core mariadb-client-core || return 0
+  quietly mariadb-install-db --no-defaults --user="$(id -un)" --datadir="$scratch/mariadb" \
+    --auth-root-authentication-method=normal --skip-test-db
+  serve_mysql WEIR_TEST_MARIADB "$scratch/mariadb" mariadbd
 }
 
 # The tests start these servers themselves. Python 3.11 is the last with the asyncore that pyftpdlib needs.
@@ -132,18 +154,18 @@ install_npm_tools() {
   PATH=$PWD/.ci/node_modules/.bin:$PATH
 }
 
-# conda-forge has no Chromium, so it comes from Debian, which only root may ask.
 install_chromium() {
-  if has chromium || has chromium-browser || has google-chrome || [ "$(id -u)" != 0 ] || ! has apt-get; then return 0; fi
-  echo "Installing from Debian: chromium" >&2
-  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-liberation; } >/dev/null || true
+  has chromium || has chromium-browser || has google-chrome || install_from_debian chromium fonts-liberation || true
 }
 
 if wanted browser; then install_chromium; fi
 if wanted files; then find_file_servers; fi
 if wanted postgres && [ -z "${WEIR_TEST_POSTGRES:-}" ]; then start_postgres; fi
 if wanted mysql && [ -z "${WEIR_TEST_MYSQL:-}" ]; then start_mysql; fi
-if wanted mariadb; then start_mariadb; fi
+if wanted mariadb && [ -z "${WEIR_TEST_MARIADB:-}" ]; then start_mariadb; fi
+if wanted mariadb && ! wanted mysql; then
+  export WEIR_TEST_MYSQL="${WEIR_TEST_MARIADB:?MariaDB is not installed; on Debian, the package is mariadb-server}"
+fi
 # conda-forge's cfn-lint, which comes with moto, does not start. So one is taken only from the PATH as it is now.
 if wanted aws && cfn-lint --version >/dev/null 2>&1; then export WEIR_TEST_CFN_LINT="$(command -v cfn-lint)"; fi
 if wanted aws && ! has_moto; then
