@@ -92,7 +92,8 @@ func manyGroups(b *bench, groups int, history bool) error {
 	s.time(title+"API: a run's status", "/api/runs/g1/2026-11-30", "")
 	s.time(title+"API: evidence", gate+"/evidence", "")
 	var gates []struct{ Run, Evidence string }
-	if answer := s.time(title+"API: the waiting gates", "/api/approvals", ""); t.err == nil {
+	answer := s.time(title+"API: the waiting gates", "/api/approvals", "")
+	if t.err == nil {
 		t.err = json.Unmarshal(answer, &gates)
 	}
 	for _, waiting := range gates {

@@ -28,7 +28,8 @@ const patience = 10 * time.Minute
 
 func (t *trial) serve(token string) *server {
 	s := &server{trial: t, token: token, command: exec.Command(t.weir, "serve", "--listen", "127.0.0.1:0", "--json"), began: time.Now()}
-	if s.command.Dir = t.folder; t.err != nil {
+	s.command.Dir = t.folder
+	if t.err != nil {
 		return s
 	}
 	log, err := s.command.StderrPipe()

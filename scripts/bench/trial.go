@@ -85,7 +85,8 @@ func (t *trial) run(command ...string) (output string, m measure) {
 	cmd.Dir, cmd.Env, cmd.Stderr = t.folder, append(os.Environ(), t.env...), &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()
-	if m.elapsed = time.Since(start); err != nil {
+	m.elapsed = time.Since(start)
+	if err != nil {
 		t.err = fmt.Errorf("%s: %w\n%s%s", filepath.Base(command[0]), err, stdout, &stderr)
 		return "", m
 	}
@@ -95,7 +96,8 @@ func (t *trial) run(command ...string) (output string, m measure) {
 
 func (m *measure) addUsage(ended *os.ProcessState) {
 	m.cpu = ended.UserTime() + ended.SystemTime()
-	if m.peakBytes = ended.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+	m.peakBytes = ended.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS != "darwin" {
 		m.peakBytes *= 1024
 	}
 }
@@ -105,7 +107,8 @@ func (t *trial) time(work, runner string, command ...string) {
 		t.run(t.settle...)
 	}
 	syscall.Sync()
-	if _, m := t.run(command...); t.err == nil {
+	_, m := t.run(command...)
+	if t.err == nil {
 		t.record(work, runner, m)
 	}
 }

@@ -39,7 +39,8 @@ func (a *app) backfillCommand() *cobra.Command {
 		Args:              a.oneGroup,
 		ValidArgsFunction: a.completeGroups,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if b.group = args[0]; stop {
+			b.group = args[0]
+			if stop {
 				return a.calling(b.stop)(command, args)
 			}
 			if b.request.Parallel < 1 || b.request.Parallel > 100 {
@@ -131,7 +132,8 @@ func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan en
 		if over && last {
 			return progress, nil
 		}
-		if last = over; active {
+		last = over
+		if active {
 			if err := watch.pause(ctx, s, time.Since(began)); err != nil {
 				return progress, err
 			}

@@ -180,7 +180,8 @@ func freeFolder(parent string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if dir = filepath.Join(parent, "weir-demo"); n > 1 {
+		dir = filepath.Join(parent, "weir-demo")
+		if n > 1 {
 			dir += fmt.Sprint("-", n)
 		}
 	}

@@ -61,7 +61,8 @@ func printEvidenceTable(out *screen.Screen, table evidence.Table, brief bool) {
 		for i, cells := range lines {
 			line, last := &screen.Table{Indent: indent}, len(cells)-1
 			line.Add(cells[:last]...)
-			if out.Table(line); i > 0 {
+			out.Table(line)
+			if i > 0 {
 				out.Print(screen.Plain, "%s    %s", indent, strings.TrimRight(cells[last].Text, " "))
 			}
 		}
@@ -117,7 +118,8 @@ func briefRows(rows []evidence.Row, few int) (kept []evidence.Row) {
 			keep = i < few || row.Marked && marked < few || i == closing && row.Total
 		}
 		if keep {
-			if kept = append(kept, row); row.Marked && i >= few {
+			kept = append(kept, row)
+			if row.Marked && i >= few {
 				marked++
 			}
 		}

@@ -53,7 +53,8 @@ func (a *app) sayWhoPublishes(ctx context.Context, s *session, id engine.StepID)
 	// The decision stands even if the run cannot be read.
 	run, _ := s.Status(ctx, id.RunID)
 	batch, holds := heldBy(run, id.Name)
-	switch names := evidence.NameSome(batch.Steps); {
+	names := evidence.NameSome(batch.Steps)
+	switch {
 	case holds && len(batch.Audits) > 1:
 		a.err.Print(screen.Plain, "The rows of %s are still held. The next weir run publishes them, if their other audits pass too.", names)
 	case holds:

@@ -94,7 +94,8 @@ func lookAt(ctx context.Context, s *session, connection string, named []string) 
 		entry := browsedTable{Listed: one}
 		if i < maxDescribed {
 			table, err := s.Table(ctx, connection, one.Name)
-			if entry.Key, entry.Columns = table.Key, table.Columns; err != nil {
+			entry.Key, entry.Columns = table.Key, table.Columns
+			if err != nil {
 				entry.Error = err.Error()
 			}
 		}

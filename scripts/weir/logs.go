@@ -130,7 +130,8 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 		if err != nil {
 			return err
 		}
-		if log.Attempt, log.offset = cmp.Or(log.Attempt, page.Attempt), page.Next; page.Text == "" {
+		log.Attempt, log.offset = cmp.Or(log.Attempt, page.Attempt), page.Next
+		if page.Text == "" {
 			break
 		}
 		if r.json {

@@ -150,7 +150,8 @@ func (o *operation) carryOut(ctx context.Context, s *session, id engine.StepID) 
 		if err == nil {
 			err = o.confirm(ctx, shown)
 		}
-		if o.request.Previewed = shown.Preview; err != nil {
+		o.request.Previewed = shown.Preview
+		if err != nil {
 			return engine.Operated{}, err
 		}
 	}

@@ -102,7 +102,8 @@ func loadStep(found infer.Inference, margin string, inspecting bool) string {
 	add("    columns:")
 	for i, column := range found.Columns {
 		line := yamlScalar(column.Name) + ": " + yamlColumn(column)
-		if seen := found.Seen[i]; inspecting {
+		seen := found.Seen[i]
+		if inspecting {
 			line = fmt.Sprintf("%-32s # %s; %s", line, steps.Count(seen.Nulls, "null"), yamlList(seen.Samples))
 		}
 		add("      %s", line)

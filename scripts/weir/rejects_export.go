@@ -81,7 +81,8 @@ func (f *rejectsFile) add(row engine.Reject) error {
 }
 
 func (f *rejectsFile) create(first engine.Reject) (err error) {
-	if f.first = first; first.Layout == nil {
+	f.first = first
+	if first.Layout == nil {
 		// The rows came from a table, and each is a JSON object.
 		f.first.Layout = &engine.Layout{Format: "jsonl"}
 	}

@@ -94,7 +94,8 @@ func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.
 		a.err.Print(screen.Yellow, "%s", notice)
 	}
 	a.explain(a.err, s, id.RunID, status)
-	if printRedo(a.err, started.Redo, false); len(started.Redo) > 0 {
+	printRedo(a.err, started.Redo, false)
+	if len(started.Redo) > 0 {
 		a.sayWhoCarriesOn(s, runsOf(started.Redo)...)
 	}
 	return exitFor(status.Status)

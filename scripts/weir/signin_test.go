@@ -30,7 +30,8 @@ func TestAClientsTokenIsRenewedAfterItsFirstCallHasEnded(t *testing.T) {
 	for range 3 {
 		ctx, cancel := context.WithCancel(t.Context())
 		token, err := next(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			t.Fatal(err)
 		}
 		got = append(got, token)

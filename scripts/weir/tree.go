@@ -107,7 +107,8 @@ func (a *app) printTree(all []branch) {
 			if label == "" {
 				continue
 			}
-			switch name := text(indent + label); {
+			name := text(indent + label)
+			switch {
 			case slices.Equal(b.path[:level+1], last[:level+1]):
 			case level == runLevel && b.path[1] != "" && settled(all, b):
 				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, text(""), text(""))
@@ -120,7 +121,8 @@ func (a *app) printTree(all []branch) {
 			}
 			indent += "  "
 		}
-		if last = b.path; b.audit.Status == engine.Waiting {
+		last = b.path
+		if b.audit.Status == engine.Waiting {
 			waiting = append(waiting, a.commandLine("evidence", b.run.Run+"/"+b.audit.Name))
 		}
 	}

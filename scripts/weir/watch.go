@@ -32,7 +32,8 @@ func newWatch(to *screen.Screen, quiet bool) *watch {
 
 // nudge cuts short the wait for the next look.
 func (w *watch) nudge(_ context.Context, event engine.Event) {
-	if notify(w.nudged); event.Kind == engine.EventRunEnded {
+	notify(w.nudged)
+	if event.Kind == engine.EventRunEnded {
 		notify(w.ended)
 	}
 }

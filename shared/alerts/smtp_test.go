@@ -43,7 +43,8 @@ func (*delivery) AuthMechanisms() []string { return []string{sasl.Plain} }
 
 func (d *delivery) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if d.user = user; password != mailPassword {
+		d.user = user
+		if password != mailPassword {
 			return errors.New("wrong password")
 		}
 		return nil
@@ -56,7 +57,8 @@ func (d *delivery) Mail(from string, _ *smtp.MailOptions) error {
 }
 
 func (d *delivery) Rcpt(to string, _ *smtp.RcptOptions) error {
-	if d.to = append(d.to, to); strings.HasPrefix(to, "gone@") {
+	d.to = append(d.to, to)
+	if strings.HasPrefix(to, "gone@") {
 		return errors.New("no such mailbox")
 	}
 	return nil
@@ -86,7 +88,8 @@ func mailbox(t *testing.T, security string) (trusting Sender, address string, de
 	if err != nil {
 		t.Fatal(err)
 	}
-	switch secure := (&tls.Config{Certificates: certified.TLS.Certificates}); security {
+	secure := (&tls.Config{Certificates: certified.TLS.Certificates})
+	switch security {
 	case "starttls":
 		server.TLSConfig = secure
 	case "tls":

@@ -81,7 +81,8 @@ func matchesSQL(dialect warehouse.Dialect, table warehouse.Table, load int64) (s
 		if strings.HasPrefix(strings.ToLower(column.Name), "etl_") {
 			continue
 		}
-		if names = append(names, dialect.Quote(column.Name)); column.Type.Kind != rows.Other {
+		names = append(names, dialect.Quote(column.Name))
+		if column.Type.Kind != rows.Other {
 			order = append(order, dialect.Quote(column.Name))
 		}
 	}

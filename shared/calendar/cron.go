@@ -38,7 +38,8 @@ func sundayAsZero(expression string) string {
 	}
 	days := strings.Split(strings.ToUpper(fields[weekdayField]), ",")
 	for i, day := range days {
-		if first, last, _ := strings.Cut(day, "-"); day == "7" {
+		first, last, _ := strings.Cut(day, "-")
+		if day == "7" {
 			days[i] = "0"
 		} else if last == "7" || last == "SUN" && first != "SUN" && first != "0" {
 			days[i] = first + "-6,0"

@@ -50,7 +50,8 @@ func NewSchedule(rule Rule, zone string) (Schedule, error) {
 		if err != nil {
 			return Schedule{}, err
 		}
-		if s.end = firstInstant(until.Add(length), location); !until.Add(length).After(from) {
+		s.end = firstInstant(until.Add(length), location)
+		if !until.Add(length).After(from) {
 			return Schedule{}, RuleError{"until", fmt.Errorf("until (%s) is before from (%s)", rule.Until, rule.From)}
 		}
 	}

@@ -35,7 +35,8 @@ func TestBuild(t *testing.T) {
 	tables := Build(parsed)
 	var names, found []string
 	for _, table := range tables {
-		if names = append(names, table.Name); table.Matches("UPPER region") {
+		names = append(names, table.Name)
+		if table.Matches("UPPER region") {
 			found = append(found, table.Name)
 		}
 	}

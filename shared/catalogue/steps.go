@@ -153,7 +153,8 @@ func (s *survey) audit(audit *spec.Audit) {
 		case check.Metric != nil:
 			sql = check.Metric.SQL
 		}
-		if s.query(audit.Connection, sql+"\n"+check.Where, detail); sql != "" {
+		s.query(audit.Connection, sql+"\n"+check.Where, detail)
+		if sql != "" {
 			continue
 		}
 		table := s.reads(audit.Connection, cmp.Or(check.Table, audit.Table), detail)

@@ -129,7 +129,8 @@ func (s *spool) deliver(w http.ResponseWriter, r *http.Request, put stash) error
 		_, err := w.Write(s.body)
 		return err
 	}
-	if s.spill(); s.err != nil {
+	s.spill()
+	if s.err != nil {
 		return s.err
 	}
 	if _, err := s.file.Seek(0, io.SeekStart); err != nil {

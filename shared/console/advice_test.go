@@ -54,7 +54,8 @@ func TestNoMessageThatReachesAPageQuotesACommand(t *testing.T) {
 			case *ast.BasicLit:
 				text, _ := strconv.Unquote(node.Value)
 				if text = verb.ReplaceAllString(text, "x") + "x"; command.MatchString(text) && !hasNoButton.MatchString(text) {
-					if seen++; command.MatchString(plain(text)) {
+					seen++
+					if command.MatchString(plain(text)) {
 						t.Errorf("%s: add this to advice.go: %s", name, node.Value)
 					}
 				}

@@ -30,7 +30,8 @@ func cataloguePage(v *visit) error {
 		return err
 	}
 	page := min(max(v.number("page"), 1), len(tables)/tablesPerPage+1)
-	if view.Total, view.Previous = len(tables), page-1; page*tablesPerPage < len(tables) {
+	view.Total, view.Previous = len(tables), page-1
+	if page*tablesPerPage < len(tables) {
 		view.Next = page + 1
 	}
 	words := strings.Fields(strings.ToLower(view.Search))

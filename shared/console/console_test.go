@@ -123,7 +123,8 @@ func (f *fixture) expect(got *httptest.ResponseRecorder, status int, texts ...st
 
 func (f *fixture) decision(choice, note string) url.Values {
 	gates, err := f.engine.Gates(f.Context(), engine.Requester{})
-	if must(f.T, err); len(gates) != 1 {
+	must(f.T, err)
+	if len(gates) != 1 {
 		f.Fatalf("%d gates wait", len(gates))
 	}
 	return url.Values{"decision": {choice}, "evidence": {gates[0].Evidence}, "note": {note}}
@@ -189,7 +190,8 @@ func TestSigningInLeadsOnlyToOwnPages(t *testing.T) {
 		`/\other.example`: "/", "/\t/other.example": "/", "/#/../\t/other.example": "/", "javascript:1": "/", `/a/../\other.example`: "/", "/.//other.example": "/other.example",
 	} {
 		got := f.send("", http.MethodPost, "/signin", url.Values{"token": {" " + token + "\n"}, "next": {next}})
-		if f.expect(got, http.StatusSeeOther, "HttpOnly; SameSite=Lax"); got.Header().Get("Location") != want {
+		f.expect(got, http.StatusSeeOther, "HttpOnly; SameSite=Lax")
+		if got.Header().Get("Location") != want {
 			t.Errorf("%q leads to %q", next, got.Header().Get("Location"))
 		}
 	}
@@ -253,7 +255,8 @@ func TestTheGateSpeaksToAnAuditor(t *testing.T) {
 	desk := f.session("desk", api.Auditor)
 	f.expect(f.send(desk, http.MethodPost, gateOfDay, f.decision("reject", "wrong")), http.StatusSeeOther)
 	page := f.send(desk, http.MethodGet, gateOfDay, nil)
-	if f.expect(page, http.StatusOK, "rejected</span></h1>", "etl_cycle"); strings.Contains(page.Body.String(), "etl_load") {
+	f.expect(page, http.StatusOK, "rejected</span></h1>", "etl_cycle")
+	if strings.Contains(page.Body.String(), "etl_load") {
 		t.Error("the bad rows show the number of their load")
 	}
 }

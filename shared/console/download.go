@@ -16,7 +16,8 @@ func download(v *visit) error {
 	request.URL.Path, request.URL.RawPath = "/api"+v.r.URL.Path, "/api"+v.r.URL.EscapedPath()
 	request.Header = http.Header{"Authorization": {"Bearer " + v.secret}}
 	relay := &relay{ResponseWriter: v.w, status: http.StatusOK}
-	if v.console.API.ServeHTTP(relay, request); relay.status == http.StatusOK {
+	v.console.API.ServeHTTP(relay, request)
+	if relay.status == http.StatusOK {
 		return nil
 	}
 	var problem huma.ErrorModel

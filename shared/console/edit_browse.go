@@ -61,7 +61,8 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 			lists[side.TablesID()] = append(lists[side.TablesID()], table.Name)
 		}
 	}
-	if side.Tables = lists[side.TablesID()]; side.Table == "" {
+	side.Tables = lists[side.TablesID()]
+	if side.Table == "" {
 		return nil
 	}
 	if strings.Contains(side.Table, "{{") {

@@ -18,7 +18,8 @@ func TestADraftIsHandedBackOnlyToTheConsolesOwnPage(t *testing.T) {
 	draft := url.Values{"state": {`{"view":"yaml"}`}, "source": {`"><b>typed`}, "do": {"save"}, "csrf": {"old"}}
 	for secret, status := range map[string]int{"": http.StatusUnauthorized, f.session("builder", api.Admin): http.StatusForbidden} {
 		held := f.send(secret, http.MethodPost, editorPath, draft, "Origin", ownURL)
-		if f.expect(held, status, "Your draft is kept", "&#34;&gt;&lt;b&gt;typed"); strings.Contains(held.Body.String(), `value="save"`) {
+		f.expect(held, status, "Your draft is kept", "&#34;&gt;&lt;b&gt;typed")
+		if strings.Contains(held.Body.String(), `value="save"`) {
 			t.Error("the page would save the draft unseen")
 		}
 		for _, headers := range [][]string{nil, {"Origin", "http://127.0.0.1:9"}} {
@@ -46,7 +47,8 @@ func TestAConnectionToNothingFailsItsTest(t *testing.T) {
 	for range 2 {
 		for address, fault := range map[string]string{"file:.": "", "sqlite:dw.db": "", "file:gone": "does not exist", "file:in.csv": "not a folder", "sqlite:typo.db": "does not exist"} {
 			tested, err := admin.TestConnection(t.Context(), api.ConnectionTest{EditRequest: setting(`"`+address+`"`, "connections", "new"), Connection: "new"})
-			if must(t, err); !strings.Contains(tested.Fault, fault) || fault == "" && tested.Fault != "" {
+			must(t, err)
+			if !strings.Contains(tested.Fault, fault) || fault == "" && tested.Fault != "" {
 				t.Errorf("%s gives %q", address, tested.Fault)
 			}
 		}
@@ -69,7 +71,8 @@ func TestNoFormStoresAPassword(t *testing.T) {
 		{withEnv(`{"PGPASSWORD": "${secret:dw}", "PASSWORD_FILE": "a.txt"}`), false},
 	} {
 		preview, err := admin.PreviewEdit(t.Context(), c.request)
-		if must(t, err); c.refused != (len(preview.Problems) > 0) || c.refused && !strings.Contains(preview.Problems[0].Message, "holds a password") {
+		must(t, err)
+		if c.refused != (len(preview.Problems) > 0) || c.refused && !strings.Contains(preview.Problems[0].Message, "holds a password") {
 			t.Errorf("%+v has the problems %v", c.request.Edits, preview.Problems)
 		}
 	}

@@ -120,7 +120,8 @@ func (f *findings) headline() (string, evidence.Tone) {
 	}
 	failed, erred := counts[engine.CheckFailed], counts[engine.CheckErred]
 	ran := failed + erred + counts[engine.CheckPassed]
-	switch all := steps.Count(ran, "check"); {
+	all := steps.Count(ran, "check")
+	switch {
 	case f.OnlyPublished():
 		return "Published the held rows", evidence.Good
 	case ran == 0:

@@ -136,7 +136,8 @@ func hopsTo(audit string, steps []engine.StepStatus) (h hops) {
 		if step.Rows != nil {
 			rejected = step.Rows.Rejected
 		}
-		if h.Total, h.Rejected = h.Total+1, h.Rejected+rejected; h.Total <= gateHops || rejected > 0 {
+		h.Total, h.Rejected = h.Total+1, h.Rejected+rejected
+		if h.Total <= gateHops || rejected > 0 {
 			h.Steps = append(h.Steps, step)
 		}
 	}

@@ -95,7 +95,8 @@ func (n *node) measure(byName map[string]*node) {
 	inherited := ""
 	for _, name := range n.Needs {
 		if need := byName[name]; need != nil {
-			if need.measure(byName); need.depth >= n.depth {
+			need.measure(byName)
+			if need.depth >= n.depth {
 				n.depth, inherited = need.depth+1, need.Layer
 			}
 		}

@@ -78,7 +78,8 @@ func gridPage(v *visit) (err error) {
 	for _, section := range page.Sections {
 		page.Tables = append(page.Tables, v.layGrid(section))
 	}
-	if page.Pager = v.pager(groupsPerPage, page.Total); filter.Until != "" {
+	page.Pager = v.pager(groupsPerPage, page.Total)
+	if filter.Until != "" {
 		page.Newest = v.with("until", "")
 	}
 	return v.show("grid", "Runs", page)

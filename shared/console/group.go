@@ -56,7 +56,8 @@ func switchPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Verb = path.Base(v.r.URL.Path); v.r.Method != http.MethodPost {
+	page.Verb = path.Base(v.r.URL.Path)
+	if v.r.Method != http.MethodPost {
 		return v.show("switch", capital(page.Verb)+" "+page.Group, page)
 	}
 	if err := v.api.Switch(v.ctx, page.Group, page.Verb, v.field("note")); err != nil {

@@ -61,7 +61,8 @@ func inboxPage(v *visit) error {
 		if gate.Bar != "" {
 			list = &page.Others
 		}
-		if list.Total++; list.Total <= inboxLength {
+		list.Total++
+		if list.Total <= inboxLength {
 			list.Gates = append(list.Gates, waitingGate{gate})
 		}
 	}

@@ -31,7 +31,8 @@ func (logsView) Outcomes() []engine.Status {
 const resultsPerPage = 50
 
 func (v *visit) showLogs(page logsView, next string) error {
-	if page.Query = v.r.URL.Query(); next != "" {
+	page.Query = v.r.URL.Query()
+	if next != "" {
 		page.Older = v.with("after", next)
 	}
 	if v.query("after") != "" {
@@ -54,7 +55,8 @@ func (v *visit) resultFilter() (engine.ResultFilter, error) {
 		if err != nil {
 			return filter, refusal(http.StatusBadRequest, "%q is not a day such as 2027-01-31.", typed(name))
 		}
-		if *bound = day; name == "until" {
+		*bound = day
+		if name == "until" {
 			*bound = day.AddDate(0, 0, 1)
 		}
 	}

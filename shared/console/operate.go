@@ -49,7 +49,8 @@ type operateView struct {
 func operatePage(v *visit) error {
 	id, choice := v.step(), engine.Choice(strings.TrimSuffix(path.Base(v.r.URL.Path), "-audit"))
 	page := operateView{operationWords: operations[choice], Choice: choice, ID: id, Name: id.RunID.String(), Back: runPath(id.RunID.String())}
-	if page.Effect = page.toRun; id.Name != "" {
+	page.Effect = page.toRun
+	if id.Name != "" {
 		page.Name, page.Effect, page.Back = id.String(), page.toStep, stepPath(id.RunID.String(), id.Name)
 	}
 	// A run that was never started can be skipped, and a deleted one rolled back.
@@ -60,7 +61,8 @@ func operatePage(v *visit) error {
 	if err := page.readForm(v, run); err != nil {
 		return err
 	}
-	if request := page.Request; v.confirmed() != "" {
+	request := page.Request
+	if v.confirmed() != "" {
 		request.Previewed = v.confirmed()
 		done, err := v.api.Operate(v.ctx, choice, id, request)
 		if err == nil {
@@ -99,9 +101,11 @@ func (o *operateView) preview(v *visit, run engine.RunStatus) error {
 	if err != nil {
 		return explain(&o.Problem, err)
 	}
-	if o.Preview = &preview; len(run.Steps) > 0 {
+	o.Preview = &preview
+	if len(run.Steps) > 0 {
 		drawn := drawGraph("The steps that are affected", run.Steps, func(n *node) {
-			if n.Mark = "faded"; slices.Contains(preview.Steps, n.Name) {
+			n.Mark = "faded"
+			if slices.Contains(preview.Steps, n.Name) {
 				n.Mark = "affected"
 			}
 		})

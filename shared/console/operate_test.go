@@ -62,7 +62,8 @@ func TestButtonsAreOnlyForThoseWhoMay(t *testing.T) {
 				found = append(found, link[1])
 			}
 		}
-		if slices.Sort(found); strings.Join(slices.Compact(found), " ") != want {
+		slices.Sort(found)
+		if strings.Join(slices.Compact(found), " ") != want {
 			t.Errorf("a %s is offered %v, want %s", role, found, want)
 		}
 	}

@@ -30,7 +30,8 @@ func pageThrough[T any](v *visit, items []T, perPage int) ([]T, pager) {
 func (v *visit) with(pairs ...string) string {
 	query := v.r.URL.Query()
 	for i := 0; i < len(pairs); i += 2 {
-		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		query.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			query.Del(pairs[i])
 		}
 	}

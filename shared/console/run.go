@@ -120,7 +120,8 @@ func runPage(v *visit) error {
 	byStatus := map[engine.Status][]stepLine{}
 	for _, step := range head.Steps {
 		line := stepLine{StepStatus: step, Run: head.Run}
-		if byStatus[step.Status] = append(byStatus[step.Status], line); page.Only == "" || page.Only == step.Status {
+		byStatus[step.Status] = append(byStatus[step.Status], line)
+		if page.Only == "" || page.Only == step.Status {
 			page.Lines = append(page.Lines, line)
 		}
 		if rows := step.Rows; rows != nil && step.Kind == spec.KindLoad {

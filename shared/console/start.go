@@ -74,7 +74,8 @@ func backfillPage(v *visit) error {
 		Early: v.field("early") != "", Parallel: max(parallel, 1),
 	}}
 	page.Params, page.Request.Params = v.readParams(group.Params, nil)
-	if request := page.Request; v.confirmed() != "" {
+	request := page.Request
+	if v.confirmed() != "" {
 		request.Previewed = v.confirmed()
 		if _, err := v.api.Backfill(v.ctx, group.Group, request); err == nil {
 			return v.redirect(groupPath(group.Group), "The backfill has begun. It goes on if you close this page.")

@@ -106,7 +106,8 @@ func rejectsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Rejects = rejected.Rejects; v.number("offset") > 0 {
+	page.Rejects = rejected.Rejects
+	if v.number("offset") > 0 {
 		page.Start = v.with("offset", "")
 	}
 	if after, err := v.api.Rejects(v.ctx, v.step(), engine.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1}); err != nil {

@@ -107,7 +107,8 @@ func (t *timelineView) lay(tracks []engine.Track) {
 			} else if span.Ended.IsZero() {
 				span.Ended = span.Started
 			}
-			if spans = append(spans, *span); span.Ended.After(t.End) {
+			spans = append(spans, *span)
+			if span.Ended.After(t.End) {
 				t.End = span.Ended
 			}
 		}

@@ -184,7 +184,8 @@ func (adoption Adoption) choose(adopters []*adopter) {
 		return
 	}
 	for _, a := range adopters {
-		if former.Step = a.job.ID.Name; !a.Named && !a.Known && (a.job.Step.Host == "" || !a.job.Step.HasOneWriter()) {
+		former.Step = a.job.ID.Name
+		if !a.Named && !a.Known && (a.job.Step.Host == "" || !a.job.Step.HasOneWriter()) {
 			adoption.Steps[a.job.ID.Name] = former
 		}
 	}

@@ -89,7 +89,8 @@ func (e *Engine) StartBackfill(ctx context.Context, actor Actor, group string, r
 		var c change
 		var ids []string
 		for _, other := range others {
-			if ids = append(ids, other.ID); other.Range == b.Range {
+			ids = append(ids, other.ID)
+			if other.Range == b.Range {
 				b.revision = other.revision
 			} else if other.Next == "" {
 				c.removeAt(other.key(), other.revision)
@@ -138,7 +139,8 @@ func (e *Engine) planBackfill(ctx context.Context, newest *version, b *Backfill,
 		}
 	}
 	for _, run := range cycles {
-		switch plan.Cycles = append(plan.Cycles, run.ID.Cycle); {
+		plan.Cycles = append(plan.Cycles, run.ID.Cycle)
+		switch {
 		case run.Pass == 0:
 			plan.Create = append(plan.Create, run.ID.Cycle)
 		case run.Outcome == Failed || run.Outcome == Skipped && run.Dropped || run.Early && run.Outcome != Stopped && !run.Ends.After(now()):

@@ -87,7 +87,8 @@ func TestABackfillsPreview(t *testing.T) {
 		w.backfill(request)
 		w.drain()
 	}
-	if w.wantRuns("fffff"); w.step("a").Attempt != 2 {
+	w.wantRuns("fffff")
+	if w.step("a").Attempt != 2 {
 		t.Errorf("the failed run has had %d attempts, want 2", w.step("a").Attempt)
 	}
 }
@@ -106,7 +107,8 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 		}
 		w.drain()
 		results, err := w.Results(t.Context(), engine.ResultFilter{Limit: 100})
-		if w.must(err); w.runs() != "fffffff" || len(results.Results) != 7 {
+		w.must(err)
+		if w.runs() != "fffffff" || len(results.Results) != 7 {
 			t.Errorf("after a crash at %d, the runs are %s, with %d attempts", fuse, w.runs(), len(results.Results))
 		}
 	}
@@ -176,7 +178,8 @@ func TestARangeIsSkippedWholeOrNotAtAll(t *testing.T) {
 	wantOutdated(t, err)
 	request.Previewed = ""
 	done, err := w.SkipRange(t.Context(), operating, "g", request)
-	if w.must(err); len(done.Skip) != 6 || fmt.Sprint(done.Leave) != "[2026-11-30]" {
+	w.must(err)
+	if len(done.Skip) != 6 || fmt.Sprint(done.Leave) != "[2026-11-30]" {
 		t.Errorf("the result is %+v", done)
 	}
 	w.wantRuns("sssssss")

@@ -112,7 +112,8 @@ func (e *Engine) unsigned(ctx context.Context, id RunID, seen map[string]Certifi
 		return Certificate{}, err
 	}
 	for _, entry := range entries {
-		if record.Ledger[entry.Step] = entry.Hash; entry.Decision != nil {
+		record.Ledger[entry.Step] = entry.Hash
+		if entry.Decision != nil {
 			record.addDecision(*entry.Decision)
 		}
 	}
@@ -144,7 +145,8 @@ func (e *Engine) certifyNeed(ctx context.Context, name string, record *Record, s
 			return err
 		}
 	}
-	if record.Needs[name] = seen[name].Hash; seen[name].Status != Succeeded {
+	record.Needs[name] = seen[name].Hash
+	if seen[name].Status != Succeeded {
 		record.except("the needed run %s is %s", name, seen[name].Status)
 	} else if count := len(seen[name].Exceptions); count > 0 {
 		record.except("the needed run %s has exceptions of its own (%d), the first being: %s", name, count, seen[name].Exceptions[0])
@@ -158,7 +160,8 @@ func (e *Engine) certifyStep(ctx context.Context, v *view, name string, record *
 		Name: name, Kind: status.Kind, Layer: status.Layer, Status: status.Status, Attempt: status.Attempt,
 		Ended: status.Ended, Result: status.Result, Evidence: status.Evidence,
 	}
-	if attempt := v.step(name).Latest; v.hasBegun(name) {
+	attempt := v.step(name).Latest
+	if v.hasBegun(name) {
 		step.Version, step.Needed = attempt.Version, attempt.Needed
 	}
 	switch {
@@ -190,7 +193,8 @@ func (e *Engine) certifyStep(ctx context.Context, v *view, name string, record *
 		if evidence.Rechecked {
 			record.except("the rows of %s changed after it had passed, and were audited again", name)
 		}
-		if step.Fingerprint, step.Tables = evidence.Fingerprint, evidence.Tables; status.Status == Succeeded && status.Decision != nil {
+		step.Fingerprint, step.Tables = evidence.Fingerprint, evidence.Tables
+		if status.Status == Succeeded && status.Decision != nil {
 			if status.Decision.Verdict == Anomaly {
 				record.except("anomaly: %s approved %s as a data anomaly", status.Decision.Actor.Name, name)
 			}

@@ -155,7 +155,8 @@ func scanWith[T any](ctx context.Context, list func(context.Context, store.Query
 				if err = decode(item, &value); err != nil {
 					break
 				}
-				if query.After = item.Key.Sort; !yield(value, nil) {
+				query.After = item.Key.Sort
+				if !yield(value, nil) {
 					return
 				}
 			}

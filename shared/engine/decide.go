@@ -82,7 +82,8 @@ func (e *Engine) decide(ctx context.Context, who Requester, id StepID, decision 
 		}
 		c.putRun(v.run)
 	}
-	if decided.Decision = decision; err != nil || dryRun {
+	decided.Decision = decision
+	if err != nil || dryRun {
 		return decided, err
 	}
 	if err := checkNote(decision, evidence); err != nil {

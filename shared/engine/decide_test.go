@@ -75,12 +75,14 @@ func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
 			return finding(job, engine.CheckFailed), nil
 		}
 		w.start()
-		if w.settle(); choice != "" {
+		w.settle()
+		if choice != "" {
 			w.must(w.decide("review", choice, ""))
 		}
 		_, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: "2026-12-01"})
 		w.must(err)
-		if w.settle(); (baseline != nil) != want {
+		w.settle()
+		if (baseline != nil) != want {
 			t.Errorf("after %q the baseline is %v", choice, baseline)
 		}
 	}

@@ -25,7 +25,8 @@ func (w *world) wantAttempt(id engine.RunID, status engine.Status, attempt int) 
 	w.t.Helper()
 	w.drain()
 	got, err := w.Status(context.Background(), id)
-	if w.must(err); got.Status != status || got.Steps[0].Attempt != attempt {
+	w.must(err)
+	if got.Status != status || got.Steps[0].Attempt != attempt {
 		w.t.Fatalf("%s is %s (%s) after %d attempts, want %s after %d", id, got.Status, got.Reason, got.Steps[0].Attempt, status, attempt)
 	}
 }
@@ -68,7 +69,8 @@ func TestAnEarlyRunThatCannotBeRedoneRaisesAnAlert(t *testing.T) {
 	w.drain()
 	w.apply(addsRows + cron)
 	w.must(w.Tick(t.Context(), night(2)))
-	if w.wantAttempt(id, engine.Succeeded, 1); w.count(engine.EventAlert, spec.AlertFailed) != 1 {
+	w.wantAttempt(id, engine.Succeeded, 1)
+	if w.count(engine.EventAlert, spec.AlertFailed) != 1 {
 		t.Errorf("the events are %v", w.events)
 	}
 }
@@ -89,7 +91,8 @@ func TestAnEarlyRunIsIncompleteUntilItIsRunAgain(t *testing.T) {
 		w.run("patient", today, nil)
 		w.wantAttempt(patient, engine.Pending, 0)
 		plan, err := w.PreviewStart(t.Context(), operator, engine.StartRequest{Group: "g"})
-		if w.must(err); len(plan.Steps) != 1 || len(plan.Redo) != 1 {
+		w.must(err)
+		if len(plan.Steps) != 1 || len(plan.Redo) != 1 {
 			t.Errorf("the preview is %+v", plan)
 		}
 		for range 2 {

@@ -90,7 +90,8 @@ func listSome(names []string) string {
 func (p Preview) refusal() error {
 	ground, lines := Invalid, make([]string, len(p.Problems))
 	for i, problem := range p.Problems {
-		if lines[i] = problem.Message; problem.File != "" {
+		lines[i] = problem.Message
+		if problem.File != "" {
 			lines[i] = problem.String()
 		}
 		if problem.InUse {

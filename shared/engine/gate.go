@@ -26,7 +26,8 @@ func (e *Engine) doubts(ctx context.Context, w *claimed) (doubts, leftovers []st
 		doubts = append(doubts, rowsChanged)
 	}
 	stale, err := e.staleNeeds(ctx, w)
-	if doubts = append(doubts, stale...); err != nil {
+	doubts = append(doubts, stale...)
+	if err != nil {
 		return nil, nil, err
 	}
 	if leftovers, err = e.leftovers(ctx, w); len(leftovers) > 0 {

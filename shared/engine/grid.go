@@ -92,8 +92,10 @@ func (e *Engine) Grid(ctx context.Context, filter GridFilter) (Grid, error) {
 	var rows []*GridRow
 	for name, group := range newest.Project.Groups {
 		grid.Frequencies = appendNew(grid.Frequencies, group.Cycle)
-		if row := byGroup[name]; containsFold(name, filter.Text) && cmp.Or(filter.Frequency, group.Cycle) == group.Cycle {
-			if grid.Counts.add(row); selects(row) {
+		row := byGroup[name]
+		if containsFold(name, filter.Text) && cmp.Or(filter.Frequency, group.Cycle) == group.Cycle {
+			grid.Counts.add(row)
+			if selects(row) {
 				rows = append(rows, row)
 			}
 		}
@@ -231,12 +233,14 @@ func (s *GridSection) chooseCycles(most int) {
 		s.Cycles = append(s.Cycles, cycle.Name)
 		earlier := slices.IndexFunc(runs, func(run runSummary) bool { return run.Begins.Before(cycle.Begin) })
 		if len(s.Cycles) == most || sparse && earlier < 0 {
-			if slices.Reverse(s.Cycles); earlier >= 0 {
+			slices.Reverse(s.Cycles)
+			if earlier >= 0 {
 				s.Earlier = cycle.Begin.Add(-time.Second).Format(time.RFC3339)
 			}
 			return
 		}
-		if cycle = cycles.Previous(cycle); sparse {
+		cycle = cycles.Previous(cycle)
+		if sparse {
 			cycle = cycles.At(runs[earlier].Begins)
 		}
 	}
@@ -252,7 +256,8 @@ func (e *Engine) fillStatuses(ctx context.Context, sections []GridSection) error
 				if run.deleted() || run.ID.Cycle != row.Latest && !slices.Contains(section.Cycles, run.ID.Cycle) {
 					continue
 				}
-				if row.Runs[run.ID.Cycle] = run.Outcome; run.Outcome == "" {
+				row.Runs[run.ID.Cycle] = run.Outcome
+				if run.Outcome == "" {
 					open = append(open, run.ID)
 				}
 			}

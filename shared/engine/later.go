@@ -105,7 +105,8 @@ func (s *spreading) spreadToLater(ctx context.Context, notice redoNotice) error 
 			concerned = all[i].concerns(run)
 		}
 		if !concerned {
-			if unsure++; unsure > recentRedos || s.stale == nil || !v.graph.looksBack() {
+			unsure++
+			if unsure > recentRedos || s.stale == nil || !v.graph.looksBack() {
 				continue
 			}
 		}
@@ -121,7 +122,8 @@ func (s *spreading) spreadToLater(ctx context.Context, notice redoNotice) error 
 		if err != nil {
 			return err
 		}
-		if next.replacing = later.graph.replacing(next.steps); len(next.steps) > 0 {
+		next.replacing = later.graph.replacing(next.steps)
+		if len(next.steps) > 0 {
 			all = append(all, next)
 		}
 	}

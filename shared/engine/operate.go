@@ -98,7 +98,8 @@ func (e *Engine) operate(ctx context.Context, o *operation, choice Choice) (err 
 		return err
 	}
 	var notice redoNotice
-	if o.result.Version = o.run.Version; o.voids {
+	o.result.Version = o.run.Version
+	if o.voids {
 		notice = o.ownNotice(choice)
 		if o.result.Redo, err = e.foresee(ctx, o.view, notice, &o.result.Affected); err != nil {
 			return err

@@ -68,7 +68,8 @@ func TestALateFirstRunTakesBackTheVoidMergesOfLaterCycles(t *testing.T) {
 	}
 	w.operateOn(nextRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{})
 	w.tick()
-	if w.drain(); len(takenBack) != 1 || takenBack[0].ID != nextRun.Step("land") {
+	w.drain()
+	if len(takenBack) != 1 || takenBack[0].ID != nextRun.Step("land") {
 		t.Errorf("%d steps were taken back, and not just the later load", len(takenBack))
 	}
 }
@@ -99,7 +100,8 @@ func TestARollbackAfterADeleteKeepsNoCorrectedFile(t *testing.T) {
 		return engine.Result{}, nil
 	}
 	w.start()
-	if w.drain(); read != "" {
+	w.drain()
+	if read != "" {
 		t.Errorf("the fresh start read %s", read)
 	}
 }

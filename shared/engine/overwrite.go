@@ -190,7 +190,8 @@ func (e *Engine) otherLoad(ctx context.Context, v *view, name, partition string,
 		if err != nil {
 			return nil, err
 		}
-		if other.steps[name] = &load; counts(other) {
+		other.steps[name] = &load
+		if counts(other) {
 			return &run, nil
 		}
 	}

@@ -91,7 +91,8 @@ func (e estate) visitor() func(path, shows string) {
 	return func(path, shows string) {
 		request, page := httptest.NewRequest(http.MethodGet, address+path, nil), httptest.NewRecorder()
 		request.AddCookie(&http.Cookie{Name: "weir-session-7420", Value: secret})
-		if handler.ServeHTTP(page, request); page.Code != http.StatusOK || !strings.Contains(page.Body.String(), shows) {
+		handler.ServeHTTP(page, request)
+		if page.Code != http.StatusOK || !strings.Contains(page.Body.String(), shows) {
 			e.t.Fatalf("%s gave %d, and should show %q:\n%.3000s", path, page.Code, shows, page.Body)
 		}
 	}
@@ -145,7 +146,8 @@ func TestAnOldRunsResultsAreFoundAtOnce(t *testing.T) {
 	e.addHistory(100, func(writes ...store.Write) error { return m.Commit(t.Context(), writes...) })
 	m.items.Store(0)
 	page, err := e.Results(t.Context(), engine.ResultFilter{Group: "g1", Cycle: "2026-10-01", Limit: 50})
-	if e.must(err); len(page.Results) != 3 || page.Next != "" || m.items.Load() > 30 {
+	e.must(err)
+	if len(page.Results) != 3 || page.Next != "" || m.items.Load() > 30 {
 		t.Errorf("found %d results by reading %d items", len(page.Results), m.items.Load())
 	}
 }

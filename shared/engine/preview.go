@@ -101,7 +101,8 @@ func (e *Engine) previewResume(ctx context.Context, actor Actor, v *view, reques
 		_, err = e.planEarlyRedo(ctx, actor, v, plan)
 		return err
 	}
-	if plan.Steps = []string{}; entry == nil {
+	plan.Steps = []string{}
+	if entry == nil {
 		plan.Notices = []string{fmt.Sprintf("This run exists, with the status %s, and has nothing to try again.", was)}
 		return nil
 	}
@@ -143,7 +144,8 @@ func (e *Engine) supposing(id string) *Engine {
 
 func (e *Engine) noticesOfNew(ctx context.Context, v *view, request StartRequest) (notices []string, err error) {
 	group := v.group()
-	if notices = v.earlyNotices(); v.run.Early {
+	notices = v.earlyNotices()
+	if v.run.Early {
 		if err := v.version.checkEarly(v.run.ID, v.run.Ends, request.Early); err != nil {
 			return nil, err
 		}

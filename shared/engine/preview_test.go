@@ -50,7 +50,8 @@ func TestAConfirmedOperationIsDoneOnce(t *testing.T) {
 		w.drain()
 		before := w.ledgerLength(theRun)
 		second, err := confirm()
-		if w.must(err); first.Repeated || !second.Repeated || w.ledgerLength(theRun) != before {
+		w.must(err)
+		if first.Repeated || !second.Repeated || w.ledgerLength(theRun) != before {
 			t.Errorf("%s twice gave %+v and %+v", choice, first, second)
 		}
 	}
@@ -85,7 +86,8 @@ func TestAPreviewThatShowedLessIsRefused(t *testing.T) {
 			w.drain()
 			before := w.ledgerLength(theRun)
 			_, err := confirm()
-			if wantOutdated(t, err); w.ledgerLength(theRun) != before {
+			wantOutdated(t, err)
+			if w.ledgerLength(theRun) != before {
 				t.Error("the run was changed")
 			}
 		})
@@ -98,7 +100,8 @@ func TestAStopHoldsWhileTheRunGoesOn(t *testing.T) {
 	confirm := w.confirmer(engine.ChoiceStop, theRun.Step(""), "")
 	w.settle()
 	stopped, err := confirm()
-	if w.must(err); !slices.Equal(stopped.Steps, []string{"gate", "b"}) {
+	w.must(err)
+	if !slices.Equal(stopped.Steps, []string{"gate", "b"}) {
 		t.Errorf("stopped %v", stopped.Steps)
 	}
 }
@@ -109,14 +112,16 @@ func TestStartingWithAPreview(t *testing.T) {
 	request := engine.StartRequest{Group: "g", Cycle: theRun.Cycle}
 	for attempt, want := range []string{"true [a b c]", "false [b c]"} {
 		plan, err := w.PreviewStart(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: theRun.Cycle})
-		if w.must(err); fmt.Sprint(plan.Create, plan.Steps) != want {
+		w.must(err)
+		if fmt.Sprint(plan.Create, plan.Steps) != want {
 			t.Errorf("the plan is %+v, want %s", plan, want)
 		}
 		request.Previewed = plan.Preview
 		for range 2 {
 			_, err := w.Engine.Start(t.Context(), operator, request)
 			w.must(err)
-			if w.settle(); w.step("b").Attempt != attempt+1 {
+			w.settle()
+			if w.step("b").Attempt != attempt+1 {
 				t.Errorf("b has had %d attempts, want %d", w.step("b").Attempt, attempt+1)
 			}
 		}

@@ -49,7 +49,8 @@ func TestAFileThatIsSentAgain(t *testing.T) {
 				w.tickIn(minutes * time.Minute)
 				w.wantAttempt(first, engine.Succeeded, test.attempts)
 			}
-			if w.wantRuns(test.runs); w.count(engine.EventAlert, spec.AlertArrival) != test.alerts {
+			w.wantRuns(test.runs)
+			if w.count(engine.EventAlert, spec.AlertArrival) != test.alerts {
 				t.Errorf("the events are %v, want %d alerts", w.events, test.alerts)
 			}
 		})

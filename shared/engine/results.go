@@ -84,7 +84,8 @@ func (e *Engine) Results(ctx context.Context, filter ResultFilter) (ResultPage, 
 		if filter.selects(entry) {
 			page.Results = append(page.Results, entry)
 		}
-		if scanned++; len(page.Results) == filter.Limit || scanned == scannedPerPage {
+		scanned++
+		if len(page.Results) == filter.Limit || scanned == scannedPerPage {
 			page.Next = entry.key().Sort
 			break
 		}

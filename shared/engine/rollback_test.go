@@ -37,7 +37,8 @@ func TestARollbackIsFinishedOrGivenUpBeforeTheRunGoesOn(t *testing.T) {
 	var undone []string
 	broken := errors.New("no")
 	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-		if undone = append(undone, job.ID.Name); job.ID.Name == "a" {
+		undone = append(undone, job.ID.Name)
+		if job.ID.Name == "a" {
 			return engine.Result{}, broken
 		}
 		return engine.Result{}, nil

@@ -39,7 +39,8 @@ func (d *distant) call(ctx context.Context, name string, do func() error) error 
 	time.Sleep(d.latency)
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.inFlight--; ctx.Err() != nil {
+	d.inFlight--
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return do()
@@ -180,7 +181,8 @@ func TestThrottledQuestionsAboutExecutionsDelayNoDeadline(t *testing.T) {
 		described, late := d.tick(t, night(1).Add(2*time.Hour))["describe"], 0
 		for id := range groups {
 			ledger, err := d.Ledger(t.Context(), engine.RunID{Group: fmt.Sprint("g", id), Cycle: night(0).Format(time.DateOnly)})
-			if d.must(err); slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Detail == "passed its deadline" }) {
+			d.must(err)
+			if slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Detail == "passed its deadline" }) {
 				late++
 			}
 		}
@@ -198,7 +200,8 @@ func TestTicksThatRunOutOfTimeStarveNothing(t *testing.T) {
 			t.Fatal("one tick had time for every group")
 		}
 		for minute := 1; len(d.started) < groups; minute++ {
-			if d.tick(t, night(1).Add(time.Duration(minute)*time.Minute)); minute > 20 {
+			d.tick(t, night(1).Add(time.Duration(minute)*time.Minute))
+			if minute > 20 {
 				t.Fatalf("%d runs were created", len(d.started))
 			}
 		}

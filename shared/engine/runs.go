@@ -45,7 +45,8 @@ func (e *Engine) Runs(ctx context.Context, filter RunFilter) ([]RunStatus, error
 	}
 	return gather(ids, func(id RunID) (*RunStatus, error) {
 		status, err := e.Status(ctx, id)
-		if status.Steps = nil; refused(err) {
+		status.Steps = nil
+		if refused(err) {
 			return nil, nil
 		}
 		return &status, err
@@ -71,7 +72,8 @@ func (e *Engine) Audits(ctx context.Context, cycle string) ([]RunStatus, error) 
 		}
 		for _, id := range ids {
 			status, err := e.Status(ctx, id)
-			if status.Steps = slices.DeleteFunc(status.Steps, func(step StepStatus) bool { return step.Kind != spec.KindAudit }); err == nil {
+			status.Steps = slices.DeleteFunc(status.Steps, func(step StepStatus) bool { return step.Kind != spec.KindAudit })
+			if err == nil {
 				runs = append(runs, status)
 			} else if !refused(err) {
 				return nil, err

@@ -22,7 +22,8 @@ func TestExcerptsCoverALogAndFindItsEnd(t *testing.T) {
 		w.start()
 		w.settle()
 		tail, err := w.Excerpt(t.Context(), theRun.Step("a"), engine.Page{Offset: -1})
-		if w.must(err); tail.More || tail.Text != log[tail.Start:] || len(tail.Text) < min(len(log), size/2) {
+		w.must(err)
+		if tail.More || tail.Text != log[tail.Start:] || len(tail.Text) < min(len(log), size/2) {
 			t.Errorf("the end of %d bytes is %d from %d", len(log), len(tail.Text), tail.Start)
 		}
 		var whole strings.Builder
@@ -50,7 +51,8 @@ func TestSearchesGoOnWhereTheyStopped(t *testing.T) {
 		page, err = w.SearchLogs(t.Context(), engine.ResultFilter{Text: "DAY 31", Limit: 1000, After: page.Next})
 		w.must(err)
 		for _, hit := range page.Hits {
-			if hits++; hit.Lines[0].Number != 2 || !strings.HasSuffix(hit.Lines[0].Text, "界Day 31") {
+			hits++
+			if hit.Lines[0].Number != 2 || !strings.HasSuffix(hit.Lines[0].Text, "界Day 31") {
 				t.Errorf("found %+v", hit.Lines)
 			}
 		}

@@ -47,7 +47,8 @@ func (e *Engine) SkipRange(ctx context.Context, who Requester, group string, req
 			result.Leave = append(result.Leave, run.ID.Cycle)
 			continue
 		}
-		if result.Skip = append(result.Skip, run.ID.Cycle); run.Pass > 0 {
+		result.Skip = append(result.Skip, run.ID.Cycle)
+		if run.Pass > 0 {
 			result.Begun = append(result.Begun, run.ID.Cycle)
 		}
 	}

@@ -62,14 +62,16 @@ func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences []string
 				return nil, err
 			}
 			if at := slices.IndexFunc(corrected, v.mayLack); at >= 0 {
-				if found.add(v); len(found.runs) == 1 {
+				found.add(v)
+				if len(found.runs) == 1 {
 					found.corrected = corrected[at].run.ID
 				}
 			}
 		}
 		if len(found.runs) > 0 {
 			sentence, err := e.describeStale(ctx, found)
-			if sentences = append(sentences, sentence); err != nil {
+			sentences = append(sentences, sentence)
+			if err != nil {
 				return nil, err
 			}
 		}

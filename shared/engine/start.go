@@ -152,7 +152,8 @@ func (e *Engine) create(ctx context.Context, actor Actor, newest *version, run *
 // commitStart stores a run that is to begin or go on, unless that would be refused as a redo. It tells plan of the rest.
 func (e *Engine) commitStart(ctx context.Context, c *change, v *view, entry Entry, plan *StartPlan) (err error) {
 	var notice *redoNotice
-	if clear(v.standings); v.run.Closed == nil {
+	clear(v.standings)
+	if v.run.Closed == nil {
 		if notice, err = e.foreseeStart(ctx, v, plan); err != nil {
 			return err
 		}

@@ -42,7 +42,8 @@ func TestAWideRunsReadsGrowNoFasterThanItsSteps(t *testing.T) {
 		earlier         bool
 	}{{"running", "", false}, {"behind another group", "needs: [h], ", false}, {"behind an earlier cycle", "", true}} {
 		few, many := requestsOfWideRun(t, 10, c.groupKeys, c.earlier), requestsOfWideRun(t, 100, c.groupKeys, c.earlier)
-		if t.Logf("%s: %d reads, and with ten times the steps %d", c.name, few, many); many > 12*few {
+		t.Logf("%s: %d reads, and with ten times the steps %d", c.name, few, many)
+		if many > 12*few {
 			t.Fail()
 		}
 	}

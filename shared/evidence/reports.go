@@ -62,7 +62,8 @@ func (l layout) cross(report engine.Report) Table {
 		for column := range len(report.Headings) + 1 {
 			value, change := cell(column)
 			change.Attached = true
-			if side = append(side, value); len(baselines) > 0 {
+			side = append(side, value)
+			if len(baselines) > 0 {
 				side = append(side, change)
 			}
 		}

@@ -95,7 +95,8 @@ func (b *workbook) section(section Section) {
 		b.line(Text{Text: note, Tone: Faint}, false)
 	}
 	for _, table := range section.Tables {
-		if b.row++; table.Caption != "" {
+		b.row++
+		if table.Caption != "" {
 			b.line(Text{Text: table.Caption, Tone: Faint}, false)
 		}
 		for _, row := range append([]Row{{Cells: table.Header, Total: true}}, table.Rows...) {

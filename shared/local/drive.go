@@ -81,7 +81,8 @@ func (d *driver) workUntil(ctx context.Context, nextLook <-chan time.Time) error
 			if reply.answer.Outcome == engine.OutcomeDone {
 				d.release(reply.step)
 			}
-			if d.askDue(ctx); len(d.asking) == 0 {
+			d.askDue(ctx)
+			if len(d.asking) == 0 {
 				return nil
 			}
 		}

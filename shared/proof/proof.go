@@ -94,7 +94,8 @@ func read(decoder *json.Decoder, depth int) (any, error) {
 	object, array := map[string]any{}, []any{}
 	for decoder.More() {
 		item, err := read(decoder, depth+1)
-		if key, _ := item.(string); err == nil && token == json.Delim('{') {
+		key, _ := item.(string)
+		if err == nil && token == json.Delim('{') {
 			if _, repeated := object[key]; repeated {
 				return nil, fmt.Errorf("the key %q is repeated", key)
 			}
@@ -105,7 +106,8 @@ func read(decoder *json.Decoder, depth int) (any, error) {
 		}
 		array = append(array, item)
 	}
-	if _, err = decoder.Token(); token == json.Delim('{') {
+	_, err = decoder.Token()
+	if token == json.Delim('{') {
 		return object, err
 	}
 	return array, err

@@ -183,7 +183,8 @@ func (p *Parser) parseDecimal(text []byte, v *Value) error {
 		v.Text = []byte(n.String())
 		return nil
 	}
-	if v.Int, _ = strconv.ParseInt("0"+n.whole+n.decimals, 10, 64); n.negative {
+	v.Int, _ = strconv.ParseInt("0"+n.whole+n.decimals, 10, 64)
+	if n.negative {
 		v.Int = -v.Int
 	}
 	return nil

@@ -57,7 +57,8 @@ func (p *Parser) Parse(text []byte, v *Value) error {
 	if len(text) == 0 || !visible(text[0]) || !visible(text[len(text)-1]) {
 		text = Trim(text)
 	}
-	if *v = (Value{Null: len(text) == 0}); v.Null {
+	*v = (Value{Null: len(text) == 0})
+	if v.Null {
 		return nil
 	}
 	switch p.Type.Kind {
@@ -96,7 +97,8 @@ func parseBool(text []byte, v *Value) error {
 		return errBool
 	}
 	for i, c := range text {
-		if lower[i] = c; isLetter(c) {
+		lower[i] = c
+		if isLetter(c) {
 			lower[i] |= 0x20
 		}
 	}

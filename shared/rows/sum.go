@@ -23,7 +23,8 @@ func (s *Sum) Add(v *Value) {
 		s.large.Add(&s.large, big.NewRat(v.Int, Pow10[v.Scale]))
 	default:
 		gathered := &s.small[v.Scale]
-		if *gathered += v.Int; *gathered > limit || *gathered < -limit {
+		*gathered += v.Int
+		if *gathered > limit || *gathered < -limit {
 			s.settle()
 		}
 	}

@@ -236,7 +236,8 @@ func (c *cursor) element(e element, least int, m *moment) bool {
 		return c.number(&m.year, 4, 4)
 	case year2:
 		ok := c.number(&m.year, 2, 2)
-		if m.year += 1900; m.year < 1900+pivotYear {
+		m.year += 1900
+		if m.year < 1900+pivotYear {
 			m.year += 100
 		}
 		return ok
@@ -244,7 +245,8 @@ func (c *cursor) element(e element, least int, m *moment) bool {
 		return c.number(&m.month, least, 2)
 	case monthName:
 		for month := time.January; month <= time.December; month++ {
-			if m.month = int(month); c.word(month.String()) || c.word(month.String()[:3]) {
+			m.month = int(month)
+			if c.word(month.String()) || c.word(month.String()[:3]) {
 				return true
 			}
 		}
@@ -282,7 +284,8 @@ func (c *cursor) clock(m *moment) bool {
 	if c.done() {
 		return true
 	}
-	if c.take(' '); c.meridiem(m) {
+	c.take(' ')
+	if c.meridiem(m) {
 		c.take(' ')
 	}
 	return c.done() || c.zone(m) && c.done()
@@ -306,7 +309,8 @@ func (c *cursor) meridiem(m *moment) bool {
 		return false
 	}
 	m.badHour = m.hour < 1 || m.hour > 12
-	if m.hour %= 12; afternoon {
+	m.hour %= 12
+	if afternoon {
 		m.hour += 12
 	}
 	return true
@@ -325,7 +329,8 @@ func (c *cursor) zone(m *moment) bool {
 	if colon := c.take(':'); !c.number(&minutes, 2, 2) && colon {
 		return false
 	}
-	if m.offset = hours*3600 + minutes*60; west {
+	m.offset = hours*3600 + minutes*60
+	if west {
 		m.offset = -m.offset
 	}
 	return hours < 16 && minutes < 60

@@ -124,7 +124,8 @@ func (l *Load) Compile(macros calendar.Macros) (*Cleansing, []Mistake) {
 	}
 	for i, rule := range l.Rules {
 		program, err := expr.Compile(rule, rows.Bool, c.scope(-1, new([]int)))
-		if c.Rules = append(c.Rules, program); err != nil {
+		c.Rules = append(c.Rules, program)
+		if err != nil {
 			c.mistakes = append(c.mistakes, Mistake{Path: []string{"rules"}, Item: i, Err: err})
 		}
 	}
@@ -157,7 +158,8 @@ func (c *cleansingCompiler) note(err error, path ...string) {
 }
 
 func (c *cleansingCompiler) visit(i int) {
-	switch name := c.load.Columns[i].Name; c.visits[i] {
+	name := c.load.Columns[i].Name
+	switch c.visits[i] {
 	case visiting:
 		c.note(fmt.Errorf("%s needs another column that needs %[1]s; use field(...) for a cell as the file has it", name), "columns", name, "expr")
 	case unvisited:
@@ -223,7 +225,8 @@ func (c *cleansingCompiler) recipe(i int) Recipe {
 		r.Map = map[string]rows.Value{}
 	}
 	for _, cell := range slices.Sorted(maps.Keys(column.Map)) {
-		if r.Map[cell] = (rows.Value{Null: true}); column.Map[cell] == nil {
+		r.Map[cell] = (rows.Value{Null: true})
+		if column.Map[cell] == nil {
 			continue
 		}
 		var err error

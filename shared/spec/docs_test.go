@@ -28,7 +28,8 @@ func TestExamplesInTheManual(t *testing.T) {
 		}
 		for _, example := range regexp.MustCompile("(?s)```ya?ml\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
 			project := example[1]
-			switch count++; {
+			count++
+			switch {
 			case strings.HasPrefix(project, "- "):
 				project = exampleGroup + "    steps:\n" + indent(project, "      ")
 			case strings.HasPrefix(project, "schedule:"):

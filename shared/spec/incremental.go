@@ -31,7 +31,8 @@ func (p *parser) resolveIncremental(n *node, load *Load) {
 	if !at.faulty && p.filled(at, "column", load.Incremental.Column) {
 		p.noMacros(at.get("column"), "a column's name", Scalar(load.Incremental.Column))
 	}
-	if p.checkOverlap(at, load.Incremental); load.Changes != nil {
+	p.checkOverlap(at, load.Incremental)
+	if load.Changes != nil {
 		load.Changes.Order = cmp.Or(load.Changes.Order, load.Incremental.Column)
 	}
 }

@@ -47,12 +47,14 @@ type Keep struct {
 func (p *parser) checkLayout(n *node, load *Load, macros calendar.Macros) {
 	to := n.get("to")
 	if to.has("template") && p.filled(to, "template", load.To.Template) {
-		if p.template(to.get("template"), load.To.Template, macros.Name); strings.EqualFold(load.To.Template, load.To.Table) {
+		p.template(to.get("template"), load.To.Template, macros.Name)
+		if strings.EqualFold(load.To.Template, load.To.Table) {
 			p.fault(to.get("template"), "a table cannot be its own template")
 		}
 	}
 	if to.has("storage") && p.filled(to, "storage", load.To.Storage) {
-		if p.template(to.get("storage"), load.To.Storage, macros.Name); strings.Contains(load.To.Storage, ";") {
+		p.template(to.get("storage"), load.To.Storage, macros.Name)
+		if strings.Contains(load.To.Storage, ";") {
 			p.fault(to.get("storage"), "storage is the end of one CREATE TABLE, so it cannot hold a semicolon")
 		}
 	}

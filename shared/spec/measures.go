@@ -35,7 +35,8 @@ type Formula struct {
 func (f Formulas) String() string {
 	parts := make([]string, len(f))
 	for i, one := range f {
-		if parts[i] = one.SQL; one.Name != "" {
+		parts[i] = one.SQL
+		if one.Name != "" {
 			parts[i] += " as " + one.Name
 		}
 	}

@@ -99,7 +99,8 @@ func (p *parser) resolveMerge(n *node, load *Load) {
 	if n.has("summary") {
 		p.fault(n.key("summary"), "a summary cannot follow rows that mode: %s changes in place; compute it from the table in a later step", load.Mode)
 	}
-	if p.checkShare(n, "max_deletes", load.MaxDeletes); n.has("max_deletes") && load.Mode != Sync {
+	p.checkShare(n, "max_deletes", load.MaxDeletes)
+	if n.has("max_deletes") && load.Mode != Sync {
 		p.fault(n.key("max_deletes"), "max_deletes is for mode: sync, and this load's mode is %s", load.Mode)
 	}
 	switch winner := load.Winner(); {

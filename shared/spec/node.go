@@ -94,8 +94,10 @@ func (n *node) locate(lines []string, offset int) position {
 	for ; line >= 1 && line <= len(lines); line, from = line+1, 1 {
 		column := 0
 		for _, r := range lines[line-1] {
-			if column++; column >= from && r == want {
-				if skip--; skip < 0 {
+			column++
+			if column >= from && r == want {
+				skip--
+				if skip < 0 {
 					return position{n.file, line, column}
 				}
 			}

@@ -124,7 +124,8 @@ func (u urlParts) inQueryValue(offset int) bool {
 func (u urlParts) hasLiteralPassword() bool {
 	user, password, _ := strings.Cut(u.masked[u.userBegin:u.userEnd], ":")
 	// Oracle's own tools take user/password@host.
-	if _, slashed, _ := strings.Cut(user, "/"); strings.HasPrefix(u.masked, "oracle:") {
+	_, slashed, _ := strings.Cut(user, "/")
+	if strings.HasPrefix(u.masked, "oracle:") {
 		password += slashed
 	}
 	for _, match := range secretInQuery.FindAllStringSubmatch(u.masked, -1) {

@@ -152,7 +152,8 @@ var passwordVariable = regexp.MustCompile(`(?i)(password|passwd|passphrase|mysql
 
 // template tries the macros of a node's text, and returns what it expands to.
 func (p *parser) template(n *node, text string, expand func(string) (string, error)) (string, bool) {
-	if p.charge(n, len(text)); n.faulty || p.tooLarge {
+	p.charge(n, len(text))
+	if n.faulty || p.tooLarge {
 		return "", false
 	}
 	p.noReferences(n, text)

@@ -30,7 +30,8 @@ func (p *parser) checkChannels(list *node, channels []Channel) {
 	for i, channel := range channels {
 		n := list.item(i)
 		for j, kind := range channel.On {
-			if at := n.get("on").item(j); !slices.Contains(alertKinds, string(kind)) {
+			at := n.get("on").item(j)
+			if !slices.Contains(alertKinds, string(kind)) {
 				p.fault(at, `there is no alert %q; choose from "%s"`, kind, strings.Join(alertKinds, `", "`))
 			}
 		}

@@ -32,7 +32,8 @@ func (p *parser) checkCleansing(n *node, load *Load, macros calendar.Macros) {
 	if !load.Cleanses() {
 		return
 	}
-	if p.charge(n, n.size()); p.tooLarge {
+	p.charge(n, n.size())
+	if p.tooLarge {
 		return
 	}
 	for _, column := range load.Columns {
@@ -100,7 +101,8 @@ func (p *parser) checkSummary(n *node, load *Load, macros calendar.Macros) {
 	seen := nameSet{}
 	for i, name := range summary.By {
 		at := n.get("by").item(i)
-		if p.distinct(seen, at, "column", name); load.ColumnNamed(name) < 0 && !strings.EqualFold(name, "etl_cycle") {
+		p.distinct(seen, at, "column", name)
+		if load.ColumnNamed(name) < 0 && !strings.EqualFold(name, "etl_cycle") {
 			p.fault(at, "%s", load.noColumn(name))
 		}
 	}

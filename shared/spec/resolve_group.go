@@ -20,7 +20,8 @@ func (p *parser) resolveGroups() {
 	steps, used := 0, map[string]bool{}
 	for i, name := range p.groups.keys {
 		group, n := p.project.Groups[name.text], p.groups.items[i]
-		if steps += len(group.Steps); steps > maxSteps {
+		steps += len(group.Steps)
+		if steps > maxSteps {
 			p.add(name.position, "a project may have at most %d steps", maxSteps)
 			return
 		}
@@ -56,7 +57,8 @@ func (p *parser) resolveGroup(n *node, name string, group *Group) {
 	}
 	p.checkParams(n, group.Params)
 	for name, param := range group.Params {
-		if at := n.get("params", name, "default"); param.Default != nil {
+		at := n.get("params", name, "default")
+		if param.Default != nil {
 			p.noMacros(at, "the default of a group's parameter", *param.Default)
 			if _, err := calendar.NewValue(param.Type, string(*param.Default)); err != nil {
 				p.fault(at, "the default of %s: %v", name, err)
@@ -150,7 +152,8 @@ func (p *parser) checkCap(parent *node, key string, steps int) {
 
 // charge counts text that the resolved project will hold.
 func (p *parser) charge(n *node, bytes int) {
-	if p.stepBytes += bytes; p.stepBytes > maxProjectBytes && !p.tooLarge {
+	p.stepBytes += bytes
+	if p.stepBytes > maxProjectBytes && !p.tooLarge {
 		p.tooLarge = true
 		p.add(n.position, "with tasks and files copied into them, a project's steps may have at most %d MB", maxProjectBytes>>20)
 	}

@@ -100,7 +100,8 @@ func (p *parser) needsTooMany(group, need string) bool {
 	for range 12 {
 		count := 0
 		for range needed.Covering(schedule, cycle.Begin, cycle.End) {
-			if count++; count > maxNeededCycles {
+			count++
+			if count > maxNeededCycles {
 				return true
 			}
 		}

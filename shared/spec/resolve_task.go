@@ -112,7 +112,8 @@ func (p *parser) checkUnusedTask(n *node, task Task) {
 	macros := calendar.Macros{Params: sampleParams(task.Params), Tags: map[string]string{}}
 	macros.Cycle = macros.Calendar.At(sampleTime)
 	everything, _ := json.Marshal(task)
-	if p.charge(n, len(everything)); p.tooLarge {
+	p.charge(n, len(everything))
+	if p.tooLarge {
 		return
 	}
 	for _, match := range tagMacro.FindAllSubmatch(everything, -1) {

@@ -58,7 +58,8 @@ func (p *parser) checkPath(parent *node, key, text string, macros calendar.Macro
 
 // checkOnePath is checkPath for a place that is written to.
 func (p *parser) checkOnePath(parent *node, key, text string, macros calendar.Macros) {
-	if p.checkPath(parent, key, text, macros); strings.ContainsAny(text, "*?") {
+	p.checkPath(parent, key, text, macros)
+	if strings.ContainsAny(text, "*?") {
 		p.fault(parent.get(key), "%s is written to, so it cannot hold * or ?", key)
 	}
 }

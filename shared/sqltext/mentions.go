@@ -134,7 +134,8 @@ func (s *tableScanner) scan() []Mention {
 		here := &levels[len(levels)-1]
 		switch word := s.word(i); {
 		case word == "(":
-			if levels = append(levels, level{}); here.listing && s.is(i-1, "from join ,") && !s.is(i+1, "select with values") {
+			levels = append(levels, level{})
+			if here.listing && s.is(i-1, "from join ,") && !s.is(i+1, "select with values") {
 				levels[len(levels)-1] = level{true, true}
 				s.read(i + 1)
 			}
@@ -173,7 +174,8 @@ func (s *tableScanner) namesQuery(i int) bool {
 	if !s.is(i-1, "with recursive ,") {
 		return false
 	}
-	if i++; s.is(i, "(") {
+	i++
+	if s.is(i, "(") {
 		for i++; s.is(i+1, ","); {
 			i += 2
 		}
@@ -188,7 +190,8 @@ func (s *tableScanner) name(i int) (name string, end int) {
 		i++
 	}
 	for ; i < len(s.tokens) && (s.tokens[i].Kind == Word || s.tokens[i].Kind == QuotedName); i += 2 {
-		if name += showMacro.Replace(s.tokens[i].Text); !s.is(i+1, ".") {
+		name += showMacro.Replace(s.tokens[i].Text)
+		if !s.is(i+1, ".") {
 			return name, i + 1
 		}
 		name += "."
@@ -230,7 +233,8 @@ func (s *tableScanner) columns(i int) (columns []Column) {
 		if !constraint {
 			columns = append(columns, column)
 		}
-		if i++; !s.is(i, ",") {
+		i++
+		if !s.is(i, ",") {
 			break
 		}
 	}

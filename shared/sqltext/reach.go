@@ -51,7 +51,8 @@ func Reaches(sql, engine string) (all []Reach) {
 				continue
 			}
 			// A table that it creates may be a scratch table. One that it drops had the rows of another cycle.
-			if emptied = append(emptied, extent.Table); s.is(0, "drop") {
+			emptied = append(emptied, extent.Table)
+			if s.is(0, "drop") {
 				r.Tables = append(r.Tables, extent.Table)
 			}
 		}
@@ -182,7 +183,8 @@ func (s *tableScanner) besideOr(value int) bool {
 		open, end = s.enclosing(open)
 	}
 	for i, depth := open+1, 0; i < end; i++ {
-		if depth += countOf(s.is(i, "(")) - countOf(s.is(i, ")")); depth == 0 && s.is(i, "or") && !s.is(i-1, "insert create") {
+		depth += countOf(s.is(i, "(")) - countOf(s.is(i, ")"))
+		if depth == 0 && s.is(i, "or") && !s.is(i-1, "insert create") {
 			return true
 		}
 	}

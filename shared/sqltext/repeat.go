@@ -192,7 +192,8 @@ type assignment struct {
 func (s *tableScanner) assignments() (all []assignment) {
 	depth, setting := 0, false
 	for i := range s.tokens {
-		switch depth += countOf(s.is(i, "( case")) - countOf(s.is(i, ") end")); {
+		depth += countOf(s.is(i, "( case")) - countOf(s.is(i, ") end"))
+		switch {
 		case s.is(i, "set") || s.is(i, "update") && s.is(i-1, "key"):
 			depth, setting = 0, true
 		case depth < 0 || depth == 0 && s.is(i, "where from returning when"):

@@ -159,7 +159,8 @@ func blockComment(text string, nests bool) int {
 	for i := 2; i+1 < len(text); i++ {
 		switch pair := text[i : i+2]; {
 		case pair == "*/":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 2
 			}
 			i++

@@ -89,7 +89,8 @@ func (d Dialect) ScratchName(name string) string { return d.ScratchPrefix + name
 func (d Dialect) Definitions(columns []Column) string {
 	definitions := make([]string, len(columns))
 	for i, column := range columns {
-		if definitions[i] = d.Quote(column.Name); !column.Untyped {
+		definitions[i] = d.Quote(column.Name)
+		if !column.Untyped {
 			definitions[i] += " " + cmp.Or(column.Native, d.TypeName(column.Type))
 		}
 	}

@@ -96,7 +96,8 @@ func (t *typedRows) add(batch *rows.Batch) bool {
 	}
 	row := batch.Add()
 	for i, text := range t.result.Values() {
-		if row[i] = (rows.Value{Null: text == nil}); text != nil {
+		row[i] = (rows.Value{Null: text == nil})
+		if text != nil {
 			t.text = append(t.text[:0], *text...)
 			t.decoders[i].Decode(t.text, &row[i], batch)
 		}

@@ -175,7 +175,8 @@ func TestAnyChangesMeanWhatWasAsked(t *testing.T) {
 				want, err = changed(want, path, func(old *Value) { *old = *v }), d.Set(path, v)
 			case choice == 1:
 				want, err = changed(want, outer, func(p *Value) {
-					if p.Items = slices.Delete(p.Items, i, i+1); p.Kind == Mapping {
+					p.Items = slices.Delete(p.Items, i, i+1)
+					if p.Kind == Mapping {
 						p.Keys = slices.Delete(p.Keys, i, i+1)
 					}
 				}), d.Delete(path)

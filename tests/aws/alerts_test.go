@@ -56,7 +56,8 @@ func (s *site) expectMetrics(want ...string) {
 			}
 		}
 	}
-	if slices.Sort(counted); !slices.Equal(counted, want) {
+	slices.Sort(counted)
+	if !slices.Equal(counted, want) {
 		s.Errorf("got the metrics %q, want %q", counted, want)
 	}
 }
@@ -109,7 +110,8 @@ alerts:
 	s.decide("approve", "")
 	s.await(gatedRun, engine.Succeeded)
 	paged := s.published(*pages.TopicArn)
-	if s.expectText(paged, "has passed its deadline", "2026-11-30 is ready"); strings.Contains(paged, "waits") {
+	s.expectText(paged, "has passed its deadline", "2026-11-30 is ready")
+	if strings.Contains(paged, "waits") {
 		t.Errorf("the topic got alerts that it did not ask for:\n%s", paged)
 	}
 	s.expectText(s.announced(), "has passed its deadline", "still waits for a decision")

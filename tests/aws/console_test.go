@@ -43,7 +43,8 @@ func (v visitor) visit(address string, form url.Values) (status int, header http
 	must(v, err)
 	defer response.Body.Close()
 	for _, cookie := range response.Cookies() {
-		if v.cookies[cookie.Name] = cookie; !cookie.Secure || !cookie.HttpOnly || !strings.HasPrefix(cookie.Name, "__Host-") {
+		v.cookies[cookie.Name] = cookie
+		if !cookie.Secure || !cookie.HttpOnly || !strings.HasPrefix(cookie.Name, "__Host-") {
 			v.Errorf("got the cookie %s", cookie)
 		}
 	}

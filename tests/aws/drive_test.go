@@ -104,7 +104,8 @@ func (s *site) start(run string) {
 func (s *site) decide(decision, to string) {
 	s.Helper()
 	var gates []engine.Gate
-	if s.call("auditor", http.MethodGet, "/api/approvals", nil, &gates); len(gates) != 1 {
+	s.call("auditor", http.MethodGet, "/api/approvals", nil, &gates)
+	if len(gates) != 1 {
 		s.Fatalf("got the gates %+v, want one", gates)
 	}
 	body := map[string]string{"decision": decision, "evidence": gates[0].Evidence, "note": "seen"}

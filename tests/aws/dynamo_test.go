@@ -77,7 +77,8 @@ func (f *faultyDynamo) Do(r *http.Request) (*http.Response, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	operation := r.Header.Get("X-Amz-Target")
-	if f.requests++; f.requests%5 == 0 {
+	f.requests++
+	if f.requests%5 == 0 {
 		turn := f.requests / 5 % 2
 		if strings.HasSuffix(operation, "TransactWriteItems") {
 			reason := []string{"TransactionConflict", "ThrottlingError"}[(f.injected["TransactionConflict"]+f.injected["ThrottlingError"])%2]

@@ -80,7 +80,8 @@ func (s *site) importFrom(path string) {
 	for _, plain := range all.Items {
 		item := map[string]types.AttributeValue{}
 		for name, value := range plain {
-			if item[name] = (&types.AttributeValueMemberB{Value: value.B}); value.S != nil {
+			item[name] = (&types.AttributeValueMemberB{Value: value.B})
+			if value.S != nil {
 				item[name] = &types.AttributeValueMemberS{Value: *value.S}
 			}
 		}

@@ -44,7 +44,8 @@ func holders(template emulator.Template, action string) map[string]string {
 	found := map[string]string{}
 	for id, policy := range template.OfType("AWS::IAM::Policy") {
 		for _, statement := range policy.Get("Properties.PolicyDocument.Statement").List() {
-			if role, _, _ := strings.Cut(id, "Role"); statement.Get("Effect").Text() == "Allow" && strings.Contains(statement.Get("Action").Text(), action) {
+			role, _, _ := strings.Cut(id, "Role")
+			if statement.Get("Effect").Text() == "Allow" && strings.Contains(statement.Get("Action").Text(), action) {
 				found[role] += statement.Get("Resource").Text()
 			}
 		}
@@ -186,7 +187,8 @@ func TestTemplates(t *testing.T) {
 		watched := map[string]int{}
 		for _, alarm := range all(t, plain, "CloudWatch::Alarm", 15) {
 			metric, missing := alarm.Get("Properties.MetricName").Text(), "notBreaching"
-			if watched[metric]++; metric == "Ticks" {
+			watched[metric]++
+			if metric == "Ticks" {
 				missing = "breaching"
 			}
 			expect(t, alarm, map[string]string{"Properties.TreatMissingData": missing, "Properties.AlarmActions.0.Ref": "Alerts91F83244"})

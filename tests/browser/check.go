@@ -55,7 +55,8 @@ func (b *tab) checkAs(name string, looks ...look) {
 	}
 	evaluate[bool](b, string(axe)+"; true")
 	for _, l := range []look{phone, wide} {
-		if b.adopt(l); evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
+		b.adopt(l)
+		if evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
 			b.complain("%s: the page is wider than the screen", l.name)
 		}
 		if !slices.Contains(looks, l) {

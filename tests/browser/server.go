@@ -103,7 +103,8 @@ func (p *project) serve(flags ...string) *project {
 			p.t.Errorf("weir serve: %v\n%s", err, logged)
 		}
 	})
-	if p.url = started.URL; err != nil {
+	p.url = started.URL
+	if err != nil {
 		p.t.Fatalf("weir serve did not start: %s", line)
 	}
 	return p

@@ -46,7 +46,8 @@ func (c *cycle) checkRows(want state) {
 			}
 		default:
 			got, err := c.dw.rows("select id, n from " + source(name))
-			if c.must(err); !slices.Equal(sorted(got), want[name]) {
+			c.must(err)
+			if !slices.Equal(sorted(got), want[name]) {
 				c.Errorf("%s: %s has the count and sum %v, and the model %v", c.id, name, digest(got), digest(want[name]))
 			}
 		}

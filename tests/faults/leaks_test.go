@@ -52,7 +52,8 @@ func TestNoPasswordLeaks(t *testing.T) {
 		var complaints bytes.Buffer
 		command.Stderr = &complaints
 		output, _ := command.Output() // the code is checked next
-		if leaks.Search(t, "weir "+strings.Join(args, " "), string(output)+complaints.String()); command.ProcessState.ExitCode() != wantCode {
+		leaks.Search(t, "weir "+strings.Join(args, " "), string(output)+complaints.String())
+		if command.ProcessState.ExitCode() != wantCode {
 			t.Fatalf("weir %s: %s\n%s%s", args[0], command.ProcessState, output, &complaints)
 		}
 		return strings.TrimSpace(string(output))
@@ -83,7 +84,8 @@ func TestNoPasswordLeaks(t *testing.T) {
 		probes.Go(func() error {
 			tested, err := calls.TestConnection(t.Context(), api.ConnectionTest{EditRequest: engine.EditRequest{Base: applied.Version}, Connection: name})
 			_, refusal := calls.Query(t.Context(), api.Query{Connection: name, SQL: "select 1"})
-			if leaks.Search(t, "the test of "+name, fmt.Sprint(tested, err, refusal)); err == nil && tested.Fault == "" {
+			leaks.Search(t, "the test of "+name, fmt.Sprint(tested, err, refusal))
+			if err == nil && tested.Fault == "" {
 				t.Errorf("%s works", name)
 			}
 			return err
@@ -108,7 +110,8 @@ func TestNoPasswordLeaks(t *testing.T) {
 		must(t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		if must(t, err); response.StatusCode != http.StatusOK {
+		must(t, err)
+		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s: %s", address, response.Status)
 		}
 		return string(body)

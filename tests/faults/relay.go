@@ -99,7 +99,8 @@ func (r *relay) judge(answersCommit bool) harm {
 	if trap == nil || trap.atCommit && !answersCommit {
 		return 0
 	}
-	if trap.skip--; trap.skip >= 0 {
+	trap.skip--
+	if trap.skip >= 0 {
 		return 0
 	}
 	r.trap = nil
@@ -134,7 +135,8 @@ func (r *relay) carry(ctx context.Context, client net.Conn, address string) {
 		defer context.AfterFunc(ctx, func() { client.Close() })()
 		_, _ = io.Copy(io.Discard, client) // until Weir gives up
 	}
-	if client.Close(); harm == stall || harm == halfCut {
+	client.Close()
+	if harm == stall || harm == halfCut {
 		Sleep(ctx, keepAlive)
 	}
 }

@@ -34,7 +34,8 @@ func (w *world) wander() {
 			w.work(w.IntN(5))
 			continue
 		}
-		if w.settle(); w.oneIn(2) {
+		w.settle()
+		if w.oneIn(2) {
 			w.decideAll()
 		}
 	}

@@ -57,7 +57,8 @@ func newLoad(name, mode string, hold bool) *load {
 	}
 	l.yaml = fmt.Sprintf("load: {from: %s, to: {connection: dw, table: %s%s}, %s}", from, name, to, how)
 	l.apply = func(t tables, c cycle) {
-		switch batch := slices.Clone(c.input(name)); {
+		batch := slices.Clone(c.input(name))
+		switch {
 		case l.dated:
 			t[name] = append(t[name], batch...)
 		case l.merges() && mode != "sync":

@@ -54,7 +54,8 @@ func startIssuer(t *testing.T) issuer {
 func (i issuer) sign(changes jwt.MapClaims) string {
 	claims := jwt.MapClaims{"iss": i.Issuer(), "aud": i.ClientID, "sub": "s1", "exp": time.Now().Add(time.Hour).Unix(), "groups": []string{"auditor"}}
 	for name, value := range changes {
-		if claims[name] = value; value == nil {
+		claims[name] = value
+		if value == nil {
 			delete(claims, name)
 		}
 	}

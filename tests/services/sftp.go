@@ -94,7 +94,8 @@ func serveSFTP(conn net.Conn, config *ssh.ServerConfig, server *exec.Cmd) {
 			return
 		}
 		input, err := server.StdinPipe()
-		if server.Stdout = channel; err != nil || server.Start() != nil {
+		server.Stdout = channel
+		if err != nil || server.Start() != nil {
 			return
 		}
 		_, _ = io.Copy(input, channel)

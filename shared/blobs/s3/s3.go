@@ -131,7 +131,8 @@ func (r *reader) Read(p []byte) (int, error) {
 
 func (r *reader) Close() error {
 	body := r.body
-	if r.body = nil; body == nil {
+	r.body = nil
+	if body == nil {
 		return nil
 	}
 	return body.Close()

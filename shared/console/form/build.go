@@ -177,7 +177,8 @@ func (b builder) entries(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 	}
 	for i, step := range v.Steps() {
 		var entry *Field
-		switch at := path.To(step); {
+		at := path.To(step)
+		switch {
 		case f.Control == Steps:
 			entry = stepSummary(s.Entry, v.Items[i], i)
 		case s.Entry.Form == spec.ObjectForm:

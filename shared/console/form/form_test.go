@@ -53,7 +53,8 @@ func TestAFormThatIsNotTouchedChangesNothing(t *testing.T) {
 			}
 		}
 		for _, s.Focus = range paths {
-			if forms++; !s.Take(submitted(s.Form())) || len(s.Edits) > 0 {
+			forms++
+			if !s.Take(submitted(s.Form())) || len(s.Edits) > 0 {
 				t.Fatalf("%s at %v: %+v", example, s.Focus, s.Edits)
 			}
 		}
@@ -80,7 +81,8 @@ func TestEveryKeyOfAStepIsOnItsForm(t *testing.T) {
 				s.Take(url.Values{"kind " + Name(path): {"load"}})
 			}
 			f := s.Form().At(at)
-			if s.Here = at; f.Name != Name(at) || f.Help == "" {
+			s.Here = at
+			if f.Name != Name(at) || f.Help == "" {
 				t.Errorf("%s has no field with help", Name(at))
 				continue
 			}

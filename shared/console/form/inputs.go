@@ -231,7 +231,8 @@ func (f *Field) retype(typed url.Values) {
 		keys := typed["key "+f.Name]
 		f.Rows = nil
 		for i, value := range typed[f.Name] {
-			if f.Rows = append(f.Rows, Row{Value: value}); i < len(keys) {
+			f.Rows = append(f.Rows, Row{Value: value})
+			if i < len(keys) {
 				f.Rows[i].Key = keys[i]
 			}
 		}

@@ -162,7 +162,8 @@ func (s *Session) Press(verb string) error {
 		return s.make(edits.Edit{Op: edits.Delete, Path: path.To(field.Kind)})
 	case "up", "down":
 		place := slices.IndexFunc(form.At(outer).Fields, func(entry *Field) bool { return entry.Name == field.Name })
-		if place++; verb == "up" {
+		place++
+		if verb == "up" {
 			place -= 2
 		}
 		if settingAt(outer).Form == spec.ListForm {
@@ -190,7 +191,8 @@ func (s *Session) add(list *Field, setting *spec.Setting) error {
 	if err := s.make(edits.Setting(path, yamledit.NewList(append(slices.Clone(listItems(s.Tree().Get(path...))), entry)...))); err != nil {
 		return err
 	}
-	if s.Here = path.To(place); list.Control == Steps {
+	s.Here = path.To(place)
+	if list.Control == Steps {
 		s.Focus, s.Here = s.Here, nil
 	}
 	return nil

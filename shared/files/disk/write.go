@@ -29,7 +29,8 @@ func (f Folder) Put(ctx context.Context, name string, content io.Reader) error {
 	if _, err = io.Copy(file, content); err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); ctx.Err() != nil {
+	err = errors.Join(err, file.Close())
+	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if err == nil {

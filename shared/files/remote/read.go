@@ -77,13 +77,15 @@ func (s *stream) read(p []byte) (int, error) {
 		}
 	}
 	n, err := s.body.Read(p)
-	if s.at += int64(n); err == nil || n > 0 && s.at == s.size {
+	s.at += int64(n)
+	if err == nil || n > 0 && s.at == s.size {
 		return n, nil
 	}
 	if errors.Is(err, io.EOF) {
 		err = files.ErrBroken
 	}
-	if s.abandon(); n > 0 {
+	s.abandon()
+	if n > 0 {
 		return n, nil
 	}
 	return 0, err
@@ -98,7 +100,8 @@ func (s *stream) start() error {
 	if err = s.check(session, path); err == nil {
 		s.body, err = session.Read(path, s.at)
 	}
-	if s.release = release; err != nil {
+	s.release = release
+	if err != nil {
 		s.body = nil
 		release(err)
 	}

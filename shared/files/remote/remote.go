@@ -109,7 +109,8 @@ func (l *Location) once(ctx context.Context, name string, work func(s Session, p
 		return err
 	}
 	err = work(session, full)
-	if release(err); err != nil {
+	release(err)
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

@@ -52,7 +52,8 @@ type counted struct {
 
 func (c *counted) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	if c.size += int64(n); err != nil && err != io.EOF { // an error that wraps EOF is a failure
+	c.size += int64(n)
+	if err != nil && err != io.EOF { // an error that wraps EOF is a failure
 		c.err = err
 	}
 	return n, err

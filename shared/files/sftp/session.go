@@ -117,7 +117,8 @@ func (s *session) Write(name string, content io.Reader) error {
 	if _, syncs := s.client.HasExtension("fsync@openssh.com"); syncs && err == nil {
 		err = file.Sync()
 	}
-	if closed := file.Close(); err == nil {
+	closed := file.Close()
+	if err == nil {
 		err = closed
 	}
 	return classify(err)

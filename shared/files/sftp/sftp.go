@@ -96,7 +96,8 @@ func (s *server) dial(ctx context.Context) (remote.Session, error) {
 			return session, err
 		}
 	}
-	switch keys := strings.Join(shown, ", "); {
+	keys := strings.Join(shown, ", ")
+	switch {
 	case len(shown) == 0:
 		return nil, err
 	case len(s.trusted) == 0:

@@ -67,7 +67,8 @@ func (u *unpacker) Read(p []byte) (n int, err error) {
 		return 0, u.err
 	}
 	n, err = u.counter.Read(p)
-	if u.err = damaged(err); err == nil && u.packed != nil {
+	u.err = damaged(err)
+	if err == nil && u.packed != nil {
 		u.err = formats.CheckExpansion(u.packed.count, u.count)
 	}
 	return n, u.err

@@ -122,7 +122,8 @@ func (r *reader) describe(descriptors []byte) error {
 		if long := c.end + int(descriptors[17])<<8; c.kind == 'C' && long <= len(r.record) {
 			c.end = long
 		}
-		if offset = c.end; c.kind == '0' {
+		offset = c.end
+		if c.kind == '0' {
 			r.flags = c
 			continue
 		}
@@ -176,7 +177,8 @@ func (r *reader) next(record *formats.Record) error {
 		if _, err := io.ReadFull(r.source, r.record); err != nil {
 			return ended(err, fmt.Errorf("the file is cut short: its header counts %d records, and it has %d", r.count, r.read))
 		}
-		switch r.read++; r.record[0] {
+		r.read++
+		switch r.record[0] {
 		case deletedMark:
 			r.deleted++
 		case ' ', 0:
@@ -202,7 +204,8 @@ func (r *reader) fill(record *formats.Record) error {
 		if err != nil {
 			return formats.Errorf(r.read, "column %s: %v", c.name, err)
 		}
-		if record.Fields = append(record.Fields, field); len(r.text) > formats.MaxRecord {
+		record.Fields = append(record.Fields, field)
+		if len(r.text) > formats.MaxRecord {
 			return formats.TooLong(r.read)
 		}
 	}

@@ -150,7 +150,8 @@ func (r *Reader) try(s *syntax, options formats.Options) reading {
 			g.ends = append(g.ends, formats.Position{Offset: r.next.Offset + int64(scan.at), Line: scan.line})
 		}
 	}
-	if g.err = scan.err; len(g.records) == 0 {
+	g.err = scan.err
+	if len(g.records) == 0 {
 		return g
 	}
 	switch {

@@ -39,7 +39,8 @@ func closingQuote(data []byte, at int) int {
 		if next < 0 {
 			return -1
 		}
-		if at += next + 2; at == len(data) || data[at] != '"' {
+		at += next + 2
+		if at == len(data) || data[at] != '"' {
 			return at - 1
 		}
 	}
@@ -135,7 +136,8 @@ func (s *scanner) scan(r *formats.Record) bool {
 				at++
 			}
 			if at < len(data) && data[at] == '"' {
-				if at = s.quoted(at, field); s.err != nil {
+				at = s.quoted(at, field)
+				if s.err != nil {
 					return false
 				}
 			}
@@ -203,7 +205,8 @@ func (s *scanner) quoted(open int, field *formats.Field) (next int) {
 			at++
 			s.unescaped, from = append(s.unescaped, data[from:at]...), at+1
 		default:
-			if field.Text, field.Quoted = data[from:at], true; from > open+1 {
+			field.Text, field.Quoted = data[from:at], true
+			if from > open+1 {
 				s.unescaped = append(s.unescaped, field.Text...)
 				field.Text = s.unescaped[first:]
 			}

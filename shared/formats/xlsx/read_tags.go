@@ -149,7 +149,8 @@ func (t *tags) appendText(to []byte) ([]byte, error) {
 		if bytes.IndexByte(text, '&') >= 0 {
 			text = entityPattern.ReplaceAllFunc(text, resolveEntity)
 		}
-		if to = append(to, text...); t.literal {
+		to = append(to, text...)
+		if t.literal {
 			to = append(to, t.attributes...)
 		}
 		if len(to)-start > formats.MaxRecord {

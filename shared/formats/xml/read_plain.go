@@ -142,7 +142,8 @@ func (p *plain) unescape(text []byte) ([]byte, bool) {
 	start := len(p.unescaped)
 	for len(text) > 0 {
 		c := text[0]
-		switch text = text[1:]; c {
+		text = text[1:]
+		switch c {
 		case '\r':
 			p.unescaped, text = append(p.unescaped, '\n'), bytes.TrimPrefix(text, []byte("\n"))
 		case '&':

@@ -32,7 +32,8 @@ func findRecord(file formats.File, options formats.Options) ([]string, error) {
 		if token.kind == opens && len(t.path) > 1 && !isTrailerName(t.path[1]) {
 			key := strings.Join(t.path, "/")
 			attributed[key] = attributed[key] || len(token.attributes) > 0
-			if seen, counts[key] = seen+1, counts[key]+1; counts[key] == 1 {
+			seen, counts[key] = seen+1, counts[key]+1
+			if counts[key] == 1 {
 				paths = append(paths, slices.Clone(t.path))
 			}
 		}

@@ -97,7 +97,8 @@ func (u unit) add(wall time.Time, n int64) time.Time {
 }
 
 func (u unit) start(wall time.Time) time.Time {
-	switch year, month, day := wall.Date(); {
+	year, month, day := wall.Date()
+	switch {
 	case u.months > 0:
 		return time.Date(year, month-(month-1)%time.Month(u.months), 1, 0, 0, 0, 0, time.UTC)
 	case u.days > 0:

@@ -43,7 +43,8 @@ func fromRat(r *big.Rat) rows.Value {
 	}
 	if places <= smallDigits {
 		digits := big.NewInt(rows.Pow10[places])
-		if digits.Mul(digits, r.Num()).Quo(digits, r.Denom()); digits.IsInt64() && small(digits.Int64()) {
+		digits.Mul(digits, r.Num()).Quo(digits, r.Denom())
+		if digits.IsInt64() && small(digits.Int64()) {
 			return rows.Value{Int: digits.Int64(), Scale: int32(places)}
 		}
 	}

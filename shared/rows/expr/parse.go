@@ -77,7 +77,8 @@ func (c *compiler) whole() term {
 }
 
 func (c *compiler) nested(read func() term) term {
-	if c.depth++; c.depth > maxDepth {
+	c.depth++
+	if c.depth > maxDepth {
 		return c.fail(c.tokens[0].at, "an expression may nest at most %d deep", maxDepth)
 	}
 	defer func() { c.depth-- }()

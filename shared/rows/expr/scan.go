@@ -47,7 +47,8 @@ func scan(text string) (tokens []token, err *Error) {
 		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
 		next, size := nextToken(rest)
 		next.at = len(text) - len(rest)
-		if tokens = append(tokens, next); size > 0 {
+		tokens = append(tokens, next)
+		if size > 0 {
 			rest = rest[size:]
 			continue
 		}
@@ -68,7 +69,8 @@ func nextToken(text string) (t token, size int) {
 		if found == "" {
 			continue
 		}
-		switch t = (token{class: p.class, text: found}); p.class {
+		t = (token{class: p.class, text: found})
+		switch p.class {
 		case quotedName:
 			t.text = found[1 : len(found)-1]
 		case quotedText:

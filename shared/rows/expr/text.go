@@ -123,7 +123,8 @@ func split(a arguments) (rows.Value, error) {
 		return null, errors.New("cannot be split at empty text")
 	}
 	for part := range bytes.SplitSeq(a[0].Text, a[1].Text) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return textValue(part)
 		}
 	}

@@ -23,7 +23,8 @@ func acceptedValues(c *check) (rowTest, error) {
 			return rowTest{}, err
 		}
 		// A NULL in the list would let every value pass.
-		if texts = append(texts, text); text != "" || !c.audit.dialect.EmptyIsNull {
+		texts = append(texts, text)
+		if text != "" || !c.audit.dialect.EmptyIsNull {
 			constants = append(constants, constant)
 		}
 		if number, err := plainNumber(text); err == nil {

@@ -50,7 +50,8 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 			result.Findings, a.passed = &engine.Findings{}, true
 			return nil
 		}
-		if a.source = a.sources[job.Step.Audit.Connection]; a.err != nil {
+		a.source = a.sources[job.Step.Audit.Connection]
+		if a.err != nil {
 			return a.err
 		}
 		a.plan(ctx)
@@ -136,7 +137,8 @@ func (a *audit) plan(ctx context.Context) {
 func (a *audit) examine(ctx context.Context, findings *engine.Findings) error {
 	for _, s := range a.subjects {
 		// Where a check reads the table, the check reports the fault, with its own severity.
-		if a.scan(ctx, s); s.err == nil {
+		a.scan(ctx, s)
+		if s.err == nil {
 			findings.Tables = append(findings.Tables, s.AuditedTable)
 		} else if s.readers == 0 {
 			return s.err

@@ -66,7 +66,8 @@ func redefinition(earlier engine.CheckResult, formulas map[string]string, by []s
 			changed = append(changed, name)
 		}
 	}
-	if slices.Sort(changed); len(changed) == 0 {
+	slices.Sort(changed)
+	if len(changed) == 0 {
 		return ""
 	}
 	return strings.TrimSuffix("the formula of "+strings.Join(changed, ", "), " of ")

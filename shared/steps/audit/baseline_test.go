@@ -45,7 +45,8 @@ func TestARedefinedNumberHasNoBaseline(t *testing.T) {
 		job := auditJob(t, fmt.Sprintf(settings, c[1]))
 		job.Previous = stored(t, "2026-11-29", find(t, site, auditJob(t, fmt.Sprintf(settings, c[0]))))
 		check := find(t, site, job).Checks[0]
-		if same(t, string(check.Status)+" "+check.Uncompared, "pass "+c[2]); !strings.HasSuffix(check.Message, c[2]) {
+		same(t, string(check.Status)+" "+check.Uncompared, "pass "+c[2])
+		if !strings.HasSuffix(check.Message, c[2]) {
 			t.Errorf("the message is %q", check.Message)
 		}
 	}

@@ -59,7 +59,8 @@ func replyOf(returned call.Outcome) (r reply, err error) {
 			default:
 				err = decodeReply("the output rows", []byte(*values[i]), &more)
 			}
-			if r.Rows = append(r.Rows, more...); err != nil {
+			r.Rows = append(r.Rows, more...)
+			if err != nil {
 				return r, err
 			}
 		}

@@ -42,7 +42,8 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 		count, err := strconv.ParseInt(*row[2], 10, 64)
 		code := shorten(label(row[1], link.child.Type.Kind.Numeric()))
 		if *row[0] == "3" {
-			if usage.UnusedCount++; usage.UnusedCount <= maxCodes {
+			usage.UnusedCount++
+			if usage.UnusedCount <= maxCodes {
 				usage.Unused = append(usage.Unused, code)
 			}
 			return err
@@ -50,7 +51,8 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 		if *row[0] == "1" {
 			unknown, test.suspects = unknown+1, test.suspects+count
 		}
-		if usage.UsedCount++; usage.UsedCount <= maxCodes {
+		usage.UsedCount++
+		if usage.UsedCount <= maxCodes {
 			share := big.NewRat(100*count, max(c.subject.Rows, 1)).FloatString(2)
 			usage.Used = append(usage.Used, engine.CodeCount{Code: code, Rows: count, Share: share, Unknown: *row[0] == "1"})
 		}
@@ -62,7 +64,8 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 	if found, err = c.judgeRows(ctx, test); found.failed {
 		found.message += " (" + steps.Count(unknown, "unknown code") + ")"
 	}
-	if found.codes = usage; usage.UnusedCount > 0 {
+	found.codes = usage
+	if usage.UnusedCount > 0 {
 		found.message += "; " + steps.Count(usage.UnusedCount, "unused code")
 	}
 	return found, err

@@ -124,7 +124,8 @@ func shown(row map[string]*string, columns []string) map[string]*string {
 	}
 	values := map[string]*string{}
 	for _, name := range columns {
-		if values[name] = row[name]; row[name] != nil {
+		values[name] = row[name]
+		if row[name] != nil {
 			values[name] = new(shorten(*row[name]))
 		}
 	}

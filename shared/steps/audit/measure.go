@@ -110,7 +110,8 @@ func (m measure) each(ctx context.Context, by []column, limit int, tooMany error
 		sql += " group by " + strings.Join(keys, ", ")
 	}
 	return m.audit.each(ctx, m.audit.dialect.Limit(sql, limit+1), func(row []*string) error {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return tooMany
 		}
 		member, err := memberOf(row, by)

@@ -45,14 +45,16 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 	for i := range found.indicators {
 		// The bounds of a metric with dimensions are for its members, not for their total.
 		if one := &found.indicators[i]; len(one.Member) == len(c.Metric.By) {
-			if limits.judge(one); one.Fault != "" {
+			limits.judge(one)
+			if one.Fault != "" {
 				faulty = append(faulty, *one)
 			}
 			judged = append(judged, *one)
 		}
 	}
 	found.failed, found.sampledFrom, found.message = len(faulty) > 0, int64(len(faulty)), limits.summary(c, judged, faulty)
-	if found.uncompared = limits.uncompared(judged); found.failed {
+	found.uncompared = limits.uncompared(judged)
+	if found.failed {
 		found.sample = c.newSample(slices.Concat(c.Metric.By, []string{"indicator", "value", "previous", "last_year", "fault"}))
 		for _, one := range faulty {
 			found.add(append(pointers(one.Member), &one.Name, one.Value, one.Previous, one.LastYear, &one.Fault))

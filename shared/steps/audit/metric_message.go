@@ -36,7 +36,8 @@ func (l limits) summary(c *check, judged, faulty []engine.Indicator) string {
 	}
 	message, single := steps.Count(int64(len(judged)), "value"), len(judged) == 1 && len(judged[0].Member) == 0
 	if single {
-		if message = "no value"; judged[0].Value != nil {
+		message = "no value"
+		if judged[0].Value != nil {
 			message = steps.Grouped(*judged[0].Value)
 		}
 	}
@@ -96,7 +97,8 @@ func (ch change) movement(figure engine.Figure) string {
 	if percent := exactPercent(*figure.Value, base); percent != nil && direction != 0 {
 		moved += " " + ch.rounded(percent.Abs(percent)) + "%"
 	}
-	if moved += fmt.Sprintf(" from %s in %s", steps.Grouped(base), ch.cycle); ch.within != nil {
+	moved += fmt.Sprintf(" from %s in %s", steps.Grouped(base), ch.cycle)
+	if ch.within != nil {
 		moved += fmt.Sprintf(" (limit %s)", ch.within)
 	}
 	return moved

@@ -29,7 +29,8 @@ func Query(ctx context.Context, site steps.Site, job engine.Job, sql string, rea
 	connection := job.Step.Audit.Connection
 	hiding := reading{hide: job.Hidden}
 	err = a.withSources(ctx, []string{connection}, func() (err error) {
-		if a.source = a.sources[connection]; a.err != nil {
+		a.source = a.sources[connection]
+		if a.err != nil {
 			return a.err
 		}
 		if len(hiding.hide) > 0 {

@@ -35,7 +35,8 @@ func inRange(c *check) (rowTest, error) {
 			return rowTest{}, err
 		}
 		beyond := scale.key + bound.operator + constant
-		if edges[i] = constant; scale.native && scale.key != col.sql {
+		edges[i] = constant
+		if scale.native && scale.key != col.sql {
 			beyond = col.sql + bound.operator + constant + " and " + beyond
 		}
 		outside, faults = append(outside, beyond), append(faults, bound.word+text)

@@ -85,7 +85,8 @@ func (r *reconciliation) compare(key []string, sides [2][][]*string) error {
 			}
 			return fmt.Errorf("%s: %w", sideNames[i], repeatedKey(key))
 		}
-		if numbers[i] = make([]*string, len(r.names)); len(side) == 1 {
+		numbers[i] = make([]*string, len(r.names))
+		if len(side) == 1 {
 			numbers[i] = side[0]
 		}
 	}
@@ -111,7 +112,8 @@ func (r *reconciliation) compare(key []string, sides [2][][]*string) error {
 			r.found.add(append(pointers(key), &name, numbers[0][i], numbers[1][i], new(difference(texts[0], texts[1]))))
 		}
 	}
-	if r.keys++; differs {
+	r.keys++
+	if differs {
 		r.differing++
 	}
 	return nil
@@ -165,7 +167,8 @@ func (r *reconciliation) outcome() outcome {
 	if r.Reconcile.Within != "" {
 		found.message += fmt.Sprintf(" (limit %s)", r.within)
 	}
-	if found.message += ": " + strings.Join(totals, "; "); !found.failed {
+	found.message += ": " + strings.Join(totals, "; ")
+	if !found.failed {
 		found.sample = sample{}
 	}
 	return found

@@ -119,7 +119,8 @@ func (r *report) compare(table *engine.Report) {
 				continue
 			}
 			for _, cell := range earlier.Cells {
-				if histories[name][key(cell)] = cell.Value; cell.Value != nil && !present[key(cell)] {
+				histories[name][key(cell)] = cell.Value
+				if cell.Value != nil && !present[key(cell)] {
 					present[key(cell)] = true
 					table.Cells = append(table.Cells, engine.Cell{Rows: cell.Rows, Column: cell.Column})
 				}

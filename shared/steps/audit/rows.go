@@ -25,7 +25,8 @@ func badRows(ctx context.Context, c *check) (found outcome, err error) {
 		return found, err
 	}
 	found = counted(bad)
-	if found.message = steps.Count(bad, "bad row"); !found.failed {
+	found.message = steps.Count(bad, "bad row")
+	if !found.failed {
 		return found, nil
 	}
 	var order []string

@@ -99,7 +99,8 @@ func (c *check) sampleRows(ctx context.Context, from string, about []column) (sa
 
 // sortable is false for PostgreSQL's own types, some of which, such as json, have no order.
 func (a *audit) sortable(column warehouse.Column) bool {
-	switch native, _, _ := strings.Cut(column.Native, " "); {
+	native, _, _ := strings.Cut(column.Native, " ")
+	switch {
 	case a.onSQLServer():
 		return !slices.Contains([]string{"text", "ntext", "image", "xml", "geography", "geometry", "json"}, native)
 	case a.onOracle():

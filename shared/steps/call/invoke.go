@@ -40,7 +40,8 @@ func Invoke(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dial
 	code, message := roles(result.Columns())
 	for err == nil && result.Next() {
 		values := result.Values()
-		if outcome.Count++; len(outcome.Rows) < keep {
+		outcome.Count++
+		if len(outcome.Rows) < keep {
 			outcome.Rows = append(outcome.Rows, values)
 		}
 		err = outcome.read(values, code, message)
@@ -79,7 +80,8 @@ func onPostgres(ctx context.Context, reader warehouse.Reader, dialect warehouse.
 	// A quoted constant takes the type that the routine declares.
 	arguments := make([]string, len(routine.Args))
 	for i, argument := range routine.Args {
-		if arguments[i] = "null"; argument != nil {
+		arguments[i] = "null"
+		if argument != nil {
 			arguments[i] = dialect.Literal(*argument)
 		}
 	}

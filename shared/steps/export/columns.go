@@ -48,7 +48,8 @@ func (e *export) chooseColumns(source []warehouse.Column) error {
 		if seen[found.Name] {
 			return fmt.Errorf("the query has two columns named %s; rename one with as", found.Name)
 		}
-		if seen[found.Name] = true; len(e.Columns) == 0 && !steps.IsStamp(found.Name) {
+		seen[found.Name] = true
+		if len(e.Columns) == 0 && !steps.IsStamp(found.Name) {
 			wanted = append(wanted, spec.ExportColumn{Name: found.Name})
 		}
 	}
@@ -97,7 +98,8 @@ func (e *export) newColumn(definition spec.ExportColumn, source []warehouse.Colu
 	if c.Format == "" {
 		return c, nil
 	}
-	if notation.Format, c.zone = c.Format, time.UTC; c.typed.Kind == rows.TimestampTZ {
+	notation.Format, c.zone = c.Format, time.UTC
+	if c.typed.Kind == rows.TimestampTZ {
 		c.zone = notation.Zone
 	}
 	if c.checker, err = rows.NewParser(c.typed, notation); err == nil {

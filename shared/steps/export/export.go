@@ -151,7 +151,8 @@ func (e *export) draft(ctx context.Context, reader warehouse.Reader, query strin
 }
 
 func (e *export) take(source warehouse.Rows, values []*string, w *writer) error {
-	if e.counts.Read++; e.counts.Read%4096 == 0 {
+	e.counts.Read++
+	if e.counts.Read%4096 == 0 {
 		e.job.Progress(engine.Progress{Rows: e.counts.Read})
 	}
 	if e.watermark != nil {
@@ -165,7 +166,8 @@ func (e *export) take(source warehouse.Rows, values []*string, w *writer) error 
 			return e.refusal(i, warehouse.Text(values[c.at]), err.Error())
 		}
 	}
-	if e.counts.Loaded++; e.warnings == nil && e.looksBlank(w.cells) {
+	e.counts.Loaded++
+	if e.warnings == nil && e.looksBlank(w.cells) {
 		e.warnings = []string{fmt.Sprintf("row %d is NULL in every column, so a load would skip it as a blank row", e.counts.Read)}
 	}
 	return w.writeRow()

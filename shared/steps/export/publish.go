@@ -32,7 +32,8 @@ func namesOf(to spec.ExportTarget, macros calendar.Macros) (n names, err error) 
 			return n, fmt.Errorf("to.file: %w", err)
 		}
 	}
-	if n.before, n.numbered = around[0], len(around) > 1; n.numbered {
+	n.before, n.numbered = around[0], len(around) > 1
+	if n.numbered {
 		n.after = around[1]
 	}
 	if n.manifest, err = macros.Path(to.Manifest); err != nil {
@@ -144,7 +145,8 @@ func (e *export) rollBack(ctx context.Context, result engine.Result) (engine.Res
 		result.Summary = "removed " + old.String()
 		err = e.withdraw(ctx, old, 0)
 	}
-	if result.Undone = err == nil; err != nil {
+	result.Undone = err == nil
+	if err != nil {
 		result.Summary = ""
 	}
 	return result, err

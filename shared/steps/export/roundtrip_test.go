@@ -129,7 +129,8 @@ func TestExportThenLoadGivesTheSameRows(t *testing.T) {
 				read += fmt.Sprintf(", c%d: %q", i, kind)
 				fields += fmt.Sprintf(", c%d: %d-%d", i, 4+i*roundTripWidth, 3+(i+1)*roundTripWidth)
 			}
-			if written = ", columns: {n: {width: 3}" + written + "}"; c.format == "fixed" {
+			written = ", columns: {n: {width: 3}" + written + "}"
+			if c.format == "fixed" {
 				c.from += ", fields: {" + fields + "}"
 			} else {
 				written = ""

@@ -75,7 +75,8 @@ func (e *export) chooseRows(ctx context.Context) (string, error) {
 	if err := w.findLimit(ctx, e); err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", e.from, err)
 	}
-	if e.watermark = w; w.span.From == marks.None {
+	e.watermark = w
+	if w.span.From == marks.None {
 		return query, nil
 	}
 	e.logf("Reading the rows whose %s is %s or later.", w.column, w.text(w.span.From))
@@ -111,7 +112,8 @@ func (w *watermark) findLimit(ctx context.Context, e *export) error {
 		DB: e.db, Query: e.query, Range: w.condition(), Column: e.db.Dialect().Quote(w.column),
 		Parser: w.parser, Present: w.now, OwnOverlap: w.overlap != nil, High: w.span.High, Open: w.span.Open,
 	}.Limit(ctx)
-	if w.now, w.span.Open = limit.Ceiling, limit.Open; len(limit.Open) > 0 {
+	w.now, w.span.Open = limit.Ceiling, limit.Open
+	if len(limit.Open) > 0 {
 		e.logf(marks.Remark)
 	}
 	return err
@@ -162,11 +164,13 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 		return fmt.Errorf("%s is a %s, so overlap needs a length of time such as 2h, not %s", w.column, kind, overlap)
 	}
 	now := time.Now()
-	if _, offset := now.In(zone).Zone(); kind != rows.TimestampTZ {
+	_, offset := now.In(zone).Zone()
+	if kind != rows.TimestampTZ {
 		// Wall time may be the project's or UTC.
 		now = now.Add(time.Duration(min(offset, 0)) * time.Second)
 	}
-	if w.now, w.overlap = now.UnixMicro(), new(length.Microseconds()); kind == rows.Date {
+	w.now, w.overlap = now.UnixMicro(), new(length.Microseconds())
+	if kind == rows.Date {
 		w.now, w.overlap = w.now/day.Microseconds(), new(int64((length+day-1)/day))
 	}
 	return nil
@@ -231,7 +235,8 @@ func (w *watermark) admit(values []*string) (bool, error) {
 	case row.mark > w.settled:
 		return false, nil
 	}
-	if w.span.Top = max(w.span.Top, row.mark); w.settled == math.MaxInt64 {
+	w.span.Top = max(w.span.Top, row.mark)
+	if w.settled == math.MaxInt64 {
 		w.span.High = max(w.span.High, min(row.mark, w.now))
 	}
 	if w.window = append(w.window, row); len(w.window) < w.pruneAt {
@@ -261,7 +266,8 @@ func (w *watermark) prune() error {
 		w.span.Floor = max(w.span.From, marks.Behind(w.span.Open.Watermark(w.span.High), w.overlap))
 	}
 	w.window = slices.DeleteFunc(w.window, func(row marked) bool { return row.mark > w.late && row.mark < w.span.Floor })
-	if w.pruneAt = max(w.pruneAt, 2*len(w.window)); len(w.window) <= maxWindow {
+	w.pruneAt = max(w.pruneAt, 2*len(w.window))
+	if len(w.window) <= maxWindow {
 		return nil
 	}
 	if len(w.span.Open) > 0 {

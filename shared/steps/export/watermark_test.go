@@ -97,7 +97,8 @@ func TestEveryRowIsInOneFile(t *testing.T) {
 			got = append(got, strings.Fields(folder(t, site).Get(fmt.Sprintf("202611%02d.csv", day)))...)
 		}
 		slices.Sort(want)
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 	}

@@ -22,7 +22,8 @@ func TestWaitsForEachMarker(t *testing.T) {
 	} {
 		folder.Put(step.comes, "id\n1\n")
 		result, err := load.Run(t.Context(), site, job)
-		if job.Checkpoint = result.Checkpoint; err != nil || result.Summary != step.want {
+		job.Checkpoint = result.Checkpoint
+		if err != nil || result.Summary != step.want {
 			t.Fatalf("after %s: %+v, %v", step.comes, result, err)
 		}
 	}

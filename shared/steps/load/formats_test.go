@@ -169,7 +169,8 @@ func TestControlTotalsSurvivePauses(t *testing.T) {
 		for job.Checkpoint = s.run(job).Checkpoint; job.Checkpoint != nil; job.Checkpoint = s.run(job).Checkpoint {
 			pauses++
 		}
-		if s.expect("select count(*) from t", fmt.Sprint(2*count)); pauses == 0 {
+		s.expect("select count(*) from t", fmt.Sprint(2*count))
+		if pauses == 0 {
 			t.Errorf("%s never paused", name)
 		}
 	}

@@ -178,7 +178,8 @@ func TestIncrementsLoseNoChange(t *testing.T) {
 				s.crm.exec(fmt.Sprintf("replace into orders values (%d, %s, %d)", random.IntN(15), n, clock-random.IntN(4)))
 			}
 			s.run(s.job(l, december(day+1)))
-			switch done = append(done, day+1); random.IntN(4) {
+			done = append(done, day+1)
+			switch random.IntN(4) {
 			case 0:
 				s.run(s.job(l, december(done[random.IntN(len(done))])))
 			case 1:

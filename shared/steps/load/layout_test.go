@@ -127,7 +127,8 @@ func TestIndexesOutliveEveryFailure(t *testing.T) {
 		s.write("in.csv", "id,a\n1,1\n")
 		job := s.job(l, monday)
 		job.Log = &log
-		if s.run(job); !strings.Contains(log.String(), "Dropped 2 indexes") {
+		s.run(job)
+		if !strings.Contains(log.String(), "Dropped 2 indexes") {
 			s.Errorf("the log is %q", &log)
 		}
 		unchanged()

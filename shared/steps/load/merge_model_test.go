@@ -18,7 +18,8 @@ func (r keyedRows) change(random *rand.Rand) {
 	codes, values := []string{"ab", "AB", "ab ", `""`}, []string{"x", "X", "x ", `""`, "", "中"}
 	for range random.IntN(6) {
 		key := fmt.Sprintf("%d,%s", random.IntN(3), codes[random.IntN(len(codes))])
-		if r[key] = values[random.IntN(len(values))]; random.IntN(3) == 0 {
+		r[key] = values[random.IntN(len(values))]
+		if random.IntN(3) == 0 {
 			delete(r, key)
 		}
 	}
@@ -109,7 +110,8 @@ func TestMergesFollowTheSourceAndRollBack(t *testing.T) {
 				starts[len(before)] = maps.Clone(source)
 			}
 			want := maps.Clone(starts[len(before)])
-			if maps.Copy(want, source); !maps.Equal(s.keyedRows(), want) {
+			maps.Copy(want, source)
+			if !maps.Equal(s.keyedRows(), want) {
 				s.Fatalf("after %s the table has %q, want %q", mode, s.keyedRows(), want)
 			}
 		}

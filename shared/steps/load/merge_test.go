@@ -267,7 +267,8 @@ func TestPausedSyncKeepsItsOrderAndRejects(t *testing.T) {
 			job.Checkpoint = result.Checkpoint
 			pauses++
 		}
-		if s.expect("select count(*), min(case when id = 1 then note end) from t", round.want); pauses == 0 {
+		s.expect("select count(*), min(case when id = 1 then note end) from t", round.want)
+		if pauses == 0 {
 			t.Error("the load never paused")
 		}
 	}

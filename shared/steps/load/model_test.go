@@ -40,7 +40,8 @@ func (m modelLoad) apart(other modelLoad) bool {
 
 func (m modelLoad) step() *spec.Load {
 	l := step("id int", "region text", "kind text")
-	if l.AllowEmpty = true; !m.appends {
+	l.AllowEmpty = true
+	if !m.appends {
 		l.Mode = spec.Replace
 	}
 	if m.region != "" {
@@ -127,7 +128,8 @@ func TestLoadsAndRollbacksMatchAModel(t *testing.T) {
 						loads = slices.DeleteFunc(loads, func(m modelLoad) bool { return m.cycle == cycle })
 					}
 				}
-				if s.expect("select id from t order by id", replay(loads)); s.Failed() {
+				s.expect("select id from t order by id", replay(loads))
+				if s.Failed() {
 					s.Fatalf("seed %d, move %d, cycle %s, after %+v", seed, move, cycle, loads)
 				}
 			}

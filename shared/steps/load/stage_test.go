@@ -49,7 +49,8 @@ func TestPausedLoadPublishesOnce(t *testing.T) {
 				s.expect("select to_regclass('t')", "NULL")
 			}
 			// The second invocation's answer is lost, so it is repeated with the same checkpoint.
-			if job.Checkpoint = result.Checkpoint; pauses == 0 {
+			job.Checkpoint = result.Checkpoint
+			if pauses == 0 {
 				s.run(job)
 			}
 			result = s.run(job)

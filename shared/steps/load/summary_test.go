@@ -43,7 +43,8 @@ func TestSummaryFollowsTheDetail(t *testing.T) {
 				}
 				s.write("in.csv", file)
 				s.run(s.job(l, cycle))
-				if s.expectSummary(); i%2 == 0 {
+				s.expectSummary()
+				if i%2 == 0 {
 					stack = append([]string{cycle}, stack...)
 				}
 			}
@@ -86,7 +87,8 @@ func TestSummaryGuards(t *testing.T) {
 		const file = "region,charge,n\na,1.25,1\n"
 		s.exec("create table s (region text, calls int, revenue int, most decimal(12,2), ns int)", "insert into s (region) values ('mine')")
 		s.refuses(defined(s.T, summed), file, "would be lost")
-		if s.exec("delete from s"); s.postgres() {
+		s.exec("delete from s")
+		if s.postgres() {
 			s.refuses(defined(s.T, summed), file, "revenue should come to 1.25, and comes to 1")
 		}
 		s.expectTables("s")
@@ -94,7 +96,8 @@ func TestSummaryGuards(t *testing.T) {
 
 		// A redo may change the summary, unless other loads stand in it.
 		changed := defined(s.T, strings.Replace(summed, "max(", "min(", 1))
-		if s.load(changed, file); s.mysql() {
+		s.load(changed, file)
+		if s.mysql() {
 			s.refuses(defined(s.T, summed), file, "roll the run back first")
 			s.rollBack(changed, monday)
 		}

@@ -114,7 +114,8 @@ func TestRowSecurityDeletesNothing(t *testing.T) {
 			for _, mode := range []spec.Mode{spec.Sync, spec.Replace} {
 				l := step()
 				l.From, l.Mode = from, mode
-				if l.From.Connection = connection; mode == spec.Sync {
+				l.From.Connection = connection
+				if mode == spec.Sync {
 					l.Key = []string{"id"}
 				}
 				s.run(s.job(l, monday))

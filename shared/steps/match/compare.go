@@ -55,7 +55,8 @@ func (m *match) compare(ctx context.Context) error {
 }
 
 func (m *match) count() {
-	if m.counts.Compared++; m.counts.Compared%(1<<16) == 0 && m.job.Progress != nil {
+	m.counts.Compared++
+	if m.counts.Compared%(1<<16) == 0 && m.job.Progress != nil {
 		m.job.Progress(engine.Progress{Rows: m.counts.Compared})
 	}
 }
@@ -194,7 +195,8 @@ func (c *comparison) alone(finding spec.Finding, record cells) error {
 	if finding == spec.OnlyList {
 		count, s = &c.counts.OnlyList, c.list
 	}
-	if *count++; !c.Reports(finding) {
+	*count++
+	if !c.Reports(finding) {
 		return nil
 	}
 	kept, _ := record.cut(s.kept)

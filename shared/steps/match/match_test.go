@@ -112,7 +112,8 @@ func TestIncrementalScreeningMissesNothing(t *testing.T) {
 			site.Expect(t, `select p.id from payments p join entries e on e.code = p.code
 				where not exists (select 1 from hits where source_id = p.id and list_id = e.id)`, "")
 			site.Expect(t, "select source_id from hits group by source_id, list_id having count(*) > 1", "")
-			if job = again(job, 2); random.IntN(4) == 0 {
+			job = again(job, 2)
+			if random.IntN(4) == 0 {
 				job.Rollback = true
 				succeed(t, site, job, "")
 			}

@@ -93,7 +93,8 @@ func (f *findings) add(batch *rows.Batch) bool {
 	for i := range row {
 		var text []byte
 		text, rest = rest.next()
-		if row[i] = (rows.Value{Null: text == nil}); text != nil {
+		row[i] = (rows.Value{Null: text == nil})
+		if text != nil {
 			f.decoders[i].Decode(text, &row[i], batch)
 		}
 	}

@@ -84,10 +84,12 @@ func TestChannels(t *testing.T) {
 	if first.Subject != "daily is done" || first.Text != "north" || first.Kind != spec.AlertNotify || first.Run != "daily/2026-11-30" {
 		t.Errorf("got %+v", first)
 	}
-	if attempt.Attempt = 2; send().ID != first.ID {
+	attempt.Attempt = 2
+	if send().ID != first.ID {
 		t.Error("a retry has another ID")
 	}
-	if attempt.FirstAttempt = 2; send().ID == first.ID {
+	attempt.FirstAttempt = 2
+	if send().ID == first.ID {
 		t.Error("a rerun has the same ID")
 	}
 	attempt.Rollback = true

@@ -73,7 +73,8 @@ func read(result warehouse.Rows, limit int) (t table) {
 	}
 	add(heading)
 	for result.Next() {
-		if t.count++; t.count <= int64(limit) && add(result.Values())*len(t.lines) > maxBytes {
+		t.count++
+		if t.count <= int64(limit) && add(result.Values())*len(t.lines) > maxBytes {
 			t.lines, limit = t.lines[:len(t.lines)-1], 0
 		}
 	}

@@ -188,7 +188,8 @@ func TestKillingWeirEndsTheGroup(t *testing.T) {
 
 func TestRollbackRunsOnlyTheUndo(t *testing.T) {
 	job := stepstest.Job(t, "shell: {run: echo work, undo: echo back}", nil, nil)
-	if job.Rollback = true; !expect(t, job, "Undoing the earlier attempt.\nback\n", fine).Undone {
+	job.Rollback = true
+	if !expect(t, job, "Undoing the earlier attempt.\nback\n", fine).Undone {
 		t.Error("the undo is not reported")
 	}
 	job = script(t, "echo work", nil)

@@ -44,7 +44,8 @@ func TestRollbackWithoutATransaction(t *testing.T) {
 	site := stepstest.Open(t, "sqlite")
 	site.Exec(t, "create table total (n int)", "insert into total values (10)")
 	job := stepstest.Job(t, "sql: {connection: dw, transaction: false, "+adding+"}", nil, nil)
-	if job.Rollback = true; !succeed(t, site, job).Undone {
+	job.Rollback = true
+	if !succeed(t, site, job).Undone {
 		t.Error("the undo is not reported")
 	}
 	site.Expect(t, "select n from total", "0")

@@ -203,7 +203,8 @@ func backupName(name string) string {
 
 func (t *transfer) warnf(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
-	if t.logf("%s.", warning); len(t.warnings) < maxWarnings {
+	t.logf("%s.", warning)
+	if len(t.warnings) < maxWarnings {
 		t.warnings = append(t.warnings, warning)
 	}
 }

@@ -101,7 +101,8 @@ func (t *transfer) checkApart(ctx context.Context, d *destination, sources []eng
 		if err := errors.Join(err, d.location.Remove(ctx, probe)); err != nil {
 			return err
 		}
-		if checked[folder] = true; same {
+		checked[folder] = true
+		if same {
 			return fmt.Errorf("%s is the folder that %s is already in, so removing the source would lose it", d.key, source.File)
 		}
 	}

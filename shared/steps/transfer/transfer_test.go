@@ -109,7 +109,8 @@ func unreliable(t *testing.T, scheme string) files.Location {
 		open, address = sftp.Open, server.URL.String()
 	} else {
 		server := services.FTP(t, scheme)
-		if address = server.URL.String(); os.WriteFile(filepath.Join(server.Dir, ".hang-up-on-STOR"), nil, 0o600) != nil {
+		address = server.URL.String()
+		if os.WriteFile(filepath.Join(server.Dir, ".hang-up-on-STOR"), nil, 0o600) != nil {
 			t.Fatal("cannot prepare the server")
 		}
 	}
@@ -128,7 +129,8 @@ type dying struct {
 }
 
 func (d dying) do(change func() error) error {
-	if *d.left--; *d.left < 0 {
+	*d.left--
+	if *d.left < 0 {
 		return errors.New("crashed")
 	}
 	return change()
@@ -205,7 +207,8 @@ func TestWaits(t *testing.T) {
 	pauses := func(want string) {
 		t.Helper()
 		result := s.run(job)
-		if job.Checkpoint = result.Checkpoint; result.Summary != want || strings.HasPrefix(want, "waiting") != result.ResumeAt.After(time.Now()) {
+		job.Checkpoint = result.Checkpoint
+		if result.Summary != want || strings.HasPrefix(want, "waiting") != result.ResumeAt.After(time.Now()) {
 			t.Errorf("got %+v, want %q", result, want)
 		}
 	}

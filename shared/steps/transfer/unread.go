@@ -38,7 +38,8 @@ func (t *transfer) leaveUnread(ctx context.Context, delivery steps.Delivery) (st
 			continue
 		}
 		read := t.job.Reads[at]
-		if stays[clean], t.left = true, t.left+1; len(versions[clean]) > 0 {
+		stays[clean], t.left = true, t.left+1
+		if len(versions[clean]) > 0 {
 			t.warnf("%s stays where it is, since it has changed since it was read", name)
 		} else {
 			t.warnf("%s stays where it is, since %s did not read it", name, read.Step)
@@ -79,7 +80,8 @@ func companions(read engine.Read, file string) (names []string) {
 	if read.Ready != "" {
 		names = append(names, path.Clean(file+read.Ready))
 	}
-	if base := path.Base(file); read.Control != "" {
+	base := path.Base(file)
+	if read.Control != "" {
 		for _, stem := range []string{base, strings.TrimSuffix(base, path.Ext(base))} {
 			names = append(names, path.Clean(strings.Replace(read.Control, "*", stem, 1)))
 		}

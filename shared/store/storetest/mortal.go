@@ -50,7 +50,8 @@ func (m *Mortal) Commit(ctx context.Context, writes ...store.Write) error {
 	if m.Meanwhile != nil {
 		m.Meanwhile()
 	}
-	if err := m.Store.Commit(ctx, writes...); !m.burn() {
+	err := m.Store.Commit(ctx, writes...)
+	if !m.burn() {
 		return err
 	}
 	return ErrCrashed

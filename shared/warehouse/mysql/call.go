@@ -73,7 +73,8 @@ func (s *session) call(ctx context.Context, reader warehouse.Reader, routine war
 		} else if p.mode == "IN" {
 			return nil, fmt.Errorf("args has no value for its parameter %s", p.name)
 		}
-		if variable := fmt.Sprintf("@weir_%d", i); p.mode != "IN" {
+		variable := fmt.Sprintf("@weir_%d", i)
+		if p.mode != "IN" {
 			if err := s.script(ctx, "set "+variable+" = "+argument); err != nil {
 				return nil, err
 			}

@@ -26,7 +26,8 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 	var fields, sets []string
 	for i, column := range into.Columns {
 		field := Dialect.Quote(column.Name)
-		if variable := fmt.Sprintf("@weir_%d", i); column.Type.Kind == rows.Bytes {
+		variable := fmt.Sprintf("@weir_%d", i)
+		if column.Type.Kind == rows.Bytes {
 			field, sets = variable, append(sets, fmt.Sprintf("%s = unhex(%s)", field, variable))
 		} else if parseType(column.Native).base == "bit" {
 			field, sets = variable, append(sets, fmt.Sprintf("%s = cast(%s as unsigned)", field, variable))

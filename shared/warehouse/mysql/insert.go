@@ -114,11 +114,13 @@ func (in *insertion) run(ctx context.Context, into warehouse.Insertion) (err err
 		}
 		for i := 0; i < batch.Len() && err == nil; i++ {
 			filling.data = in.appendRow(filling.data, batch.Row(i))
-			if filling.bounds = append(filling.bounds, len(filling.data)); len(filling.data) >= limit {
+			filling.bounds = append(filling.bounds, len(filling.data))
+			if len(filling.data) >= limit {
 				err = flush()
 			}
 		}
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 	}

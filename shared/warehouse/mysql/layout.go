@@ -46,7 +46,8 @@ func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Ta
 	partitions := make([]warehouse.Partition, len(found))
 	for i, row := range found {
 		values := warehouse.Text(row[1])
-		if partitions[i].Holds = name + " in (" + values + ")"; hasWord(values, "NULL") {
+		partitions[i].Holds = name + " in (" + values + ")"
+		if hasWord(values, "NULL") {
 			partitions[i].Holds = "(" + partitions[i].Holds + " or " + name + " is null)"
 		}
 		// MariaDB's default partition takes any value, and no other can be added beside it.

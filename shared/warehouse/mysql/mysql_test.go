@@ -133,7 +133,8 @@ func TestTheServerIsGivenNoFile(t *testing.T) {
 	err := db.Transact(t.Context(), nil, func(tx warehouse.Tx) error {
 		return warehouse.ExecAll(t.Context(), tx, "load data local infile 'mysql_test.go' into table t")
 	})
-	if expect(t, db, "select count(*) from t", "0"); err == nil {
+	expect(t, db, "select count(*) from t", "0")
+	if err == nil {
 		t.Error("the statement succeeded")
 	}
 }

@@ -132,7 +132,8 @@ func appendText(to []byte, value driver.Value, column *warehouse.Column) []byte 
 		if bytes.IndexByte(raw, '.') >= 0 {
 			raw = bytes.TrimSuffix(bytes.TrimRight(raw, "0"), []byte("."))
 		}
-		if to = append(to, raw...); kind == rows.TimestampTZ && !bytes.HasPrefix(raw, []byte("0000")) {
+		to = append(to, raw...)
+		if kind == rows.TimestampTZ && !bytes.HasPrefix(raw, []byte("0000")) {
 			to = append(to, "+00"...)
 		}
 		return to
@@ -144,7 +145,8 @@ func (r *result) Close() error {
 	if r.closed {
 		return r.err
 	}
-	if r.closed = true; errors.Is(r.err, io.EOF) {
+	r.closed = true
+	if errors.Is(r.err, io.EOF) {
 		r.err = nil
 	}
 	if r.rows != nil {
@@ -154,7 +156,8 @@ func (r *result) Close() error {
 		r.statement.Close()
 	}
 	r.done()
-	if r.err = explain(r.ctx, cmp.Or(r.err, r.ctx.Err())); r.after != nil {
+	r.err = explain(r.ctx, cmp.Or(r.err, r.ctx.Err()))
+	if r.after != nil {
 		r.err = r.after(r.err)
 	}
 	return r.err

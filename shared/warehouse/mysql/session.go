@@ -69,7 +69,8 @@ func (s *session) close(ctx context.Context) {
 	defer cancel()
 	_, _ = s.conn.ExecContext(cleanup, "rollback", nil)
 	_, err := s.conn.ExecContext(cleanup, "do release_all_locks()", nil)
-	if s.conn.Close(); err != nil && s.badge != "" {
+	s.conn.Close()
+	if err != nil && s.badge != "" {
 		s.endLost(ctx)
 	}
 }
@@ -85,7 +86,8 @@ func (s *session) watch(ctx context.Context) (patient context.Context, done func
 		}
 	})
 	return patient, func() {
-		if close(finished); !unwatch() {
+		close(finished)
+		if !unwatch() {
 			<-stopped
 		}
 		cut()
@@ -119,7 +121,8 @@ func (s *session) exec(ctx context.Context, sql string) (int64, error) {
 	}
 	patient, done := s.watch(ctx)
 	result, err := s.conn.ExecContext(patient, sql, nil)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return 0, explain(ctx, err)
 	}
 	return result.RowsAffected()

@@ -54,7 +54,8 @@ func (s *session) overloads(ctx context.Context, name string) ([][]parameter, er
 			overloads = append(overloads, nil)
 		}
 		// A routine with no parameters may have a row with no type.
-		if last := &overloads[len(overloads)-1]; row[2] != "" {
+		last := &overloads[len(overloads)-1]
+		if row[2] != "" {
 			*last = append(*last, parameter{row[1], row[2], strings.HasPrefix(row[3], "IN"), strings.HasSuffix(row[3], "OUT"), row[4] == "Y"})
 		}
 	}
@@ -106,7 +107,8 @@ func callBlock(routine warehouse.Routine, parameters []parameter) (block string,
 		if !p.out || dataType == "sys_refcursor" {
 			continue
 		}
-		if columns = append(columns, warehouse.Column{Name: name, Type: rows.Type{Kind: kind}}); kind == rows.Bool {
+		columns = append(columns, warehouse.Column{Name: name, Type: rows.Type{Kind: kind}})
+		if kind == rows.Bool {
 			variable = fmt.Sprintf("case when %[1]s then 'true' when not %[1]s then 'false' end", variable)
 		}
 		fmt.Fprintf(&assignments, ":%d := %s; ", len(columns), variable)

@@ -119,7 +119,8 @@ func parseColumns(listed string, charset int) (columns []warehouse.Column, err e
 		fields := strings.SplitN(one, ",", 6)
 		number := func(i int) int { return sqlconn.Number(fields[i]) }
 		t := declared{Field: sqlconn.Field{Type: typeCodes[number(0)], Precision: number(3), Scale: number(4)}, charset: charset}
-		switch size := max(number(2), 1); {
+		size := max(number(2), 1)
+		switch {
 		case t.Type == "":
 			return nil, fmt.Errorf("cannot copy the type of the column %s within the database; convert it in a query", fields[5])
 		case number(1) == national:

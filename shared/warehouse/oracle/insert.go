@@ -126,7 +126,8 @@ func isNational(column warehouse.Column) bool {
 func (in *inserter) send(ctx context.Context, from, to int) error {
 	arrays := make([]driver.Value, len(in.columns))
 	for i, texts := range in.waiting {
-		if arrays[i] = texts[from:to]; isNational(in.columns[i]) {
+		arrays[i] = texts[from:to]
+		if isNational(in.columns[i]) {
 			national := make([]goora.NVarChar, to-from)
 			for j := range national {
 				national[j] = goora.NVarChar(texts[from+j])
@@ -191,7 +192,8 @@ func (in *inserter) sendLong(ctx context.Context, row []rows.Value) error {
 	long := func(i int) bool { return isLong(&row[i], in.columns[i]) }
 	values := make([]driver.Value, len(row))
 	for i, column := range in.columns {
-		switch v := &row[i]; {
+		v := &row[i]
+		switch {
 		case !long(i) && isNational(column):
 			values[i] = goora.NVarChar(bindText(v, column.Type))
 		case !long(i):

@@ -124,7 +124,8 @@ func TestLongTextIsJoinedFromPieces(t *testing.T) {
 	for token := range sqltext.Tokens(literal(text), sqltext.Oracle) {
 		if token.Kind == sqltext.String {
 			piece := strings.ReplaceAll(token.Text[1:len(token.Text)-1], "''", "'")
-			if joined += piece; len(piece) > maxText || !utf8.ValidString(piece) {
+			joined += piece
+			if len(piece) > maxText || !utf8.ValidString(piece) {
 				t.Fatalf("a piece of %d bytes is too long, or cuts a character", len(piece))
 			}
 		}

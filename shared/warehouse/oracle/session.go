@@ -36,7 +36,8 @@ func (s *session) introduce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.schema, s.charset = found[0][0], sqlconn.Number(found[0][1]); s.log == nil {
+	s.schema, s.charset = found[0][0], sqlconn.Number(found[0][1])
+	if s.log == nil {
 		return nil
 	}
 	return s.Script(ctx, "begin dbms_output.enable(null); end;")

@@ -25,19 +25,22 @@ func decode(raw []byte, kind rows.Kind, v *rows.Value, batch *rows.Batch) {
 	case rows.Int, rows.Bool:
 		*v = rows.Value{Int: integer(raw)}
 	case rows.Float:
-		if *v = (rows.Value{Int: integer(raw)}); len(raw) == 4 {
+		*v = (rows.Value{Int: integer(raw)})
+		if len(raw) == 4 {
 			v.Int = int64(math.Float64bits(float64(math.Float32frombits(uint32(v.Int)))))
 		}
 	case rows.Decimal:
 		decodeNumeric(raw, v, batch)
 	case rows.Date:
 		days := integer(raw)
-		if *v = (rows.Value{Int: days + epochDays}); v.Int < firstDay || v.Int > lastDay {
+		*v = (rows.Value{Int: days + epochDays})
+		if v.Int < firstDay || v.Int > lastDay {
 			v.Odd, v.Text = true, oddTime(days, math.MaxInt32, time.Unix(v.Int*24*60*60, 0), "-01-02")
 		}
 	case rows.Timestamp, rows.TimestampTZ:
 		micros := integer(raw)
-		if *v = (rows.Value{Int: micros + epochMicros}); v.Int < firstDay*microsPerDay || v.Int >= (lastDay+1)*microsPerDay {
+		*v = (rows.Value{Int: micros + epochMicros})
+		if v.Int < firstDay*microsPerDay || v.Int >= (lastDay+1)*microsPerDay {
 			layout := "-01-02 15:04:05.999999"
 			if kind == rows.TimestampTZ {
 				layout += "-07"
@@ -93,12 +96,14 @@ func decodeNumeric(raw []byte, v *rows.Value, batch *rows.Batch) {
 		return 0
 	}
 	whole := 0
-	if first := group(weight); weight >= 0 {
+	first := group(weight)
+	if weight >= 0 {
 		for whole = 4 * weight; first > 0; first /= 10 {
 			whole++
 		}
 	}
-	if *v = (rows.Value{Scale: int32(scale)}); whole+scale <= smallDigits {
+	*v = (rows.Value{Scale: int32(scale)})
+	if whole+scale <= smallDigits {
 		for place := weight; place >= -scale/4; place-- {
 			v.Int = v.Int*10000 + group(place)
 		}

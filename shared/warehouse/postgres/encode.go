@@ -28,7 +28,8 @@ var textEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `
 
 func appendText(to []byte, values []rows.Value, types []rows.Type) []byte {
 	for i := range values {
-		if start := len(to); values[i].Null {
+		start := len(to)
+		if values[i].Null {
 			to = append(to, `\N`...)
 		} else if to = values[i].AppendText(to, types[i]); bytes.ContainsAny(to[start:], "\\\t\n\r") {
 			to = append(to[:start], textEscapes.Replace(string(to[start:]))...)

@@ -70,7 +70,8 @@ func (c *copyStream) end() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.err
-	if c.err = io.ErrClosedPipe; errors.Is(err, io.EOF) {
+	c.err = io.ErrClosedPipe
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
@@ -124,7 +125,8 @@ func (c *copyStream) Read(p []byte) (int, error) {
 func (c *copyStream) encode(batch *rows.Batch) {
 	to := c.buffer[:0]
 	for i := range batch.Len() {
-		if to = c.startRow(to, c.width); batch.IsEncoded() {
+		to = c.startRow(to, c.width)
+		if batch.IsEncoded() {
 			to = append(to, batch.Encoded(i)...)
 		} else {
 			to = c.values(to, batch.Row(i), c.types)

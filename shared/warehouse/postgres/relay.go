@@ -44,18 +44,21 @@ type relay struct {
 
 func (r *relay) Write(message []byte) (int, error) {
 	row := bytes.TrimPrefix(message, r.header)
-	if r.header = nil; len(row) == 0 || string(row) == binaryFormat.trailer {
+	r.header = nil
+	if len(row) == 0 || string(row) == binaryFormat.trailer {
 		return len(message), nil
 	}
 	values, ok := bytes.CutPrefix(row, r.start)
 	if !ok {
 		return 0, errors.New("the server sent something other than a row")
 	}
-	if r.count++; r.batch == nil {
+	r.count++
+	if r.batch == nil {
 		r.batch = rows.NewBatch()
 		r.batch.Width = r.width
 	}
-	if r.batch.AddEncoded(values); r.batch.Full() {
+	r.batch.AddEncoded(values)
+	if r.batch.Full() {
 		return len(message), r.flush()
 	}
 	return len(message), nil
@@ -63,7 +66,8 @@ func (r *relay) Write(message []byte) (int, error) {
 
 func (r *relay) flush() error {
 	batch := r.batch
-	if r.batch = nil; batch == nil {
+	r.batch = nil
+	if batch == nil {
 		return nil
 	}
 	return r.each(batch)

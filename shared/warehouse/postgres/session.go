@@ -199,7 +199,8 @@ func (r *result) fill(values []*string, texts []string) []*string {
 	raws := r.reader.Values()
 	row := joined(raws)
 	for i, raw := range raws {
-		if values[i] = nil; raw == nil {
+		values[i] = nil
+		if raw == nil {
 			continue
 		}
 		values[i], texts[i], row = &texts[i], row[:len(raw)], row[len(raw):]

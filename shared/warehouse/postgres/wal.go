@@ -53,7 +53,8 @@ func (db *database) commitNothing(ctx context.Context) error {
 }
 
 func (w *walWaker) sent(bytes int) {
-	if w.due -= bytes; w.due > 0 {
+	w.due -= bytes
+	if w.due > 0 {
 		return
 	}
 	w.due = wakeEvery

@@ -51,7 +51,8 @@ func TestALongCopyWakesTheWALWriterIfAConnectionIsFree(t *testing.T) {
 
 func megabytes(into warehouse.Table, count int) warehouse.Insertion {
 	return warehouse.Insertion{Table: into.SQL, Columns: into.Columns, Next: func() (*rows.Batch, error) {
-		if count--; count < 0 {
+		count--
+		if count < 0 {
 			return nil, io.EOF
 		}
 		return &rows.Batch{Width: 1, Values: []rows.Value{{Text: make([]byte, 1<<20)}}}, nil

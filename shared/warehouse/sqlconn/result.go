@@ -156,7 +156,8 @@ func (r *Result) Close() error {
 	}
 	for r.conn.driver.Drains && r.NextSet() {
 	}
-	if r.closed = true; r.err == io.EOF { //nolint:errorlint // Only a bare io.EOF is the end of the rows.
+	r.closed = true
+	if r.err == io.EOF { //nolint:errorlint // Only a bare io.EOF is the end of the rows.
 		r.err = nil
 	}
 	r.err = r.conn.Note(r.ctx, cmp.Or(r.err, r.rows.Close()))

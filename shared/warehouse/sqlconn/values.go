@@ -39,7 +39,8 @@ func EachRow(into warehouse.Insertion, add func([]rows.Value) error) error {
 			copy(row, batch.Row(i))
 			err = add(row)
 		}
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 	}

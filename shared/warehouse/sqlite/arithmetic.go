@@ -111,7 +111,8 @@ func operands(level []piece) (joined []piece) {
 				whole.word = computed
 			}
 		}
-		if whole.text = strings.Join(texts, " "); run[0].word == "-" && whole.word == computed {
+		whole.text = strings.Join(texts, " ")
+		if run[0].word == "-" && whole.word == computed {
 			whole.text = "weir_subtract(0, " + strings.Join(texts[1:], " ") + ")"
 		}
 		joined, i = append(joined, whole), end

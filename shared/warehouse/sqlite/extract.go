@@ -35,7 +35,8 @@ func (r *result) survey() []warehouse.Column {
 		}
 		scratch.Buffer = scratch.Buffer[:0]
 		for i, text := range r.Values() {
-			if v := (rows.Value{}); text != nil && !odd[i] {
+			v := (rows.Value{})
+			if text != nil && !odd[i] {
 				decoders[i].Decode([]byte(*text), &v, &scratch)
 				odd[i] = v.Odd
 			}

@@ -97,7 +97,8 @@ func (in *inserter) run(statement *sqlite3.Stmt, values []rows.Value) error {
 		if err := in.bind(statement, i+1, &values[i], column); err != nil {
 			return err
 		}
-		if column++; column == len(in.columns) {
+		column++
+		if column == len(in.columns) {
 			column = 0
 		}
 	}

@@ -43,7 +43,8 @@ func (s *session) Call(ctx context.Context, routine warehouse.Routine) (warehous
 	}
 	arguments := make([]string, len(routine.Args))
 	for i, argument := range routine.Args {
-		if arguments[i] = "null"; argument != nil {
+		arguments[i] = "null"
+		if argument != nil {
 			arguments[i] = literal(*argument)
 		}
 	}
@@ -75,7 +76,8 @@ func callProcedure(object string, parameters []parameter, arguments []string) (s
 	var passed, selected []string
 	for i, p := range parameters {
 		variable := fmt.Sprint("@weir_", i)
-		switch name := p.name[1:]; {
+		name := p.name[1:]
+		switch {
 		case p.output:
 			variables, passed = append(variables, variable+" "+p.native), append(passed, p.name+" = "+variable+" output")
 			if slices.Contains([]string{"code", "return_code"}, strings.ToLower(name)) {

@@ -55,7 +55,8 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 		column, _ := table.Column(names.Quote(*row[0]))
 		definition := *row[1]
 		if definition == "" || definition[0] == ' ' {
-			if definition = column.Native + definition; column.NotNull {
+			definition = column.Native + definition
+			if column.NotNull {
 				definition += " not null"
 			}
 		}

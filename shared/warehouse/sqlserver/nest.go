@@ -44,16 +44,19 @@ func (n *nester) read() (tokens []sqltext.Token) {
 	previous := ""
 	for len(n.rest) > 0 && n.rest[0].Text != ")" {
 		token := n.rest[0]
-		if n.rest = n.rest[1:]; token.Text == "(" {
+		n.rest = n.rest[1:]
+		if token.Text == "(" {
 			where := inParentheses
 			if previous == "from" || previous == "join" {
 				where = asTable
 			}
-			if token.Text += n.group(where); len(n.rest) > 0 {
+			token.Text += n.group(where)
+			if len(n.rest) > 0 {
 				token.Text, n.rest = token.Text+")", n.rest[1:]
 			}
 		}
-		if tokens = append(tokens, token); token.Kind > sqltext.Comment {
+		tokens = append(tokens, token)
+		if token.Kind > sqltext.Comment {
 			previous = strings.ToLower(token.Text)
 		}
 	}
@@ -80,7 +83,8 @@ func (n *nester) group(where place) string {
 		return join(tokens)
 	}
 	before := join(tokens)
-	if end := find("from", "where", "group", "order", "union", "except", "intersect"); where == asTable {
+	end := find("from", "where", "group", "order", "union", "except", "intersect")
+	if where == asTable {
 		nameColumns(tokens[:cmp.Or(end+1, len(tokens)+1)-1])
 	}
 	text := join(tokens)

@@ -34,7 +34,8 @@ func limitRows(query string, n int) string {
 		case word == ")":
 			depth--
 		case depth == 0 && token.Kind == sqltext.Word:
-			if outer = append(outer, word); word == "select" || (word == "distinct" || word == "all") && strings.TrimSpace(query[after:token.Offset]) == "" {
+			outer = append(outer, word)
+			if word == "select" || (word == "distinct" || word == "all") && strings.TrimSpace(query[after:token.Offset]) == "" {
 				after = token.End()
 			}
 		}

@@ -35,7 +35,8 @@ func createAndDrop(s suite) {
 			s.must(err)
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into u values (7)"))
 			kept, err := tx.Keep(s.Context(), d.Table("weir_kept"), "select n from u")
-			if s.must(err); kept != 1 {
+			s.must(err)
+			if kept != 1 {
 				s.Errorf("kept %d rows", kept)
 			}
 			return outcome
@@ -62,7 +63,8 @@ func createAndDrop(s suite) {
 		s.Fatal(err)
 	}
 	s.expect("select n from u union all select n from weir_kept", "7; 7")
-	if s.must(drop(nil)); s.exists("u") || s.exists("weir_kept") {
+	s.must(drop(nil))
+	if s.exists("u") || s.exists("weir_kept") {
 		s.Error("a dropped table is still there")
 	}
 }

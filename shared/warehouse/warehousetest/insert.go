@@ -46,7 +46,8 @@ func (s suite) insert(into warehouse.Insertion, cells ...string) error {
 	}
 	want := int64(batch.Len())
 	into.Next = func() (next *rows.Batch, err error) {
-		if next, batch = batch, nil; next == nil {
+		next, batch = batch, nil
+		if next == nil {
 			return nil, io.EOF
 		}
 		return next, nil

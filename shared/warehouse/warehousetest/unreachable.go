@@ -56,7 +56,8 @@ func listen(t *testing.T, serve func(net.Conn)) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if t.Cleanup(func() { listener.Close() }); serve == nil {
+	t.Cleanup(func() { listener.Close() })
+	if serve == nil {
 		listener.Close()
 	}
 	go func() {

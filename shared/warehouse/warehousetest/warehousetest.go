@@ -114,7 +114,8 @@ func (s suite) text(reader warehouse.Reader, sql string) string {
 	for i, row := range found {
 		cells := make([]string, len(row))
 		for j, value := range row {
-			if cells[j] = "NULL"; value != nil {
+			cells[j] = "NULL"
+			if value != nil {
 				cells[j] = *value
 			}
 		}

@@ -101,7 +101,8 @@ func (c *Conn) watch(ctx context.Context, interval time.Duration) {
 		case <-time.After(interval):
 		}
 		silent := func() bool { return c.waiting.Load() > 0 && c.events.Load() == seen }
-		if hangs++; !silent() || c.mayBeWorking(ctx) || !silent() {
+		hangs++
+		if !silent() || c.mayBeWorking(ctx) || !silent() {
 			hangs = 0
 		}
 	}

@@ -77,14 +77,16 @@ func mysql(conn net.Conn, in *bufio.Reader, reject bool) {
 		fmt.Fprintf(conn, "%s%s", []byte{byte(len(body)), 0, 0, sequence}, body)
 	}
 	send(0, "\x0a8.4.0\x00\x01\x00\x00\x0012345678\x00\x09\x82\x2d\x02\x00\x08\x00\x15"+strings.Repeat("\x00", 10)+"123456789012\x00mysql_native_password\x00")
-	if packet(in); reject {
+	packet(in)
+	if reject {
 		send(2, "\xff\x15\x04#28000wrong password "+Password)
 	}
 }
 
 // parrot stands in for the servers whose logins take more than a few lines.
 func parrot(conn net.Conn, in *bufio.Reader, reject bool) {
-	if heard := packet(in); reject {
+	heard := packet(in)
+	if reject {
 		fmt.Fprint(conn, heard)
 	}
 }
@@ -93,7 +95,8 @@ func ftp(conn net.Conn, in *bufio.Reader, reject bool) {
 	fmt.Fprint(conn, "220 ready\r\n")
 	packet(in)
 	fmt.Fprint(conn, "331 go on\r\n")
-	if password := packet(in); reject {
+	password := packet(in)
+	if reject {
 		fmt.Fprint(conn, "530 wrong password: "+password)
 	}
 }
@@ -102,7 +105,8 @@ func smtp(conn net.Conn, in *bufio.Reader, reject bool) {
 	fmt.Fprint(conn, "220 ready\r\n")
 	packet(in)
 	fmt.Fprint(conn, "250-hello\r\n250 AUTH PLAIN\r\n")
-	if login := packet(in); reject {
+	login := packet(in)
+	if reject {
 		fmt.Fprint(conn, "535 wrong password: "+login)
 	}
 }
@@ -113,7 +117,8 @@ func web(conn net.Conn, in *bufio.Reader, reject bool) {
 		return
 	}
 	_, _ = io.Copy(io.Discard, request.Body)
-	if _, password, _ := request.BasicAuth(); reject {
+	_, password, _ := request.BasicAuth()
+	if reject {
 		fmt.Fprintf(conn, "HTTP/1.1 403 wrong password %s\r\nConnection: close\r\n\r\n%[1]s %s", password, request.URL)
 	}
 }
@@ -139,7 +144,8 @@ func inbox(t *testing.T) string {
 		alerts.Add(1)
 	}))
 	t.Cleanup(func() {
-		if server.Close(); alerts.Load() == 0 {
+		server.Close()
+		if alerts.Load() == 0 {
 			t.Error("no alert came")
 		}
 	})

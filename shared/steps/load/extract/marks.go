@@ -109,7 +109,8 @@ func (m *marker) present(zone *time.Location) int64 {
 	if m.serial {
 		return math.MaxInt64
 	}
-	if _, offset := now.In(zone).Zone(); m.column.Type.Kind != rows.TimestampTZ {
+	_, offset := now.In(zone).Zone()
+	if m.column.Type.Kind != rows.TimestampTZ {
 		// Wall time may be the project's or UTC.
 		now = now.Add(time.Duration(min(offset, 0)) * time.Second)
 	}

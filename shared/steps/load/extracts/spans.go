@@ -58,7 +58,8 @@ func (b *Book) add(ctx context.Context, tx warehouse.Tx, span Span) error {
 	if err != nil {
 		return err
 	}
-	if span.Turn, span.Load = 1, b.load; top != nil {
+	span.Turn, span.Load = 1, b.load
+	if top != nil {
 		span.Turn = top.Turn + 1
 	}
 	if err := b.forget(ctx, tx); err != nil {

@@ -135,7 +135,8 @@ func (c *Change) Record(ctx context.Context, loaded int64) error {
 	if c.entry.upserts() && c.entry.Merge.Listed == 0 && c.top.Layer > 0 {
 		return nil
 	}
-	if c.entry.Loaded = loaded; c.entry.At.IsZero() {
+	c.entry.Loaded = loaded
+	if c.entry.At.IsZero() {
 		c.entry.At = time.Now().UTC()
 	}
 	return c.save(ctx, c.tx, c.entry)

@@ -35,7 +35,8 @@ func (h *History) Prune(ctx context.Context, db warehouse.Database, target strin
 			if w := h.job.Writer(); e.Project != w.Project || e.Env != w.Env {
 				continue
 			}
-			if kept[e.Step]++; h.expired(e) || kept[e.Step] > maxCopies {
+			kept[e.Step]++
+			if h.expired(e) || kept[e.Step] > maxCopies {
 				stale = append(stale, e)
 			}
 		}
@@ -68,7 +69,8 @@ func (h *History) expire(ctx context.Context, tx warehouse.Tx, stale entry) erro
 	if err := dropCopy(ctx, tx, e); err != nil {
 		return err
 	}
-	if e.Copy, e.Columns = "", nil; e.Merge != nil {
+	e.Copy, e.Columns = "", nil
+	if e.Merge != nil {
 		e.Merge.Keys = ""
 	}
 	return h.save(ctx, tx, e)

@@ -65,7 +65,8 @@ func (t *Target) design(ctx context.Context, tx warehouse.Tx, columns []warehous
 	if design.Template != nil {
 		given = *design.Template
 		key, err := warehouse.PrimaryKey(ctx, tx, given)
-		if keyed = len(key) > 0; err != nil {
+		keyed = len(key) > 0
+		if err != nil {
 			return design, err
 		}
 	} else {

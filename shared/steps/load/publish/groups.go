@@ -76,7 +76,8 @@ func (g *Groups) Add(columns []Column, batch *rows.Batch) {
 				in.cells[j].add(m.Function, &row[m.column], columns[m.column].Type.Kind)
 			}
 		}
-		if g.rows++; g.size > maxGroupBytes {
+		g.rows++
+		if g.size > maxGroupBytes {
 			g.found = nil
 		}
 	}

@@ -243,7 +243,8 @@ func (e *expiry) expiredIn(ctx context.Context, reader warehouse.Reader, table w
 	for found.Next() && len(values) < maxExpired {
 		text := *found.Values()[0]
 		end, ok := e.endOf(text)
-		if read = read || ok; !ok {
+		read = read || ok
+		if !ok {
 			unread = text
 		} else if !end.After(e.first.Begin) {
 			values = append(values, e.dialect.Value(text, column.Type))

@@ -74,7 +74,8 @@ func (p *publication) newMerge(batch string) *merge {
 	}
 	same := []string{everyRow}
 	for i, c := range p.shape.Columns {
-		if name := d.Quote(c.Name); !slices.Contains(p.shape.Key, i) && !c.Carried {
+		name := d.Quote(c.Name)
+		if !slices.Contains(p.shape.Key, i) && !c.Carried {
 			m.values, same = append(m.values, c.Column), append(same, d.Same("t."+name, "s."+name, c.Column))
 		}
 	}

@@ -146,7 +146,8 @@ func (s *summary) design() {
 		} else if m.Function == "sum" {
 			t = s.shape.Columns[m.column].Declared
 			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision), Scale: t.Scale})
-			if value = part; s.dialect.NoLimits && t.Precision <= moneyDigits {
+			value = part
+			if s.dialect.NoLimits && t.Precision <= moneyDigits {
 				value = s.column("", rows.Type{Kind: rows.Decimal, Precision: realDigits, Scale: t.Scale})
 			}
 		}
@@ -228,7 +229,8 @@ func (s *summary) touched(ctx context.Context, own string) (inSummary, inParts s
 		if err != nil {
 			return "", "", err
 		}
-		if merged, _ := s.summarised.Column(key.Name); !hasNull {
+		merged, _ := s.summarised.Column(key.Name)
+		if !hasNull {
 			among := fmt.Sprintf(" in (select %s from %s where %s)", name, s.parts.SQL, own)
 			inSummary, inParts = inSummary+" and "+s.dialect.Quote(merged.Name)+among, inParts+" and "+name+among
 		}

@@ -48,7 +48,8 @@ func (j Join) run(table *Table, build, probe Stream) error {
 		if built != nil {
 			return built.add(key, value)
 		}
-		if table.add(key, value, j.Distinct); table.size <= j.Memory || len(table.entries) == 1 {
+		table.add(key, value, j.Distinct)
+		if table.size <= j.Memory || len(table.entries) == 1 {
 			return nil
 		}
 		if len(table.chains) == 1 {

@@ -35,7 +35,8 @@ func TestAJoinFindsTheSamePairsInAnyMemory(t *testing.T) {
 		for j, probed := range probe {
 			for i, built := range build {
 				if built == probed {
-					if want[[2]string{strconv.Itoa(i), strconv.Itoa(j)}]++; distinct {
+					want[[2]string{strconv.Itoa(i), strconv.Itoa(j)}]++
+					if distinct {
 						break
 					}
 				}
