@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // inputFormat is the version of what executions and machines send. They outlive an upgrade of the functions.
@@ -44,7 +45,7 @@ func (o *Orchestrator) Serve(ctx context.Context, e *engine.Engine, request Requ
 	if input.Format != inputFormat {
 		return fmt.Errorf("the execution's input has format %d, and this release of Weir reads format %d; start runs with weir run", input.Format, inputFormat)
 	}
-	pass := engine.Pass{RunID: engine.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
+	pass := engine.Pass{RunID: jobs.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
 	ask := engine.Ask{Pass: pass, Step: request.Step, Token: request.Token}
 	var answer engine.Answer
 	switch request.Errand {

@@ -20,7 +20,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -174,7 +174,7 @@ func (a *app) commandLine(words ...string) string {
 	return strings.Join(line, " ")
 }
 
-func (a *app) runLine(id engine.RunID) string {
+func (a *app) runLine(id jobs.RunID) string {
 	return a.commandLine("run", id.Group, "--cycle", id.Cycle)
 }
 
@@ -186,7 +186,7 @@ func (a *app) withOwnFlags(message string) string {
 }
 
 // sayWhoCarriesOn follows a command that has recorded a change.
-func (a *app) sayWhoCarriesOn(s *session, runs ...engine.RunID) {
+func (a *app) sayWhoCarriesOn(s *session, runs ...jobs.RunID) {
 	if s.runtime == nil {
 		a.err.Print(screen.Plain, "The run carries on by itself. To see it: %s", a.commandLine("status", runs[0].String()))
 		return
@@ -207,15 +207,15 @@ func (a *app) sayWhoCarriesOn(s *session, runs ...engine.RunID) {
 	a.err.Print(screen.Plain, "Unless weir serve is running, carry on with: %s", strings.Join(lines, "\n  and then: "))
 }
 
-func parseID(text string) (engine.StepID, error) {
-	id, err := engine.ParseID(text)
+func parseID(text string) (jobs.StepID, error) {
+	id, err := jobs.ParseID(text)
 	if err != nil {
 		return id, usageError{err}
 	}
 	return id, nil
 }
 
-func parseStep(text string) (engine.StepID, error) {
+func parseStep(text string) (jobs.StepID, error) {
 	id, err := parseID(text)
 	if err == nil && id.Name == "" {
 		return id, usagef("%s is a run: name one of its steps, as in %[1]s/STEP. weir status %[1]s lists them", id.RunID)

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type backfill struct {
@@ -152,7 +153,7 @@ func cyclesReached(cycles []string, progress engine.BackfillProgress) int {
 }
 
 func (b *backfill) look(ctx context.Context, s *session, cycle string) (engine.RunStatus, error) {
-	id := engine.RunID{Group: b.group, Cycle: cycle}
+	id := jobs.RunID{Group: b.group, Cycle: cycle}
 	status, err := s.Status(ctx, id)
 	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
 		return engine.RunStatus{Run: id.String(), Status: engine.Stopped, Reason: "it was deleted"}, nil
@@ -169,7 +170,7 @@ func (b *backfill) report(s *session, total int) error {
 	if err := b.show(runs, func() { b.out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total) }); err != nil || len(unfinished) == 0 {
 		return err
 	}
-	id, err := engine.ParseID(unfinished[0].Run)
+	id, err := jobs.ParseID(unfinished[0].Run)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/proof"
 )
@@ -171,7 +172,7 @@ func (a *app) verify(ctx context.Context, s *session, file, keyFile string) erro
 }
 
 func changesSince(ctx context.Context, s *session, certificate engine.Certificate) string {
-	id, _ := engine.ParseID(certificate.Run) // it is signed
+	id, _ := jobs.ParseID(certificate.Run) // it is signed
 	var current engine.Certificate
 	signed, err := s.Certificate(ctx, id.RunID)
 	if err == nil {

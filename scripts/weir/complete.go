@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -44,7 +45,7 @@ func (a *app) completeGates(command *cobra.Command, args []string, _ string) (of
 // completeIDs offers runs and then, once one is typed, its steps.
 func (a *app) completeIDs(command *cobra.Command, args []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 	_ = a.calling(func(ctx context.Context, s *session, _ []string) error {
-		if id, err := engine.ParseID(typed); err == nil && strings.Count(typed, "/") == 2 {
+		if id, err := jobs.ParseID(typed); err == nil && strings.Count(typed, "/") == 2 {
 			run, err := s.Status(ctx, id.RunID)
 			for _, step := range run.Steps {
 				offers = append(offers, id.Step(step.Name).String())
@@ -62,7 +63,7 @@ func (a *app) completeIDs(command *cobra.Command, args []string, typed string) (
 
 // completeSiblings offers the names of the steps in the run of the command's argument.
 func (a *app) completeSiblings(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	id, _ := engine.ParseID(strings.Join(args, ""))
+	id, _ := jobs.ParseID(strings.Join(args, ""))
 	prefix := id.RunID.String() + "/"
 	offers, _ := a.completeIDs(command, nil, prefix)
 	for i, offer := range offers {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/console"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (a *app) consoleCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) consoleCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeIDs,
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) (err error) {
-			var id engine.StepID
+			var id jobs.StepID
 			if len(args) > 0 {
 				if id, err = parseID(args[0]); err != nil {
 					return err
@@ -36,7 +36,7 @@ func (a *app) consoleCommand() *cobra.Command {
 	}
 }
 
-func (a *app) consoleLink(ctx context.Context, s *session, id engine.StepID) (string, error) {
+func (a *app) consoleLink(ctx context.Context, s *session, id jobs.StepID) (string, error) {
 	address, err := a.remoteURL()
 	if s.runtime != nil {
 		address, err = s.runtime.ServedAt()

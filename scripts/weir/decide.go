@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -70,7 +71,7 @@ func (a *app) deciding(request *engine.DecisionRequest, command *cobra.Command) 
 	return command
 }
 
-func (a *app) printDecided(ctx context.Context, s *session, id engine.StepID, decided engine.Decided) {
+func (a *app) printDecided(ctx context.Context, s *session, id jobs.StepID, decided engine.Decided) {
 	if !decided.DryRun {
 		a.out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(), actorName(decided.Actor), decided.Evidence[:shortDigest])
 	}

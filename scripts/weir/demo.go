@@ -17,7 +17,7 @@ import (
 	"github.com/weir-etl/weir/examples"
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/console"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -53,7 +53,7 @@ const (
 	demoQuery       = "select max(day) as latest_day from mart_customers"
 )
 
-var demoWaiting = engine.RunID{Group: "daily", Cycle: "2026-12-01"}.Step("customers_gate")
+var demoWaiting = jobs.RunID{Group: "daily", Cycle: "2026-12-01"}.Step("customers_gate")
 
 // demoRun is started by someone other than the reader, who may then approve it.
 func demoRun(group, cycle string) []string {
@@ -129,7 +129,7 @@ func (a *app) demo(ctx context.Context) error {
 		a.out.Print(screen.Cyan, "  %s", stage.commandLine("serve"))
 		a.out.Print(screen.Plain, "The gate waits in the inbox. Once you are signed in, these lead straight there:")
 		a.out.Print(screen.Plain, "  The gate:       http://%s%s", defaultListen, console.Path(demoWaiting))
-		a.out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen, console.Path(engine.StepID{RunID: demoWaiting.RunID}))
+		a.out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen, console.Path(jobs.StepID{RunID: demoWaiting.RunID}))
 		a.out.Print(screen.Plain, "Or stay in the terminal: %s", stage.commandLine("evidence", demoWaiting.String()))
 	})
 }

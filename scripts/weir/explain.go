@@ -7,11 +7,12 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // explain says how a run stands, why, and what to type next.
-func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status engine.RunStatus) {
+func (a *app) explain(to *screen.Screen, s *session, id jobs.RunID, status engine.RunStatus) {
 	if status.Rollback != "" && status.Status != engine.Running {
 		to.Print(screen.Red, "The rollback is unfinished: %s\n  Finish it:  %s\n  Give it up: %s", status.Reason,
 			a.commandLine("rollback", status.Rollback), a.commandLine("stop", id.String()))
@@ -21,7 +22,7 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 		to.Print(screen.Yellow, "%s", notice)
 	}
 	if len(status.ChangedSince) > 0 {
-		first := engine.RunID{Group: id.Group, Cycle: status.ChangedSince[0]}
+		first := jobs.RunID{Group: id.Group, Cycle: status.ChangedSince[0]}
 		to.Print(screen.Yellow, "An earlier cycle has changed since this run began: %s. To redo those that follow it: %s",
 			strings.Join(status.ChangedSince, ", "), a.commandLine("rerun", first.String(), "--through", cmp.Or(status.Through, id.Cycle)))
 	}
@@ -56,7 +57,7 @@ func (a *app) explain(to *screen.Screen, s *session, id engine.RunID, status eng
 		to.Print(screen.Cyan, "%s is running.", id)
 	case engine.Pending:
 		to.Print(screen.Yellow, "%s is pending: %s", id, status.Reason)
-		if other, err := engine.ParseID(status.WaitsFor); err == nil {
+		if other, err := jobs.ParseID(status.WaitsFor); err == nil {
 			to.Print(screen.Plain, "  See to it:  %s", a.runLine(other.RunID))
 			if other.Group == id.Group {
 				to.Print(screen.Plain, "  Or drop it: %s", a.commandLine("stop", status.WaitsFor))
@@ -79,7 +80,7 @@ func (a *app) rerunLine(status engine.RunStatus) string {
 	return a.commandLine("rerun", status.Run)
 }
 
-func (a *app) offerDecisions(to *screen.Screen, id engine.StepID, run engine.RunStatus, flags ...string) {
+func (a *app) offerDecisions(to *screen.Screen, id jobs.StepID, run engine.RunStatus, flags ...string) {
 	line := func(words ...string) string {
 		return a.commandLine(slices.Concat(words, flags, []string{"--note", "WHY"})...)
 	}
@@ -109,7 +110,7 @@ func origin(run engine.RunStatus, audit string) string {
 	return name
 }
 
-func (a *app) explainFailure(to *screen.Screen, id engine.StepID, step engine.StepStatus, rerun string) {
+func (a *app) explainFailure(to *screen.Screen, id jobs.StepID, step engine.StepStatus, rerun string) {
 	if step.Decision != nil && step.Decision.Choice == engine.ChoiceReject {
 		to.Print(screen.Red, "%s was %s", id, step.Reason)
 		to.Print(screen.Plain, "  Once the data is put right:  %s", rerun)

@@ -7,10 +7,11 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // summaryOf adds when held rows were published or discarded. The summary itself says if they are still held.
-func summaryOf(result engine.Result) string {
+func summaryOf(result jobs.Result) string {
 	switch evidence.FateOf(result.Held) {
 	case evidence.Published:
 		return result.Summary + "; " + evidence.DescribeHold(result.Held, clock)
@@ -46,7 +47,7 @@ func explainHeld(to *screen.Screen, run engine.RunStatus) {
 }
 
 // sayWhoPublishes follows an approval or a skip, which on one machine only records the decision.
-func (a *app) sayWhoPublishes(ctx context.Context, s *session, id engine.StepID) {
+func (a *app) sayWhoPublishes(ctx context.Context, s *session, id jobs.StepID) {
 	if s.runtime == nil {
 		return
 	}

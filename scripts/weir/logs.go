@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // stepLog is as much of one attempt's log as has been read.
@@ -29,7 +30,7 @@ type stepLog struct {
 type logReader struct {
 	*app
 	s    *session
-	id   engine.StepID
+	id   jobs.StepID
 	logs map[string]*stepLog
 	all  []*stepLog
 	// last is the log that was printed last, and midLine is set if it stopped within a line.

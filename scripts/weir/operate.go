@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -87,7 +88,7 @@ func (o *operation) command(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.StepID) error {
+func (o *operation) do(ctx context.Context, s *session, watch *watch, id jobs.StepID) error {
 	if err := o.locateFile(s); err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 		case o.choice != engine.ChoiceSkip:
 			o.err.Print(screen.Plain, "To start it again: %s", o.runLine(id.RunID))
 			// Runs of other groups wait for this one, but its own later cycles go on without it.
-			if later := slices.DeleteFunc(runsOf(done.Redo), func(run engine.RunID) bool { return run.Group != id.Group }); len(later) > 0 {
+			if later := slices.DeleteFunc(runsOf(done.Redo), func(run jobs.RunID) bool { return run.Group != id.Group }); len(later) > 0 {
 				o.sayWhoCarriesOn(s, later...)
 			}
 		}
@@ -122,12 +123,12 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id engine.
 }
 
 // takesFiles is false of a stop or a delete, which must work even while the files are broken.
-func (o *operation) takesFiles(id engine.StepID) bool {
+func (o *operation) takesFiles(id jobs.StepID) bool {
 	return o.choice == engine.ChoiceRerun || o.choice == engine.ChoiceRollback || o.choice == engine.ChoiceSkip && id.Name == ""
 }
 
 // preview shows what the operation would do once the changed files are applied, and applies none.
-func (o *operation) preview(ctx context.Context, s *session, id engine.StepID) (engine.Operated, error) {
+func (o *operation) preview(ctx context.Context, s *session, id jobs.StepID) (engine.Operated, error) {
 	trial := o.request
 	trial.DryRun = true
 	if o.takesFiles(id) {
@@ -141,7 +142,7 @@ func (o *operation) preview(ctx context.Context, s *session, id engine.StepID) (
 }
 
 // carryOut does what the user has been shown, or nothing.
-func (o *operation) carryOut(ctx context.Context, s *session, id engine.StepID) (engine.Operated, error) {
+func (o *operation) carryOut(ctx context.Context, s *session, id jobs.StepID) (engine.Operated, error) {
 	if o.request.DryRun {
 		return o.preview(ctx, s, id)
 	}
@@ -175,7 +176,7 @@ func (o *operation) locateFile(s *session) (err error) {
 	return err
 }
 
-func (o *operation) awaitRollback(ctx context.Context, s *session, watch *watch, id engine.StepID) error {
+func (o *operation) awaitRollback(ctx context.Context, s *session, watch *watch, id jobs.StepID) error {
 	again := o.commandLine("rollback", strings.TrimSuffix(id.String(), "/"))
 	status, err := watch.follow(ctx, s, id.RunID)
 	switch {
@@ -228,9 +229,9 @@ func printAffected(to *screen.Screen, what string, run engine.Affected, dryRun b
 	}
 }
 
-func runsOf(affected []engine.Affected) (runs []engine.RunID) {
+func runsOf(affected []engine.Affected) (runs []jobs.RunID) {
 	for _, run := range affected {
-		id, _ := engine.ParseID(run.Run) // the API wrote it
+		id, _ := jobs.ParseID(run.Run) // the API wrote it
 		runs = append(runs, id.RunID)
 	}
 	return runs

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (a *app) rejectsCommand() *cobra.Command {
@@ -52,10 +53,10 @@ func (a *app) rejectsCommand() *cobra.Command {
 }
 
 // rejectPages visits an attempt's rejects a page at a time, since there may be millions.
-type rejectPages func(visit func([]engine.Reject) error) error
+type rejectPages func(visit func([]jobs.Reject) error) error
 
-func (a *app) rejectPages(ctx context.Context, s *session, id engine.StepID, attempt int, file string) rejectPages {
-	return func(visit func([]engine.Reject) error) error {
+func (a *app) rejectPages(ctx context.Context, s *session, id jobs.StepID, attempt int, file string) rejectPages {
+	return func(visit func([]jobs.Reject) error) error {
 		for page, found := (engine.Page{Attempt: attempt}), false; ; {
 			part, err := s.Rejects(ctx, id, page)
 			if err != nil || len(part.Rejects) == 0 {
@@ -65,7 +66,7 @@ func (a *app) rejectPages(ctx context.Context, s *session, id engine.StepID, att
 				return err
 			}
 			page = engine.Page{Attempt: part.Attempt, Offset: part.Next}
-			rows := slices.DeleteFunc(part.Rejects, func(r engine.Reject) bool { return file != "" && r.File != file && path.Base(r.File) != file })
+			rows := slices.DeleteFunc(part.Rejects, func(r jobs.Reject) bool { return file != "" && r.File != file && path.Base(r.File) != file })
 			if len(rows) == 0 {
 				continue
 			}
@@ -79,7 +80,7 @@ func (a *app) rejectPages(ctx context.Context, s *session, id engine.StepID, att
 
 func (a *app) listRejects(pages rejectPages) error {
 	list := jsonList{to: a.out}
-	err := pages(func(page []engine.Reject) error {
+	err := pages(func(page []jobs.Reject) error {
 		if !a.json {
 			a.out.Table(rejectsTable(page))
 			return nil
@@ -96,7 +97,7 @@ func (a *app) listRejects(pages rejectPages) error {
 	return list.close()
 }
 
-func rejectsTable(rows []engine.Reject) *screen.Table {
+func rejectsTable(rows []jobs.Reject) *screen.Table {
 	table := screen.NewTable("FILE", "LINE", "COLUMN", "VALUE", "REASON")
 	for _, row := range rows {
 		table.AddText(row.File, cmp.Or(row.Key, strconv.FormatInt(row.Line, 10)), row.Column, row.Value, row.Reason)
@@ -116,7 +117,7 @@ type rejectCount struct {
 
 func (a *app) countRejects(pages rejectPages) error {
 	counts, byCause := []*rejectCount{}, map[[2]string]*rejectCount{}
-	err := pages(func(page []engine.Reject) error {
+	err := pages(func(page []jobs.Reject) error {
 		for _, row := range page {
 			cause := [2]string{row.Column, row.Reason}
 			if byCause[cause] == nil {

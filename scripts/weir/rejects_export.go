@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -28,7 +28,7 @@ type rejectsFile struct {
 	file *os.File
 	out  *bufio.Writer
 	// first is the first row. Its layout is the file's.
-	first   engine.Reject
+	first   jobs.Reject
 	charset encoding.Encoding
 	// closing ends the elements that hold XML's records.
 	closing string
@@ -41,7 +41,7 @@ var formulaStart = regexp.MustCompile(`(^|[,;\t|])"?([=@]|[-+][^,;\t|]*[(!])`)
 
 func (a *app) exportRejects(pages rejectPages, path string) error {
 	f := &rejectsFile{path: path}
-	err := pages(func(page []engine.Reject) error {
+	err := pages(func(page []jobs.Reject) error {
 		for _, row := range page {
 			if err := f.add(row); err != nil {
 				return err
@@ -65,7 +65,7 @@ func (a *app) exportRejects(pages rejectPages, path string) error {
 	return nil
 }
 
-func (f *rejectsFile) add(row engine.Reject) error {
+func (f *rejectsFile) add(row jobs.Reject) error {
 	if f.file == nil {
 		if err := f.create(row); err != nil {
 			return err
@@ -80,11 +80,11 @@ func (f *rejectsFile) add(row engine.Reject) error {
 	return f.write(row.Record + "\n")
 }
 
-func (f *rejectsFile) create(first engine.Reject) (err error) {
+func (f *rejectsFile) create(first jobs.Reject) (err error) {
 	f.first = first
 	if first.Layout == nil {
 		// The rows came from a table, and each is a JSON object.
-		f.first.Layout = &engine.Layout{Format: "jsonl"}
+		f.first.Layout = &jobs.Layout{Format: "jsonl"}
 	}
 	layout := f.first.Layout
 	if f.charset, err = rows.Encoding(layout.Encoding); err != nil {

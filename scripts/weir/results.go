@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // resultFlags are those of weir logs that search the result log.
@@ -95,7 +96,7 @@ func describeRows(r engine.ResultEntry) string {
 	return ""
 }
 
-func rowCounts(counts engine.RowCounts) string {
+func rowCounts(counts jobs.RowCounts) string {
 	text := fmt.Sprintf("%d read, %d loaded, %d rejected", counts.Read, counts.Loaded, counts.Rejected)
 	if counts.Filtered > 0 {
 		text += fmt.Sprintf(", %d filtered", counts.Filtered)

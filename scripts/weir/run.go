@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 )
 
@@ -76,7 +77,7 @@ func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.
 	if err != nil {
 		return err
 	}
-	id, err := engine.ParseID(started.Run)
+	id, err := jobs.ParseID(started.Run)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const maxSample = 10_000
@@ -25,13 +26,13 @@ func (a *app) sample(ctx context.Context, s *session, request engine.SampleReque
 		}
 	})
 	a.err.Print(screen.Plain, "This was a sample: nothing was run or published.")
-	if err == nil && slices.ContainsFunc(samples, func(s engine.Sample) bool { return s.Error != "" }) {
+	if err == nil && slices.ContainsFunc(samples, func(s jobs.Sample) bool { return s.Error != "" }) {
 		return exitFailed
 	}
 	return err
 }
 
-func (a *app) printSample(sample engine.Sample) {
+func (a *app) printSample(sample jobs.Sample) {
 	switch {
 	case sample.Skipped != "":
 		a.out.Print(screen.Plain, "%s was not tried: %s", sample.Step, sample.Skipped)

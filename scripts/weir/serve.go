@@ -18,6 +18,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 )
 
@@ -127,7 +128,7 @@ func (a *app) offerConsole(ctx context.Context, s *session, flags serveFlags) er
 	if !console.IsLoopback(flags.listen) || flags.public != "" || flags.oidc.Issuer != "" {
 		return nil
 	}
-	link, err := a.consoleLink(ctx, s, engine.StepID{})
+	link, err := a.consoleLink(ctx, s, jobs.StepID{})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -96,7 +97,7 @@ func runDetail(run engine.RunStatus) string {
 	return firstLine(run.Reason)
 }
 
-func (a *app) listAttempts(ctx context.Context, s *session, id engine.StepID) error {
+func (a *app) listAttempts(ctx context.Context, s *session, id jobs.StepID) error {
 	attempts, err := s.Attempts(ctx, id)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // watch shows a run as it goes: on a terminal as a live table, and otherwise as a line for each change.
@@ -46,7 +47,7 @@ func notify(to chan<- struct{}) {
 }
 
 // follow returns once the run has ended or waits for a person.
-func (w *watch) follow(ctx context.Context, s *session, id engine.RunID) (engine.RunStatus, error) {
+func (w *watch) follow(ctx context.Context, s *session, id jobs.RunID) (engine.RunStatus, error) {
 	if w.screen.Width > 0 {
 		defer w.live.Draw(&screen.Table{})
 	}

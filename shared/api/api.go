@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -34,11 +35,11 @@ type Options struct {
 
 // Runner reads from a project's connections.
 type Runner interface {
-	ReadAtGate(ctx context.Context, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
+	ReadAtGate(ctx context.Context, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
 	Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error
 	Probe(ctx context.Context, project *spec.Project, connection string) error
 	Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (infer.Inference, error)
-	Sample(ctx context.Context, jobs []engine.Job, rows, maxBytes int) []engine.Sample
+	Sample(ctx context.Context, jobs []jobs.Job, rows, maxBytes int) []jobs.Sample
 }
 
 type server struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -19,7 +20,7 @@ type Matches struct {
 	QueryResult
 	More bool `json:"more"`
 	// Held is set, and there are no rows, if the results have not been published.
-	Held *engine.Hold `json:"held,omitempty"`
+	Held *jobs.Hold `json:"held,omitempty"`
 }
 
 type matchesQuery struct {

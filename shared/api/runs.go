@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const runPath = "/api/runs/{group}/{cycle}"
@@ -15,7 +16,7 @@ type RunPath struct {
 	Cycle string `path:"cycle" maxLength:"200" pattern:"^[^/]+$"`
 }
 
-func (p RunPath) run() engine.RunID { return engine.RunID{Group: p.Group, Cycle: p.Cycle} }
+func (p RunPath) run() jobs.RunID { return jobs.RunID{Group: p.Group, Cycle: p.Cycle} }
 
 func (s *server) routeRuns() {
 	type listing struct {

@@ -5,11 +5,12 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (s *server) routeSamples() {
 	route(s, call{name: "sample", method: http.MethodPost, path: "/api/samples", summary: "Try a group's loads on their first rows", role: Operator},
-		func(ctx context.Context, _ engine.Actor, in *struct{ Body engine.SampleRequest }) ([]engine.Sample, error) {
+		func(ctx context.Context, _ engine.Actor, in *struct{ Body engine.SampleRequest }) ([]jobs.Sample, error) {
 			project, err := s.Project(ctx)
 			if err != nil {
 				return nil, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -16,7 +17,7 @@ type StepPath struct {
 	Step string `path:"step" maxLength:"200"`
 }
 
-func (p StepPath) step() engine.StepID { return p.run().Step(p.Step) }
+func (p StepPath) step() jobs.StepID { return p.run().Step(p.Step) }
 
 func (s *server) routeSteps() {
 	route(s, call{name: "evidence", method: http.MethodGet, path: stepPath + "/evidence", summary: "What an audit found", role: Viewer},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const workerPath = "/api/workers/{host}/{id}"
@@ -22,7 +23,7 @@ func (p WorkerPath) worker(actor engine.Actor) engine.Worker {
 
 // Receipt answers a worker's dispatch.
 type Receipt struct {
-	Halt engine.Halt `json:"halt,omitempty"`
+	Halt jobs.Halt `json:"halt,omitempty"`
 }
 
 // Only weir worker uses these calls, so their bodies are left out of the OpenAPI document.

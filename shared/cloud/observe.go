@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/cloud/names"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
@@ -41,7 +42,7 @@ func (o observer) observe(ctx context.Context, event engine.Event) {
 }
 
 // announce sends an alert to the stack's topic.
-func (o observer) announce(ctx context.Context, alert engine.Alert) error {
+func (o observer) announce(ctx context.Context, alert alerts.Alert) error {
 	message := strings.TrimSpace(alert.Text + "\n" + alert.Link)
 	_, err := o.sns.Publish(ctx, &sns.PublishInput{TopicArn: &o.topic, Subject: new(subject(o.stack + ": " + alert.Subject)), Message: &message})
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -155,7 +156,7 @@ func allowed(point engine.Point) string {
 const trendsPerPage = 48
 
 type trendsView struct {
-	ID                    engine.StepID
+	ID                    jobs.StepID
 	Charts                []chart
 	Attempt               int
 	From, To, Total, Back int

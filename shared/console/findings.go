@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -29,7 +30,7 @@ type findings struct {
 }
 
 type checkView struct {
-	engine.CheckResult
+	jobs.CheckResult
 	Outcome string
 	// Look is the status whose shape and colour it takes.
 	Look  string
@@ -84,7 +85,7 @@ func layFindings(found engine.Evidence, charts []chart) *findings {
 			f.Doubts = append(f.Doubts, sentence(reason))
 		}
 	}
-	if uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check engine.CheckResult) bool { return check.Uncompared == "" }); len(uncompared) > 0 {
+	if uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check jobs.CheckResult) bool { return check.Uncompared == "" }); len(uncompared) > 0 {
 		f.Doubts = append(f.Doubts, steps.Count(int64(len(uncompared)), "check")+" lacked an earlier figure to compare with.")
 	}
 	if f.OnlyPublished() {
@@ -94,12 +95,12 @@ func layFindings(found engine.Evidence, charts []chart) *findings {
 	return f
 }
 
-func viewCheck(check engine.CheckResult, sections []evidence.Section) checkView {
+func viewCheck(check jobs.CheckResult, sections []evidence.Section) checkView {
 	view := checkView{CheckResult: check, Outcome: evidence.Outcomes[check.Status], Look: "failed"}
 	switch {
-	case check.Status == engine.CheckPassed:
+	case check.Status == jobs.CheckPassed:
 		view.Look = "succeeded"
-	case check.Status == engine.CheckDisabled:
+	case check.Status == jobs.CheckDisabled:
 		view.Look = "skipped"
 	case check.Severity == spec.SeverityWarn:
 		view.Look, view.Outcome = "warning", view.Outcome+", only a warning"
@@ -111,15 +112,15 @@ func viewCheck(check engine.CheckResult, sections []evidence.Section) checkView 
 }
 
 func (f *findings) headline() (string, evidence.Tone) {
-	counts, tone := map[engine.CheckStatus]int64{}, evidence.Doubt
+	counts, tone := map[jobs.CheckStatus]int64{}, evidence.Doubt
 	for _, check := range f.Checks {
 		counts[check.Status]++
 	}
 	if len(f.Troubled) > 0 && f.Troubled[0].Look == "failed" {
 		tone = evidence.Bad
 	}
-	failed, erred := counts[engine.CheckFailed], counts[engine.CheckErred]
-	ran := failed + erred + counts[engine.CheckPassed]
+	failed, erred := counts[jobs.CheckFailed], counts[jobs.CheckErred]
+	ran := failed + erred + counts[jobs.CheckPassed]
 	all := steps.Count(ran, "check")
 	switch {
 	case f.OnlyPublished():

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -14,7 +15,7 @@ const gateTrends, gateHops = 12, 60
 
 // gateView is an audit's page, whether or not it waits.
 type gateView struct {
-	ID       engine.StepID
+	ID       jobs.StepID
 	Run      engine.RunStatus
 	Step     engine.StepStatus
 	Attempts []engine.Attempt

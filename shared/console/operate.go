@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -34,7 +35,7 @@ type operateView struct {
 	confirmation
 	operationWords
 	Choice             engine.Choice
-	ID                 engine.StepID
+	ID                 jobs.StepID
 	Name, Effect, Back string
 	Request            engine.OperationRequest
 	Params             []paramField

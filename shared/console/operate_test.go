@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const runOfDay = "/runs/daily/2026-11-30"
@@ -41,7 +42,7 @@ func TestAFormSentManyTimesAtOnceIsDoneOnce(t *testing.T) {
 			clicks.Go(func() { f.expect(f.send(operator, http.MethodPost, c.path, c.form), http.StatusSeeOther) })
 		}
 		clicks.Wait()
-		entries, err := f.engine.Ledger(t.Context(), engine.RunID{Group: "daily", Cycle: c.cycle})
+		entries, err := f.engine.Ledger(t.Context(), jobs.RunID{Group: "daily", Cycle: c.cycle})
 		must(t, err)
 		entries = slices.DeleteFunc(entries, func(entry engine.Entry) bool { return entry.Event != c.event || entry.Actor.Name != "night-shift" })
 		if len(entries) != 1 {

@@ -12,13 +12,14 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // runHead is the top of each of a run's tabs, for the template "run-head".
 type runHead struct {
 	engine.RunStatus
-	ID      engine.RunID
+	ID      jobs.RunID
 	Tab     string
 	Actions []operatorAction
 }
@@ -73,7 +74,7 @@ func (s stepLine) Took() string {
 	return took(s.Started, s.Ended)
 }
 
-func unpublished(hold *engine.Hold) bool { return hold != nil && hold.Published.IsZero() }
+func unpublished(hold *jobs.Hold) bool { return hold != nil && hold.Published.IsZero() }
 
 type runView struct {
 	runHead
@@ -84,7 +85,7 @@ type runView struct {
 	Counts  []statusCount
 	Only    engine.Status
 	Pager   pager
-	Rows    engine.RowCounts
+	Rows    jobs.RowCounts
 	// Unpublished counts the loaded rows that are held or discarded.
 	Unpublished int64
 	Held        evidence.Batches

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type sendBackView struct {
-	ID engine.StepID
+	ID jobs.StepID
 	engine.DecisionRequest
 	// From is the run whose steps are offered: the audit's own, or one of Needed.
 	From    string
@@ -60,7 +61,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	if request.To != "" {
 		page.Redo = preview.Redo
 	}
-	if to, err := engine.ParseID(request.To); err == nil {
+	if to, err := jobs.ParseID(request.To); err == nil {
 		page.From = to.RunID.String()
 	}
 	found, err := v.api.Evidence(v.ctx, id, 0)
@@ -68,7 +69,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 		return err
 	}
 	page.Needed = slices.Sorted(maps.Keys(found.NeededRuns))
-	from, err := engine.ParseID(page.From)
+	from, err := jobs.ParseID(page.From)
 	if err != nil {
 		return refusal(http.StatusBadRequest, "%v", err)
 	}

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Link is the address at which a secret from the API's create-link signs a person in, and leads to Path(id).
-func Link(address, secret string, id engine.StepID) string {
+func Link(address, secret string, id jobs.StepID) string {
 	link := strings.TrimRight(address, "/") + "/signin/link?code=" + secret
 	if id.Cycle != "" {
 		link += "&next=" + url.QueryEscape(Path(id))
@@ -18,7 +19,7 @@ func Link(address, secret string, id engine.StepID) string {
 }
 
 // Path is that of an audit's page or, with no step name, a run's.
-func Path(id engine.StepID) string {
+func Path(id jobs.StepID) string {
 	if id.Name == "" {
 		return runPath(id.RunID.String())
 	}

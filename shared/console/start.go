@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func groupPath(group string) string { return "/groups/" + url.PathEscape(group) }
@@ -34,7 +35,7 @@ func startPage(v *visit) error {
 	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete), Early: v.field("early") != ""}
 	request := engine.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
-	existing, _ := v.api.Status(v.ctx, engine.RunID{Group: group.Group, Cycle: page.Cycle})
+	existing, _ := v.api.Status(v.ctx, jobs.RunID{Group: group.Group, Cycle: page.Cycle})
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
 	if request.Previewed = v.confirmed(); request.Previewed != "" {
 		started, err := v.api.Start(v.ctx, request)

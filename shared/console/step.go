@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type stepView struct {
@@ -22,7 +23,7 @@ type stepView struct {
 	Tail bool
 	// These link to other parts of the log, where it has them.
 	Start, Earlier, Later, End string
-	Rejects                    []engine.Reject
+	Rejects                    []jobs.Reject
 }
 
 func (s stepView) Path() string { return stepPath(s.Run, s.Name) }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // visit is one request that has been admitted.
@@ -44,11 +44,11 @@ func (v *visit) field(name string) string {
 }
 
 // run and step read the parameters of runPattern and stepPattern.
-func (v *visit) run() engine.RunID {
-	return engine.RunID{Group: v.r.PathValue("group"), Cycle: v.r.PathValue("cycle")}
+func (v *visit) run() jobs.RunID {
+	return jobs.RunID{Group: v.r.PathValue("group"), Cycle: v.r.PathValue("cycle")}
 }
 
-func (v *visit) step() engine.StepID { return v.run().Step(v.r.PathValue("step")) }
+func (v *visit) step() jobs.StepID { return v.run().Step(v.r.PathValue("step")) }
 
 // runPath is the page of a run that is written GROUP/CYCLE.
 func runPath(run string) string {

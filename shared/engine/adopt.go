@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -35,12 +37,12 @@ type AdoptedStep struct {
 
 // adopter is one step of the group.
 type adopter struct {
-	job Job
-	Claims
+	job jobs.Job
+	jobs.Claims
 }
 
 // replaces is false of another group that is still defined.
-func (a *adopter) replaces(rival Claim) bool {
+func (a *adopter) replaces(rival jobs.Claim) bool {
 	return rival.Writer == a.job.Writer() || rival.Owner.Group == a.job.ID.Group || !slices.Contains(a.job.Groups, rival.Owner.Group)
 }
 
@@ -56,10 +58,10 @@ func (e *Engine) Adopt(ctx context.Context, actor Actor, group string, request A
 	}
 	if request.Step == "" && request.From == "" {
 		if err = e.findClaims(ctx, adopters); err == nil {
-			adoption.choose(adopters)
+			chooseWriters(adoption, adopters)
 		}
 	} else {
-		adopters, err = adoption.force(adopters, request)
+		adopters, err = forceWriter(adoption, adopters, request)
 	}
 	// Under their new names, the steps may meet further claims.
 	if err == nil {
@@ -85,7 +87,7 @@ func (e *Engine) Adopt(ctx context.Context, actor Actor, group string, request A
 		if a.job.Step.Host != "" || len(a.Rivals) == 0 && request.From == "" {
 			continue
 		}
-		taken := slices.DeleteFunc(slices.Clone(a.Rivals), func(rival Claim) bool { return !a.replaces(rival) })
+		taken := slices.DeleteFunc(slices.Clone(a.Rivals), func(rival jobs.Claim) bool { return !a.replaces(rival) })
 		if err := e.options.Runner.TakeOver(ctx, a.job, taken); err != nil {
 			return adopted, refuse(Conflict, "%s has not taken over, so adopt again: %s", a.job.ID.Name, err)
 		}
@@ -105,16 +107,16 @@ func (a *adopter) account(forced bool) (steps []AdoptedStep) {
 }
 
 // adopters describes the group's steps as its latest run would have them. Their jobs share the adoption's Steps.
-func (e *Engine) adopters(ctx context.Context, name string) ([]*adopter, Adoption, error) {
+func (e *Engine) adopters(ctx context.Context, name string) ([]*adopter, jobs.Adoption, error) {
 	head, newest, err := e.newest(ctx)
 	if err != nil {
-		return nil, Adoption{}, err
+		return nil, jobs.Adoption{}, err
 	}
 	group, err := newest.group(name)
 	if err != nil {
-		return nil, Adoption{}, err
+		return nil, jobs.Adoption{}, err
 	}
-	adoption := Adoption{At: now(), Steps: map[string]Writer{}}
+	adoption := jobs.Adoption{At: now(), Steps: map[string]jobs.Writer{}}
 	maps.Copy(adoption.Steps, head.Adopted[name].Steps)
 	cycle, err := newest.cycle(StartRequest{Group: name})
 	if err != nil {
@@ -136,10 +138,10 @@ func (e *Engine) adopters(ctx context.Context, name string) ([]*adopter, Adoptio
 	}
 	var adopters []*adopter
 	for _, step := range group.Steps {
-		job, err := Assignment{
-			ID: RunID{Group: name, Cycle: cycle.Name}.Step(step.Name), Project: newest.Project, Version: newest.ID, Env: newest.Env,
+		job, err := jobs.Assignment{
+			ID: jobs.RunID{Group: name, Cycle: cycle.Name}.Step(step.Name), Project: newest.Project, Version: newest.ID, Env: newest.Env,
 			State: head.State, Params: params, Attempt: 1, Adoption: adoption, Groups: slices.Collect(maps.Keys(newest.Project.Groups)),
-		}.job()
+		}.Job()
 		if err != nil {
 			return nil, adoption, refuse(Invalid, "%s", err)
 		}
@@ -161,15 +163,15 @@ func (e *Engine) findClaims(ctx context.Context, adopters []*adopter) (err error
 	return nil
 }
 
-// choose gives each step that has published nothing the name of the writer whose rows it is to replace.
-func (adoption Adoption) choose(adopters []*adopter) {
-	var former Writer
+// chooseWriters gives each step that has published nothing the name of the writer whose rows it is to replace.
+func chooseWriters(adoption jobs.Adoption, adopters []*adopter) {
+	var former jobs.Writer
 	// Namesakes are paired first, and then steps that have been renamed.
 	for _, namesakes := range []bool{true, false} {
 		for _, a := range adopters {
-			at := slices.IndexFunc(a.Rivals, func(rival Claim) bool {
+			at := slices.IndexFunc(a.Rivals, func(rival jobs.Claim) bool {
 				inUse := slices.ContainsFunc(adopters, func(other *adopter) bool { return other.job.Writer() == rival.Writer })
-				alike := rival.Loads == (a.job.Step.AsLoad() != nil) && (!namesakes || rival.Owner.Step == a.job.ID.Name)
+				alike := rival.Loads == a.job.Step.FillsTable() && (!namesakes || rival.Owner.Step == a.job.ID.Name)
 				return alike && !inUse && a.replaces(rival)
 			})
 			if !a.Known && at >= 0 {
@@ -180,7 +182,7 @@ func (adoption Adoption) choose(adopters []*adopter) {
 	}
 	// Steps that name no table, such as exports with their watermarks, follow the others, unless the group has a past of its own.
 	hasPast := slices.ContainsFunc(adopters, func(a *adopter) bool { return a.Named && a.Known && a.job.Writer() == a.job.Self() })
-	if hasPast || former == (Writer{}) {
+	if hasPast || former == (jobs.Writer{}) {
 		return
 	}
 	for _, a := range adopters {
@@ -191,8 +193,8 @@ func (adoption Adoption) choose(adopters []*adopter) {
 	}
 }
 
-// force gives one step the name that was asked for, and returns that step alone.
-func (adoption Adoption) force(adopters []*adopter, request AdoptRequest) ([]*adopter, error) {
+// forceWriter gives one step the name that was asked for, and returns that step alone.
+func forceWriter(adoption jobs.Adoption, adopters []*adopter, request AdoptRequest) ([]*adopter, error) {
 	if request.Step == "" || request.From == "" {
 		return nil, refuse(Invalid, "--step and --from go together")
 	}
@@ -215,18 +217,26 @@ func (adoption Adoption) force(adopters []*adopter, request AdoptRequest) ([]*ad
 	return named, nil
 }
 
-func (e *Engine) storeAdoption(ctx context.Context, group string, adoption Adoption, entry Entry) error {
+func (e *Engine) storeAdoption(ctx context.Context, group string, adoption jobs.Adoption, entry Entry) error {
 	return untilSettled(func() error {
 		head, err := e.head(ctx)
 		if err != nil {
 			return err
 		}
 		if head.Adopted == nil {
-			head.Adopted = map[string]Adoption{}
+			head.Adopted = map[string]jobs.Adoption{}
 		}
 		head.Adopted[group] = adoption
 		var c change
 		c.putHead(head, entry)
 		return e.commit(ctx, &c)
 	})
+}
+
+func parseWriter(text string) (jobs.Writer, error) {
+	parts := strings.Split(text, "/")
+	if len(parts) != 4 || strings.Contains("/"+text+"/", "//") {
+		return jobs.Writer{}, refuse(Invalid, "%q is not a writer: write PROJECT/ENV/GROUP/STEP", text)
+	}
+	return jobs.Writer{Project: parts[0], Env: parts[1], Group: parts[2], Step: parts[3]}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -154,12 +155,12 @@ type Outlook struct {
 	// Active is false once the run has ended or waits for a person.
 	Active bool
 	// WaitsOn names the runs whose changes may let this one go on. Idle is set if nothing else will.
-	WaitsOn []RunID
+	WaitsOn []jobs.RunID
 	Idle    bool
 }
 
 // Outlook reads the whole run, and offers workers the steps that are ready for them.
-func (e *Engine) Outlook(ctx context.Context, id RunID) (Outlook, error) {
+func (e *Engine) Outlook(ctx context.Context, id jobs.RunID) (Outlook, error) {
 	v, err := e.view(ctx, id)
 	if err != nil {
 		return Outlook{}, err

@@ -11,23 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/alerts"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
-
-// Alert is a message for people. It may arrive more than once, with the same ID. It never quotes data, since it
-// may end up in e-mail.
-type Alert struct {
-	ID      string         `json:"id"`
-	Kind    spec.AlertKind `json:"kind"`
-	Project string         `json:"project"`
-	Run     string         `json:"run,omitempty"`
-	Step    string         `json:"step,omitempty"`
-	At      time.Time      `json:"at"`
-	Subject string         `json:"subject"`
-	Text    string         `json:"text"`
-	Link    string         `json:"link,omitempty"`
-}
 
 const (
 	sendTimeout = 20 * time.Second
@@ -39,8 +27,8 @@ const (
 // unsentAlert is stored with the change that it tells of, until every channel has taken it.
 type unsentAlert struct {
 	stored
-	Alert Alert  `json:"alert"`
-	About StepID `json:"about"`
+	Alert alerts.Alert `json:"alert"`
+	About jobs.StepID  `json:"about"`
 	// Sent holds a digest of each channel that has it.
 	Sent    []string  `json:"sent,omitempty"`
 	Tries   int       `json:"tries,omitempty"`
@@ -52,8 +40,8 @@ func (u *unsentAlert) key() store.Key {
 }
 
 // alert adds one to a change. about has no cycle if the alert is of no run.
-func (c *change) alert(kind spec.AlertKind, about StepID, subject, advice string) {
-	unsent := unsentAlert{About: about, Alert: Alert{ID: rand.Text(), Kind: kind, Step: about.Name, At: now(), Subject: subject, Text: subject + ".\n" + advice}}
+func (c *change) alert(kind spec.AlertKind, about jobs.StepID, subject, advice string) {
+	unsent := unsentAlert{About: about, Alert: alerts.Alert{ID: rand.Text(), Kind: kind, Step: about.Name, At: now(), Subject: subject, Text: subject + ".\n" + advice}}
 	if about.Cycle != "" {
 		unsent.Alert.Run = about.RunID.String()
 	}
@@ -132,14 +120,14 @@ func (e *Engine) sendAlert(ctx context.Context, project *spec.Project, unsent *u
 }
 
 // channels returns the ways to send a kind of alert, each under a lasting name.
-func (e *Engine) channels(project *spec.Project, kind spec.AlertKind) map[string]func(context.Context, Alert) error {
-	ways := map[string]func(context.Context, Alert) error{}
+func (e *Engine) channels(project *spec.Project, kind spec.AlertKind) map[string]func(context.Context, alerts.Alert) error {
+	ways := map[string]func(context.Context, alerts.Alert) error{}
 	if e.options.Announce != nil {
 		ways["runtime"] = e.options.Announce
 	}
 	for _, channel := range project.Alerts {
 		if channel.Takes(kind) {
-			ways[digestOf(fmt.Appendf(nil, "%q", channel))[:12]] = func(ctx context.Context, alert Alert) error {
+			ways[digestOf(fmt.Appendf(nil, "%q", channel))[:12]] = func(ctx context.Context, alert alerts.Alert) error {
 				return e.options.Runner.Send(ctx, project, channel, alert)
 			}
 		}
@@ -147,7 +135,7 @@ func (e *Engine) channels(project *spec.Project, kind spec.AlertKind) map[string
 	return ways
 }
 
-func (e *Engine) addressed(project *spec.Project, unsent *unsentAlert) Alert {
+func (e *Engine) addressed(project *spec.Project, unsent *unsentAlert) alerts.Alert {
 	alert, about := unsent.Alert, unsent.About
 	alert.Project = project.Name
 	if e.options.URL == "" || about.Cycle == "" {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -39,8 +40,8 @@ func (w *world) wantSent(t *testing.T, kinds ...spec.AlertKind) {
 
 func TestAnAlertIsKeptUntilItIsSent(t *testing.T) {
 	w := alerting(t, "", "steps: [{name: only, shell: x}]")
-	w.work = func(context.Context, engine.Job) (engine.Result, error) {
-		return engine.Result{}, errors.New("customer 4472 is wrong")
+	w.work = func(context.Context, jobs.Job) (jobs.Result, error) {
+		return jobs.Result{}, errors.New("customer 4472 is wrong")
 	}
 	w.sendError = errors.New("the channel is down")
 	w.start()
@@ -95,7 +96,7 @@ func TestAWorkersRepeatedDispatchCountsOnce(t *testing.T) {
 	if _, err := w.Receive(t.Context(), engine.Worker{Host: "etl1", ID: "1", Name: "another"}, dispatch); err == nil {
 		t.Error("another token reported on the step")
 	}
-	for _, report := range []*engine.WorkReport{nil, nil, {}, {Error: "late"}} {
+	for _, report := range []*jobs.WorkReport{nil, nil, {}, {Error: "late"}} {
 		dispatch.Report = report
 		_, err := w.Receive(t.Context(), worker, dispatch)
 		w.must(err)
@@ -108,9 +109,9 @@ func TestAWorkersRepeatedDispatchCountsOnce(t *testing.T) {
 
 func TestRetentionKeepsTheLedgerAndEvidence(t *testing.T) {
 	w := alerting(t, "retention: 30 days,", "steps: [{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}, hold: false}}, "+reviewStep+"]")
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		fmt.Fprint(job.Log, "said")
-		return finding(job, engine.CheckPassed), job.Reject(engine.Reject{Line: 2})
+		return finding(job, jobs.CheckPassed), job.Reject(jobs.Reject{Line: 2})
 	}
 	w.start()
 	w.settle()

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -19,9 +19,9 @@ var errNoArrivals = &Refusal{Ground: Conflict, Message: "files start this group'
 // taken is a file that a group has seen. It is stored under its name, and under its content.
 type taken struct {
 	stored
-	File Input `json:"file"`
+	File jobs.Input `json:"file"`
 	// Run is the one that took the content.
-	Run RunID `json:"run"`
+	Run jobs.RunID `json:"run"`
 	// Unwanted files are for no step, and have not been taken.
 	Unwanted bool `json:"unwanted,omitempty"`
 	// Left is the SHA-256 of a later content that waits for a person.
@@ -65,7 +65,7 @@ func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, r
 		if err := e.get(ctx, arrivalKey(group, "content", file.SHA256), &byContent); err != nil {
 			return err
 		}
-		switch twin := slices.ContainsFunc(run.Arrivals, func(other Input) bool { return other.SHA256 == file.SHA256 }); {
+		switch twin := slices.ContainsFunc(run.Arrivals, func(other jobs.Input) bool { return other.SHA256 == file.SHA256 }); {
 		case twin:
 			// The next look catches it, once the first is on record.
 		case byContent.exists():
@@ -96,7 +96,7 @@ func (e *Engine) takeArrivals(ctx context.Context, c *change, newest *version, r
 }
 
 // passOver notes a file whose content has been taken before. Unless it was only touched, that raises an alert.
-func (e *Engine) passOver(ctx context.Context, group string, file Input, byName, first taken) error {
+func (e *Engine) passOver(ctx context.Context, group string, file jobs.Input, byName, first taken) error {
 	var c change
 	c.put(arrivalKey(group, "name", file.File), byName.revision, taken{File: file, Run: first.Run})
 	if byName.File.SHA256 != file.SHA256 {
@@ -106,7 +106,7 @@ func (e *Engine) passOver(ctx context.Context, group string, file Input, byName,
 	return e.commitUnlessBeaten(ctx, &c)
 }
 
-func describeArrivals(files []Input) string {
+func describeArrivals(files []jobs.Input) string {
 	names := make([]string, len(files))
 	for i, file := range files {
 		names[i] = file.File
@@ -115,31 +115,31 @@ func describeArrivals(files []Input) string {
 }
 
 // leaveUnwanted raises one alert for a file that no load would read. It stays for a later version to take.
-func (e *Engine) leaveUnwanted(ctx context.Context, group string, file Input, byName taken, known bool) error {
+func (e *Engine) leaveUnwanted(ctx context.Context, group string, file jobs.Input, byName taken, known bool) error {
 	if known {
 		return nil
 	}
 	var c change
 	c.put(arrivalKey(group, "name", file.File), byName.revision, taken{File: file, Unwanted: true})
-	c.alert(spec.AlertArrival, RunID{Group: group}.Step(""), fmt.Sprintf("%s has arrived for %s, but no load's from.file matches it, so it is left where it is", file.File, group),
+	c.alert(spec.AlertArrival, jobs.RunID{Group: group}.Step(""), fmt.Sprintf("%s has arrived for %s, but no load's from.file matches it, so it is left where it is", file.File, group),
 		"Rename the file, or change the pattern and apply that.")
 	return e.commitUnlessBeaten(ctx, &c)
 }
 
 // wanted is false if the group has loads of the watched files, and none of them would read this one.
-func wanted(version *version, run *runRecord, file Input) bool {
+func wanted(version *version, run *runRecord, file jobs.Input) bool {
 	group := version.Project.Groups[run.ID.Group]
 	loads := slices.DeleteFunc(slices.Clone(group.Steps), func(step *spec.Step) bool { return !group.Watch().Feeds(step) })
 	return len(loads) == 0 || slices.ContainsFunc(loads, func(step *spec.Step) bool { return *step.Enabled && picks(version, run, step, file) })
 }
 
 // picks is true if the load's path does not expand, so that the load gets to say why.
-func picks(version *version, run *runRecord, load *spec.Step, file Input) bool {
-	macros, err := macrosOf(version.Project, run.ID.Step(load.Name), run.Params)
+func picks(version *version, run *runRecord, load *spec.Step, file jobs.Input) bool {
+	macros, err := jobs.MacrosOf(version.Project, run.ID.Step(load.Name), run.Params)
 	if err != nil {
 		return true
 	}
-	pattern, err := macros.Path(load.Load.From.File)
+	pattern, err := macros.Path(load.LoadedFile())
 	return err != nil || file.Matches(pattern)
 }
 
@@ -147,11 +147,5 @@ func picks(version *version, run *runRecord, load *spec.Step, file Input) bool {
 func passedBy(version *version, run *runRecord, step *spec.Step) bool {
 	watch := version.Project.Groups[run.ID.Group].Watch()
 	return watch != nil && watch.Feeds(step) && run.Files[step.Name] == "" &&
-		!slices.ContainsFunc(run.Arrivals, func(file Input) bool { return picks(version, run, step, file) })
-}
-
-// Matches tells whether a file's name fits a glob. One that is not valid fits nothing.
-func (i Input) Matches(pattern string) bool {
-	matched, _ := path.Match(path.Clean(pattern), path.Clean(i.File))
-	return matched
+		!slices.ContainsFunc(run.Arrivals, func(file jobs.Input) bool { return picks(version, run, step, file) })
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -17,10 +18,10 @@ func (w *world) dieIn(step string) (revive func()) {
 	claimed, revived, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	options := w.options
 	options.Owner, options.Observe = "dead", nil
-	options.Runner = &world{work: func(context.Context, engine.Job) (engine.Result, error) {
+	options.Runner = &world{work: func(context.Context, jobs.Job) (jobs.Result, error) {
 		close(claimed)
 		<-revived
-		return engine.Result{Summary: "from the dead"}, nil
+		return jobs.Result{Summary: "from the dead"}, nil
 	}}
 	w.options.Alive = func(owner string) bool { return owner != "dead" }
 	w.Engine = engine.New(w.options)
@@ -45,8 +46,8 @@ func TestAnInterruptedStepRepeatsOnlyIfThatIsSafe(t *testing.T) {
 	} {
 		t.Run(action, func(t *testing.T) {
 			w := setUp(t, "[{name: only, "+action+"}]")
-			w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-				return engine.Result{Summary: fmt.Sprint("first attempt ", job.FirstAttempt)}, nil
+			w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
+				return jobs.Result{Summary: fmt.Sprint("first attempt ", job.FirstAttempt)}, nil
 			}
 			w.start()
 			revive := w.dieIn("only")
@@ -72,7 +73,7 @@ func TestAStepThatKeepsDyingFails(t *testing.T) {
 
 func TestBackOffDoubles(t *testing.T) {
 	w := setUp(t, "[{name: only, shell: x, retries: 3, retry_delay: 10ms}]")
-	w.work = func(context.Context, engine.Job) (engine.Result, error) { return engine.Result{}, errors.New("no") }
+	w.work = func(context.Context, jobs.Job) (jobs.Result, error) { return jobs.Result{}, errors.New("no") }
 	w.start()
 	w.settle()
 	attempts, err := w.Attempts(t.Context(), theRun.Step("only"))
@@ -93,13 +94,13 @@ func TestAPausedAttemptContinuesWithItsCheckpointAndOutput(t *testing.T) {
 	w := setUp(t, "[{name: only, shell: x}]")
 	// Three bytes a character, so that a page ends inside one.
 	long := strings.Repeat("中", 200_000)
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		fmt.Fprint(job.Log, long)
-		err := job.Reject(engine.Reject{Record: long})
+		err := job.Reject(jobs.Reject{Record: long})
 		if job.Checkpoint == nil {
-			return engine.Result{Checkpoint: []byte("7")}, err
+			return jobs.Result{Checkpoint: []byte("7")}, err
 		}
-		return engine.Result{Summary: "from " + string(job.Checkpoint)}, err
+		return jobs.Result{Summary: "from " + string(job.Checkpoint)}, err
 	}
 	w.start()
 	if step := w.settle().Steps[0]; step.Attempt != 1 || step.Summary != "from 7" {
@@ -124,9 +125,9 @@ func TestAPausedAttemptContinuesWithItsCheckpointAndOutput(t *testing.T) {
 
 func TestAStepFailsBeforeItsFunctionDies(t *testing.T) {
 	w := setUp(t, "[{name: only, shell: x}]")
-	w.work = func(ctx context.Context, _ engine.Job) (engine.Result, error) {
+	w.work = func(ctx context.Context, _ jobs.Job) (jobs.Result, error) {
 		<-ctx.Done()
-		return engine.Result{}, ctx.Err()
+		return jobs.Result{}, ctx.Err()
 	}
 	w.start()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)

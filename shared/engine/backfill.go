@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -109,7 +110,7 @@ func (e *Engine) StartBackfill(ctx context.Context, actor Actor, group string, r
 	})
 	if err == nil && !request.DryRun {
 		_, unstarted := e.AdvanceBackfill(context.WithoutCancel(ctx), group, plan.Range)
-		e.leaveToTick(ctx, RunID{Group: group}, unstarted)
+		e.leaveToTick(ctx, jobs.RunID{Group: group}, unstarted)
 	}
 	return plan, err
 }
@@ -206,7 +207,7 @@ func (e *Engine) startNextCycle(ctx context.Context, progress *BackfillProgress)
 	if err := e.get(ctx, b.key(), b); err != nil || b.Next == "" {
 		return false, err
 	}
-	going, err := inParallel(b.Going, func(cycle string) (*view, error) { return e.view(ctx, RunID{Group: b.Group, Cycle: cycle}) })
+	going, err := inParallel(b.Going, func(cycle string) (*view, error) { return e.view(ctx, jobs.RunID{Group: b.Group, Cycle: cycle}) })
 	if err != nil {
 		return false, err
 	}
@@ -258,7 +259,7 @@ func (e *Engine) cycleAfterNext(ctx context.Context, b Backfill) (string, error)
 }
 
 // makeRoom lets a backfill go on at once when one of its runs has gone as far as it can. Otherwise the next tick does.
-func (e *Engine) makeRoom(ctx context.Context, id RunID) {
+func (e *Engine) makeRoom(ctx context.Context, id jobs.RunID) {
 	if e.options.OneCommand {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
@@ -149,10 +150,10 @@ func TestABackfillNeedsNoParametersToCarryRunsOn(t *testing.T) {
 
 func TestABackfillOfAWatchedGroupCreatesNoRun(t *testing.T) {
 	w := setUp(t, "[{name: a, shell: x}], cycle: day, schedule: {watch: {file: 'in/*'}}")
-	w.work, w.files = failing("a"), []engine.Input{{File: "in/1", Stamp: "one"}}
+	w.work, w.files = failing("a"), []jobs.Input{{File: "in/1", Stamp: "one"}}
 	w.start()
 	w.drain()
-	w.work, w.files = failing(), append(w.files, engine.Input{File: "in/2", Stamp: "two"})
+	w.work, w.files = failing(), append(w.files, jobs.Input{File: "in/2", Stamp: "two"})
 	w.backfill(week)
 	w.drain()
 	w.wantRuns("s")

@@ -1,9 +1,13 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/weir-etl/weir/shared/jobs"
+)
 
 // baselines returns what the same audit found in the previous scheduled cycle, and a year ago.
-func (e *Engine) baselines(ctx context.Context, w *claimed) (previous, lastYear *Baseline, err error) {
+func (e *Engine) baselines(ctx context.Context, w *claimed) (previous, lastYear *jobs.Baseline, err error) {
 	project, group := w.version.Project, w.id.Group
 	calendar, err := project.Calendar(group)
 	if err != nil {
@@ -17,15 +21,15 @@ func (e *Engine) baselines(ctx context.Context, w *claimed) (previous, lastYear 
 	if err != nil {
 		return nil, nil, err
 	}
-	if previous, err = e.accepted(ctx, RunID{Group: group, Cycle: before.Name}.Step(w.id.Name)); err != nil {
+	if previous, err = e.accepted(ctx, jobs.RunID{Group: group, Cycle: before.Name}.Step(w.id.Name)); err != nil {
 		return nil, nil, err
 	}
-	lastYear, err = e.accepted(ctx, RunID{Group: group, Cycle: calendar.LastYear(cycle).Name}.Step(w.id.Name))
+	lastYear, err = e.accepted(ctx, jobs.RunID{Group: group, Cycle: calendar.LastYear(cycle).Name}.Step(w.id.Name))
 	return previous, lastYear, err
 }
 
 // accepted returns nil unless the audit's current attempt passed or was approved.
-func (e *Engine) accepted(ctx context.Context, id StepID) (*Baseline, error) {
+func (e *Engine) accepted(ctx context.Context, id jobs.StepID) (*jobs.Baseline, error) {
 	var run runRecord
 	var step stepRecord
 	if err := e.get(ctx, stepKey(id), &step); err != nil || step.Latest.Status != Succeeded || step.Latest.Evidence == "" {
@@ -39,5 +43,5 @@ func (e *Engine) accepted(ctx context.Context, id StepID) (*Baseline, error) {
 	for i := range evidence.Checks {
 		evidence.Checks[i].Rows = nil
 	}
-	return &Baseline{Cycle: id.Cycle, Findings: evidence.Findings}, err
+	return &jobs.Baseline{Cycle: id.Cycle, Findings: evidence.Findings}, err
 }

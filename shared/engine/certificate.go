@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -56,13 +57,13 @@ type CertifiedStep struct {
 	Version string         `json:"version,omitempty"`
 	Needed  map[string]int `json:"needed,omitempty"`
 	Ended   time.Time      `json:"ended,omitzero"`
-	Result
+	jobs.Result
 	Evidence    string `json:"evidence,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Tables are the slices that an audit checked, with their rows.
-	Tables []AuditedTable `json:"tables,omitempty"`
+	Tables []jobs.AuditedTable `json:"tables,omitempty"`
 	// Checks come without their samples, so that a certificate can be handed on. Evidence covers those.
-	Checks []CheckResult `json:"checks,omitempty"`
+	Checks []jobs.CheckResult `json:"checks,omitempty"`
 }
 
 // PublicKey returns the key that checks this state's certificates.
@@ -75,7 +76,7 @@ func (e *Engine) PublicKey(ctx context.Context) (proof.PublicKey, error) {
 }
 
 // Certificate signs a run's record as it stands, having checked its ledger and evidence.
-func (e *Engine) Certificate(ctx context.Context, id RunID) (Certificate, error) {
+func (e *Engine) Certificate(ctx context.Context, id jobs.RunID) (Certificate, error) {
 	certificate, err := e.unsigned(ctx, id, map[string]Certificate{})
 	if err != nil {
 		return Certificate{}, err
@@ -90,7 +91,7 @@ func (e *Engine) Certificate(ctx context.Context, id RunID) (Certificate, error)
 }
 
 // unsigned notes in seen each needed run that it has been through.
-func (e *Engine) unsigned(ctx context.Context, id RunID, seen map[string]Certificate) (Certificate, error) {
+func (e *Engine) unsigned(ctx context.Context, id jobs.RunID, seen map[string]Certificate) (Certificate, error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return Certificate{}, err
@@ -140,7 +141,7 @@ func (r *Record) addDecision(decision Decision) {
 func (e *Engine) certifyNeed(ctx context.Context, name string, record *Record, seen map[string]Certificate) (err error) {
 	if _, known := seen[name]; !known {
 		seen[name] = Certificate{}
-		id, _ := ParseID(name) // it was written from a RunID
+		id, _ := jobs.ParseID(name) // it was written from a RunID
 		if seen[name], err = e.unsigned(ctx, id.RunID, seen); err != nil {
 			return err
 		}
@@ -183,7 +184,7 @@ func (e *Engine) certifyStep(ctx context.Context, v *view, name string, record *
 		for _, check := range evidence.Checks {
 			check.Columns, check.Rows = nil, []map[string]*string{}
 			step.Checks = append(step.Checks, check)
-			if check.Status != CheckPassed && (check.Status == CheckDisabled || check.Severity == spec.SeverityWarn) {
+			if check.Status != jobs.CheckPassed && (check.Status == jobs.CheckDisabled || check.Severity == spec.SeverityWarn) {
 				record.except("check %s of %s has the status %s, and held nothing back", check.Name, name, check.Status)
 			}
 			if check.Uncompared != "" {

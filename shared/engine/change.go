@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -68,7 +69,7 @@ func (c *change) index(key store.Key, listed bool, value any) {
 }
 
 // putStep writes a step's record with the ledger entries that explain the change.
-func (c *change) putStep(id StepID, step *stepRecord, entries ...Entry) {
+func (c *change) putStep(id jobs.StepID, step *stepRecord, entries ...Entry) {
 	for _, entry := range entries {
 		entry.Run, entry.Step = id.RunID.String(), id.Name
 		c.link(ledgerPartition(id.RunID), &step.Ledger, entry)

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"slices"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // A pass or an approval covers the rows as the evidence found them. Their fingerprint is taken again before anything
@@ -67,7 +69,7 @@ func (v *view) letsEarlierRowsGo(audit string) bool {
 // endConfirmation records whether the rows are still as the evidence found them.
 func (w *claimed) endConfirmation(end ending) []Entry {
 	step, attempt := w.record, &w.record.Latest
-	approved, release := attempt.Decision != nil, cmp.Or(end.result.Release, &Release{})
+	approved, release := attempt.Decision != nil, cmp.Or(end.result.Release, &jobs.Release{})
 	outcome := "passed"
 	if approved {
 		outcome = "approved"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -41,12 +42,12 @@ func (v *view) affected(steps, approved []string) Affected {
 // foresee is the one preview of a redo. It refuses if any run would then be wrong. Otherwise it completes own, which
 // describes the run of v, and lists the other runs that will be done again, in order. It stores nothing.
 func (e *Engine) foresee(ctx context.Context, v *view, notice redoNotice, own *Affected) (others []Affected, err error) {
-	views, queue := map[RunID]*view{v.run.ID: v}, []redoNotice{notice}
+	views, queue := map[jobs.RunID]*view{v.run.ID: v}, []redoNotice{notice}
 	stale := map[string]*staleness{}
 	var closed []string
 	s := &spreading{
 		Engine: e,
-		open: func(id RunID) (_ *view, err error) {
+		open: func(id jobs.RunID) (_ *view, err error) {
 			if views[id] == nil {
 				views[id], err = e.viewAlone(ctx, id)
 			}
@@ -81,7 +82,7 @@ func (e *Engine) foresee(ctx context.Context, v *view, notice redoNotice, own *A
 		}
 	}
 	for i := range others {
-		id, _ := ParseID(others[i].Run) // it was written from a RunID
+		id, _ := jobs.ParseID(others[i].Run) // it was written from a RunID
 		first := id.Group != v.run.ID.Group && !slices.ContainsFunc(others[:i], func(a Affected) bool { return strings.HasPrefix(a.Run, id.Group+"/") })
 		if err := e.examine(ctx, views[id.RunID], &others[i], first); err != nil {
 			return nil, err
@@ -128,7 +129,7 @@ func (e *Engine) examine(ctx context.Context, v *view, a *Affected, first bool) 
 		if err := e.refuseReadingAhead(ctx, v, name); err != nil {
 			return err
 		}
-		if step.Shell != nil && !step.Undoable() && v.wrote(name) {
+		if step.RepeatsBlindly() && v.wrote(name) {
 			a.NoUndo = append(a.NoUndo, name)
 		}
 		if file := v.run.Files[name]; file != "" {

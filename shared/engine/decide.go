@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // DecisionRequest is a choice on one piece of evidence.
@@ -30,7 +32,7 @@ type Decided struct {
 }
 
 // Decide records a decision at a gate. The same person's same decision again changes nothing and is no error.
-func (e *Engine) Decide(ctx context.Context, who Requester, id StepID, request DecisionRequest) (decided Decided, err error) {
+func (e *Engine) Decide(ctx context.Context, who Requester, id jobs.StepID, request DecisionRequest) (decided Decided, err error) {
 	decision := Decision{
 		Choice: request.Choice, On: id.String(), Evidence: request.Evidence, Note: strings.TrimSpace(request.Note),
 		Verdict: cmp.Or(request.Verdict, Anomaly), To: strings.TrimPrefix(request.To, id.RunID.String()+"/"), Actor: who.Actor, At: now(),
@@ -50,7 +52,7 @@ func (e *Engine) Decide(ctx context.Context, who Requester, id StepID, request D
 	return decided, err
 }
 
-func (e *Engine) decide(ctx context.Context, who Requester, id StepID, decision Decision, dryRun bool) (Decided, error) {
+func (e *Engine) decide(ctx context.Context, who Requester, id jobs.StepID, decision Decision, dryRun bool) (Decided, error) {
 	v, err := e.viewAlone(ctx, id.RunID)
 	if err != nil {
 		return Decided{}, err
@@ -109,7 +111,7 @@ func (e *Engine) decide(ctx context.Context, who Requester, id StepID, decision 
 		return Decided{}, err
 	}
 	for _, run := range decided.Redo {
-		if other, _ := ParseID(run.Run); other.RunID != id.RunID {
+		if other, _ := jobs.ParseID(run.Run); other.RunID != id.RunID {
 			e.launch(ctx, other.RunID)
 		}
 	}
@@ -140,7 +142,7 @@ func (v *view) approvalsMissing(name string) int {
 	return max(1, v.rule(name).Approvals-len(v.step(name).Latest.Approvals))
 }
 
-func (v *view) checkDecision(who Requester, id StepID, decision Decision) error {
+func (v *view) checkDecision(who Requester, id jobs.StepID, decision Decision) error {
 	step := v.step(id.Name)
 	attempt := step.Latest
 	switch {
@@ -174,7 +176,7 @@ func checkNote(decision Decision, evidence FrozenEvidence) error {
 }
 
 // settle ends the wait at a gate. publishes is set if the audit has rows to publish.
-func (s *stepRecord) settle(c *change, id StepID, decision Decision, evidence FrozenEvidence, publishes bool) {
+func (s *stepRecord) settle(c *change, id jobs.StepID, decision Decision, evidence FrozenEvidence, publishes bool) {
 	attempt := &s.Latest
 	attempt.Status, attempt.Reason, attempt.Decision = Failed, decision.account(), &decision
 	c.remove(gateKey(id))
@@ -184,14 +186,14 @@ func (s *stepRecord) settle(c *change, id StepID, decision Decision, evidence Fr
 	attempt.Status, s.Approved, s.Unconfirmed = Succeeded, evidence.Fingerprint, evidence.Fingerprint != "" || publishes
 	s.Held, s.Rule = []basis{attempt.basis()}, gateRule{}
 	for _, cycle := range evidence.Leftovers {
-		c.remove(leftoverKey(RunID{Group: id.Group, Cycle: cycle}.Step(id.Name)))
+		c.remove(leftoverKey(jobs.RunID{Group: id.Group, Cycle: cycle}.Step(id.Name)))
 	}
 }
 
 // sendBack adds the writes of the runs that a send-back voids directly, and lists all that it will void.
-func (e *Engine) sendBack(ctx context.Context, c *change, v *view, id StepID, decision Decision) ([]Affected, error) {
+func (e *Engine) sendBack(ctx context.Context, c *change, v *view, id jobs.StepID, decision Decision) ([]Affected, error) {
 	target, redo := v, []string{decision.To, id.Name}
-	if to, err := ParseID(decision.To); err == nil {
+	if to, err := jobs.ParseID(decision.To); err == nil {
 		if target, err = e.neededRun(ctx, v, to); err != nil {
 			return nil, err
 		}
@@ -227,7 +229,7 @@ func (e *Engine) sendBack(ctx context.Context, c *change, v *view, id StepID, de
 }
 
 // neededRun finds the run of a step among those that v was built on, directly or not.
-func (e *Engine) neededRun(ctx context.Context, v *view, to StepID) (*view, error) {
+func (e *Engine) neededRun(ctx context.Context, v *view, to jobs.StepID) (*view, error) {
 	seen := map[string]bool{}
 	for queue := []*runRecord{v.run}; len(queue) > 0; queue = queue[1:] {
 		if _, needed := queue[0].Built[to.RunID.String()]; needed {
@@ -237,7 +239,7 @@ func (e *Engine) neededRun(ctx context.Context, v *view, to StepID) (*view, erro
 			if seen[name] {
 				continue
 			}
-			id, _ := ParseID(name) // it was written from a RunID
+			id, _ := jobs.ParseID(name) // it was written from a RunID
 			run := &runRecord{}
 			if err := e.get(ctx, runKey(id.RunID), run); err != nil {
 				return nil, err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/store/storetest"
 )
@@ -50,8 +51,8 @@ func TestEditingTheApproversOpensNoHeldGate(t *testing.T) {
 
 func TestAnApprovalOutlivesACrashWhileItIsConfirmed(t *testing.T) {
 	w := setUp(t, strings.Replace(gated, "table: t,", "table: t, review: always,", 1))
-	w.work = func(context.Context, engine.Job) (engine.Result, error) {
-		return engine.Result{Findings: &engine.Findings{Fingerprint: "rows"}}, nil
+	w.work = func(context.Context, jobs.Job) (jobs.Result, error) {
+		return jobs.Result{Findings: &jobs.Findings{Fingerprint: "rows"}}, nil
 	}
 	w.start()
 	w.settle()
@@ -67,12 +68,12 @@ func TestAnApprovalOutlivesACrashWhileItIsConfirmed(t *testing.T) {
 func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
 	for choice, want := range map[engine.Choice]bool{engine.ChoiceApprove: true, engine.ChoiceReject: false, "": false} {
 		w := setUp(t, gated+", overlap: allow")
-		var baseline *engine.Baseline
-		w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		var baseline *jobs.Baseline
+		w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 			if job.Step.Audit != nil {
 				baseline = job.Previous
 			}
-			return finding(job, engine.CheckFailed), nil
+			return finding(job, jobs.CheckFailed), nil
 		}
 		w.start()
 		w.settle()
@@ -132,8 +133,8 @@ func TestRowsThatChangeBehindASecondGateStopItsReaders(t *testing.T) {
 	gate := "audit: {connection: dw, table: t, review: always}"
 	w := setUp(t, "[{name: first, "+gate+"}, {name: second, "+gate+"}, {name: mart, shell: x}]")
 	rows := map[string]string{"first": "as approved", "second": "as approved"}
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-		return engine.Result{Findings: &engine.Findings{Fingerprint: rows[job.ID.Name]}}, nil
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
+		return jobs.Result{Findings: &jobs.Findings{Fingerprint: rows[job.ID.Name]}}, nil
 	}
 	w.start()
 	w.settle()
@@ -149,11 +150,11 @@ func TestRowsThatChangeBehindASecondGateStopItsReaders(t *testing.T) {
 func TestAGateWhoseRowsCouldNotBeReadAgainCanBeRetried(t *testing.T) {
 	w := setUp(t, "[{name: review, audit: {connection: dw, table: t, review: always}}, {name: mart, shell: x}]")
 	away := "mart"
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		if job.ID.Name == away {
-			return engine.Result{}, errors.New("the database is away")
+			return jobs.Result{}, errors.New("the database is away")
 		}
-		return engine.Result{Findings: &engine.Findings{Fingerprint: "rows"}}, nil
+		return jobs.Result{Findings: &jobs.Findings{Fingerprint: "rows"}}, nil
 	}
 	w.start()
 	w.settle()

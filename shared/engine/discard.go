@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -19,19 +20,21 @@ import (
 // holding lists a held attempt. That of a load may have rows in a staging table.
 type holding struct {
 	stored
-	Step    StepID `json:"step"`
-	Attempt int    `json:"attempt"`
+	Step    jobs.StepID `json:"step"`
+	Attempt int         `json:"attempt"`
 }
 
 // discardLease starts what stands for a lease in the assignment to drop an attempt's rows.
 const discardLease = "discard "
 
-func holdingKey(id StepID) store.Key { return store.Key{Partition: holdingSteps, Sort: id.String()} }
+func holdingKey(id jobs.StepID) store.Key {
+	return store.Key{Partition: holdingSteps, Sort: id.String()}
+}
 
 // discardAllNeedless is for each tick.
 func (e *Engine) discardAllNeedless(ctx context.Context, at time.Time) error {
 	all, err := list[holding](ctx, e, store.Query{Partition: holdingSteps})
-	seen := map[RunID]bool{}
+	seen := map[jobs.RunID]bool{}
 	for _, h := range all {
 		if !seen[h.Step.RunID] {
 			seen[h.Step.RunID] = true
@@ -56,7 +59,7 @@ func (e *Engine) discardOfClosedRuns(ctx context.Context, group string) error {
 }
 
 // discardNeedless drops the held rows that a run has no more use for. It does nothing while the run's pass is open.
-func (e *Engine) discardNeedless(ctx context.Context, id RunID, at time.Time) error {
+func (e *Engine) discardNeedless(ctx context.Context, id jobs.RunID, at time.Time) error {
 	all, err := list[holding](ctx, e, store.Query{Partition: holdingSteps, Prefix: id.String() + "/"})
 	for _, h := range all {
 		err = errors.Join(err, untilSettled(func() error { return e.discardIfNeedless(ctx, h, at) }))
@@ -127,7 +130,7 @@ func (w *claimed) noteDiscarded(c *change, why string) {
 }
 
 // discarding gives the assignment to drop an attempt's rows.
-func (e *Engine) discarding(ctx context.Context, h holding) (*Assignment, error) {
+func (e *Engine) discarding(ctx context.Context, h holding) (*jobs.Assignment, error) {
 	v, err := e.viewOf(ctx, h.Step)
 	if err != nil {
 		return nil, err
@@ -136,7 +139,7 @@ func (e *Engine) discarding(ctx context.Context, h holding) (*Assignment, error)
 	if err != nil {
 		return nil, err
 	}
-	if w.definition.AsLoad() == nil {
+	if !w.definition.FillsTable() {
 		return nil, e.forgetHolding(ctx, h)
 	}
 	assignment, err := e.describe(ctx, w)
@@ -149,7 +152,7 @@ func (e *Engine) dropHeldRows(ctx context.Context, h holding) error {
 	if assignment == nil || err != nil {
 		return err
 	}
-	job, err := assignment.job()
+	job, err := assignment.Job()
 	if err != nil {
 		return err
 	}

@@ -8,26 +8,27 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // unreachable stands for an audit that fails before it has run a check.
-const unreachable engine.CheckStatus = "unreachable"
+const unreachable jobs.CheckStatus = "unreachable"
 
 // holdingWorld has loaded rows that wait for an audit, which comes out as check says. It records each discard.
-func holdingWorld(t *testing.T, check engine.CheckStatus) (w *world, discarded *[]int) {
+func holdingWorld(t *testing.T, check jobs.CheckStatus) (w *world, discarded *[]int) {
 	w = setUp(t, `[
 		{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: calls}}},
 		{name: mend, update: {to: {connection: dw, table: calls}, rules: [{name: r, set: {id: "1"}, where: id is null}]}},
 		{name: review, audit: {connection: dw, table: calls, checks: [{not_null: [id]}]}}]`)
 	discarded = new([]int)
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		switch {
 		case job.Discard:
 			*discarded = append(*discarded, job.Attempt)
 		case job.HeldBy != nil:
-			return engine.Result{Held: &engine.Hold{By: job.HeldBy}}, nil
+			return jobs.Result{Held: &jobs.Hold{By: job.HeldBy}}, nil
 		case check == unreachable:
-			return engine.Result{}, errors.New("the database is out of reach")
+			return jobs.Result{}, errors.New("the database is out of reach")
 		}
 		return finding(job, check), nil
 	}
@@ -48,16 +49,16 @@ func TestHeldRowsLastAsLongAsTheirRunMayPublishThem(t *testing.T) {
 		return func(w *world) { w.must(w.Tick(t.Context(), time.Now().AddDate(0, 0, days))) }
 	}
 	for name, c := range map[string]struct {
-		check engine.CheckStatus
+		check jobs.CheckStatus
 		acts  []func(*world)
 		want  []int
 	}{
-		"at a gate for a month":   {engine.CheckFailed, []func(*world){leave(30)}, nil},
-		"rejected":                {engine.CheckFailed, []func(*world){reject, leave(6)}, nil},
-		"rejected and left":       {engine.CheckFailed, []func(*world){reject, leave(8), leave(9)}, []int{1}},
-		"rejected and stopped":    {engine.CheckFailed, []func(*world){reject, operate(engine.ChoiceStop)}, []int{1}},
-		"stopped at the gate":     {engine.CheckFailed, []func(*world){operate(engine.ChoiceStop), leave(6)}, nil},
-		"deleted":                 {engine.CheckFailed, []func(*world){operate(engine.ChoiceDelete)}, []int{1}},
+		"at a gate for a month":   {jobs.CheckFailed, []func(*world){leave(30)}, nil},
+		"rejected":                {jobs.CheckFailed, []func(*world){reject, leave(6)}, nil},
+		"rejected and left":       {jobs.CheckFailed, []func(*world){reject, leave(8), leave(9)}, []int{1}},
+		"rejected and stopped":    {jobs.CheckFailed, []func(*world){reject, operate(engine.ChoiceStop)}, []int{1}},
+		"stopped at the gate":     {jobs.CheckFailed, []func(*world){operate(engine.ChoiceStop), leave(6)}, nil},
+		"deleted":                 {jobs.CheckFailed, []func(*world){operate(engine.ChoiceDelete)}, []int{1}},
 		"audit failed, then left": {unreachable, []func(*world){leave(8)}, []int{1}},
 	} {
 		t.Run(name, func(t *testing.T) {

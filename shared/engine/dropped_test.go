@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -29,9 +30,9 @@ func TestAStepWhoseEndCannotBeStoredIsNotRunningForEver(t *testing.T) {
 	disk := &fillable{Store: w.store}
 	w.options.Store, w.options.Owner, w.options.Alive = disk, "server", func(string) bool { return true }
 	w.Engine = engine.New(w.options)
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		disk.full = job.Attempt == 1
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	w.start()
 	if _, err := w.Advance(t.Context(), engine.Ask{Pass: engine.Pass{RunID: theRun, Number: 1}, Step: "land"}); !errors.Is(err, errFull) {

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // A run that begins before its cycle has ended may see only part of the cycle's data, so it is redone afterwards.
 
 // checkEarly is for a cycle that has not ended, and has no run.
-func (v *version) checkEarly(id RunID, ends time.Time, wanted bool) error {
+func (v *version) checkEarly(id jobs.RunID, ends time.Time, wanted bool) error {
 	if !wanted {
 		cycles, err := v.Project.Calendar(id.Group)
 		if err != nil {
@@ -43,7 +44,9 @@ func (v *view) earlyNotices() []string {
 	return []string{fmt.Sprintf("This run is early, so its data may be incomplete. After its cycle has ended, the schedule redoes it. To do that by hand then: %s", runCommand(v.run.ID))}
 }
 
-func runCommand(id RunID) string { return fmt.Sprintf("weir run %s --cycle %s", id.Group, id.Cycle) }
+func runCommand(id jobs.RunID) string {
+	return fmt.Sprintf("weir run %s --cycle %s", id.Group, id.Cycle)
+}
 
 // redoWhole voids a run whose input has become more complete, with the later cycles whose rows it is to replace. It tells
 // plan of that, and stores nothing.
@@ -81,7 +84,7 @@ func (e *Engine) redoEarly(ctx context.Context, actor Actor, v *view, plan *Star
 }
 
 // redoIfEarly is what a fire time does to a run that exists.
-func (e *Engine) redoIfEarly(ctx context.Context, id RunID, fire time.Time) error {
+func (e *Engine) redoIfEarly(ctx context.Context, id jobs.RunID, fire time.Time) error {
 	err := untilSettled(func() error {
 		v, err := e.viewRun(ctx, id)
 		if err != nil || !v.run.dueAgain(fire) {

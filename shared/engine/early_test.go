@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -21,7 +22,7 @@ func (w *world) wantRefusal(err error, words string) {
 	}
 }
 
-func (w *world) wantAttempt(id engine.RunID, status engine.Status, attempt int) {
+func (w *world) wantAttempt(id jobs.RunID, status engine.Status, attempt int) {
 	w.t.Helper()
 	w.drain()
 	got, err := w.Status(context.Background(), id)
@@ -31,7 +32,7 @@ func (w *world) wantAttempt(id engine.RunID, status engine.Status, attempt int) 
 	}
 }
 
-func (w *world) runEarly(id engine.RunID) error {
+func (w *world) runEarly(id jobs.RunID) error {
 	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle, Early: true})
 	return err
 }
@@ -45,13 +46,13 @@ func TestACycleThatHasNotEndedIsRefused(t *testing.T) {
 	w.wantRefusal(err, "--early")
 	_, err = w.StartBackfill(t.Context(), operator, "g", engine.BackfillRequest{From: week.From, To: night(1).Format(time.DateOnly)})
 	w.wantRefusal(err, "--early")
-	w.wantRefusal(w.runEarly(engine.RunID{Group: "g", Cycle: request.Cycle}), "repeatable: true")
+	w.wantRefusal(w.runEarly(jobs.RunID{Group: "g", Cycle: request.Cycle}), "repeatable: true")
 	w.wantRuns("")
 }
 
 func TestTheScheduleRedoesAnEarlyRunOnce(t *testing.T) {
 	w := setUp(t, nightly+", overlap: allow")
-	id := engine.RunID{Group: "g", Cycle: night(1).Format(time.DateOnly)}
+	id := jobs.RunID{Group: "g", Cycle: night(1).Format(time.DateOnly)}
 	w.must(w.runEarly(id))
 	w.must(w.Tick(t.Context(), night(1)))
 	w.wantAttempt(id, engine.Succeeded, 1)
@@ -64,7 +65,7 @@ func TestTheScheduleRedoesAnEarlyRunOnce(t *testing.T) {
 func TestAnEarlyRunThatCannotBeRedoneRaisesAnAlert(t *testing.T) {
 	const cron = ", schedule: {cron: '30 2 * * *'}"
 	w := setUp(t, strings.Replace(addsRows, "connection: dw,", "connection: dw, repeatable: true,", 1)+cron)
-	id := engine.RunID{Group: "g", Cycle: night(1).Format(time.DateOnly)}
+	id := jobs.RunID{Group: "g", Cycle: night(1).Format(time.DateOnly)}
 	w.must(w.runEarly(id))
 	w.drain()
 	w.apply(addsRows + cron)
@@ -81,7 +82,7 @@ func TestAnEarlyRunIsIncompleteUntilItIsRunAgain(t *testing.T) {
 		w := newWorld(t, t.TempDir())
 		w.applyFile("{name: p, groups: {g: {steps: [{name: a, shell: x}]}, eager: {needs: [g], steps: [{name: b, shell: x}]}, patient: {needs: [g], steps: [{name: b, shell: x}]}}}")
 		const today = "2000-01-01"
-		g, eager, patient := engine.RunID{Group: "g", Cycle: today}, engine.RunID{Group: "eager", Cycle: today}, engine.RunID{Group: "patient", Cycle: today}
+		g, eager, patient := jobs.RunID{Group: "g", Cycle: today}, jobs.RunID{Group: "eager", Cycle: today}, jobs.RunID{Group: "patient", Cycle: today}
 		w.must(errors.Join(w.runEarly(g), w.runEarly(eager)))
 		w.wantAttempt(eager, engine.Succeeded, 1)
 		w.run("g", today, nil)

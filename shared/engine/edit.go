@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/edits"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/yamledit"
@@ -143,7 +144,7 @@ func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Pre
 		if next.Project.Groups[group] != nil {
 			continue
 		}
-		open, err := list[RunID](ctx, e, store.Query{Partition: openRuns, Prefix: group + "/", Limit: 1})
+		open, err := list[jobs.RunID](ctx, e, store.Query{Partition: openRuns, Prefix: group + "/", Limit: 1})
 		if err != nil {
 			return nil, preview, err
 		}

@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/blobs"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -42,7 +44,7 @@ type Options struct {
 	// Alive, if set, tells whether a lease's owner still runs, and leases then never expire by the clock.
 	Alive func(owner string) bool
 	// Driven, if set, tells whether anything is carrying a run on. Without it, something always is.
-	Driven func(RunID) bool
+	Driven func(jobs.RunID) bool
 	// OneCommand is set if the process lasts only for one command, and so carries on no backfill unasked.
 	OneCommand bool
 	// Heartbeat is how often a running attempt renews its lease, which lasts six of them. Default: 10 seconds.
@@ -52,7 +54,7 @@ type Options struct {
 	// Observe, if set, is told of each event after it is stored.
 	Observe func(context.Context, Event)
 	// Announce, if set, is sent every alert, besides the project's own channels.
-	Announce func(context.Context, Alert) error
+	Announce func(context.Context, alerts.Alert) error
 	// URL is the API's address, for the links in alerts.
 	URL string
 	// Signer signs decisions and certificates. Only an engine behind the API needs one.
@@ -72,7 +74,7 @@ func New(options Options) *Engine {
 
 // Pass is one execution over a run. The first is number 1.
 type Pass struct {
-	RunID
+	jobs.RunID
 	Number int `json:"pass"`
 }
 
@@ -97,23 +99,23 @@ type Orchestrator interface {
 
 // Runner does the work of steps.
 type Runner interface {
-	Run(ctx context.Context, job Job) (Result, error)
+	jobs.StepRunner
 	// Changed says, a sentence each, how the files that the job would read differ from those read before.
-	Changed(ctx context.Context, job Job, before []Input) ([]string, error)
+	Changed(ctx context.Context, job jobs.Job, before []jobs.Input) ([]string, error)
 	// Rows runs a read-only query, and returns at most one row more than spec.MaxForEach.
 	Rows(ctx context.Context, project *spec.Project, connection, sql string) (columns []string, rows [][]*string, err error)
 	// CheckRollback says why loads, given last first, cannot be rolled back. It changes nothing.
-	CheckRollback(ctx context.Context, loads []Job) error
+	CheckRollback(ctx context.Context, loads []jobs.Job) error
 	// Claims says who else has published the rows that a job would write. It changes nothing.
-	Claims(ctx context.Context, job Job) (Claims, error)
+	Claims(ctx context.Context, job jobs.Job) (jobs.Claims, error)
 	// TakeOver makes the job's step the owner of those claims.
-	TakeOver(ctx context.Context, job Job, taken []Claim) error
+	TakeOver(ctx context.Context, job jobs.Job, taken []jobs.Claim) error
 	// Prune drops a load's rollback copy, if it has expired.
-	Prune(ctx context.Context, load Job) error
+	Prune(ctx context.Context, load jobs.Job) error
 	// Complete lists the watched files that have been written whole, without their digests.
-	Complete(ctx context.Context, project *spec.Project, watch spec.Watch) ([]Input, error)
+	Complete(ctx context.Context, project *spec.Project, watch spec.Watch) ([]jobs.Input, error)
 	// Digest returns the SHA-256 of the first Size bytes of the version of a file that Complete listed.
-	Digest(ctx context.Context, project *spec.Project, file Input) (string, error)
+	Digest(ctx context.Context, project *spec.Project, file jobs.Input) (string, error)
 	// Send delivers an alert to one channel.
-	Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert Alert) error
+	Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert alerts.Alert) error
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -26,18 +27,18 @@ const (
 type Event struct {
 	Kind EventKind
 	// ID has no step name for an event of a whole run.
-	ID      StepID
+	ID      jobs.StepID
 	Attempt int
 	Status  Status
 	// Alert is set for EventAlert.
 	Alert   spec.AlertKind
 	Message string
 	Took    time.Duration
-	Rows    *RowCounts
+	Rows    *jobs.RowCounts
 }
 
 // leaveToTick reports a fault that came after a commit. The change stands, and the next tick repairs the gap.
-func (e *Engine) leaveToTick(ctx context.Context, id RunID, err error) {
+func (e *Engine) leaveToTick(ctx context.Context, id jobs.RunID, err error) {
 	if err != nil {
 		e.options.Observe(ctx, Event{Kind: EventLeftToTick, ID: id.Step(""), Message: err.Error()})
 	}

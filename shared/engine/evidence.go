@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -31,13 +32,13 @@ type FrozenEvidence struct {
 	Rechecked bool `json:"rechecked,omitempty"`
 	// Reasons say why the audit did not pass by itself.
 	Reasons []string `json:"reasons"`
-	Findings
+	jobs.Findings
 }
 
 // overridden tells whether letting the data through overrides a check.
 func (f FrozenEvidence) overridden() bool {
-	return slices.ContainsFunc(f.Checks, func(check CheckResult) bool {
-		return check.Status == CheckFailed && check.Severity != spec.SeverityWarn
+	return slices.ContainsFunc(f.Checks, func(check jobs.CheckResult) bool {
+		return check.Status == jobs.CheckFailed && check.Severity != spec.SeverityWarn
 	})
 }
 
@@ -57,7 +58,7 @@ type Evidence struct {
 }
 
 // judge turns an audit's findings into evidence, and into a pass, a gate or a failure.
-func (e *Engine) judge(ctx context.Context, w *claimed, result Result) ending {
+func (e *Engine) judge(ctx context.Context, w *claimed, result jobs.Result) ending {
 	if result.Findings == nil {
 		return failure(result, errors.New("the audit returned no findings"))
 	}
@@ -72,8 +73,8 @@ func (e *Engine) judge(ctx context.Context, w *claimed, result Result) ending {
 	id, findings, attempt := w.id, *result.Findings, w.record.Latest
 	end, reasons := weigh(w.definition.Audit, findings, doubts)
 	end.result = summarised(result, findings)
-	findings.Tables, findings.Checks = append([]AuditedTable{}, findings.Tables...), append([]CheckResult{}, findings.Checks...)
-	findings.Reports = append([]Report{}, findings.Reports...)
+	findings.Tables, findings.Checks = append([]jobs.AuditedTable{}, findings.Tables...), append([]jobs.CheckResult{}, findings.Checks...)
+	findings.Reports = append([]jobs.Report{}, findings.Reports...)
 	encoded, err := json.Marshal(FrozenEvidence{
 		Format: format, Run: id.RunID.String(), Step: id.Name, Attempt: attempt.Number, Version: attempt.Version,
 		Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.run.Built, At: now(),
@@ -90,19 +91,19 @@ func (e *Engine) judge(ctx context.Context, w *claimed, result Result) ending {
 }
 
 // summarised counts the checks, and warns of those that did not pass and hold nothing back.
-func summarised(result Result, findings Findings) Result {
+func summarised(result jobs.Result, findings jobs.Findings) jobs.Result {
 	var ran, passed, uncompared int
 	for _, check := range findings.Checks {
-		if check.Status != CheckDisabled {
+		if check.Status != jobs.CheckDisabled {
 			ran++
 		}
 		if check.Uncompared != "" {
 			uncompared++
 		}
-		if check.Status == CheckPassed {
+		if check.Status == jobs.CheckPassed {
 			passed++
-		} else if check.Status != CheckDisabled && check.Severity == spec.SeverityWarn {
-			result.Warnings = append(result.Warnings, clip(check.trouble()))
+		} else if check.Status != jobs.CheckDisabled && check.Severity == spec.SeverityWarn {
+			result.Warnings = append(result.Warnings, clip(check.Trouble()))
 		}
 	}
 	result.Summary = fmt.Sprintf("%d of %d checks passed", passed, ran)
@@ -115,45 +116,8 @@ func summarised(result Result, findings Findings) Result {
 	return result
 }
 
-func (c CheckResult) trouble() string {
-	if c.Status == CheckErred {
-		return fmt.Sprintf("check %s could not run: %s", c.Name, c.Message)
-	}
-	return fmt.Sprintf("check %s failed: %s", c.Name, c.Message)
-}
-
-func weigh(audit *spec.Audit, findings Findings, otherDoubts []string) (end ending, reasons []string) {
-	var faults, doubts []string
-	for _, check := range findings.Checks {
-		switch {
-		case check.Severity == spec.SeverityWarn:
-		case check.Status == CheckErred:
-			faults = append(faults, check.trouble())
-		case check.Status == CheckFailed && check.Severity == spec.SeverityError:
-			faults = append(faults, check.trouble())
-			end.final = true
-		case check.Status == CheckFailed:
-			doubts = append(doubts, check.trouble())
-		}
-	}
-	hasRows := slices.ContainsFunc(findings.Tables, func(table AuditedTable) bool { return table.Rows > 0 })
-	if len(findings.Tables) > 0 && !hasRows && !audit.AllowEmpty {
-		doubts = append(doubts, "the audit found no rows at all (allow_empty: true would let that pass)")
-	}
-	doubts = append(doubts, otherDoubts...)
-	switch {
-	case len(faults) > 0:
-		end.status, end.reason = Failed, strings.Join(faults, "; ")
-	case len(doubts) > 0:
-		end.status, end.reason = Waiting, strings.Join(doubts, "; ")
-	default:
-		end.status = Succeeded
-	}
-	return end, append(append([]string{}, faults...), doubts...)
-}
-
 // Evidence returns an audit attempt's evidence, having checked it against its digest. Attempt zero is the latest.
-func (e *Engine) Evidence(ctx context.Context, id StepID, number int) (Evidence, error) {
+func (e *Engine) Evidence(ctx context.Context, id jobs.StepID, number int) (Evidence, error) {
 	v, attempt, err := e.findAttempt(ctx, id, number)
 	if err != nil {
 		return Evidence{}, err
@@ -188,11 +152,17 @@ func (e *Engine) thaw(ctx context.Context, digest string) (frozen FrozenEvidence
 	return frozen, err
 }
 
-// Weigh tells an audit what the engine will make of its findings: Succeeded, Waiting or Failed.
-func (j Job) Weigh(findings Findings) Status {
-	end, _ := weigh(j.Step.Audit, findings, nil)
-	if end.status == Succeeded && j.Gated {
-		return Waiting
+func weigh(audit *spec.Audit, findings jobs.Findings, otherDoubts []string) (end ending, reasons []string) {
+	objections := jobs.Weigh(audit, findings)
+	faults, doubts := objections.Faults, append(objections.Doubts, otherDoubts...)
+	end.final = objections.Final
+	switch {
+	case len(faults) > 0:
+		end.status, end.reason = Failed, strings.Join(faults, "; ")
+	case len(doubts) > 0:
+		end.status, end.reason = Waiting, strings.Join(doubts, "; ")
+	default:
+		end.status = Succeeded
 	}
-	return end.status
+	return end, append(append([]string{}, faults...), doubts...)
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"unicode/utf8"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // ExcerptBytes is as much of a log as a person is shown at once.
@@ -20,7 +22,7 @@ type Excerpt struct {
 }
 
 // Excerpt reads a log from an offset or, if that is negative, its end.
-func (e *Engine) Excerpt(ctx context.Context, id StepID, page Page) (Excerpt, error) {
+func (e *Engine) Excerpt(ctx context.Context, id jobs.StepID, page Page) (Excerpt, error) {
 	_, attempt, err := e.findAttempt(ctx, id, page.Attempt)
 	if err != nil {
 		return Excerpt{}, err

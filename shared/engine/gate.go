@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -52,12 +53,12 @@ func (w *claimed) openGate(c *change) {
 	c.gateAlert(w.id, "waits for a decision")
 }
 
-func (c *change) gateAlert(id StepID, what string) {
+func (c *change) gateAlert(id jobs.StepID, what string) {
 	c.alert(spec.AlertGate, id, id.String()+" "+what, "To read the evidence: weir evidence "+id.String())
 }
 
 // expire fails a gate that was not decided in time.
-func (e *Engine) expire(ctx context.Context, v *view, id StepID) error {
+func (e *Engine) expire(ctx context.Context, v *view, id jobs.StepID) error {
 	step := v.step(id.Name)
 	step.Latest.Status, step.Latest.Reason = Failed, "the gate expired: no one decided by "+step.Latest.Expires.Format(time.RFC3339)
 	var c change
@@ -72,7 +73,7 @@ func (e *Engine) expire(ctx context.Context, v *view, id StepID) error {
 }
 
 // gateView reads just enough to tell whether a step waits at its gate.
-func (e *Engine) gateView(ctx context.Context, id StepID) (*view, standing, error) {
+func (e *Engine) gateView(ctx context.Context, id jobs.StepID) (*view, standing, error) {
 	v, err := e.viewOf(ctx, id)
 	if err != nil || !v.graph.has(id.Name) || v.stopped(id.Name) {
 		return v, 0, err
@@ -81,7 +82,7 @@ func (e *Engine) gateView(ctx context.Context, id StepID) (*view, standing, erro
 }
 
 // tendGate expires a gate, or repeats its alert, when that is due.
-func (e *Engine) tendGate(ctx context.Context, id StepID, at time.Time) error {
+func (e *Engine) tendGate(ctx context.Context, id jobs.StepID, at time.Time) error {
 	v, standing, err := e.gateView(ctx, id)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -128,7 +129,7 @@ func (c *GridCounts) add(row *GridRow) {
 
 // gridRows gives every group what the indexes of the whole project say of it.
 func (e *Engine) gridRows(ctx context.Context, newest *version) (map[string]*GridRow, error) {
-	failed, failedErr := list[RunID](ctx, e, store.Query{Partition: failedRuns, Descending: true, Limit: shownFailures})
+	failed, failedErr := list[jobs.RunID](ctx, e, store.Query{Partition: failedRuns, Descending: true, Limit: shownFailures})
 	open, openErr := e.OpenRuns(ctx)
 	cursors, cursorsErr := e.cursors(ctx)
 	backfilling, err := e.backfilling(ctx)
@@ -247,7 +248,7 @@ func (s *GridSection) chooseCycles(most int) {
 }
 
 func (e *Engine) fillStatuses(ctx context.Context, sections []GridSection) error {
-	var open []RunID
+	var open []jobs.RunID
 	cells := map[string]map[string]Status{}
 	for _, section := range sections {
 		for _, row := range section.Rows {
@@ -263,7 +264,7 @@ func (e *Engine) fillStatuses(ctx context.Context, sections []GridSection) error
 			}
 		}
 	}
-	statuses, err := inParallel(open, func(id RunID) (Status, error) { return e.bareStatus(ctx, id) })
+	statuses, err := inParallel(open, func(id jobs.RunID) (Status, error) { return e.bareStatus(ctx, id) })
 	for i, id := range open {
 		cells[id.Group][id.Cycle] = statuses[i]
 	}
@@ -271,7 +272,7 @@ func (e *Engine) fillStatuses(ctx context.Context, sections []GridSection) error
 }
 
 // bareStatus looks at other runs only where they can make a difference to the word.
-func (e *Engine) bareStatus(ctx context.Context, id RunID) (Status, error) {
+func (e *Engine) bareStatus(ctx context.Context, id jobs.RunID) (Status, error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return "", err

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func TestTheGrid(t *testing.T) {
@@ -19,7 +20,7 @@ func TestTheGrid(t *testing.T) {
 	}
 	w.drain()
 	operate := func(choice engine.Choice, cycle string) {
-		_, err := w.Operate(t.Context(), operating, choice, engine.RunID{Group: "g", Cycle: cycle}.Step(""), engine.OperationRequest{Note: "why"})
+		_, err := w.Operate(t.Context(), operating, choice, jobs.RunID{Group: "g", Cycle: cycle}.Step(""), engine.OperationRequest{Note: "why"})
 		w.must(err)
 	}
 	operate(engine.ChoiceDelete, "2026-11-29")

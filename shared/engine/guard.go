@@ -118,10 +118,10 @@ func (g *guard) keepFollowers(was, is *graph) error {
 		name := step.Name
 		fresh := !was.has(name) || *step.Enabled && !*was.byName[name].Enabled
 		switch {
-		case precedes[name] && (followed[name] || vanished && fresh && beside[name] && changesData(step)):
+		case precedes[name] && (followed[name] || vanished && fresh && beside[name] && step.ChangesData()):
 			return fmt.Errorf("%s would run before %s, the audit that held it: put it back after the audit", name, g.Audit)
 		case follows[name] || precedes[name] || name == g.Audit:
-		case followed[name] || fresh && (g.Removed || vanished || beside[name] && changesData(step)):
+		case followed[name] || fresh && (g.Removed || vanished || beside[name] && step.ChangesData()):
 			g.Holds = appendNew(g.Holds, name)
 		}
 	}
@@ -144,14 +144,14 @@ func (g *guard) keepRows(was, is *graph) (reasons []string) {
 		wasHeld := old != nil && slices.Contains(old.HeldBy, g.Audit) || old == nil && tables.Overlap(is.access()[step.Name].Writes)
 		publisher := cmp.Or(step.Publisher(), step.Name)
 		switch {
-		case !wasHeld || step.AsLoad() == nil && step.Update == nil || !*step.Enabled || slices.Contains(step.HeldBy, g.Audit) || follows[publisher]:
+		case !wasHeld || !step.CanBeHeld() || !*step.Enabled || slices.Contains(step.HeldBy, g.Audit) || follows[publisher]:
 			continue
 		case precedes[publisher]:
 			g.Rows = appendNew(g.Rows, step.Name)
 		default:
 			g.Holds = appendNew(g.Holds, publisher)
 		}
-		if is.has(g.Audit) && step.Update == nil {
+		if is.has(g.Audit) && step.FillsTable() {
 			reasons = append(reasons, "the rows of "+step.Name+" were set to be published without it")
 		}
 	}

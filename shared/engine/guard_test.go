@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 func heldOnce(t *testing.T) *world {
 	w := setUp(t, gated)
 	pass := w.work
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-		return finding(job, engine.CheckFailed), nil
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
+		return finding(job, jobs.CheckFailed), nil
 	}
 	w.start()
 	if status := w.settle(); status.Status != engine.Waiting {

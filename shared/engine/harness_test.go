@@ -11,8 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/blobs/disk"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store/storetest"
@@ -22,7 +24,7 @@ var (
 	operator  = engine.Actor{Name: "operator"}
 	operating = engine.Requester{Actor: operator, MayOperate: true}
 	auditing  = engine.Requester{Actor: engine.Actor{Name: "auditor"}, MayAudit: true}
-	theRun    = engine.RunID{Group: "g", Cycle: "2026-11-30"}
+	theRun    = jobs.RunID{Group: "g", Cycle: "2026-11-30"}
 )
 
 type failer interface {
@@ -49,20 +51,20 @@ type world struct {
 	// deaf makes Start and Wake fail, as when a process dies between a commit and its wake.
 	deaf bool
 
-	work   func(ctx context.Context, job engine.Job) (engine.Result, error)
+	work   func(ctx context.Context, job jobs.Job) (jobs.Result, error)
 	events []engine.Event
 	// sent holds the alerts that were delivered; sendError, if set, fails each delivery.
-	sent      []engine.Alert
+	sent      []alerts.Alert
 	sendError error
-	files     []engine.Input
+	files     []jobs.Input
 	pruned    []string
 }
 
 func newWorld(t failer, dir string) *world {
 	w := &world{t: t, steps: map[string][]string{}, started: map[engine.Pass]bool{}, aborted: map[engine.Pass]bool{}, parked: map[string]engine.Ask{}}
 	w.store = storetest.NewMemory()
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-		return finding(job, engine.CheckPassed), nil
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
+		return finding(job, jobs.CheckPassed), nil
 	}
 	w.options = engine.Options{
 		Store: w.store, Blobs: disk.Store(dir), Orchestrator: w, Runner: w, Signer: proof.KeyFile(filepath.Join(dir, "key")),
@@ -79,15 +81,15 @@ func setUp(t *testing.T, steps string) *world {
 }
 
 // finding gives each check of an audit the same status.
-func finding(job engine.Job, status engine.CheckStatus) engine.Result {
+func finding(job jobs.Job, status jobs.CheckStatus) jobs.Result {
 	if job.Step.Audit == nil {
-		return engine.Result{}
+		return jobs.Result{}
 	}
-	findings := &engine.Findings{}
+	findings := &jobs.Findings{}
 	for _, check := range job.Step.Audit.Checks {
-		findings.Checks = append(findings.Checks, engine.CheckResult{Name: check.Name, Severity: check.Severity, Status: status})
+		findings.Checks = append(findings.Checks, jobs.CheckResult{Name: check.Name, Severity: check.Severity, Status: status})
 	}
-	return engine.Result{Findings: findings}
+	return jobs.Result{Findings: findings}
 }
 
 func (w *world) must(err error) {
@@ -242,7 +244,7 @@ func (w *world) Wake(_ context.Context, token string) error {
 
 func (w *world) Link(engine.Pass, string) string { return "" }
 
-func (w *world) Run(ctx context.Context, job engine.Job) (engine.Result, error) {
+func (w *world) Run(ctx context.Context, job jobs.Job) (jobs.Result, error) {
 	return w.work(ctx, job)
 }
 
@@ -250,35 +252,35 @@ func (w *world) Rows(context.Context, *spec.Project, string, string) ([]string, 
 	return nil, nil, errors.ErrUnsupported
 }
 
-func (w *world) Changed(context.Context, engine.Job, []engine.Input) ([]string, error) {
+func (w *world) Changed(context.Context, jobs.Job, []jobs.Input) ([]string, error) {
 	return nil, nil
 }
 
-func (w *world) Claims(context.Context, engine.Job) (engine.Claims, error) {
-	return engine.Claims{}, nil
+func (w *world) Claims(context.Context, jobs.Job) (jobs.Claims, error) {
+	return jobs.Claims{}, nil
 }
 
-func (w *world) TakeOver(context.Context, engine.Job, []engine.Claim) error { return nil }
+func (w *world) TakeOver(context.Context, jobs.Job, []jobs.Claim) error { return nil }
 
-func (w *world) CheckRollback(context.Context, []engine.Job) error { return nil }
+func (w *world) CheckRollback(context.Context, []jobs.Job) error { return nil }
 
-func (w *world) Prune(_ context.Context, job engine.Job) error {
+func (w *world) Prune(_ context.Context, job jobs.Job) error {
 	w.pruned = append(w.pruned, job.ID.String())
 	return nil
 }
 
-func (w *world) Send(_ context.Context, _ *spec.Project, _ spec.Channel, alert engine.Alert) error {
+func (w *world) Send(_ context.Context, _ *spec.Project, _ spec.Channel, alert alerts.Alert) error {
 	if w.sendError == nil {
 		w.sent = append(w.sent, alert)
 	}
 	return w.sendError
 }
 
-func (w *world) Complete(context.Context, *spec.Project, spec.Watch) ([]engine.Input, error) {
+func (w *world) Complete(context.Context, *spec.Project, spec.Watch) ([]jobs.Input, error) {
 	return w.files, nil
 }
 
 // Digest takes a file's stamp for its content.
-func (w *world) Digest(_ context.Context, _ *spec.Project, file engine.Input) (string, error) {
+func (w *world) Digest(_ context.Context, _ *spec.Project, file jobs.Input) (string, error) {
 	return file.Stamp[:cmp.Or(int(file.Size), len(file.Stamp))], nil
 }

@@ -3,12 +3,13 @@ package engine
 import (
 	"context"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
 // CopyHistory gives a group so many runs before a cycle, each with the records of a finished run that has the same
 // steps. It is much quicker than running them.
-func (e *Engine) CopyHistory(ctx context.Context, model RunID, before RunID, count int, write func(...store.Write) error) error {
+func (e *Engine) CopyHistory(ctx context.Context, model jobs.RunID, before jobs.RunID, count int, write func(...store.Write) error) error {
 	v, err := e.viewAlone(ctx, model)
 	if err != nil {
 		return err
@@ -22,7 +23,7 @@ func (e *Engine) CopyHistory(ctx context.Context, model RunID, before RunID, cou
 		cycle = cycles.Previous(cycle)
 		var c change
 		run := *v.run
-		run.ID, run.Begins, run.Ends, run.Created = RunID{Group: before.Group, Cycle: cycle.Name}, cycle.Begin.UTC(), cycle.End.UTC(), cycle.End.UTC()
+		run.ID, run.Begins, run.Ends, run.Created = jobs.RunID{Group: before.Group, Cycle: cycle.Name}, cycle.Begin.UTC(), cycle.End.UTC(), cycle.End.UTC()
 		run.stored, run.Ledger = stored{}, chain{}
 		c.putRun(&run, Entry{Actor: weir, Event: "created", Version: run.Version}, Entry{Actor: weir, Event: string(run.Outcome)})
 		for name, original := range v.steps {

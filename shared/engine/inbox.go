@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -28,17 +29,17 @@ type Gate struct {
 
 // Gates returns those that wait, the oldest first.
 func (e *Engine) Gates(ctx context.Context, who Requester) ([]Gate, error) {
-	ids, err := list[StepID](ctx, e, store.Query{Partition: openGates})
+	ids, err := list[jobs.StepID](ctx, e, store.Query{Partition: openGates})
 	if err != nil {
 		return nil, err
 	}
-	gates, err := gather(ids, func(id StepID) (*Gate, error) { return e.waitingGate(ctx, who, id) })
+	gates, err := gather(ids, func(id jobs.StepID) (*Gate, error) { return e.waitingGate(ctx, who, id) })
 	slices.SortStableFunc(gates, func(a, b Gate) int { return a.Since.Compare(b.Since) })
 	return gates, err
 }
 
 // Gate returns one that waits.
-func (e *Engine) Gate(ctx context.Context, who Requester, id StepID) (Gate, error) {
+func (e *Engine) Gate(ctx context.Context, who Requester, id jobs.StepID) (Gate, error) {
 	gate, err := e.waitingGate(ctx, who, id)
 	if err != nil {
 		return Gate{}, err
@@ -49,7 +50,7 @@ func (e *Engine) Gate(ctx context.Context, who Requester, id StepID) (Gate, erro
 	return *gate, nil
 }
 
-func (e *Engine) waitingGate(ctx context.Context, who Requester, id StepID) (*Gate, error) {
+func (e *Engine) waitingGate(ctx context.Context, who Requester, id jobs.StepID) (*Gate, error) {
 	v, standing, err := e.gateView(ctx, id)
 	if err != nil || standing != atGate {
 		return nil, err

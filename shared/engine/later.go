@@ -23,7 +23,7 @@ type alteration struct {
 
 func (v *view) altered(steps []string) (a alteration, err error) {
 	cycles, err := v.version.Project.Calendar(v.run.ID.Group)
-	steps = slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !v.graph.has(name) || !changesData(v.graph.byName[name]) })
+	steps = slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !v.graph.has(name) || !v.graph.byName[name].ChangesData() })
 	if err == nil {
 		a = alteration{view: v, steps: steps, cycles: cycles, cycle: cycles.At(v.run.Begins)}
 	}
@@ -155,7 +155,7 @@ func (s *spreading) voidLater(ctx context.Context, v *view, notice redoNotice, e
 		readers, doubted := own.readersOf(a)
 		redo, unsure = append(redo, readers...), append(unsure, doubted...)
 		for _, load := range a.replacing {
-			if v.graph.has(load) && replaces(v.graph.byName[load]) && v.targetIn(load, v.run.ID.Cycle) == v.targetIn(load, a.run.ID.Cycle) {
+			if v.graph.has(load) && v.graph.byName[load].ReplacesRows() && v.targetIn(load, v.run.ID.Cycle) == v.targetIn(load, a.run.ID.Cycle) {
 				redo = append(redo, load)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -54,7 +55,7 @@ func digestOf(value []byte) string {
 }
 
 // Ledger returns a run's entries in order of time, having checked that every chain is whole.
-func (e *Engine) Ledger(ctx context.Context, id RunID) ([]Entry, error) {
+func (e *Engine) Ledger(ctx context.Context, id jobs.RunID) ([]Entry, error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -79,7 +80,7 @@ func (e *Engine) pruneMachines(ctx context.Context, replaced string) error {
 	}
 	used := slices.AppendSeq(head.Former, maps.Values(head.Machines))
 	for _, index := range []string{openRuns, openGates} {
-		ids, err := list[RunID](ctx, e, store.Query{Partition: index})
+		ids, err := list[jobs.RunID](ctx, e, store.Query{Partition: index})
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store/storetest"
 )
@@ -26,14 +27,14 @@ type model struct {
 	*world
 	draw    *rapid.T
 	project *spec.Project
-	runs    []engine.RunID
+	runs    []jobs.RunID
 	// observer is never interrupted.
 	observer  *engine.Engine
 	processes map[string]*storetest.Mortal
 	depth     int
 	calm      bool
 
-	executing []engine.StepID
+	executing []jobs.StepID
 	// doubted holds the audit attempts whose check failed.
 	doubted map[string]bool
 }
@@ -87,7 +88,7 @@ func TestTheModel(t *testing.T) {
 		for g := range len(m.project.Groups) {
 			for i, day := range days {
 				if group := fmt.Sprint("g", g); i%2 == 0 || m.project.Groups[group].Cycle == "day" {
-					m.runs = append(m.runs, engine.RunID{Group: group, Cycle: day})
+					m.runs = append(m.runs, jobs.RunID{Group: group, Cycle: day})
 				}
 			}
 		}
@@ -135,7 +136,7 @@ func (m *model) happen() {
 	})
 }
 
-func (m *model) decideSome(e *engine.Engine, to engine.StepID) error {
+func (m *model) decideSome(e *engine.Engine, to jobs.StepID) error {
 	gates, err := m.observer.Gates(context.Background(), engine.Requester{})
 	if err != nil || len(gates) == 0 {
 		return err
@@ -146,7 +147,7 @@ func (m *model) decideSome(e *engine.Engine, to engine.StepID) error {
 	if request.Choice == engine.ChoiceSendBack {
 		request.To = to.String()
 	}
-	id, _ := engine.ParseID(gate.Run + "/" + gate.Step)
+	id, _ := jobs.ParseID(gate.Run + "/" + gate.Step)
 	_, err = e.Decide(context.Background(), auditing, id, request)
 	return err
 }
@@ -172,7 +173,7 @@ func (m *model) interrupt(oneIn int) {
 }
 
 // look returns a run with no steps if there is no such run.
-func (m *model) look(id engine.RunID) engine.RunStatus {
+func (m *model) look(id jobs.RunID) engine.RunStatus {
 	status, err := m.observer.Status(context.Background(), id)
 	if _, refused := errors.AsType[*engine.Refusal](err); !refused {
 		m.must(err)
@@ -189,9 +190,9 @@ func stepOf(run engine.RunStatus, name string) engine.StepStatus {
 	return engine.StepStatus{}
 }
 
-func (m *model) perform(_ context.Context, job engine.Job) (engine.Result, error) {
+func (m *model) perform(_ context.Context, job jobs.Job) (jobs.Result, error) {
 	if job.Approved != "" {
-		return engine.Result{Findings: &engine.Findings{Fingerprint: job.Approved}}, nil
+		return jobs.Result{Findings: &jobs.Findings{Fingerprint: job.Approved}}, nil
 	}
 	if !job.Rollback {
 		m.checkStart(job)
@@ -202,16 +203,16 @@ func (m *model) perform(_ context.Context, job engine.Job) (engine.Result, error
 	switch trouble := !m.calm && rapid.IntRange(0, 3).Draw(m.draw, "trouble") == 3; {
 	case job.Step.Audit != nil && trouble:
 		m.doubted[fmt.Sprint(job.ID, job.Attempt)] = true
-		result := finding(job, engine.CheckFailed)
+		result := finding(job, jobs.CheckFailed)
 		result.Findings.Fingerprint = "rows"
 		return result, nil
 	case trouble:
-		return engine.Result{}, errors.New("it broke")
+		return jobs.Result{}, errors.New("it broke")
 	}
-	return finding(job, engine.CheckPassed), nil
+	return finding(job, jobs.CheckPassed), nil
 }
 
-func (m *model) checkStart(job engine.Job) {
+func (m *model) checkStart(job jobs.Job) {
 	group, run := m.project.Groups[job.ID.Group], m.look(job.ID.RunID)
 	for _, name := range job.Step.Needs {
 		need := stepOf(run, name)
@@ -262,7 +263,7 @@ func (m *model) checkStart(job engine.Job) {
 func (m *model) overtaken() bool { return m.processes[fmt.Sprint("process ", len(m.processes)-1)].Dead }
 
 // closing tells whether the last thing that people did to a run was to abandon it, which may take a moment.
-func (m *model) closing(id engine.RunID) bool {
+func (m *model) closing(id jobs.RunID) bool {
 	entries, _ := m.observer.Ledger(context.Background(), id) // a run that does not exist has none
 	for _, entry := range slices.Backward(entries) {
 		whole := entry.Decision != nil && entry.Decision.On == id.String()
@@ -277,8 +278,8 @@ func (m *model) closing(id engine.RunID) bool {
 	return false
 }
 
-func (m *model) overlap(a, b engine.RunID) bool {
-	span := func(id engine.RunID) (int, int) {
+func (m *model) overlap(a, b jobs.RunID) bool {
+	span := func(id jobs.RunID) (int, int) {
 		first := slices.Index(days, id.Cycle)
 		return first, first + map[bool]int{true: 1, false: 2}[m.project.Groups[id.Group].Cycle == "day"]
 	}
@@ -329,7 +330,7 @@ func (m *model) finish() {
 	}
 }
 
-func (m *model) carryOn(e *engine.Engine, id engine.RunID, status engine.RunStatus) (err error) {
+func (m *model) carryOn(e *engine.Engine, id jobs.RunID, status engine.RunStatus) (err error) {
 	ctx := context.Background()
 	for _, step := range status.Steps {
 		switch {
@@ -348,7 +349,7 @@ func (m *model) carryOn(e *engine.Engine, id engine.RunID, status engine.RunStat
 	}
 	_, err = e.Start(ctx, operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle, Backfill: status.Status == engine.Skipped})
 	if status.Rollback != "" {
-		target, _ := engine.ParseID(status.Rollback)
+		target, _ := jobs.ParseID(status.Rollback)
 		_, err = e.Operate(ctx, operating, engine.ChoiceRollback, target, engine.OperationRequest{})
 	}
 	m.must(err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -15,8 +16,8 @@ import (
 // offered is a step that was ready for a worker when it was last looked at.
 type offered struct {
 	stored
-	Step  StepID    `json:"step"`
-	Since time.Time `json:"since"`
+	Step  jobs.StepID `json:"step"`
+	Since time.Time   `json:"since"`
 	// Alerted is set once the lack of a worker has raised an alert.
 	Alerted bool `json:"alerted,omitempty"`
 	// Discard, if set, is an attempt whose held rows the worker is to drop, in place of running the step.
@@ -54,7 +55,7 @@ func (e *Engine) offer(ctx context.Context, v *view) error {
 }
 
 // TakeWork notes that a worker is alive and, if it has room, claims a step for it. It returns nil if there is none.
-func (e *Engine) TakeWork(ctx context.Context, worker Worker, hasRoom bool) (*Assignment, error) {
+func (e *Engine) TakeWork(ctx context.Context, worker Worker, hasRoom bool) (*jobs.Assignment, error) {
 	if err := e.noteWorker(ctx, worker); err != nil || !hasRoom {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (e *Engine) TakeWork(ctx context.Context, worker Worker, hasRoom bool) (*As
 	}
 	slices.SortFunc(offers, func(a, b offered) int { return a.Since.Compare(b.Since) })
 	for _, offer := range offers {
-		var assignment *Assignment
+		var assignment *jobs.Assignment
 		err := untilSettled(func() (err error) {
 			assignment, err = e.takeOffer(ctx, worker, offer)
 			return err
@@ -76,7 +77,7 @@ func (e *Engine) TakeWork(ctx context.Context, worker Worker, hasRoom bool) (*As
 	return nil, nil
 }
 
-func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*Assignment, error) {
+func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*jobs.Assignment, error) {
 	id := offer.Step
 	// The offer goes first: if the step becomes ready again after this look, the wake that follows offers it anew.
 	if err := e.discard(ctx, offer.key(worker.Host), offer.revision); err != nil {
@@ -84,7 +85,7 @@ func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*
 	}
 	if offer.Discard > 0 {
 		assignment, err := e.discarding(ctx, holding{Step: id, Attempt: offer.Discard})
-		return assignment.forWorker(), err
+		return forWorker(assignment), err
 	}
 	v, err := e.glance(ctx, id)
 	if err != nil {
@@ -99,41 +100,25 @@ func (e *Engine) takeOffer(ctx context.Context, worker Worker, offer offered) (*
 	}
 	assignment, err := e.assign(ctx, w)
 	if halt := w.halt(); err == nil && halt != "" {
-		return nil, e.record(ctx, w, e.conclude(ctx, w, WorkReport{Error: string(halt), Halt: halt}))
+		return nil, e.record(ctx, w, e.conclude(ctx, w, jobs.WorkReport{Error: string(halt), Halt: halt}))
 	}
-	return assignment.forWorker(), err
-}
-
-// forWorker leaves out the definitions that a worker does not need: other groups, and all but itself of a held step.
-func (a *Assignment) forWorker() *Assignment {
-	if a == nil || a.Project == nil {
-		return a
-	}
-	a.Project.Groups = map[string]*spec.Group{a.ID.Group: a.Project.Groups[a.ID.Group]}
-	for _, held := range a.Held {
-		group := *held.Project.Groups[held.ID.Group]
-		step := group.Step(held.ID.Name)
-		group.Steps = []*spec.Step{step}
-		held.Project.Groups, held.Project.Checks = map[string]*spec.Group{held.ID.Group: &group}, nil
-		held.Project.Tasks = map[string]spec.Task{step.Task: held.Project.Tasks[step.Task]}
-	}
-	return a
+	return forWorker(&assignment), err
 }
 
 // Dispatch is what a worker sends about an attempt: at each heartbeat, and when it has ended.
 type Dispatch struct {
-	ID    StepID `json:"id"`
-	Lease string `json:"lease"`
-	Pulse Pulse  `json:"pulse"`
+	ID    jobs.StepID `json:"id"`
+	Lease string      `json:"lease"`
+	Pulse jobs.Pulse  `json:"pulse"`
 	// Part numbers the output from 1, so that a part which arrives twice is stored once.
-	Part    int         `json:"part"`
-	Log     []byte      `json:"log,omitempty"`
-	Rejects []Reject    `json:"rejects,omitempty"`
-	Report  *WorkReport `json:"report,omitempty"`
+	Part    int              `json:"part"`
+	Log     []byte           `json:"log,omitempty"`
+	Rejects []jobs.Reject    `json:"rejects,omitempty"`
+	Report  *jobs.WorkReport `json:"report,omitempty"`
 }
 
 // Receive stores a worker's dispatch, and says if the attempt should stop.
-func (e *Engine) Receive(ctx context.Context, worker Worker, dispatch Dispatch) (Halt, error) {
+func (e *Engine) Receive(ctx context.Context, worker Worker, dispatch Dispatch) (jobs.Halt, error) {
 	if attempt, discards := strings.CutPrefix(dispatch.Lease, discardLease); discards {
 		if dispatch.Report == nil || dispatch.Report.Error != "" {
 			return "", nil
@@ -146,7 +131,7 @@ func (e *Engine) Receive(ctx context.Context, worker Worker, dispatch Dispatch) 
 	case err != nil:
 		return "", err
 	case w == nil:
-		return HaltSuperseded, nil
+		return jobs.HaltSuperseded, nil
 	case w.record.Lease.Owner != worker.owner():
 		return "", refuse(Forbidden, "%s is not this worker's", dispatch.ID)
 	}
@@ -167,4 +152,20 @@ func (e *Engine) Receive(ctx context.Context, worker Worker, dispatch Dispatch) 
 		return "", e.record(ctx, w, e.conclude(ctx, w, *dispatch.Report))
 	}
 	return w.halt(), e.renewLease(ctx, w, dispatch.Pulse)
+}
+
+// forWorker leaves out the definitions that a worker does not need: other groups, and all but itself of a held step.
+func forWorker(a *jobs.Assignment) *jobs.Assignment {
+	if a == nil || a.Project == nil {
+		return a
+	}
+	a.Project.Groups = map[string]*spec.Group{a.ID.Group: a.Project.Groups[a.ID.Group]}
+	for _, held := range a.Held {
+		group := *held.Project.Groups[held.ID.Group]
+		step := group.Step(held.ID.Name)
+		group.Steps = []*spec.Step{step}
+		held.Project.Groups, held.Project.Checks = map[string]*spec.Group{held.ID.Group: &group}, nil
+		held.Project.Tasks = map[string]spec.Task{step.Task: held.Project.Tasks[step.Task]}
+	}
+	return a
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // OperationRequest holds the details of a rerun, stop, skip, rollback or delete.
@@ -38,7 +40,7 @@ type Operated struct {
 type operation struct {
 	*view
 	who      Requester
-	id       StepID
+	id       jobs.StepID
 	request  OperationRequest
 	decision *Decision
 	result   Operated
@@ -49,7 +51,7 @@ type operation struct {
 }
 
 // Operate reruns, stops, skips, rolls back or deletes a step or, with no step name, a run.
-func (e *Engine) Operate(ctx context.Context, who Requester, choice Choice, id StepID, request OperationRequest) (Operated, error) {
+func (e *Engine) Operate(ctx context.Context, who Requester, choice Choice, id jobs.StepID, request OperationRequest) (Operated, error) {
 	request.Note = strings.TrimSpace(request.Note)
 	switch {
 	case choice == ChoiceSkip && request.Note == "":

@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
-var nextRun = engine.RunID{Group: "g", Cycle: "2026-12-01"}
+var nextRun = jobs.RunID{Group: "g", Cycle: "2026-12-01"}
 
 const upsertStep = "{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}, mode: upsert, key: [id]}}"
 
@@ -20,7 +21,7 @@ func (w *world) startNext() {
 	w.drain()
 }
 
-func (w *world) operateOn(id engine.StepID, choice engine.Choice, request engine.OperationRequest) {
+func (w *world) operateOn(id jobs.StepID, choice engine.Choice, request engine.OperationRequest) {
 	w.t.Helper()
 	_, err := w.Operate(context.Background(), operating, choice, id, request)
 	w.must(err)
@@ -28,11 +29,11 @@ func (w *world) operateOn(id engine.StepID, choice engine.Choice, request engine
 
 func TestTheNextCycleWaitsForARollback(t *testing.T) {
 	w := setUp(t, "["+upsertStep+", {name: use, shell: {run: x, undo: y}}]")
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		if job.ID == theRun.Step("use") {
-			return engine.Result{}, errors.New("no")
+			return jobs.Result{}, errors.New("no")
 		}
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	w.start()
 	w.startNext()
@@ -61,10 +62,10 @@ func TestALateFirstRunTakesBackTheVoidMergesOfLaterCycles(t *testing.T) {
 	w.startNext()
 	w.start()
 	w.drain()
-	var takenBack []engine.Job
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	var takenBack []jobs.Job
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		takenBack = append(takenBack, job.TakeBack...)
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	w.operateOn(nextRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{})
 	w.tick()
@@ -95,9 +96,9 @@ func TestARollbackAfterADeleteKeepsNoCorrectedFile(t *testing.T) {
 	}
 	w.drain()
 	read := "nothing"
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		read = job.File
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	w.start()
 	w.drain()

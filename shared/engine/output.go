@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -22,7 +23,7 @@ type output struct {
 	rejects *bufio.Writer
 }
 
-func (e *Engine) newOutput(ctx context.Context, id StepID, attempt int) *output {
+func (e *Engine) newOutput(ctx context.Context, id jobs.StepID, attempt int) *output {
 	lazy := func(name string) *lazyBlob {
 		return &lazyBlob{open: func() (io.WriteCloser, error) { return e.options.Blobs.Append(ctx, name) }}
 	}
@@ -31,7 +32,7 @@ func (e *Engine) newOutput(ctx context.Context, id StepID, attempt int) *output 
 	return o
 }
 
-func (o *output) reject(row Reject) error {
+func (o *output) reject(row jobs.Reject) error {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	return json.NewEncoder(o.rejects).Encode(row)
@@ -91,7 +92,7 @@ type LogPage struct {
 }
 
 // Log reads an attempt's log.
-func (e *Engine) Log(ctx context.Context, id StepID, page Page) (LogPage, error) {
+func (e *Engine) Log(ctx context.Context, id jobs.StepID, page Page) (LogPage, error) {
 	attempt, blob, err := e.openOutput(ctx, id, page, logBlob)
 	if err != nil {
 		return LogPage{}, err
@@ -112,21 +113,21 @@ func (e *Engine) Log(ctx context.Context, id StepID, page Page) (LogPage, error)
 
 // RejectsPage is some of an attempt's rejected rows. It is empty at the end.
 type RejectsPage struct {
-	Attempt int      `json:"attempt"`
-	Rejects []Reject `json:"rejects"`
-	Next    int64    `json:"next"`
+	Attempt int           `json:"attempt"`
+	Rejects []jobs.Reject `json:"rejects"`
+	Next    int64         `json:"next"`
 }
 
 // Rejects reads the rows that an attempt rejected.
-func (e *Engine) Rejects(ctx context.Context, id StepID, page Page) (RejectsPage, error) {
+func (e *Engine) Rejects(ctx context.Context, id jobs.StepID, page Page) (RejectsPage, error) {
 	attempt, blob, err := e.openOutput(ctx, id, page, rejectsBlob)
 	if err != nil {
 		return RejectsPage{}, err
 	}
 	defer blob.Close()
-	result := RejectsPage{Attempt: attempt, Rejects: []Reject{}, Next: page.Offset}
+	result := RejectsPage{Attempt: attempt, Rejects: []jobs.Reject{}, Next: page.Offset}
 	for decoder := json.NewDecoder(blob); result.Next < page.Offset+pageBytes && (page.Rows == 0 || len(result.Rejects) < page.Rows); {
-		var row Reject
+		var row jobs.Reject
 		// A running or killed attempt's last row may be half written.
 		if err := decoder.Decode(&row); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			break
@@ -140,7 +141,7 @@ func (e *Engine) Rejects(ctx context.Context, id StepID, page Page) (RejectsPage
 	return result, nil
 }
 
-func (e *Engine) openOutput(ctx context.Context, id StepID, page Page, name func(StepID, int) string) (int, io.ReadCloser, error) {
+func (e *Engine) openOutput(ctx context.Context, id jobs.StepID, page Page, name func(jobs.StepID, int) string) (int, io.ReadCloser, error) {
 	_, attempt, err := e.findAttempt(ctx, id, page.Attempt)
 	if err != nil {
 		return 0, nil, err
@@ -153,7 +154,7 @@ func (e *Engine) openOutput(ctx context.Context, id StepID, page Page, name func
 }
 
 // findAttempt returns the latest attempt if number is zero.
-func (e *Engine) findAttempt(ctx context.Context, id StepID, number int) (*view, Attempt, error) {
+func (e *Engine) findAttempt(ctx context.Context, id jobs.StepID, number int) (*view, Attempt, error) {
 	v, err := e.viewOf(ctx, id)
 	if err != nil {
 		return nil, Attempt{}, err
@@ -177,7 +178,7 @@ func (e *Engine) findAttempt(ctx context.Context, id StepID, number int) (*view,
 }
 
 // Attempts lists a step's attempts, the oldest first.
-func (e *Engine) Attempts(ctx context.Context, id StepID) ([]Attempt, error) {
+func (e *Engine) Attempts(ctx context.Context, id jobs.StepID) ([]Attempt, error) {
 	v, err := e.viewOf(ctx, id)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -15,15 +16,9 @@ import (
 // Cycles that replace the same rows must take their turns in order. A step may neither replace what a later cycle has
 // loaded, nor read rows that another cycle has put in place of its own.
 
-// replaces is false of an incremental load, whose redo brings the source's rows as they are now.
-func replaces(step *spec.Step) bool {
-	load := step.AsLoad()
-	return load != nil && load.Mode != spec.Append && load.Incremental == nil && *step.Enabled
-}
-
 // replacing picks those of some steps that replace rows.
 func (g *graph) replacing(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !replaces(g.byName[name]) })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !g.byName[name].ReplacesRows() })
 }
 
 // clash is another run's load that stands in a step's way.
@@ -49,7 +44,7 @@ func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, er
 		return nil, err
 	}
 	last, err := s.lastReplacer(ctx, v, v.run.summary())
-	return &wait{reason: c.explain(v, "weir rerun "+v.run.ID.Step(c.load).String(), last), on: []RunID{c.other.ID}}, err
+	return &wait{reason: c.explain(v, "weir rerun "+v.run.ID.Step(c.load).String(), last), on: []jobs.RunID{c.other.ID}}, err
 }
 
 // laterRollbacks keeps a rerun through several cycles from loading over rows that a rollback has yet to take off.
@@ -115,7 +110,7 @@ func (e *Engine) withReplaced(ctx context.Context, v *view, redo []string) ([]st
 // outOfTurn takes the runs for which toBeRedone is true as if they had been voided already.
 func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone func(runSummary) bool) (*clash, error) {
 	for _, load := range append(v.graph.publishedBy(name), name) {
-		if !replaces(v.graph.byName[load]) {
+		if !v.graph.byName[load].ReplacesRows() {
 			continue
 		}
 		if load != name {
@@ -136,11 +131,11 @@ func (e *Engine) outOfTurn(ctx context.Context, v *view, name string, toBeRedone
 			return clashWith(load, later, load+" would overwrite the rows that %s has loaded"), err
 		}
 	}
-	if v.group().Overlap == spec.OverlapAllow || !slices.ContainsFunc(v.graph.steps, replaces) {
+	if v.group().Overlap == spec.OverlapAllow || !slices.ContainsFunc(v.graph.steps, (*spec.Step).ReplacesRows) {
 		return nil, nil
 	}
 	for _, load := range slices.Sorted(maps.Keys(v.graph.writers(name))) {
-		if !replaces(v.graph.byName[load]) {
+		if !v.graph.byName[load].ReplacesRows() {
 			continue
 		}
 		if other, err := e.replacedSince(ctx, v, load); err != nil || other != nil {
@@ -207,9 +202,9 @@ func clashWith(load string, other *runSummary, format string) *clash {
 
 // targetIn describes the slice that a load writes in a cycle. If the macros do not expand, cycles count as the same.
 func (v *view) targetIn(name, cycle string) string {
-	macros, _ := macrosOf(v.version.Project, RunID{Group: v.run.ID.Group, Cycle: cycle}.Step(name), v.run.Params)
-	to := v.graph.byName[name].AsLoad().To
-	target, _ := macros.Text(to.Table + "\n" + to.Where)
+	macros, _ := jobs.MacrosOf(v.version.Project, jobs.RunID{Group: v.run.ID.Group, Cycle: cycle}.Step(name), v.run.Params)
+	table, where := v.graph.byName[name].Filled()
+	target, _ := macros.Text(table + "\n" + where)
 	return target
 }
 

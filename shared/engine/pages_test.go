@@ -16,6 +16,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/store/sqlite"
 	"github.com/weir-etl/weir/shared/store/storetest"
@@ -25,7 +26,7 @@ import (
 // at a gate, and every fiftieth has failed. One more has 500 steps.
 type estate struct {
 	*world
-	latest []engine.RunID
+	latest []jobs.RunID
 }
 
 func newEstate(t testing.TB, on store.Store, groups int) estate {
@@ -38,7 +39,7 @@ func newEstate(t testing.TB, on store.Store, groups int) estate {
 		fmt.Fprintf(&file, "    - {name: s%d, layer: l%d, needs: [], shell: x}\n", i, i/100)
 	}
 	for i := range groups {
-		id, cycle := engine.RunID{Group: fmt.Sprint("g", i), Cycle: "2026-11-30"}, "day"
+		id, cycle := jobs.RunID{Group: fmt.Sprint("g", i), Cycle: "2026-11-30"}, "day"
 		if i%10 == 9 {
 			id.Cycle, cycle = "2026-11-30T23", "hour"
 		}
@@ -47,16 +48,16 @@ func newEstate(t testing.TB, on store.Store, groups int) estate {
 			"{name: review, audit: {connection: dw, table: t, checks: [not_null: [a]]}}, {name: publish, shell: x}]}\n", id.Group, cycle)
 	}
 	e.applyFile(file.String())
-	for i, id := range append(slices.Clone(e.latest), engine.RunID{Group: "wide", Cycle: "2026-11-30"}) {
-		e.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	for i, id := range append(slices.Clone(e.latest), jobs.RunID{Group: "wide", Cycle: "2026-11-30"}) {
+		e.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 			switch {
 			case i%50 == 2:
 				fmt.Fprintln(job.Log, "connecting")
-				return engine.Result{}, errors.New("the source is down")
+				return jobs.Result{}, errors.New("the source is down")
 			case i%20 == 1:
-				return finding(job, engine.CheckFailed), nil
+				return finding(job, jobs.CheckFailed), nil
 			}
-			return finding(job, engine.CheckPassed), nil
+			return finding(job, jobs.CheckPassed), nil
 		}
 		_, err := e.Engine.Start(context.Background(), operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle})
 		e.must(err)

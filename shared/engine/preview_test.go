@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const gatedSteps = "[{name: a, shell: x}, {name: gate, audit: {connection: dw, table: t, review: always, checks: [not_null: [a]]}}, {name: b, shell: x}]"
 
 // confirmer previews an operation, and returns a function that confirms it.
-func (w *world) confirmer(choice engine.Choice, id engine.StepID, through string) func() (engine.Operated, error) {
+func (w *world) confirmer(choice engine.Choice, id jobs.StepID, through string) func() (engine.Operated, error) {
 	w.t.Helper()
 	request := engine.OperationRequest{Note: "why", Through: through, DryRun: true}
 	preview, err := w.Operate(context.Background(), operating, choice, id, request)
@@ -25,7 +26,7 @@ func (w *world) confirmer(choice engine.Choice, id engine.StepID, through string
 	}
 }
 
-func (w *world) ledgerLength(id engine.RunID) int {
+func (w *world) ledgerLength(id jobs.RunID) int {
 	entries, err := w.Ledger(context.Background(), id)
 	w.must(err)
 	return len(entries)
@@ -57,12 +58,12 @@ func TestAConfirmedOperationIsDoneOnce(t *testing.T) {
 	}
 }
 
-func failing(names ...string) func(context.Context, engine.Job) (engine.Result, error) {
-	return func(_ context.Context, job engine.Job) (engine.Result, error) {
+func failing(names ...string) func(context.Context, jobs.Job) (jobs.Result, error) {
+	return func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		if slices.Contains(names, job.ID.Name) || slices.Contains(names, job.ID.Cycle) {
-			return engine.Result{}, errors.New("it broke")
+			return jobs.Result{}, errors.New("it broke")
 		}
-		return finding(job, engine.CheckPassed), nil
+		return finding(job, jobs.CheckPassed), nil
 	}
 }
 

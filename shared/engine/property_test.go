@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // seed makes a run repeatable, unless -rapid.seed asks for another.
@@ -57,7 +58,7 @@ func TestAnyOrderOfEvents(t *testing.T) {
 		}
 		w := newWorld(t, dir)
 		finished := map[string]int{}
-		w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 			for _, need := range job.Step.Needs {
 				if !releases(w.step(need)) {
 					t.Fatalf("%s began while %s was %s", job.ID.Name, need, w.step(need).Status)
@@ -67,12 +68,12 @@ func TestAnyOrderOfEvents(t *testing.T) {
 				t.Fatalf("%s was repeated", job.ID.Name)
 			}
 			if trouble := rapid.IntRange(0, 2).Draw(t, "trouble") == 0; trouble && job.Step.Audit != nil {
-				return finding(job, engine.CheckFailed), nil
+				return finding(job, jobs.CheckFailed), nil
 			} else if trouble {
-				return engine.Result{}, errors.New("it broke")
+				return jobs.Result{}, errors.New("it broke")
 			}
 			finished[job.ID.Name] = job.Attempt
-			return finding(job, engine.CheckPassed), nil
+			return finding(job, jobs.CheckPassed), nil
 		}
 		w.apply(drawSteps(t))
 		w.start()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -47,7 +48,7 @@ func (e *Engine) eachCycleIn(ctx context.Context, newest *version, group string,
 		// yieldBefore gives the cycles that have no run, up to one that has.
 		yieldBefore := func(run *runSummary) bool {
 			for ; more && (run == nil || cycle.End.Before(run.Ends)); cycle, more = nextCycle() {
-				if !yield(runSummary{ID: RunID{Group: group, Cycle: cycle.Name}, Begins: cycle.Begin, Ends: cycle.End}, nil) {
+				if !yield(runSummary{ID: jobs.RunID{Group: group, Cycle: cycle.Name}, Begins: cycle.Begin, Ends: cycle.End}, nil) {
 					return false
 				}
 			}

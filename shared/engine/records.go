@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -38,7 +39,7 @@ type basis struct {
 // runRecord changes when a person acts or a pass ends. Steps never write it, so they do not contend.
 type runRecord struct {
 	stored
-	ID RunID `json:"id"`
+	ID jobs.RunID `json:"id"`
 	// Project is the name under which the run leaves its receipts, whatever the project is called later.
 	Project string `json:"project"`
 	basis
@@ -77,7 +78,7 @@ type runRecord struct {
 	Guards []guard `json:"guards,omitempty"`
 
 	// Arrivals are the watched files that the run took.
-	Arrivals []Input `json:"arrivals,omitempty"`
+	Arrivals []jobs.Input `json:"arrivals,omitempty"`
 	// Files holds the corrected file that each named load reads in place of its own.
 	Files map[string]string `json:"files,omitempty"`
 
@@ -108,13 +109,13 @@ func (r *runRecord) closedBy(choice Choice) bool {
 
 // runSummary is a run's entry in its group's lists.
 type runSummary struct {
-	ID       RunID     `json:"id"`
-	Begins   time.Time `json:"begins"`
-	Ends     time.Time `json:"ends"`
-	Pass     int       `json:"pass"`
-	Outcome  Status    `json:"outcome,omitempty"`
-	LeftRows bool      `json:"left_rows,omitempty"`
-	Early    bool      `json:"early,omitempty"`
+	ID       jobs.RunID `json:"id"`
+	Begins   time.Time  `json:"begins"`
+	Ends     time.Time  `json:"ends"`
+	Pass     int        `json:"pass"`
+	Outcome  Status     `json:"outcome,omitempty"`
+	LeftRows bool       `json:"left_rows,omitempty"`
+	Early    bool       `json:"early,omitempty"`
 	// Dropped runs were deleted, or skipped by overlap: skip.
 	Dropped bool `json:"dropped,omitempty"`
 	// Undoing is set if the run has been rolled back, or is being.
@@ -182,9 +183,9 @@ type lease struct {
 	ID    string `json:"id"`
 	Owner string `json:"owner"`
 	// Remote leases are a worker's, and always expire by the clock.
-	Remote   bool      `json:"remote,omitempty"`
-	Until    time.Time `json:"until"`
-	Progress Progress  `json:"progress,omitzero"`
+	Remote   bool          `json:"remote,omitempty"`
+	Until    time.Time     `json:"until"`
+	Progress jobs.Progress `json:"progress,omitzero"`
 	// Stirred is when the attempt last showed output or progress.
 	Stirred time.Time `json:"stirred"`
 	// Received numbers the last part of a worker's output to be stored.
@@ -208,7 +209,7 @@ type Attempt struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Reason says why the attempt failed, waits or was skipped.
 	Reason string `json:"reason,omitempty"`
-	Result
+	jobs.Result
 	// Evidence is the digest of an audit's evidence.
 	Evidence string `json:"evidence,omitempty"`
 	// Expires is when the gate fails, if it has not been decided.

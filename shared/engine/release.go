@@ -6,11 +6,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
 // heldBefore describes the steps before a claimed one whose rows are still held, each after those that it waits for.
-func (e *Engine) heldBefore(ctx context.Context, w *claimed) (held []Assignment, err error) {
+func (e *Engine) heldBefore(ctx context.Context, w *claimed) (held []jobs.Assignment, err error) {
 	g := w.graph
 	if !g.holds || !g.has(w.id.Name) {
 		return nil, nil
@@ -51,42 +52,42 @@ func (e *Engine) heldBefore(ctx context.Context, w *claimed) (held []Assignment,
 }
 
 // GateJob describes an audit, for reading the tables as it would leave them.
-func (e *Engine) GateJob(ctx context.Context, id StepID) (Job, error) {
+func (e *Engine) GateJob(ctx context.Context, id jobs.StepID) (jobs.Job, error) {
 	v, err := e.viewAlone(ctx, id.RunID)
 	switch {
 	case err != nil:
-		return Job{}, err
+		return jobs.Job{}, err
 	case !v.graph.has(id.Name):
-		return Job{}, v.noStep(id.Name)
+		return jobs.Job{}, v.noStep(id.Name)
 	case v.graph.byName[id.Name].Audit == nil:
-		return Job{}, refuse(Invalid, "%s is not an audit; name the one that holds its rows, or a connection", id)
+		return jobs.Job{}, refuse(Invalid, "%s is not an audit; name the one that holds its rows, or a connection", id)
 	case !v.hasBegun(id.Name) || v.graph.byName[id.Name].Audit.Connection == "":
-		return Job{}, refuse(Conflict, "%s has not looked at any rows yet", id)
+		return jobs.Job{}, refuse(Conflict, "%s has not looked at any rows yet", id)
 	}
 	w, err := e.claimedIn(ctx, v, id.Name)
 	if err != nil {
-		return Job{}, err
+		return jobs.Job{}, err
 	}
 	assignment, err := e.describe(ctx, w)
 	if err != nil {
-		return Job{}, err
+		return jobs.Job{}, err
 	}
 	if assignment.Held, err = e.heldBefore(ctx, w); err != nil {
-		return Job{}, err
+		return jobs.Job{}, err
 	}
 	_, newest, err := e.newest(ctx)
 	if err != nil {
-		return Job{}, err
+		return jobs.Job{}, err
 	}
 	connection := w.definition.Audit.Connection
 	assignment.Hidden = append(w.version.Project.Hidden(connection), newest.Project.Hidden(connection)...)
-	return assignment.job()
+	return assignment.Job()
 }
 
 // recordRelease notes, in the records of the held steps, what an attempt has done with their rows. It comes before the
 // attempt's own end is stored, so that after a crash the next one notes the rest.
 func (e *Engine) recordRelease(ctx context.Context, w *claimed, end ending) error {
-	release := cmp.Or(end.result.Release, &Release{})
+	release := cmp.Or(end.result.Release, &jobs.Release{})
 	names := slices.Sorted(maps.Keys(release.Published))
 	if release.Refused != "" {
 		names = append(names, release.Refused)
@@ -134,7 +135,7 @@ func (e *Engine) recordRelease(ctx context.Context, w *claimed, end ending) erro
 	return nil
 }
 
-func (w *claimed) notePublished(c *change, result Result, by string) {
+func (w *claimed) notePublished(c *change, result jobs.Result, by string) {
 	step, attempt := w.record, &w.record.Latest
 	// The attempt may have warnings that the engine added.
 	for _, warning := range attempt.Warnings {

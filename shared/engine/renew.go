@@ -77,10 +77,9 @@ func (v *view) markVoid(steps []string) {
 // checkVanished refuses a graph in which a step seems to have been renamed after it wrote rows. Under its new name it
 // would not replace them, but add to them.
 func (v *view) checkVanished(next *graph, keep []string) error {
-	gained := slices.ContainsFunc(next.steps, func(step *spec.Step) bool { return !v.graph.has(step.Name) && changesData(step) })
+	gained := slices.ContainsFunc(next.steps, func(step *spec.Step) bool { return !v.graph.has(step.Name) && step.ChangesData() })
 	for _, step := range v.graph.steps {
-		adds := step.Load == nil && step.Undoable() || step.Load != nil && step.Load.Mode == spec.Append
-		if !next.has(step.Name) && (slices.Contains(keep, step.Name) || gained && adds && v.wrote(step.Name)) {
+		if !next.has(step.Name) && (slices.Contains(keep, step.Name) || gained && step.AddsUnderNewName() && v.wrote(step.Name)) {
 			return refuse(Conflict, "%s has written rows, and the newest version has other steps in its place, which would write them again. "+
 				"Give the step its name back, or first take its rows back with weir rollback %[1]s", v.run.ID.Step(step.Name))
 		}

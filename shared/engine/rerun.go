@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (e *Engine) planRerun(ctx context.Context, o *operation) (err error) {
@@ -54,7 +55,7 @@ func (e *Engine) firstClash(ctx context.Context, v *view, steps []string, throug
 }
 
 // rerunCommand is the one to suggest for a step or, with no step name, a run. It goes through later cycles if it has to.
-func (e *Engine) rerunCommand(ctx context.Context, id StepID) (string, error) {
+func (e *Engine) rerunCommand(ctx context.Context, id jobs.StepID) (string, error) {
 	v, err := e.viewAlone(ctx, id.RunID)
 	if err != nil {
 		return "", err
@@ -93,9 +94,9 @@ func (o *operation) substituteFile() error {
 	switch step := o.graph.byName[o.id.Name]; {
 	case file == "":
 		return nil
-	case step == nil || step.Load == nil || step.Load.From.File == "":
+	case step == nil || step.LoadedFile() == "":
 		return refuse(Invalid, "a file can stand in only for that of a load: name that step, as in %s/land", o.id.RunID)
-	case o.group().Watch() != nil && (Input{File: path.Base(file)}).Matches(path.Base(o.group().Watch().File)):
+	case o.group().Watch() != nil && (jobs.Input{File: path.Base(file)}).Matches(path.Base(o.group().Watch().File)):
 		return refuse(Invalid, "the watch would take %s as a new file too. Give it a name that %s does not match; or, if the load failed, "+
 			"mend the file where it is and run again", path.Base(file), o.group().Watch().File)
 	// Otherwise an operator could read any file of the server's through the rejected rows.

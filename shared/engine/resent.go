@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -20,7 +21,7 @@ var datedName = regexp.MustCompile(`(19|20)\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9
 
 // resentFile has changed since a run loaded it.
 type resentFile struct {
-	Input
+	jobs.Input
 	before taken
 	grown  bool
 }
@@ -29,13 +30,13 @@ type resentFile struct {
 type look struct {
 	*Engine
 	project  *spec.Project
-	complete []Input
+	complete []jobs.Input
 	// resent holds the files of each run.
 	resent map[runSummary][]resentFile
 }
 
 // setAside tells whether a file is resent, and so is not for a new run.
-func (l *look) setAside(ctx context.Context, file Input, before taken) (bool, error) {
+func (l *look) setAside(ctx context.Context, file jobs.Input, before taken) (bool, error) {
 	if !before.exists() || before.Unwanted {
 		return false, nil
 	}
@@ -64,7 +65,7 @@ func (l *look) setAside(ctx context.Context, file Input, before taken) (bool, er
 }
 
 // mayHaveLoaded is false if the run read no rows: every later file of its kind begins with a bare header.
-func (v *view) mayHaveLoaded(file Input) bool {
+func (v *view) mayHaveLoaded(file jobs.Input) bool {
 	watch := v.group().Watch()
 	feeds := func(step *spec.Step) bool { return watch != nil && watch.Feeds(step) }
 	hasLoads := slices.ContainsFunc(v.graph.steps, feeds)
@@ -76,7 +77,7 @@ func (v *view) mayHaveLoaded(file Input) bool {
 		if !hasLoads || attempt.Status != Succeeded || attempt.Rows == nil || v.void(step.Name) || v.run.Files[step.Name] != "" {
 			return true
 		}
-		return attempt.Rows.Read > 0 && slices.ContainsFunc(attempt.Inputs, func(read Input) bool {
+		return attempt.Rows.Read > 0 && slices.ContainsFunc(attempt.Inputs, func(read jobs.Input) bool {
 			return read.SHA256 == file.SHA256 || path.Base(read.File) == path.Base(file.File)
 		})
 	})
@@ -99,7 +100,7 @@ func (l *look) retake(ctx context.Context, plan *StartPlan) error {
 	return nil
 }
 
-func (l *look) redoWith(ctx context.Context, id RunID, files []resentFile, plan *StartPlan) error {
+func (l *look) redoWith(ctx context.Context, id jobs.RunID, files []resentFile, plan *StartPlan) error {
 	v, err := l.viewAlone(ctx, id)
 	switch {
 	case err != nil:
@@ -110,15 +111,15 @@ func (l *look) redoWith(ctx context.Context, id RunID, files []resentFile, plan 
 		return refuse(Conflict, "that run reads a corrected file")
 	}
 	var c change
-	var grown []Input
+	var grown []jobs.Input
 	for _, file := range files {
-		at := slices.IndexFunc(v.run.Arrivals, func(old Input) bool { return old.File == file.File })
+		at := slices.IndexFunc(v.run.Arrivals, func(old jobs.Input) bool { return old.File == file.File })
 		switch {
 		case !file.grown:
 			return refuse(Conflict, "%s has a date in its name, so it may be either a correction or other rows", file.File)
 		case at < 0:
 			return refuse(Conflict, "that run took the first rows of %s under another name", file.File)
-		case slices.ContainsFunc(grown, func(other Input) bool { return other.SHA256 == file.SHA256 }):
+		case slices.ContainsFunc(grown, func(other jobs.Input) bool { return other.SHA256 == file.SHA256 }):
 			return refuse(Conflict, "%s now has the same content as another of that run's files", file.File)
 		}
 		c.put(arrivalKey(id.Group, "name", file.File), file.before.revision, taken{File: file.Input, Run: id})
@@ -148,7 +149,7 @@ func (l *look) redoWith(ctx context.Context, id RunID, files []resentFile, plan 
 
 func (l *look) checkLaterPresent(ctx context.Context, group string, redo []Affected) error {
 	for _, other := range redo {
-		id, _ := ParseID(other.Run) // it was written from a RunID
+		id, _ := jobs.ParseID(other.Run) // it was written from a RunID
 		if id.Group != group {
 			continue
 		}
@@ -164,9 +165,9 @@ func (l *look) checkLaterPresent(ctx context.Context, group string, redo []Affec
 }
 
 // checkPresent refuses if a run could not read some of its files again.
-func (l *look) checkPresent(ctx context.Context, id RunID, files []Input) error {
+func (l *look) checkPresent(ctx context.Context, id jobs.RunID, files []jobs.Input) error {
 	for _, file := range files {
-		at := slices.IndexFunc(l.complete, func(listed Input) bool { return listed.File == file.File })
+		at := slices.IndexFunc(l.complete, func(listed jobs.Input) bool { return listed.File == file.File })
 		if at >= 0 && l.complete[at].Stamp == file.Stamp {
 			continue
 		}
@@ -181,7 +182,7 @@ func (l *look) checkPresent(ctx context.Context, id RunID, files []Input) error 
 }
 
 // leaveResent raises one alert for each content of a file.
-func (l *look) leaveResent(ctx context.Context, id RunID, files []resentFile, why error, plan *StartPlan) error {
+func (l *look) leaveResent(ctx context.Context, id jobs.RunID, files []resentFile, why error, plan *StartPlan) error {
 	advice, err := l.adviseOnResent(ctx, id, files)
 	if err != nil {
 		return err
@@ -204,13 +205,13 @@ func (l *look) leaveResent(ctx context.Context, id RunID, files []resentFile, wh
 }
 
 // adviseOnResent offers a rollback only if that would work, and lose nothing. The file then counts as new.
-func (l *look) adviseOnResent(ctx context.Context, id RunID, files []resentFile) (string, error) {
+func (l *look) adviseOnResent(ctx context.Context, id jobs.RunID, files []resentFile) (string, error) {
 	const otherwise = "To add only rows that are new, move them to a file of another name, and remove this one.\n"
 	v, err := l.viewRun(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	others := slices.DeleteFunc(v.run.Arrivals, func(old Input) bool {
+	others := slices.DeleteFunc(v.run.Arrivals, func(old jobs.Input) bool {
 		return slices.ContainsFunc(files, func(file resentFile) bool { return file.before.File.SHA256 == old.SHA256 })
 	})
 	if !l.mayRollBack(ctx, id, others) {
@@ -223,7 +224,7 @@ func (l *look) adviseOnResent(ctx context.Context, id RunID, files []resentFile)
 	return advice, nil
 }
 
-func (l *look) mayRollBack(ctx context.Context, id RunID, toLoadAgain []Input) bool {
+func (l *look) mayRollBack(ctx context.Context, id jobs.RunID, toLoadAgain []jobs.Input) bool {
 	_, err := l.Operate(ctx, Requester{Actor: weir, MayOperate: true}, ChoiceRollback, id.Step(""), OperationRequest{DryRun: true})
 	return err == nil && l.checkPresent(ctx, id, toLoadAgain) == nil
 }

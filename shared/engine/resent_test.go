@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -13,15 +14,15 @@ func TestAFileThatIsSentAgain(t *testing.T) {
 	const load = "{name: a, load: {from: {file: 'in/*'}, to: {connection: dw, table: calls}}}"
 	const total = ", {name: b, sql: {connection: dw, run: 'insert into t select 1'}}"
 	// Each letter after the header's h is a row.
-	files := func(pairs ...string) (files []engine.Input) {
+	files := func(pairs ...string) (files []jobs.Input) {
 		for i := 0; i < len(pairs); i += 2 {
-			files = append(files, engine.Input{File: "in/" + pairs[i], Stamp: pairs[i+1], Size: int64(len(pairs[i+1]))})
+			files = append(files, jobs.Input{File: "in/" + pairs[i], Stamp: pairs[i+1], Size: int64(len(pairs[i+1]))})
 		}
 		return files
 	}
 	for name, test := range map[string]struct {
 		steps            string
-		first, then      []engine.Input
+		first, then      []jobs.Input
 		runs             string
 		attempts, alerts int
 	}{
@@ -37,11 +38,11 @@ func TestAFileThatIsSentAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := setUp(t, "["+test.steps+"], schedule: {watch: {file: 'in/*'}}")
-			w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
-				return engine.Result{Inputs: job.Arrivals, Rows: &engine.RowCounts{Read: job.Arrivals[0].Size - 1}}, nil
+			w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
+				return jobs.Result{Inputs: job.Arrivals, Rows: &jobs.RowCounts{Read: job.Arrivals[0].Size - 1}}, nil
 			}
 			w.files = test.first
-			first := engine.RunID{Group: "g", Cycle: "2026-11-30T10:00"}
+			first := jobs.RunID{Group: "g", Cycle: "2026-11-30T10:00"}
 			w.run("g", first.Cycle, nil)
 			w.drain()
 			w.files = test.then

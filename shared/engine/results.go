@@ -6,25 +6,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
 // ResultEntry is the result log's line for one attempt.
 type ResultEntry struct {
-	StepID
-	Kind    spec.Kind    `json:"kind"`
-	Attempt int          `json:"attempt"`
-	Status  Status       `json:"status"`
-	Started time.Time    `json:"started"`
-	Ended   time.Time    `json:"ended"`
-	Source  string       `json:"source,omitempty"`
-	Target  string       `json:"target,omitempty"`
-	Rows    *RowCounts   `json:"rows,omitempty"`
-	Changed *int64       `json:"changed,omitempty"`
-	Match   *MatchCounts `json:"match,omitempty"`
-	Detail  string       `json:"detail,omitempty"`
-	Worker  string       `json:"worker,omitempty"`
+	jobs.StepID
+	Kind    spec.Kind         `json:"kind"`
+	Attempt int               `json:"attempt"`
+	Status  Status            `json:"status"`
+	Started time.Time         `json:"started"`
+	Ended   time.Time         `json:"ended"`
+	Source  string            `json:"source,omitempty"`
+	Target  string            `json:"target,omitempty"`
+	Rows    *jobs.RowCounts   `json:"rows,omitempty"`
+	Changed *int64            `json:"changed,omitempty"`
+	Match   *jobs.MatchCounts `json:"match,omitempty"`
+	Detail  string            `json:"detail,omitempty"`
+	Worker  string            `json:"worker,omitempty"`
 }
 
 func newResultEntry(w *claimed) ResultEntry {
@@ -98,7 +99,7 @@ func (e *Engine) narrowToRun(ctx context.Context, filter *ResultFilter) error {
 	if filter.Group == "" || filter.Cycle == "" {
 		return nil
 	}
-	v, err := e.viewAlone(ctx, RunID{Group: filter.Group, Cycle: filter.Cycle})
+	v, err := e.viewAlone(ctx, jobs.RunID{Group: filter.Group, Cycle: filter.Cycle})
 	if refused(err) {
 		return nil
 	} else if err != nil {

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // resume carries an existing run on, as far as a person can without redoing anything.
-func (e *Engine) resume(ctx context.Context, actor Actor, id RunID, request StartRequest, plan *StartPlan) error {
+func (e *Engine) resume(ctx context.Context, actor Actor, id jobs.RunID, request StartRequest, plan *StartPlan) error {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil || v.run.carriedOut(request.Previewed) {
 		return err
@@ -119,7 +121,7 @@ func (v *view) redoHasNotBegun() bool {
 	})
 }
 
-func (e *Engine) notices(ctx context.Context, id RunID, newest *version) (notices []string, err error) {
+func (e *Engine) notices(ctx context.Context, id jobs.RunID, newest *version) (notices []string, err error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -33,7 +34,7 @@ func (e *Engine) prune(ctx context.Context, head *headRecord, at time.Time) erro
 		})
 	}
 	return errors.Join(err, e.sweep(ctx, "copies", at.Add(-cmp.Or(retention, defaultCopyLife)), func(entry ResultEntry) error {
-		if entry.Kind == spec.KindLoad && entry.Status == Succeeded && entry.Worker == "" {
+		if entry.Kind.KeepsExpiringCopies() && entry.Status == Succeeded && entry.Worker == "" {
 			// A database that is out of reach must not hold up the rest. Its next load drops its expired copies too.
 			e.leaveToTick(ctx, entry.RunID, e.pruneCopy(ctx, entry.StepID, newest.Project.Retention))
 		}
@@ -41,13 +42,13 @@ func (e *Engine) prune(ctx context.Context, head *headRecord, at time.Time) erro
 	}))
 }
 
-func (e *Engine) pruneCopy(ctx context.Context, id StepID, retention spec.Duration) error {
+func (e *Engine) pruneCopy(ctx context.Context, id jobs.StepID, retention spec.Duration) error {
 	v, err := e.viewOf(ctx, id)
 	if err != nil {
 		return err
 	}
 	job, err := e.lastJob(ctx, v, id.Name)
-	if err != nil || job.Step == nil || job.Step.AsLoad() == nil {
+	if err != nil || job.Step == nil || !job.Step.FillsTable() {
 		return err
 	}
 	job.Project.Retention = retention

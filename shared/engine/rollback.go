@@ -3,10 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // planRollback stops the run, voids the steps, and lists those with work to take back. It refuses, before anything is
@@ -19,7 +20,7 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 	}
 	named, steps := o.named(), o.graph.withFollowers(o.named()...)
 	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
-		return !changesData(o.graph.byName[name]) || !o.step(name).toTakeBack()
+		return !o.graph.byName[name].ChangesData() || !o.step(name).toTakeBack()
 	})
 	removed, err := e.removedWriters(ctx, o)
 	if err != nil {
@@ -61,7 +62,7 @@ func (e *Engine) removedWriters(ctx context.Context, o *operation) (names []stri
 		if err != nil {
 			return nil, err
 		}
-		if changesData(w.definition) {
+		if w.definition.ChangesData() {
 			names = append(names, name)
 		}
 	}
@@ -80,17 +81,6 @@ func (v *view) checkUndos(undoing []string) error {
 	return nil
 }
 
-// Overlaid is why a load cannot be rolled back while another lies on its rows.
-type Overlaid struct {
-	Table string
-	// By is that other load, and First the one to roll back to get at it.
-	By, First string
-}
-
-func (o *Overlaid) Error() string {
-	return fmt.Sprintf("%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: weir rollback %s", o.By, o.Table, o.First)
-}
-
 func (e *Engine) checkLoads(ctx context.Context, v *view, undoing []string) error {
 	loads, err := e.loadsAmong(ctx, v, undoing)
 	if len(loads) == 0 || err != nil {
@@ -100,7 +90,7 @@ func (e *Engine) checkLoads(ctx context.Context, v *view, undoing []string) erro
 		return nil
 	}
 	reason := err.Error()
-	if overlaid, is := errors.AsType[*Overlaid](err); is {
+	if overlaid, is := errors.AsType[*jobs.Overlaid](err); is {
 		reason = strings.TrimSuffix(reason, overlaid.First) + e.firstFree(ctx, overlaid.First)
 	}
 	return refuse(Conflict, "nothing was rolled back: %s", reason)
@@ -111,7 +101,7 @@ func (e *Engine) checkLoads(ctx context.Context, v *view, undoing []string) erro
 func (e *Engine) firstFree(ctx context.Context, load string) string {
 	for seen := map[string]bool{}; !seen[load]; {
 		seen[load] = true
-		id, _ := ParseID(load) // any other name has no run
+		id, _ := jobs.ParseID(load) // any other name has no run
 		v, err := e.viewAlone(ctx, id.RunID)
 		if err != nil {
 			break
@@ -120,17 +110,17 @@ func (e *Engine) firstFree(ctx context.Context, load string) string {
 		loads, _ := e.loadsAmong(ctx, v, slices.DeleteFunc(v.graph.lastFirst(), func(name string) bool {
 			return name != id.Name && !after[name] || !v.step(name).toTakeBack()
 		}))
-		if overlaid, is := errors.AsType[*Overlaid](e.options.Runner.CheckRollback(ctx, loads)); is {
+		if overlaid, is := errors.AsType[*jobs.Overlaid](e.options.Runner.CheckRollback(ctx, loads)); is {
 			load = overlaid.First
 		}
 	}
 	return load
 }
 
-func (e *Engine) loadsAmong(ctx context.Context, v *view, names []string) (loads []Job, err error) {
+func (e *Engine) loadsAmong(ctx context.Context, v *view, names []string) (loads []jobs.Job, err error) {
 	for _, name := range names {
 		// The API may not reach a worker's database. That load's own check comes before it changes anything.
-		if step := v.graph.byName[name]; step.AsLoad() == nil || step.Host != "" {
+		if step := v.graph.byName[name]; !step.FillsTable() || step.Host != "" {
 			continue
 		}
 		job, err := e.lastJob(ctx, v, name)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func (w *world) operate(choice engine.Choice) (engine.Operated, error) {
@@ -18,8 +19,8 @@ func TestAnInterruptedStepMayHaveCommitted(t *testing.T) {
 	w := setUp(t, "[{name: land, sql: {connection: dw, run: x, undo: y}}, "+reviewStep+"]")
 	w.start()
 	defer w.dieIn("land")()
-	w.work = func(context.Context, engine.Job) (engine.Result, error) {
-		return engine.Result{}, errors.New("the database is away")
+	w.work = func(context.Context, jobs.Job) (jobs.Result, error) {
+		return jobs.Result{}, errors.New("the database is away")
 	}
 	w.settle()
 	if _, err := w.operate(engine.ChoiceSkip); err == nil || !strings.Contains(err.Error(), "role auditor") {
@@ -36,12 +37,12 @@ func TestARollbackIsFinishedOrGivenUpBeforeTheRunGoesOn(t *testing.T) {
 	w.settle()
 	var undone []string
 	broken := errors.New("no")
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		undone = append(undone, job.ID.Name)
 		if job.ID.Name == "a" {
-			return engine.Result{}, broken
+			return jobs.Result{}, broken
 		}
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	_, err := w.operate(engine.ChoiceRollback)
 	w.must(err)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -63,7 +64,7 @@ func (e *Engine) makeRounds(ctx context.Context, rounds ...round) error {
 	rounds, faults := e.shareTime(ctx, rounds, marks, 1)
 	rounds, more := e.shareTime(ctx, rounds, marks, 4)
 	for _, r := range rounds {
-		e.leaveToTick(ctx, RunID{}, fmt.Errorf("the tick ran out of time: the next begins at %s, the first of %d left", r.chores[0].name, len(r.chores)))
+		e.leaveToTick(ctx, jobs.RunID{}, fmt.Errorf("the tick ran out of time: the next begins at %s, the first of %d left", r.chores[0].name, len(r.chores)))
 	}
 	return errors.Join(faults, more)
 }
@@ -109,7 +110,7 @@ func (e *Engine) doChores(tick context.Context, chores []chore, share time.Durat
 			switch err := untilSettled(func() error { return chores[i].do(ctx) }); {
 			case err == nil:
 			case ctx.Err() != nil && tick.Err() == nil:
-				e.leaveToTick(tick, RunID{}, fmt.Errorf("the tick ran out of time in %s", chores[i].name))
+				e.leaveToTick(tick, jobs.RunID{}, fmt.Errorf("the tick ran out of time in %s", chores[i].name))
 			default:
 				faults[i] = fmt.Errorf("%s: %w", chores[i].name, err)
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -26,7 +27,7 @@ type distant struct {
 
 	mutex          sync.Mutex
 	calls          map[string]int
-	checked        map[engine.RunID]bool
+	checked        map[jobs.RunID]bool
 	inFlight, most int
 }
 
@@ -104,7 +105,7 @@ func manyGroups(t *testing.T, count int, latency time.Duration) *distant {
 func distantWorld(t *testing.T, groups string, latency time.Duration) *distant {
 	w := setUp(t, nightly)
 	w.applyFile("{name: p, alerts: [{webhook: 'https://example.com'}], connections: {dw: 'sqlite:a.db'}, groups: {" + groups + "}}")
-	d := &distant{world: w, latency: latency, calls: map[string]int{}, checked: map[engine.RunID]bool{}}
+	d := &distant{world: w, latency: latency, calls: map[string]int{}, checked: map[jobs.RunID]bool{}}
 	options := w.options
 	options.Store, options.Orchestrator, options.TickWidth, options.Observe = d, d, tickWidth, nil
 	d.far = engine.New(options)
@@ -180,7 +181,7 @@ func TestThrottledQuestionsAboutExecutionsDelayNoDeadline(t *testing.T) {
 		d.throttle = 3 * time.Second
 		described, late := d.tick(t, night(1).Add(2*time.Hour))["describe"], 0
 		for id := range groups {
-			ledger, err := d.Ledger(t.Context(), engine.RunID{Group: fmt.Sprint("g", id), Cycle: night(0).Format(time.DateOnly)})
+			ledger, err := d.Ledger(t.Context(), jobs.RunID{Group: fmt.Sprint("g", id), Cycle: night(0).Format(time.DateOnly)})
 			d.must(err)
 			if slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Detail == "passed its deadline" }) {
 				late++

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -25,13 +26,13 @@ func (e *Engine) Runs(ctx context.Context, filter RunFilter) ([]RunStatus, error
 		query.Partition = groupPartition(filter.Group)
 	}
 	if filter.Before != "" {
-		v, err := e.viewRun(ctx, RunID{Group: filter.Group, Cycle: filter.Before})
+		v, err := e.viewRun(ctx, jobs.RunID{Group: filter.Group, Cycle: filter.Before})
 		if err != nil {
 			return nil, err
 		}
 		query.After = v.run.place()
 	}
-	var ids []RunID
+	var ids []jobs.RunID
 	for run, err := range scan[runSummary](ctx, e, query) {
 		if err != nil {
 			return nil, err
@@ -43,7 +44,7 @@ func (e *Engine) Runs(ctx context.Context, filter RunFilter) ([]RunStatus, error
 			ids = append(ids, run.ID)
 		}
 	}
-	return gather(ids, func(id RunID) (*RunStatus, error) {
+	return gather(ids, func(id jobs.RunID) (*RunStatus, error) {
 		status, err := e.Status(ctx, id)
 		status.Steps = nil
 		if refused(err) {
@@ -86,9 +87,9 @@ func (e *Engine) Audits(ctx context.Context, cycle string) ([]RunStatus, error) 
 // shownUnfinished keeps a backlog from burying the tree. The oldest are the ones that hold up the rest.
 const shownUnfinished = 10
 
-func (e *Engine) toShow(ctx context.Context, group, cycle string) (ids []RunID, err error) {
+func (e *Engine) toShow(ctx context.Context, group, cycle string) (ids []jobs.RunID, err error) {
 	if cycle != "" {
-		return []RunID{{Group: group, Cycle: cycle}}, nil
+		return []jobs.RunID{{Group: group, Cycle: cycle}}, nil
 	}
 	unfinished, err := list[runSummary](ctx, e, store.Query{Partition: unfinishedPartition(group), Limit: shownUnfinished})
 	if err != nil {

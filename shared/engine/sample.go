@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -16,24 +17,8 @@ type SampleRequest struct {
 	Rows   int               `json:"rows" minimum:"1" maximum:"10000" doc:"How many rows each load reads."`
 }
 
-// Sample is what one load would make of its first rows.
-type Sample struct {
-	Step string `json:"step"`
-	// Skipped says why the load was not tried, and Error why it could not be.
-	Skipped string `json:"skipped,omitempty"`
-	Error   string `json:"error,omitempty"`
-
-	Rows    RowCounts         `json:"rows"`
-	Lookups map[string]Misses `json:"lookups,omitempty"`
-	Columns []string          `json:"columns,omitempty"`
-	// Values has each row that would be loaded, as exact text.
-	Values   [][]*string `json:"values,omitempty"`
-	Rejects  []Reject    `json:"rejects,omitempty"`
-	Warnings []string    `json:"warnings,omitempty"`
-}
-
 // SampleJobs describes each enabled load of a group as a run would give it. It stores nothing.
-func (e *Engine) SampleJobs(ctx context.Context, project *spec.Project, request SampleRequest) (jobs []Job, err error) {
+func (e *Engine) SampleJobs(ctx context.Context, project *spec.Project, request SampleRequest) (loads []jobs.Job, err error) {
 	cycle, err := (&version{Project: project}).cycle(StartRequest{Group: request.Group, Cycle: request.Cycle})
 	if err != nil {
 		return nil, err
@@ -42,21 +27,21 @@ func (e *Engine) SampleJobs(ctx context.Context, project *spec.Project, request 
 	if _, newest, err := e.newest(ctx); err == nil {
 		env = newest.Env
 	}
-	run := RunID{Group: request.Group, Cycle: cycle.Name}
+	run := jobs.RunID{Group: request.Group, Cycle: cycle.Name}
 	for _, step := range project.Groups[run.Group].Steps {
-		if step.Load == nil || !*step.Enabled {
+		if !step.CanBeSampled() || !*step.Enabled {
 			continue
 		}
-		job, err := Assignment{
+		job, err := jobs.Assignment{
 			ID: run.Step(step.Name), Project: project, Params: request.Params, Attempt: 1, Version: "sample", Env: env,
-		}.job()
+		}.Job()
 		if err != nil {
 			return nil, refuse(Invalid, "%s", err)
 		}
-		jobs = append(jobs, job)
+		loads = append(loads, job)
 	}
-	if len(jobs) == 0 {
+	if len(loads) == 0 {
 		return nil, refuse(Invalid, "the group %s has no load to try", run.Group)
 	}
-	return jobs, nil
+	return loads, nil
 }

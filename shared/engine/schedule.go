@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -67,7 +68,7 @@ func (e *Engine) instantiate(ctx context.Context, head *headRecord, group string
 	} else if first, ok := schedule.Next(from); ok && first.Before(oldest) {
 		from = oldest.Add(-time.Nanosecond)
 		firstCycle, lastCycle := calendar.LastComplete(first).Name, calendar.LastComplete(from).Name
-		c.alert(spec.AlertMissed, RunID{Group: group}.Step(""),
+		c.alert(spec.AlertMissed, jobs.RunID{Group: group}.Step(""),
 			fmt.Sprintf("%s missed its schedule from %s, for longer than its catchup", group, first.Format(time.RFC3339)),
 			fmt.Sprintf("To run what is missing: weir backfill %s --from %s --to %s", group, firstCycle, lastCycle))
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func TestExcerptsCoverALogAndFindItsEnd(t *testing.T) {
@@ -15,9 +16,9 @@ func TestExcerptsCoverALogAndFindItsEnd(t *testing.T) {
 	line := "a line of thirty-two bytes: 界\n"
 	for _, log := range []string{"", line, strings.Repeat(line, size/32), strings.Repeat(line, size/32+1), strings.Repeat(line, 70_001), strings.Repeat("界", size)} {
 		w := setUp(t, "[{name: a, shell: x}]")
-		w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+		w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 			_, err := io.WriteString(job.Log, log)
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 		w.start()
 		w.settle()
@@ -39,9 +40,9 @@ func TestExcerptsCoverALogAndFindItsEnd(t *testing.T) {
 
 func TestSearchesGoOnWhereTheyStopped(t *testing.T) {
 	w := setUp(t, "[{name: a, shell: x}]")
-	w.work = func(_ context.Context, job engine.Job) (engine.Result, error) {
+	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		_, err := fmt.Fprintf(job.Log, "first\n%sDay %s\n", strings.Repeat("界", 500), job.ID.Cycle[8:])
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	w.backfill(engine.BackfillRequest{From: "2026-08-01", To: "2026-11-30"})
 	w.drain()

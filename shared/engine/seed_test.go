@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -28,10 +28,10 @@ func TestSeedAProject(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer runtime.Close()
-	model := engine.RunID{Group: "g0", Cycle: "2026-11-30"}
+	model := jobs.RunID{Group: "g0", Cycle: "2026-11-30"}
 	seedSQLite(t, filepath.Join(*seedProject, ".weir", "state", "default", "state.db"), func(write func(...store.Write) error) {
 		for i := range *seedGroups {
-			if err := runtime.Engine.CopyHistory(t.Context(), model, engine.RunID{Group: fmt.Sprint("g", i), Cycle: model.Cycle}, 100, write); err != nil {
+			if err := runtime.Engine.CopyHistory(t.Context(), model, jobs.RunID{Group: fmt.Sprint("g", i), Cycle: model.Cycle}, 100, write); err != nil {
 				t.Fatal(err)
 			}
 		}

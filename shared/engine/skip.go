@@ -80,7 +80,7 @@ func (o *operation) skipRun() error {
 }
 
 func (v *view) wrote(name string) bool {
-	return changesData(v.graph.byName[name]) && v.step(name).mayHaveWritten()
+	return v.graph.byName[name].ChangesData() && v.step(name).mayHaveWritten()
 }
 
 func (s *stepRecord) mayHaveWritten() bool { return s.Undo || s.Unsettled || s.Lease != nil }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // maxSkipped keeps a skip within one request's time.
@@ -56,7 +58,7 @@ func (e *Engine) SkipRange(ctx context.Context, who Requester, group string, req
 		return result, refuse(Invalid, "at most %d cycles can be skipped at once, and this range has %d", maxSkipped, len(result.Skip))
 	}
 	skip := func(cycle string, dryRun bool) error {
-		_, err := e.Operate(ctx, who, ChoiceSkip, RunID{Group: group, Cycle: cycle}.Step(""), OperationRequest{Note: request.Note, DryRun: dryRun})
+		_, err := e.Operate(ctx, who, ChoiceSkip, jobs.RunID{Group: group, Cycle: cycle}.Step(""), OperationRequest{Note: request.Note, DryRun: dryRun})
 		return err
 	}
 	if _, err := inParallel(result.Skip, func(cycle string) (struct{}, error) { return struct{}{}, skip(cycle, true) }); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -25,8 +26,8 @@ type slot struct {
 }
 
 type holder struct {
-	Step  StepID `json:"step"`
-	Lease string `json:"lease"`
+	Step  jobs.StepID `json:"step"`
+	Lease string      `json:"lease"`
 }
 
 // fenceShards spreads the claims of one run's steps, which would otherwise all contend for their group's fence.
@@ -125,8 +126,8 @@ func (s *survey) takePlace(ctx context.Context, v *view, name string, limit int)
 	return nil, w, nil
 }
 
-func runningElsewhere(step StepID) *wait {
-	return &wait{reason: fmt.Sprintf("waits for %s, which is running", step), on: []RunID{step.RunID}, brief: true}
+func runningElsewhere(step jobs.StepID) *wait {
+	return &wait{reason: fmt.Sprintf("waits for %s, which is running", step), on: []jobs.RunID{step.RunID}, brief: true}
 }
 
 // takeFence keeps a step from running beside itself, a reader or a writer of another cycle. A claim writes one shard,

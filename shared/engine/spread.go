@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -71,7 +72,7 @@ type knockOn struct {
 // spreading takes notices one step further.
 type spreading struct {
 	*Engine
-	open func(RunID) (*view, error)
+	open func(jobs.RunID) (*view, error)
 	// voided is given each run that a notice voids. unadmitted is given each that needs the redone run and has yet to
 	// begin, and stale, if set, each later one with steps that Weir cannot tell to be right.
 	voided     func(knockOn) error
@@ -157,10 +158,10 @@ func (e *Engine) spreadRedos(ctx context.Context) error {
 }
 
 func (e *Engine) spreadStored(ctx context.Context, notice redoNotice) error {
-	var voided []RunID
+	var voided []jobs.RunID
 	s := &spreading{
 		Engine: e,
-		open:   func(id RunID) (*view, error) { return e.viewAlone(ctx, id) },
+		open:   func(id jobs.RunID) (*view, error) { return e.viewAlone(ctx, id) },
 		voided: func(k knockOn) error {
 			var c change
 			c.putRedone(k.run, k.notice, Entry{

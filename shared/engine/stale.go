@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -19,7 +20,7 @@ const recentRedos = 100
 type staleness struct {
 	runs []*view
 	// corrected is the first run whose correction they may lack.
-	corrected RunID
+	corrected jobs.RunID
 }
 
 // add takes a run that comes after the others.
@@ -53,7 +54,7 @@ func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences []string
 		}
 		var found staleness
 		for _, name := range slices.Sorted(maps.Keys(w.run.Built)) {
-			id, _ := ParseID(name) // it was written from a RunID
+			id, _ := jobs.ParseID(name) // it was written from a RunID
 			if id.Group != group || len(corrected) == 0 {
 				continue
 			}

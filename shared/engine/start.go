@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -75,7 +76,7 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 		err = refuse(Conflict, "%s", strings.Join(started.Notices, "\n"))
 	}
 	// One machine has no tick unless weir serve runs, so this is when it catches up.
-	e.leaveToTick(ctx, RunID{}, e.sendAlerts(ctx, now()))
+	e.leaveToTick(ctx, jobs.RunID{}, e.sendAlerts(ctx, now()))
 	return started, err
 }
 
@@ -101,7 +102,7 @@ func (v *version) newRun(head *headRecord, request StartRequest) (*runRecord, er
 		return nil, err
 	}
 	return &runRecord{
-		ID: RunID{Group: request.Group, Cycle: cycle.Name}, Project: v.Project.Name, Begins: cycle.Begin.UTC(), Ends: cycle.End.UTC(),
+		ID: jobs.RunID{Group: request.Group, Cycle: cycle.Name}, Project: v.Project.Name, Begins: cycle.Begin.UTC(), Ends: cycle.End.UTC(),
 		basis: basis{Version: v.ID, Params: request.Params}, Machine: head.Machines[request.Group],
 		Admitted: len(v.Project.Groups[request.Group].Needs) == 0, Created: now(), Due: now(), Pass: 1, PassStarted: now(),
 		Previewed: request.Previewed, Early: cycle.End.After(now()) && v.Project.Groups[request.Group].Watch() == nil,

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -25,7 +26,7 @@ type RunStatus struct {
 	// Frequency is the group's kind of cycle.
 	Frequency string `json:"frequency"`
 	// Arrivals are the watched files that the run took.
-	Arrivals []Input `json:"arrivals,omitempty"`
+	Arrivals []jobs.Input `json:"arrivals,omitempty"`
 	// WaitsFor is the run that a pending one waits for, if that needs a person.
 	WaitsFor string `json:"waits_for,omitempty"`
 	// Rollback is the run or step whose rollback is unfinished.
@@ -52,8 +53,8 @@ type StepStatus struct {
 	Attempt  int                    `json:"attempt"`
 	Started  time.Time              `json:"started,omitzero"`
 	Ended    time.Time              `json:"ended,omitzero"`
-	Progress *Progress              `json:"progress,omitempty"`
-	Result
+	Progress *jobs.Progress         `json:"progress,omitempty"`
+	jobs.Result
 	Evidence string    `json:"evidence,omitempty"`
 	Decision *Decision `json:"decision,omitempty"`
 	// Missing is how many more people must approve at the gate.
@@ -61,7 +62,7 @@ type StepStatus struct {
 }
 
 // Status returns a run with its steps.
-func (e *Engine) Status(ctx context.Context, id RunID) (RunStatus, error) {
+func (e *Engine) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 	v, err := e.view(ctx, id)
 	if err != nil {
 		return RunStatus{}, err
@@ -116,7 +117,7 @@ func (v *view) stepStatus(name string) StepStatus {
 		status.Missing = v.approvalsMissing(name)
 	case standing == running:
 		status.Status, status.Started = Running, attempt.Started
-		if step.Lease.Progress != (Progress{}) {
+		if step.Lease.Progress != (jobs.Progress{}) {
 			status.Progress = &step.Lease.Progress
 		}
 	case v.toSkip(name):

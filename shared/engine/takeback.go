@@ -2,9 +2,9 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -14,12 +14,12 @@ import (
 // A step that has no such transaction first runs its own undo for each later cycle.
 
 // prepareRedo tells an assignment what it may find of earlier work, and what to do about it.
-func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *Assignment) error {
+func (e *Engine) prepareRedo(ctx context.Context, w *claimed, a *jobs.Assignment) error {
 	step := w.definition
-	if _, run, _ := step.Script(); run == "" && step.AsLoad() == nil && step.Shell == nil || !w.graph.has(step.Name) {
+	if !step.LeavesWork() || !w.graph.has(step.Name) {
 		return nil
 	}
-	a.OnlyOnce = step.AsLoad() == nil && w.graph.redo()[step.Name].Harm != ""
+	a.OnlyOnce = !step.FillsTable() && w.graph.redo()[step.Name].Harm != ""
 	if needed, err := e.mayFindVoidWork(ctx, w); !needed || err != nil {
 		return err
 	}
@@ -92,50 +92,26 @@ func (t *takingBack) gather(v *view, counts func(name string) bool) {
 	for _, name := range slices.Backward(v.graph.lastFirst()) {
 		step, writes := v.graph.byName[name], v.graph.access()[name].Writes.Named()
 		liesOn := t.tables.Overlap(writes) || t.tables.Overlap(v.graph.redo()[name].UndoReads)
-		if liesOn && t.by.Transactional() && v.step(name).mayHaveWritten() && (undoneInTransaction(step) || isLifted(step) && isLifted(t.by)) && counts(name) {
+		if liesOn && t.by.Transactional() && v.step(name).mayHaveWritten() && (step.UndoesInTransaction() || step.MergesRows() && t.by.MergesRows()) && counts(name) {
 			t.tables, t.work = append(t.tables, writes...), append(t.work, doneWork{v, name})
 		}
 	}
 }
 
-func undoneInTransaction(step *spec.Step) bool {
-	_, _, undo := step.Script()
-	return undo != "" && step.Transactional()
-}
-
-// isLifted is true of a merge whose source can give its rows again, as that of an incremental one may not.
-func isLifted(step *spec.Step) bool { return replaces(step) && step.AsLoad().Mode.Merges() }
-
 // buildsOnItself tells whether what a step does in one cycle depends on what it did in the cycles before.
 func (g *graph) buildsOnItself(name string) bool {
-	return isLifted(g.byName[name]) || g.looksBackOn(name, name)
+	return g.byName[name].MergesRows() || g.looksBackOn(name, name)
 }
 
 // describeUndo describes a step's finished work as its run now defines it, since an undo may have been added or mended.
-func (e *Engine) describeUndo(ctx context.Context, v *view, name string) (Assignment, error) {
+func (e *Engine) describeUndo(ctx context.Context, v *view, name string) (jobs.Assignment, error) {
 	record := *v.step(name)
 	record.Latest.Version, record.Latest.Params, record.Latest.Rollback = v.run.Version, v.run.Params, true
 	return e.describe(ctx, &claimed{id: v.run.ID.Step(name), run: v.run, record: &record, version: v.version, definition: v.graph.byName[name], graph: v.graph})
 }
 
-// undoLater runs the undos that a step with no transaction of its own is to run first, and names those that it has.
-func undoLater(ctx context.Context, runner Runner, job Job) (undone []StepID, err error) {
-	if job.Step.Transactional() {
-		return nil, nil
-	}
-	for _, later := range job.TakeBack {
-		later.Log, later.Reject, later.Progress = job.Log, job.Reject, job.Progress
-		fmt.Fprintf(job.Log, "Undoing %s.\n", later.ID)
-		if _, err := runner.Run(ctx, later); err != nil {
-			return undone, fmt.Errorf("cannot undo %s: %w", later.ID, err)
-		}
-		undone = append(undone, later.ID)
-	}
-	return undone, nil
-}
-
 // recordUndone notes that the work of a step's later cycles no longer stands.
-func (e *Engine) recordUndone(ctx context.Context, by StepID, undone []StepID) error {
+func (e *Engine) recordUndone(ctx context.Context, by jobs.StepID, undone []jobs.StepID) error {
 	for _, id := range undone {
 		// A worker's report is trusted for no other step.
 		if id.Group != by.Group || id.Name != by.Name {

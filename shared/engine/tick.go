@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -19,7 +20,7 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 	}
 	// Runs that this tick creates need no repair, so the list comes first.
 	open, openErr := e.OpenRuns(ctx)
-	gates, gatesErr := list[StepID](ctx, e, store.Query{Partition: openGates})
+	gates, gatesErr := list[jobs.StepID](ctx, e, store.Query{Partition: openGates})
 	backfilling, backfillsErr := e.backfilling(ctx)
 	cursors, err := e.cursors(ctx)
 	if err := errors.Join(openErr, gatesErr, backfillsErr, err); err != nil {
@@ -31,8 +32,8 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 			return e.instantiate(ctx, head, group, cursors[group], at)
 		}),
 		roundOf("redos", 1, e.spreadRedos),
-		roundOver("gate", 2, gates, func(ctx context.Context, id StepID) error { return e.tendGate(ctx, id, latest()) }),
-		roundOver("run", 8, open, func(ctx context.Context, id RunID) error { return e.repair(ctx, id, latest()) }),
+		roundOver("gate", 2, gates, func(ctx context.Context, id jobs.StepID) error { return e.tendGate(ctx, id, latest()) }),
+		roundOver("run", 8, open, func(ctx context.Context, id jobs.RunID) error { return e.repair(ctx, id, latest()) }),
 		// Step Functions answers only so many questions a second, which must not delay deadlines and retries.
 		roundOver("execution", 4, open, e.revive),
 		roundOver("backfill", min(len(backfilling), 2), backfilling, e.advanceBackfills),
@@ -43,7 +44,7 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 	)
 }
 
-func (e *Engine) repair(ctx context.Context, id RunID, at time.Time) error {
+func (e *Engine) repair(ctx context.Context, id jobs.RunID, at time.Time) error {
 	v, err := e.viewRun(ctx, id)
 	if err != nil || v.run.ended() {
 		return err
@@ -65,7 +66,7 @@ func (e *Engine) repair(ctx context.Context, id RunID, at time.Time) error {
 }
 
 // revive makes sure that an open run has an execution.
-func (e *Engine) revive(ctx context.Context, id RunID) error {
+func (e *Engine) revive(ctx context.Context, id jobs.RunID) error {
 	v, err := e.viewRun(ctx, id)
 	if err != nil || v.run.ended() {
 		return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -74,12 +75,12 @@ func TestEachWatchedFileIsTakenOnce(t *testing.T) {
 	w := setUp(t, "[{name: only, shell: x}], schedule: {watch: {file: 'in/*'}}")
 	w.tickIn(0)
 	for i := range 50 {
-		w.files = append(w.files, engine.Input{File: fmt.Sprint("in/", i), Stamp: fmt.Sprint("content ", i%45)})
+		w.files = append(w.files, jobs.Input{File: fmt.Sprint("in/", i), Stamp: fmt.Sprint("content ", i%45)})
 	}
 	w.tickIn(time.Minute, time.Minute, 0, 2*time.Minute, 3*time.Minute, 30*24*time.Hour)
 	var taken []int
 	for _, cycle := range w.cycles() {
-		status, err := w.Status(t.Context(), engine.RunID{Group: "g", Cycle: cycle})
+		status, err := w.Status(t.Context(), jobs.RunID{Group: "g", Cycle: cycle})
 		w.must(err)
 		taken = append(taken, len(status.Arrivals))
 	}

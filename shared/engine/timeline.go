@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -24,7 +25,7 @@ type Span struct {
 }
 
 // Timeline returns every attempt of a run, void ones too, for each step that has had one.
-func (e *Engine) Timeline(ctx context.Context, id RunID) ([]Track, error) {
+func (e *Engine) Timeline(ctx context.Context, id jobs.RunID) ([]Track, error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return nil, err

@@ -4,44 +4,20 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// Read is what a load or a transfer asked of a location, and what it got. Its paths have their macros expanded.
-type Read struct {
-	Step    string `json:"step"`
-	Pattern string `json:"pattern"`
-	// Ready and Control name the marker and the control file that go with a file.
-	Ready   string `json:"ready,omitempty"`
-	Control string `json:"control,omitempty"`
-	// Files is empty unless the step succeeded.
-	Files []Input `json:"files,omitempty"`
-}
-
-// readOf gives no pattern unless the step reads files from the connection.
-func readOf(step *spec.Step, connection string) (read Read) {
-	switch load, transfer := step.Load, step.Transfer; {
-	case load != nil && !load.From.InDatabase() && load.From.Connection == connection:
-		read = Read{Step: step.Name, Pattern: load.From.File, Ready: load.From.Ready}
-		if load.From.Control != nil {
-			read.Control = load.From.Control.File
-		}
-	case transfer != nil && transfer.From.Connection == connection && (transfer.To != nil || transfer.Backup != nil):
-		read = Read{Step: step.Name, Pattern: transfer.From.File, Ready: transfer.From.Ready}
-	}
-	return read
-}
-
-func (e *Engine) readsBefore(ctx context.Context, w *claimed) (reads []Read, err error) {
+func (e *Engine) readsBefore(ctx context.Context, w *claimed, connection string) (reads []jobs.Read, err error) {
 	graph := w.version.graphs[w.id.Group]
 	before := graph.before(w.id.Name)
 	for _, step := range graph.steps {
-		read := readOf(step, w.definition.Transfer.From.Connection)
-		if read.Pattern == "" || !before[step.Name] || step.Name == w.id.Name {
+		use := step.FilesRead()
+		if use.Pattern == "" || use.Connection != connection || !before[step.Name] || step.Name == w.id.Name {
 			continue
 		}
+		read := jobs.Read{Step: step.Name, Pattern: use.Pattern, Ready: use.Ready, Control: use.Control}
 		id, record := w.id.Step(step.Name), &stepRecord{}
-		macros, err := macrosOf(w.version.Project, id, w.record.Latest.Params)
+		macros, err := jobs.MacrosOf(w.version.Project, id, w.record.Latest.Params)
 		if err := errors.Join(err, e.get(ctx, stepKey(id), record)); err != nil {
 			return nil, err
 		}
@@ -59,7 +35,7 @@ func (e *Engine) readsBefore(ctx context.Context, w *claimed) (reads []Read, err
 	return reads, nil
 }
 
-func (e *Engine) delivered(ctx context.Context, w *claimed) (*Result, error) {
+func (e *Engine) delivered(ctx context.Context, w *claimed) (*jobs.Result, error) {
 	for number := w.record.Latest.Number - 1; number > 0; number-- {
 		item, err := e.options.Store.Get(ctx, attemptKey(w.id, number))
 		if err != nil || item.Value == nil {
@@ -77,7 +53,7 @@ func (e *Engine) delivered(ctx context.Context, w *claimed) (*Result, error) {
 			return nil, err
 		}
 		step := then.graphs[w.id.Group].byName[w.id.Name]
-		if step == nil || step.Transfer == nil || step.Transfer.Removes() {
+		if step == nil || !step.OnlyCopiesFiles() {
 			return nil, nil
 		}
 		return &attempt.Result, nil

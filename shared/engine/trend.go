@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -40,7 +41,7 @@ type TrendPage struct {
 }
 
 // Trends follows the indicators of an audit attempt back through earlier cycles.
-func (e *Engine) Trends(ctx context.Context, id StepID, attempt, offset, limit int) (TrendPage, error) {
+func (e *Engine) Trends(ctx context.Context, id jobs.StepID, attempt, offset, limit int) (TrendPage, error) {
 	evidence, err := e.Evidence(ctx, id, attempt)
 	if err != nil {
 		return TrendPage{}, err
@@ -49,7 +50,7 @@ func (e *Engine) Trends(ctx context.Context, id StepID, attempt, offset, limit i
 	for _, check := range evidence.Checks {
 		for _, one := range check.Indicators {
 			trends = append(trends, Trend{
-				Check: check.Name, Name: one.Name, Member: one.Member, Total: len(one.Member) < len(check.By), Points: []Point{one.point(id.Cycle)},
+				Check: check.Name, Name: one.Name, Member: one.Member, Total: len(one.Member) < len(check.By), Points: []Point{pointOf(one, id.Cycle)},
 			})
 		}
 	}
@@ -65,8 +66,8 @@ func (e *Engine) Trends(ctx context.Context, id StepID, attempt, offset, limit i
 	if err != nil {
 		return page, err
 	}
-	runs = slices.DeleteFunc(runs, func(run RunID) bool { return run == id.RunID })
-	earlier, err := gather(runs, func(run RunID) (*Baseline, error) { return e.accepted(ctx, run.Step(id.Name)) })
+	runs = slices.DeleteFunc(runs, func(run jobs.RunID) bool { return run == id.RunID })
+	earlier, err := gather(runs, func(run jobs.RunID) (*jobs.Baseline, error) { return e.accepted(ctx, run.Step(id.Name)) })
 	for _, baseline := range earlier {
 		for i := range page.Trends {
 			page.Trends[i].extend(evidence.Findings, baseline)
@@ -75,30 +76,30 @@ func (e *Engine) Trends(ctx context.Context, id StepID, attempt, offset, limit i
 	return page, err
 }
 
-func (one Indicator) point(cycle string) Point {
+func pointOf(one jobs.Indicator, cycle string) Point {
 	return Point{Cycle: cycle, Value: one.Value, Low: one.Low, High: one.High, Fault: one.Fault}
 }
 
 // extend adds an earlier cycle, unless its number was measured in another way.
-func (t *Trend) extend(current Findings, earlier Baseline) {
-	now, then := current.check(t.Check), earlier.Findings.check(t.Check)
+func (t *Trend) extend(current jobs.Findings, earlier jobs.Baseline) {
+	now, then := checkNamed(current, t.Check), checkNamed(earlier.Findings, t.Check)
 	if !slices.Equal(now.By, then.By) || now.Formulas[""] != then.Formulas[""] || now.Formulas[t.Name] != then.Formulas[t.Name] {
 		return
 	}
-	if i := slices.IndexFunc(then.Indicators, func(one Indicator) bool { return one.Name == t.Name && slices.Equal(one.Member, t.Member) }); i >= 0 {
-		t.Points = slices.Insert(t.Points, 0, then.Indicators[i].point(earlier.Cycle))
+	if i := slices.IndexFunc(then.Indicators, func(one jobs.Indicator) bool { return one.Name == t.Name && slices.Equal(one.Member, t.Member) }); i >= 0 {
+		t.Points = slices.Insert(t.Points, 0, pointOf(then.Indicators[i], earlier.Cycle))
 	}
 }
 
-func (f Findings) check(name string) CheckResult {
-	if i := slices.IndexFunc(f.Checks, func(check CheckResult) bool { return check.Name == name }); i >= 0 {
+func checkNamed(f jobs.Findings, name string) jobs.CheckResult {
+	if i := slices.IndexFunc(f.Checks, func(check jobs.CheckResult) bool { return check.Name == name }); i >= 0 {
 		return f.Checks[i]
 	}
-	return CheckResult{}
+	return jobs.CheckResult{}
 }
 
 // latestRuns lists a group's runs from one back, the latest first. With no cycle, it starts at the group's latest.
-func (e *Engine) latestRuns(ctx context.Context, last RunID, limit int) (ids []RunID, err error) {
+func (e *Engine) latestRuns(ctx context.Context, last jobs.RunID, limit int) (ids []jobs.RunID, err error) {
 	query := store.Query{Partition: groupPartition(last.Group), Descending: true, Limit: limit}
 	if last.Cycle != "" {
 		var run runRecord
@@ -130,13 +131,13 @@ func (e *Engine) AuditHistory(ctx context.Context, cycle string, limit int) ([]R
 	groups := slices.DeleteFunc(slices.Sorted(maps.Keys(newest.Project.Groups)), func(group string) bool {
 		return !slices.ContainsFunc(newest.Project.Groups[group].Steps, func(step *spec.Step) bool { return step.Audit != nil })
 	})
-	ids, err := inParallel(groups, func(group string) ([]RunID, error) {
-		return e.latestRuns(ctx, RunID{Group: group, Cycle: cycle}, limit)
+	ids, err := inParallel(groups, func(group string) ([]jobs.RunID, error) {
+		return e.latestRuns(ctx, jobs.RunID{Group: group, Cycle: cycle}, limit)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return inParallel(slices.Concat(ids...), func(id RunID) (RunStatus, error) {
+	return inParallel(slices.Concat(ids...), func(id jobs.RunID) (RunStatus, error) {
 		v, err := e.viewAlone(ctx, id)
 		if err != nil {
 			return RunStatus{}, err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/suggest"
 )
@@ -27,8 +28,8 @@ type headRecord struct {
 	// Scheduled tells since when each group has had its present schedule.
 	Scheduled map[string]time.Time `json:"scheduled,omitempty"`
 	// Adopted has the groups that have taken over from another writer.
-	Adopted map[string]Adoption `json:"adopted,omitempty"`
-	Ledger  chain               `json:"ledger"`
+	Adopted map[string]jobs.Adoption `json:"adopted,omitempty"`
+	Ledger  chain                    `json:"ledger"`
 }
 
 func (e *Engine) head(ctx context.Context) (*headRecord, error) {

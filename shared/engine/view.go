@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/suggest"
@@ -28,7 +29,7 @@ type view struct {
 }
 
 // view reads the whole run, and as much of other runs as it takes to tell what may start.
-func (e *Engine) view(ctx context.Context, id RunID) (*view, error) {
+func (e *Engine) view(ctx context.Context, id jobs.RunID) (*view, error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (e *Engine) view(ctx context.Context, id RunID) (*view, error) {
 }
 
 // viewAlone reads the whole run, and no other. A step that it finds ready may yet have to wait.
-func (e *Engine) viewAlone(ctx context.Context, id RunID) (*view, error) {
+func (e *Engine) viewAlone(ctx context.Context, id jobs.RunID) (*view, error) {
 	v, err := e.viewRun(ctx, id)
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func (e *Engine) viewAlone(ctx context.Context, id RunID) (*view, error) {
 }
 
 // viewOf reads only the run's record and one step's, and makes sure that there is such a step.
-func (e *Engine) viewOf(ctx context.Context, id StepID) (*view, error) {
+func (e *Engine) viewOf(ctx context.Context, id jobs.StepID) (*view, error) {
 	v, err := e.viewRun(ctx, id.RunID)
 	if err == nil {
 		err = e.get(ctx, stepKey(id), v.step(id.Name))
@@ -64,7 +65,7 @@ func (e *Engine) viewOf(ctx context.Context, id StepID) (*view, error) {
 const fewNeeds = 8
 
 // glance reads only as much of a run as it takes to answer for one step, so that a long run costs no more a step.
-func (e *Engine) glance(ctx context.Context, id StepID) (*view, error) {
+func (e *Engine) glance(ctx context.Context, id jobs.StepID) (*view, error) {
 	v, err := e.viewRun(ctx, id.RunID)
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func (e *Engine) glance(ctx context.Context, id StepID) (*view, error) {
 	return e.view(ctx, id.RunID)
 }
 
-func (e *Engine) viewRun(ctx context.Context, id RunID) (*view, error) {
+func (e *Engine) viewRun(ctx context.Context, id jobs.RunID) (*view, error) {
 	if _, err := e.stateID(ctx); err != nil {
 		return nil, err
 	}
@@ -157,6 +158,6 @@ func (v *view) noStep(name string) error {
 	return refuse(NotFound, "run %s has no step %q%s", v.run.ID, name, suggest.Hint(name, v.graph.names()))
 }
 
-func noRun(id RunID) error {
+func noRun(id jobs.RunID) error {
 	return refuse(NotFound, "there is no run %s: weir status lists the runs", id)
 }

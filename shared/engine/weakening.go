@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 )
@@ -17,7 +18,7 @@ import (
 // definedAudit is an audit step of one run, as one version and one set of parameters define it.
 type definedAudit struct {
 	version *version
-	id      StepID
+	id      jobs.StepID
 	params  map[string]string
 }
 
@@ -118,7 +119,7 @@ func (d definedAudit) check(check spec.Check) string {
 }
 
 func (d definedAudit) macros() calendar.Macros {
-	macros, _ := macrosOf(d.version.Project, d.id, d.params) // without them, a text is compared with its error
+	macros, _ := jobs.MacrosOf(d.version.Project, d.id, d.params) // without them, a text is compared with its error
 	macros.Attempt, macros.Version, macros.Env = 1, d.version.ID, d.version.Env
 	return macros
 }

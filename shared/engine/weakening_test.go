@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -41,7 +42,7 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		}
 		v := &version{graphs: map[string]*graph{"daily": graphOf(project, "daily")}}
 		v.Project = project
-		return definedAudit{version: v, id: RunID{Group: "daily", Cycle: "2026-11-30"}.Step("review")}
+		return definedAudit{version: v, id: jobs.RunID{Group: "daily", Cycle: "2026-11-30"}.Step("review")}
 	}
 	for _, c := range [][3]string{
 		{"approvals: 2", "", "fewer approvals"},

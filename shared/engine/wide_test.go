@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // requestsOfWideRun counts the reads of a run whose steps need nothing. If it can start, all are running at once.
@@ -25,11 +26,11 @@ func requestsOfWideRun(t *testing.T, steps int, groupKeys string, earlier bool) 
 		w.must(err)
 		w.queue = nil
 	}
-	w.work = func(context.Context, engine.Job) (engine.Result, error) {
+	w.work = func(context.Context, jobs.Job) (jobs.Result, error) {
 		if len(w.queue) > 0 {
 			w.ask(0)
 		}
-		return engine.Result{}, nil
+		return jobs.Result{}, nil
 	}
 	w.start()
 	w.drain()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -86,7 +87,7 @@ func (e *Engine) checkWorkers(ctx context.Context, head *headRecord, at time.Tim
 		case silence > workerSilence && !worker.Missing:
 			worker.Missing = true
 			c.put(worker.key(), worker.revision, worker)
-			c.alert(spec.AlertWorker, StepID{}, fmt.Sprintf("worker %s of host %s is missing, since %s", worker.ID, worker.Host, worker.Seen.Format(time.RFC3339)), "To list the workers: weir workers")
+			c.alert(spec.AlertWorker, jobs.StepID{}, fmt.Sprintf("worker %s of host %s is missing, since %s", worker.ID, worker.Host, worker.Seen.Format(time.RFC3339)), "To list the workers: weir workers")
 			delete(unserved, worker.Host)
 		case !worker.Missing:
 			delete(unserved, worker.Host)

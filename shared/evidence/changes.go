@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -70,7 +71,7 @@ func (r *readings) add(what string, labels []string, value *string) {
 	}
 }
 
-func readingsOf(findings engine.Findings) readings {
+func readingsOf(findings jobs.Findings) readings {
 	r := readings{values: map[string]string{}}
 	addFigure := func(what string, labels []string, value *string) {
 		if value != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -17,22 +17,22 @@ import (
 // How many rows of a table are shown where space is short.
 const briefSample, briefList = 5, 12
 
-func troubled(check engine.CheckResult) bool {
-	return check.Status == engine.CheckFailed || check.Status == engine.CheckErred
+func troubled(check jobs.CheckResult) bool {
+	return check.Status == jobs.CheckFailed || check.Status == jobs.CheckErred
 }
 
-func troubledFirst(checks []engine.CheckResult) []engine.CheckResult {
-	rank := func(check engine.CheckResult) int {
+func troubledFirst(checks []jobs.CheckResult) []jobs.CheckResult {
+	rank := func(check jobs.CheckResult) int {
 		return slices.Index([]Tone{Bad, Doubt, Good, Faint}, toneOf(check))
 	}
-	return slices.SortedStableFunc(slices.Values(checks), func(a, b engine.CheckResult) int {
+	return slices.SortedStableFunc(slices.Values(checks), func(a, b jobs.CheckResult) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Category, b.Category))
 	})
 }
 
-func toneOf(check engine.CheckResult) Tone {
+func toneOf(check jobs.CheckResult) Tone {
 	switch {
-	case check.Status == engine.CheckPassed:
+	case check.Status == jobs.CheckPassed:
 		return Good
 	case !troubled(check):
 		return Faint
@@ -42,8 +42,8 @@ func toneOf(check engine.CheckResult) Tone {
 	return Bad
 }
 
-func checkList(checks []engine.CheckResult) Section {
-	categories := slices.ContainsFunc(checks, func(check engine.CheckResult) bool { return check.Category != "" })
+func checkList(checks []jobs.CheckResult) Section {
+	categories := slices.ContainsFunc(checks, func(check jobs.CheckResult) bool { return check.Category != "" })
 	cells := func(name, category string, rest ...Text) []Text {
 		if categories {
 			return append(plain(name, category), rest...)
@@ -51,14 +51,14 @@ func checkList(checks []engine.CheckResult) Section {
 		return append(plain(name), rest...)
 	}
 	table := Table{Prose: true, Header: cells("check", "category", slices.Concat(plain("status", "severity"), overNumbers("value"), plain("message"))...)}
-	counts := map[engine.CheckStatus]int{}
+	counts := map[jobs.CheckStatus]int{}
 	for _, check := range checks {
 		counts[check.Status]++
 		table.Rows = append(table.Rows, Row{Marked: troubled(check), Cells: cells(check.Name, check.Category,
 			Text{Text: string(check.Status), Tone: toneOf(check)}, Text{Text: string(check.Severity)}, valueOf(check), Text{Text: check.Message})})
 	}
 	var tally []string
-	for _, status := range []engine.CheckStatus{engine.CheckFailed, engine.CheckErred, engine.CheckPassed, engine.CheckDisabled} {
+	for _, status := range []jobs.CheckStatus{jobs.CheckFailed, jobs.CheckErred, jobs.CheckPassed, jobs.CheckDisabled} {
 		if counts[status] > 0 {
 			tally = append(tally, fmt.Sprintf("%d %s", counts[status], Outcomes[status]))
 		}
@@ -67,12 +67,12 @@ func checkList(checks []engine.CheckResult) Section {
 }
 
 // Outcomes gives a word for each status of a check.
-var Outcomes = map[engine.CheckStatus]string{
-	engine.CheckPassed: "passed", engine.CheckFailed: "failed", engine.CheckErred: "could not run", engine.CheckDisabled: "disabled",
+var Outcomes = map[jobs.CheckStatus]string{
+	jobs.CheckPassed: "passed", jobs.CheckFailed: "failed", jobs.CheckErred: "could not run", jobs.CheckDisabled: "disabled",
 }
 
 // valueOf never shows a total, which is not judged, as the reason for a failure.
-func valueOf(check engine.CheckResult) Text {
+func valueOf(check jobs.CheckResult) Text {
 	var judged, faulty int
 	for _, one := range check.Indicators {
 		if len(one.Member) == len(check.By) {
@@ -93,7 +93,7 @@ func valueOf(check engine.CheckResult) Text {
 }
 
 // check has no tables if the list of checks says it all.
-func (l layout) check(check engine.CheckResult) Section {
+func (l layout) check(check jobs.CheckResult) Section {
 	section := Section{Title: check.Name}
 	if check.Measure != "" {
 		section.Notes = []string{check.Measure + " in " + slice(check.Table, check.Where)}
@@ -111,8 +111,8 @@ func (l layout) check(check engine.CheckResult) Section {
 	return section
 }
 
-func (l layout) indicators(check engine.CheckResult) Table {
-	named := len(check.By) == 0 || slices.ContainsFunc(check.Indicators, func(one engine.Indicator) bool { return one.Name != check.Name })
+func (l layout) indicators(check jobs.CheckResult) Table {
+	named := len(check.By) == 0 || slices.ContainsFunc(check.Indicators, func(one jobs.Indicator) bool { return one.Name != check.Name })
 	line := func(name string, member, figures []Text, last Text) []Text {
 		cells := slices.Concat(member, figures, []Text{last})
 		if named {
@@ -133,7 +133,7 @@ func (l layout) indicators(check engine.CheckResult) Table {
 	return table
 }
 
-func codeTables(usage engine.CodeUsage) (tables []Table) {
+func codeTables(usage jobs.CodeUsage) (tables []Table) {
 	used := Table{Header: slices.Concat(plain("code"), overNumbers("rows", "share"), plain("")), Brief: briefList}
 	used.Caption = steps.Count(usage.UsedCount, "code") + " in use" + firstOf(len(usage.Used), usage.UsedCount)
 	for _, code := range usage.Used {
@@ -160,7 +160,7 @@ func firstOf(kept int, all int64) string {
 	return ", of which the evidence keeps the first " + humanize.Comma(int64(kept))
 }
 
-func sample(check engine.CheckResult) Table {
+func sample(check jobs.CheckResult) Table {
 	all := max(check.SampledFrom, int64(len(check.Rows)))
 	table := Table{Caption: steps.Count(all, "row") + firstOf(len(check.Rows), all), Header: plain(check.Columns...), Brief: briefSample}
 	if len(check.Hidden) > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -21,19 +22,19 @@ import (
 var awkward = []string{"=1+1", "+1", "@SUM(A1)", `<script>alert("x")</script>`, `"><img src=x>`, "0551", "_x0041_", "bell\a", "two\nlines", "中文", "12345678901234567890.12"}
 
 func laidOut() evidence.Document {
-	fell := engine.Figure{Value: new("-1234567.50"), Previous: new("100"), ChangePrevious: new("-8.00"), Outlier: []spec.Baseline{spec.Previous}}
+	fell := jobs.Figure{Value: new("-1234567.50"), Previous: new("100"), ChangePrevious: new("-8.00"), Outlier: []spec.Baseline{spec.Previous}}
 	found := engine.Evidence{Status: engine.Waiting, Current: true, Executions: 2, ApprovalsNeeded: 2}
 	found.Run, found.Step, found.Attempt, found.PreviousCycle, found.Reasons = "daily/2026-11-30", "review", 2, "2026-11-29", awkward
 	found.Approvals = []engine.Decision{{Actor: engine.Actor{Name: "cfo"}, Verdict: engine.Anomaly, Note: awkward[3]}}
-	found.Reports = []engine.Report{{Name: "History", Rows: []string{"city", "county"}, Columns: "status", Headings: []string{"on", ""}, Cells: []engine.Cell{
+	found.Reports = []jobs.Report{{Name: "History", Rows: []string{"city", "county"}, Columns: "status", Headings: []string{"on", ""}, Cells: []jobs.Cell{
 		{Rows: []string{"A", "Total"}, Column: new("on"), Figure: fell},
-		{Rows: []string{"A", "Total"}, Figure: engine.Figure{Value: new("0.0000333333333333"), Previous: new("0")}},
-		{Rows: []string{"A"}, Column: new(""), Figure: engine.Figure{Previous: new("7")}},
-		{Rows: []string{}, Figure: engine.Figure{Value: new("1000"), Previous: new("800"), ChangePrevious: new("25.00")}},
+		{Rows: []string{"A", "Total"}, Figure: jobs.Figure{Value: new("0.0000333333333333"), Previous: new("0")}},
+		{Rows: []string{"A"}, Column: new(""), Figure: jobs.Figure{Previous: new("7")}},
+		{Rows: []string{}, Figure: jobs.Figure{Value: new("1000"), Previous: new("800"), ChangePrevious: new("25.00")}},
 	}}}
 	for i, text := range awkward {
-		found.Checks = append(found.Checks, engine.CheckResult{
-			Name: strings.Repeat([]string{"x", "𠀀"}[i%2], 40), Status: engine.CheckFailed, Message: text,
+		found.Checks = append(found.Checks, jobs.CheckResult{
+			Name: strings.Repeat([]string{"x", "𠀀"}[i%2], 40), Status: jobs.CheckFailed, Message: text,
 			Columns: []string{text}, Rows: []map[string]*string{{text: &text}, {text: nil}},
 		})
 	}
@@ -116,9 +117,9 @@ func TestDataStaysTextInAWorkbook(t *testing.T) {
 
 func TestAMetricByMembers(t *testing.T) {
 	var found engine.Evidence
-	found.Checks = []engine.CheckResult{{
-		Name: "m", Status: engine.CheckFailed, Value: "3377", Measure: "sum(n)", Table: "t", Where: "n > 0", By: []string{"region"},
-		Indicators: []engine.Indicator{{Member: []string{"a"}, Fault: "fell"}, {Member: []string{"b"}}, {}},
+	found.Checks = []jobs.CheckResult{{
+		Name: "m", Status: jobs.CheckFailed, Value: "3377", Measure: "sum(n)", Table: "t", Where: "n > 0", By: []string{"region"},
+		Indicators: []jobs.Indicator{{Member: []string{"a"}, Fault: "fell"}, {Member: []string{"b"}}, {}},
 	}}
 	document := evidence.Lay(found, nil, time.UTC)
 	if value, note := document.Summary[0].Tables[0].Rows[0].Cells[3].Text, document.Details[0].Notes[0]; value != "1 of 2 failed" || note != "sum(n) in t where n > 0" {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -32,7 +32,7 @@ func number(value *string, absent string) Text {
 func Readable(value string) string { return number(&value, "").Text }
 
 // comparison is a figure's value in one baseline, and its change since.
-func comparison(figure engine.Figure, vs spec.Baseline, absent string) (before, change Text) {
+func comparison(figure jobs.Figure, vs spec.Baseline, absent string) (before, change Text) {
 	base, percent := figure.Previous, figure.ChangePrevious
 	if vs == spec.LastYear {
 		base, percent = figure.LastYear, figure.ChangeLastYear
@@ -78,7 +78,7 @@ func (l layout) besideHeader() []Text {
 }
 
 // beside puts a figure on one line with its baselines.
-func (l layout) beside(figure engine.Figure) []Text {
+func (l layout) beside(figure jobs.Figure) []Text {
 	cells := []Text{number(figure.Value, "none")}
 	for _, b := range l.baselines() {
 		before, change := comparison(figure, b.vs, "missing")

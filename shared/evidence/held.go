@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -17,16 +18,16 @@ const (
 
 // HeldStep is what one step's held rows would change, as an audit saw it, and what has become of them since.
 type HeldStep struct {
-	engine.HeldChange
+	jobs.HeldChange
 	// Hold is nil if the evidence no longer counts.
-	Hold *engine.Hold
+	Hold *jobs.Hold
 	// Later names the held steps that then work on the same table.
 	Later []string
 }
 
 // HeldSteps takes the steps of the evidence's run.
 func HeldSteps(found engine.Evidence, run []engine.StepStatus) (all []HeldStep) {
-	holds := map[string]*engine.Hold{}
+	holds := map[string]*jobs.Hold{}
 	for _, step := range run {
 		if found.Current {
 			holds[step.Name] = step.Held
@@ -48,11 +49,11 @@ func HeldSteps(found engine.Evidence, run []engine.StepStatus) (all []HeldStep) 
 func (h HeldStep) Fate() Fate { return FateOf(h.Hold) }
 
 // Counts are those of the evidence until the rows are published, since others may write to the table meanwhile.
-func (h HeldStep) Counts() engine.TableChange {
+func (h HeldStep) Counts() jobs.TableChange {
 	if h.Fate() == Published {
 		return h.Hold.TableChange
 	}
-	return engine.TableChange{Inserted: h.Inserted, Updated: h.Updated, Deleted: h.Deleted}
+	return jobs.TableChange{Inserted: h.Inserted, Updated: h.Updated, Deleted: h.Deleted}
 }
 
 // HeldHeading gives the title of a list of held steps, and the sentence that says what its counts are.
@@ -115,7 +116,7 @@ func MergeSample(change HeldStep) Section {
 	}
 	var changed, steady []string
 	for _, column := range change.Columns {
-		if slices.ContainsFunc(change.Sample, func(row engine.RowChange) bool { return changes(row, column) }) {
+		if slices.ContainsFunc(change.Sample, func(row jobs.RowChange) bool { return changes(row, column) }) {
 			changed = append(changed, column)
 		} else {
 			steady = append(steady, column)
@@ -147,7 +148,7 @@ func MergeSample(change HeldStep) Section {
 }
 
 // kindOfChange is vague for a row whose columns are all hidden.
-func kindOfChange(row engine.RowChange) string {
+func kindOfChange(row jobs.RowChange) string {
 	switch {
 	case len(row.Old) > 0 && len(row.New) > 0:
 		return "update"
@@ -159,11 +160,11 @@ func kindOfChange(row engine.RowChange) string {
 	return "hidden"
 }
 
-func changes(row engine.RowChange, column string) bool {
+func changes(row jobs.RowChange, column string) bool {
 	return len(row.Old) > 0 && len(row.New) > 0 && valueIn(row.Old, column) != valueIn(row.New, column)
 }
 
-func changeCells(row engine.RowChange, column string, paired bool) []Text {
+func changeCells(row jobs.RowChange, column string, paired bool) []Text {
 	before, after := valueIn(row.Old, column), valueIn(row.New, column)
 	switch {
 	case changes(row, column):

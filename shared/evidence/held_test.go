@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func lines(table evidence.Table) (all []string) {
@@ -26,9 +27,9 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 		return map[string]*string{"id": &id, "city": &city, "note": note}
 	}
 	var found engine.Evidence
-	found.Held = []engine.HeldChange{{
+	found.Held = []jobs.HeldChange{{
 		Step: "land", Target: "dw:people", Inserted: 30, Updated: 3, Deleted: 1, Columns: []string{"id", "city", "note"}, Hidden: []string{"phone"},
-		Sample: []engine.RowChange{
+		Sample: []jobs.RowChange{
 			{Old: row("1", "Wuhu", nil), New: row("1", "Wuhu", new("NULL"))},
 			{Old: row("2", "Hefei", new("a")), New: row("2", "Hefei", new("b"))},
 			{Old: row("3", "Hefei", new("a")), New: row("3", "Hefei", new("a"))},
@@ -52,21 +53,21 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 
 func TestHeldRowsAreToldByWhatBecameOfThem(t *testing.T) {
 	at, by := time.Date(2026, 12, 1, 2, 30, 0, 0, time.UTC), []string{"review"}
-	published := engine.Hold{By: by, Published: at, TableChange: engine.TableChange{Inserted: 1200, Deleted: 4}}
+	published := jobs.Hold{By: by, Published: at, TableChange: jobs.TableChange{Inserted: 1200, Deleted: 4}}
 	for _, c := range []struct {
-		hold        engine.Hold
+		hold        jobs.Hold
 		current     bool
 		title, line string
 	}{
-		{engine.Hold{By: by}, true, "Held rows", "1,200|0|3|held until review passes"},
+		{jobs.Hold{By: by}, true, "Held rows", "1,200|0|3|held until review passes"},
 		{published, true, "Published rows", "1,200|0|4|published by review at 2026-12-01 02:30:00 UTC"},
-		{engine.Hold{By: by, Discarded: at}, true, "Discarded rows", "1,200|0|3|discarded at 2026-12-01 02:30:00 UTC"},
+		{jobs.Hold{By: by, Discarded: at}, true, "Discarded rows", "1,200|0|3|discarded at 2026-12-01 02:30:00 UTC"},
 		// These are a later attempt's rows.
 		{published, false, "Rows that were held", "1,200|0|3|held at the time"},
 	} {
 		found := engine.Evidence{Current: c.current}
-		found.Held = []engine.HeldChange{{Step: "land", Target: "dw:calls", Inserted: 1200, Deleted: 3}}
-		section := evidence.Lay(found, []engine.StepStatus{{Name: "land", Result: engine.Result{Held: &c.hold}}}, time.UTC).Summary[0]
+		found.Held = []jobs.HeldChange{{Step: "land", Target: "dw:calls", Inserted: 1200, Deleted: 3}}
+		section := evidence.Lay(found, []engine.StepStatus{{Name: "land", Result: jobs.Result{Held: &c.hold}}}, time.UTC).Summary[0]
 		if line := lines(section.Tables[0])[1]; section.Title != c.title || line != "land|dw:calls|"+c.line {
 			t.Errorf("got %s: %s, want %s: %s", section.Title, line, c.title, c.line)
 		}

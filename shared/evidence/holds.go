@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Fate is what has become of a step's held rows. It is empty for a step whose rows wait for no audit.
@@ -20,7 +21,7 @@ const (
 )
 
 // FateOf takes nil for a step that is not held.
-func FateOf(hold *engine.Hold) Fate {
+func FateOf(hold *jobs.Hold) Fate {
 	switch {
 	case hold == nil:
 		return ""
@@ -33,10 +34,10 @@ func FateOf(hold *engine.Hold) Fate {
 }
 
 // Publisher names the audit that publishes held rows.
-func Publisher(hold *engine.Hold) string { return hold.By[len(hold.By)-1] }
+func Publisher(hold *jobs.Hold) string { return hold.By[len(hold.By)-1] }
 
 // DescribeHold says what rows wait for, or when they were published or discarded.
-func DescribeHold(hold *engine.Hold, clock func(time.Time) string) string {
+func DescribeHold(hold *jobs.Hold, clock func(time.Time) string) string {
 	switch FateOf(hold) {
 	case Published:
 		return "published by " + Publisher(hold) + " at " + clock(hold.Published)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -20,7 +20,7 @@ const (
 	maxOutliers = 12
 )
 
-func (l layout) report(report engine.Report) Section {
+func (l layout) report(report jobs.Report) Section {
 	section := Section{Title: report.Name, Notes: []string{report.Measure + " in " + slice(report.Table, report.Where)}}
 	section.Notes = append(section.Notes, report.Uncompared...)
 	var limits []string
@@ -40,7 +40,7 @@ func (l layout) report(report engine.Report) Section {
 }
 
 // list is a report with no columns, which has room for the baselines on each line.
-func (l layout) list(report engine.Report) Table {
+func (l layout) list(report jobs.Report) Table {
 	table := Table{Header: append(plain(report.Rows...), l.besideHeader()...), Side: len(report.Rows), Brief: briefReport}
 	for _, cell := range report.Cells {
 		table.Rows = append(table.Rows, Row{
@@ -52,7 +52,7 @@ func (l layout) list(report engine.Report) Table {
 }
 
 // cross has a line for each member, and under it one for each baseline.
-func (l layout) cross(report engine.Report) Table {
+func (l layout) cross(report jobs.Report) Table {
 	baselines := l.baselines()
 	table := Table{Caption: "One column for each " + report.Columns, Side: len(report.Rows) + min(len(baselines), 1), Brief: briefReport}
 	line := func(side []Text, cycle Text, cell func(column int) (value, change Text)) []Text {
@@ -78,7 +78,7 @@ func (l layout) cross(report engine.Report) Table {
 
 	_, cycle, _ := strings.Cut(l.Run, "/")
 	for rest := report.Cells; len(rest) > 0; {
-		member, figures, marked := rest[0].Rows, make([]engine.Figure, len(header)), false
+		member, figures, marked := rest[0].Rows, make([]jobs.Figure, len(header)), false
 		for ; len(rest) > 0 && slices.Equal(rest[0].Rows, member); rest = rest[1:] {
 			column := len(report.Headings)
 			if rest[0].Column != nil {
@@ -108,7 +108,7 @@ func (l layout) cross(report engine.Report) Table {
 func (l layout) outliers() (section Section, found bool) {
 	type outlier struct {
 		report string
-		engine.Cell
+		jobs.Cell
 	}
 	var all []outlier
 	for _, report := range l.Reports {
@@ -147,7 +147,7 @@ func (l layout) outliers() (section Section, found bool) {
 }
 
 // movement only ranks outliers, so a float will do. By percent, the smallest cells would always come first.
-func movement(figure engine.Figure) float64 {
+func movement(figure jobs.Figure) float64 {
 	size := func(value *string) float64 {
 		parsed, _ := strconv.ParseFloat(*cmp.Or(value, new("0")), 64)
 		return parsed

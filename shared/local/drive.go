@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const (
@@ -34,7 +35,7 @@ type driver struct {
 
 // drive returns once the run has ended or waits for a person, with the runs whose changes may let it go on. If
 // callBack is set, it also returns while only those keep it waiting.
-func drive(ctx context.Context, e *engine.Engine, id engine.RunID, callBack bool) ([]engine.RunID, error) {
+func drive(ctx context.Context, e *engine.Engine, id jobs.RunID, callBack bool) ([]jobs.RunID, error) {
 	d := driver{engine: e, asking: map[string]bool{}, replies: make(chan reply)}
 	for {
 		began := time.Now()
@@ -55,7 +56,7 @@ func drive(ctx context.Context, e *engine.Engine, id engine.RunID, callBack bool
 	}
 }
 
-func (d *driver) look(ctx context.Context, id engine.RunID) (err error) {
+func (d *driver) look(ctx context.Context, id jobs.RunID) (err error) {
 	d.outlook, err = d.engine.Outlook(ctx, id)
 	d.followers = map[string][]string{}
 	for step, needs := range d.outlook.Unmet {

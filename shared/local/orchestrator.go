@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -20,13 +21,13 @@ type orchestrator struct {
 
 	mutex sync.Mutex
 	// lookAgain has an entry for each run with a driver. It is true if the run has changed since the driver began.
-	lookAgain map[engine.RunID]bool
+	lookAgain map[jobs.RunID]bool
 	// waiters gives the runs to pick up when each run next changes. Only a server keeps it.
-	waiters map[engine.RunID]map[engine.RunID]bool
+	waiters map[jobs.RunID]map[jobs.RunID]bool
 }
 
 func newOrchestrator(ctx context.Context, options Options, owners owners) *orchestrator {
-	return &orchestrator{ctx: ctx, options: options, owners: owners, lookAgain: map[engine.RunID]bool{}, waiters: map[engine.RunID]map[engine.RunID]bool{}}
+	return &orchestrator{ctx: ctx, options: options, owners: owners, lookAgain: map[jobs.RunID]bool{}, waiters: map[jobs.RunID]map[jobs.RunID]bool{}}
 }
 
 func (*orchestrator) Plan(*spec.Project, string) (string, error)              { return "", nil }
@@ -55,11 +56,11 @@ func (o *orchestrator) observe(ctx context.Context, event engine.Event) {
 	}
 }
 
-func (o *orchestrator) driven(id engine.RunID) bool {
+func (o *orchestrator) driven(id jobs.RunID) bool {
 	return o.options.Serve || o.owners.alive(runLock(id))
 }
 
-func (o *orchestrator) pickUp(id engine.RunID) {
+func (o *orchestrator) pickUp(id jobs.RunID) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	_, driven := o.lookAgain[id]
@@ -89,7 +90,7 @@ func (o *orchestrator) pickUp(id engine.RunID) {
 }
 
 // comeBack has a server try a run again soon, since a full disk may have gained room.
-func (o *orchestrator) comeBack(id engine.RunID) {
+func (o *orchestrator) comeBack(id jobs.RunID) {
 	if !o.options.Serve {
 		return
 	}
@@ -100,7 +101,7 @@ func (o *orchestrator) comeBack(id engine.RunID) {
 	}
 }
 
-func (o *orchestrator) takeTurn(id engine.RunID) bool {
+func (o *orchestrator) takeTurn(id jobs.RunID) bool {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if !o.lookAgain[id] {
@@ -111,7 +112,7 @@ func (o *orchestrator) takeTurn(id engine.RunID) bool {
 	return true
 }
 
-func (o *orchestrator) drives(id engine.RunID) bool {
+func (o *orchestrator) drives(id jobs.RunID) bool {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	_, driven := o.lookAgain[id]
@@ -119,12 +120,12 @@ func (o *orchestrator) drives(id engine.RunID) bool {
 }
 
 // enlist calls for another look if it adds anything, since the other run may have changed since the last.
-func (o *orchestrator) enlist(id engine.RunID, on []engine.RunID) {
+func (o *orchestrator) enlist(id jobs.RunID, on []jobs.RunID) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	for _, other := range on {
 		if o.waiters[other] == nil {
-			o.waiters[other] = map[engine.RunID]bool{}
+			o.waiters[other] = map[jobs.RunID]bool{}
 		}
 		if !o.waiters[other][id] {
 			o.waiters[other][id], o.lookAgain[id] = true, true
@@ -132,7 +133,7 @@ func (o *orchestrator) enlist(id engine.RunID, on []engine.RunID) {
 	}
 }
 
-func (o *orchestrator) changed(id engine.RunID) {
+func (o *orchestrator) changed(id jobs.RunID) {
 	o.mutex.Lock()
 	waiters := o.waiters[id]
 	delete(o.waiters, id)

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // owners is a folder with one locked file for each live process. The system drops a lock the moment that its process
@@ -44,7 +44,7 @@ func (o owners) lock(name string) (*os.File, error) {
 }
 
 // runLock names the file that is locked while any process drives a run.
-func runLock(id engine.RunID) string { return "run " + id.Group + " " + id.Cycle }
+func runLock(id jobs.RunID) string { return "run " + id.Group + " " + id.Cycle }
 
 // alive says yes when in doubt, since a wrong no would run a step twice.
 func (o owners) alive(owner string) bool {

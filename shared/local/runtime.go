@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/blobs/disk"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/steps/kinds"
 	"github.com/weir-etl/weir/shared/store/sqlite"
@@ -82,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Runtime, error) {
 }
 
 // Drive carries a run on, if this process drives runs and that one can go further.
-func (r *Runtime) Drive(id engine.RunID) { r.orchestrator.pickUp(id) }
+func (r *Runtime) Drive(id jobs.RunID) { r.orchestrator.pickUp(id) }
 
 // Close waits until the runs that this process drives have ended, wait for a person, or have been interrupted.
 func (r *Runtime) Close() error {

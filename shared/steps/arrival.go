@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -40,7 +40,7 @@ type waitPoint struct {
 }
 
 // Waited tells whether a job's checkpoint is that of a wait, and not of work.
-func Waited(job engine.Job) bool {
+func Waited(job jobs.Job) bool {
 	var point waitPoint
 	return json.Unmarshal(job.Checkpoint, &point) == nil && point.Waiting
 }
@@ -85,7 +85,7 @@ func Look(ctx context.Context, location files.Location, pattern, ready string) (
 
 // Await returns a result that pauses the step, or nil once it should go on. With mayBeEmpty it also goes on, at the
 // deadline, if there is no file at all.
-func Await(ctx context.Context, location files.Location, job engine.Job, arrival spec.Arrival, d Delivery, mayBeEmpty bool) (*engine.Result, error) {
+func Await(ctx context.Context, location files.Location, job jobs.Job, arrival spec.Arrival, d Delivery, mayBeEmpty bool) (*jobs.Result, error) {
 	waited := max(time.Since(job.Started), 0)
 	left := time.Duration(arrival.Wait) - waited
 	if d.Lacks == "" {
@@ -108,7 +108,7 @@ func Await(ctx context.Context, location files.Location, job engine.Job, arrival
 }
 
 // awaitRest pauses until files that may still be arriving have stopped changing.
-func awaitRest(ctx context.Context, location files.Location, job engine.Job, names []string, left time.Duration) (*engine.Result, error) {
+func awaitRest(ctx context.Context, location files.Location, job jobs.Job, names []string, left time.Duration) (*jobs.Result, error) {
 	versions, fresh := sha256.New(), false
 	for _, name := range names {
 		info, err := location.Stat(ctx, name)
@@ -131,13 +131,13 @@ func awaitRest(ctx context.Context, location files.Location, job engine.Job, nam
 	return pause(job, now, settle, names[len(names)-1]+" to stop changing")
 }
 
-func pause(job engine.Job, point waitPoint, length time.Duration, what string) (*engine.Result, error) {
+func pause(job jobs.Job, point waitPoint, length time.Duration, what string) (*jobs.Result, error) {
 	if job.Checkpoint == nil && job.Log != nil {
 		fmt.Fprintf(job.Log, "Waiting for %s.\n", what)
 	}
 	point.Waiting = true
 	checkpoint, err := json.Marshal(point)
-	return &engine.Result{Summary: "waiting for " + what, Checkpoint: checkpoint, ResumeAt: time.Now().Add(length)}, err
+	return &jobs.Result{Summary: "waiting for " + what, Checkpoint: checkpoint, ResumeAt: time.Now().Add(length)}, err
 }
 
 // shortly writes 2h for 2h0m0s.

@@ -6,11 +6,11 @@ import (
 	"encoding/hex"
 	"io"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// Digest reads a stream to its end, and returns its SHA-256 as engine.Input holds it.
+// Digest reads a stream to its end, and returns its SHA-256 as jobs.Input holds it.
 func Digest(stream io.Reader) (string, error) {
 	hash := sha256.New()
 	_, err := io.Copy(hash, stream)
@@ -18,7 +18,7 @@ func Digest(stream io.Reader) (string, error) {
 }
 
 // Differs tells whether a file's content is no longer what was read. It reads the file only if nothing else can tell.
-func Differs(ctx context.Context, location files.Location, input engine.Input) (bool, error) {
+func Differs(ctx context.Context, location files.Location, input jobs.Input) (bool, error) {
 	info, err := location.Stat(ctx, input.File)
 	if err != nil || info.Stamp == input.Stamp {
 		return false, err

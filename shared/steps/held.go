@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -20,15 +20,15 @@ type Held interface {
 	// Apply does the work, with its receipt, unless the receipt shows that it has been published already.
 	Apply(ctx context.Context, sampled bool) (Applied, error)
 	// Tidy is called once the transaction has committed.
-	Tidy(ctx context.Context, result *engine.Result)
+	Tidy(ctx context.Context, result *jobs.Result)
 }
 
 // Applied is what held work did.
 type Applied struct {
 	// Result is the step's, should the transaction commit.
-	Result engine.Result
+	Result jobs.Result
 	// Sample, if it was asked for, has a merge's first changes. Columns gives the order of their values.
-	Sample  []engine.RowChange
+	Sample  []jobs.RowChange
 	Columns []string
 	// Unfilled names the columns of a load's table that may get other values the next time.
 	Unfilled []string
@@ -37,6 +37,6 @@ type Applied struct {
 }
 
 // Published gives the Held of a step's result, as it is put in its receipt.
-func Published(job engine.Job, change engine.TableChange) *engine.Hold {
-	return &engine.Hold{By: job.HeldBy, Published: time.Now().UTC().Truncate(time.Microsecond), TableChange: change}
+func Published(job jobs.Job, change jobs.TableChange) *jobs.Hold {
+	return &jobs.Hold{By: job.HeldBy, Published: time.Now().UTC().Truncate(time.Microsecond), TableChange: change}
 }

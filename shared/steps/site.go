@@ -4,13 +4,13 @@ package steps
 import (
 	"context"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Kind does one attempt's work. It never touches state.
-type Kind func(ctx context.Context, site Site, job engine.Job) (engine.Result, error)
+type Kind func(ctx context.Context, site Site, job jobs.Job) (jobs.Result, error)
 
 // Site is the place where a step runs. The values of references that it resolves are masked in the attempt's log,
 // errors and results.
@@ -22,7 +22,7 @@ type Site interface {
 	// Database opens one of the project's connections. The site keeps it for reuse, so the step does not close it.
 	Database(ctx context.Context, connection string) (warehouse.Database, error)
 	// Held opens the work of one of a job's Held steps.
-	Held(ctx context.Context, job engine.Job) (Held, error)
+	Held(ctx context.Context, job jobs.Job) (Held, error)
 	// Location opens a connection that holds files. With no name, it is the project folder.
 	Location(ctx context.Context, connection string) (files.Location, error)
 }

@@ -3,7 +3,7 @@ package steps
 import (
 	"errors"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // ErrNoUndo is the answer to a rollback of work that cannot be taken back.
@@ -14,7 +14,7 @@ var ErrOnlyOnce = errors.New("the step has been done before in this cycle, and h
 	"Give it an undo, or repeatable: true if doing it twice is harmless")
 
 // ForUndo gives a job the macros of the attempt that it undoes, whose parameters may have been different.
-func ForUndo(job engine.Job) engine.Job {
+func ForUndo(job jobs.Job) jobs.Job {
 	if job.UndoMacros.Run != "" {
 		job.Macros = job.UndoMacros
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // line carries one attempt's output, heartbeats and result to the API.
 type line struct {
-	send func(engine.Dispatch) (engine.Halt, error)
+	send func(engine.Dispatch) (jobs.Halt, error)
 
 	mutex sync.Mutex
 	// filling gathers output. sealed has been sent without an answer, and so must be sent again unchanged.
@@ -26,9 +27,9 @@ type line struct {
 	size    int
 	sealed  *engine.Dispatch
 	parts   int
-	pulse   engine.Pulse
+	pulse   jobs.Pulse
 	heard   time.Time
-	halt    engine.Halt
+	halt    jobs.Halt
 }
 
 func (l *line) Write(data []byte) (int, error) {
@@ -38,7 +39,7 @@ func (l *line) Write(data []byte) (int, error) {
 	return len(data), l.grow(len(data))
 }
 
-func (l *line) reject(row engine.Reject) error {
+func (l *line) reject(row jobs.Reject) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.filling.Rejects = append(l.filling.Rejects, row)
@@ -68,22 +69,22 @@ func (l *line) flush() error {
 	halt, err := l.send(*l.sealed)
 	switch {
 	case err == nil:
-		l.sealed, l.heard, l.halt, l.pulse.Stirred = nil, asked, halt, false
+		l.sealed, l.heard, l.halt, l.pulse.Active = nil, asked, halt, false
 	case time.Since(l.heard) > cutOff:
-		l.halt = engine.HaltCutOff
+		l.halt = jobs.HaltCutOff
 	}
 	return err
 }
 
-func (l *line) beat(pulse engine.Pulse) engine.Halt {
+func (l *line) beat(pulse jobs.Pulse) jobs.Halt {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.pulse = engine.Pulse{Progress: pulse.Progress, Stirred: pulse.Stirred || l.pulse.Stirred}
+	l.pulse = jobs.Pulse{Progress: pulse.Progress, Active: pulse.Active || l.pulse.Active}
 	_ = l.flush() // the next beat tries again, until the line is cut off
 	return l.halt
 }
 
-func (l *line) finish(report engine.WorkReport) error {
+func (l *line) finish(report jobs.WorkReport) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.filling.Report = &report

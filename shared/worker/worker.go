@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Worker asks for work, and does it.
@@ -74,16 +75,16 @@ func refused(err error) bool {
 	return ok && problem.Status < http.StatusInternalServerError && problem.Status != http.StatusTooManyRequests
 }
 
-func (w *Worker) do(ctx context.Context, assignment engine.Assignment) {
+func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 	log := slog.With("run", assignment.ID.RunID.String(), "step", assignment.ID.Name, "attempt", assignment.Attempt)
 	log.Info("step_started")
-	line := &line{heard: time.Now(), send: func(dispatch engine.Dispatch) (engine.Halt, error) {
+	line := &line{heard: time.Now(), send: func(dispatch engine.Dispatch) (jobs.Halt, error) {
 		ctx, cancel := context.WithTimeout(ctx, engine.WorkerLease/4)
 		defer cancel()
 		dispatch.ID, dispatch.Lease = assignment.ID, assignment.Lease
 		return w.Client.Dispatch(ctx, w.Host, w.id, dispatch)
 	}}
-	report := engine.Supervise(ctx, w.Runner, assignment, engine.Tether{
+	report := jobs.Supervise(ctx, w.Runner, assignment, jobs.Contact{
 		Log: line, Reject: line.reject, Beat: line.beat, Close: func() error { return nil }, Interval: min(w.Poll, engine.WorkerLease/6),
 	})
 	if err := line.finish(report); err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 )
 
@@ -49,7 +50,7 @@ func (s *site) putCalls(version string) {
 
 func (s *site) expectLoadedOnce(attempts int, tables ...string) {
 	s.Helper()
-	if step := s.await(loadRun, engine.Succeeded).Steps[0]; step.Attempt != attempts || *step.Rows != (engine.RowCounts{Read: loadRows, Loaded: loadRows}) {
+	if step := s.await(loadRun, engine.Succeeded).Steps[0]; step.Attempt != attempts || *step.Rows != (jobs.RowCounts{Read: loadRows, Loaded: loadRows}) {
 		s.Errorf("got attempt %d with %+v, want attempt %d with %d rows", step.Attempt, step.Rows, attempts, loadRows)
 	}
 	s.expectRows("select concat_ws(' ', version, count(*), count(distinct id)) from calls group by version", fmt.Sprint("first ", loadRows, " ", loadRows))

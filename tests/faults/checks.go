@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
@@ -182,7 +183,7 @@ func (t *Trial) checkSchedule() {
 	slices.Reverse(runs)
 	var want []string
 	for i, run := range runs {
-		id, err := engine.ParseID(run.Run)
+		id, err := jobs.ParseID(run.Run)
 		t.must(err)
 		(&cycle{Trial: t, id: id.RunID}).reach(engine.Succeeded)
 		t.checkLedger(run.Run)

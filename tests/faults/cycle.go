@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // cycle is one run, and what the model expects of it. Each move tells the reader what it may see before it acts.
 type cycle struct {
 	*Trial
-	id engine.RunID
+	id jobs.RunID
 	// before is the state before the run, now is that at its last rest, and passed is what its gate would publish.
 	before, now, passed state
 	// files is the latest delivery.

@@ -1,13 +1,13 @@
 package faults
 
 import (
+	"github.com/weir-etl/weir/shared/jobs"
+
 	_ "embed"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/weir-etl/weir/shared/engine"
 )
 
 //go:embed weir.yaml
@@ -100,7 +100,7 @@ func (t *Trial) work(calm func()) {
 	next := func(course func(*cycle, delivery)) {
 		day++
 		date := time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)
-		c := &cycle{Trial: t, id: engine.RunID{Group: "daily", Cycle: date.Format(time.DateOnly)}, before: standing, now: standing}
+		c := &cycle{Trial: t, id: jobs.RunID{Group: "daily", Cycle: date.Format(time.DateOnly)}, before: standing, now: standing}
 		orders = t.changeOrders(orders, int64(day))
 		course(c, newDelivery(t.dice, int64(day), date.Format("20060102"), orders))
 		standing = c.now

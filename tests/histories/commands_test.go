@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 var (
@@ -85,7 +86,7 @@ func (w *world) call(words []string) ([]string, error) {
 	return done.Notices, err
 }
 
-func (w *world) evidence(id engine.StepID) engine.Evidence {
+func (w *world) evidence(id jobs.StepID) engine.Evidence {
 	evidence, err := w.engine.Evidence(w.ctx, id, 0)
 	w.must(err)
 	return evidence

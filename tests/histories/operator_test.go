@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // wander is the random part of a history. It leaves out the last day of an incremental load, which thus comes after
@@ -114,10 +115,10 @@ func (w *world) decideAll() {
 }
 
 func passed(evidence engine.Evidence) bool {
-	return !slices.ContainsFunc(evidence.Checks, func(check engine.CheckResult) bool { return check.Status != engine.CheckPassed })
+	return !slices.ContainsFunc(evidence.Checks, func(check jobs.CheckResult) bool { return check.Status != jobs.CheckPassed })
 }
 
-func (w *world) approve(gate engine.StepID) {
+func (w *world) approve(gate jobs.StepID) {
 	if gate.Group == "daily" {
 		w.noteApproval(gate.Cycle)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/kinds"
@@ -179,8 +180,8 @@ func (w *world) status(run string) engine.RunStatus {
 	return status
 }
 
-func (w *world) parseID(text string) engine.StepID {
-	id, err := engine.ParseID(text)
+func (w *world) parseID(text string) jobs.StepID {
+	id, err := jobs.ParseID(text)
 	w.must(err)
 	return id
 }

@@ -7,20 +7,21 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Gate returns one that waits.
-func (c *Client) Gate(ctx context.Context, id engine.StepID) (engine.Gate, error) {
+func (c *Client) Gate(ctx context.Context, id jobs.StepID) (engine.Gate, error) {
 	return get[engine.Gate](ctx, c, pathOf(id)+"/gate")
 }
 
 // Trends returns a page of an audit attempt's indicators over the cycles.
-func (c *Client) Trends(ctx context.Context, id engine.StepID, attempt, offset, limit int) (engine.TrendPage, error) {
+func (c *Client) Trends(ctx context.Context, id jobs.StepID, attempt, offset, limit int) (engine.TrendPage, error) {
 	return get[engine.TrendPage](ctx, c, fmt.Sprintf("%s/trends?attempt=%d&offset=%d&limit=%d", pathOf(id), attempt, offset, limit))
 }
 
 // Changes compares an audit attempt's evidence with the last before it.
-func (c *Client) Changes(ctx context.Context, id engine.StepID, attempt int) (evidence.Changes, error) {
+func (c *Client) Changes(ctx context.Context, id jobs.StepID, attempt int) (evidence.Changes, error) {
 	return get[evidence.Changes](ctx, c, fmt.Sprint(pathOf(id), "/changes?attempt=", attempt))
 }
 

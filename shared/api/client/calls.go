@@ -10,11 +10,12 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 )
 
 // pathOf gives a run's path if id has no step name.
-func pathOf(id engine.StepID) string {
+func pathOf(id jobs.StepID) string {
 	path := "/api/runs/" + url.PathEscape(id.Group) + "/" + url.PathEscape(id.Cycle)
 	if id.Name != "" {
 		path += "/steps/" + url.PathEscape(id.Name)
@@ -79,7 +80,7 @@ func resultQuery(filter engine.ResultFilter) string {
 }
 
 // Certificate returns a run's signed record, exactly as it was signed.
-func (c *Client) Certificate(ctx context.Context, id engine.RunID) (json.RawMessage, error) {
+func (c *Client) Certificate(ctx context.Context, id jobs.RunID) (json.RawMessage, error) {
 	return get[json.RawMessage](ctx, c, pathOf(id.Step(""))+"/certificate")
 }
 
@@ -107,7 +108,7 @@ func (c *Client) Adopt(ctx context.Context, group string, request engine.AdoptRe
 }
 
 // Status returns a run with its steps.
-func (c *Client) Status(ctx context.Context, id engine.RunID) (engine.RunStatus, error) {
+func (c *Client) Status(ctx context.Context, id jobs.RunID) (engine.RunStatus, error) {
 	return get[engine.RunStatus](ctx, c, pathOf(id.Step("")))
 }
 
@@ -117,7 +118,7 @@ func (c *Client) Gates(ctx context.Context) ([]engine.Gate, error) {
 }
 
 // Ledger returns a run's entries.
-func (c *Client) Ledger(ctx context.Context, id engine.RunID) ([]engine.Entry, error) {
+func (c *Client) Ledger(ctx context.Context, id jobs.RunID) ([]engine.Entry, error) {
 	return get[[]engine.Entry](ctx, c, pathOf(id.Step(""))+"/ledger")
 }
 
@@ -127,32 +128,32 @@ func (c *Client) ProjectLedger(ctx context.Context) ([]engine.Entry, error) {
 }
 
 // Attempts lists a step's attempts.
-func (c *Client) Attempts(ctx context.Context, id engine.StepID) ([]engine.Attempt, error) {
+func (c *Client) Attempts(ctx context.Context, id jobs.StepID) ([]engine.Attempt, error) {
 	return get[[]engine.Attempt](ctx, c, pathOf(id)+"/attempts")
 }
 
 // Evidence returns an audit attempt's evidence. Attempt zero is the latest.
-func (c *Client) Evidence(ctx context.Context, id engine.StepID, attempt int) (engine.Evidence, error) {
+func (c *Client) Evidence(ctx context.Context, id jobs.StepID, attempt int) (engine.Evidence, error) {
 	return get[engine.Evidence](ctx, c, fmt.Sprint(pathOf(id), "/evidence?attempt=", attempt))
 }
 
 // Log returns a page of an attempt's log.
-func (c *Client) Log(ctx context.Context, id engine.StepID, page engine.Page) (engine.LogPage, error) {
+func (c *Client) Log(ctx context.Context, id jobs.StepID, page engine.Page) (engine.LogPage, error) {
 	return get[engine.LogPage](ctx, c, pathOf(id)+"/log"+pageOf(page))
 }
 
 // Rejects returns a page of an attempt's rejected rows.
-func (c *Client) Rejects(ctx context.Context, id engine.StepID, page engine.Page) (engine.RejectsPage, error) {
+func (c *Client) Rejects(ctx context.Context, id jobs.StepID, page engine.Page) (engine.RejectsPage, error) {
 	return get[engine.RejectsPage](ctx, c, pathOf(id)+"/rejects"+pageOf(page))
 }
 
 // Decide records a decision at a gate.
-func (c *Client) Decide(ctx context.Context, id engine.StepID, request engine.DecisionRequest) (engine.Decided, error) {
+func (c *Client) Decide(ctx context.Context, id jobs.StepID, request engine.DecisionRequest) (engine.Decided, error) {
 	return call[engine.Decided](ctx, c, http.MethodPost, pathOf(id)+"/decision", request)
 }
 
 // Operate reruns, stops, skips, rolls back or deletes a step or, with no step name, a run.
-func (c *Client) Operate(ctx context.Context, choice engine.Choice, id engine.StepID, request engine.OperationRequest) (engine.Operated, error) {
+func (c *Client) Operate(ctx context.Context, choice engine.Choice, id jobs.StepID, request engine.OperationRequest) (engine.Operated, error) {
 	return call[engine.Operated](ctx, c, http.MethodPost, pathOf(id)+"/"+string(choice), request)
 }
 
@@ -162,7 +163,7 @@ func (c *Client) Query(ctx context.Context, query api.Query) (api.QueryResult, e
 }
 
 // QueryGate reads the tables as an audit would leave them.
-func (c *Client) QueryGate(ctx context.Context, id engine.StepID, sql string) (api.QueryResult, error) {
+func (c *Client) QueryGate(ctx context.Context, id jobs.StepID, sql string) (api.QueryResult, error) {
 	return call[api.QueryResult](ctx, c, http.MethodPost, pathOf(id)+"/query", api.GateQuery{SQL: sql})
 }
 

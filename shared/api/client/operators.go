@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Grid returns a page of groups by cycles.
@@ -50,12 +51,12 @@ func (c *Client) StopBackfill(ctx context.Context, group string) error {
 }
 
 // Timeline lists every attempt of a run.
-func (c *Client) Timeline(ctx context.Context, id engine.RunID) ([]engine.Track, error) {
+func (c *Client) Timeline(ctx context.Context, id jobs.RunID) ([]engine.Track, error) {
 	return get[[]engine.Track](ctx, c, pathOf(id.Step(""))+"/timeline")
 }
 
 // Excerpt returns part of a log: its end, if the offset is -1.
-func (c *Client) Excerpt(ctx context.Context, id engine.StepID, page engine.Page) (engine.Excerpt, error) {
+func (c *Client) Excerpt(ctx context.Context, id jobs.StepID, page engine.Page) (engine.Excerpt, error) {
 	return get[engine.Excerpt](ctx, c, pathOf(id)+"/log/excerpt"+pageOf(page))
 }
 
@@ -70,6 +71,6 @@ func (c *Client) SearchLedgers(ctx context.Context, filter engine.LedgerFilter) 
 }
 
 // Matches returns a page of the rows that a match step wrote.
-func (c *Client) Matches(ctx context.Context, id engine.StepID, offset, limit int) (api.Matches, error) {
+func (c *Client) Matches(ctx context.Context, id jobs.StepID, offset, limit int) (api.Matches, error) {
 	return get[api.Matches](ctx, c, fmt.Sprintf("%s/matches?offset=%d&limit=%d", pathOf(id), offset, limit))
 }

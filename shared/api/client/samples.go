@@ -5,9 +5,10 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // Sample tries a group's loads on their first rows, and publishes nothing.
-func (c *Client) Sample(ctx context.Context, request engine.SampleRequest) ([]engine.Sample, error) {
-	return call[[]engine.Sample](ctx, c, http.MethodPost, "/api/samples", request)
+func (c *Client) Sample(ctx context.Context, request engine.SampleRequest) ([]jobs.Sample, error) {
+	return call[[]jobs.Sample](ctx, c, http.MethodPost, "/api/samples", request)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func workerPath(host, id string) string {
@@ -20,12 +21,12 @@ func (c *Client) Workers(ctx context.Context) ([]engine.Worker, error) {
 }
 
 // TakeWork says that a worker is alive and, if it has room, claims a step. It returns nil if none is ready.
-func (c *Client) TakeWork(ctx context.Context, host, id string, room bool) (*engine.Assignment, error) {
-	return call[*engine.Assignment](ctx, c, http.MethodPost, fmt.Sprint(workerPath(host, id), "/take?room=", room), nil)
+func (c *Client) TakeWork(ctx context.Context, host, id string, room bool) (*jobs.Assignment, error) {
+	return call[*jobs.Assignment](ctx, c, http.MethodPost, fmt.Sprint(workerPath(host, id), "/take?room=", room), nil)
 }
 
 // Dispatch sends a step's heartbeat, output or result.
-func (c *Client) Dispatch(ctx context.Context, host, id string, dispatch engine.Dispatch) (engine.Halt, error) {
+func (c *Client) Dispatch(ctx context.Context, host, id string, dispatch engine.Dispatch) (jobs.Halt, error) {
 	receipt, err := call[api.Receipt](ctx, c, http.MethodPost, workerPath(host, id)+"/dispatch", dispatch)
 	return receipt.Halt, err
 }

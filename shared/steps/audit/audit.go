@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/held"
 )
@@ -16,7 +16,7 @@ import (
 // audit is one attempt. It reads each connection in one transaction.
 type audit struct {
 	site steps.Site
-	job  engine.Job
+	job  jobs.Job
 	// source is the audit's own connection, and sources are all of them, by name.
 	*source
 	sources map[string]*source
@@ -32,7 +32,7 @@ type audit struct {
 	// it does once it has passed.
 	held              held.Steps
 	publishes, passed bool
-	release           engine.Release
+	release           jobs.Release
 	// loadRows is the condition for the rows of the load whose checks these are, once it is known.
 	loadRows *string
 	// omitted names the columns that the fingerprint leaves out.
@@ -40,14 +40,14 @@ type audit struct {
 }
 
 // Run does an audit step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Result, err error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	a, err := open(ctx, site, job)
 	if err != nil {
 		return result, err
 	}
 	err = a.withSources(ctx, a.connections(), func() (err error) {
 		if job.Unchecked {
-			result.Findings, a.passed = &engine.Findings{}, true
+			result.Findings, a.passed = &jobs.Findings{}, true
 			return nil
 		}
 		a.source = a.sources[job.Step.Audit.Connection]
@@ -76,15 +76,15 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 	return result, err
 }
 
-func open(ctx context.Context, site steps.Site, job engine.Job) (_ *audit, err error) {
+func open(ctx context.Context, site steps.Site, job jobs.Job) (_ *audit, err error) {
 	a := &audit{site: site, job: job, sources: map[string]*source{}, publishes: slices.ContainsFunc(job.Held, job.Publishes)}
 	a.held, err = held.Open(ctx, site, held.Seen(job), job.Log)
 	return a, err
 }
 
 // inspect runs the checks.
-func (a *audit) inspect(ctx context.Context) (_ *engine.Findings, warnings []string, err error) {
-	findings := &engine.Findings{Tables: []engine.AuditedTable{}, Checks: []engine.CheckResult{}, Reports: []engine.Report{}}
+func (a *audit) inspect(ctx context.Context) (_ *jobs.Findings, warnings []string, err error) {
+	findings := &jobs.Findings{Tables: []jobs.AuditedTable{}, Checks: []jobs.CheckResult{}, Reports: []jobs.Report{}}
 	// Beside held rows, each query sees what others have committed by then. With the rows read first, such a change
 	// can only make the fingerprint out of date, and never makes it cover rows that were not checked.
 	a.omitted = a.unsteadyColumns()
@@ -97,17 +97,17 @@ func (a *audit) inspect(ctx context.Context) (_ *engine.Findings, warnings []str
 	if err := fit(findings); err != nil {
 		return nil, warnings, err
 	}
-	verdict := a.job.Weigh(*findings)
-	if verdict != engine.Failed {
+	objections := jobs.Weigh(a.job.Step.Audit, *findings)
+	if len(objections.Faults) == 0 {
 		findings.Fingerprint, err = a.fingerprint(ctx)
 	}
-	a.passed = verdict == engine.Succeeded
+	a.passed = len(objections.Faults) == 0 && len(objections.Doubts) == 0 && !a.job.Gated
 	return findings, warnings, cmp.Or(err, ctx.Err())
 }
 
 // confirm only takes the fingerprint again.
-func (a *audit) confirm(ctx context.Context) (_ *engine.Findings, err error) {
-	findings := &engine.Findings{}
+func (a *audit) confirm(ctx context.Context) (_ *jobs.Findings, err error) {
+	findings := &jobs.Findings{}
 	a.omitted = omittedFrom(a.job.Approved)
 	a.digestSubjects(ctx)
 	for _, c := range a.checks {
@@ -134,7 +134,7 @@ func (a *audit) plan(ctx context.Context) {
 	}
 }
 
-func (a *audit) examine(ctx context.Context, findings *engine.Findings) error {
+func (a *audit) examine(ctx context.Context, findings *jobs.Findings) error {
 	for _, s := range a.subjects {
 		// Where a check reads the table, the check reports the fault, with its own severity.
 		a.scan(ctx, s)
@@ -153,7 +153,7 @@ func (a *audit) examine(ctx context.Context, findings *engine.Findings) error {
 	if a.job.LastYear != nil {
 		findings.LastYearCycle = a.job.LastYear.Cycle
 	}
-	add := func(result engine.CheckResult) {
+	add := func(result jobs.CheckResult) {
 		if ctx.Err() == nil {
 			fmt.Fprintf(a.job.Log, "%s: %s: %s\n", result.Name, result.Status, result.Message)
 		}

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-func run(t *testing.T, site *stepstest.Site, settings string, checks ...string) engine.Findings {
+func run(t *testing.T, site *stepstest.Site, settings string, checks ...string) jobs.Findings {
 	t.Helper()
 	action := fmt.Sprintf("audit: {connection: dw, %s, checks: [{%s}]}", settings, strings.Join(checks, "}, {"))
 	result, err := audit.Run(t.Context(), site, stepstest.Job(t, action, nil, nil))
@@ -27,8 +27,8 @@ func run(t *testing.T, site *stepstest.Site, settings string, checks ...string) 
 }
 
 // brief writes a result as its status, its value and one column of its sample, or as its error.
-func brief(result engine.CheckResult, column string) string {
-	if result.Status == engine.CheckErred {
+func brief(result jobs.CheckResult, column string) string {
+	if result.Status == jobs.CheckErred {
 		return "error " + result.Message
 	}
 	words := []string{string(result.Status), result.Value}
@@ -47,7 +47,7 @@ func expect(t *testing.T, site *stepstest.Site, settings string, cases [][2]stri
 	}
 	for i, result := range run(t, site, settings, checks...).Checks {
 		got, want := brief(result, "id"), cases[i][1]
-		if got != want && (result.Status != engine.CheckErred || !strings.HasPrefix(got, want)) {
+		if got != want && (result.Status != jobs.CheckErred || !strings.HasPrefix(got, want)) {
 			t.Errorf("%s:\n got %s\nwant %s", cases[i][0], got, want)
 		}
 	}
@@ -127,7 +127,7 @@ func TestWhatTheAuditorReads(t *testing.T) {
 				"2 rows with NULL in charge or parent (charge: 1, parent: 1)",
 				"1 repeated key in region", "unique_Paid_Up_zoned is sound in 2026-11-30", "2 rows, fewer than the min of 1,000", "nothing for north",
 			}},
-			{found.Tables, []engine.AuditedTable{{Table: "calls", Where: "id > (-5)", Rows: 4}, {Table: "regions", Rows: 2}, {Table: "calls", Where: "id > 9"}}},
+			{found.Tables, []jobs.AuditedTable{{Table: "calls", Where: "id > (-5)", Rows: 4}, {Table: "regions", Rows: 2}, {Table: "calls", Where: "id > 9"}}},
 			{found.Checks[0].Columns[:4], []string{"charge", "parent", "id", "region"}},
 			{found.Checks[0].Rows[0]["charge"], new("-0.10")},
 			{found.Checks[0].Rows[1]["charge"], (*string)(nil)},

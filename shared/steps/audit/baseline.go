@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
 // baselines has those that exist.
-func (a *audit) baselines() map[spec.Baseline]*engine.Baseline {
-	found := map[spec.Baseline]*engine.Baseline{}
+func (a *audit) baselines() map[spec.Baseline]*jobs.Baseline {
+	found := map[spec.Baseline]*jobs.Baseline{}
 	if a.job.Previous != nil {
 		found[spec.Previous] = a.job.Previous
 	}
@@ -54,7 +54,7 @@ func (c *check) formulas() map[string]string {
 }
 
 // redefinition says what has changed since a baseline, so that its numbers mean something else. It is empty if nothing has.
-func redefinition(earlier engine.CheckResult, formulas map[string]string, by []string) string {
+func redefinition(earlier jobs.CheckResult, formulas map[string]string, by []string) string {
 	if len(earlier.Indicators) == 0 {
 		return ""
 	} else if !slices.EqualFunc(earlier.By, by, strings.EqualFold) {
@@ -75,8 +75,8 @@ func redefinition(earlier engine.CheckResult, formulas map[string]string, by []s
 
 // withBaselines sorts indicators, and adds their earlier values and the members that only a watched baseline has.
 // It also returns the redefinition since each baseline.
-func (c *check) withBaselines(indicators []engine.Indicator, by []string, watched []spec.Baseline) ([]engine.Indicator, map[spec.Baseline]string) {
-	key := func(one engine.Indicator) string { return keyOf(append([]string{one.Name}, one.Member...)...) }
+func (c *check) withBaselines(indicators []jobs.Indicator, by []string, watched []spec.Baseline) ([]jobs.Indicator, map[spec.Baseline]string) {
+	key := func(one jobs.Indicator) string { return keyOf(append([]string{one.Name}, one.Member...)...) }
 	present, position := map[string]bool{}, map[string]int{}
 	for _, one := range indicators {
 		present[key(one)], position[one.Name] = true, cmp.Or(position[one.Name], len(position)+1)
@@ -98,7 +98,7 @@ func (c *check) withBaselines(indicators []engine.Indicator, by []string, watche
 				histories[vs][key(one)] = one.Value
 				if slices.Contains(watched, vs) && !present[key(one)] {
 					present[key(one)] = true
-					indicators = append(indicators, engine.Indicator{Name: one.Name, Member: one.Member})
+					indicators = append(indicators, jobs.Indicator{Name: one.Name, Member: one.Member})
 				}
 			}
 		}
@@ -106,7 +106,7 @@ func (c *check) withBaselines(indicators []engine.Indicator, by []string, watche
 	for i, one := range indicators {
 		indicators[i].Figure = compared(one.Value, key(one), histories[spec.Previous], histories[spec.LastYear])
 	}
-	slices.SortStableFunc(indicators, func(a, b engine.Indicator) int {
+	slices.SortStableFunc(indicators, func(a, b jobs.Indicator) int {
 		return cmp.Or(position[a.Name]-position[b.Name], strings.Compare(a.Name, b.Name), compareMembers(a.Member, b.Member))
 	})
 	return indicators, redefined

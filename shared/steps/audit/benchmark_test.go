@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
@@ -47,7 +47,7 @@ func BenchmarkTwentyRowChecks(b *testing.B) {
 			for b.Loop() {
 				start := time.Now()
 				for _, check := range find(b, site, job).Checks {
-					if check.Status != engine.CheckPassed {
+					if check.Status != jobs.CheckPassed {
 						b.Fatal(check.Message)
 					}
 				}
@@ -81,7 +81,7 @@ func BenchmarkTwoMillionRows(b *testing.B) {
 				job := auditJob(b, "table: t, "+c[1])
 				b.Run(c[0], func(b *testing.B) {
 					for b.Loop() {
-						if checks := find(b, site, job).Checks; len(checks) > 0 && checks[0].Status != engine.CheckPassed {
+						if checks := find(b, site, job).Checks; len(checks) > 0 && checks[0].Status != jobs.CheckPassed {
 							b.Fatal(checks[0].Message)
 						}
 					}

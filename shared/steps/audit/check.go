@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -66,8 +66,8 @@ type outcome struct {
 	sample
 	// sampledFrom is how many rows the sample would have without its caps.
 	sampledFrom int64
-	indicators  []engine.Indicator
-	codes       *engine.CodeUsage
+	indicators  []jobs.Indicator
+	codes       *jobs.CodeUsage
 	uncompared  string
 }
 
@@ -101,12 +101,12 @@ func (a *audit) planCheck(ctx context.Context, definition spec.Check) *check {
 	return c
 }
 
-func (c *check) result(ctx context.Context) engine.CheckResult {
-	result := engine.CheckResult{
+func (c *check) result(ctx context.Context) jobs.CheckResult {
+	result := jobs.CheckResult{
 		Name: c.Name, Kind: c.Kind(), Severity: c.Severity, Category: c.Category, Rows: []map[string]*string{},
 	}
 	if !*c.Enabled {
-		result.Status, result.Message = engine.CheckDisabled, "the check is disabled"
+		result.Status, result.Message = jobs.CheckDisabled, "the check is disabled"
 		return result
 	}
 	if c.subject != nil {
@@ -114,12 +114,12 @@ func (c *check) result(ctx context.Context) engine.CheckResult {
 	}
 	found, err := c.run(ctx)
 	if c.erred = err != nil; c.erred {
-		result.Status, result.Message = engine.CheckErred, shorten(c.discreet(err).Error())
+		result.Status, result.Message = jobs.CheckErred, shorten(c.discreet(err).Error())
 		return result
 	}
-	result.Status, result.Value, result.Message = engine.CheckPassed, found.value, shorten(found.message)
+	result.Status, result.Value, result.Message = jobs.CheckPassed, found.value, shorten(found.message)
 	if found.failed {
-		result.Status = engine.CheckFailed
+		result.Status = jobs.CheckFailed
 	}
 	result.Columns, result.Rows, result.Hidden = found.columns, append(result.Rows, found.rows...), found.hidden
 	result.SampledFrom, result.Indicators, result.Codes = found.sampledFrom, found.indicators, found.codes

@@ -6,7 +6,7 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -23,7 +23,7 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 	if err := c.refuseHidden(link.child.Name); err != nil {
 		return found, err
 	}
-	usage, test := &engine.CodeUsage{Used: []engine.CodeCount{}, Unused: []string{}}, link.test()
+	usage, test := &jobs.CodeUsage{Used: []jobs.CodeCount{}, Unused: []string{}}, link.test()
 	// The table is read once, and only its distinct codes are looked up.
 	used := fmt.Sprintf("with weir_used as (select %s as code, count(*) as n %s group by %s)",
 		link.listed(link.child), c.subject.from, link.groupKey(link.child))
@@ -54,7 +54,7 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 		usage.UsedCount++
 		if usage.UsedCount <= maxCodes {
 			share := big.NewRat(100*count, max(c.subject.Rows, 1)).FloatString(2)
-			usage.Used = append(usage.Used, engine.CodeCount{Code: code, Rows: count, Share: share, Unknown: *row[0] == "1"})
+			usage.Used = append(usage.Used, jobs.CodeCount{Code: code, Rows: count, Share: share, Unknown: *row[0] == "1"})
 		}
 		return err
 	})

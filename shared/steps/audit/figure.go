@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -87,8 +87,8 @@ type history map[string]*string
 
 func keyOf(labels ...string) string { return fmt.Sprintf("%q", labels) }
 
-func compared(value *string, key string, previous, lastYear history) engine.Figure {
-	return engine.Figure{
+func compared(value *string, key string, previous, lastYear history) jobs.Figure {
+	return jobs.Figure{
 		Value: value, Previous: previous[key], LastYear: lastYear[key],
 		ChangePrevious: percentChange(value, previous[key]), ChangeLastYear: percentChange(value, lastYear[key]),
 	}

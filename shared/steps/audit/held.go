@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -58,7 +58,7 @@ func (a *audit) withHeld(ctx context.Context, db warehouse.Database, here held.S
 	}
 	here.Tidy(ctx)
 	if a.release.Published == nil {
-		a.release.Published = map[string]engine.Result{}
+		a.release.Published = map[string]jobs.Result{}
 	}
 	for _, step := range here {
 		fmt.Fprintf(a.job.Log, "Published %s: %s\n", step.Job.ID.Name, step.Result.Summary)
@@ -84,7 +84,7 @@ func (a *audit) fingerprintOfPublished(ctx context.Context) string {
 }
 
 // failure names the held step, if any, that has to be done again.
-func (a *audit) failure(err error) (result engine.Result, _ error) {
+func (a *audit) failure(err error) (result jobs.Result, _ error) {
 	refusal, ok := errors.AsType[*held.Refusal](err)
 	if !ok {
 		return result, err
@@ -95,12 +95,12 @@ func (a *audit) failure(err error) (result engine.Result, _ error) {
 }
 
 // heldChanges says what publishing would do, without the values of hidden columns.
-func (a *audit) heldChanges() (changes []engine.HeldChange) {
+func (a *audit) heldChanges() (changes []jobs.HeldChange) {
 	// A name that is nowhere to be seen may be misspelt, and the real column among those of the sample.
 	unsure := slices.ContainsFunc(a.job.Step.Audit.Hidden(), func(name string) bool { return !spec.Hides(a.columnsSeen, name) })
 	for _, step := range a.held {
 		counts := step.Result.Held.TableChange
-		change := engine.HeldChange{Step: step.Job.ID.Name, Target: step.Result.Target, Inserted: counts.Inserted, Updated: counts.Updated, Deleted: counts.Deleted}
+		change := jobs.HeldChange{Step: step.Job.ID.Name, Target: step.Result.Target, Inserted: counts.Inserted, Updated: counts.Updated, Deleted: counts.Deleted}
 		for _, name := range step.Columns {
 			if spec.Hides(a.job.Hidden, name) {
 				change.Hidden = append(change.Hidden, name)
@@ -110,7 +110,7 @@ func (a *audit) heldChanges() (changes []engine.HeldChange) {
 		}
 		for _, row := range step.Sample {
 			if !unsure {
-				change.Sample = append(change.Sample, engine.RowChange{Old: shown(row.Old, change.Columns), New: shown(row.New, change.Columns)})
+				change.Sample = append(change.Sample, jobs.RowChange{Old: shown(row.Old, change.Columns), New: shown(row.New, change.Columns)})
 			}
 		}
 		changes = append(changes, change)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/suggest"
@@ -46,7 +46,7 @@ func (a *audit) see(columns []warehouse.Column) {
 
 // guardHidden drops the samples of a check if it should hide a column that was nowhere to be seen. The name may be
 // misspelt, and the real column among those shown.
-func (a *audit) guardHidden(findings *engine.Findings) (warnings []string) {
+func (a *audit) guardHidden(findings *jobs.Findings) (warnings []string) {
 	for i, c := range a.checks {
 		result := &findings.Checks[i]
 		unseen := slices.IndexFunc(c.hide, func(name string) bool { return !spec.Hides(a.columnsSeen, name) })

@@ -6,18 +6,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-func auditJob(t testing.TB, settings string) engine.Job {
+func auditJob(t testing.TB, settings string) jobs.Job {
 	t.Helper()
 	return stepstest.Job(t, "audit: {connection: dw, "+settings+"}", nil, nil)
 }
 
-func find(t testing.TB, site *stepstest.Site, job engine.Job) engine.Findings {
+func find(t testing.TB, site *stepstest.Site, job jobs.Job) jobs.Findings {
 	t.Helper()
 	result, err := audit.Run(t.Context(), site, job)
 	if err != nil {
@@ -27,8 +27,8 @@ func find(t testing.TB, site *stepstest.Site, job engine.Job) engine.Findings {
 }
 
 // stored returns findings as a later cycle gets them.
-func stored(t *testing.T, cycle string, findings engine.Findings) (baseline *engine.Baseline) {
-	encoded, _ := json.Marshal(engine.Baseline{Cycle: cycle, Findings: findings})
+func stored(t *testing.T, cycle string, findings jobs.Findings) (baseline *jobs.Baseline) {
+	encoded, _ := json.Marshal(jobs.Baseline{Cycle: cycle, Findings: findings})
 	if err := json.Unmarshal(encoded, &baseline); err != nil {
 		t.Fatal(err)
 	}
@@ -42,11 +42,11 @@ func same(t *testing.T, got, want string) {
 	}
 }
 
-func said(check engine.CheckResult) string {
+func said(check jobs.CheckResult) string {
 	return fmt.Sprintf("%s %s: %s", check.Status, check.Value, check.Message)
 }
 
-func figureOf(f engine.Figure) string {
+func figureOf(f jobs.Figure) string {
 	words := []string{}
 	for _, value := range []*string{f.Value, f.Previous, f.ChangePrevious, f.LastYear, f.ChangeLastYear} {
 		words = append(words, warehouse.Text(value))
@@ -54,7 +54,7 @@ func figureOf(f engine.Figure) string {
 	return strings.TrimRight(strings.Join(words, "/"), "/") + strings.Repeat("!", len(f.Outlier))
 }
 
-func sampleOf(check engine.CheckResult) string {
+func sampleOf(check jobs.CheckResult) string {
 	var lines []string
 	for _, row := range check.Rows {
 		var values []string
@@ -148,7 +148,7 @@ func TestReportTotalsComeFromTheRows(t *testing.T) {
 			"insert into t values ('A', 10, 'on', 1, 1), ('A', 10, 'on', 2, 2), ('A', 9, 'on', 1, 9), ('A', 9, null, 1, 4), ('B', 1, 'on', 1, 14)")
 		job := auditJob(t, `table: t, reports: [{name: people, rows: [city, county], columns: status, value: count(distinct who)},
 			{name: mean, rows: city, value: avg(n)}, {name: broken, rows: [town]}]`)
-		cells := func(report engine.Report) string {
+		cells := func(report jobs.Report) string {
 			var all []string
 			for _, cell := range report.Cells {
 				all = append(all, strings.Join(cell.Rows, ".")+":"+warehouse.Text(cell.Column)+"="+figureOf(cell.Figure))

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // maxIndicators is the most numbers that one check may have, beside its total.
@@ -37,11 +37,11 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 	if err != nil {
 		return found, err
 	}
-	if i := slices.IndexFunc(indicators, func(one engine.Indicator) bool { return len(one.Member) == 0 }); i >= 0 && indicators[i].Value != nil {
+	if i := slices.IndexFunc(indicators, func(one jobs.Indicator) bool { return len(one.Member) == 0 }); i >= 0 && indicators[i].Value != nil {
 		found.value = *indicators[i].Value
 	}
 	found.indicators, limits.redefined = c.withBaselines(indicators, c.Metric.By, limits.watched())
-	var judged, faulty []engine.Indicator
+	var judged, faulty []jobs.Indicator
 	for i := range found.indicators {
 		// The bounds of a metric with dimensions are for its members, not for their total.
 		if one := &found.indicators[i]; len(one.Member) == len(c.Metric.By) {
@@ -63,7 +63,7 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 	return found, nil
 }
 
-func (c *check) measureTable(ctx context.Context) (indicators []engine.Indicator, err error) {
+func (c *check) measureTable(ctx context.Context) (indicators []jobs.Indicator, err error) {
 	by, err := c.dimensions(c.Metric.By)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (c *check) measureTable(ctx context.Context) (indicators []engine.Indicator
 			return nil, err
 		}
 		keep := func(member []string, value *string) {
-			indicators = append(indicators, engine.Indicator{Name: cmp.Or(formula.Name, c.Name), Member: member, Figure: engine.Figure{Value: value}})
+			indicators = append(indicators, jobs.Indicator{Name: cmp.Or(formula.Name, c.Name), Member: member, Figure: jobs.Figure{Value: value}})
 		}
 		if len(by) > 0 {
 			if err := m.each(ctx, by, maxIndicators/len(c.Metric.Value), errTooManyIndicators, keep); err != nil {
@@ -88,7 +88,7 @@ func (c *check) measureTable(ctx context.Context) (indicators []engine.Indicator
 	return indicators, nil
 }
 
-func (c *check) measureQuery(ctx context.Context) (indicators []engine.Indicator, err error) {
+func (c *check) measureQuery(ctx context.Context) (indicators []jobs.Indicator, err error) {
 	keyed, err := c.keyed(ctx, c.queries[0], c.Metric.By)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (c *check) measureQuery(ctx context.Context) (indicators []engine.Indicator
 		}
 		seen[keyOf(member...)] = true
 		for i, name := range names {
-			indicators = append(indicators, engine.Indicator{Name: name, Member: member, Figure: engine.Figure{Value: values[i]}})
+			indicators = append(indicators, jobs.Indicator{Name: name, Member: member, Figure: jobs.Figure{Value: values[i]}})
 		}
 		if len(indicators) > maxIndicators {
 			return errTooManyIndicators

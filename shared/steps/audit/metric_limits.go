@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -76,7 +76,7 @@ func (l limits) watched() (baselines []spec.Baseline) {
 
 func (l limits) bounded() bool { return l.least != "" || l.most != "" }
 
-func (ch change) base(figure engine.Figure) *string {
+func (ch change) base(figure jobs.Figure) *string {
 	if ch.vs == spec.LastYear {
 		return figure.LastYear
 	}
@@ -84,7 +84,7 @@ func (ch change) base(figure engine.Figure) *string {
 }
 
 // band gives the range in which a figure passes.
-func (l limits) band(figure engine.Figure) (low, high string) {
+func (l limits) band(figure jobs.Figure) (low, high string) {
 	low, high = l.least, l.most
 	exact := func(value *big.Rat) string {
 		digits, _ := value.FloatPrec() // sums and products of decimals are decimals
@@ -105,7 +105,7 @@ func (l limits) band(figure engine.Figure) (low, high string) {
 	return low, high
 }
 
-func (l limits) judge(one *engine.Indicator) {
+func (l limits) judge(one *jobs.Indicator) {
 	one.Low, one.High = l.band(one.Figure)
 	if one.Value == nil {
 		l.judgeAbsent(one)
@@ -129,7 +129,7 @@ func (l limits) judge(one *engine.Indicator) {
 	}
 }
 
-func (l limits) judgeAbsent(one *engine.Indicator) {
+func (l limits) judgeAbsent(one *jobs.Indicator) {
 	for _, ch := range l.changes {
 		if base := ch.base(one.Figure); base != nil && (ch.within != nil || l.bounded() && slices.Contains(l.watched(), ch.vs)) {
 			one.Fault = cmp.Or(one.Fault, fmt.Sprintf("has vanished, after %s in %s", steps.Grouped(*base), ch.cycle))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -19,7 +19,7 @@ const (
 	maxPercentPlaces = 40
 )
 
-func (l limits) summary(c *check, judged, faulty []engine.Indicator) string {
+func (l limits) summary(c *check, judged, faulty []jobs.Indicator) string {
 	var parts []string
 	for _, one := range faulty[:min(len(faulty), maxNamed)] {
 		subject := one.Member
@@ -63,12 +63,12 @@ func (l limits) summary(c *check, judged, faulty []engine.Indicator) string {
 }
 
 // missing counts the indicators that have no baseline.
-func (ch change) missing(judged []engine.Indicator) int {
-	return len(slices.DeleteFunc(slices.Clone(judged), func(one engine.Indicator) bool { return ch.base(one.Figure) != nil }))
+func (ch change) missing(judged []jobs.Indicator) int {
+	return len(slices.DeleteFunc(slices.Clone(judged), func(one jobs.Indicator) bool { return ch.base(one.Figure) != nil }))
 }
 
 // gap says why a comparison was not made, if that needs saying.
-func (l limits) gap(ch change, judged []engine.Indicator) string {
+func (l limits) gap(ch change, judged []jobs.Indicator) string {
 	if what := l.redefined[ch.vs]; what != "" {
 		return fmt.Sprintf("not compared with %s: %s has changed", ch.cycle, what)
 	} else if ch.within == nil || ch.missing(judged) < len(judged) {
@@ -79,7 +79,7 @@ func (l limits) gap(ch change, judged []engine.Indicator) string {
 }
 
 // uncompared has the gap of each change that has a limit.
-func (l limits) uncompared(judged []engine.Indicator) string {
+func (l limits) uncompared(judged []jobs.Indicator) string {
 	var gaps []string
 	for _, ch := range l.changes {
 		if gap := l.gap(ch, judged); gap != "" && ch.within != nil {
@@ -90,7 +90,7 @@ func (l limits) uncompared(judged []engine.Indicator) string {
 }
 
 // movement describes the change of a figure that has a value and a baseline.
-func (ch change) movement(figure engine.Figure) string {
+func (ch change) movement(figure jobs.Figure) string {
 	base := *ch.base(figure)
 	direction := number(*figure.Value).Cmp(number(base))
 	moved := []string{"down", "unchanged", "up"}[direction+1]

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // maxReplyBytes is the most that a program may return.
@@ -92,7 +92,7 @@ func (c *check) judgeReply(program string, code int64, r reply) (found outcome, 
 		}
 		set.add(appendValues([]byte("indicator"), []*string{&name, value}))
 		if !c.hides(name) {
-			found.indicators = append(found.indicators, engine.Indicator{Name: shorten(name), Figure: engine.Figure{Value: value}})
+			found.indicators = append(found.indicators, jobs.Indicator{Name: shorten(name), Figure: jobs.Figure{Value: value}})
 		}
 	}
 	found.indicators, _ = c.withBaselines(found.indicators, nil, nil)

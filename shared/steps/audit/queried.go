@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -13,12 +13,12 @@ import (
 
 // countQueried stands in for the subjects of an audit that names no table, so that such an audit, too, waits for a
 // person when there is nothing to check. It counts the rows of the first table of each query.
-func (a *audit) countQueried(ctx context.Context) []engine.AuditedTable {
-	counted := []engine.AuditedTable{}
+func (a *audit) countQueried(ctx context.Context) []jobs.AuditedTable {
+	counted := []jobs.AuditedTable{}
 	for _, c := range a.checks {
 		for _, q := range c.queries {
 			audited, from, ok := a.firstTable(ctx, c, q)
-			if !ok || slices.ContainsFunc(counted, func(known engine.AuditedTable) bool {
+			if !ok || slices.ContainsFunc(counted, func(known jobs.AuditedTable) bool {
 				return known.Table == audited.Table && known.Where == audited.Where
 			}) {
 				continue
@@ -35,7 +35,7 @@ func (a *audit) countQueried(ctx context.Context) []engine.AuditedTable {
 
 // firstTable narrows the table to this cycle's rows, if the query goes by them or the group appends them. It gives false
 // for a list of faults, which is meant to be empty: the results of a match, or a table of which every row is bad.
-func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited engine.AuditedTable, from string, ok bool) {
+func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited jobs.AuditedTable, from string, ok bool) {
 	mentions, names := sqltext.Mentions(q.Text, q.dialect.Engine), sqltext.Names(q.Text, q.dialect.Engine)
 	if len(mentions) == 0 || c.Rows != "" && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(filteringWords, name) }) {
 		return audited, "", false

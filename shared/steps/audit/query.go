@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -19,7 +19,7 @@ import (
 
 // Query lends a reader that sees the tables as the audit would leave them, and changes nothing. read is given the
 // user's SQL in a form that shows no hidden column.
-func Query(ctx context.Context, site steps.Site, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
+func Query(ctx context.Context, site steps.Site, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
 	job.Log = io.Discard
 	a, err := open(ctx, site, job)
 	if err != nil {

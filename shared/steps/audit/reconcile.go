@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -130,7 +130,7 @@ func (r *reconciliation) outcome() outcome {
 	found := r.found
 	shown := max(0, slices.IndexFunc(r.gaps, func(gap string) bool { return number(gap).Sign() != 0 }))
 	var totals []string
-	var indicators []engine.Indicator
+	var indicators []jobs.Indicator
 	for i, name := range r.names {
 		scale := int(max(-r.totals[i][0].Exponent, -r.totals[i][1].Exponent))
 		left, right := number(r.totals[i][0].Text('f')).FloatString(scale), number(r.totals[i][1].Text('f')).FloatString(scale)
@@ -148,7 +148,7 @@ func (r *reconciliation) outcome() outcome {
 		}
 		totals = append(totals, name+total)
 		for side, value := range []string{left, right} {
-			indicators = append(indicators, engine.Indicator{Name: name + sideNames[side], Figure: engine.Figure{Value: &value}})
+			indicators = append(indicators, jobs.Indicator{Name: name + sideNames[side], Figure: jobs.Figure{Value: &value}})
 		}
 	}
 	found.indicators, _ = r.withBaselines(indicators, nil, nil)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -29,14 +29,14 @@ func (a *audit) planReport(ctx context.Context, definition spec.Report) *report 
 }
 
 // fault fails the step, since nobody should decide without a report that they were meant to see.
-func (r *report) fault(err error) engine.CheckResult {
-	return engine.CheckResult{
-		Name: r.Name, Kind: "report", Severity: spec.SeverityReview, Table: r.subject.Table, Status: engine.CheckErred,
+func (r *report) fault(err error) jobs.CheckResult {
+	return jobs.CheckResult{
+		Name: r.Name, Kind: "report", Severity: spec.SeverityReview, Table: r.subject.Table, Status: jobs.CheckErred,
 		Message: shorten(r.discreet(err).Error()), Rows: []map[string]*string{},
 	}
 }
 
-func (r *report) run(ctx context.Context) (table engine.Report, err error) {
+func (r *report) run(ctx context.Context) (table jobs.Report, err error) {
 	if r.subject.err != nil {
 		return table, r.subject.err
 	}
@@ -44,7 +44,7 @@ func (r *report) run(ctx context.Context) (table engine.Report, err error) {
 	if err != nil {
 		return table, err
 	}
-	table = engine.Report{
+	table = jobs.Report{
 		Name: r.Name, Table: r.subject.Table, Where: r.subject.Where, Measure: m.name, Formula: r.audit.formula(r.Value),
 		Rows: append([]string{}, r.Rows...), Columns: strings.Join(r.Columns, ""),
 	}
@@ -52,7 +52,7 @@ func (r *report) run(ctx context.Context) (table engine.Report, err error) {
 		return table, err
 	}
 	r.compare(&table)
-	slices.SortFunc(table.Cells, func(a, b engine.Cell) int {
+	slices.SortFunc(table.Cells, func(a, b jobs.Cell) int {
 		return cmp.Or(compareMembers(a.Rows, b.Rows), compareMembers(heading(a), heading(b)))
 	})
 	for _, cell := range table.Cells {
@@ -64,7 +64,7 @@ func (r *report) run(ctx context.Context) (table engine.Report, err error) {
 }
 
 // cells measures each total from the rows themselves, since averages and distinct counts do not add up.
-func (r *report) cells(ctx context.Context, m measure) (cells []engine.Cell, err error) {
+func (r *report) cells(ctx context.Context, m measure) (cells []jobs.Cell, err error) {
 	down, err := r.dimensions(r.Rows)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (r *report) cells(ctx context.Context, m measure) (cells []engine.Cell, err
 	for depth := len(down); depth >= 0; depth-- {
 		for _, across := range tops {
 			err := m.each(ctx, slices.Concat(down[:depth], across), maxCells-len(cells), errTooManyCells, func(member []string, value *string) {
-				cell := engine.Cell{Rows: member[:depth], Figure: engine.Figure{Value: value}}
+				cell := jobs.Cell{Rows: member[:depth], Figure: jobs.Figure{Value: value}}
 				if across != nil {
 					cell.Column = &member[depth]
 				}
@@ -94,7 +94,7 @@ func (r *report) cells(ctx context.Context, m measure) (cells []engine.Cell, err
 	return cells, nil
 }
 
-func heading(cell engine.Cell) []string {
+func heading(cell jobs.Cell) []string {
 	if cell.Column == nil {
 		return nil
 	}
@@ -102,8 +102,8 @@ func heading(cell engine.Cell) []string {
 }
 
 // compare adds each cell's earlier values, and the cells that only a baseline has.
-func (r *report) compare(table *engine.Report) {
-	key := func(cell engine.Cell) string { return keyOf(cell.Rows...) + keyOf(heading(cell)...) }
+func (r *report) compare(table *jobs.Report) {
+	key := func(cell jobs.Cell) string { return keyOf(cell.Rows...) + keyOf(heading(cell)...) }
 	present := map[string]bool{}
 	for _, cell := range table.Cells {
 		present[key(cell)] = true
@@ -122,7 +122,7 @@ func (r *report) compare(table *engine.Report) {
 				histories[name][key(cell)] = cell.Value
 				if cell.Value != nil && !present[key(cell)] {
 					present[key(cell)] = true
-					table.Cells = append(table.Cells, engine.Cell{Rows: cell.Rows, Column: cell.Column})
+					table.Cells = append(table.Cells, jobs.Cell{Rows: cell.Rows, Column: cell.Column})
 				}
 			}
 		}
@@ -134,7 +134,7 @@ func (r *report) compare(table *engine.Report) {
 }
 
 // reshaped says why the cells of an earlier report mean something else, if they do.
-func reshaped(earlier, table engine.Report) string {
+func reshaped(earlier, table jobs.Report) string {
 	switch {
 	case earlier.Formula != table.Formula:
 		return "the formula has changed"
@@ -145,7 +145,7 @@ func reshaped(earlier, table engine.Report) string {
 }
 
 // mark finds the cells that have vanished, or moved beyond the report's limits.
-func (r *report) mark(table *engine.Report) error {
+func (r *report) mark(table *jobs.Report) error {
 	previous, err := r.tolerance(r.Outliers.Previous)
 	if err != nil {
 		return err

@@ -4,14 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // maxFindingsBytes lets evidence travel in one answer of the API on every runtime.
 const maxFindingsBytes = 3 << 20
 
 // fit shortens the samples until the findings are small enough. Counts and figures are never dropped.
-func fit(findings *engine.Findings) error {
+func fit(findings *jobs.Findings) error {
 	for keep := maxSampleRows; ; keep /= 2 {
 		for i := range findings.Checks {
 			check := &findings.Checks[i]

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -16,7 +16,7 @@ import (
 
 // subject is the rows that a check is about: a table, or a slice of one.
 type subject struct {
-	engine.AuditedTable
+	jobs.AuditedTable
 	described warehouse.Table
 	// from is "from ... where ...", to which "and ..." can be added.
 	from string

@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Run does a call step. It is a steps.Kind. A procedure may commit, so there is no transaction and no receipt.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	definition := job.Step.Call
-	result := engine.Result{Target: definition.Connection}
+	result := jobs.Result{Target: definition.Connection}
 	db, err := site.Database(ctx, definition.Connection)
 	if err != nil {
 		return result, err

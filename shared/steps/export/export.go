@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -22,7 +22,7 @@ import (
 // export is one attempt.
 type export struct {
 	*spec.Export
-	job      engine.Job
+	job      jobs.Job
 	db       warehouse.Database
 	location files.Location
 	names    names
@@ -33,23 +33,23 @@ type export struct {
 	watermark *watermark
 	columns   []*column
 	parts     []*part
-	counts    engine.RowCounts
+	counts    jobs.RowCounts
 	warnings  []string
 }
 
 // Run does an export step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	e := &export{Export: job.Step.Export, job: job}
 	if err := e.open(ctx, site); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
-	result := engine.Result{Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.names.String())}
+	result := jobs.Result{Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.names.String())}
 	if job.Rollback {
 		return e.rollBack(ctx, result)
 	}
 	if err := e.run(ctx); err != nil {
 		e.discard(ctx)
-		result.Rows = &engine.RowCounts{Read: e.counts.Read}
+		result.Rows = &jobs.RowCounts{Read: e.counts.Read}
 		return result, err
 	}
 	return e.success(result), nil
@@ -102,7 +102,7 @@ func (e *export) run(ctx context.Context) error {
 			e.logf("The connection broke, so the export starts again.")
 			e.discard(ctx)
 		}
-		e.counts, e.warnings = engine.RowCounts{}, nil
+		e.counts, e.warnings = jobs.RowCounts{}, nil
 		query, err := e.chooseRows(ctx)
 		if err != nil {
 			return err
@@ -153,7 +153,7 @@ func (e *export) draft(ctx context.Context, reader warehouse.Reader, query strin
 func (e *export) take(source warehouse.Rows, values []*string, w *writer) error {
 	e.counts.Read++
 	if e.counts.Read%4096 == 0 {
-		e.job.Progress(engine.Progress{Rows: e.counts.Read})
+		e.job.Progress(jobs.Progress{Rows: e.counts.Read})
 	}
 	if e.watermark != nil {
 		if fresh, err := e.watermark.admit(values); !fresh {
@@ -187,10 +187,10 @@ func (e *export) refusal(column int, value, cause string) error {
 	return fmt.Errorf("%s, column %s: %.60q %s", place, e.columns[column].Name, value, cause)
 }
 
-func (e *export) success(result engine.Result) engine.Result {
+func (e *export) success(result jobs.Result) jobs.Result {
 	result.Rows, result.Warnings, result.Totals = &e.counts, e.warnings, e.sums(e.parts...)
 	for _, p := range e.parts {
-		result.Outputs = append(result.Outputs, engine.Input{Connection: e.To.Connection, File: p.name, Size: p.size, SHA256: p.sha256})
+		result.Outputs = append(result.Outputs, jobs.Input{Connection: e.To.Connection, File: p.name, Size: p.size, SHA256: p.sha256})
 	}
 	to := e.parts[0].name
 	if len(e.parts) > 1 {

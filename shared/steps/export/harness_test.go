@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/files/filestest"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/export"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
@@ -20,7 +20,7 @@ func folder(t *testing.T, site *stepstest.Site) filestest.Place {
 }
 
 // job is an attempt at an export on a day of November 2026.
-func job(t *testing.T, definition, day string, attempt int) engine.Job {
+func job(t *testing.T, definition, day string, attempt int) jobs.Job {
 	t.Helper()
 	j := stepstest.Job(t, "export: "+definition, nil, nil)
 	j.ID.Cycle = "2026-11-" + day
@@ -32,7 +32,7 @@ func job(t *testing.T, definition, day string, attempt int) engine.Job {
 	return j
 }
 
-func succeeds(t *testing.T, site steps.Site, j engine.Job) engine.Result {
+func succeeds(t *testing.T, site steps.Site, j jobs.Job) jobs.Result {
 	t.Helper()
 	result, err := export.Run(t.Context(), site, j)
 	if err != nil {
@@ -41,7 +41,7 @@ func succeeds(t *testing.T, site steps.Site, j engine.Job) engine.Result {
 	return result
 }
 
-func fails(t *testing.T, site steps.Site, j engine.Job, want string) {
+func fails(t *testing.T, site steps.Site, j jobs.Job, want string) {
 	t.Helper()
 	if _, err := export.Run(t.Context(), site, j); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)

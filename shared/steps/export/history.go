@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -66,7 +66,7 @@ type history struct {
 	runs []recorded
 }
 
-func newHistory(db warehouse.Database, job engine.Job) *history {
+func newHistory(db warehouse.Database, job jobs.Job) *history {
 	text, w := db.Dialect().Text, job.Writer()
 	project, env, step := text(w.Project), text(w.Env), text(w.Group+"/"+w.Step)
 	h := &history{db: db, literal: text, run: w.Run(job.ID.Cycle), attempt: fmt.Sprintf("%s %d", job.Counter(), job.Attempt)}

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats/control"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -57,7 +57,7 @@ func (n names) String() string {
 }
 
 // sharesNames tells whether a neighbouring cycle writes to the same file.
-func (e *export) sharesNames(job engine.Job) bool {
+func (e *export) sharesNames(job jobs.Job) bool {
 	macros := job.Macros
 	own, _ := namesOf(e.To, macros) // a name that cannot be made is reported where it is used
 	return slices.ContainsFunc([]calendar.Cycle{macros.Calendar.Previous(macros.Cycle), macros.Calendar.Next(macros.Cycle)}, func(cycle calendar.Cycle) bool {
@@ -131,7 +131,7 @@ func (e *export) publish(ctx context.Context) error {
 }
 
 // rollBack removes the step's files, unless they may be another cycle's by now.
-func (e *export) rollBack(ctx context.Context, result engine.Result) (engine.Result, error) {
+func (e *export) rollBack(ctx context.Context, result jobs.Result) (jobs.Result, error) {
 	undone := steps.ForUndo(e.job)
 	old, err := namesOf(e.To, undone.Macros)
 	switch {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps/kinds"
@@ -25,7 +25,7 @@ type pipeline struct {
 	project  *spec.Project
 	attempts int
 	// held are the jobs whose rows wait.
-	held []engine.Job
+	held []jobs.Job
 }
 
 func eachEngine(t *testing.T, test func(t *testing.T, site *stepstest.Site)) {
@@ -53,7 +53,7 @@ func (p *pipeline) write(name, content string) {
 }
 
 // job is a new attempt, which redoes any earlier one.
-func (p *pipeline) job(name, cycle string) engine.Job {
+func (p *pipeline) job(name, cycle string) jobs.Job {
 	p.Helper()
 	macros, err := p.project.Macros("g", name, cycle, nil)
 	if err != nil {
@@ -61,14 +61,14 @@ func (p *pipeline) job(name, cycle string) engine.Job {
 	}
 	p.attempts++
 	step := p.project.Groups["g"].Step(name)
-	return engine.Job{
-		ID: engine.RunID{Group: "g", Cycle: cycle}.Step(name), Attempt: p.attempts, FirstAttempt: p.attempts, State: "state", Project: p.project,
-		Step: step, Macros: macros, Log: io.Discard, Reject: func(engine.Reject) error { return nil },
+	return jobs.Job{
+		ID: jobs.RunID{Group: "g", Cycle: cycle}.Step(name), Attempt: p.attempts, FirstAttempt: p.attempts, State: "state", Project: p.project,
+		Step: step, Macros: macros, Log: io.Discard, Reject: func(jobs.Reject) error { return nil },
 		HeldBy: step.HeldBy, Held: slices.Clone(p.held), Hidden: p.project.Hidden("dw"), Gated: step.Audit != nil && step.Audit.Review != "",
 	}
 }
 
-func (p *pipeline) run(job engine.Job) engine.Result {
+func (p *pipeline) run(job jobs.Job) jobs.Result {
 	p.Helper()
 	result, err := p.runner.Run(p.Context(), job)
 	if err != nil {
@@ -81,7 +81,7 @@ func (p *pipeline) run(job engine.Job) engine.Result {
 }
 
 // reach does every step for a cycle. The last is an audit, whose job and result it returns.
-func (p *pipeline) reach(cycle string) (job engine.Job, result engine.Result) {
+func (p *pipeline) reach(cycle string) (job jobs.Job, result jobs.Result) {
 	p.Helper()
 	p.held = nil
 	for _, step := range p.project.Groups["g"].Steps {
@@ -91,7 +91,7 @@ func (p *pipeline) reach(cycle string) (job engine.Job, result engine.Result) {
 	return job, result
 }
 
-func (p *pipeline) approve(gate engine.Job, found engine.Result) engine.Result {
+func (p *pipeline) approve(gate jobs.Job, found jobs.Result) jobs.Result {
 	p.Helper()
 	gate.Approved = found.Findings.Fingerprint
 	return p.run(gate)
@@ -124,7 +124,7 @@ func (p *pipeline) read(sql string) (found string) {
 	return found
 }
 
-func (p *pipeline) readAtGate(gate engine.Job, sql string) (found string, err error) {
+func (p *pipeline) readAtGate(gate jobs.Job, sql string) (found string, err error) {
 	err = p.runner.ReadAtGate(p.Context(), gate, sql, func(reader warehouse.Reader, sql string) error {
 		_, err := warehouse.All(p.Context(), reader, sql)
 		found = rows(p.Context(), reader, sql)

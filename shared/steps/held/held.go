@@ -11,14 +11,14 @@ import (
 	"io"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Step is one whose work is held.
 type Step struct {
-	Job engine.Job
+	Job jobs.Job
 	// Applied is set by Apply.
 	steps.Applied
 	work steps.Held
@@ -28,7 +28,7 @@ type Step struct {
 type Steps []*Step
 
 // Open changes nothing. The steps write to log.
-func Open(ctx context.Context, site steps.Site, jobs []engine.Job, log io.Writer) (Steps, error) {
+func Open(ctx context.Context, site steps.Site, jobs []jobs.Job, log io.Writer) (Steps, error) {
 	var all Steps
 	for _, job := range jobs {
 		job.Log = log
@@ -97,9 +97,9 @@ func (s *Step) refusal(ctx context.Context, err error) error {
 }
 
 // Refused gives the Release of a step that failed with err. It is nil unless that is a Refusal.
-func Refused(err error) *engine.Release {
+func Refused(err error) *jobs.Release {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return &engine.Release{Refused: refusal.Step}
+		return &jobs.Release{Refused: refusal.Step}
 	}
 	return nil
 }

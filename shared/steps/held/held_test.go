@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
@@ -120,7 +120,7 @@ func TestEachConnectionPublishesOnce(t *testing.T) {
 			"{name: gate, audit: {connection: dw, review: always, checks: [reconcile: {left: {sql: select count(*) from calls}, right: {connection: other, sql: select count(*) from copies}}]}}")
 		p.write("in.csv", "id,phone\n1,a\n")
 		gate, found := p.reach(monday)
-		if len(found.Findings.Held) != 2 || found.Findings.Checks[0].Status != engine.CheckPassed || p.read("select id from calls") != "" {
+		if len(found.Findings.Held) != 2 || found.Findings.Checks[0].Status != jobs.CheckPassed || p.read("select id from calls") != "" {
 			t.Fatalf("the findings are %+v", found.Findings)
 		}
 		// As after a crash between the two commits.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -14,18 +14,18 @@ import (
 
 // Seen gives the held steps whose work a job does before its own. What it may commit must not be mixed with work that
 // others publish.
-func Seen(job engine.Job) []engine.Job {
-	sees := func(held engine.Job) bool { return job.Step.Audit != nil && withinReach(job, held) }
+func Seen(job jobs.Job) []jobs.Job {
+	sees := func(held jobs.Job) bool { return job.Step.Audit != nil && withinReach(job, held) }
 	if slices.ContainsFunc(job.Held, job.Publishes) {
 		sees = job.Publishes
 	} else if job.Step.Update != nil && job.HeldBy != nil {
 		sees = job.HeldWith
 	}
-	return slices.DeleteFunc(slices.Clone(job.Held), func(held engine.Job) bool { return !sees(held) })
+	return slices.DeleteFunc(slices.Clone(job.Held), func(held jobs.Job) bool { return !sees(held) })
 }
 
 // withinReach is false of rows that another host has held in a database for which a job has no use.
-func withinReach(job, held engine.Job) bool {
+func withinReach(job, held jobs.Job) bool {
 	urls := job.Project.Connections
 	return held.Step.Host == job.Step.Host || slices.ContainsFunc(job.Step.Connections(), func(own string) bool {
 		return slices.ContainsFunc(held.Step.Connections(), func(other string) bool { return urls[own] == urls[other] })
@@ -34,10 +34,10 @@ func withinReach(job, held engine.Job) bool {
 
 // RefuseBlind fails a job that would read a table without the rows that an earlier step of its run holds for it.
 // weir validate finds most of these. Only the database knows what lies behind a view or a routine.
-func RefuseBlind(ctx context.Context, site steps.Site, job engine.Job) error {
+func RefuseBlind(ctx context.Context, site steps.Site, job jobs.Job) error {
 	seen := Seen(job)
 	for _, held := range job.Held {
-		if slices.ContainsFunc(seen, func(other engine.Job) bool { return other.ID == held.ID }) {
+		if slices.ContainsFunc(seen, func(other jobs.Job) bool { return other.ID == held.ID }) {
 			continue
 		}
 		table, by, err := readBy(ctx, site, job, held)
@@ -53,7 +53,7 @@ func RefuseBlind(ctx context.Context, site steps.Site, job engine.Job) error {
 }
 
 // readBy names a table of a held step that a job reads, if there is one, and the way in which it does.
-func readBy(ctx context.Context, site steps.Site, job, held engine.Job) (table, by string, err error) {
+func readBy(ctx context.Context, site steps.Site, job, held jobs.Job) (table, by string, err error) {
 	var connection string
 	var tables, inFull []string
 	for _, use := range held.Project.Uses(held.Step, held.Macros) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -21,7 +21,7 @@ import (
 const maxWatched = 10_000
 
 // Complete implements engine.Runner.
-func (r *Runner) Complete(ctx context.Context, project *spec.Project, watch spec.Watch) (complete []engine.Input, err error) {
+func (r *Runner) Complete(ctx context.Context, project *spec.Project, watch spec.Watch) (complete []jobs.Input, err error) {
 	site := r.site(project)
 	defer func() { err = site.leave(err) }()
 	location, err := site.Location(ctx, watch.Connection)
@@ -53,14 +53,14 @@ func (r *Runner) Complete(ctx context.Context, project *spec.Project, watch spec
 		case err != nil:
 			return nil, err
 		case watch.Ready != "" || time.Since(info.Modified) >= time.Duration(*watch.Settle):
-			complete = append(complete, engine.Input{Connection: watch.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
+			complete = append(complete, jobs.Input{Connection: watch.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
 		}
 	}
 	return complete, nil
 }
 
 // Digest implements engine.Runner.
-func (r *Runner) Digest(ctx context.Context, project *spec.Project, file engine.Input) (_ string, err error) {
+func (r *Runner) Digest(ctx context.Context, project *spec.Project, file jobs.Input) (_ string, err error) {
 	site := r.site(project)
 	defer func() { err = site.leave(err) }()
 	location, err := site.Location(ctx, file.Connection)
@@ -78,10 +78,10 @@ func (r *Runner) Digest(ctx context.Context, project *spec.Project, file engine.
 // watchedSite is the site of a run that files started.
 type watchedSite struct {
 	steps.Site
-	job engine.Job
+	job jobs.Job
 }
 
-func (s *site) forJob(job engine.Job) steps.Site {
+func (s *site) forJob(job jobs.Job) steps.Site {
 	if group := job.Project.Groups[job.ID.Group]; group == nil || group.Watch() == nil {
 		return s
 	}
@@ -100,7 +100,7 @@ func (s watchedSite) Location(ctx context.Context, connection string) (files.Loc
 type arrived struct {
 	files.Location
 	watch spec.Watch
-	taken []engine.Input
+	taken []jobs.Input
 	// strict refuses a file that the run took and that has gone. A step that moves files must be able to repeat.
 	strict bool
 	// redo is set if the step has loaded the files before, so that to leave one out would lose its rows.
@@ -115,7 +115,7 @@ func (a arrived) Glob(ctx context.Context, pattern string) ([]string, error) {
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
 		data := strings.TrimSuffix(name, a.watch.Ready)
-		return engine.Input{File: data}.Matches(a.watch.File) && !a.took(data)
+		return jobs.Input{File: data}.Matches(a.watch.File) && !a.took(data)
 	})
 	for _, file := range a.taken {
 		if !file.Matches(pattern) {
@@ -136,7 +136,7 @@ func (a arrived) Glob(ctx context.Context, pattern string) ([]string, error) {
 }
 
 func (a arrived) took(name string) bool {
-	return slices.ContainsFunc(a.taken, func(file engine.Input) bool { return path.Clean(file.File) == path.Clean(name) })
+	return slices.ContainsFunc(a.taken, func(file jobs.Input) bool { return path.Clean(file.File) == path.Clean(name) })
 }
 
 // Stat is how a load finds a file that it names without a pattern.
@@ -153,7 +153,7 @@ func (a arrived) Stat(ctx context.Context, name string) (files.Info, error) {
 
 var errReplaced = errors.New("is no longer the file that arrived for this run")
 
-func (a arrived) checkUnchanged(ctx context.Context, file engine.Input) error {
+func (a arrived) checkUnchanged(ctx context.Context, file jobs.Input) error {
 	if differs, err := steps.Differs(ctx, a.Location, file); !differs {
 		return err
 	}

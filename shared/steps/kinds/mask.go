@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const (
@@ -85,7 +85,7 @@ func (m *mask) text(text string) string {
 }
 
 // result leaves data and counts alone. Only messages can quote a secret.
-func (m *mask) result(result *engine.Result) {
+func (m *mask) result(result *jobs.Result) {
 	result.Message, result.Summary = shorten(m.text(result.Message)), shorten(m.text(result.Summary))
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = m.text(warning)
@@ -100,7 +100,7 @@ func (m *mask) result(result *engine.Result) {
 		return
 	}
 	for i, check := range result.Findings.Checks {
-		if check.Status == engine.CheckErred || check.Kind == "shell" {
+		if check.Status == jobs.CheckErred || check.Kind == "shell" {
 			result.Findings.Checks[i].Message = m.text(check.Message)
 		}
 		if check.Kind == "shell" {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
 // CheckRollback says why the loads among one run's jobs, given last first, cannot be rolled back. It changes nothing.
-func (r *Runner) CheckRollback(ctx context.Context, jobs []engine.Job) error {
-	loads := slices.DeleteFunc(slices.Clone(jobs), func(job engine.Job) bool { return job.Step.AsLoad() == nil })
+func (r *Runner) CheckRollback(ctx context.Context, steps []jobs.Job) error {
+	loads := slices.DeleteFunc(slices.Clone(steps), func(job jobs.Job) bool { return job.Step.AsLoad() == nil })
 	if len(loads) == 0 {
 		return nil
 	}
@@ -24,14 +24,14 @@ func (r *Runner) CheckRollback(ctx context.Context, jobs []engine.Job) error {
 	err := publish.CheckRollback(ctx, site, loads)
 	masked := site.leave(err)
 	// That has only names in it, and the engine needs it whole.
-	if _, overlaid := errors.AsType[*engine.Overlaid](err); overlaid {
+	if _, overlaid := errors.AsType[*jobs.Overlaid](err); overlaid {
 		return err
 	}
 	return masked
 }
 
 // Prune drops a load's rollback copies if they have expired. Other steps have none.
-func (r *Runner) Prune(ctx context.Context, job engine.Job) error {
+func (r *Runner) Prune(ctx context.Context, job jobs.Job) error {
 	if job.Step.AsLoad() == nil {
 		return nil
 	}

@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/weir-etl/weir/shared/alerts"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts/channels"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/audit"
@@ -41,7 +42,7 @@ var byKind = map[spec.Kind]steps.Kind{
 }
 
 // heldByKind has the kinds whose work can wait for an audit.
-var heldByKind = map[spec.Kind]func(context.Context, steps.Site, engine.Job) (steps.Held, error){
+var heldByKind = map[spec.Kind]func(context.Context, steps.Site, jobs.Job) (steps.Held, error){
 	spec.KindLoad:   load.Held,
 	spec.KindMatch:  match.Held,
 	spec.KindUpdate: update.Held,
@@ -75,7 +76,7 @@ func New(options Options) *Runner {
 }
 
 // Run implements engine.Runner.
-func (r *Runner) Run(ctx context.Context, job engine.Job) (result engine.Result, err error) {
+func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err error) {
 	site := r.site(job.Project)
 	log := site.mask.writer(job.Log)
 	job.Log = log
@@ -91,11 +92,11 @@ func (r *Runner) Run(ctx context.Context, job engine.Job) (result engine.Result,
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err
 	}
-	return site.asWriter(ctx, job, func() (engine.Result, error) { return byKind[job.Step.Kind()](ctx, site.forJob(job), job) })
+	return site.asWriter(ctx, job, func() (jobs.Result, error) { return byKind[job.Step.Kind()](ctx, site.forJob(job), job) })
 }
 
 // Changed implements engine.Runner.
-func (r *Runner) Changed(ctx context.Context, job engine.Job, before []engine.Input) ([]string, error) {
+func (r *Runner) Changed(ctx context.Context, job jobs.Job, before []jobs.Input) ([]string, error) {
 	// A watched file that changes is a new arrival.
 	if job.Step.Load == nil || len(job.Arrivals) > 0 {
 		return nil, nil
@@ -117,7 +118,7 @@ func (r *Runner) Read(ctx context.Context, project *spec.Project, connection str
 
 // ReadAtGate runs a query on the tables as an audit would leave them. read is given the query in a form that
 // shows no hidden column.
-func (r *Runner) ReadAtGate(ctx context.Context, job engine.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
+func (r *Runner) ReadAtGate(ctx context.Context, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
 	site := r.site(job.Project)
 	return site.leave(audit.Query(ctx, site, job, sql, read))
 }
@@ -141,9 +142,9 @@ func (r *Runner) Rows(ctx context.Context, project *spec.Project, connection, sq
 }
 
 // Send delivers an alert to one channel, whatever kinds that channel takes.
-func (r *Runner) Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert engine.Alert) error {
+func (r *Runner) Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert alerts.Alert) error {
 	site := r.site(project)
-	return site.leave(alerts.Sender{Resolve: site.Resolve}.Send(ctx, channel, alert))
+	return site.leave(channels.Sender{Resolve: site.Resolve}.Send(ctx, channel, alert))
 }
 
 // Close closes the databases. No step may be running.

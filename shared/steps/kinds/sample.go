@@ -3,14 +3,14 @@ package kinds
 import (
 	"context"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load"
 )
 
 // Sample tries loads on their first rows, and changes nothing. The samples together take at most maxBytes.
-func (r *Runner) Sample(ctx context.Context, jobs []engine.Job, rows, maxBytes int) []engine.Sample {
-	samples := make([]engine.Sample, len(jobs))
-	for i, job := range jobs {
+func (r *Runner) Sample(ctx context.Context, loads []jobs.Job, rows, maxBytes int) []jobs.Sample {
+	samples := make([]jobs.Sample, len(loads))
+	for i, job := range loads {
 		sample := &samples[i]
 		if host := job.Step.Host; host != "" {
 			sample.Skipped = "it runs on the host " + host
@@ -18,7 +18,7 @@ func (r *Runner) Sample(ctx context.Context, jobs []engine.Job, rows, maxBytes i
 			site := r.site(job.Project)
 			var err error
 			*sample, err = load.Sample(ctx, site, job, rows, &maxBytes)
-			site.mask.result(&engine.Result{Warnings: sample.Warnings})
+			site.mask.result(&jobs.Result{Warnings: sample.Warnings})
 			if err = site.leave(err); err != nil {
 				sample.Error = err.Error()
 			}

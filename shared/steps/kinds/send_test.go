@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -27,7 +27,7 @@ func TestSendMasksWhatAServerQuotes(t *testing.T) {
 		return "smtp://weir:s3cret@" + listener.Addr().String(), nil
 	}})
 	channel := spec.Channel{SMTP: "${secret:mail}", From: "weir@example.com", To: []string{"ops@example.com"}}
-	if err := runner.Send(t.Context(), &spec.Project{}, channel, engine.Alert{}); !strings.Contains(fmt.Sprint(err), "*** is not welcome") {
+	if err := runner.Send(t.Context(), &spec.Project{}, channel, alerts.Alert{}); !strings.Contains(fmt.Sprint(err), "*** is not welcome") {
 		t.Errorf("got %v", err)
 	}
 }

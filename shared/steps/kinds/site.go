@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/files/ftp"
 	"github.com/weir-etl/weir/shared/files/s3"
 	"github.com/weir-etl/weir/shared/files/sftp"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/suggest"
@@ -175,6 +175,6 @@ func (s *site) leave(err error) error {
 	return errors.New(s.mask.text(err.Error()))
 }
 
-func (s *site) Held(ctx context.Context, job engine.Job) (steps.Held, error) {
+func (s *site) Held(ctx context.Context, job jobs.Job) (steps.Held, error) {
 	return heldByKind[job.Step.Kind()](ctx, s, job)
 }

@@ -4,28 +4,28 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/writers"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // asWriter does a job, unless its rows, or those that it would publish, have another writer.
-func (s *site) asWriter(ctx context.Context, job engine.Job, work func() (engine.Result, error)) (engine.Result, error) {
+func (s *site) asWriter(ctx context.Context, job jobs.Job, work func() (jobs.Result, error)) (jobs.Result, error) {
 	for _, held := range job.Held {
 		if !job.Publishes(held) {
 			continue
 		}
 		if err := s.checkWriter(ctx, held); err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 	}
 	if job.Discard {
 		// The rows that are held by now may be the new writer's.
 		err := s.checkWriter(ctx, job)
 		if _, refused := errors.AsType[*writers.Refusal](err); refused {
-			return engine.Result{}, nil
+			return jobs.Result{}, nil
 		} else if err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 		return work()
 	}
@@ -35,7 +35,7 @@ func (s *site) asWriter(ctx context.Context, job engine.Job, work func() (engine
 		return err
 	})
 	if err != nil {
-		return engine.Result{Target: writers.Connection(job)}, err
+		return jobs.Result{Target: writers.Connection(job)}, err
 	}
 	result, err := work()
 	if err != nil && first && (job.Step.SQL == nil || job.Step.Transactional()) {
@@ -45,12 +45,12 @@ func (s *site) asWriter(ctx context.Context, job engine.Job, work func() (engine
 	return result, err
 }
 
-func (s *site) checkWriter(ctx context.Context, job engine.Job) error {
+func (s *site) checkWriter(ctx context.Context, job jobs.Job) error {
 	return s.inWritten(ctx, job, func(db warehouse.Database) error { return writers.Check(ctx, db, job) })
 }
 
 // inWritten calls work with the database that a step writes, if it is of a kind that has one writer.
-func (s *site) inWritten(ctx context.Context, job engine.Job, work func(warehouse.Database) error) error {
+func (s *site) inWritten(ctx context.Context, job jobs.Job, work func(warehouse.Database) error) error {
 	connection := writers.Connection(job)
 	if connection == "" {
 		return nil
@@ -63,7 +63,7 @@ func (s *site) inWritten(ctx context.Context, job engine.Job, work func(warehous
 }
 
 // Claims implements engine.Runner.
-func (r *Runner) Claims(ctx context.Context, job engine.Job) (claims engine.Claims, err error) {
+func (r *Runner) Claims(ctx context.Context, job jobs.Job) (claims jobs.Claims, err error) {
 	site := r.site(job.Project)
 	err = site.inWritten(ctx, job, func(db warehouse.Database) (err error) {
 		claims, err = writers.Claims(ctx, db, job)
@@ -73,7 +73,7 @@ func (r *Runner) Claims(ctx context.Context, job engine.Job) (claims engine.Clai
 }
 
 // TakeOver implements engine.Runner.
-func (r *Runner) TakeOver(ctx context.Context, job engine.Job, taken []engine.Claim) error {
+func (r *Runner) TakeOver(ctx context.Context, job jobs.Job, taken []jobs.Claim) error {
 	site := r.site(job.Project)
 	return site.leave(site.inWritten(ctx, job, func(db warehouse.Database) error { return writers.TakeOver(ctx, db, job, taken) }))
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -52,7 +52,7 @@ func TestCleansing(t *testing.T) {
 		s.expect("select name, kind, qty, cast(total * 100 + 0.1 as int) from t order by name", "ANN|c20261130|1|101; BIG|a|2|120000; DI|a|NULL|NULL")
 		s.expectRejected("4 name= is NULL, and the column is required", "5 qty=0 fails the rule qty > 0", "7 price=x is not a number",
 			"9 total=1200.00 fails the rule total < 1000", "10 price=0.0001 has more digits after the point", "11 total=9899901.00 is too large")
-		if want := (engine.RowCounts{Read: 10, Loaded: 3, Rejected: 6, Filtered: 1}); *result.Rows != want || result.Totals["total"] != "1201.01" {
+		if want := (jobs.RowCounts{Read: 10, Loaded: 3, Rejected: 6, Filtered: 1}); *result.Rows != want || result.Totals["total"] != "1201.01" {
 			s.Errorf("got %+v and %v", result.Rows, result.Totals)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -32,7 +32,7 @@ func extracting(columns ...string) *spec.Load {
 	return l
 }
 
-func (s *site) expectWarnings(result engine.Result, want ...string) {
+func (s *site) expectWarnings(result jobs.Result, want ...string) {
 	s.Helper()
 	if got := strings.Join(result.Warnings, "; "); got != strings.Join(want, "; ") {
 		s.Errorf("warnings:\n got %q\nwant %q", got, want)
@@ -123,11 +123,11 @@ func TestExtractedRowsAreCleansed(t *testing.T) {
 		l.From.Nulls, l.Filter, l.Rules, l.MaxRejects, l.Totals = []spec.Scalar{"NA"}, "id < 5", []string{"charge > 0"}, "2", []string{"charge"}
 		l.Columns[1].Map, l.Columns[4].Expr = map[string]*spec.Scalar{"n": new(spec.Scalar("north"))}, "charge * 2"
 		sample, err := load.Sample(s.Context(), s, s.job(l, monday), 3, new(1<<20))
-		if err != nil || sample.Rows != (engine.RowCounts{Read: 3, Loaded: 2, Rejected: 1}) {
+		if err != nil || sample.Rows != (jobs.RowCounts{Read: 3, Loaded: 2, Rejected: 1}) {
 			s.Errorf("the sample is %+v, %v", sample, err)
 		}
 		result := s.run(s.job(l, monday))
-		if *result.Rows != (engine.RowCounts{Read: 5, Loaded: 2, Rejected: 2, Filtered: 1}) || result.Totals["charge"] != "3.75" {
+		if *result.Rows != (jobs.RowCounts{Read: 5, Loaded: 2, Rejected: 2, Filtered: 1}) || result.Totals["charge"] != "3.75" {
 			s.Errorf("got %+v, %v", result.Rows, result.Totals)
 		}
 		s.expectRejects("3 charge 0.001", "4 charge -1.00")
@@ -146,7 +146,7 @@ func TestDriftIsReportedByName(t *testing.T) {
 		}
 		all, some := replacing(extracting()), replacing(extracting("id int", "name text"))
 		some.To.Table = "u"
-		run := func(l *spec.Load) engine.Job {
+		run := func(l *spec.Load) jobs.Job {
 			job := s.job(l, monday)
 			job.ID.Name = l.To.Table
 			return job

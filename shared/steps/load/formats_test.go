@@ -14,20 +14,20 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats/formatstest"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 )
 
 // from writes a file, and gives a job that loads it in place of the table's rows.
-func (s *site) from(l *spec.Load, name, content string) engine.Job {
+func (s *site) from(l *spec.Load, name, content string) jobs.Job {
 	s.write(name, content)
 	l.From.File = name
 	return s.job(replacing(l), monday)
 }
 
-func (s *site) alerts(job engine.Job, want ...string) {
+func (s *site) alerts(job jobs.Job, want ...string) {
 	s.Helper()
 	if result, err := load.Run(s.Context(), s, job); err == nil || !slices.Equal(result.Alerts, want) {
 		s.Errorf("got the alerts %q and the error %v\nwant %q", result.Alerts, err, want)

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load"
@@ -28,7 +28,7 @@ type site struct {
 	db       warehouse.Database
 	location files.Location
 	attempts int
-	rejects  []engine.Reject
+	rejects  []jobs.Reject
 	// crm has the database of that connection, if there is a second one.
 	crm *site
 }
@@ -44,7 +44,7 @@ func (s *site) Database(_ context.Context, connection string) (warehouse.Databas
 	return s.db, nil
 }
 
-func (s *site) Held(ctx context.Context, job engine.Job) (steps.Held, error) {
+func (s *site) Held(ctx context.Context, job jobs.Job) (steps.Held, error) {
 	return load.Held(ctx, s, job)
 }
 
@@ -100,7 +100,7 @@ func replacing(l *spec.Load) *spec.Load {
 }
 
 // job is a new attempt, which redoes any earlier one.
-func (s *site) job(l *spec.Load, cycle string) engine.Job {
+func (s *site) job(l *spec.Load, cycle string) jobs.Job {
 	s.Helper()
 	days, err := calendar.New("day", "Asia/Shanghai")
 	if err != nil {
@@ -111,17 +111,17 @@ func (s *site) job(l *spec.Load, cycle string) engine.Job {
 		s.Fatal(err)
 	}
 	s.attempts, s.rejects = s.attempts+1, nil
-	return engine.Job{
-		ID: engine.RunID{Group: "daily", Cycle: cycle}.Step("land"), Attempt: s.attempts, FirstAttempt: s.attempts, State: "state",
+	return jobs.Job{
+		ID: jobs.RunID{Group: "daily", Cycle: cycle}.Step("land"), Attempt: s.attempts, FirstAttempt: s.attempts, State: "state",
 		Project: &spec.Project{Name: "test"}, Step: &spec.Step{Action: spec.Action{Load: l}},
 		Macros: calendar.Macros{Calendar: days, Cycle: day},
-		Reject: func(r engine.Reject) error { s.rejects = append(s.rejects, r); return nil },
+		Reject: func(r jobs.Reject) error { s.rejects = append(s.rejects, r); return nil },
 	}
 }
 
 const monday, tuesday = "2026-11-30", "2026-12-01"
 
-func (s *site) run(job engine.Job) engine.Result {
+func (s *site) run(job jobs.Job) jobs.Result {
 	s.Helper()
 	result, err := load.Run(s.Context(), s, job)
 	if err != nil {
@@ -130,7 +130,7 @@ func (s *site) run(job engine.Job) engine.Result {
 	return result
 }
 
-func (s *site) load(l *spec.Load, content string) engine.Result {
+func (s *site) load(l *spec.Load, content string) jobs.Result {
 	s.Helper()
 	s.write("in.csv", content)
 	return s.run(s.job(l, monday))
@@ -142,7 +142,7 @@ func (s *site) refuses(l *spec.Load, content string, words ...string) {
 	s.fails(s.job(l, monday), words...)
 }
 
-func (s *site) fails(job engine.Job, words ...string) {
+func (s *site) fails(job jobs.Job, words ...string) {
 	s.Helper()
 	_, err := load.Run(s.Context(), s, job)
 	if err == nil {

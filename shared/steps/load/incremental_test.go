@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/tests/services"
@@ -21,7 +21,7 @@ func incrementalBy(column, overlap string, columns ...string) *spec.Load {
 func december(day int) string { return fmt.Sprintf("2026-12-%02d", day) }
 
 // increment runs a day of December, and checks how many rows it read, inserted and updated.
-func (s *site) increment(l *spec.Load, day int, read, inserted, updated int64) engine.Result {
+func (s *site) increment(l *spec.Load, day int, read, inserted, updated int64) jobs.Result {
 	s.Helper()
 	result := s.run(s.job(l, december(day)))
 	if r := result.Rows; r.Read != read || r.Inserted != inserted || r.Updated != updated {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/file"
 )
@@ -44,13 +44,13 @@ func TestPublishFromAPrivateTable(t *testing.T) {
 			"2,\"\",0.20,,,,,,\n")
 		l := fromTable()
 		l.From.Where, l.Totals = "private.etl_cycle = '{{cycle}}'", []string{"charge", "wide"}
-		var result engine.Result
+		var result jobs.Result
 		for range 2 {
 			job := s.job(l, monday)
 			job.ID.Name = "publish"
 			result = s.run(job)
 		}
-		if *result.Rows != (engine.RowCounts{Read: 2, Loaded: 2}) || result.Totals["charge"] != "0.30" || result.Source != "dw:private" {
+		if *result.Rows != (jobs.RowCounts{Read: 2, Loaded: 2}) || result.Totals["charge"] != "0.30" || result.Source != "dw:private" {
 			s.Errorf("got %+v", result)
 		}
 		const values = "select id, name, charge, wide, f, ok, day, at, b, etl_cycle from "
@@ -103,7 +103,7 @@ func TestDatabaseNeverRoundsOrCuts(t *testing.T) {
 		l.MaxRejects, l.Totals = "5", []string{"id", "charge"}
 		result := s.run(s.job(l, monday))
 		s.expectRejects("2 charge 12.345", "3 name abcd  ", "4 n 1.5", "5 day 01/02/2026", "6 id ")
-		if *result.Rows != (engine.RowCounts{Read: 7, Loaded: 2, Rejected: 5}) || result.Totals["id"] != "8" || result.Totals["charge"] != "12.84" {
+		if *result.Rows != (jobs.RowCounts{Read: 7, Loaded: 2, Rejected: 5}) || result.Totals["id"] != "8" || result.Totals["charge"] != "12.84" {
 			s.Errorf("got %+v, %v", result.Rows, result.Totals)
 		}
 		if want := `{"charge":"12.345","day":null,"id":"2","n":"1","name":"a"}`; s.rejects[0].Record != want {
@@ -157,11 +157,11 @@ func TestATriggerCannotDropCopiedRows(t *testing.T) {
 	t.Parallel()
 	s := onPostgres(t)
 	s.exec("create table private (id int)", "insert into private values (1), (2)", "create table t (id int, etl_load bigint)")
-	first := func(cycle string) engine.Job {
+	first := func(cycle string) jobs.Job {
 		s.attempts = 0
 		return s.job(fromTable(), cycle)
 	}
-	if got := *s.run(first(monday)).Rows; got != (engine.RowCounts{Read: 2, Loaded: 2}) {
+	if got := *s.run(first(monday)).Rows; got != (jobs.RowCounts{Read: 2, Loaded: 2}) {
 		t.Errorf("got %+v", got)
 	}
 	s.exec("create function odd() returns trigger language plpgsql as 'begin return case when new.id = 1 then new end; end'",

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -136,7 +136,7 @@ func TestIndexesOutliveEveryFailure(t *testing.T) {
 		ctx, stop := context.WithCancel(s.Context())
 		defer stop()
 		job = s.job(l, tuesday)
-		job.Progress = func(engine.Progress) { stop() }
+		job.Progress = func(jobs.Progress) { stop() }
 		if _, err := load.Run(ctx, s, job); err == nil {
 			s.Error("a stopped load succeeded")
 		}

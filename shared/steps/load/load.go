@@ -9,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
@@ -18,14 +18,14 @@ import (
 )
 
 // Run does a load step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	return attempt(ctx, site, job, extracts.Memory{Job: job}, func(target *publish.Target) (route, error) {
 		return pickRoute(ctx, site, job, target)
 	})
 }
 
 // Held opens what a load has left for its audit.
-func Held(ctx context.Context, site steps.Site, job engine.Job) (steps.Held, error) {
+func Held(ctx context.Context, site steps.Site, job jobs.Job) (steps.Held, error) {
 	target, err := publish.Open(ctx, site, job, extracts.Memory{Job: job})
 	if err != nil {
 		return nil, err
@@ -33,26 +33,26 @@ func Held(ctx context.Context, site steps.Site, job engine.Job) (steps.Held, err
 	return target.Held(), nil
 }
 
-func attempt(ctx context.Context, site steps.Site, job engine.Job, memory publish.Memory, pick func(*publish.Target) (route, error)) (engine.Result, error) {
+func attempt(ctx context.Context, site steps.Site, job jobs.Job, memory publish.Memory, pick func(*publish.Target) (route, error)) (jobs.Result, error) {
 	target, err := publish.Open(ctx, site, job, memory)
 	switch {
 	case err != nil:
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	case job.Discard:
-		return engine.Result{}, target.Discard(ctx)
+		return jobs.Result{}, target.Discard(ctx)
 	case job.Rollback:
-		return once(ctx, job, target, func(*receipts.Receipt) (engine.Result, error) { return target.RollBack(ctx) })
+		return once(ctx, job, target, func(*receipts.Receipt) (jobs.Result, error) { return target.RollBack(ctx) })
 	}
 	route, err := pick(target)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	account, err := convert.NewAccount(job, route.Mapping())
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	rows := &conversion{source: route, target: target, account: account}
-	return once(ctx, job, target, func(receipt *receipts.Receipt) (engine.Result, error) {
+	return once(ctx, job, target, func(receipt *receipts.Receipt) (jobs.Result, error) {
 		result, err := route.deliver(ctx, rows, receipt)
 		if err != nil {
 			return rows.failure(err), err
@@ -62,10 +62,10 @@ func attempt(ctx context.Context, site steps.Site, job engine.Job, memory publis
 }
 
 // once claims the step's receipt, and does the work unless an earlier attempt has committed it.
-func once(ctx context.Context, job engine.Job, target *publish.Target, work func(*receipts.Receipt) (engine.Result, error)) (result engine.Result, err error) {
+func once(ctx context.Context, job jobs.Job, target *publish.Target, work func(*receipts.Receipt) (jobs.Result, error)) (result jobs.Result, err error) {
 	receipt, err := target.Claim(ctx)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if receipt.Done != nil {
 		logf(job, "An earlier attempt had already committed this.")
@@ -79,7 +79,7 @@ func once(ctx context.Context, job engine.Job, target *publish.Target, work func
 	return result, err
 }
 
-func logf(job engine.Job, format string, args ...any) {
+func logf(job jobs.Job, format string, args ...any) {
 	if job.Log != nil {
 		fmt.Fprintf(job.Log, format+"\n", args...)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/load/file"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -128,7 +128,7 @@ func TestRejects(t *testing.T) {
 
 		l.MaxRejects = "75%"
 		result := s.load(l, bad)
-		if want := (engine.RowCounts{Read: 8, Loaded: 2, Rejected: 6}); *result.Rows != want || result.Totals["charge"] != "0.30" {
+		if want := (jobs.RowCounts{Read: 8, Loaded: 2, Rejected: 6}); *result.Rows != want || result.Totals["charge"] != "0.30" {
 			s.Errorf("got %+v, %v", result.Rows, result.Totals)
 		}
 		var got []string
@@ -217,7 +217,7 @@ func TestAttemptSupersededInMidLoadChangesNothing(t *testing.T) {
 	s := onPostgres(t)
 	s.write("in.csv", "id\n1\n")
 	old, newer := s.job(step(), monday), s.job(step(), monday)
-	old.Progress = func(engine.Progress) {
+	old.Progress = func(jobs.Progress) {
 		if _, err := receipts.Claim(t.Context(), s.db, newer); err != nil {
 			t.Error(err)
 		}
@@ -233,7 +233,7 @@ func TestCancelledLoadChangesNothing(t *testing.T) {
 		s.write("in.csv", "id\n"+strings.Repeat("1234567\n", 300_000))
 		ctx, cancel := context.WithCancel(s.Context())
 		job := s.job(l, monday)
-		job.Progress = func(engine.Progress) { cancel() }
+		job.Progress = func(jobs.Progress) { cancel() }
 		if _, err := load.Run(ctx, s, job); !errors.Is(err, context.Canceled) {
 			s.Errorf("got %v", err)
 		}

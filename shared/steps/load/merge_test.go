@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -22,7 +22,7 @@ func upsert(key ...string) *spec.Load  { return keyed(spec.Upsert, step("id int"
 func syncing(key ...string) *spec.Load { return keyed(spec.Sync, step("id int", "name text"), key...) }
 
 // merges loads a cycle, and expects the counts as "inserted updated unchanged deleted".
-func (s *site) merges(l *spec.Load, cycle, content, want string) engine.Result {
+func (s *site) merges(l *spec.Load, cycle, content, want string) jobs.Result {
 	s.Helper()
 	s.write("in.csv", content)
 	result := s.run(s.job(l, cycle))

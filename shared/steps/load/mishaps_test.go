@@ -7,8 +7,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats/formatstest"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -23,7 +23,7 @@ func TestRedoOfAGlobKeepsEveryFile(t *testing.T) {
 		s.write("~$a.csv", "locked")
 		s.run(s.job(l, monday))
 		elsewhere := s.TempDir()
-		corrected := func(name, content string) engine.Job {
+		corrected := func(name, content string) jobs.Job {
 			job := s.job(l, monday)
 			job.File = filepath.Join(elsewhere, name)
 			formatstest.Must(s, os.WriteFile(job.File, []byte(content), 0o600))

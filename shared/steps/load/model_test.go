@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -118,7 +118,7 @@ func TestLoadsAndRollbacksMatchAModel(t *testing.T) {
 					loads = append(loads, m)
 				} else {
 					job := s.rollbackJob(step(), cycle)
-					checked := publish.CheckRollback(s.Context(), s, []engine.Job{job})
+					checked := publish.CheckRollback(s.Context(), s, []jobs.Job{job})
 					_, err := load.Run(s.Context(), s, job)
 					allowed := err == nil || mayRefuse(loads, cycle) && strings.Contains(err.Error(), "harmed")
 					if !allowed || fmt.Sprint(checked) != fmt.Sprint(err) {

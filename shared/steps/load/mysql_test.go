@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/tests/services"
 )
@@ -70,7 +70,7 @@ func TestFailedFirstLoadLeavesNoMySQLTable(t *testing.T) {
 
 	s.write("in.csv", numbered(60_000))
 	job := s.job(step("id int", "note text"), monday)
-	job.Progress = func(engine.Progress) {
+	job.Progress = func(jobs.Progress) {
 		for _, row := range s.query("select id from information_schema.processlist where db = database() and id <> connection_id()") {
 			s.exec("kill " + *row[0])
 		}

@@ -3,7 +3,7 @@ package load
 import (
 	"context"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
@@ -27,7 +27,7 @@ type Producer interface {
 }
 
 // Produce is Run with a producer for a source.
-func Produce(ctx context.Context, site steps.Site, job engine.Job, producer Producer) (engine.Result, error) {
+func Produce(ctx context.Context, site steps.Site, job jobs.Job, producer Producer) (jobs.Result, error) {
 	return attempt(ctx, site, job, producer, func(target *publish.Target) (route, error) {
 		return producedRoute{producer, convert.NewMapping(job, producedName, target)}, nil
 	})
@@ -44,16 +44,16 @@ type producedRoute struct {
 
 func (r producedRoute) Mapping() *convert.Mapping { return r.mapping }
 
-func (r producedRoute) Report() (engine.Result, extracts.Memo) {
-	return engine.Result{Source: producedName}, extracts.Memo{}
+func (r producedRoute) Report() (jobs.Result, extracts.Memo) {
+	return jobs.Result{Source: producedName}, extracts.Memo{}
 }
 
-func (r producedRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (engine.Result, error) {
+func (r producedRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (jobs.Result, error) {
 	if err := rows.findTable(ctx); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if err := r.producer.Prepare(ctx, rows.target.Database(), rows.found.Missing || receipt.Redo); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	return rows.target.Deliver(ctx, &producedRows{streamedRows{conversion: rows}, r.producer})
 }

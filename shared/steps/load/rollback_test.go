@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -21,16 +21,16 @@ func (s *site) loadFor(l *spec.Load, cycle, content string) {
 	s.run(s.job(l, cycle))
 }
 
-func (s *site) rollbackJob(l *spec.Load, cycle string) engine.Job {
+func (s *site) rollbackJob(l *spec.Load, cycle string) jobs.Job {
 	job := s.job(l, cycle)
 	job.Rollback = true
 	return job
 }
 
-func (s *site) rollBack(l *spec.Load, cycle string) engine.Result {
+func (s *site) rollBack(l *spec.Load, cycle string) jobs.Result {
 	s.Helper()
 	job := s.rollbackJob(l, cycle)
-	if err := publish.CheckRollback(s.Context(), s, []engine.Job{job}); err != nil {
+	if err := publish.CheckRollback(s.Context(), s, []jobs.Job{job}); err != nil {
 		s.Fatal(err)
 	}
 	result := s.run(job)
@@ -41,9 +41,9 @@ func (s *site) rollBack(l *spec.Load, cycle string) engine.Result {
 }
 
 // cannotRollBack expects the same refusal from the check and from the rollback.
-func (s *site) cannotRollBack(job engine.Job, words string) {
+func (s *site) cannotRollBack(job jobs.Job, words string) {
 	s.Helper()
-	if err := publish.CheckRollback(s.Context(), s, []engine.Job{job}); err == nil || !strings.Contains(err.Error(), words) {
+	if err := publish.CheckRollback(s.Context(), s, []jobs.Job{job}); err == nil || !strings.Contains(err.Error(), words) {
 		s.Errorf("the check gave %v; want %q", err, words)
 	}
 	s.fails(job, words)
@@ -149,7 +149,7 @@ func TestCheckRollbackTakesARunsLoadsInOrder(t *testing.T) {
 		second.ID.Name = "more"
 		s.run(first)
 		s.run(second)
-		if err := publish.CheckRollback(s.Context(), s, []engine.Job{second, first}); err != nil {
+		if err := publish.CheckRollback(s.Context(), s, []jobs.Job{second, first}); err != nil {
 			s.Error(err)
 		}
 		s.cannotRollBack(s.rollbackJob(step(), monday), "daily/2026-11-30/more")
@@ -211,7 +211,7 @@ func TestRollbackRefusals(t *testing.T) {
 
 func TestCopiesExpire(t *testing.T) {
 	onBoth(t, func(s *site) {
-		brief := func(job engine.Job) engine.Job {
+		brief := func(job jobs.Job) jobs.Job {
 			job.Project.Retention = spec.Duration(time.Nanosecond)
 			return job
 		}
@@ -220,7 +220,7 @@ func TestCopiesExpire(t *testing.T) {
 		s.load(l, "id\n1\n")
 		s.loadFor(l, tuesday, "id\n2\n")
 		s.cannotRollBack(brief(s.rollbackJob(l, tuesday)), "expired")
-		for _, job := range []engine.Job{s.job(l, monday), brief(s.job(l, tuesday))} {
+		for _, job := range []jobs.Job{s.job(l, monday), brief(s.job(l, tuesday))} {
 			if err := publish.Prune(s.Context(), s, job); err != nil {
 				s.Fatal(err)
 			}
@@ -281,7 +281,7 @@ func TestRollbackWaitsForAnAppendInFlight(t *testing.T) {
 	s.load(replacing(step("id int")), "id\n1\n")
 	rollback, appending := s.rollbackJob(step(), monday), s.job(step(), tuesday)
 	refused := make(chan error, 1)
-	appending.Progress = func(engine.Progress) {
+	appending.Progress = func(jobs.Progress) {
 		go func() {
 			_, err := load.Run(t.Context(), s, rollback)
 			refused <- err

@@ -3,7 +3,7 @@ package load
 import (
 	"context"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
@@ -18,16 +18,16 @@ import (
 type source interface {
 	Mapping() *convert.Mapping
 	// Report gives the source's part of the result, and what the next run needs to know.
-	Report() (engine.Result, extracts.Memo)
+	Report() (jobs.Result, extracts.Memo)
 }
 
 // route takes the rows of one kind of source to the publisher.
 type route interface {
 	source
-	deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (engine.Result, error)
+	deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (jobs.Result, error)
 }
 
-func pickRoute(ctx context.Context, site steps.Site, job engine.Job, target *publish.Target) (route, error) {
+func pickRoute(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Target) (route, error) {
 	switch step := job.Step.Load; {
 	case !step.From.InDatabase():
 		source, err := file.New(site, job, target)
@@ -43,14 +43,14 @@ func pickRoute(ctx context.Context, site steps.Site, job engine.Job, target *pub
 // fileRoute reads files.
 type fileRoute struct {
 	*file.Source
-	job engine.Job
+	job jobs.Job
 }
 
-func (r fileRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (engine.Result, error) {
+func (r fileRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (jobs.Result, error) {
 	if file.Waits(r.job) {
 		paused, err := r.Await(ctx)
 		if err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 		if paused != nil {
 			return *paused, nil
@@ -60,10 +60,10 @@ func (r fileRoute) deliver(ctx context.Context, rows *conversion, receipt *recei
 	}
 	defer r.Close()
 	if err := rows.findTable(ctx); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if err := r.Prepare(ctx, rows.found.Table); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	return stream(ctx, r.job, r, rows, func() error { return r.Start(ctx, receipt, rows.found.Table) })
 }
@@ -80,15 +80,15 @@ func (r fileRoute) restore(saved savedLoad) error {
 // extractRoute reads a table or query through Weir.
 type extractRoute struct {
 	*extract.Source
-	job engine.Job
+	job jobs.Job
 }
 
-func (r extractRoute) deliver(ctx context.Context, rows *conversion, _ *receipts.Receipt) (engine.Result, error) {
+func (r extractRoute) deliver(ctx context.Context, rows *conversion, _ *receipts.Receipt) (jobs.Result, error) {
 	if err := rows.findTable(ctx); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if err := r.Prepare(ctx, rows.found); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	return stream(ctx, r.job, r, rows, func() error { return r.Start(ctx) })
 }
@@ -105,12 +105,12 @@ func (r extractRoute) restore(saved savedLoad) error {
 // insideRoute has the target's database copy the rows itself.
 type insideRoute struct{ *inside.Copy }
 
-func (r insideRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (engine.Result, error) {
+func (r insideRoute) deliver(ctx context.Context, rows *conversion, receipt *receipts.Receipt) (jobs.Result, error) {
 	if err := rows.findTable(ctx); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if err := r.Prepare(ctx, rows.found, receipt); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	return rows.target.Deliver(ctx, copiedRows{rows, r.Copy})
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/inside"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -49,12 +49,12 @@ func (c *conversion) Report() (publish.Report, error) {
 }
 
 // failure says how far a load came that published nothing.
-func (c *conversion) failure(err error) engine.Result {
+func (c *conversion) failure(err error) jobs.Result {
 	read, _ := c.source.Report()
 	tally := &c.account.Tally
 	alerts, _ := errors.AsType[publish.Mismatch](err)
-	return engine.Result{
-		Rows:   &engine.RowCounts{Read: tally.Read, Rejected: tally.Rejected, Filtered: tally.Filtered},
+	return jobs.Result{
+		Rows:   &jobs.RowCounts{Read: tally.Read, Rejected: tally.Rejected, Filtered: tally.Filtered},
 		Inputs: read.Inputs, Source: read.Source, Target: c.target.Place(), Alerts: alerts,
 	}
 }

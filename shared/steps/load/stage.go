@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -35,19 +35,19 @@ type streamer interface {
 
 // stream delivers a source's rows, through a staging table where that helps. It calls start unless it goes on with a
 // paused load.
-func stream(ctx context.Context, job engine.Job, from streamer, rows *conversion, start func() error) (engine.Result, error) {
+func stream(ctx context.Context, job jobs.Job, from streamer, rows *conversion, start func() error) (jobs.Result, error) {
 	stager, canStage := rows.target.Database().(warehouse.Stager)
 	s := &stage{job: job, from: from, rows: rows, target: rows.target, stager: stager}
 	if canStage {
 		if err := s.findPaused(ctx); err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 	}
 	if s.resumed {
 		return s.run(ctx)
 	}
 	if err := start(); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if !canStage || !s.helps() {
 		return rows.target.Deliver(ctx, streamedRows{rows, from})
@@ -58,7 +58,7 @@ func stream(ctx context.Context, job engine.Job, from streamer, rows *conversion
 
 // stage loads through a staging table of its own: to fill it in parallel, or to be able to pause.
 type stage struct {
-	job    engine.Job
+	job    jobs.Job
 	from   streamer
 	rows   *conversion
 	target *publish.Target
@@ -108,7 +108,7 @@ func (s *stage) findPaused(ctx context.Context) error {
 	return nil
 }
 
-func (s *stage) run(ctx context.Context) (result engine.Result, err error) {
+func (s *stage) run(ctx context.Context) (result jobs.Result, err error) {
 	defer func() {
 		if err != nil {
 			s.target.DropStaging(ctx, s.name)

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/tests/services"
 )
@@ -26,7 +26,7 @@ func numbered(n int) string {
 	return file.String()
 }
 
-func (s *site) pausingJob() engine.Job {
+func (s *site) pausingJob() jobs.Job {
 	l := step("id int", "note text")
 	l.Totals, l.MaxRejects = []string{"id"}, "1"
 	job := s.job(l, monday)
@@ -55,7 +55,7 @@ func TestPausedLoadPublishesOnce(t *testing.T) {
 			}
 			result = s.run(job)
 		}
-		if want := (engine.RowCounts{Read: 10_001, Loaded: 10_000, Rejected: 1}); pauses < 2 || *result.Rows != want || result.Totals["id"] != "50005000" {
+		if want := (jobs.RowCounts{Read: 10_001, Loaded: 10_000, Rejected: 1}); pauses < 2 || *result.Rows != want || result.Totals["id"] != "50005000" {
 			t.Errorf("after %d pauses: %+v, %v", pauses, result.Rows, result.Totals)
 		}
 		if want := fmt.Sprintf("%x", sha256.Sum256([]byte(content))); result.Inputs[0].SHA256 != want {
@@ -102,7 +102,7 @@ func TestLoadCutOffInMidStreamIsRetriedOnce(t *testing.T) {
 	for _, pauseAt := range []time.Time{time.Now().Add(time.Hour), {}} {
 		job := s.pausingJob()
 		job.PauseAt = pauseAt
-		job.Progress = func(p engine.Progress) {
+		job.Progress = func(p jobs.Progress) {
 			if p.Rows > 10_000 {
 				s.query("select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = current_database() and query like 'copy %'")
 			}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/match/spill"
@@ -57,7 +57,7 @@ func (m *match) compare(ctx context.Context) error {
 func (m *match) count() {
 	m.counts.Compared++
 	if m.counts.Compared%(1<<16) == 0 && m.job.Progress != nil {
-		m.job.Progress(engine.Progress{Rows: m.counts.Compared})
+		m.job.Progress(jobs.Progress{Rows: m.counts.Compared})
 	}
 }
 

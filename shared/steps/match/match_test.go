@@ -8,19 +8,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
-func jobOf(t *testing.T, action string, day int) engine.Job {
+func jobOf(t *testing.T, action string, day int) jobs.Job {
 	t.Helper()
 	job := stepstest.Job(t, action, nil, nil)
 	job.ID.Cycle = fmt.Sprintf("2026-11-%02d", day)
 	return job
 }
 
-func succeed(t *testing.T, site *stepstest.Site, job engine.Job, summary string) engine.Result {
+func succeed(t *testing.T, site *stepstest.Site, job jobs.Job, summary string) jobs.Result {
 	t.Helper()
 	result, err := Run(t.Context(), site, job)
 	if err != nil || summary != "" && result.Summary != summary {
@@ -29,7 +29,7 @@ func succeed(t *testing.T, site *stepstest.Site, job engine.Job, summary string)
 	return result
 }
 
-func again(job engine.Job, attempt int) engine.Job {
+func again(job jobs.Job, attempt int) jobs.Job {
 	job.Attempt, job.FirstAttempt = attempt, attempt
 	return job
 }

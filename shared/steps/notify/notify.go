@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/alerts"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts/channels"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // Run does a notify step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Result, err error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	if job.Rollback {
 		return result, nil
 	}
@@ -41,15 +42,15 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 		what = found.extent()
 		alert.Text = strings.TrimSpace(cmp.Or(alert.Text, alert.Subject) + "\n\n" + found.String())
 	}
-	channels := definition.Channels(job.Project.Alerts)
-	if len(channels) == 0 {
+	to := definition.Channels(job.Project.Alerts)
+	if len(to) == 0 {
 		result.Warnings = []string{"this environment has no channel for messages, so nothing was sent"}
 		return result, nil
 	}
 	var faults []error
-	for i, channel := range channels {
-		if err := (alerts.Sender{Resolve: site.Resolve}).Send(ctx, channel, alert); err != nil {
-			faults = append(faults, fmt.Errorf("cannot send to channel %d of %d: %w", i+1, len(channels), err))
+	for i, channel := range to {
+		if err := (channels.Sender{Resolve: site.Resolve}).Send(ctx, channel, alert); err != nil {
+			faults = append(faults, fmt.Errorf("cannot send to channel %d of %d: %w", i+1, len(to), err))
 			continue
 		}
 		fmt.Fprintf(job.Log, "Sent %s by %s.\n", what, channel.Kind())
@@ -57,16 +58,16 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 			result.Target = strings.TrimPrefix(result.Target+", "+channel.Kind(), ", ")
 		}
 	}
-	result.Summary = fmt.Sprintf("sent %s to %s", what, steps.Count(int64(len(channels)-len(faults)), "channel"))
+	result.Summary = fmt.Sprintf("sent %s to %s", what, steps.Count(int64(len(to)-len(faults)), "channel"))
 	return result, errors.Join(faults...)
 }
 
 // compose gives every attempt at one piece of work the same ID, so that a receiver can drop repeats.
-func compose(job engine.Job) (engine.Alert, error) {
+func compose(job jobs.Job) (alerts.Alert, error) {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", job.State, job.ID, job.FirstAttempt))
 	subject, subjectErr := job.Macros.Text(cmp.Or(job.Step.Notify.Subject, job.Project.Name+": {{run}}/{{step}}"))
 	text, textErr := job.Macros.Text(job.Step.Notify.Message)
-	return engine.Alert{
+	return alerts.Alert{
 		ID: fmt.Sprintf("%x", id[:16]), Kind: spec.AlertNotify, Project: job.Project.Name, Run: job.ID.RunID.String(), Step: job.ID.Name,
 		At: time.Now().UTC(), Subject: subject, Text: text,
 	}, errors.Join(subjectErr, textErr)

@@ -8,17 +8,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/notify"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
 // listen sets ${env:HOOK} to a server that takes alerts, except at /down.
-func listen(t *testing.T, site *stepstest.Site) chan engine.Alert {
-	received := make(chan engine.Alert, 10)
+func listen(t *testing.T, site *stepstest.Site) chan alerts.Alert {
+	received := make(chan alerts.Alert, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var alert engine.Alert
+		var alert alerts.Alert
 		if err := json.NewDecoder(r.Body).Decode(&alert); err != nil || r.URL.Path == "/down" {
 			w.WriteHeader(http.StatusBadGateway)
 			return
@@ -30,7 +31,7 @@ func listen(t *testing.T, site *stepstest.Site) chan engine.Alert {
 	return received
 }
 
-func job(t *testing.T, keys string) engine.Job {
+func job(t *testing.T, keys string) jobs.Job {
 	t.Helper()
 	return stepstest.Job(t, `notify: {to: {webhook: "${env:HOOK}"}, `+keys+`}`, nil, nil)
 }
@@ -73,7 +74,7 @@ func TestChannels(t *testing.T) {
 	attempt.Project.Alerts = []spec.Channel{
 		{Webhook: "${env:HOOK}/down"}, {Webhook: "${env:HOOK}/pager", On: []spec.AlertKind{spec.AlertFailed}}, {Webhook: "${env:HOOK}"},
 	}
-	send := func() engine.Alert {
+	send := func() alerts.Alert {
 		_, err := notify.Run(t.Context(), site, attempt)
 		if fmt.Sprint(err) != "cannot send to channel 1 of 2: webhook: the server answered 502 Bad Gateway" || len(received) != 1 {
 			t.Fatalf("got %v, and %d messages", err, len(received))

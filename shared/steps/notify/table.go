@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -27,7 +27,7 @@ type table struct {
 	count int64
 }
 
-func query(ctx context.Context, site steps.Site, job engine.Job) (found table, err error) {
+func query(ctx context.Context, site steps.Site, job jobs.Job) (found table, err error) {
 	definition := job.Step.Notify
 	db, err := site.Database(ctx, definition.Connection)
 	if err != nil {

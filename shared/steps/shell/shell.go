@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -26,7 +26,7 @@ const (
 )
 
 // Run does a shell step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Result, err error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	definition := job.Step.Shell
 	if job.Rollback && definition.Undo == "" {
 		return result, steps.ErrNoUndo
@@ -73,7 +73,7 @@ func prepare(ctx context.Context, site steps.Site, macros calendar.Macros, name,
 	return p, err
 }
 
-func (p prepared) runLogged(ctx context.Context, log io.Writer, result *engine.Result) error {
+func (p prepared) runLogged(ctx context.Context, log io.Writer, result *jobs.Result) error {
 	last := &lastLine{}
 	output := io.MultiWriter(log, last)
 	err := runScript(ctx, p.name, p.script, p.dir, p.env, output, output)
@@ -90,7 +90,7 @@ func (p prepared) runLogged(ctx context.Context, log io.Writer, result *engine.R
 
 // Exec runs a command as a step would, with the job's macros. If it exits with a code other than 0, the error is an
 // *exec.ExitError.
-func Exec(ctx context.Context, site steps.Site, job engine.Job, definition *spec.Shell, stdout, stderr io.Writer) error {
+func Exec(ctx context.Context, site steps.Site, job jobs.Job, definition *spec.Shell, stdout, stderr io.Writer) error {
 	p, err := prepare(ctx, site, job.Macros, cmp.Or(definition.File, job.Step.Name), definition.Run, definition.Env)
 	if err != nil {
 		return err

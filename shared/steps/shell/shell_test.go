@@ -14,18 +14,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/shell"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
-func script(t *testing.T, text string, params map[string]string) engine.Job {
+func script(t *testing.T, text string, params map[string]string) jobs.Job {
 	t.Helper()
 	return stepstest.Job(t, "shell: {file: bin/work.sh}", spec.Files{"bin/work.sh": text}, params)
 }
 
-func expect(t *testing.T, job engine.Job, wantLog, wantErr string) engine.Result {
+func expect(t *testing.T, job jobs.Job, wantLog, wantErr string) jobs.Result {
 	t.Helper()
 	site := &stepstest.Site{Folder: t.TempDir(), Values: map[string]string{"token": "s3cret {{cycle}}"}}
 	result, err := shell.Run(t.Context(), site, job)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -27,7 +27,7 @@ type statement struct {
 
 // prepare splits text before it expands macros, so that lines are numbered as the user wrote them.
 // The text is that of file or, with no file, of key.
-func prepare(job engine.Job, dialect warehouse.Dialect, text, file, key string) (script, error) {
+func prepare(job jobs.Job, dialect warehouse.Dialect, text, file, key string) (script, error) {
 	place := func(line int) string {
 		if file != "" {
 			return fmt.Sprintf("%s:%d", file, line)
@@ -78,7 +78,7 @@ func (s script) run(ctx context.Context, writer warehouse.Writer, log io.Writer)
 }
 
 // record notes in a result what the script did.
-func (s script) record(result *engine.Result, changed int64) {
+func (s script) record(result *jobs.Result, changed int64) {
 	result.Changed = &changed
 	result.Summary = fmt.Sprintf("%s, %s changed", steps.Count(int64(len(s)), "statement"), steps.Count(changed, "row"))
 }

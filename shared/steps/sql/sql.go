@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
 // Run does a sql step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Result, err error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	definition := job.Step.SQL
 	result.Target = definition.Connection
 	db, err := site.Database(ctx, definition.Connection)
@@ -26,7 +26,7 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 		return result, err
 	}
 	if job.Step.Transactional() {
-		return Once(ctx, db, job, result, definition.Undo, func(tx warehouse.Tx, result *engine.Result) error {
+		return Once(ctx, db, job, result, definition.Undo, func(tx warehouse.Tx, result *jobs.Result) error {
 			changed, err := work.run(ctx, tx, job.Log)
 			work.record(result, changed)
 			return err
@@ -43,11 +43,11 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (result engine.Re
 }
 
 // Work changes a database, and notes what it did in the result.
-type Work func(warehouse.Tx, *engine.Result) error
+type Work func(warehouse.Tx, *jobs.Result) error
 
 // Once commits the undo, if the job calls for it, the work and the receipt together. If it fails, it returns result as
 // it was given.
-func Once(ctx context.Context, db warehouse.Database, job engine.Job, result engine.Result, undo string, work Work) (engine.Result, error) {
+func Once(ctx context.Context, db warehouse.Database, job jobs.Job, result jobs.Result, undo string, work Work) (jobs.Result, error) {
 	receipt, err := receipts.Claim(ctx, db, job)
 	if err != nil {
 		return result, err
@@ -66,7 +66,7 @@ func Once(ctx context.Context, db warehouse.Database, job engine.Job, result eng
 }
 
 // Within is the transaction of Once.
-func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job engine.Job, result *engine.Result, undoText string, work Work) error {
+func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job jobs.Job, result *jobs.Result, undoText string, work Work) error {
 	undo, err := prepare(steps.ForUndo(job), tx.Dialect(), undoText, "", "undo")
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job
 }
 
 // TakeBack runs the undo of an sql or update step within the transaction of another job, unless that has been done.
-func TakeBack(ctx context.Context, tx warehouse.Tx, done, by engine.Job) error {
+func TakeBack(ctx context.Context, tx warehouse.Tx, done, by jobs.Job) error {
 	_, _, text := done.Step.Script()
 	undo, err := prepare(steps.ForUndo(done), tx.Dialect(), text, "", "the undo of "+done.ID.String())
 	if err != nil {
@@ -114,7 +114,7 @@ func TakeBack(ctx context.Context, tx warehouse.Tx, done, by engine.Job) error {
 }
 
 // UndoInSession runs the undo of a step that has no receipt, if the job calls for it, and tells whether it did.
-func UndoInSession(ctx context.Context, db warehouse.Database, job engine.Job, text string) (bool, error) {
+func UndoInSession(ctx context.Context, db warehouse.Database, job jobs.Job, text string) (bool, error) {
 	if job.Rollback && text == "" {
 		return false, steps.ErrNoUndo
 	}
@@ -129,7 +129,7 @@ func UndoInSession(ctx context.Context, db warehouse.Database, job engine.Job, t
 	return err == nil, err
 }
 
-func inSession(ctx context.Context, db warehouse.Database, job engine.Job, s script) (changed int64, err error) {
+func inSession(ctx context.Context, db warehouse.Database, job jobs.Job, s script) (changed int64, err error) {
 	err = db.Session(ctx, job.Log, func(writer warehouse.Writer) error {
 		changed, err = s.run(ctx, writer, job.Log)
 		return err

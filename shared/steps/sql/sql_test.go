@@ -10,21 +10,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-func script(t *testing.T, text string, params map[string]string) engine.Job {
+func script(t *testing.T, text string, params map[string]string) jobs.Job {
 	t.Helper()
 	job := stepstest.Job(t, "sql: {connection: dw, file: work.sql, undo: delete from notes}", spec.Files{"work.sql": text}, params)
 	job.State = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, text, params)))
 	return job
 }
 
-func succeed(t *testing.T, site *stepstest.Site, job engine.Job) engine.Result {
+func succeed(t *testing.T, site *stepstest.Site, job jobs.Job) jobs.Result {
 	t.Helper()
 	result, err := sql.Run(t.Context(), site, job)
 	if err != nil {
@@ -33,7 +33,7 @@ func succeed(t *testing.T, site *stepstest.Site, job engine.Job) engine.Result {
 	return result
 }
 
-func fail(t *testing.T, site *stepstest.Site, job engine.Job, want string) engine.Result {
+func fail(t *testing.T, site *stepstest.Site, job jobs.Job, want string) jobs.Result {
 	t.Helper()
 	result, err := sql.Run(t.Context(), site, job)
 	if !strings.HasPrefix(fmt.Sprint(err), want) {
@@ -86,7 +86,7 @@ func TestWorkHappensOnce(t *testing.T) {
 	stepstest.EachEngine(t, func(t *testing.T, site *stepstest.Site) {
 		site.Exec(t, "create table notes (note text)", "insert into notes values ('old')")
 		job := script(t, "insert into notes values ('{{attempt}}')", nil)
-		attempt := func(number, first int, undo bool) engine.Job {
+		attempt := func(number, first int, undo bool) jobs.Job {
 			job.Attempt, job.Macros.Attempt, job.FirstAttempt, job.Undo = number, number, first, undo
 			return job
 		}

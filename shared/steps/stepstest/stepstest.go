@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -44,7 +44,7 @@ func (s *Site) Resolve(_ context.Context, text string) (string, error) {
 }
 
 // Held is for the tests that run steps through their runner.
-func (s *Site) Held(context.Context, engine.Job) (steps.Held, error) {
+func (s *Site) Held(context.Context, jobs.Job) (steps.Held, error) {
 	return nil, errors.ErrUnsupported
 }
 
@@ -148,7 +148,7 @@ groups:
 
 // Job returns the first attempt at daily/2026-11-30/work, whose Log is a *strings.Builder. action is the step's
 // YAML, which may name files, the connections dw and src, and the parameters text, number and day.
-func Job(t testing.TB, action string, files spec.Files, params map[string]string) engine.Job {
+func Job(t testing.TB, action string, files spec.Files, params map[string]string) jobs.Job {
 	t.Helper()
 	all := spec.Files{spec.MainFile: project + strings.ReplaceAll(strings.TrimSpace(action), "\n", "\n        ") + "\n"}
 	for name, text := range files {
@@ -158,14 +158,14 @@ func Job(t testing.TB, action string, files spec.Files, params map[string]string
 	if err != nil {
 		t.Fatal(err)
 	}
-	id := engine.RunID{Group: "daily", Cycle: "2026-11-30"}.Step("work")
+	id := jobs.RunID{Group: "daily", Cycle: "2026-11-30"}.Step("work")
 	macros, err := parsed.Macros(id.Group, id.Name, id.Cycle, params)
 	if err != nil {
 		t.Fatal(err)
 	}
 	macros.Attempt, macros.Env = 1, spec.DefaultEnv
-	return engine.Job{
+	return jobs.Job{
 		ID: id, Attempt: 1, FirstAttempt: 1, State: fmt.Sprintf("%.100s", t.Name()), Project: parsed, Step: parsed.Groups[id.Group].Steps[0],
-		Macros: macros, UndoMacros: macros, Log: &strings.Builder{}, Progress: func(engine.Progress) {},
+		Macros: macros, UndoMacros: macros, Log: &strings.Builder{}, Progress: func(jobs.Progress) {},
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -22,11 +22,11 @@ const maxWarnings = 20
 
 // copyAll gives each source its checksum. A marker that is already there goes first, so that it does not vouch for
 // files while they are being replaced.
-func (t *transfer) copyAll(ctx context.Context, d *destination, sources []engine.Input) error {
+func (t *transfer) copyAll(ctx context.Context, d *destination, sources []jobs.Input) error {
 	if d == nil {
 		return nil
 	}
-	var pending []*engine.Input
+	var pending []*jobs.Input
 	var markers []string
 	for i := range sources {
 		source, name := &sources[i], t.name(d, sources[i].File)
@@ -65,15 +65,15 @@ func (t *transfer) copyAll(ctx context.Context, d *destination, sources []engine
 
 // orderByTime puts the oldest file first, and leaves markers last, so that pick: latest finds the same file among copies
 // that lose their times. It returns the newest file if its name would not tell.
-func (t *transfer) orderByTime(pending []*engine.Input) *engine.Input {
-	if at := slices.IndexFunc(pending, func(source *engine.Input) bool { return steps.IsMarker(t.ready, source.File) }); at >= 0 {
+func (t *transfer) orderByTime(pending []*jobs.Input) *jobs.Input {
+	if at := slices.IndexFunc(pending, func(source *jobs.Input) bool { return steps.IsMarker(t.ready, source.File) }); at >= 0 {
 		pending = pending[:at]
 	}
 	if len(pending) == 0 {
 		return nil
 	}
 	lastByName := pending[len(pending)-1]
-	slices.SortStableFunc(pending, func(a, b *engine.Input) int {
+	slices.SortStableFunc(pending, func(a, b *jobs.Input) int {
 		return cmp.Compare(t.modified[a.File].Unix(), t.modified[b.File].Unix())
 	})
 	if newest := pending[len(pending)-1]; newest != lastByName {
@@ -83,7 +83,7 @@ func (t *transfer) orderByTime(pending []*engine.Input) *engine.Input {
 }
 
 // alreadyAt tells whether name has the source's content.
-func (t *transfer) alreadyAt(ctx context.Context, d *destination, source *engine.Input, name string) (bool, error) {
+func (t *transfer) alreadyAt(ctx context.Context, d *destination, source *jobs.Input, name string) (bool, error) {
 	info, err := d.location.Stat(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -122,7 +122,7 @@ func checksum(ctx context.Context, location files.Location, name, stamp string) 
 }
 
 // copy verifies the file under a hidden name, since whoever waits for it may take it as soon as it has its own.
-func (t *transfer) copy(ctx context.Context, d *destination, source *engine.Input) error {
+func (t *transfer) copy(ctx context.Context, d *destination, source *jobs.Input) error {
 	name := t.name(d, source.File)
 	replaces, err := files.Exists(ctx, d.location, name)
 	if err != nil {
@@ -154,7 +154,7 @@ func (t *transfer) copy(ctx context.Context, d *destination, source *engine.Inpu
 	return nil
 }
 
-func (t *transfer) send(ctx context.Context, to files.Location, source *engine.Input, draft string) error {
+func (t *transfer) send(ctx context.Context, to files.Location, source *jobs.Input, draft string) error {
 	content, err := t.source.Reopen(ctx, source.File, source.Stamp, 0)
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -57,7 +57,7 @@ func (t *transfer) name(d *destination, source string) string {
 }
 
 // prepare refuses, before anything is written, a plan that would lose a file.
-func (t *transfer) prepare(ctx context.Context, d *destination, sources []engine.Input) error {
+func (t *transfer) prepare(ctx context.Context, d *destination, sources []jobs.Input) error {
 	if d == nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (t *transfer) prepare(ctx context.Context, d *destination, sources []engine
 
 // checkApart finds a destination that is the sources' own folder, even by way of another connection or a link.
 // Removing the source would then remove its only copy.
-func (t *transfer) checkApart(ctx context.Context, d *destination, sources []engine.Input) error {
+func (t *transfer) checkApart(ctx context.Context, d *destination, sources []jobs.Input) error {
 	if !t.Removes() {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -22,9 +22,9 @@ const journalFormat = 1
 // journal is a hidden file that lists the sources which a step has taken in one run. Without it, a repeat could not
 // tell files that it had moved from files that never came.
 type journal struct {
-	Format int            `json:"format"`
-	Step   string         `json:"step"`
-	Files  []engine.Input `json:"files"`
+	Format int          `json:"format"`
+	Step   string       `json:"step"`
+	Files  []jobs.Input `json:"files"`
 	// Removing is how many of the last Files may still be at the source, with their copies made.
 	Removing int `json:"removing"`
 }
@@ -108,9 +108,9 @@ func (t *transfer) isOwnMarker(name string) bool {
 }
 
 // removeNoted returns every file that the step has taken in this run.
-func (t *transfer) removeNoted(ctx context.Context, j journal, sources []engine.Input) ([]engine.Input, error) {
-	j.Files = append(slices.DeleteFunc(j.Files, func(earlier engine.Input) bool {
-		return slices.ContainsFunc(sources, func(source engine.Input) bool { return source.File == earlier.File })
+func (t *transfer) removeNoted(ctx context.Context, j journal, sources []jobs.Input) ([]jobs.Input, error) {
+	j.Files = append(slices.DeleteFunc(j.Files, func(earlier jobs.Input) bool {
+		return slices.ContainsFunc(sources, func(source jobs.Input) bool { return source.File == earlier.File })
 	}), sources...)
 	j.Files, j.Removing = j.Files[max(len(j.Files)-maxFiles, 0):], len(sources)
 	if err := t.writeJournal(ctx, j); err != nil {
@@ -126,7 +126,7 @@ func (t *transfer) removeNoted(ctx context.Context, j journal, sources []engine.
 }
 
 // remove archives or deletes a source, unless it is no longer the version that was copied.
-func (t *transfer) remove(ctx context.Context, source engine.Input) error {
+func (t *transfer) remove(ctx context.Context, source jobs.Input) error {
 	switch info, err := t.source.Stat(ctx, source.File); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

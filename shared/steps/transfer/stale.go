@@ -7,12 +7,12 @@ import (
 	"path"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // withdrawStale takes away the copies that an earlier attempt delivered and this one does not, unless they have changed.
-func (t *transfer) withdrawStale(ctx context.Context, sources []engine.Input) error {
+func (t *transfer) withdrawStale(ctx context.Context, sources []jobs.Input) error {
 	earlier := t.job.Delivered
 	if earlier == nil || t.to == nil || earlier.Target != t.to.String() || t.takenByOthers() {
 		return nil

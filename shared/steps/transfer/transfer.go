@@ -14,8 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -26,7 +26,7 @@ const maxFiles = 1000
 // transfer is one attempt.
 type transfer struct {
 	*spec.Transfer
-	job    engine.Job
+	job    jobs.Job
 	source files.Location
 	// pattern and ready have their macros expanded.
 	pattern, ready string
@@ -39,18 +39,18 @@ type transfer struct {
 	// left counts the files that stay because no earlier step read them.
 	left int
 
-	progress engine.Progress
+	progress jobs.Progress
 	warnings []string
 }
 
 // Run does a transfer step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	if job.Rollback {
-		return engine.Result{Undone: true, Summary: "left the files where they are, since a transfer is not taken back"}, nil
+		return jobs.Result{Undone: true, Summary: "left the files where they are, since a transfer is not taken back"}, nil
 	}
 	t := &transfer{Transfer: job.Step.Transfer, job: job, modified: map[string]time.Time{}, checked: map[string]string{}}
 	if err := t.open(ctx, site); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	result, err := t.run(ctx)
 	result.Source, result.Warnings = steps.Place(t.From.Connection, t.pattern), t.warnings
@@ -80,17 +80,17 @@ func (t *transfer) open(ctx context.Context, site steps.Site) (err error) {
 	return err
 }
 
-func (t *transfer) run(ctx context.Context) (engine.Result, error) {
+func (t *transfer) run(ctx context.Context) (jobs.Result, error) {
 	journal, err := t.finishEarlier(ctx)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	delivery, err := steps.Look(ctx, t.source, t.pattern, t.ready)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if delivery, err = t.leaveUnread(ctx, delivery); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	if len(delivery.Files) == 0 && (len(journal.Files) > 0 || t.left > 0) {
 		return t.success(nil, journal.Files), nil
@@ -100,23 +100,23 @@ func (t *transfer) run(ctx context.Context) (engine.Result, error) {
 	if paused, err := steps.Await(ctx, t.source, t.job, t.From.Arrival, delivery, mayBeEmpty); paused != nil {
 		return *paused, err
 	} else if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	sources, err := t.describe(ctx, delivery)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	for _, place := range []*destination{t.backup, t.to, t.archive} {
 		if err := t.prepare(ctx, place, sources); err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 	}
 	if err := t.withdrawStale(ctx, sources); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	for _, place := range []*destination{t.backup, t.to} {
 		if err := t.copyAll(ctx, place, sources); err != nil {
-			return engine.Result{}, err
+			return jobs.Result{}, err
 		}
 	}
 	if !t.Removes() || len(sources) == 0 {
@@ -124,19 +124,19 @@ func (t *transfer) run(ctx context.Context) (engine.Result, error) {
 	}
 	markers, err := t.watchMarkers(ctx, sources)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
 	// These markers go first, so that none outlives its file.
 	sources = slices.Concat(markers, sources)
 	all, err := t.removeNoted(ctx, journal, sources)
 	if err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
-	return t.success(sources[len(markers):], slices.DeleteFunc(all, func(file engine.Input) bool { return slices.Contains(markers, file) })), nil
+	return t.success(sources[len(markers):], slices.DeleteFunc(all, func(file jobs.Input) bool { return slices.Contains(markers, file) })), nil
 }
 
 // describe pins the version of each file. Markers come last, so that they are also the last to be copied.
-func (t *transfer) describe(ctx context.Context, delivery steps.Delivery) (sources []engine.Input, err error) {
+func (t *transfer) describe(ctx context.Context, delivery steps.Delivery) (sources []jobs.Input, err error) {
 	names := slices.Concat(delivery.Files, delivery.Markers)
 	if len(delivery.Files) == 0 {
 		return nil, nil
@@ -154,13 +154,13 @@ func (t *transfer) describe(ctx context.Context, delivery steps.Delivery) (sourc
 		}
 		t.modified[name] = info.Modified
 		t.logf("Found %s (%s).", name, steps.Count(info.Size, "byte"))
-		sources = append(sources, engine.Input{Connection: t.From.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
+		sources = append(sources, jobs.Input{Connection: t.From.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
 	}
 	return sources, nil
 }
 
 // success reports the sources of this attempt, out of all that the step has taken in the run.
-func (t *transfer) success(sources, all []engine.Input) engine.Result {
+func (t *transfer) success(sources, all []jobs.Input) jobs.Result {
 	var size int64
 	for _, source := range sources {
 		size += source.Size
@@ -193,7 +193,7 @@ func (t *transfer) success(sources, all []engine.Input) engine.Result {
 	if t.left > 0 {
 		done[len(done)-1] += fmt.Sprintf("; left %s that no earlier step read", steps.Count(int64(t.left), "file"))
 	}
-	return engine.Result{Inputs: all, Summary: strings.Join(done, ", ")}
+	return jobs.Result{Inputs: all, Summary: strings.Join(done, ", ")}
 }
 
 func (t *transfer) logf(format string, args ...any) { fmt.Fprintf(t.job.Log, format+"\n", args...) }

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/files/filestest"
 	"github.com/weir-etl/weir/shared/files/ftp"
 	"github.com/weir-etl/weir/shared/files/sftp"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
@@ -43,14 +43,14 @@ func (s *site) Location(_ context.Context, connection string) (files.Location, e
 	return s.far.Location, nil
 }
 
-func (s *site) job(definition string) engine.Job {
+func (s *site) job(definition string) jobs.Job {
 	job := stepstest.Job(s.t, "transfer: "+definition, nil, nil)
 	s.attempt++
 	job.Attempt, job.Started = s.attempt, time.Now()
 	return job
 }
 
-func (s *site) run(job engine.Job) engine.Result {
+func (s *site) run(job jobs.Job) jobs.Result {
 	s.t.Helper()
 	result, err := transfer.Run(s.t.Context(), s, job)
 	if err != nil {
@@ -59,7 +59,7 @@ func (s *site) run(job engine.Job) engine.Result {
 	return result
 }
 
-func (s *site) fails(job engine.Job, want string) {
+func (s *site) fails(job jobs.Job, want string) {
 	s.t.Helper()
 	if _, err := transfer.Run(s.t.Context(), s, job); err == nil || !strings.Contains(err.Error(), want) {
 		s.t.Errorf("got %v, want %q", err, want)
@@ -283,7 +283,7 @@ func TestUnreadFileKeepsItsCompanions(t *testing.T) {
 	read := s.run(s.job("{from: {file: in/a.csv}, to: out}")).Inputs
 	s.date("in/a.csv", longAgo)
 	job := s.job("{from: {file: in/*}, delete: true}")
-	job.Reads = []engine.Read{{Step: "land", Pattern: "in/*.csv", Ready: ".ok", Control: "in/*.ctl", Files: read}}
+	job.Reads = []jobs.Read{{Step: "land", Pattern: "in/*.csv", Ready: ".ok", Control: "in/*.ctl", Files: read}}
 	s.run(job)
 	s.near.Lists("in/*", "in/b.csv", "in/b.csv.ok", "in/b.ctl")
 }

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // leaveUnread drops each file that an earlier step would have read, but did not read as it is now. Its marker and
 // control file stay with it.
 func (t *transfer) leaveUnread(ctx context.Context, delivery steps.Delivery) (steps.Delivery, error) {
-	versions, beside, stays := map[string][]engine.Input{}, map[string]bool{}, map[string]bool{}
+	versions, beside, stays := map[string][]jobs.Input{}, map[string]bool{}, map[string]bool{}
 	for _, read := range t.job.Reads {
 		for _, file := range read.Files {
 			versions[path.Clean(file.File)] = append(versions[path.Clean(file.File)], file)
@@ -25,7 +25,7 @@ func (t *transfer) leaveUnread(ctx context.Context, delivery steps.Delivery) (st
 	}
 	for _, name := range delivery.Files {
 		clean := path.Clean(name)
-		at := slices.IndexFunc(t.job.Reads, func(read engine.Read) bool {
+		at := slices.IndexFunc(t.job.Reads, func(read jobs.Read) bool {
 			pattern := path.Clean(read.Pattern)
 			return (pattern == clean || files.Matches(pattern, clean)) && !steps.IsMarker(read.Ready, name)
 		})
@@ -59,7 +59,7 @@ func (t *transfer) leaveUnread(ctx context.Context, delivery steps.Delivery) (st
 	return steps.Look(ctx, narrowed{t.source, t.pattern, names}, t.pattern, t.ready)
 }
 
-func (t *transfer) isAsRead(ctx context.Context, name string, versions []engine.Input) (bool, error) {
+func (t *transfer) isAsRead(ctx context.Context, name string, versions []jobs.Input) (bool, error) {
 	if len(versions) == 0 {
 		return false, nil
 	}
@@ -68,15 +68,15 @@ func (t *transfer) isAsRead(ctx context.Context, name string, versions []engine.
 		return false, err
 	}
 	t.checked[name] = info.Stamp
-	if slices.ContainsFunc(versions, func(read engine.Input) bool { return read.Stamp == info.Stamp }) {
+	if slices.ContainsFunc(versions, func(read jobs.Input) bool { return read.Stamp == info.Stamp }) {
 		return true, nil
 	}
 	sum, err := checksum(ctx, t.source, name, info.Stamp)
-	return slices.ContainsFunc(versions, func(read engine.Input) bool { return read.SHA256 == sum }), err
+	return slices.ContainsFunc(versions, func(read jobs.Input) bool { return read.SHA256 == sum }), err
 }
 
 // companions are the names that a file's marker and control file may have.
-func companions(read engine.Read, file string) (names []string) {
+func companions(read jobs.Read, file string) (names []string) {
 	if read.Ready != "" {
 		names = append(names, path.Clean(file+read.Ready))
 	}

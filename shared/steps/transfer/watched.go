@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -21,18 +21,18 @@ func (t *transfer) watch() *spec.Watch {
 }
 
 func watched(watch *spec.Watch, name string) bool {
-	return engine.Input{File: name}.Matches(watch.File)
+	return jobs.Input{File: name}.Matches(watch.File)
 }
 
 // watchMarkers finds the watch's markers beside the sources. One that stayed would vouch for the next file of that name.
-func (t *transfer) watchMarkers(ctx context.Context, sources []engine.Input) (markers []engine.Input, err error) {
+func (t *transfer) watchMarkers(ctx context.Context, sources []jobs.Input) (markers []jobs.Input, err error) {
 	watch := t.watch()
 	if watch == nil {
 		return nil, nil
 	}
 	for _, source := range sources {
 		name := source.File + watch.Ready
-		if !watched(watch, source.File) || slices.ContainsFunc(sources, func(other engine.Input) bool { return other.File == name }) {
+		if !watched(watch, source.File) || slices.ContainsFunc(sources, func(other jobs.Input) bool { return other.File == name }) {
 			continue
 		}
 		info, err := t.source.Stat(ctx, name)
@@ -41,7 +41,7 @@ func (t *transfer) watchMarkers(ctx context.Context, sources []engine.Input) (ma
 		} else if err != nil {
 			return nil, err
 		}
-		markers = append(markers, engine.Input{Connection: source.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
+		markers = append(markers, jobs.Input{Connection: source.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
 	}
 	return markers, nil
 }

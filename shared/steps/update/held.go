@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -17,8 +17,8 @@ import (
 )
 
 // tryOut applies the rules to the held rows, and takes it all back. The audit applies them again when it publishes.
-func tryOut(ctx context.Context, site steps.Site, db warehouse.Database, job engine.Job) (engine.Result, error) {
-	failure := engine.Result{Target: job.Step.Update.To.Connection}
+func tryOut(ctx context.Context, site steps.Site, db warehouse.Database, job jobs.Job) (jobs.Result, error) {
+	failure := jobs.Result{Target: job.Step.Update.To.Connection}
 	// This fences the earlier attempts, which an audit might otherwise still publish.
 	if _, err := receipts.Claim(ctx, db, job); err != nil {
 		return failure, err
@@ -37,20 +37,20 @@ func tryOut(ctx context.Context, site steps.Site, db warehouse.Database, job eng
 		return failure, err
 	}
 	result := all[len(all)-1].Result
-	result.Held, result.Undone = &engine.Hold{By: job.HeldBy}, false
+	result.Held, result.Undone = &jobs.Hold{By: job.HeldBy}, false
 	return result, nil
 }
 
 // heldRules is the steps.Held of an update.
 type heldRules struct {
-	job     engine.Job
+	job     jobs.Job
 	db      warehouse.Database
 	tx      warehouse.Tx
 	receipt *receipts.Receipt
 }
 
 // Held opens the work of an update that comes between a held load and its audit.
-func Held(ctx context.Context, site steps.Site, job engine.Job) (steps.Held, error) {
+func Held(ctx context.Context, site steps.Site, job jobs.Job) (steps.Held, error) {
 	db, err := site.Database(ctx, job.Step.Update.To.Connection)
 	return &heldRules{job: job, db: db}, err
 }
@@ -79,14 +79,14 @@ func (h *heldRules) Apply(ctx context.Context, _ bool) (applied steps.Applied, e
 			applied.Computed[name] = append(applied.Computed[name], sqltext.Names(text, h.db.Dialect().Engine)...)
 		}
 	}
-	err = sql.Within(ctx, h.tx, h.receipt, h.job, &applied.Result, definition.Undo, func(tx warehouse.Tx, result *engine.Result) error {
+	err = sql.Within(ctx, h.tx, h.receipt, h.job, &applied.Result, definition.Undo, func(tx warehouse.Tx, result *jobs.Result) error {
 		if err := applyRules(ctx, h.job)(tx, result); err != nil {
 			return err
 		}
-		result.Held = steps.Published(h.job, engine.TableChange{Updated: *result.Changed})
+		result.Held = steps.Published(h.job, jobs.TableChange{Updated: *result.Changed})
 		return nil
 	})
 	return applied, err
 }
 
-func (*heldRules) Tidy(context.Context, *engine.Result) {}
+func (*heldRules) Tidy(context.Context, *jobs.Result) {}

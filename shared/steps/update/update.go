@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Run does an update step. It is a steps.Kind.
-func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, error) {
+func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	definition := job.Step.Update
-	failure := engine.Result{Target: definition.To.Connection}
+	failure := jobs.Result{Target: definition.To.Connection}
 	db, err := site.Database(ctx, definition.To.Connection)
 	switch {
 	case err != nil || job.Discard:
@@ -27,9 +27,9 @@ func Run(ctx context.Context, site steps.Site, job engine.Job) (engine.Result, e
 	return sql.Once(ctx, db, job, failure, definition.Undo, applyRules(ctx, job))
 }
 
-func applyRules(ctx context.Context, job engine.Job) sql.Work {
+func applyRules(ctx context.Context, job jobs.Job) sql.Work {
 	definition := job.Step.Update
-	return func(tx warehouse.Tx, result *engine.Result) error {
+	return func(tx warehouse.Tx, result *jobs.Result) error {
 		var total int64
 		var tables, shares []string
 		for _, written := range definition.Rules {
@@ -42,7 +42,7 @@ func applyRules(ctx context.Context, job engine.Job) sql.Work {
 				return fmt.Errorf("%s: %w. No rule changed anything", written.Name, err)
 			}
 			fmt.Fprintf(job.Log, "%s: %s changed in %s\n", written.Name, steps.Count(changed, "row"), r.name)
-			result.Rules = append(result.Rules, engine.RuleCount{Name: written.Name, Table: r.name, Changed: changed})
+			result.Rules = append(result.Rules, jobs.RuleCount{Name: written.Name, Table: r.name, Changed: changed})
 			total, shares = total+changed, append(shares, fmt.Sprintf("%s: %d", written.Name, changed))
 			if !slices.Contains(tables, r.name) {
 				tables = append(tables, r.name)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/steps/update"
@@ -21,7 +21,7 @@ func fill(t *testing.T, site *stepstest.Site) {
 	})+")", "insert into calls values (1, ' ab', null, 1.10), (2, 'AB', null, 2.20), (3, null, 'x', 10)")
 }
 
-func job(t *testing.T, rest string) engine.Job {
+func job(t *testing.T, rest string) jobs.Job {
 	t.Helper()
 	job := stepstest.Job(t, "update: {"+rest+"}", nil, map[string]string{"text": "it's"})
 	job.State = fmt.Sprintf("%x", len(rest))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,26 +22,26 @@ var definition = warehouse.OwnTable{
 
 // entry is a row of weir_writers. It is a stored format.
 type entry struct {
-	engine.Claim
+	jobs.Claim
 	// Cleared are the tables that the owner has been let into, as its step spells them.
 	Cleared []string `json:"cleared,omitempty"`
 	// Former are the step's other names, as from before its project was renamed. It cannot replace their rows under this one.
-	Former []engine.Writer `json:"former,omitempty"`
+	Former []jobs.Writer `json:"former,omitempty"`
 	// fromReceipts is set if there is no such row, since an earlier Weir did the work.
 	fromReceipts bool
 }
 
-func (e entry) ownedBy(job engine.Job) bool {
+func (e entry) ownedBy(job jobs.Job) bool {
 	return e.State == job.State && e.Owner.Group == job.ID.Group
 }
 
-func keyOf(d warehouse.Dialect, w engine.Writer) []warehouse.Field {
+func keyOf(d warehouse.Dialect, w jobs.Writer) []warehouse.Field {
 	return []warehouse.Field{
 		{Name: "project", SQL: d.Text(w.Project)}, {Name: "env", SQL: d.Text(w.Env)}, {Name: "group_name", SQL: d.Text(w.Group)}, {Name: "step", SQL: d.Text(w.Step)},
 	}
 }
 
-func ofWriter(d warehouse.Dialect, w engine.Writer) string {
+func ofWriter(d warehouse.Dialect, w jobs.Writer) string {
 	return fmt.Sprintf("project = %s and env = %s and group_name = %s and step = %s", d.Text(w.Project), d.Text(w.Env), d.Text(w.Group), d.Text(w.Step))
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -14,17 +14,17 @@ import (
 
 // survey compares a step with all the other writers of its database.
 type survey struct {
-	job     engine.Job
+	job     jobs.Job
 	dialect warehouse.Dialect
 	// names are the step's tables as it spells them; tables, the same in full.
 	names, tables []string
 	// contested leaves out the missing tables that a script creates, which may be temporary, and adds those of the job's cycle.
 	contested []string
-	entries   map[engine.Writer]entry
+	entries   map[jobs.Writer]entry
 }
 
-func takeSurvey(ctx context.Context, reader warehouse.Reader, job engine.Job) (*survey, error) {
-	s := &survey{job: job, dialect: reader.Dialect(), entries: map[engine.Writer]entry{}}
+func takeSurvey(ctx context.Context, reader warehouse.Reader, job jobs.Job) (*survey, error) {
+	s := &survey{job: job, dialect: reader.Dialect(), entries: map[jobs.Writer]entry{}}
 	if err := s.findTables(ctx, reader); err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (s *survey) mayShare(e entry) bool {
 }
 
 // rivals lists the claims that keep the step from running, the latest first.
-func (s *survey) rivals() (rivals []engine.Claim) {
+func (s *survey) rivals() (rivals []jobs.Claim) {
 	// A table that the group has written before stays open to it.
 	open := slices.Clone(s.contested)
 	if own, known := s.entries[s.job.Writer()]; known && own.ownedBy(s.job) && own.fromReceipts {
@@ -122,7 +122,7 @@ func (s *survey) rivals() (rivals []engine.Claim) {
 			rivals = append(rivals, e.Claim)
 		}
 	}
-	slices.SortFunc(rivals, func(a, b engine.Claim) int {
+	slices.SortFunc(rivals, func(a, b jobs.Claim) int {
 		return cmp.Or(b.At.Compare(a.At), strings.Compare(a.Writer.String(), b.Writer.String()))
 	})
 	return rivals

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -17,7 +17,7 @@ import (
 var anyTime = time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)
 
 // Connection names the database that a step writes. It is empty unless the step is of a kind that has one writer.
-func Connection(job engine.Job) string {
+func Connection(job jobs.Job) string {
 	if !job.Step.HasOneWriter() {
 		return ""
 	}
@@ -29,7 +29,7 @@ func Connection(job engine.Job) string {
 }
 
 // written gives the tables that a step changes, as it spells them, and those among them that its script creates.
-func written(job engine.Job, macros calendar.Macros, dialect warehouse.Dialect) (names, created []string) {
+func written(job jobs.Job, macros calendar.Macros, dialect warehouse.Dialect) (names, created []string) {
 	for _, use := range job.Project.Uses(job.Step, macros) {
 		if use.Writes {
 			names = append(names, use.Table)
@@ -51,7 +51,7 @@ func written(job engine.Job, macros calendar.Macros, dialect warehouse.Dialect) 
 }
 
 // timeless gives the job's macros in the cycle of anyTime, as the step of a writer would have them.
-func timeless(job engine.Job, as engine.Writer) calendar.Macros {
+func timeless(job jobs.Job, as jobs.Writer) calendar.Macros {
 	macros := job.Macros
 	macros.Cycle = macros.Calendar.At(anyTime)
 	params := map[string]string{}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -25,7 +25,7 @@ type Refusal struct{ message string }
 func (r *Refusal) Error() string { return r.message }
 
 // Claim makes the job's step the writer of its rows, or refuses it. first is set if nothing had that name before.
-func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (first bool, err error) {
+func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool, err error) {
 	names, _ := written(job, timeless(job, job.Self()), db.Dialect())
 	// Such a script keeps no books, and its user may have no right to.
 	if len(names) == 0 && job.Step.SQL != nil && !job.Step.Transactional() {
@@ -60,17 +60,17 @@ func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (first bo
 }
 
 // adoptedByWorker tells whether weir adopt, which does not reach a worker's database, has left a claim for the job to take.
-func adoptedByWorker(job engine.Job, rival engine.Claim) bool {
+func adoptedByWorker(job jobs.Job, rival jobs.Claim) bool {
 	return job.Step.Host != "" && rival.Writer == job.Writer() && job.Adoption.At.After(rival.At)
 }
 
 // Check refuses a job whose name another has taken over. It changes nothing.
-func Check(ctx context.Context, db warehouse.Database, job engine.Job) error {
+func Check(ctx context.Context, db warehouse.Database, job jobs.Job) error {
 	_, err := check(ctx, db, job)
 	return err
 }
 
-func check(ctx context.Context, db warehouse.Database, job engine.Job) (own *entry, err error) {
+func check(ctx context.Context, db warehouse.Database, job jobs.Job) (own *entry, err error) {
 	err = db.Read(ctx, func(reader warehouse.Reader) error {
 		found, err := read(ctx, reader, ofWriter(reader.Dialect(), job.Writer()))
 		if len(found) == 0 {
@@ -90,7 +90,7 @@ func check(ctx context.Context, db warehouse.Database, job engine.Job) (own *ent
 }
 
 // checkFormer refuses a cycle that the step has published only under another of its names.
-func checkFormer(ctx context.Context, reader warehouse.Reader, job engine.Job, former engine.Writer) error {
+func checkFormer(ctx context.Context, reader warehouse.Reader, job jobs.Job, former jobs.Writer) error {
 	if published, err := receipts.Published(ctx, reader, former, job.ID.Cycle); !published || err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func checkFormer(ctx context.Context, reader warehouse.Reader, job engine.Job, f
 }
 
 // Release gives up the first claim of a step that has failed, unless it has published something.
-func Release(ctx context.Context, db warehouse.Database, job engine.Job) error {
+func Release(ctx context.Context, db warehouse.Database, job jobs.Job) error {
 	return change(ctx, db, func(tx warehouse.Tx, table string) error {
 		if published, err := receipts.Published(ctx, tx, job.Writer(), ""); published || err != nil {
 			return err
@@ -112,7 +112,7 @@ func Release(ctx context.Context, db warehouse.Database, job engine.Job) error {
 }
 
 // Claims says what stands in a step's way. It changes nothing.
-func Claims(ctx context.Context, db warehouse.Database, job engine.Job) (claims engine.Claims, err error) {
+func Claims(ctx context.Context, db warehouse.Database, job jobs.Job) (claims jobs.Claims, err error) {
 	err = db.Read(ctx, func(reader warehouse.Reader) error {
 		s, err := takeSurvey(ctx, reader, job)
 		if err != nil {
@@ -126,7 +126,7 @@ func Claims(ctx context.Context, db warehouse.Database, job engine.Job) (claims 
 }
 
 // TakeOver makes the job's step the owner of some claims, and lets it into its tables whoever else writes them.
-func TakeOver(ctx context.Context, db warehouse.Database, job engine.Job, taken []engine.Claim) error {
+func TakeOver(ctx context.Context, db warehouse.Database, job jobs.Job, taken []jobs.Claim) error {
 	return change(ctx, db, func(tx warehouse.Tx, table string) error {
 		s, err := takeSurvey(ctx, tx, job)
 		if err != nil {
@@ -136,13 +136,13 @@ func TakeOver(ctx context.Context, db warehouse.Database, job engine.Job, taken 
 	})
 }
 
-func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, taken []engine.Claim) error {
+func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, taken []jobs.Claim) error {
 	job, now := s.job, time.Now().UTC()
 	own := s.entries[job.Writer()]
 	if !own.ownedBy(job) {
 		own.Cleared = nil
 	}
-	own.Claim = engine.Claim{
+	own.Claim = jobs.Claim{
 		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables), Loads: job.Step.AsLoad() != nil,
 	}
 	own.Cleared, own.Former = union(own.Cleared, s.names), nil
@@ -166,7 +166,7 @@ func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, take
 	return put(ctx, tx, table, own)
 }
 
-func refusal(job engine.Job, rival engine.Claim) error {
+func refusal(job jobs.Job, rival jobs.Claim) error {
 	what, instead := "this step's rows", "If that writer is still in use, run the step from there."
 	if len(rival.Tables) > 0 {
 		what = "the rows of " + strings.Join(rival.Tables, ", ")
@@ -186,7 +186,7 @@ func refusal(job engine.Job, rival engine.Claim) error {
 	return &Refusal{fmt.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s", what, rival.Describe(job.State), instead, adopt)}
 }
 
-func command(job engine.Job, flags ...string) string {
+func command(job jobs.Job, flags ...string) string {
 	words := append([]string{"weir", "adopt", job.ID.Group}, flags...)
 	if job.Macros.Env != spec.DefaultEnv {
 		words = append(words, "--env", job.Macros.Env)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/kinds"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
@@ -36,7 +36,7 @@ func eachEngine(t *testing.T, test func(bench)) {
 }
 
 // job is an action as "state project env group step" has it. The groups daily and weekly are defined, besides its own.
-func (b bench) job(who, action string) engine.Job {
+func (b bench) job(who, action string) jobs.Job {
 	job, is := stepstest.Job(b.T, action, nil, nil), strings.Fields(who)
 	job.State, job.Project.Name, job.Macros.Env, job.ID.Group, job.ID.Name, job.Step.Name = is[0], is[1], is[2], is[3], is[4], is[4]
 	job.Project.Groups[job.ID.Group], job.Groups = job.Project.Groups["daily"], []string{"weekly", job.ID.Group}
@@ -47,7 +47,7 @@ func (b bench) job(who, action string) engine.Job {
 }
 
 // run expects an error that holds refusal, or none if that is empty.
-func (b bench) run(job engine.Job, refusal string) {
+func (b bench) run(job jobs.Job, refusal string) {
 	b.Helper()
 	_, err := b.runner.Run(b.Context(), job)
 	if (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
@@ -55,13 +55,13 @@ func (b bench) run(job engine.Job, refusal string) {
 	}
 }
 
-func (b bench) adopt(job engine.Job) engine.Job {
+func (b bench) adopt(job jobs.Job) jobs.Job {
 	b.Helper()
 	claims, err := b.runner.Claims(b.Context(), job)
 	if err != nil || len(claims.Rivals) != 1 {
 		b.Fatalf("got %+v, %v", claims, err)
 	}
-	job.Adoption = engine.Adoption{At: time.Now(), Steps: map[string]engine.Writer{job.ID.Name: claims.Rivals[0].Writer}}
+	job.Adoption = jobs.Adoption{At: time.Now(), Steps: map[string]jobs.Writer{job.ID.Name: claims.Rivals[0].Writer}}
 	if err := b.runner.TakeOver(b.Context(), job, claims.Rivals); err != nil {
 		b.Fatal(err)
 	}
@@ -140,7 +140,7 @@ func TestAWorkerTakesOverWhenItNextRuns(t *testing.T) {
 		former.Step.Host, heir.Step.Host, former.Adoption.At = "edge", "edge", time.Now()
 		b.run(former, "")
 		b.run(heir, "weir adopt nightly --step work --from shop/default/daily/work")
-		heir.Adoption = engine.Adoption{At: time.Now(), Steps: map[string]engine.Writer{"work": former.Self()}}
+		heir.Adoption = jobs.Adoption{At: time.Now(), Steps: map[string]jobs.Writer{"work": former.Self()}}
 		b.run(heir, "")
 		b.run(former, "group nightly")
 		b.Expect(b.T, "select count(*) from calls", "1")

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -44,7 +44,7 @@ var ErrSuperseded = errors.New("another attempt has taken over this step, so thi
 type Receipt struct {
 	// Done is the stored result if the work, or with Job.Rollback its undoing, has already been committed. Return it,
 	// and do nothing.
-	Done *engine.Result
+	Done *jobs.Result
 	// Redo is set if an attempt from before Job.FirstAttempt, or of another state, committed its work, even one that
 	// the engine never heard the end of, and no rollback has taken that work back.
 	Redo bool
@@ -53,7 +53,7 @@ type Receipt struct {
 	// Load identifies the step and its run, whatever the attempt or state. It is the value of etl_load.
 	Load int64
 
-	job     engine.Job
+	job     jobs.Job
 	dialect warehouse.Dialect
 	// table is fully named, since the step's own SQL may change the search path.
 	table string
@@ -62,13 +62,13 @@ type Receipt struct {
 }
 
 // LoadOf gives the Load of a job's receipt.
-func LoadOf(job engine.Job) int64 {
+func LoadOf(job jobs.Job) int64 {
 	w := job.Writer()
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", w.Project, w.Env, w.Run(job.ID.Cycle), w.Step))
 	return int64(binary.BigEndian.Uint64(digest[:]) >> 1)
 }
 
-func receiptOf(job engine.Job, d warehouse.Dialect) *Receipt {
+func receiptOf(job jobs.Job, d warehouse.Dialect) *Receipt {
 	r, w := &Receipt{Load: LoadOf(job), job: job, dialect: d}, job.Writer()
 	r.ofStep = fmt.Sprintf("project = %s and env = %s and run = %s and step = %s",
 		d.Text(w.Project), d.Text(w.Env), d.Text(w.Run(job.ID.Cycle)), d.Text(w.Step))
@@ -77,12 +77,12 @@ func receiptOf(job engine.Job, d warehouse.Dialect) *Receipt {
 }
 
 // Lock keeps every other transaction from claiming the job's step until tx ends.
-func Lock(ctx context.Context, tx warehouse.Tx, job engine.Job) error {
+func Lock(ctx context.Context, tx warehouse.Tx, job jobs.Job) error {
 	return tx.Lock(ctx, "claim "+strconv.FormatInt(LoadOf(job), 10))
 }
 
 // Superseded tells whether a later attempt has claimed the job's step.
-func Superseded(ctx context.Context, reader warehouse.Reader, job engine.Job) (bool, error) {
+func Superseded(ctx context.Context, reader warehouse.Reader, job jobs.Job) (bool, error) {
 	table, err := warehouse.Find(ctx, reader, tableName)
 	if table == nil || err != nil {
 		return false, err
@@ -91,7 +91,7 @@ func Superseded(ctx context.Context, reader warehouse.Reader, job engine.Job) (b
 }
 
 // Claim fences the step's earlier attempts, and finds out whether one of them did the work.
-func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (r *Receipt, err error) {
+func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (r *Receipt, err error) {
 	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
 		r, err = ClaimIn(ctx, tx, job)
 		return err
@@ -100,7 +100,7 @@ func Claim(ctx context.Context, db warehouse.Database, job engine.Job) (r *Recei
 }
 
 // ClaimIn is Claim within a transaction, which later attempts then wait for. An attempt may claim more than once.
-func ClaimIn(ctx context.Context, tx warehouse.Tx, job engine.Job) (*Receipt, error) {
+func ClaimIn(ctx context.Context, tx warehouse.Tx, job jobs.Job) (*Receipt, error) {
 	text, w := tx.Dialect().Text, job.Writer()
 	r := receiptOf(job, tx.Dialect())
 	if err := r.prepareTable(ctx, tx); err != nil {
@@ -169,7 +169,7 @@ func (r *Receipt) readDone(ctx context.Context, tx warehouse.Tx) error {
 	if err != nil || r.Redo || r.Undone && !r.job.Rollback {
 		return err
 	}
-	r.Done = &engine.Result{Undone: r.Undone}
+	r.Done = &jobs.Result{Undone: r.Undone}
 	if err := json.Unmarshal([]byte(warehouse.Text(done[0][0])), r.Done); err != nil {
 		return fmt.Errorf("this step's result in %s is damaged: %w", tableName, err)
 	}
@@ -177,12 +177,12 @@ func (r *Receipt) readDone(ctx context.Context, tx warehouse.Tx) error {
 }
 
 // TakeBack notes that a job's work is undone in another step's transaction, and tells whether it stood until now.
-func TakeBack(ctx context.Context, tx warehouse.Tx, job engine.Job, by engine.StepID) (bool, error) {
+func TakeBack(ctx context.Context, tx warehouse.Tx, job jobs.Job, by jobs.StepID) (bool, error) {
 	r := receiptOf(job, tx.Dialect())
 	if err := r.prepareTable(ctx, tx); err != nil {
 		return false, err
 	}
-	result, err := json.Marshal(engine.Result{Summary: "its work had been taken back by " + by.String()})
+	result, err := json.Marshal(jobs.Result{Summary: "its work had been taken back by " + by.String()})
 	if err != nil {
 		return false, err
 	}
@@ -208,12 +208,12 @@ func (r *Receipt) firstAttempt() int { return max(r.job.FirstAttempt, 1) }
 
 // Commit records the result, and with Job.Rollback that the work is undone. Call it last in the transaction that does
 // the work, and return its error.
-func (r *Receipt) Commit(ctx context.Context, tx warehouse.Tx, result engine.Result) error {
+func (r *Receipt) Commit(ctx context.Context, tx warehouse.Tx, result jobs.Result) error {
 	return r.CommitLoad(ctx, tx, "", result)
 }
 
 // CommitLoad is Commit for work that put rows in the table target.
-func (r *Receipt) CommitLoad(ctx context.Context, tx warehouse.Tx, target string, result engine.Result) error {
+func (r *Receipt) CommitLoad(ctx context.Context, tx warehouse.Tx, target string, result jobs.Result) error {
 	encoded, err := json.Marshal(result)
 	if err != nil {
 		return err
@@ -252,12 +252,12 @@ func (r *Receipt) Targets(ctx context.Context, tx warehouse.Tx) ([]string, error
 }
 
 // Inputs lists the files that were read by the step's work that stands in the database, under any state.
-func (r *Receipt) Inputs(ctx context.Context, reader warehouse.Reader) ([]engine.Input, error) {
+func (r *Receipt) Inputs(ctx context.Context, reader warehouse.Reader) ([]jobs.Input, error) {
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf("select result from %s where %s and done_attempt > 0 and undone = 0", r.table, r.ofStep))
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	var result engine.Result
+	var result jobs.Result
 	if err := json.Unmarshal([]byte(warehouse.Text(found[0][0])), &result); err != nil {
 		return nil, fmt.Errorf("this step's result in %s is damaged: %w", tableName, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -14,7 +14,7 @@ const stands = "done_attempt > 0 and undone = 0"
 
 // Work is a step's work that stands in the database.
 type Work struct {
-	Writer engine.Writer
+	Writer jobs.Writer
 	State  string
 	// Target is a load's table, as SQL.
 	Target string
@@ -41,14 +41,14 @@ func Standing(ctx context.Context, reader warehouse.Reader, steps, tables []stri
 	for _, row := range found {
 		group, _, _ := strings.Cut(*row[2], "/")
 		at, _ := time.Parse(time.RFC3339, warehouse.Text(row[6])) // Commit wrote it
-		writer := engine.Writer{Project: *row[0], Env: *row[1], Group: group, Step: *row[3]}
+		writer := jobs.Writer{Project: *row[0], Env: *row[1], Group: group, Step: *row[3]}
 		all = append(all, Work{Writer: writer, State: *row[4], Target: warehouse.Text(row[5]), At: at})
 	}
 	return all, err
 }
 
 // Published tells whether a writer's work stands in a cycle, or with no cycle in any.
-func Published(ctx context.Context, reader warehouse.Reader, writer engine.Writer, cycle string) (bool, error) {
+func Published(ctx context.Context, reader warehouse.Reader, writer jobs.Writer, cycle string) (bool, error) {
 	table, err := warehouse.Find(ctx, reader, tableName)
 	if table == nil || err != nil {
 		return false, err

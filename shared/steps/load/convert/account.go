@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -22,12 +22,12 @@ type Account struct {
 	limit   limit
 	// groups is nil unless a summary is gathered as the rows pass.
 	groups   *publish.Groups
-	reject   func(engine.Reject) error
-	progress func(engine.Progress)
+	reject   func(jobs.Reject) error
+	progress func(jobs.Progress)
 }
 
 // NewAccount starts with no rows.
-func NewAccount(job engine.Job, mapping *Mapping) (*Account, error) {
+func NewAccount(job jobs.Job, mapping *Mapping) (*Account, error) {
 	step := mapping.step
 	maxRejects, err := steps.ParseLimit("max_rejects", cmp.Or(string(step.MaxRejects), "0"))
 	if err != nil {
@@ -77,7 +77,7 @@ func (a *Account) Judge() error {
 
 func (a *Account) showProgress(out Converted) {
 	if a.progress != nil {
-		a.progress(engine.Progress{Rows: a.Tally.Read, Bytes: out.Bytes, TotalBytes: out.TotalBytes})
+		a.progress(jobs.Progress{Rows: a.Tally.Read, Bytes: out.Bytes, TotalBytes: out.TotalBytes})
 	}
 }
 
@@ -102,9 +102,9 @@ func (a *Account) Inserted() publish.Tally {
 
 // Report adds the counts and totals to a result. p is nil if there was no table to plan for. remarks end a sentence
 // that says how many rows were loaded.
-func (a *Account) Report(result *engine.Result, p *Plan) (remarks string) {
+func (a *Account) Report(result *jobs.Result, p *Plan) (remarks string) {
 	t := &a.Tally
-	result.Rows = &engine.RowCounts{Read: t.Read, Loaded: t.Loaded, Rejected: t.Rejected, Filtered: t.Filtered}
+	result.Rows = &jobs.RowCounts{Read: t.Read, Loaded: t.Loaded, Rejected: t.Rejected, Filtered: t.Filtered}
 	if t.Rejected > 0 {
 		remarks += ", and rejected " + humanize.Comma(t.Rejected)
 	}
@@ -126,17 +126,17 @@ func (a *Account) Report(result *engine.Result, p *Plan) (remarks string) {
 }
 
 // reportLookups adds their misses to a result.
-func (a *Account) reportLookups(result *engine.Result) {
+func (a *Account) reportLookups(result *jobs.Result) {
 	for i, column := range a.mapping.step.Columns {
 		if column.Lookup == nil {
 			continue
 		}
 		if result.Lookups == nil {
-			result.Lookups = map[string]engine.Misses{}
+			result.Lookups = map[string]jobs.Misses{}
 		}
 		missed := *a.Tally.missed(i)
 		result.Lookups[column.Name] = missed
-		if missed != (engine.Misses{}) {
+		if missed != (jobs.Misses{}) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is -1 (no match) in %s, and -2 (NULL) in %s",
 				column.Name, steps.Count(missed.Unmatched, "row"), steps.Count(missed.Null, "row")))
 		}

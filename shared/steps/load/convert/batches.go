@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
@@ -132,7 +132,7 @@ func (c *BatchConverter) Convert(in *rows.Batch, first int64, rejected func(row 
 }
 
 // identify gives a reject the key of its row, and the row as a JSON object.
-func (s Selection) identify(reject *engine.Reject, row []rows.Value) {
+func (s Selection) identify(reject *jobs.Reject, row []rows.Value) {
 	record := map[string]*string{}
 	for i, column := range s.Columns {
 		record[column.Name] = nil

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/rows/expr"
 	"github.com/weir-etl/weir/shared/spec"
@@ -108,8 +108,8 @@ type refusal struct {
 // cleanse sets a row's values and returns true, or else counts it in out as filtered or rejected.
 func (w *blockWork) cleanse(row []rows.Value, record *formats.Record, out *Converted) bool {
 	if w.values == nil {
-		w.values, w.misses = make([]rows.Value, len(w.fields)), make([]engine.Misses, len(w.columns))
-		out.misses = make([]engine.Misses, len(w.columns))
+		w.values, w.misses = make([]rows.Value, len(w.fields)), make([]jobs.Misses, len(w.columns))
+		out.misses = make([]jobs.Misses, len(w.columns))
 	}
 	wanted, refused := w.compute(record.Fields)
 	if wanted && refused == nil {
@@ -178,7 +178,7 @@ func (w *blockWork) makeValues(columns []int, fields []formats.Field) *refusal {
 		if v.Null && recipe.Default != nil {
 			*v = *recipe.Default
 		}
-		w.misses[i] = engine.Misses{}
+		w.misses[i] = jobs.Misses{}
 		if d := w.cleansing.dictionaries[i]; d != nil && (!v.Null || !w.columns[i].Required) {
 			*v, w.misses[i] = d.find(*v, recipe.Made, &w.key)
 		}

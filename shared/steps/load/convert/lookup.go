@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/rows/expr"
 	"github.com/weir-etl/weir/shared/spec"
@@ -55,10 +55,10 @@ func (d *dictionary) spell(key []byte, scratch *[]byte) ([]byte, bool) {
 	return *scratch, true
 }
 
-func (d *dictionary) find(v rows.Value, kind rows.Kind, scratch *[]byte) (rows.Value, engine.Misses) {
+func (d *dictionary) find(v rows.Value, kind rows.Kind, scratch *[]byte) (rows.Value, jobs.Misses) {
 	key := v.Text
 	if v.Null || kind == rows.Text && d.keys != nil && len(rows.Trim(key)) == 0 {
-		return d.null, engine.Misses{Null: 1}
+		return d.null, jobs.Misses{Null: 1}
 	}
 	if kind != rows.Text {
 		*scratch = expr.Show((*scratch)[:0], v, kind)
@@ -66,10 +66,10 @@ func (d *dictionary) find(v rows.Value, kind rows.Kind, scratch *[]byte) (rows.V
 	}
 	if key, readable := d.spell(key, scratch); readable {
 		if found, ok := d.values[string(key)]; ok {
-			return found, engine.Misses{}
+			return found, jobs.Misses{}
 		}
 	}
-	return d.unmatched, engine.Misses{Unmatched: 1}
+	return d.unmatched, jobs.Misses{Unmatched: 1}
 }
 
 // readDictionaries reads each table once, however many columns use it in the same way.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -42,7 +42,7 @@ type Mapping struct {
 }
 
 // NewMapping is for the rows that go from the source of that name to a target.
-func NewMapping(job engine.Job, source string, target *publish.Target) *Mapping {
+func NewMapping(job jobs.Job, source string, target *publish.Target) *Mapping {
 	step := job.Step.AsLoad()
 	return &Mapping{
 		Wanted: step.Columns, step: step, macros: job.Macros, dialect: target.Database().Dialect(),

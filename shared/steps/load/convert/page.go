@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -121,7 +121,7 @@ func (p *Page) spare(number int64, row map[string]*string) {
 }
 
 // convertRow sets the values of the retyped columns from the texts of the screened ones, or rejects the row.
-func (p *Page) convertRow(texts []*string) *engine.Reject {
+func (p *Page) convertRow(texts []*string) *jobs.Reject {
 	for i, at := range p.screened {
 		c, v := &p.plan.columns[at], &p.values[at]
 		var err error
@@ -136,7 +136,7 @@ func (p *Page) convertRow(texts []*string) *engine.Reject {
 			reason = c.nullFault()
 		}
 		if reason != "" {
-			return &engine.Reject{Column: c.Name, Value: legible([]byte(warehouse.Text(texts[i]))), Reason: reason}
+			return &jobs.Reject{Column: c.Name, Value: legible([]byte(warehouse.Text(texts[i]))), Reason: reason}
 		}
 	}
 	return nil

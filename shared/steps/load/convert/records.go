@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 )
@@ -19,7 +19,7 @@ type File struct {
 	// Fields has the place in the file's records of each sourced column.
 	Fields []int
 	// Layout goes with the file's rejects.
-	Layout *engine.Layout
+	Layout *jobs.Layout
 }
 
 // FileConverter applies a plan to the blocks of one file. It is safe for concurrent use.
@@ -44,7 +44,7 @@ type converter struct {
 	*Plan
 	file   string
 	header []string
-	layout *engine.Layout
+	layout *jobs.Layout
 	// fields and parsers have an entry for each column.
 	fields  []int
 	parsers []*cells.Parser
@@ -81,14 +81,14 @@ type Converted struct {
 	Repeated func() int64
 
 	batch   *rows.Batch
-	rejects []engine.Reject
+	rejects []jobs.Reject
 	spared  spared
 	origins []origin
 	sums    []rows.Sum
 	// blank and filtered count rows.
 	blank, filtered int64
 	// misses has an entry for each column, or none.
-	misses []engine.Misses
+	misses []jobs.Misses
 	err    error
 }
 
@@ -153,7 +153,7 @@ type blockWork struct {
 	arena    []byte
 	// values is the row being cleansed, misses what its lookups missed, and key is scratch space.
 	values []rows.Value
-	misses []engine.Misses
+	misses []jobs.Misses
 	key    []byte
 }
 
@@ -222,7 +222,7 @@ func nullHint(text []byte) string {
 	return ""
 }
 
-func (c *converter) malformed(record *formats.Record) engine.Reject {
+func (c *converter) malformed(record *formats.Record) jobs.Reject {
 	if record.FaultAt < 0 || record.FaultAt >= len(record.Fields) {
 		return c.reject(record, "", record.Raw, record.Fault)
 	}
@@ -235,8 +235,8 @@ func (c *converter) malformed(record *formats.Record) engine.Reject {
 	return c.reject(record, name, record.Fields[record.FaultAt].Text, record.Fault)
 }
 
-func (c *converter) reject(record *formats.Record, column string, value []byte, reason string) engine.Reject {
-	reject := engine.Reject{File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason, Record: legible(record.Raw)}
+func (c *converter) reject(record *formats.Record, column string, value []byte, reason string) jobs.Reject {
+	reject := jobs.Reject{File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason, Record: legible(record.Raw)}
 	if !utf8.Valid(record.Raw) {
 		reject.Raw = bytes.Clone(record.Raw)
 	}

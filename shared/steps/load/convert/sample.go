@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -17,7 +17,7 @@ type Sampler struct {
 	most    int
 	// room is the bytes that the sample may still take.
 	room   *int
-	sample engine.Sample
+	sample jobs.Sample
 }
 
 // NewSampler reads at most so many rows, and takes their size from room. table is nil if the load would create it.
@@ -68,11 +68,11 @@ func (s *Sampler) take(out Converted) (more bool) {
 }
 
 // Finish returns the sample, with the source's warnings before its own.
-func (s *Sampler) Finish(warnings []string) (engine.Sample, error) {
+func (s *Sampler) Finish(warnings []string) (jobs.Sample, error) {
 	if *s.room < 0 {
-		return engine.Sample{}, errors.New("the sample is too large for one answer; ask for fewer rows")
+		return jobs.Sample{}, errors.New("the sample is too large for one answer; ask for fewer rows")
 	}
-	a, sample, result := s.account, s.sample, engine.Result{Warnings: warnings}
+	a, sample, result := s.account, s.sample, jobs.Result{Warnings: warnings}
 	a.Report(&result, s.plan)
 	sample.Rows, sample.Lookups, sample.Warnings = *result.Rows, result.Lookups, result.Warnings
 	if a.limit.exceeded(&a.Tally) {
@@ -82,7 +82,7 @@ func (s *Sampler) Finish(warnings []string) (engine.Sample, error) {
 }
 
 // addToSample returns about how many bytes it added.
-func addToSample(sample *engine.Sample, p *Plan, out Converted) (size int) {
+func addToSample(sample *jobs.Sample, p *Plan, out Converted) (size int) {
 	for i := range out.batch.Len() {
 		texts := make([]*string, len(p.columns))
 		for j, v := range out.batch.Row(i) {

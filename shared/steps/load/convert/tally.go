@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -23,8 +23,8 @@ type Tally struct {
 	// Repeated counts the rejects of an incremental load that an earlier run has held against max_rejects.
 	Repeated int64 `json:"repeated,omitempty"`
 	// Misses follows the order of the columns. Dictionaries is a digest of what their lookups read.
-	Misses       []engine.Misses `json:"misses,omitempty"`
-	Dictionaries uint64          `json:"dictionaries,omitempty"`
+	Misses       []jobs.Misses `json:"misses,omitempty"`
+	Dictionaries uint64        `json:"dictionaries,omitempty"`
 	// Sums follows the order of the step's totals.
 	Sums []*rows.Sum `json:"sums,omitempty"`
 	// FirstReject says where the first reject is, and why it was rejected.
@@ -40,9 +40,9 @@ func (t *Tally) sum(i int) *rows.Sum {
 	return t.Sums[i]
 }
 
-func (t *Tally) missed(i int) *engine.Misses {
+func (t *Tally) missed(i int) *jobs.Misses {
 	for len(t.Misses) <= i {
-		t.Misses = append(t.Misses, engine.Misses{})
+		t.Misses = append(t.Misses, jobs.Misses{})
 	}
 	return &t.Misses[i]
 }
@@ -67,7 +67,7 @@ func (t *Tally) add(c Converted) {
 	}
 }
 
-func describe(r engine.Reject) string {
+func describe(r jobs.Reject) string {
 	place := fmt.Sprintf("%s:%d", r.File, r.Line)
 	if r.Key != "" {
 		place = fmt.Sprintf("%s (%s)", r.File, r.Key)

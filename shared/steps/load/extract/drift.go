@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
@@ -22,14 +22,14 @@ type Drift struct {
 	Shape    *extracts.Shape
 	Warnings convert.Warnings
 
-	job     engine.Job
+	job     jobs.Job
 	source  string
 	target  *publish.Target
 	mapping *convert.Mapping
 }
 
 // NewDrift is empty until Check.
-func NewDrift(job engine.Job, source Query, target *publish.Target, mapping *convert.Mapping) *Drift {
+func NewDrift(job jobs.Job, source Query, target *publish.Target, mapping *convert.Mapping) *Drift {
 	return &Drift{job: job, source: source.Name, target: target, mapping: mapping}
 }
 

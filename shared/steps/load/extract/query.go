@@ -3,7 +3,7 @@ package extract
 import (
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -18,7 +18,7 @@ type Query struct {
 }
 
 // NewQuery writes a job's source in a dialect.
-func NewQuery(job engine.Job, d warehouse.Dialect) (q Query, err error) {
+func NewQuery(job jobs.Job, d warehouse.Dialect) (q Query, err error) {
 	from := job.Step.Load.From
 	if from.Table != "" {
 		if q.Name, err = job.Macros.Name(from.Table); err != nil {

@@ -6,7 +6,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
@@ -28,7 +28,7 @@ func Needed(step *spec.Load) bool {
 // Source is the table or query of one attempt. After Prepare comes Start or Resume, and then Read.
 type Source struct {
 	site   steps.Site
-	job    engine.Job
+	job    jobs.Job
 	step   *spec.Load
 	target *publish.Target
 
@@ -45,7 +45,7 @@ type Source struct {
 }
 
 // New connects to the source's database, and reads nothing yet.
-func New(ctx context.Context, site steps.Site, job engine.Job, target *publish.Target) (*Source, error) {
+func New(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Target) (*Source, error) {
 	step := job.Step.Load
 	db, err := site.Database(ctx, step.From.Connection)
 	if err != nil {
@@ -119,8 +119,8 @@ func (s *Source) Resume(at *Progress, warnings convert.Warnings) error {
 }
 
 // Report gives the source's part of the result, and what the next run needs to know.
-func (s *Source) Report() (engine.Result, extracts.Memo) {
-	result, memo := engine.Result{Source: s.relation.query.Label}, extracts.Memo{Shape: s.drift.Shape}
+func (s *Source) Report() (jobs.Result, extracts.Memo) {
+	result, memo := jobs.Result{Source: s.relation.query.Label}, extracts.Memo{Shape: s.drift.Shape}
 	if s.increment != nil {
 		result.Watermark = s.increment.conclude(&memo, &s.warnings)
 	}

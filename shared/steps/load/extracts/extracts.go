@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -32,7 +32,7 @@ type Book struct {
 }
 
 // Open creates the table if it is missing.
-func Open(ctx context.Context, db warehouse.Database, job engine.Job) (book *Book, err error) {
+func Open(ctx context.Context, db warehouse.Database, job jobs.Job) (book *Book, err error) {
 	err = db.Transact(ctx, nil, func(tx warehouse.Tx) error {
 		table, err := definition.Ensure(ctx, tx)
 		book = bookOf(table, job)
@@ -41,7 +41,7 @@ func Open(ctx context.Context, db warehouse.Database, job engine.Job) (book *Boo
 	return book, err
 }
 
-func bookOf(table warehouse.Table, job engine.Job) *Book {
+func bookOf(table warehouse.Table, job jobs.Job) *Book {
 	w := job.Writer()
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", w.Project, w.Env, w.Group, w.Step))
 	return &Book{table: table.SQL, stream: int64(binary.BigEndian.Uint64(digest[:]) >> 1), load: receipts.LoadOf(job)}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -20,7 +20,7 @@ type Memo struct {
 }
 
 // Memory is the publish.Memory of a load.
-type Memory struct{ Job engine.Job }
+type Memory struct{ Job jobs.Job }
 
 // book needs the table to exist, as it does once the job has called Open.
 func (m Memory) book(ctx context.Context, reader warehouse.Reader) (*Book, error) {

@@ -4,25 +4,25 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // readyOf expands from.ready. Await reports it if that fails.
-func readyOf(job engine.Job) string {
+func readyOf(job jobs.Job) string {
 	ready, _ := job.Macros.Path(job.Step.Load.From.Ready)
 	return ready
 }
 
 // Waits tells whether a load must first wait for its files. One that has begun to read them does not wait again.
-func Waits(job engine.Job) bool {
+func Waits(job jobs.Job) bool {
 	reading := job.Checkpoint != nil && !steps.Waited(job)
 	return job.Step.Load.From.Arrival != (spec.Arrival{}) && job.File == "" && !reading
 }
 
 // Await returns a result that pauses the load until its files have come, or nil once it can read them.
-func (s *Source) Await(ctx context.Context) (*engine.Result, error) {
+func (s *Source) Await(ctx context.Context) (*jobs.Result, error) {
 	ready, err := s.job.Macros.Path(s.from.Ready)
 	if err != nil {
 		return nil, fmt.Errorf("from.ready: %w", err)

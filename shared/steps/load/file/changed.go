@@ -6,14 +6,14 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // Changed says, in a sentence for each file, how a load's source differs from the inputs that it read before. It reads
 // a file only if its stamp has changed and its size has not. It does not mention a file that is gone, since loaded
 // files are often moved away. Of job it needs only Step and Macros.
-func Changed(ctx context.Context, site steps.Site, job engine.Job, before []engine.Input) ([]string, error) {
+func Changed(ctx context.Context, site steps.Site, job jobs.Job, before []jobs.Input) ([]string, error) {
 	from := job.Step.Load.From
 	if from.InDatabase() {
 		return nil, nil
@@ -28,7 +28,7 @@ func Changed(ctx context.Context, site steps.Site, job engine.Job, before []engi
 	}
 	var changes []string
 	for _, name := range names {
-		at := slices.IndexFunc(before, func(input engine.Input) bool { return input.File == name })
+		at := slices.IndexFunc(before, func(input jobs.Input) bool { return input.File == name })
 		if at < 0 {
 			changes = append(changes, name+" is new")
 			continue

@@ -3,16 +3,16 @@ package file
 import (
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // byteOrderMarks gives the encoding that each byte-order mark stands for.
 var byteOrderMarks = map[string]string{formats.ByteOrderMark: "utf-8", "\xff\xfe": "utf-16le", "\xfe\xff": "utf-16be"}
 
 // rejectsLayout describes the open file, for its rejects.
-func (s *Source) rejectsLayout() *engine.Layout {
-	layout := &engine.Layout{
+func (s *Source) rejectsLayout() *jobs.Layout {
+	layout := &jobs.Layout{
 		Format: s.reader.opened.Format, Heading: s.reader.head.Heading, Record: s.from.Record, Encoding: s.from.Encoding, Controlled: s.from.Control != nil,
 	}
 	for mark, encoding := range byteOrderMarks {

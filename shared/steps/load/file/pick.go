@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // locationOf is where a job's files are. A corrected file with an absolute path is on the local disk.
-func locationOf(ctx context.Context, site steps.Site, job engine.Job) (files.Location, error) {
+func locationOf(ctx context.Context, site steps.Site, job jobs.Job) (files.Location, error) {
 	if filepath.IsAbs(job.File) && !takesAll(job) {
 		return disk.New(site.Dir()), nil
 	}
@@ -30,7 +30,7 @@ func locationOf(ctx context.Context, site steps.Site, job engine.Job) (files.Loc
 
 // pickFiles names the files that a job reads, if any. doubt, unless empty, is worth a warning.
 // earlier is what the load that is being redone read.
-func pickFiles(ctx context.Context, location files.Location, job engine.Job, earlier []engine.Input) (names []string, doubt string, err error) {
+func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earlier []jobs.Input) (names []string, doubt string, err error) {
 	if job.File != "" && !takesAll(job) {
 		return []string{job.File}, "", nil
 	}

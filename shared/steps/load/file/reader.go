@@ -12,10 +12,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
@@ -24,8 +24,8 @@ import (
 // Place is how far the files have been read. It is a stored format, as part of a paused load.
 type Place struct {
 	// Files pins the version of each file. The first Done have been read, and have their SHA256.
-	Files []engine.Input `json:"files"`
-	Done  int            `json:"done"`
+	Files []jobs.Input `json:"files"`
+	Done  int          `json:"done"`
 	// Within is set if the next file has been read in part.
 	Within   *within          `json:"within,omitempty"`
 	Warnings convert.Warnings `json:"warnings,omitempty"`
@@ -65,12 +65,12 @@ func (r *reader) pin(ctx context.Context, names ...string) error {
 		if err != nil {
 			return err
 		}
-		r.Files = append(r.Files, engine.Input{File: name, Size: info.Size, Stamp: info.Stamp})
+		r.Files = append(r.Files, jobs.Input{File: name, Size: info.Size, Stamp: info.Stamp})
 	}
 	return nil
 }
 
-func sizeOf(inputs []engine.Input) (size int64) {
+func sizeOf(inputs []jobs.Input) (size int64) {
 	for _, input := range inputs {
 		size += input.Size
 	}

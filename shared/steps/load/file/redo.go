@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
 // takesAll tells whether a load reads every file that a glob matches.
-func takesAll(job engine.Job) bool {
+func takesAll(job jobs.Job) bool {
 	from := job.Step.Load.From
 	pattern, _ := job.Macros.Path(from.File)
 	return from.Pick == "" && strings.ContainsAny(pattern, "*?[")
@@ -25,7 +25,7 @@ func takesAll(job engine.Job) bool {
 
 // listFiles pins the files to read. It refuses a redo that would drop the rows of a file that has gone.
 func (s *Source) listFiles(ctx context.Context, receipt *receipts.Receipt) error {
-	var earlier []engine.Input
+	var earlier []jobs.Input
 	if receipt.Redo && takesAll(s.job) {
 		err := s.db.Read(ctx, func(reader warehouse.Reader) (err error) {
 			earlier, err = receipt.Inputs(ctx, reader)
@@ -62,7 +62,7 @@ func (s *Source) listFiles(ctx context.Context, receipt *receipts.Receipt) error
 }
 
 // putCorrected gives a corrected file the place of the match that has its name, or of the only match.
-func putCorrected(matches []string, file, pattern string, earlier []engine.Input) ([]string, error) {
+func putCorrected(matches []string, file, pattern string, earlier []jobs.Input) ([]string, error) {
 	named := func(name string) bool { return baseName(name) == baseName(file) }
 	same := slices.DeleteFunc(slices.Clone(matches), func(name string) bool { return !named(name) })
 	if len(same) > 1 {
@@ -71,7 +71,7 @@ func putCorrected(matches []string, file, pattern string, earlier []engine.Input
 			return nil, fmt.Errorf("%s matches several files named %s, so mend the right one in place", pattern, baseName(file))
 		}
 	}
-	readBefore := slices.ContainsFunc(earlier, func(input engine.Input) bool { return named(input.File) })
+	readBefore := slices.ContainsFunc(earlier, func(input jobs.Input) bool { return named(input.File) })
 	switch {
 	case len(same) == 1 && len(matches) > 1 && len(earlier) > 0 && !readBefore:
 		return nil, fmt.Errorf("%s would be loaded beside the file that it corrects, since %s matches both. Move it to another folder, under that file's name", baseName(file), pattern)

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/control"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
@@ -27,7 +27,7 @@ const maxFiles = 1000
 // Source is the files of one attempt. After Prepare comes either Start or Resume, then Read, and at last Close.
 type Source struct {
 	site steps.Site
-	job  engine.Job
+	job  jobs.Job
 	from spec.Source
 	// db is the target's.
 	db warehouse.Database
@@ -40,7 +40,7 @@ type Source struct {
 }
 
 // New opens nothing yet.
-func New(site steps.Site, job engine.Job, target *publish.Target) (_ *Source, err error) {
+func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err error) {
 	s := &Source{site: site, job: job, from: job.Step.Load.From, db: target.Database(), reader: &reader{}}
 	if s.pattern, err = job.Macros.Path(s.from.File); err != nil {
 		return nil, fmt.Errorf("from.file: %w", err)
@@ -84,7 +84,7 @@ func (s *Source) Start(ctx context.Context, receipt *receipts.Receipt, table *wa
 }
 
 // list pins the files that match. earlier is what the load that is being redone read.
-func (s *Source) list(ctx context.Context, earlier []engine.Input) error {
+func (s *Source) list(ctx context.Context, earlier []jobs.Input) error {
 	names, doubt, err := pickFiles(ctx, s.reader.location, s.job, earlier)
 	if err != nil {
 		return err
@@ -117,8 +117,8 @@ func (s *Source) Resume(at Place) { s.reader.resume(at) }
 func (s *Source) Close() { s.reader.close() }
 
 // Report names the files that have been read to their end. Files leave nothing to remember.
-func (s *Source) Report() (engine.Result, extracts.Memo) {
-	result := engine.Result{Source: s.name, Warnings: s.reader.Warnings}
+func (s *Source) Report() (jobs.Result, extracts.Memo) {
+	result := jobs.Result{Source: s.name, Warnings: s.reader.Warnings}
 	if len(s.reader.Files) > 1 {
 		result.Source = s.pattern
 	}

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -81,13 +81,13 @@ func (e entry) name() string { return e.Run + "/" + e.Step }
 // History is the table weir_loads, as one job uses it.
 type History struct {
 	dialect warehouse.Dialect
-	job     engine.Job
+	job     jobs.Job
 	load    int64
 	table   string
 }
 
 // Find returns nil if nothing has been loaded into the database yet.
-func Find(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, job engine.Job) (*History, error) {
+func Find(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, job jobs.Job) (*History, error) {
 	table, err := reader.Describe(ctx, tableName)
 	if errors.Is(err, warehouse.ErrNoTable) {
 		return nil, nil
@@ -96,7 +96,7 @@ func Find(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialec
 }
 
 // Create makes the table, unless another load just has.
-func Create(ctx context.Context, db warehouse.Database, job engine.Job) (h *History, err error) {
+func Create(ctx context.Context, db warehouse.Database, job jobs.Job) (h *History, err error) {
 	err = db.Transact(ctx, nil, func(tx warehouse.Tx) error {
 		if _, err := definition.Ensure(ctx, tx); err != nil {
 			return err

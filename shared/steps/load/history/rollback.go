@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -38,7 +38,7 @@ func (h *History) targets(ctx context.Context, reader warehouse.Reader) ([]strin
 }
 
 // Check says why the loads of jobs, all in one database, cannot be rolled back in that order.
-func Check(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, jobs []engine.Job) error {
+func Check(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, jobs []jobs.Job) error {
 	tables := map[string]*layers{}
 	for _, job := range jobs {
 		h, err := Find(ctx, reader, dialect, job)

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
@@ -23,7 +23,7 @@ import (
 
 // Copy is the source of one attempt. After Prepare, one transaction calls Open and then Insert.
 type Copy struct {
-	job     engine.Job
+	job     jobs.Job
 	step    *spec.Load
 	target  *publish.Target
 	dialect warehouse.Dialect
@@ -39,7 +39,7 @@ type Copy struct {
 }
 
 // New reads nothing yet.
-func New(job engine.Job, target *publish.Target) (*Copy, error) {
+func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 	dialect := target.Database().Dialect()
 	query, err := extract.NewQuery(job, dialect)
 	if err != nil {
@@ -111,8 +111,8 @@ func (c *Copy) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Inser
 }
 
 // Report gives the source's part of the result, and what the next run needs to know.
-func (c *Copy) Report() (engine.Result, extracts.Memo) {
-	return engine.Result{Source: c.query.Label, Warnings: c.drift.Warnings}, extracts.Memo{Shape: c.drift.Shape}
+func (c *Copy) Report() (jobs.Result, extracts.Memo) {
+	return jobs.Result{Source: c.query.Label, Warnings: c.drift.Warnings}, extracts.Memo{Shape: c.drift.Shape}
 }
 
 // findSources completes the mapping. It leaves out the source's own stamps, unless columns asks for one.

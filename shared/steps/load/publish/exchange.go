@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -44,7 +44,7 @@ func (p *publication) exchange(ctx context.Context) error {
 	if err := p.verify(ctx, ours, before); err != nil {
 		return err
 	}
-	p.counted = engine.TableChange{Inserted: p.rows.Tally().Loaded, Deleted: deleted}
+	p.counted = jobs.TableChange{Inserted: p.rows.Tally().Loaded, Deleted: deleted}
 	return change.Record(ctx, p.counted.Inserted)
 }
 

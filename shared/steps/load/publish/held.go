@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -72,7 +72,7 @@ func (p *publication) unfilled() (names []string) {
 	return names
 }
 
-func (h *heldLoad) Tidy(ctx context.Context, result *engine.Result) {
+func (h *heldLoad) Tidy(ctx context.Context, result *jobs.Result) {
 	if h.receipt.Done == nil {
 		h.tidy(ctx, result)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -31,7 +31,7 @@ type hold struct {
 }
 
 // hold puts rows in a staging table, and leaves the table itself as it is.
-func (t *Target) hold(ctx context.Context, rows Rows) (engine.Result, error) {
+func (t *Target) hold(ctx context.Context, rows Rows) (jobs.Result, error) {
 	var staged Staged
 	err := t.db.Transact(ctx, t.job.Log, func(tx warehouse.Tx) (err error) {
 		if staged, err = t.stage(ctx, tx, rows); err != nil {
@@ -85,13 +85,13 @@ func Judged(found *warehouse.Table, staging warehouse.Table) warehouse.Table {
 	return staging
 }
 
-func (t *Target) heldResult(staged Staged) engine.Result {
+func (t *Target) heldResult(staged Staged) jobs.Result {
 	result := staged.Report.Result
 	if result.Summary == "" {
 		result.Summary = fmt.Sprintf("loaded %s for %s", steps.Count(staged.Tally.Loaded, "row"), t.table)
 	}
 	result.Summary += staged.Report.Remarks
-	result.Target, result.Held = t.Place(), &engine.Hold{By: t.job.HeldBy}
+	result.Target, result.Held = t.Place(), &jobs.Hold{By: t.job.HeldBy}
 	return result
 }
 

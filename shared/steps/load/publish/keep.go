@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
@@ -30,7 +30,7 @@ type expiry struct {
 }
 
 // expire never fails the load, whose rows are in.
-func (t *Target) expire(ctx context.Context, table warehouse.Table, result *engine.Result) {
+func (t *Target) expire(ctx context.Context, table warehouse.Table, result *jobs.Result) {
 	if t.Keep == nil {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
@@ -32,7 +32,7 @@ type merge struct {
 	outer string
 	// writes, deletes and differs are conditions on a pair.
 	writes, deletes, differs string
-	counts                   engine.Merged
+	counts                   jobs.Merged
 }
 
 // gather gives a table that holds the rows, and in which a merge finds them quickly by key.
@@ -61,7 +61,7 @@ func (p *publication) merge(ctx context.Context) error {
 		}
 	}
 	p.merged = &m.counts
-	p.counted = engine.TableChange{Inserted: m.counts.Inserted, Updated: m.counts.Updated + p.superseded.Returned, Deleted: m.counts.Deleted + p.superseded.Removed}
+	p.counted = jobs.TableChange{Inserted: m.counts.Inserted, Updated: m.counts.Updated + p.superseded.Returned, Deleted: m.counts.Deleted + p.superseded.Removed}
 	return nil
 }
 
@@ -280,7 +280,7 @@ func (m *merge) checkDone(verb string, want, done int64) error {
 }
 
 // describeMerge words a merge's counts.
-func describeMerge(c engine.Merged) string {
+func describeMerge(c jobs.Merged) string {
 	text := fmt.Sprintf("%s inserted, %s updated, %s unchanged, %s deleted",
 		humanize.Comma(c.Inserted), humanize.Comma(c.Updated), humanize.Comma(c.Unchanged), humanize.Comma(c.Deleted))
 	if c.Superseded > 0 {

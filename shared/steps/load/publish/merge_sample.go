@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -33,21 +33,21 @@ func (m *merge) takeSample(ctx context.Context) error {
 	for _, kind := range []struct {
 		count  int64
 		query  string
-		change func(values []*string) engine.RowChange
+		change func(values []*string) jobs.RowChange
 	}{
 		{
 			m.counts.Updated, fmt.Sprintf("select %s, %s from %s%s", oldValues, newValues, m.pairs.And(m.writes).And(m.differs).From(), inSourceOrder),
-			func(values []*string) engine.RowChange {
-				return engine.RowChange{Old: row(values), New: row(values[len(columns):])}
+			func(values []*string) jobs.RowChange {
+				return jobs.RowChange{Old: row(values), New: row(values[len(columns):])}
 			},
 		},
 		{
 			m.counts.Deleted, fmt.Sprintf("select %s from (%s) t order by %s", oldValues, m.doomed(), m.byKey("t")),
-			func(values []*string) engine.RowChange { return engine.RowChange{Old: row(values)} },
+			func(values []*string) jobs.RowChange { return jobs.RowChange{Old: row(values)} },
 		},
 		{
 			m.counts.Inserted, fmt.Sprintf("select %s from %s where %s and %s%s", newValues, m.outer, m.unpaired(), m.writes, inSourceOrder),
-			func(values []*string) engine.RowChange { return engine.RowChange{New: row(values)} },
+			func(values []*string) jobs.RowChange { return jobs.RowChange{New: row(values)} },
 		},
 	} {
 		if kind.count == 0 {

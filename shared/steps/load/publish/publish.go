@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -32,9 +32,9 @@ type publication struct {
 	divider *warehouse.Column
 
 	// apply sets these. merged is nil unless the load is an upsert or a sync.
-	counted    engine.TableChange
-	merged     *engine.Merged
-	sample     engine.HeldChange
+	counted    jobs.TableChange
+	merged     *jobs.Merged
+	sample     jobs.HeldChange
 	partsTable string
 	warnings   []string
 	// superseded is what an upsert took back of its earlier attempts. bare is set if a load created the table, and all
@@ -47,7 +47,7 @@ type publication struct {
 }
 
 // Deliver publishes rows, or holds them if an audit covers the table.
-func (t *Target) Deliver(ctx context.Context, rows Rows) (engine.Result, error) {
+func (t *Target) Deliver(ctx context.Context, rows Rows) (jobs.Result, error) {
 	if t.job.HeldBy != nil {
 		return t.hold(ctx, rows)
 	}
@@ -55,7 +55,7 @@ func (t *Target) Deliver(ctx context.Context, rows Rows) (engine.Result, error) 
 }
 
 // publish changes the table and commits the receipt in one transaction.
-func (t *Target) publish(ctx context.Context, rows Rows) (result engine.Result, err error) {
+func (t *Target) publish(ctx context.Context, rows Rows) (result jobs.Result, err error) {
 	if err := t.setIndexesAside(ctx); err != nil {
 		return result, err
 	}
@@ -116,7 +116,7 @@ func (p *publication) prepare(ctx context.Context, tx warehouse.Tx) error {
 }
 
 // apply changes the rows, and ends with the receipt.
-func (p *publication) apply(ctx context.Context) (result engine.Result, err error) {
+func (p *publication) apply(ctx context.Context) (result jobs.Result, err error) {
 	if err := p.takeBack(ctx); err != nil {
 		return result, err
 	}
@@ -174,7 +174,7 @@ func (p *publication) insert(ctx context.Context, into warehouse.Insertion) erro
 	return p.rows.Insert(ctx, p.tx, into)
 }
 
-func (p *publication) result(report Report) engine.Result {
+func (p *publication) result(report Report) jobs.Result {
 	result := report.Result
 	result.Target, result.Warnings = p.Place(), slices.Concat(result.Warnings, p.warnings)
 	if result.Summary == "" {
@@ -210,7 +210,7 @@ func (p *publication) analyze(ctx context.Context) {
 }
 
 // tidy does what can wait until the rows are in, and so never fails the load.
-func (p *publication) tidy(ctx context.Context, result *engine.Result) {
+func (p *publication) tidy(ctx context.Context, result *jobs.Result) {
 	// Where DDL commits, even a staging table that has been published leaves its note.
 	if p.staged != nil && p.dialect.DDLCommits {
 		p.DropStaging(ctx, p.dialect.Bare(p.staged.Table))

@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // RollBack restores the table and commits the receipt in one transaction.
-func (t *Target) RollBack(ctx context.Context) (engine.Result, error) {
+func (t *Target) RollBack(ctx context.Context) (jobs.Result, error) {
 	if err := t.Sweep(ctx, ""); err != nil {
-		return engine.Result{}, err
+		return jobs.Result{}, err
 	}
-	result := engine.Result{Undone: true, Target: t.Place()}
+	result := jobs.Result{Undone: true, Target: t.Place()}
 	err := t.db.Transact(ctx, t.job.Log, func(tx warehouse.Tx) error {
 		h, err := history.Find(ctx, tx, t.dialect, t.job)
 		if err != nil {
@@ -37,7 +37,7 @@ func (t *Target) RollBack(ctx context.Context) (engine.Result, error) {
 		return t.receipt.Commit(ctx, tx, result)
 	})
 	if err != nil {
-		return engine.Result{Target: result.Target}, err
+		return jobs.Result{Target: result.Target}, err
 	}
 	return result, nil
 }
@@ -61,11 +61,11 @@ func summarize(restored []history.Restored) string {
 
 // CheckRollback says why the loads of one run, given last first, cannot be rolled back. It changes nothing. Of a job it
 // needs only ID, Project, Step and Macros.
-func CheckRollback(ctx context.Context, site steps.Site, jobs []engine.Job) error {
+func CheckRollback(ctx context.Context, site steps.Site, lastFirst []jobs.Job) error {
 	// Two connections may lead to one database.
 	var databases []warehouse.Database
-	loads := map[warehouse.Database][]engine.Job{}
-	for _, job := range jobs {
+	loads := map[warehouse.Database][]jobs.Job{}
+	for _, job := range lastFirst {
 		db, err := site.Database(ctx, job.Step.AsLoad().To.Connection)
 		if err != nil {
 			return err
@@ -85,7 +85,7 @@ func CheckRollback(ctx context.Context, site steps.Site, jobs []engine.Job) erro
 }
 
 // Prune drops a load's rollback copies if they have expired. Of job it needs only ID, Project, Step and Macros.
-func Prune(ctx context.Context, site steps.Site, job engine.Job) error {
+func Prune(ctx context.Context, site steps.Site, job jobs.Job) error {
 	db, err := site.Database(ctx, job.Step.AsLoad().To.Connection)
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -68,7 +68,7 @@ type Tally struct {
 // Report is the source's part of a load's result. It is a stored format, as part of a Staged.
 type Report struct {
 	// Result gets its Target from the publisher, and its Summary too unless it has one.
-	Result engine.Result `json:"result"`
+	Result jobs.Result `json:"result"`
 	// Remarks end that Summary.
 	Remarks string `json:"remarks,omitempty"`
 	// Memo is for Memory.Remember.

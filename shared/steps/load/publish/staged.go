@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -30,7 +30,7 @@ type Staged struct {
 }
 
 // DeliverStaged is Deliver for rows that the load has put in a staging table itself.
-func (t *Target) DeliverStaged(ctx context.Context, staged Staged) (engine.Result, error) {
+func (t *Target) DeliverStaged(ctx context.Context, staged Staged) (jobs.Result, error) {
 	if t.job.HeldBy == nil {
 		return t.publish(ctx, &stagedRows{t, &staged})
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
@@ -56,7 +56,7 @@ func (p *publication) toLift(ctx context.Context) []int64 {
 	return nil
 }
 
-func (p *publication) lift(ctx context.Context, done engine.Job) error {
+func (p *publication) lift(ctx context.Context, done jobs.Job) error {
 	if stood, err := receipts.TakeBack(ctx, p.tx, done, p.job.ID); !stood || err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
@@ -21,7 +21,7 @@ import (
 // Target is the table of one attempt of a load or a match.
 type Target struct {
 	*spec.Load
-	job     engine.Job
+	job     jobs.Job
 	db      warehouse.Database
 	dialect warehouse.Dialect
 	memory  Memory
@@ -44,7 +44,7 @@ type Memory interface {
 }
 
 // Open changes nothing.
-func Open(ctx context.Context, site steps.Site, job engine.Job, memory Memory) (_ *Target, err error) {
+func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (_ *Target, err error) {
 	t := &Target{Load: job.Step.AsLoad(), job: job, memory: memory}
 	if t.db, err = site.Database(ctx, t.To.Connection); err != nil {
 		return nil, err

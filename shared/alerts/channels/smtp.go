@@ -1,4 +1,4 @@
-package alerts
+package channels
 
 import (
 	"cmp"
@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+
+	"github.com/weir-etl/weir/shared/alerts"
+
 	netmail "net/mail"
 	"net/url"
 	"strconv"
@@ -14,7 +17,6 @@ import (
 
 	"github.com/wneessen/go-mail"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -59,7 +61,7 @@ func parseMailServer(address string) (mailServer, error) {
 	return server, nil
 }
 
-func (s Sender) mail(ctx context.Context, channel spec.Channel, alert engine.Alert) error {
+func (s Sender) mail(ctx context.Context, channel spec.Channel, alert alerts.Alert) error {
 	address, err := s.resolveURL(ctx, channel.SMTP)
 	if err != nil {
 		return err
@@ -116,7 +118,7 @@ func (s Sender) mailOptions(ctx context.Context, server mailServer) []mail.Optio
 	return append(options, mail.WithSMTPAuth(method), mail.WithUsername(server.user.Username()), mail.WithPassword(password))
 }
 
-func (s Sender) compose(ctx context.Context, channel spec.Channel, alert engine.Alert) (*mail.Msg, error) {
+func (s Sender) compose(ctx context.Context, channel spec.Channel, alert alerts.Alert) (*mail.Msg, error) {
 	from, err := s.mailboxes(ctx, channel.From)
 	if err != nil {
 		return nil, fmt.Errorf("from: %w", err)

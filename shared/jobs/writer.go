@@ -1,8 +1,9 @@
-package engine
+package jobs
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -19,14 +20,6 @@ func (w Writer) String() string { return w.Project + "/" + w.Env + "/" + w.Group
 
 // Run names the writer's run of a cycle.
 func (w Writer) Run(cycle string) string { return RunID{Group: w.Group, Cycle: cycle}.String() }
-
-func parseWriter(text string) (Writer, error) {
-	parts := strings.Split(text, "/")
-	if len(parts) != 4 || strings.Contains("/"+text+"/", "//") {
-		return Writer{}, refuse(Invalid, "%q is not a writer: write PROJECT/ENV/GROUP/STEP", text)
-	}
-	return Writer{Project: parts[0], Env: parts[1], Group: parts[2], Step: parts[3]}, nil
-}
 
 // Adoption is what weir adopt has left for a group.
 type Adoption struct {
@@ -54,7 +47,8 @@ func (j Job) Counter() string {
 	if w := j.Writer(); w.Group == j.ID.Group && w.Step == j.ID.Name {
 		return j.State
 	}
-	return j.State + "+" + digestOf([]byte(j.ID.Group + "/" + j.ID.Name))[:16]
+	own := sha256.Sum256([]byte(j.ID.Group + "/" + j.ID.Name))
+	return j.State + "+" + hex.EncodeToString(own[:8])
 }
 
 // Claim says who owns the rows that were published under one name. It is a stored format.

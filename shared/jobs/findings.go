@@ -1,4 +1,4 @@
-package engine
+package jobs
 
 import "github.com/weir-etl/weir/shared/spec"
 

@@ -1,5 +1,5 @@
-// Package alerts delivers one message to one channel. Storing and retrying are the engine's work.
-package alerts
+// Package channels delivers one alert to one channel. Storing and retrying are the engine's work.
+package channels
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -27,7 +27,7 @@ type Sender struct {
 }
 
 // Send returns nil once the channel has accepted the alert. Its errors never quote the channel's URL.
-func (s Sender) Send(ctx context.Context, channel spec.Channel, alert engine.Alert) error {
+func (s Sender) Send(ctx context.Context, channel spec.Channel, alert alerts.Alert) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("there was no answer within %s", timeout))
 	defer cancel()
 	var err error
@@ -56,7 +56,7 @@ func (s Sender) resolveURL(ctx context.Context, template string) (string, error)
 }
 
 // body is an alert as plain text.
-func body(alert engine.Alert) string {
+func body(alert alerts.Alert) string {
 	text := strings.ToValidUTF8(alert.Text, "?")
 	if strings.TrimSpace(text) == "" {
 		text = alert.Subject
@@ -68,7 +68,7 @@ func body(alert engine.Alert) string {
 }
 
 // subject is one line of at most so many bytes, whatever the alert holds.
-func subject(alert engine.Alert, limit int) string {
+func subject(alert alerts.Alert, limit int) string {
 	words := strings.FieldsFunc(alert.Subject, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	if len(words) == 0 {
 		return "Weir"

@@ -1,4 +1,4 @@
-package alerts
+package channels
 
 import (
 	"context"
@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-var sample = engine.Alert{
+var sample = alerts.Alert{
 	ID: "1", Kind: spec.AlertGate, Project: "telecom", Run: "daily/2026-11-30", At: time.Date(2026, 12, 1, 2, 30, 0, 0, time.UTC),
 	Subject: "日报 waits\r\nBcc: thief@example.com", Text: "It's \"late\".\r\n.\r\nMAIL FROM:<x@example.com>", Link: "https://weir.example.com/gate",
 }
@@ -37,7 +37,7 @@ func expectError(t *testing.T, err error, want string) {
 }
 
 func TestWebhook(t *testing.T) {
-	received := make(chan engine.Alert, 1)
+	received := make(chan alerts.Alert, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch user, password, _ := r.BasicAuth(); {
 		case r.URL.Path == "/moved/s3cret":
@@ -45,7 +45,7 @@ func TestWebhook(t *testing.T) {
 		case user != "weir" || password != "s3cret/@#" || r.Header.Get("Content-Type") != "application/json":
 			http.Error(w, "no hook at "+r.URL.Path, http.StatusForbidden)
 		default:
-			var alert engine.Alert
+			var alert alerts.Alert
 			if err := json.NewDecoder(r.Body).Decode(&alert); err != nil {
 				t.Error(err)
 			}

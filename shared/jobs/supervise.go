@@ -1,4 +1,4 @@
-package engine
+package jobs
 
 import (
 	"context"
@@ -29,12 +29,12 @@ var errOutOfTime = errors.New("the step outlasted the time limit of the function
 // Pulse is what a running attempt says at each heartbeat.
 type Pulse struct {
 	Progress Progress `json:"progress"`
-	// Stirred is set if there has been output or progress since the last one.
-	Stirred bool `json:"stirred,omitempty"`
+	// Active is set if there has been output or progress since the last one.
+	Active bool `json:"stirred,omitempty"`
 }
 
-// Tether ties a running attempt to the engine, in this process or over the API.
-type Tether struct {
+// Contact ties a running attempt to the engine, in this process or over the API.
+type Contact struct {
 	Log    io.Writer
 	Reject func(Reject) error
 	// Close is called after the last of the output.
@@ -60,12 +60,17 @@ type WorkReport struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 }
 
+// StepRunner does the work of steps.
+type StepRunner interface {
+	Run(ctx context.Context, job Job) (Result, error)
+}
+
 // Supervise runs an assignment within its time limits, keeping its lease and its output. If outer has a deadline,
 // the step pauses or fails in time.
-func Supervise(outer context.Context, runner Runner, assignment Assignment, tether Tether) WorkReport {
-	job, err := assignment.job()
+func Supervise(outer context.Context, runner StepRunner, assignment Assignment, contact Contact) WorkReport {
+	job, err := assignment.Job()
 	if err != nil {
-		return WorkReport{Error: errors.Join(err, tether.Close()).Error()}
+		return WorkReport{Error: errors.Join(err, contact.Close()).Error()}
 	}
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(outer))
 	defer stop(nil)
@@ -80,10 +85,10 @@ func Supervise(outer context.Context, runner Runner, assignment Assignment, teth
 		defer time.AfterFunc(left-min(left/10, 10*time.Second), func() { stop(errOutOfTime) }).Stop()
 	}
 
-	signs := &signsOfLife{log: tether.Log}
-	job.Log, job.Reject, job.Progress = signs, tether.Reject, signs.report
+	signs := &signsOfLife{log: contact.Log}
+	job.Log, job.Reject, job.Progress = signs, contact.Reject, signs.report
 	job.unsettled = &atomic.Bool{}
-	defer signs.beat(tether, stop)()
+	defer signs.beat(contact, stop)()
 	var result Result
 	undone, err := undoLater(ctx, runner, job)
 	if err == nil {
@@ -97,12 +102,12 @@ func Supervise(outer context.Context, runner Runner, assignment Assignment, teth
 	}
 	if err != nil {
 		report.Error, report.Unsettled = err.Error(), job.unsettled.Load()
-		fmt.Fprintln(tether.Log, "error:", err)
+		fmt.Fprintln(contact.Log, "error:", err)
 	} else {
 		report.Checkpoint, report.ResumeAt = result.Checkpoint, result.ResumeAt
 	}
 	// Work that has committed stands, so a log that could not be kept does not fail it.
-	if err := tether.Close(); err != nil {
+	if err := contact.Close(); err != nil {
 		report.Result.Warnings = append(report.Result.Warnings, "the log or the rejected rows could not all be kept: "+err.Error())
 	}
 	return report
@@ -112,21 +117,21 @@ func Supervise(outer context.Context, runner Runner, assignment Assignment, teth
 type signsOfLife struct {
 	log      io.Writer
 	progress atomic.Pointer[Progress]
-	stirred  atomic.Bool
+	active   atomic.Bool
 }
 
 func (s *signsOfLife) Write(data []byte) (int, error) {
-	s.stirred.Store(true)
+	s.active.Store(true)
 	return s.log.Write(data)
 }
 
 func (s *signsOfLife) report(progress Progress) {
-	s.stirred.Store(true)
+	s.active.Store(true)
 	s.progress.Store(&progress)
 }
 
 // beat goes on until the function that it returns is called.
-func (s *signsOfLife) beat(tether Tether, stopWork context.CancelCauseFunc) (end func()) {
+func (s *signsOfLife) beat(contact Contact, stopWork context.CancelCauseFunc) (end func()) {
 	s.progress.Store(&Progress{})
 	quit := make(chan struct{})
 	var beating sync.WaitGroup
@@ -135,8 +140,8 @@ func (s *signsOfLife) beat(tether Tether, stopWork context.CancelCauseFunc) (end
 			select {
 			case <-quit:
 				return
-			case <-time.After(tether.Interval):
-				if halt := tether.Beat(Pulse{Progress: *s.progress.Load(), Stirred: s.stirred.Swap(false)}); halt != "" {
+			case <-time.After(contact.Interval):
+				if halt := contact.Beat(Pulse{Progress: *s.progress.Load(), Active: s.active.Swap(false)}); halt != "" {
 					stopWork(halt)
 				}
 			}
@@ -146,4 +151,20 @@ func (s *signsOfLife) beat(tether Tether, stopWork context.CancelCauseFunc) (end
 		close(quit)
 		beating.Wait()
 	}
+}
+
+// undoLater runs the undos that a step with no transaction of its own is to run first, and names those that it has.
+func undoLater(ctx context.Context, runner StepRunner, job Job) (undone []StepID, err error) {
+	if job.Step.Transactional() {
+		return nil, nil
+	}
+	for _, later := range job.TakeBack {
+		later.Log, later.Reject, later.Progress = job.Log, job.Reject, job.Progress
+		fmt.Fprintf(job.Log, "Undoing %s.\n", later.ID)
+		if _, err := runner.Run(ctx, later); err != nil {
+			return undone, fmt.Errorf("cannot undo %s: %w", later.ID, err)
+		}
+		undone = append(undone, later.ID)
+	}
+	return undone, nil
 }

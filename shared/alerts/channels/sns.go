@@ -1,4 +1,4 @@
-package alerts
+package channels
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -21,7 +21,7 @@ const (
 )
 
 // publish finds credentials as every AWS tool does. The region is the topic's.
-func (s Sender) publish(ctx context.Context, channel spec.Channel, alert engine.Alert) error {
+func (s Sender) publish(ctx context.Context, channel spec.Channel, alert alerts.Alert) error {
 	text, err := s.Resolve(ctx, channel.SNS)
 	if err != nil {
 		return err

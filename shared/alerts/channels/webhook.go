@@ -1,4 +1,4 @@
-package alerts
+package channels
 
 import (
 	"bytes"
@@ -9,14 +9,14 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // webhookClient follows no redirect, since most would drop the message and still end in 200.
 var webhookClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-func (s Sender) post(ctx context.Context, channel spec.Channel, alert engine.Alert) error {
+func (s Sender) post(ctx context.Context, channel spec.Channel, alert alerts.Alert) error {
 	address, err := s.resolveURL(ctx, channel.Webhook)
 	if err != nil {
 		return err
