@@ -2,13 +2,11 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +15,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
+	"github.com/weir-etl/weir/shared/formats/delimited"
+	"github.com/weir-etl/weir/shared/formats/jsonl"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
@@ -30,7 +30,7 @@ type rejectsFile struct {
 	// first is the first row. Its layout is the file's.
 	first   jobs.Reject
 	charset encoding.Encoding
-	// closing ends the elements that hold XML's records.
+	// closing is what the format needs after the last row.
 	closing string
 	rows    int64
 	// hasFormula is set if a spreadsheet would run one of the cells.
@@ -84,18 +84,18 @@ func (f *rejectsFile) create(first jobs.Reject) (err error) {
 	f.first = first
 	if first.Layout == nil {
 		// The rows came from a table, and each is a JSON object.
-		f.first.Layout = &jobs.Layout{Format: "jsonl"}
+		f.first.Layout = &jobs.Layout{Format: jsonl.Format.Name}
 	}
 	layout := f.first.Layout
 	if f.charset, err = rows.Encoding(layout.Encoding); err != nil {
 		return err
 	}
-	format := layout.Format
-	if format == "xlsx" || format == "dbf" {
-		format = "csv"
+	format, _ := catalog.ForLoad(layout.Format, "")
+	if format.Binary {
+		format = delimited.CSV
 	}
-	if named, found := catalog.Find("", f.path); catalog.Unpacked(f.path) != f.path || found && (named.Name == "xlsx" || named.Name == "dbf") {
-		return usagef("the rows are written as plain %s, so %s needs another extension", format, f.path)
+	if named, _ := catalog.ForLoad("", f.path); named.Binary || catalog.Unpacked(f.path) != f.path {
+		return usagef("the rows are written as plain %s, so %s needs another extension", format.Name, f.path)
 	}
 	// The file may be the source itself, or one that has been mended.
 	if f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); errors.Is(err, fs.ErrExist) {
@@ -111,15 +111,10 @@ func (f *rejectsFile) create(first jobs.Reject) (err error) {
 	if layout.Heading != "" {
 		head += layout.Heading + "\n"
 	}
-	if format == "xml" {
-		head += fmt.Sprintf("<?xml version=\"1.0\" encoding=%q?>\n", cmp.Or(layout.Encoding, "utf-8"))
-		path := strings.Split(strings.Trim(layout.Record, "/"), "/")
-		if len(path) < 2 {
-			path = slices.Insert(path, 0, "rejects")
-		}
-		for _, name := range path[:len(path)-1] {
-			head, f.closing = head+"<"+name+">\n", "</"+name+">\n"+f.closing
-		}
+	if format.Load.Enclose != nil {
+		opening, closing := format.Load.Enclose(layout.Record, layout.Encoding)
+		head += opening
+		f.closing = closing
 	}
 	return f.write(head)
 }

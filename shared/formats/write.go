@@ -3,6 +3,8 @@ package formats
 import (
 	"fmt"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/weir-etl/weir/shared/rows"
 )
 
@@ -14,6 +16,31 @@ type Encoder interface {
 	AppendRow(to []byte, number int64, cells []Cell) ([]byte, error)
 	// Tail is what comes after the rows. An empty trailer is left out.
 	Tail(trailer string) []byte
+}
+
+// WriteOptions say how to write a file. Each format takes those that concern it.
+type WriteOptions struct {
+	// Names and Widths have an entry for each column. A width is 0 unless the format takes one.
+	Names  []string
+	Widths []int
+	// Header is whether to write the names in a first row, if the user has said so.
+	Header *bool
+	// Charset is the encoding that the export will turn the Encoder's text into.
+	Charset encoding.Encoding
+	// Newline is the text that ends a line.
+	Newline string
+	// Sheet is the name of a worksheet, with its macros expanded.
+	Sheet string
+	// The rest are the settings of the same names, which are empty by default.
+	Delimiter, NullText, Formulas, Unit, Record string
+}
+
+// HeaderRow returns the names to write in a first row, or nil for no such row.
+func (o WriteOptions) HeaderRow(byDefault bool) []string {
+	if o.Header == nil && byDefault || o.Header != nil && *o.Header {
+		return o.Names
+	}
+	return nil
 }
 
 // Cell is a value to write.

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -41,7 +40,7 @@ type ExportTarget struct {
 	File string `json:"file"`
 	// Connection names the location that holds the file. Default: the project folder.
 	Connection string `json:"connection,omitempty"`
-	// Format is csv, tsv, fixed, xlsx, xml or jsonl. Default: from the file's extension.
+	// Format is how the file is written. Default: from the file's extension.
 	Format string `json:"format,omitempty"`
 	// Encoding is the character set of delimited or fixed-width text. Default: utf-8.
 	Encoding string `json:"encoding,omitempty"`
@@ -115,12 +114,4 @@ func (t ExportTarget) Compression() string {
 		return extension
 	}
 	return ""
-}
-
-// Elements names the root and the record of an XML file.
-func (t ExportTarget) Elements() (root, record string) {
-	if root, record, both := strings.Cut(strings.TrimPrefix(t.Record, "/"), "/"); both {
-		return root, record
-	}
-	return "rows", cmp.Or(t.Record, "row")
 }

@@ -64,7 +64,7 @@ type Source struct {
 	// file: the project folder.
 	Connection string `json:"connection,omitempty"`
 	Arrival
-	// Format is csv, tsv, fixed, xlsx, dbf, xml or jsonl. Default: from the file's extension.
+	// Format is how the file is written. Default: from the file's extension.
 	Format string `json:"format,omitempty"`
 	// Encoding is the file's character set. Default: utf-8.
 	Encoding string `json:"encoding,omitempty"`

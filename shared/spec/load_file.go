@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/formats/fixed"
@@ -35,22 +36,19 @@ func (s Source) Places() map[string]string {
 	return places
 }
 
-// formatKeys are the keys of a source that only some formats take.
-var formatKeys = []string{"encoding", "delimiter", "header", "sheet", "merged", "record", "fields", "unit"}
-
 func (p *parser) checkFormat(n *node, from Source) {
 	name := from.Format
 	if n.has("fields") {
-		name = cmp.Or(name, "fixed")
+		name = cmp.Or(name, fixed.Format.Name)
 	}
 	// Where the name tells nothing, the content may.
-	format, known := catalog.Find(name, cmp.Or(from.Member, from.File))
-	for _, key := range formatKeys {
-		if known && n.has(key) && !slices.Contains(format.Keys, key) {
+	format, known := catalog.ForLoad(name, cmp.Or(from.Member, from.File))
+	for _, key := range catalog.LoadKeys() {
+		if known && n.has(key) && !format.Load.Takes(key) {
 			p.fault(n.key(key), "%s does not apply to the format %s", key, format.Name)
 		}
 	}
-	if _, err := fixed.ParsePlaces(from.Places()); err != nil && name == "fixed" {
+	if _, err := fixed.ParsePlaces(from.Places()); err != nil && format.Load.Takes("fields") {
 		p.fault(n.get("fields"), "%v", err)
 	}
 	if from.Control != nil {
@@ -58,13 +56,13 @@ func (p *parser) checkFormat(n *node, from Source) {
 	}
 }
 
-func (p *parser) checkControl(n *node, c Control, format catalog.Format) {
+func (p *parser) checkControl(n *node, c Control, format formats.Format) {
 	_, isBool := booleans[strings.ToLower(c.File)]
 	switch {
 	case !c.Trailer && (c.File == "" || c.File == "trailer" || isBool):
 		p.fault(n, "control needs trailer: true, or the side file that holds the totals")
-	case c.Trailer && format.Name == "dbf":
-		p.fault(n.key("trailer"), "a DBF has no trailer; the count in its header is always checked")
+	case c.Trailer && format.Load.WhyNoTrailer != "":
+		p.fault(n.key("trailer"), "%s", format.Load.WhyNoTrailer)
 	case c.Layout == "":
 	case c.Trailer && c.File != "":
 		p.fault(n.key("layout"), "a layout describes either a trailer or a side file; keep one")

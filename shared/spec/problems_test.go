@@ -6,10 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -41,17 +44,23 @@ func problemCases(t testing.TB) (cases []problemCase) {
 	return cases
 }
 
+// describe puts a stand-in for the formats after csv and tsv, so that a new format changes no file of expected problems.
+func describe(err error) string {
+	laterFormats := english.WordSeries(catalog.ExportNames()[2:], "or")
+	return strings.ReplaceAll(fmt.Sprintln(err), "csv, tsv, "+laterFormats, "csv, tsv, …")
+}
+
 func TestProblems(t *testing.T) {
 	for _, c := range problemCases(t) {
 		_, err := spec.Parse(c.files, "")
-		got := fmt.Sprintln(err)
+		got := describe(err)
 		if *update {
 			c.archive.Comment = []byte(got)
 			equal(t, "writing", os.WriteFile(c.path, txtar.Format(c.archive), 0o644), nil)
 		}
 		equal(t, c.path, got, string(c.archive.Comment))
 		_, _, err = spec.ParseFolder(writeFolder(t, c.files), "")
-		equal(t, c.path+" on disk", fmt.Sprintln(err), got)
+		equal(t, c.path+" on disk", describe(err), got)
 	}
 }
 

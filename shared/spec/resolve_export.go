@@ -2,28 +2,21 @@ package spec
 
 import (
 	"cmp"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/formats/delimited"
 	"github.com/weir-etl/weir/shared/formats/xlsx"
 	"github.com/weir-etl/weir/shared/formats/xml"
 	"github.com/weir-etl/weir/shared/rows"
 )
-
-var exportExtensions = map[string]string{".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".xml": "xml", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-
-// exportKeys lists the formats that each key of a target is for.
-var exportKeys = map[string][]string{
-	"encoding": {"csv", "tsv", "fixed"}, "bom": {"csv", "tsv", "fixed"}, "newline": {"csv", "tsv", "fixed"},
-	"header": {"csv", "tsv", "fixed", "xlsx"}, "delimiter": {"csv", "tsv"}, "null_text": {"csv", "tsv"}, "formulas": {"csv", "tsv"},
-	"unit": {"fixed"}, "sheet": {"xlsx"}, "record": {"xml"},
-}
 
 func (p *parser) decodeExportColumns(n *node, into *ExportColumns) {
 	if n.kind != mapNode && n.kind != listNode {
@@ -47,20 +40,26 @@ func (p *parser) resolveExport(n *node, export *Export) {
 	}
 	to, at := &export.To, n.get("to")
 	p.location(at, to.Connection)
-	plain := strings.TrimSuffix(strings.ToLower(to.File), to.Compression())
-	if to.Format = cmp.Or(to.Format, exportExtensions[path.Ext(plain)]); to.Format == "" {
-		p.fault(at.get("file"), "the file's extension does not tell its format; set format to csv, tsv, fixed, xlsx, xml or jsonl")
+	format, known := catalog.ForExport(to.Format, to.File)
+	if !known {
+		names := english.WordSeries(catalog.ExportNames(), "or")
+		p.fault(at.get("file"), "the file's extension does not tell its format; set format to %s", names)
 		return
 	}
-	for key, formats := range exportKeys {
-		if at.has(key) && !slices.Contains(formats, to.Format) {
-			p.fault(at.key(key), "%s is for %s, but this file is %s", key, strings.Join(formats, ", "), to.Format)
+	to.Format = format.Name
+	for _, key := range catalog.ExportKeys() {
+		if at.has(key) && !format.Export.Takes(key) {
+			p.refuseForFormat(at.key(key), key, format.Name)
 		}
 	}
 	p.checkExportText(at, to)
-	p.checkSplit(at, to)
-	p.checkExportColumns(n, export)
+	p.checkSplit(at, to, format)
+	p.checkExportColumns(n, export, format)
 	p.checkOverlap(n.get("incremental"), export.Incremental)
+}
+
+func (p *parser) refuseForFormat(at *node, key, format string) {
+	p.fault(at, "%s is for %s, but this file is %s", key, strings.Join(catalog.ExportNamesTaking(key), ", "), format)
 }
 
 func (p *parser) checkExportText(n *node, to *ExportTarget) {
@@ -73,13 +72,12 @@ func (p *parser) checkExportText(n *node, to *ExportTarget) {
 	if strings.ContainsAny(to.NullText, "\",\t\r\n") || to.Delimiter != "" && strings.Contains(to.NullText, to.Delimiter) {
 		p.fault(n.get("null_text"), "null_text cannot hold a delimiter, a quote or a line break")
 	}
-	root, record := to.Elements()
-	if err := cmp.Or(xml.CheckName(root), xml.CheckName(record)); err != nil {
+	if err := xml.CheckRecord(to.Record); err != nil {
 		p.fault(n.get("record"), "%v", err)
 	}
 }
 
-func (p *parser) checkSplit(n *node, to *ExportTarget) {
+func (p *parser) checkSplit(n *node, to *ExportTarget, format formats.Format) {
 	switch around := to.AroundPart(); {
 	case len(around) > 2 || len(around) == 2 && strings.Contains(around[1], "/"):
 		p.fault(n.get("file"), "{{part}} may stand once, in the file's own name")
@@ -96,13 +94,13 @@ func (p *parser) checkSplit(n *node, to *ExportTarget) {
 		}
 	case err != nil || size == 0:
 		p.fault(n.get("split", "size"), "size needs a number of bytes such as 100MB or 1GiB, not %q", to.Split.Size)
-	case to.Format == "xlsx":
-		p.fault(n.get("split", "size"), "a workbook can be split only by rows")
+	case format.Export.WhyNoSplitBySize != "":
+		p.fault(n.get("split", "size"), "%s", format.Export.WhyNoSplitBySize)
 	}
 }
 
-func (p *parser) checkExportColumns(parent *node, export *Export) {
-	n, fixed, seen := parent.get("columns"), export.To.Format == "fixed", nameSet{}
+func (p *parser) checkExportColumns(parent *node, export *Export, format formats.Format) {
+	n, fixed, seen := parent.get("columns"), format.Export.Takes("width"), nameSet{}
 	if fixed && len(export.Columns) == 0 {
 		p.fault(parent.get("to", "format"), "fixed-width text needs columns, each with its width")
 	}
@@ -119,7 +117,7 @@ func (p *parser) checkExportColumns(parent *node, export *Export) {
 		case fixed && (column.Width == 0 || column.Width > maxWidth):
 			p.fault(key, "in fixed-width text, %s needs a width from 1 to %d", column.Name, maxWidth)
 		case !fixed && column.Width > 0:
-			p.fault(at.get("width"), "width is for fixed, but this file is %s", export.To.Format)
+			p.refuseForFormat(at.get("width"), "width", format.Name)
 		}
 		if parsed, err := rows.ParseType(cmp.Or(column.Type, "timestamptz")); err != nil {
 			p.fault(at.get("type"), "%v", err)

@@ -115,7 +115,7 @@ var choices = map[string][]string{
 	"Change.vs":            {string(Previous), string(LastYear)},
 	"Param.type":           calendar.ValueTypes,
 
-	"ExportTarget.format":   {"csv", "tsv", "fixed", "xlsx", "xml", "jsonl"},
+	"ExportTarget.format":   catalog.ExportNames(),
 	"ExportTarget.newline":  {"lf", "crlf"},
 	"ExportTarget.formulas": {"refuse", "escape", "keep"},
 	"ExportTarget.unit":     {"characters", "bytes"},

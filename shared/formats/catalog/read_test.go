@@ -19,6 +19,7 @@ import (
 // file is one to read. beside has the other files of its folder.
 type file struct {
 	name, content string
+	format        string
 	options       formats.Options
 	beside        map[string]string
 }
@@ -33,7 +34,7 @@ func (f file) open() (*catalog.Opened, error) {
 			}
 			return nil, fs.ErrNotExist
 		},
-	}, "", f.options)
+	}, f.format, f.options)
 }
 
 func (f file) each(visit func(head formats.Head, r *formats.Record)) (formats.Head, formats.Tail, error) {

@@ -57,8 +57,8 @@ type reader struct {
 	record, text, raw    []byte
 }
 
-// Open reads the header. The encoding is the one given, else the one that the header names, else UTF-8.
-func Open(file formats.File, options formats.Options) (formats.Reader, error) {
+// open reads the header. The encoding is the one given, else the one that the header names, else UTF-8.
+func open(file formats.File, options formats.Options) (formats.Reader, error) {
 	source, err := file.Open(0)
 	if err != nil {
 		return nil, err

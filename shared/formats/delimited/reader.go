@@ -42,8 +42,8 @@ type Reader struct {
 	size int
 }
 
-// Open reads a file whose header shows its delimiter.
-func Open(file formats.File, options formats.Options) (formats.Reader, error) {
+// open reads a file whose header shows its delimiter.
+func open(file formats.File, options formats.Options) (formats.Reader, error) {
 	source, err := file.Open(0)
 	if err != nil {
 		return nil, err
@@ -51,10 +51,10 @@ func Open(file formats.File, options formats.Options) (formats.Reader, error) {
 	return NewReader(source, options)
 }
 
-// OpenTabbed is Open for a file in which, in case of doubt, tabs part the fields.
-func OpenTabbed(file formats.File, options formats.Options) (formats.Reader, error) {
+// openTabbed is open for a file in which, in case of doubt, tabs part the fields.
+func openTabbed(file formats.File, options formats.Options) (formats.Reader, error) {
 	options.Prefer = "\t"
-	return Open(file, options)
+	return open(file, options)
 }
 
 // NewReader reads as far as the first row of data.

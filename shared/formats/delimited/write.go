@@ -7,42 +7,40 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 )
 
-// Encoder is a formats.Encoder for delimited text.
-type Encoder struct {
-	// Header is nil for none.
-	Header             []string
-	Delimiter, Newline string
-	// Null stands for NULL. Text that is the same is refused, since quotes would not keep a reader from taking it for NULL.
-	Null string
-	// Formulas says what becomes of text that a spreadsheet would run: "escape" puts ' before it, "keep" writes it as
+// encoder writes delimited text.
+type encoder struct {
+	// header is nil for none.
+	header             []string
+	delimiter, newline string
+	// null stands for NULL. Text that is the same is refused, since quotes would not keep a reader from taking it for NULL.
+	null string
+	// formulas says what becomes of text that a spreadsheet would run: "escape" puts ' before it, "keep" writes it as
 	// it is, and anything else refuses it.
-	Formulas string
+	formulas string
 }
 
-// Head implements formats.Encoder.
-func (e Encoder) Head() ([]byte, error) {
-	if e.Header == nil {
+func (e encoder) Head() ([]byte, error) {
+	if e.header == nil {
 		return nil, nil
 	}
-	return e.AppendRow(nil, 0, formats.TextCells(e.Header))
+	return e.AppendRow(nil, 0, formats.TextCells(e.header))
 }
 
-// AppendRow implements formats.Encoder.
-func (e Encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, error) {
+func (e encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, error) {
 	for i, cell := range cells {
 		if i > 0 {
-			to = append(to, e.Delimiter...)
+			to = append(to, e.delimiter...)
 		}
 		if cell.Null {
-			to = append(to, e.Null...)
+			to = append(to, e.null...)
 			continue
 		}
 		text := cell.Text
-		if text == e.Null && text != "" {
+		if text == e.null && text != "" {
 			return to, &formats.CellError{Column: i, Cause: "would be read as NULL; choose another to.null_text"}
 		}
-		if e.Formulas != "keep" && !cell.Kind.Numeric() && runsAsFormula(text) {
-			if e.Formulas != "escape" {
+		if e.formulas != "keep" && !cell.Kind.Numeric() && runsAsFormula(text) {
+			if e.formulas != "escape" {
 				return to, &formats.CellError{Column: i, Cause: "would run as a formula in a spreadsheet; " +
 					"set to.formulas to escape, which puts ' before such text, or to keep if only programs read the file"}
 			}
@@ -54,15 +52,14 @@ func (e Encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, er
 			to = append(to, text...)
 		}
 	}
-	return append(to, e.Newline...), nil
+	return append(to, e.newline...), nil
 }
 
-// Tail implements formats.Encoder.
-func (e Encoder) Tail(trailer string) []byte {
+func (e encoder) Tail(trailer string) []byte {
 	if trailer == "" {
 		return nil
 	}
-	return []byte(trailer + e.Newline)
+	return []byte(trailer + e.newline)
 }
 
 var startsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true}
@@ -82,12 +79,12 @@ func runsAsFormula(text string) bool {
 // splitsOrEnds marks the bytes that some reader takes for a delimiter, a quote or the end of a row.
 var splitsOrEnds = [256]bool{',': true, ';': true, '\t': true, '|': true, '"': true, '\r': true, '\n': true}
 
-func (e Encoder) needsQuotes(text string) bool {
+func (e encoder) needsQuotes(text string) bool {
 	if text == "" || text[0] <= ' ' || text[len(text)-1] == ' ' || strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "TRAILER") {
 		return true
 	}
 	for i := range len(text) {
-		if splitsOrEnds[text[i]] || text[i] == e.Delimiter[0] && strings.HasPrefix(text[i:], e.Delimiter) {
+		if splitsOrEnds[text[i]] || text[i] == e.delimiter[0] && strings.HasPrefix(text[i:], e.delimiter) {
 			return true
 		}
 	}

@@ -24,8 +24,8 @@ type reader struct {
 	fault error
 }
 
-// Open reads on until it has seen every expected key, and then starts again.
-func Open(file formats.File, options formats.Options) (_ formats.Reader, err error) {
+// open reads on until it has seen every expected key, and then starts again.
+func open(file formats.File, options formats.Options) (_ formats.Reader, err error) {
 	r := &reader{}
 	for _, name := range options.Names {
 		r.whole = append(r.whole, formats.LooseKey(name))

@@ -7,20 +7,18 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 )
 
-// Encoder is a formats.Encoder for JSON Lines.
-type Encoder struct{ Keys []string }
+// encoder writes JSON Lines.
+type encoder struct{ keys []string }
 
-// Head implements formats.Encoder.
-func (Encoder) Head() ([]byte, error) { return nil, nil }
+func (encoder) Head() ([]byte, error) { return nil, nil }
 
-// AppendRow implements formats.Encoder.
-func (e Encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, error) {
+func (e encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, error) {
 	to = append(to, '{')
 	for i, cell := range cells {
 		if i > 0 {
 			to = append(to, ',')
 		}
-		to = append(appendQuoted(to, e.Keys[i]), ':')
+		to = append(appendQuoted(to, e.keys[i]), ':')
 		switch {
 		case cell.Null:
 			to = append(to, "null"...)
@@ -33,8 +31,7 @@ func (e Encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, er
 	return append(to, "}\n"...), nil
 }
 
-// Tail implements formats.Encoder.
-func (Encoder) Tail(trailer string) []byte {
+func (encoder) Tail(trailer string) []byte {
 	if trailer == "" {
 		return nil
 	}

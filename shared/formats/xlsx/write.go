@@ -19,24 +19,26 @@ const (
 	numberDigits = 15
 )
 
-// Encoder is a formats.Encoder for the sheet that NewWorkbook holds. Text is always a string cell, and so is a number
+// encoder writes the sheet that newWorkbook holds. Text is always a string cell, and so is a number
 // or a time that Excel would round.
-type Encoder struct {
-	// Header is nil for none.
-	Header []string
+type encoder struct {
+	// header is nil for none.
+	header []string
 }
 
-// Head implements formats.Encoder.
-func (e Encoder) Head() ([]byte, error) {
+func newEncoder(options formats.WriteOptions) formats.Encoder {
+	return encoder{header: options.HeaderRow(true)}
+}
+
+func (e encoder) Head() ([]byte, error) {
 	head := []byte(xmlDeclaration + `<worksheet xmlns="` + mainNamespace + `"><sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>`)
-	if e.Header == nil {
+	if e.header == nil {
 		return head, nil
 	}
-	return e.AppendRow(head, 0, formats.TextCells(e.Header))
+	return e.AppendRow(head, 0, formats.TextCells(e.header))
 }
 
-// AppendRow implements formats.Encoder.
-func (e Encoder) AppendRow(to []byte, number int64, cells []formats.Cell) ([]byte, error) {
+func (e encoder) AppendRow(to []byte, number int64, cells []formats.Cell) ([]byte, error) {
 	// A header and a trailer always have room.
 	if number > mostRows-2 {
 		return to, fmt.Errorf("a sheet holds at most %d rows of data; set to.split.rows", mostRows-2)
@@ -44,7 +46,7 @@ func (e Encoder) AppendRow(to []byte, number int64, cells []formats.Cell) ([]byt
 	if len(cells) > mostColumns {
 		return to, fmt.Errorf("a sheet holds at most %d columns", mostColumns)
 	}
-	if e.Header != nil {
+	if e.header != nil {
 		number++
 	}
 	to = append(strconv.AppendInt(append(to, `<row r="`...), number, 10), `">`...)
@@ -61,8 +63,7 @@ func (e Encoder) AppendRow(to []byte, number int64, cells []formats.Cell) ([]byt
 	return append(to, "</row>"...), nil
 }
 
-// Tail implements formats.Encoder.
-func (Encoder) Tail(trailer string) (tail []byte) {
+func (encoder) Tail(trailer string) (tail []byte) {
 	if trailer != "" {
 		tail = append(appendCell([]byte("<row><c"), formats.Cell{Text: trailer}), "</row>"...)
 	}

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/zip"
+
+	"github.com/weir-etl/weir/shared/formats"
 )
 
 const (
@@ -36,9 +38,19 @@ func CheckSheet(name string) error {
 	return nil
 }
 
-// NewWorkbook fills an archive with a workbook of one sheet, and returns where the Encoder's text goes. It streams,
-// where a library would first keep the sheet in a temporary file.
-func NewWorkbook(archive *zip.Writer, sheet string) (io.Writer, error) {
+// openSheet is the last member of a workbook that is being written. Closing it completes the archive.
+type openSheet struct {
+	io.Writer
+	io.Closer
+}
+
+// newWorkbook starts a workbook of one sheet, and returns where the encoder's text goes. It streams, where a library
+// would first keep the sheet in a temporary file.
+func newWorkbook(to io.Writer, options formats.WriteOptions) (io.WriteCloser, error) {
+	if err := CheckSheet(options.Sheet); err != nil {
+		return nil, fmt.Errorf("to.sheet: %w", err)
+	}
+	archive := zip.NewWriter(to)
 	links := func(targets ...string) string {
 		text := `<Relationships xmlns="` + schemas + `package/2006/relationships">`
 		for i := 0; i < len(targets); i += 2 {
@@ -55,7 +67,7 @@ func NewWorkbook(archive *zip.Writer, sheet string) (io.Writer, error) {
 			`<Override PartName="/xl/worksheets/sheet1.xml" ContentType="` + contentType + `worksheet+xml"/></Types>`},
 		{"_rels/.rels", links("officeDocument", "xl/workbook.xml")},
 		{"xl/workbook.xml", `<workbook xmlns="` + mainNamespace + `" xmlns:r="` + linkNamespace + `"><sheets><sheet name="` +
-			string(appendEscaped(nil, sheet)) + `" sheetId="1" r:id="rId1"/></sheets></workbook>`},
+			string(appendEscaped(nil, options.Sheet)) + `" sheetId="1" r:id="rId1"/></sheets></workbook>`},
 		{"xl/_rels/workbook.xml.rels", links("worksheet", "worksheets/sheet1.xml", "styles", "styles.xml")},
 		{"xl/styles.xml", styleSheet()},
 		{"xl/worksheets/sheet1.xml", ""},
@@ -68,7 +80,7 @@ func NewWorkbook(archive *zip.Writer, sheet string) (io.Writer, error) {
 			return nil, err
 		}
 	}
-	return member, nil
+	return openSheet{Writer: member, Closer: archive}, nil
 }
 
 func styleSheet() string {

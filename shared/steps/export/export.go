@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -26,6 +27,7 @@ type export struct {
 	db       warehouse.Database
 	location files.Location
 	names    names
+	format   formats.Format
 	// from names the source, and query selects its rows.
 	from, query string
 
@@ -56,6 +58,10 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 }
 
 func (e *export) open(ctx context.Context, site steps.Site) (err error) {
+	var known bool
+	if e.format, known = catalog.ForExport(e.To.Format, e.To.File); !known {
+		return fmt.Errorf("this Weir cannot write the format %s; upgrade Weir", e.To.Format)
+	}
 	if e.names, err = namesOf(e.To, e.job.Macros); err != nil {
 		return err
 	}
@@ -176,7 +182,7 @@ func (e *export) take(source warehouse.Rows, values []*string, w *writer) error 
 // looksBlank tells whether the format cannot tell a row from none.
 func (e *export) looksBlank(cells []formats.Cell) bool {
 	return !slices.ContainsFunc(cells, func(cell formats.Cell) bool { return !cell.Null }) &&
-		e.To.NullText == "" && e.To.Format != "xml" && e.To.Format != "jsonl"
+		e.To.NullText == "" && !e.format.Export.KeepsNullRows
 }
 
 func (e *export) refusal(column int, value, cause string) error {

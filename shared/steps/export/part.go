@@ -17,7 +17,7 @@ import (
 	"github.com/klauspost/compress/zip"
 
 	"github.com/weir-etl/weir/shared/files"
-	"github.com/weir-etl/weir/shared/formats/xlsx"
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
 )
 
@@ -42,7 +42,7 @@ type part struct {
 }
 
 // openPart starts to store the next part. The caller ends it, even after an error.
-func (e *export) openPart(ctx context.Context) (*part, error) {
+func (e *export) openPart(ctx context.Context, options formats.WriteOptions) (*part, error) {
 	p := &part{name: e.names.part(len(e.parts) + 1), draft: files.Temporary(e.names.part(1)), sums: make([]rows.Sum, len(e.columns)), stored: make(chan error, 1)}
 	e.parts = append(e.parts, p)
 	content, pipe := io.Pipe()
@@ -60,19 +60,14 @@ func (e *export) openPart(ctx context.Context) (*part, error) {
 	// Compressors write in small pieces, each of which would wait on the pipe.
 	stored := bufio.NewWriterSize(counter{pipe, &p.size}, bufferSize)
 	p.layers = append(p.layers, stored.Flush)
-	text, err := e.wrap(p, stored)
+	text, err := e.wrap(p, stored, options)
 	p.text = bufio.NewWriterSize(text, bufferSize)
 	p.layers = append(p.layers, p.text.Flush)
 	return p, err
 }
 
-// wrap adds compression, and a sheet's workbook.
-func (e *export) wrap(p *part, to io.Writer) (_ io.Writer, err error) {
-	archive := func() *zip.Writer {
-		archive := zip.NewWriter(to)
-		p.layers = append(p.layers, archive.Close)
-		return archive
-	}
+// wrap adds compression, and whatever the format puts around its text.
+func (e *export) wrap(p *part, to io.Writer, options formats.WriteOptions) (_ io.Writer, err error) {
 	switch e.To.Compression() {
 	case ".gz":
 		compressor := gzip.NewWriter(to)
@@ -80,21 +75,24 @@ func (e *export) wrap(p *part, to io.Writer) (_ io.Writer, err error) {
 	case ".zip":
 		member := strings.TrimSuffix(path.Base(p.name), path.Ext(p.name))
 		if path.Ext(member) == "" {
-			member += "." + strings.Replace(e.To.Format, "fixed", "txt", 1)
+			member += cmp.Or(cmp.Or(e.format.Extensions...), ".txt")
 		}
+		archive := zip.NewWriter(to)
+		p.layers = append(p.layers, archive.Close)
 		// The cycle's time, and not the clock's, gives a redo of the same rows the same bytes.
-		if to, err = archive().CreateHeader(&zip.FileHeader{Name: member, Method: zip.Deflate, Modified: e.job.Macros.Cycle.End}); err != nil {
+		if to, err = archive.CreateHeader(&zip.FileHeader{Name: member, Method: zip.Deflate, Modified: e.job.Macros.Cycle.End}); err != nil {
 			return nil, err
 		}
 	}
-	if e.To.Format != "xlsx" {
+	if e.format.Export.Wrap == nil {
 		return to, nil
 	}
-	sheet, err := e.job.Macros.Text(cmp.Or(e.To.Sheet, "Sheet1"))
-	if err := cmp.Or(err, xlsx.CheckSheet(sheet)); err != nil {
-		return nil, fmt.Errorf("to.sheet: %w", err)
+	wrapped, err := e.format.Export.Wrap(to, options)
+	if err != nil {
+		return nil, err
 	}
-	return xlsx.NewWorkbook(archive(), sheet)
+	p.layers = append(p.layers, wrapped.Close)
+	return wrapped, nil
 }
 
 // end completes the file or, given a cause, gives it up.

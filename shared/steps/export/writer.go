@@ -13,11 +13,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/control"
-	"github.com/weir-etl/weir/shared/formats/delimited"
-	"github.com/weir-etl/weir/shared/formats/fixed"
-	"github.com/weir-etl/weir/shared/formats/jsonl"
-	"github.com/weir-etl/weir/shared/formats/xlsx"
-	"github.com/weir-etl/weir/shared/formats/xml"
 	"github.com/weir-etl/weir/shared/rows"
 )
 
@@ -33,6 +28,7 @@ const (
 type writer struct {
 	*export
 	ctx     context.Context
+	options formats.WriteOptions
 	encoder formats.Encoder
 	// charset is nil for UTF-8.
 	charset           *encoding.Encoder
@@ -61,9 +57,12 @@ func (e *export) newWriter(ctx context.Context) (*writer, error) {
 	if charset != unicode.UTF8 {
 		w.charset = charset.NewEncoder()
 	}
-	w.encoder = e.encoder(charset)
+	if w.options, err = e.writeOptions(charset); err != nil {
+		return nil, err
+	}
+	w.encoder = e.format.Export.NewEncoder(w.options)
 	if w.head, err = w.encoder.Head(); err != nil {
-		return nil, w.explain(err, formats.TextCells(e.headings()))
+		return nil, w.explain(err, formats.TextCells(w.options.Names))
 	}
 	// UTF-16 cannot be told without its mark.
 	if wide, _ := charset.NewEncoder().String("a"); e.To.BOM || len(wide) == 2 {
@@ -75,38 +74,22 @@ func (e *export) newWriter(ctx context.Context) (*writer, error) {
 	return w, w.startPart()
 }
 
-func (e *export) headings() (names []string) {
+// writeOptions gives the format the export's settings, once its columns have been chosen.
+func (e *export) writeOptions(charset encoding.Encoding) (formats.WriteOptions, error) {
+	to := e.To
+	sheet, err := e.job.Macros.Text(cmp.Or(to.Sheet, "Sheet1"))
+	if err != nil {
+		return formats.WriteOptions{}, fmt.Errorf("to.sheet: %w", err)
+	}
+	options := formats.WriteOptions{
+		Header: to.Header, Charset: charset, Newline: e.newline(), Sheet: sheet,
+		Delimiter: to.Delimiter, NullText: to.NullText, Formulas: to.Formulas, Unit: to.Unit, Record: to.Record,
+	}
 	for _, c := range e.columns {
-		names = append(names, c.Name)
+		options.Names = append(options.Names, c.Name)
+		options.Widths = append(options.Widths, c.Width)
 	}
-	return names
-}
-
-func (e *export) encoder(charset encoding.Encoding) formats.Encoder {
-	to, header := e.To, e.headings()
-	if to.Header == nil && to.Format == "fixed" || to.Header != nil && !*to.Header {
-		header = nil
-	}
-	switch to.Format {
-	case "fixed":
-		encoder := fixed.Encoder{Header: header, Newline: e.newline()}
-		for _, c := range e.columns {
-			encoder.Widths = append(encoder.Widths, c.Width)
-		}
-		if to.Unit == "bytes" {
-			encoder.Bytes = charset.NewEncoder()
-		}
-		return encoder
-	case "xlsx":
-		return xlsx.Encoder{Header: header}
-	case "xml":
-		root, record := to.Elements()
-		return xml.Encoder{Root: root, Record: record, Elements: header}
-	case "jsonl":
-		return jsonl.Encoder{Keys: header}
-	}
-	delimiter, _ := delimited.Delimiter(cmp.Or(to.Delimiter, map[string]string{"csv": ",", "tsv": "\t"}[to.Format])) // spec has checked it
-	return delimited.Encoder{Header: header, Delimiter: delimiter, Newline: e.newline(), Null: to.NullText, Formulas: to.Formulas}
+	return options, nil
 }
 
 func (w *writer) transcode(text []byte) ([]byte, error) {
@@ -204,7 +187,7 @@ func (w *writer) startPart() (err error) {
 		return fmt.Errorf("an export has at most %d files; raise to.split", maxParts)
 	}
 	w.plainBytes = 0
-	if w.current, err = w.openPart(w.ctx); err == nil {
+	if w.current, err = w.openPart(w.ctx, w.options); err == nil {
 		err = w.write(w.head)
 	}
 	if err != nil {
