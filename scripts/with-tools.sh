@@ -158,6 +158,13 @@ install_chromium() {
   has chromium || has chromium-browser || has google-chrome || install_from_debian chromium fonts-liberation || true
 }
 
+# report KIND HEADING prints the skips of one kind that the package tests/skip has listed.
+report() {
+  grep -q "^$1 " "$scratch/skips" 2>/dev/null || return 0
+  echo "$2"
+  sed -n "s/^$1 /  /p" "$scratch/skips" | sort -u
+}
+
 if wanted browser; then install_chromium; fi
 if wanted files; then find_file_servers; fi
 if wanted postgres && [ -z "${WEIR_TEST_POSTGRES:-}" ]; then start_postgres; fi
@@ -166,8 +173,6 @@ if wanted mariadb && [ -z "${WEIR_TEST_MARIADB:-}" ]; then start_mariadb; fi
 if wanted mariadb && ! wanted mysql; then
   export WEIR_TEST_MYSQL="${WEIR_TEST_MARIADB:?MariaDB is not installed; on Debian, the package is mariadb-server}"
 fi
-# conda-forge's cfn-lint, which comes with moto, does not start. So one is taken only from the PATH as it is now.
-if wanted aws && cfn-lint --version >/dev/null 2>&1; then export WEIR_TEST_CFN_LINT="$(command -v cfn-lint)"; fi
 if wanted aws && ! has_moto; then
   fetch "$PWD/.tools/moto" python=3.12 moto=$moto_version flask flask-cors antlr-python-runtime jsonpath-ng docker-py pyyaml \
     cfn-lint joserfc openapi-spec-validator aws-xray-sdk graphql-core pyparsing || true
@@ -179,8 +184,6 @@ if wanted lint && ! has golangci-lint; then fetch "$PWD/.tools/lint" golangci-li
 export PATH AWS_EC2_METADATA_DISABLED=true WEIR_TEST_SKIPS="$scratch/skips"
 status=0
 "$@" || status=$?
-if [ -s "$scratch/skips" ]; then
-  echo "These suites were skipped:"
-  sort -u "$scratch/skips" | sed 's/^/  /'
-fi
+report missing "These suites were skipped:"
+report inapplicable "These cases do not apply:"
 exit $status

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/store"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 var (
@@ -21,7 +22,7 @@ var (
 // TestSeedAProject serves scripts/bench. It gives each group a hundred runs like g0/2026-11-30, and before it.
 func TestSeedAProject(t *testing.T) {
 	if *seedProject == "" {
-		t.Skip("make bench runs it")
+		skip.Inapplicable(t, "it is a benchmark, which make bench runs")
 	}
 	runtime, err := local.Open(t.Context(), local.Options{Dir: *seedProject, Env: "default"})
 	if err != nil {

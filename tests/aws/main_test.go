@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/tests/aws/emulator"
-	"github.com/weir-etl/weir/tests/services"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 var (
@@ -55,7 +55,7 @@ func account(t *testing.T) *emulator.Emulator {
 func must(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, emulator.ErrMissing) {
-		services.Skip(t, "AWS", "run make test-aws with micromamba on PATH ("+err.Error()+")")
+		skip.Missing(t, "AWS", "run make test-aws with micromamba on PATH ("+err.Error()+")")
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/weir-etl/weir/tests/aws/emulator"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 var measure = flag.Int("measure", 0, "have TestMeasure count the requests of this many groups, and of a group of this many steps")
@@ -23,7 +24,7 @@ var measure = flag.Int("measure", 0, "have TestMeasure count the requests of thi
 // TestMeasure is a benchmark, which make bench-aws runs. An emulator's times mean little, so it counts.
 func TestMeasure(t *testing.T) {
 	if *measure == 0 {
-		t.Skip("make bench-aws runs it")
+		skip.Inapplicable(t, "it is a benchmark, which make bench-aws runs")
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	defer table.Flush()

@@ -21,6 +21,7 @@ import (
 	"github.com/weir-etl/weir/tests/aws/emulator"
 	"github.com/weir-etl/weir/tests/scenarios"
 	"github.com/weir-etl/weir/tests/services"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // deployment is a few stacks in one account. Each test borrows one, so that many tests run side by side.
@@ -207,6 +208,6 @@ func (s *site) programToken(role string) string {
 // needMoto skips a test that must reach into a function which a machine invokes.
 func (s *site) needMoto() {
 	if account(s.T).LocalStack {
-		s.Skip("LocalStack runs the task and audit functions out of the front's reach")
+		skip.Inapplicable(s, "LocalStack runs the task and audit functions out of the front's reach")
 	}
 }

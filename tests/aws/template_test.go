@@ -3,7 +3,6 @@ package aws_test
 import (
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -71,11 +70,11 @@ func TestTemplates(t *testing.T) {
 	must(t, err)
 
 	t.Run("cfn-lint", func(t *testing.T) {
-		linter := os.Getenv("WEIR_TEST_CFN_LINT")
-		if linter == "" {
-			t.Skip("no cfn-lint that starts is on PATH")
-		}
-		command := exec.CommandContext(t.Context(), linter, filepath.Join(out, "plain", "weir.template.json"), filepath.Join(out, "custom", "Weir-Prod.template.json"))
+		python, err := emulator.Python()
+		must(t, err)
+		// cfn-lint is installed with moto. conda-forge's build lacks the module that its command starts.
+		command := exec.CommandContext(t.Context(), python, "-c", "from cfnlint.runner import main; main()",
+			filepath.Join(out, "plain", "weir.template.json"), filepath.Join(out, "custom", "Weir-Prod.template.json"))
 		command.Dir = emulator.Root()
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Errorf("%v\n%s", err, output)

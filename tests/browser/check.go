@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/weir-etl/weir/tests/scenarios"
-	"github.com/weir-etl/weir/tests/services"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // look is one way of showing a page.
@@ -51,7 +51,7 @@ func (b *tab) checkAs(name string, looks ...look) {
 	b.t.Helper()
 	axe, err := axeScript()
 	if err != nil {
-		services.Skip(b.t, "browser", "run make test with npm on PATH, which installs axe-core")
+		skip.Missing(b.t, "browser", "run make test with npm on PATH, which installs axe-core")
 	}
 	evaluate[bool](b, string(axe)+"; true")
 	for _, l := range []look{phone, wide} {

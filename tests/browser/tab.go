@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/weir-etl/weir/tests/services"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // patience bounds each action, generously, since the machine may be busy.
@@ -34,7 +34,7 @@ func newTab(t *testing.T, url string) *tab {
 	t.Helper()
 	browser, err := chromium()
 	if errors.Is(err, exec.ErrNotFound) {
-		services.Skip(t, "browser", "put chromium on PATH")
+		skip.Missing(t, "browser", "put chromium on PATH")
 	} else if err != nil {
 		t.Fatal(err)
 	}

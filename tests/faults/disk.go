@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
+
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // addDisk makes a folder of the project, on a small disk in memory if this user may mount one.
@@ -14,7 +16,7 @@ func (t *Trial) addDisk(folder, name string) {
 	dir := filepath.Join(t.Dir, folder)
 	t.must(os.Mkdir(dir, 0o777))
 	if exec.Command("mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", dir).Run() != nil {
-		t.note("(disks left whole, since only root on Linux can mount one)", 1)
+		skip.MissingInPart(t, "full disks", "run make test as root on Linux, who can mount a small disk")
 		return
 	}
 	t.Cleanup(func() { t.must(exec.Command("umount", "--lazy", dir).Run()) })

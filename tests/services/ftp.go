@@ -14,9 +14,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weir-etl/weir/tests/skip"
 )
 
-const getFileServers = "run make test with micromamba on PATH, or install OpenSSH's sftp-server, and pyftpdlib and pyOpenSSL for python3"
+const getFileServers = "run make test with micromamba on PATH, or install OpenSSH's sftp-server, " +
+	"and pyftpdlib and pyOpenSSL for python3"
 
 // Password is that of the user weir on every file server.
 const Password = "p@ss word"
@@ -36,8 +39,9 @@ func FTP(t testing.TB, scheme string) FileServer {
 	t.Helper()
 	python := os.Getenv("WEIR_TEST_FTP_PYTHON")
 	if python == "" {
-		if python = "python3"; exec.Command(python, "-c", "import pyftpdlib.handlers, OpenSSL").Run() != nil {
-			Skip(t, "FTP", getFileServers)
+		python = "python3"
+		if exec.Command(python, "-c", "import pyftpdlib.handlers, OpenSSL").Run() != nil {
+			skip.Missing(t, "FTP", getFileServers)
 		}
 	}
 	dir, options := t.TempDir(), url.Values{}
@@ -80,13 +84,4 @@ func startUntil(t testing.TB, server *exec.Cmd, ready string) string {
 	}
 	t.Fatalf("%s did not start:\n%s", server.Path, strings.Join(said, "\n"))
 	return ""
-}
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 }

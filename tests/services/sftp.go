@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // SFTPServer is a FileServer whose URL has a private key and the first host key.
@@ -33,7 +35,7 @@ func SFTP(t testing.TB) SFTPServer {
 	t.Helper()
 	program, err := exec.LookPath("sftp-server")
 	if err != nil {
-		Skip(t, "SFTP", getFileServers)
+		skip.Missing(t, "SFTP", getFileServers)
 	}
 	server := SFTPServer{FileServer: FileServer{Dir: t.TempDir()}, Passwords: &atomic.Int32{}}
 	_, userKey, _ := ed25519.GenerateKey(nil)

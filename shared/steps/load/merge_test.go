@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 const wednesday = "2026-12-02"
@@ -375,7 +376,7 @@ func TestATieInATableOfChangesIsRefused(t *testing.T) {
 func TestADeleteIsRefusedOnlyIfItWouldCascade(t *testing.T) {
 	onBoth(t, func(s *site) {
 		if s.db.Dialect().Links == nil {
-			s.Skip("this engine refuses every delete that could cascade")
+			skip.Inapplicable(s, "this engine refuses every delete that could cascade")
 		}
 		s.exec("create table t (id integer primary key, parent integer, foreign key (parent) references t (id) on delete cascade)",
 			"create table facts (id integer, foreign key (id) references t (id) on delete set null)")

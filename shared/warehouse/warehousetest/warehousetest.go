@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // Run tests an engine. open returns an empty database.
@@ -179,7 +180,7 @@ func snapshots(s suite) {
 
 func sessions(s suite) {
 	if s.quirks().begin == "" {
-		s.Skip("every statement of a session commits")
+		skip.Inapplicable(s, "every statement of a session commits")
 	}
 	var counts []int64
 	s.define("create table spare (n integer)")

@@ -16,13 +16,22 @@ var launcher string
 // ErrMissing means that a program which the suite needs is not installed.
 var ErrMissing = errors.New("a program is missing")
 
-// startMoto returns moto's URL. moto invokes functions at frontPort.
-func startMoto(frontPort string, log io.Writer) (url string, stop func(), err error) {
+// Python returns the path of the interpreter that has moto.
+func Python() (string, error) {
 	server := os.Getenv("WEIR_TEST_MOTO")
 	if server == "" {
-		return "", nil, fmt.Errorf("%w: moto, in the version that CONTRIBUTING.md names", ErrMissing)
+		return "", fmt.Errorf("%w: moto, in the version that CONTRIBUTING.md names", ErrMissing)
 	}
-	command := exec.Command(filepath.Join(filepath.Dir(server), "python"), "-c", launcher)
+	return filepath.Join(filepath.Dir(server), "python"), nil
+}
+
+// startMoto returns moto's URL. moto invokes functions at frontPort.
+func startMoto(frontPort string, log io.Writer) (url string, stop func(), err error) {
+	python, err := Python()
+	if err != nil {
+		return "", nil, err
+	}
+	command := exec.Command(python, "-c", launcher)
 	command.Env = append(os.Environ(), "MOTO_PORT="+frontPort, "MOTO_IAM_LOAD_MANAGED_POLICIES=true", "AWS_EC2_METADATA_DISABLED=true")
 	command.Stderr = log
 	lifeline, err := command.StdinPipe()

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/engines"
+	"github.com/weir-etl/weir/tests/skip"
 )
 
 // Given returns, for each engine whose server the environment names, the function that makes a database on it.
@@ -56,7 +57,8 @@ func reach(t testing.TB, engine string) (address *url.URL, newName string, admin
 	t.Helper()
 	server := os.Getenv(variable(engine))
 	if server == "" {
-		t.Skipf("set %s to a server's URL", variable(engine))
+		suite := map[string]string{sqltext.SQLServer: "SQL Server", sqltext.Oracle: "Oracle"}[engine]
+		skip.Missing(t, suite, "set "+variable(engine)+" to a server's URL")
 	}
 	db, err := engines.Open(t.Context(), server, "")
 	if err != nil {
