@@ -9,9 +9,10 @@ import (
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
-// SQL expands statements, or part of one, writing each value as a constant of its type. engine and literal are the
-// fields of the database's dialect.
+// SQL expands statements, or part of one, writing each value as a constant of its type. engine is a name that sqltext
+// knows, and literal writes a string constant for it.
 func (m Macros) SQL(template, engine string, literal func(text string) string) (string, error) {
+	rules := sqltext.EngineNamed(engine)
 	d := m.draft(template)
 	var tokens []sqltext.Token
 	if len(d.slots) > 0 {
@@ -26,14 +27,12 @@ func (m Macros) SQL(template, engine string, literal func(text string) string) (
 			return "?", nil
 		case token.Kind == sqltext.DollarString:
 			return "", errors.New("is a value that Weir quotes for you, so it cannot stand inside dollar quotes; pass it as an argument, or with set_config")
-		case token.Kind != sqltext.Word && (engine == sqltext.MySQL || engine == sqltext.SQLServer):
-			return "", fmt.Errorf("%w; to join it to other text, use concat()", errQuoted)
 		case token.Kind != sqltext.Word:
-			return "", fmt.Errorf("%w; to join it to other text, use ||", errQuoted)
+			return "", fmt.Errorf("%w; to join it to other text, use %s", errQuoted, rules.Concatenation)
 		case token.Text != standIn || strings.HasSuffix(d.text[:s.at], ".") || strings.HasPrefix(d.text[token.End():], "."):
 			return namePart(s.value.Text)
 		}
-		return constant(s.value, engine, literal)
+		return constant(s.value, rules, literal)
 	})
 }
 
@@ -45,7 +44,7 @@ func namePart(text string) (string, error) {
 	return text, nil
 }
 
-func constant(value Value, engine string, literal func(string) string) (string, error) {
+func constant(value Value, engine *sqltext.Engine, literal func(string) string) (string, error) {
 	// Checked again because a number is written without quotes.
 	value, err := NewValue(value.Type, value.Text)
 	switch {
@@ -54,16 +53,12 @@ func constant(value Value, engine string, literal func(string) string) (string, 
 	case value.Type == "text":
 		return literal(value.Text), nil
 	case value.Type == "date" || value.Type == "timestamp":
-		if engine == sqltext.SQLite {
-			return literal(value.Text), nil
-		}
-		if engine == sqltext.SQLServer {
-			return fmt.Sprintf("cast(%s as %s)", literal(value.Text), strings.Replace(value.Type, "timestamp", "datetime2", 1)), nil
-		}
-		return value.Type + " " + literal(value.Text), nil
-	case value.Type == "bool" && (engine == sqltext.SQLServer || engine == sqltext.Oracle):
-		return map[string]string{"true": "1", "false": "0"}[value.Text], nil
-	case value.Type != "int" && value.Type != "bool" && !strings.ContainsAny(value.Text, ".eE"):
+		return engine.TimeConstant(value.Type, literal(value.Text)), nil
+	case value.Type == "bool" && value.Text == "true":
+		return engine.True, nil
+	case value.Type == "bool":
+		return engine.False, nil
+	case value.Type != "int" && !strings.ContainsAny(value.Text, ".eE"):
 		// Without a point, dividing by it would be integer division.
 		value.Text += ".0"
 	}

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
-// engines maps each scheme to its database engine, or to "" if it holds files.
-var engines = map[string]string{
-	"sqlite": sqltext.SQLite, "postgres": sqltext.Postgres, "postgresql": sqltext.Postgres,
-	"mysql": sqltext.MySQL, "mariadb": sqltext.MySQL, "sqlserver": sqltext.SQLServer, "oracle": sqltext.Oracle,
-	"s3": "", "file": "", "sftp": "", "ftp": "", "ftps": "",
-}
+// fileSchemes are those of the connections that hold files.
+var fileSchemes = []string{"s3", "file", "sftp", "ftp", "ftps"}
 
 // resolveConnections checks those of every environment, and applies the chosen one.
 func (p *parser) resolveConnections(env string) {
@@ -43,8 +40,8 @@ func (p *parser) checkConnections(parent *node, connections map[string]string) {
 	p.keyNames(parent, "connections", "connection")
 	for name, address := range connections {
 		n := parent.get("connections", name)
-		scheme, rest, _ := strings.Cut(address, ":")
-		_, known := engines[scheme]
+		_, rest, _ := strings.Cut(address, ":")
+		_, known := Engine(address)
 		switch err := checkReferences(address); {
 		case err != nil:
 			p.fault(n, "%v", err)
@@ -82,12 +79,12 @@ func (p *parser) database(n *node, name string) []string {
 }
 
 // anyEngine is what a database may have whose URL only a run can tell.
-var anyEngine = []string{sqltext.Postgres, sqltext.SQLite, sqltext.MySQL, sqltext.SQLServer, sqltext.Oracle}
+var anyEngine = sqltext.EngineNames()
 
 // Engine names the database engine of a connection's URL. known is false where only a run can tell. For a
 // connection that holds files, engine is empty.
 func Engine(address string) (engine string, known bool) {
 	scheme, _, _ := strings.Cut(address, ":")
-	engine, known = engines[scheme]
-	return engine, known
+	engine = sqltext.EngineOf(address)
+	return engine, engine != "" || slices.Contains(fileSchemes, scheme)
 }

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
@@ -13,8 +12,9 @@ func (p *parser) checkCall(n *node, call *Call, macros calendar.Macros) {
 		p.refuse(n, `call lacks "connection"`)
 	}
 	engines := p.database(n.get("connection"), call.Connection)
-	if slices.Equal(engines, []string{sqltext.SQLite}) {
-		p.fault(n.get("connection"), "the connection %s is SQLite, which has no stored procedures or functions to call", call.Connection)
+	if engine := sqltext.EngineNamed(engines[0]); len(engines) == 1 && !engine.HasRoutines {
+		p.fault(n.get("connection"), "the connection %s is %s, which has no stored procedures or functions to call",
+			call.Connection, engine.Title)
 	}
 	for key, name := range map[string]string{"procedure": call.Procedure, "function": call.Function} {
 		if !n.has(key) || !p.filled(n, key, name) {

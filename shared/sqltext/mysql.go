@@ -71,6 +71,13 @@ func (m *mysqlScript) cut(token Token, rest string, inStatement bool) (revised T
 	return token, false
 }
 
+// followMySQL finds the body of a stored program, and a clause that limits a sorted query.
+func followMySQL(s *scan, text string) (fault string) {
+	s.limited = s.limited || s.Ordered && slices.Contains([]string{"limit", "fetch", "for", "lock"}, text)
+	s.inBody = s.blocks.add(s.Verb(), s.previous, text)
+	return ""
+}
+
 // mysqlBody follows the nested BEGIN ... END blocks of a stored program.
 type mysqlBody struct {
 	// subject is what a CREATE makes.
@@ -110,7 +117,7 @@ var committingVerbs = []string{
 }
 
 // commitsOnMySQL reports whether the server commits before it runs the statement.
-func (s Statement) commitsOnMySQL() bool {
+func commitsOnMySQL(s Statement) bool {
 	if at := slices.Index(s.words, "temporary"); at > 0 && slices.Contains([]string{"create", "replace", "drop"}, s.words[at-1]) {
 		return false
 	}

@@ -22,12 +22,10 @@ func nextOracle(text string) (kind Kind, size int) {
 		return String, through(text, national+2+width, cmp.Or(closingMarks[mark], mark)+"'")
 	case strings.HasPrefix(rest, "'"):
 		return String, prefixed(national, quoted(rest))
-	case text[0] == '[', text[0] == '`':
-		return Symbol, 1
 	case isWord(text[0]):
 		return Word, span(text, func(c byte) bool { return isWord(c) || c == '#' })
 	}
-	return next(text, true)
+	return nextStandard(text)
 }
 
 // OracleUnits are what CREATE makes of PL/SQL.
@@ -38,8 +36,8 @@ func (s *scan) anonymous() bool {
 	return s.Verb() == "begin" || s.Verb() == "declare" || strings.HasPrefix(s.Text, "<<")
 }
 
-// addOnOracle follows PL/SQL, which keeps its semicolons, and ends only at a "/" line or with the script.
-func (s *scan) addOnOracle(text string) {
+// followOracle follows PL/SQL, which keeps its semicolons, and ends only at a "/" line or with the script.
+func followOracle(s *scan, text string) (fault string) {
 	s.inBody = s.inBody || s.anonymous() || slices.ContainsFunc(OracleUnits, s.creates)
 	switch runs := s.anonymous() || s.Text == ""; {
 	case s.previous == "rollback" && text == "to" && s.control == "rollback":
@@ -50,6 +48,7 @@ func (s *scan) addOnOracle(text string) {
 	case text == "transaction" && s.previous == "set" && s.Verb() == "set":
 		s.control = "set transaction"
 	}
+	return ""
 }
 
 var oracleDefinitions = []string{
@@ -58,6 +57,6 @@ var oracleDefinitions = []string{
 }
 
 // commitsOnOracle reports whether the server commits before it runs the statement. CREATE PRIVATE TEMPORARY TABLE does not.
-func (s Statement) commitsOnOracle() bool {
+func commitsOnOracle(s Statement) bool {
 	return slices.Contains(oracleDefinitions, s.Verb()) && !slices.ContainsFunc([]string{"session", "system", "private"}, s.defines)
 }

@@ -20,7 +20,7 @@ type Statement struct {
 	words []string
 	// control holds the words by which it begins or ends a transaction, on an engine where they may stand anywhere in it.
 	control string
-	engine  string
+	engine  *Engine
 }
 
 // leadingWords is enough for CREATE OR REPLACE EDITIONABLE FUNCTION and ROLLBACK TRANSACTION name TO.
@@ -43,10 +43,11 @@ var unclosedNames = map[Kind]string{Comment: "comment", String: "string", Dollar
 // Split cuts a script at the semicolons that end statements. One for SQL Server is cut only at its GO lines, since a
 // variable lasts for a batch. The error is an *Error.
 func Split(script, engine string) ([]Statement, error) {
-	return split(script, engine, engine == SQLServer)
+	rules := EngineNamed(engine)
+	return split(script, rules, rules.batches)
 }
 
-func split(script, engine string, batches bool) ([]Statement, error) {
+func split(script string, engine *Engine, batches bool) ([]Statement, error) {
 	if nul := strings.IndexByte(script, 0); nul >= 0 {
 		return nil, errorAt(script, nul, "SQL cannot hold a NUL byte")
 	}
@@ -55,16 +56,17 @@ func split(script, engine string, batches bool) ([]Statement, error) {
 	line := 1
 	var client mysqlScript
 	for offset := 0; offset < len(script); {
-		token, ends := tokenAt(script, offset, engine), false
-		if engine == MySQL {
+		token, ends := engine.tokenAt(script, offset), false
+		if engine.delimiters {
 			token, ends = client.cut(token, script[offset:], open != nil)
 		}
 		offset = token.End()
+		nested := open != nil && (len(open.parentheses) > 0 || open.inBody)
 		switch {
 		case token.Unclosed:
 			return nil, errorAt(script, token.Offset, "this "+unclosedNames[token.Kind]+" is never closed")
 		case token.Kind == Space || token.Kind == Comment:
-		case ends, separates(script, token, engine), token.Text == ";" && client.delimiter == "" && (open == nil || len(open.parentheses) == 0 && !open.inBody):
+		case ends, engine.separates(script, token), token.Text == ";" && client.delimiter == "" && !nested:
 			if open != nil {
 				statements, open = append(statements, open.Statement), nil
 			}
@@ -84,10 +86,19 @@ func split(script, engine string, batches bool) ([]Statement, error) {
 		return statements, nil
 	case len(open.parentheses) > 0:
 		return nil, errorAt(script, open.parentheses[0], `this "(" is never closed`)
-	case open.inBody && separators[engine] == nil:
+	case open.inBody && engine.separator == nil:
 		return nil, errorAt(script, open.Offset, `this statement's BEGIN has no "; END"`)
 	}
 	return append(statements, open.Statement), nil
+}
+
+// separates tells whether a token is the engine's separator, alone on its line.
+func (e *Engine) separates(script string, token Token) bool {
+	if e.separator == nil {
+		return false
+	}
+	before := strings.TrimRight(script[:token.Offset], " \t")
+	return (before == "" || strings.HasSuffix(before, "\n")) && e.separator.MatchString(script[token.Offset:])
 }
 
 // scan is a statement that is still being read.
@@ -95,7 +106,7 @@ type scan struct {
 	Statement
 	// parentheses holds the offsets of those that are open.
 	parentheses []int
-	// inBody is set within the BEGIN ... END of a SQLite trigger or a PostgreSQL routine.
+	// inBody is set within a trigger, a routine or a batch, where a semicolon does not end the statement.
 	inBody   bool
 	previous string
 	blocks   mysqlBody
@@ -103,7 +114,7 @@ type scan struct {
 
 // add takes the next token, or says why it cannot stand there.
 func (s *scan) add(token Token) (fault string) {
-	text, engine := token.Text, s.engine
+	text := token.Text
 	if token.Kind == Word {
 		text = strings.ToLower(text)
 		if len(s.words) < leadingWords {
@@ -121,25 +132,11 @@ func (s *scan) add(token Token) (fault string) {
 	case len(s.parentheses) > 0:
 	case text == "by" && s.previous == "order":
 		s.Ordered = true
-	case engine == SQLServer:
-		s.control = cmp.Or(s.control, s.controlOnSQLServer(text))
-	case engine == Oracle:
-		s.addOnOracle(text)
-	case engine == MySQL:
-		s.limited = s.limited || s.Ordered && slices.Contains([]string{"limit", "fetch", "for", "lock"}, text)
-		s.inBody = s.blocks.add(s.Verb(), s.previous, text)
-	case text == "stdin" && s.previous == "from" && s.Verb() == "copy":
-		// The server would wait for ever.
-		return "a script cannot supply rows to COPY FROM STDIN; use a load step"
-	case text == "begin" && engine == SQLite && s.creates("trigger"),
-		text == "atomic" && s.previous == "begin" && (s.creates("function") || s.creates("procedure")):
-		s.inBody = true
-	case text == "end" && (s.previous == ";" || s.previous == "atomic" && engine != SQLite):
-		// The END of a CASE never follows a semicolon.
-		s.inBody = false
+	default:
+		fault = s.engine.follow(s, text)
 	}
 	s.previous = text
-	return ""
+	return fault
 }
 
 func (s Statement) creates(what string) bool {
@@ -154,6 +151,11 @@ func (s Statement) creates(what string) bool {
 	return false
 }
 
+// defines tells whether the statement creates or alters a kind of object.
+func (s Statement) defines(what string) bool {
+	return s.creates(what) || s.Verb() == "alter" && len(s.words) > 1 && s.words[1] == what
+}
+
 // Verb is the statement's first word, in lower case.
 func (s Statement) Verb() string {
 	if len(s.words) == 0 {
@@ -163,24 +165,11 @@ func (s Statement) Verb() string {
 }
 
 // ControlsTransaction reports whether the statement begins or ends a transaction. Savepoints do neither.
-func (s Statement) ControlsTransaction() bool {
-	if s.engine == SQLServer || s.engine == Oracle {
-		return s.control != ""
-	}
-	switch s.Verb() {
-	case "begin", "commit", "end", "abort":
-		return true
-	case "start", "prepare":
-		return len(s.words) > 1 && s.words[1] == "transaction"
-	case "rollback":
-		return !slices.Contains(s.words, "to")
-	}
-	return false
-}
+func (s Statement) ControlsTransaction() bool { return s.engine != nil && s.engine.controls(s) }
 
 // Commits reports whether the engine commits the open transaction when it runs the statement, as MySQL does for DDL.
 func (s Statement) Commits() bool {
-	return s.engine == MySQL && s.commitsOnMySQL() || s.engine == Oracle && s.commitsOnOracle()
+	return s.engine != nil && s.engine.commits(s)
 }
 
 // CommitAdvice says what to do about a statement that Commits.
@@ -207,7 +196,7 @@ func SplitTransaction(script, engine string) ([]Statement, error) {
 
 // Query returns the one statement of text, ready to stand inside another. Its error is an *Error.
 func Query(text, engine string) (Statement, error) {
-	statements, err := split(text, engine, false)
+	statements, err := split(text, EngineNamed(engine), false)
 	switch {
 	case err != nil:
 		return Statement{}, err
@@ -219,10 +208,10 @@ func Query(text, engine string) (Statement, error) {
 	return statements[0], nil
 }
 
-// Subquery gives a query in parentheses, to select from in its own order. MariaDB keeps that only with a limit.
+// Subquery gives a query in parentheses, to select from in its own order.
 func (s Statement) Subquery() string {
-	if s.engine == MySQL && s.Ordered && !s.limited {
-		return "(" + s.Text + " /*M! limit 18446744073709551615 */)"
+	if s.Ordered && !s.limited {
+		return "(" + s.Text + s.engine.keepOrder + ")"
 	}
 	return "(" + s.Text + ")"
 }

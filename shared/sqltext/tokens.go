@@ -1,18 +1,10 @@
 // Package sqltext reads just enough of SQL to tell code from strings and comments, and one statement from the next.
+// It needs no connection. engines.go describes each kind of database, and a parameter called engine is one's name.
 package sqltext
 
 import (
 	"iter"
 	"strings"
-)
-
-// The engines whose SQL differs, named as their dialects name them.
-const (
-	Postgres  = "postgres"
-	SQLite    = "sqlite"
-	MySQL     = "mysql"
-	SQLServer = "sqlserver"
-	Oracle    = "oracle"
 )
 
 // Kind is a class of token.
@@ -45,9 +37,10 @@ func (t Token) End() int { return t.Offset + len(t.Text) }
 
 // Tokens cuts all of text into tokens, as the engine would.
 func Tokens(text, engine string) iter.Seq[Token] {
+	rules := EngineNamed(engine)
 	return func(yield func(Token) bool) {
 		for offset := 0; offset < len(text); {
-			token := tokenAt(text, offset, engine)
+			token := rules.tokenAt(text, offset)
 			if !yield(token) {
 				return
 			}
@@ -56,51 +49,30 @@ func Tokens(text, engine string) iter.Seq[Token] {
 	}
 }
 
-// lexers has the function that measures the first token of a text, for each engine that does not read as PostgreSQL does.
-var lexers = map[string]func(text string) (kind Kind, size int){
-	SQLite:    func(text string) (Kind, int) { return next(text, true) },
-	MySQL:     nextMySQL,
-	SQLServer: nextSQLServer,
-	Oracle:    nextOracle,
-}
-
-func tokenAt(text string, offset int, engine string) Token {
-	token, size := Token{Offset: offset, Text: text[offset:]}, 0
-	if lexer, ok := lexers[engine]; ok {
-		token.Kind, size = lexer(token.Text)
-	} else {
-		token.Kind, size = next(token.Text, false)
+func (e *Engine) tokenAt(text string, offset int) Token {
+	kind, size := e.lex(text[offset:])
+	if size == unclosed {
+		return Token{Kind: kind, Text: text[offset:], Offset: offset, Unclosed: true}
 	}
-	if token.Unclosed = size == unclosed; !token.Unclosed {
-		token.Text = token.Text[:size]
-	}
-	return token
+	return Token{Kind: kind, Text: text[offset : offset+size], Offset: offset}
 }
 
 // unclosed is the size of a token that has no end.
 const unclosed = -1
 
-func next(text string, sqlite bool) (kind Kind, size int) {
+// nextStandard measures the tokens that every engine has. Each engine's lexer tries its own kinds first.
+func nextStandard(text string) (kind Kind, size int) {
 	switch first := text[0]; {
 	case isSpace(first):
 		return Space, span(text, isSpace)
 	case strings.HasPrefix(text, "--"):
-		return Comment, span(text, func(c byte) bool { return c != '\n' && (sqlite || c != '\r') })
+		return Comment, span(text, func(c byte) bool { return c != '\n' })
 	case strings.HasPrefix(text, "/*"):
-		return Comment, blockComment(text, !sqlite)
+		return Comment, blockComment(text, false)
 	case first == '\'':
 		return String, quoted(text)
-	case first == '"', sqlite && first == '`':
+	case first == '"':
 		return QuotedName, quoted(text)
-	case sqlite && first == '[':
-		return QuotedName, through(text, 1, "]")
-	case !sqlite && (strings.HasPrefix(text, "E'") || strings.HasPrefix(text, "e'")):
-		return String, escapeString(text)
-	case !sqlite && first == '$':
-		tag := span(text[1:], func(c byte) bool { return isWord(c) && c != '$' })
-		if strings.HasPrefix(text[1+tag:], "$") && !isDigit(text[1]) {
-			return DollarString, through(text, tag+2, text[:tag+2])
-		}
 	case isWord(first) && first != '$':
 		return Word, span(text, isWord)
 	}
@@ -137,23 +109,6 @@ func closedBy(text, mark string) int {
 	}
 }
 
-// escapeString measures E'...'. PostgreSQL joins a string on a later line to it, and reads escapes in that one too.
-func escapeString(text string) int {
-	for i := 2; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '\'':
-			gap := span(text[i+1:], isSpace)
-			if !strings.HasPrefix(text[i+1+gap:], "'") || gap > 0 && !strings.ContainsAny(text[i+1:i+1+gap], "\r\n") {
-				return i + 1
-			}
-			i += gap + 1
-		}
-	}
-	return unclosed
-}
-
 func blockComment(text string, nests bool) int {
 	depth := 1
 	for i := 2; i+1 < len(text); i++ {
@@ -176,4 +131,12 @@ func isSpace(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func isWord(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// prefixed adds the size of a token's prefix to that of its rest.
+func prefixed(prefix, rest int) int {
+	if rest == unclosed {
+		return unclosed
+	}
+	return prefix + rest
 }

@@ -14,7 +14,7 @@ func Bracketed(macros calendar.Macros, dialect warehouse.Dialect, text string) (
 	if text == "" {
 		return "", nil
 	}
-	expanded, err := macros.SQL(text, dialect.Engine, dialect.Literal)
+	expanded, err := macros.SQL(text, dialect.Engine, dialect.Text)
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,8 @@ type Lender interface {
 type Inexact interface {
 	// Exact rewrites a query so that, on this reader, its sums, averages, +, - and * are exact.
 	Exact(query string) (string, error)
+	// Extreme names the aggregate that stands for min or max on decimals, in a query that has passed through Exact.
+	Extreme(function string) string
 }
 
 // LooseRows is Rows in which a column of kind Other may hold a number in one row and text in the next.

@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -17,9 +16,6 @@ type Listed struct {
 // Tables lists the tables and views that the connection's user can see, other than Weir's own.
 func Tables(ctx context.Context, reader Reader) ([]Listed, error) {
 	d := reader.Dialect()
-	if d.Tables == "" {
-		return nil, fmt.Errorf("cannot list the tables of a %s database", d.Engine)
-	}
 	found, err := All(ctx, reader, d.Tables)
 	listed := []Listed{}
 	for _, row := range found {
@@ -39,20 +35,9 @@ func Tables(ctx context.Context, reader Reader) ([]Listed, error) {
 // PrimaryKey gives the names of its columns, in order. It is empty for a table that has none.
 func PrimaryKey(ctx context.Context, reader Reader, table Table) ([]string, error) {
 	key := []string{}
-	if reader.Dialect().PrimaryKey == nil {
-		return key, nil
-	}
 	found, err := All(ctx, reader, reader.Dialect().PrimaryKey(table))
 	for _, row := range found {
 		key = append(key, Text(row[0]))
 	}
 	return key, err
-}
-
-// Written is the reverse of Stored: how a user writes a name that the database has.
-func (d Dialect) Written(stored string) string {
-	if d.Stored(stored) == stored && len(SplitName(stored)) == 1 {
-		return stored
-	}
-	return Dialect{}.Quote(stored)
 }

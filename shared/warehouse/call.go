@@ -11,7 +11,7 @@ type Routine struct {
 	Args []*string
 }
 
-// Caller is a Reader of an engine that calls routines otherwise than PostgreSQL does.
+// Caller is any Reader of an engine that has stored procedures and functions.
 type Caller interface {
 	// Call returns what a function does or, as one row, a procedure's outputs under their names.
 	Call(ctx context.Context, routine Routine) (Rows, error)

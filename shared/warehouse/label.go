@@ -23,10 +23,3 @@ func Derived(name, label string, limit int) string {
 	const suffix = len("_12345678")
 	return fmt.Sprintf("%s_%x", strings.ToValidUTF8(derived[:min(len(derived), limit-suffix)], ""), digest[:4])
 }
-
-// Beside gives the SQL for a stored name in the schema of table, which is SQL.
-func (d Dialect) Beside(table, name string) string {
-	parts := SplitName(table)
-	parts[len(parts)-1] = d.Quote(name)
-	return strings.Join(parts, ".")
-}

@@ -33,20 +33,20 @@ func acceptedValues(c *check) (rowTest, error) {
 			numbers = append(numbers, truth)
 		}
 	}
-	accepted := fmt.Sprintf("%s in (%s)", scale.key, strings.Join(constants, ", "))
+	accepted := fmt.Sprintf("%s in (%s)", scale.Key, strings.Join(constants, ", "))
 	if len(constants) == 0 {
 		accepted = "1 = 0"
 	}
 	if col.Untyped {
 		asNumber := c.numberScale(col)
-		accepted = fmt.Sprintf("iif(%s, %s, %s in (%s))", asNumber.misfit, accepted, asNumber.key, strings.Join(numbers, ", "))
-	} else if scale.misfit != "" {
-		accepted = fmt.Sprintf("not (%s) and %s", scale.misfit, accepted)
+		accepted = asNumber.IfMisfit(accepted, fmt.Sprintf("%s in (%s)", asNumber.Key, strings.Join(numbers, ", ")))
+	} else if scale.Misfit != "" {
+		accepted = fmt.Sprintf("not (%s) and %s", scale.Misfit, accepted)
 	}
 	sieve := ""
-	if c.onSQLite() && !col.Untyped && scale.misfit == "" && len(constants) <= maxListed {
-		// SQLite would look each value up in a tree, which for a short list is slower.
-		sieve = fmt.Sprintf("case %s when %s then 0 else 1 end", scale.key, strings.Join(constants, " then 0 when "))
+	unlisted := c.audit.dialect.Unlisted
+	if unlisted != nil && !col.Untyped && scale.Misfit == "" && len(constants) <= maxListed {
+		sieve = unlisted(scale.Key, constants)
 	}
 	if len(texts) > maxListed {
 		texts = append(texts[:maxListed], fmt.Sprintf("and %d more", len(texts)-maxListed))

@@ -22,7 +22,7 @@ func callCheck(ctx context.Context, c *check) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	returned, err := call.Invoke(ctx, from.reader, from.dialect, c.macros, c.Call, maxReturnedRows)
+	returned, err := call.Invoke(ctx, from.reader, c.macros, c.Call, maxReturnedRows)
 	switch {
 	case err != nil:
 		return outcome{}, fmt.Errorf("%s: %w", name, err)

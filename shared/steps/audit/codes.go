@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -30,8 +29,7 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 	isUnknown := link.absent("weir_used.code", link.parent.sql, link.from)
 	judged := fmt.Sprintf(`select case when weir_unknown.code is null then 2 else 1 end as list, weir_used.code, n
 		from weir_used left join (select code from weir_used where %s) weir_unknown on weir_unknown.code = weir_used.code`, isUnknown)
-	if link.onMySQL() {
-		// MariaDB would compare every pair of codes to join them.
+	if link.dialect.SlowOuterJoins {
 		judged = fmt.Sprintf("select case when %s then 1 else 2 end as list, code, n from weir_used", isUnknown)
 	}
 	unused := fmt.Sprintf("select 3, %s, 0 %s and %s group by %s",
@@ -71,10 +69,5 @@ func codes(ctx context.Context, c *check) (found outcome, err error) {
 	return found, err
 }
 
-// listed gives the codes of both tables one collation, without which MySQL will not list them together.
-func (l link) listed(col column) string {
-	if l.onMySQL() && col.Type.Kind == rows.Text {
-		return "convert(" + col.sql + " using utf8mb4) collate utf8mb4_bin"
-	}
-	return l.grouped(col)
-}
+// listed selects the codes of one table, in a form that can be united with those of the other.
+func (l link) listed(col column) string { return l.dialect.UnitedMember(col.sql, col.Column) }

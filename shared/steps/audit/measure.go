@@ -27,7 +27,7 @@ var ofColumn = regexp.MustCompile(`(?i)\b(sum|total|avg|min|max)\s*\(\s*(?:disti
 func (r reading) measure(template string) (m measure, err error) {
 	dialect := r.audit.dialect
 	m.reading = r
-	if m.name, err = r.macros.SQL(template, dialect.Engine, dialect.Literal); err != nil {
+	if m.name, err = r.macros.SQL(template, dialect.Engine, dialect.Text); err != nil {
 		return m, err
 	}
 	if m.sql, err = sqltext.Condition(m.name, dialect.Engine); err != nil {
@@ -47,14 +47,8 @@ func (r reading) measure(template string) (m measure, err error) {
 			err = fmt.Errorf("%s needs a column of numbers, but %s is text; give it a type when you load it", function, found.Name)
 		case picks && r.hides(found.Name):
 			err = fmt.Errorf("%s is hidden, but %s would show one of its values", found.Name, call)
-		case picks && keptAsText(column{Column: found}):
-			return "weir_" + call
-		case function == "sum" && found.Type.Kind == rows.Decimal && r.audit.onSQLite():
-			// SQLite keeps whole decimals as integers, whose sum it would divide as one.
-			return "weir_decimal_" + call
-		case !picks && found.Type.Kind == rows.Int && r.audit.onSQLServer():
-			// A sum of ints would overflow, and their average be cut to a whole number.
-			return strings.TrimSuffix(call, ")") + " * cast(1 as decimal(1,0)))"
+		default:
+			return dialect.Aggregate(function, call, found)
 		}
 		return call
 	})
@@ -73,20 +67,10 @@ func (r reading) dimensions(names []string) ([]column, error) {
 }
 
 // groupKey is SQL that is the same for equal values of a column.
-func (s *source) groupKey(col column) string {
-	if keptAsText(col) {
-		return fmt.Sprintf("iif(%s is null, null, %s)", col.sql, decimalKey(col.sql))
-	}
-	return s.strict(col.sql, col)
-}
+func (s *source) groupKey(col column) string { return s.dialect.GroupKey(col.sql, col.Column) }
 
 // grouped selects a column from a query that is grouped by its groupKey.
-func (s *source) grouped(col column) string {
-	if s.onSQLServer() && col.Type.Kind == rows.Text {
-		return "min(cast(" + col.sql + " as nvarchar(max)) collate database_default)"
-	}
-	return col.sql
-}
+func (s *source) grouped(col column) string { return s.dialect.Member(col.sql, col.Column) }
 
 // each visits the value of each combination of members. With no dimensions there is one, for all the rows.
 // It stops with tooMany past limit.
@@ -99,8 +83,8 @@ func (m measure) each(ctx context.Context, by []column, limit int, tooMany error
 	if err != nil {
 		return err
 	}
-	// These would take a plain column from any one row. In a WHERE, they accept all but an aggregate.
-	if m.audit.onSQLite() || m.audit.onMySQL() {
+	// Such a database would take a plain column from any one row. A WHERE accepts anything but an aggregate.
+	if m.audit.dialect.BareColumns {
 		if _, err := m.audit.count(ctx, m.subject.from+" and 0 = 1 and "+value+" is null"); err == nil {
 			return fmt.Errorf("%s is not an aggregate, such as count(*) or sum(charge)", m.name)
 		}

@@ -22,11 +22,11 @@ func inRange(c *check) (rowTest, error) {
 		return rowTest{}, err
 	}
 	var outside, faults []string
-	edges := []string{"-9e999", "9e999"}
+	var edges [2]string
 	for i, bound := range []struct {
 		value          *spec.Scalar
 		operator, word string
-	}{{c.Range.Min, " < ", "below "}, {c.Range.Max, " > ", "above "}} {
+	}{{c.Range.Min, "<", "below "}, {c.Range.Max, ">", "above "}} {
 		if bound.value == nil {
 			continue
 		}
@@ -34,25 +34,20 @@ func inRange(c *check) (rowTest, error) {
 		if err != nil {
 			return rowTest{}, err
 		}
-		beyond := scale.key + bound.operator + constant
 		edges[i] = constant
-		if scale.native && scale.key != col.sql {
-			beyond = col.sql + bound.operator + constant + " and " + beyond
-		}
-		outside, faults = append(outside, beyond), append(faults, bound.word+text)
+		outside = append(outside, scale.Beyond(bound.operator, constant))
+		faults = append(faults, bound.word+text)
 	}
-	if kind := col.Type.Kind; c.audit.onPostgres() && (kind == rows.Float || kind == rows.Decimal) || c.audit.onOracle() && kind == rows.Float {
-		// PostgreSQL sorts NaN above every number, so a min alone would let it pass.
-		outside = append(outside, col.sql+" = 'NaN'")
+	if scale.NaN != "" {
+		outside = append(outside, scale.NaN)
 	}
 	test := rowTest{bad: strings.Join(outside, " or "), fault: col.Name + " " + strings.Join(faults, " or "), about: columns}
-	if scale.misfit != "" {
-		test.misfit = fmt.Sprintf("%s is not null and (%s)", col.sql, scale.misfit)
+	if scale.Misfit != "" {
+		test.misfit = fmt.Sprintf("%s is not null and (%s)", col.sql, scale.Misfit)
 		test.refuse = func(ctx context.Context) error { return c.refuseMisfits(ctx, col, scale) }
 	}
-	if scale.native {
-		// SQLite reads the column once for this, and puts misfits above infinity.
-		test.sieve = fmt.Sprintf("%s not between %s and %s", col.sql, edges[0], edges[1])
+	if scale.Outside != nil {
+		test.sieve = scale.Outside(edges[0], edges[1])
 	}
 	return test, nil
 }
@@ -64,13 +59,12 @@ func (c *check) rangeScale(col column) (scale, error) {
 	switch kind := col.Type.Kind; {
 	case err != nil:
 		return scale{}, err
-	case kind == rows.Other && c.audit.onMySQL():
-		// The server would convert either side as it saw fit.
+	case kind == rows.Other && c.audit.dialect.Coerces:
+		// The database would convert either side as it saw fit.
 		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; use a rows check", col.Name, col.Native)
 	case kind.Numeric(), kind == rows.Other && numeric:
 		return c.numberScale(col), nil
-	case kind.Temporal(), kind == rows.Other, kind == rows.Text && !numeric && c.onSQLite():
-		// SQLite keeps dates as text.
+	case kind.Temporal(), kind == rows.Other, kind == rows.Text && !numeric && c.audit.dialect.TimesAreText:
 		return c.timeScale(col), nil
 	default:
 		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; give it a type when you load it", col.Name, kind)

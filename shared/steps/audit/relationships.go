@@ -3,10 +3,10 @@ package audit
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // relationships counts the rows whose value is neither NULL nor in the other table. It has a query of its own,
@@ -61,27 +61,6 @@ func (l link) test() rowTest {
 
 // absent is the condition that value is not NULL, and that no row of "from ... where ..." has it as its field.
 func (l link) absent(value, field, from string) string {
-	present, listed := value+" is not null", field+" is not null"
-	if keptAsText(l.child) || keptAsText(l.parent) {
-		value, field = decimalKey(value), decimalKey(field)
-	}
-	if l.onSQLServer() {
-		// If either side is padded, the padding of neither counts.
-		either := l.child
-		if strings.HasPrefix(strings.TrimPrefix(l.parent.Native, "n"), "char") {
-			either = l.parent
-		}
-		value, field = l.strict(value, either), l.strict(field, either)
-	}
-	// Without an index, each engine is quick at one of these forms and quadratic at the others.
-	if l.onMySQL() {
-		// Both sides take the form of the longer.
-		either := l.child
-		either.Type.Length = 0
-		return fmt.Sprintf("%s and (%s in (select %s %s and %s)) is not true", present, l.strict(value, either), l.strict(field, either), from, listed)
-	}
-	if l.onSQLite() {
-		return fmt.Sprintf("%s and %s not in (select %s %s and %s)", present, value, field, from, listed)
-	}
-	return fmt.Sprintf("%s and not exists (select 1 %s and %s = %s)", present, from, field, value)
+	search := warehouse.Search{Value: value, Field: field, From: from, Child: l.child.Column, Parent: l.parent.Column}
+	return l.dialect.Absent(search)
 }

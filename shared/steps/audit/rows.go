@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -31,12 +30,7 @@ func badRows(ctx context.Context, c *check) (found outcome, err error) {
 	}
 	var order []string
 	for i, column := range columns {
-		// Where names may repeat, it takes the number. Elsewhere a number could not put NULL last.
-		key := q.dialect.Quote(column.Name)
-		if q.onPostgres() || q.onSQLite() {
-			key = strconv.Itoa(i + 1)
-		}
-		if !q.Ordered && c.audit.sortable(column) {
+		if key := q.dialect.ResultKey(column, i+1); key != "" && !q.Ordered {
 			order = append(order, key)
 		}
 	}

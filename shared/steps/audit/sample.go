@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -88,25 +87,11 @@ func (c *check) sampleRows(ctx context.Context, from string, about []column) (sa
 		if !slices.Contains(shown[:min(len(shown), len(about))], sql) {
 			shown = append(shown, sql)
 		}
-		if c.audit.sortable(column) {
-			order = append(order, sql)
-		} else if c.audit.onPostgres() {
-			order = append(order, "cast("+sql+" as text)")
+		if key := c.audit.dialect.SortKey(sql, column); key != "" {
+			order = append(order, key)
 		}
 	}
 	return c.sample(ctx, "select "+strings.Join(shown, ", ")+" "+from, order)
-}
-
-// sortable is false for PostgreSQL's own types, some of which, such as json, have no order.
-func (a *audit) sortable(column warehouse.Column) bool {
-	native, _, _ := strings.Cut(column.Native, " ")
-	switch {
-	case a.onSQLServer():
-		return !slices.Contains([]string{"text", "ntext", "image", "xml", "geography", "geometry", "json"}, native)
-	case a.onOracle():
-		return column.Type.Kind != rows.Other && !slices.Contains([]string{"clob", "nclob", "blob", "long"}, native)
-	}
-	return column.Type.Kind != rows.Other || !a.onPostgres()
 }
 
 // sample runs a query with an order and a limit added.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -60,24 +59,6 @@ func (a *audit) connection(name string) (*source, error) {
 	return s, s.err
 }
 
-func (s *source) onSQLite() bool { return s.dialect.Engine == sqltext.SQLite }
-
-func (s *source) onMySQL() bool { return s.dialect.Engine == sqltext.MySQL }
-
-func (s *source) onSQLServer() bool { return s.dialect.Engine == sqltext.SQLServer }
-
-func (s *source) onOracle() bool { return s.dialect.Engine == sqltext.Oracle }
-
-func (s *source) onPostgres() bool { return s.dialect.Engine == sqltext.Postgres }
-
-// strict makes a value of a column tell apart ab, AB and "ab ", which MySQL by default does not.
-func (s *source) strict(sql string, of column) string {
-	if s.onMySQL() && of.Type.Kind <= rows.Text || s.onSQLServer() && of.Type.Kind == rows.Text {
-		return s.dialect.Exactly(sql, of.Column)
-	}
-	return sql
-}
-
 // exact makes a query's arithmetic exact, where the engine's is not.
 func (s *source) exact(sql string) (string, error) {
 	return steps.Exact(s.reader, sql)
@@ -129,7 +110,7 @@ func (r reading) query(connection, template string) (q query, err error) {
 	if q.source, err = r.audit.connection(connection); err != nil {
 		return q, err
 	}
-	text, err := r.macros.SQL(template, q.dialect.Engine, q.dialect.Literal)
+	text, err := r.macros.SQL(template, q.dialect.Engine, q.dialect.Text)
 	if err == nil {
 		q.Statement, err = sqltext.Query(text, q.dialect.Engine)
 	}

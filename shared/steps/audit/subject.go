@@ -64,7 +64,7 @@ func (s *subject) expand(dialect warehouse.Dialect, macros calendar.Macros, tabl
 	if where == "" {
 		return "1 = 1", nil
 	}
-	if s.Where, err = macros.SQL(where, dialect.Engine, dialect.Literal); err == nil {
+	if s.Where, err = macros.SQL(where, dialect.Engine, dialect.Text); err == nil {
 		condition, err = sqltext.Condition(s.Where, dialect.Engine)
 	}
 	if err != nil {

@@ -29,7 +29,7 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	}
 	var outcome Outcome
 	err = db.Session(ctx, job.Log, func(writer warehouse.Writer) (err error) {
-		outcome, err = Invoke(ctx, writer, db.Dialect(), job.Macros, definition, 0)
+		outcome, err = Invoke(ctx, writer, job.Macros, definition, 0)
 		return err
 	})
 	if err != nil {

@@ -3,7 +3,6 @@ package call
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,8 +27,8 @@ type Outcome struct {
 }
 
 // Invoke calls a procedure or function, and keeps at most so many of its rows. It can change data only if reader can.
-func Invoke(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, macros calendar.Macros, call *spec.Call, keep int) (Outcome, error) {
-	result, err := start(ctx, reader, dialect, macros, call)
+func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *spec.Call, keep int) (Outcome, error) {
+	result, err := start(ctx, reader, macros, call)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -49,9 +48,11 @@ func Invoke(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dial
 	return outcome, cmp.Or(result.Close(), err)
 }
 
-func start(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, macros calendar.Macros, call *spec.Call) (_ warehouse.Rows, err error) {
-	if dialect.Engine == sqltext.SQLite {
-		return nil, errors.New("SQLite has no stored procedures or functions to call")
+func start(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *spec.Call) (_ warehouse.Rows, err error) {
+	caller, ok := reader.(warehouse.Caller)
+	if !ok {
+		engine := sqltext.EngineNamed(reader.Dialect().Engine)
+		return nil, fmt.Errorf("%s has no stored procedures or functions to call", engine.Title)
 	}
 	routine := warehouse.Routine{Function: call.Function != "", Args: make([]*string, len(call.Args))}
 	if routine.Name, err = macros.Name(call.Routine()); err != nil {
@@ -66,71 +67,7 @@ func start(ctx context.Context, reader warehouse.Reader, dialect warehouse.Diale
 			routine.Args[i] = &text
 		}
 	}
-	if caller, ok := reader.(warehouse.Caller); ok {
-		return caller.Call(ctx, routine)
-	}
-	sql, err := onPostgres(ctx, reader, dialect, routine)
-	if err != nil {
-		return nil, err
-	}
-	return reader.Query(ctx, sql)
-}
-
-func onPostgres(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, routine warehouse.Routine) (string, error) {
-	// A quoted constant takes the type that the routine declares.
-	arguments := make([]string, len(routine.Args))
-	for i, argument := range routine.Args {
-		arguments[i] = "null"
-		if argument != nil {
-			arguments[i] = dialect.Literal(*argument)
-		}
-	}
-	if routine.Function {
-		return fmt.Sprintf("select * from %s(%s)", dialect.Table(routine.Name), strings.Join(arguments, ", ")), nil
-	}
-	arguments, err := withOutputs(ctx, reader, dialect, routine.Name, arguments)
-	return fmt.Sprintf("call %s(%s)", dialect.Table(routine.Name), strings.Join(arguments, ", ")), err
-}
-
-// withOutputs adds the placeholders that PostgreSQL wants for a procedure's outputs. If the name is overloaded and
-// the arguments do not single one out, it leaves them as they are.
-func withOutputs(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, name string, arguments []string) ([]string, error) {
-	parts := warehouse.SplitName(name)
-	scope := "pg_function_is_visible(oid)"
-	if len(parts) > 1 {
-		scope = "pronamespace = to_regnamespace(" + dialect.Literal(dialect.Column(parts[len(parts)-2])) + ")"
-	}
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select coalesce(array_to_string(proargmodes, ''), repeat('i', pronargs)), pronargdefaults
-		from pg_proc where prokind = 'p' and proname = %s and %s`, dialect.Literal(dialect.Stored(parts[len(parts)-1])), scope))
-	var fits [][]string
-	for _, procedure := range found {
-		defaults, _ := strconv.Atoi(*procedure[1])
-		if filled, ok := fit(*procedure[0], defaults, arguments); ok && !slices.ContainsFunc(fits, func(other []string) bool { return slices.Equal(other, filled) }) {
-			fits = append(fits, filled)
-		}
-	}
-	if len(fits) == 1 {
-		return fits[0], err
-	}
-	return arguments, err
-}
-
-// fit gives the arguments to a procedure's parameters. modes has a letter for each: in, out, both or variadic.
-// The last ones may have defaults.
-func fit(modes string, defaults int, arguments []string) (filled []string, ok bool) {
-	for i, mode := range modes {
-		switch {
-		case mode != 'o' && len(arguments) > 0:
-			filled, arguments = append(filled, arguments[0]), arguments[1:]
-		case i >= len(modes)-defaults:
-			return filled, len(arguments) == 0
-		case mode == 'o' || mode == 'b':
-			filled = append(filled, "null")
-		default:
-			return nil, false
-		}
-	}
-	return append(filled, arguments...), len(arguments) == 0 || strings.Contains(modes, "v")
+	return caller.Call(ctx, routine)
 }
 
 // roles finds the columns of the code and the message: by name, or else the first of a fitting type. -1 means none.

@@ -72,7 +72,7 @@ func fill(t *testing.T, site *stepstest.Site, table, format string, random *rand
 	for row := range 120 {
 		values := []string{fmt.Sprint(row)}
 		for _, kind := range roundTripTypes {
-			value := dialect.Literal(randomValue(random, kind, format))
+			value := dialect.Text(randomValue(random, kind, format))
 			switch {
 			case random.IntN(5) == 0:
 				value = "null"

@@ -14,7 +14,6 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -126,8 +125,8 @@ func (w *watermark) condition() string {
 	}
 	dialect, bound := w.db.Dialect(), w.text(w.span.From)
 	if w.parser.Type.Kind != rows.Int {
-		if dialect.Engine == sqltext.SQLite && w.parser.Type.Kind != rows.Date {
-			// SQLite compares text, which may have a T or an offset. admit makes the exact cut.
+		if dialect.TimesAreText && w.parser.Type.Kind != rows.Date {
+			// The text may have a T or an offset, so the query starts a day early, and admit makes the exact cut.
 			bound = w.text(w.span.From - day.Microseconds())[:len(time.DateOnly)]
 		}
 		bound = dialect.Value(bound, w.parser.Type)

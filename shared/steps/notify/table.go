@@ -38,7 +38,7 @@ func query(ctx context.Context, site steps.Site, job jobs.Job) (found table, err
 	if err != nil {
 		return found, err
 	}
-	sql, err := job.Macros.SQL(statement.Text, dialect.Engine, dialect.Literal)
+	sql, err := job.Macros.SQL(statement.Text, dialect.Engine, dialect.Text)
 	if err != nil {
 		return found, err
 	}

@@ -45,7 +45,7 @@ func prepare(job jobs.Job, dialect warehouse.Dialect, text, file, key string) (s
 	prepared := make(script, len(written))
 	for i, one := range written {
 		prepared[i].label = fmt.Sprintf("%s: statement %d (%s)", place(one.Line), i+1, excerpt(one.Text))
-		if prepared[i].sql, err = job.Macros.SQL(one.Text, dialect.Engine, dialect.Literal); err != nil {
+		if prepared[i].sql, err = job.Macros.SQL(one.Text, dialect.Engine, dialect.Text); err != nil {
 			return nil, fmt.Errorf("%s: %w", prepared[i].label, err)
 		}
 	}

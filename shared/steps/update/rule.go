@@ -64,7 +64,7 @@ func compile(ctx context.Context, tx warehouse.Tx, macros calendar.Macros, writt
 		}
 		r.assignments = append(r.assignments, a)
 	}
-	if r.dialect.Engine == sqltext.MySQL {
+	if r.dialect.AssignsInOrder {
 		err = r.putReadersFirst()
 	}
 	return r, err
@@ -84,7 +84,8 @@ func (r *rule) putReadersFirst() error {
 			})
 		})
 		if free < 0 {
-			return fmt.Errorf("%s and other columns are set from each other, which MySQL cannot do in one statement; use an sql step", waiting[0].column.Name)
+			return fmt.Errorf("%s and other columns are set from each other, which %s cannot do in one statement; "+
+				"use an sql step", waiting[0].column.Name, sqltext.EngineNamed(r.dialect.Engine).Title)
 		}
 		r.assignments = append(r.assignments, waiting[free])
 		waiting = slices.Delete(waiting, free, free+1)
@@ -134,7 +135,7 @@ func (r *rule) checkFits(ctx context.Context, tx warehouse.Tx, a assignment) (er
 			return err
 		}
 		misfit, advice = shifted+" <> floor("+shifted+")", fmt.Sprintf("write round(%s, %d)", a.written, t.Scale)
-	case t.Kind == rows.Date && !r.dialect.NoLimits:
+	case t.Kind == rows.Date && !r.dialect.TimesAreText:
 		misfit, advice = value+" <> cast("+value+" as date)", "cast it to a date"
 	case t.Kind == rows.Text && t.Length > 0 && r.dialect.NoLimits:
 		misfit, advice = fmt.Sprintf("length(%s) > %d", value, t.Length), "shorten it"

@@ -14,16 +14,30 @@ import (
 // tableOptions has each server's name for the collation that tells ab, AB and "ab " apart. Each skips the other's.
 const tableOptions = "engine = InnoDB character set utf8mb4 /*!80017 collate utf8mb4_0900_bin */ /*M!100202 collate utf8mb4_nopad_bin */"
 
-// names is the part of Dialect that its own functions need.
-var names = warehouse.Dialect{QuoteMark: "`", Fold: func(name string) string { return name }}
+// names stands apart from Dialect, whose own functions need it.
+var names = warehouse.Naming{QuoteMark: "`", Fold: func(name string) string { return name }, MaxName: 64}
 
 // Dialect is the SQL of MySQL and MariaDB.
 var Dialect = warehouse.Dialect{
-	Engine: sqltext.MySQL, QuoteMark: names.QuoteMark, Fold: names.Fold, MaxName: 64, NoNaN: true, DDLCommits: true,
-	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, TableOptions: tableOptions, FitRow: fitRow,
-	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
-	NotDistinct: "%s <=> %s", NullsLast: "%[1]s is null, %[1]s", Bytewise: bytewise, IndexColumns: indexColumns, CreateScratch: createScratch,
-	NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0", Digest: digest, Merging: merging, Layout: layout,
+	Engine:     sqltext.MySQL,
+	Naming:     names,
+	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
+	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
+	Catalogue: warehouse.Catalogue{
+		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
+		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
+	},
+	DDL: warehouse.DDL{
+		TypeName: typeName, FitRow: fitRow, IndexColumns: indexColumns, TableOptions: tableOptions,
+		CreateScratch: createScratch, InsertFrom: insertFrom,
+	},
+	Traits: warehouse.Traits{
+		DDLCommits: true, NoNaN: true, Coerces: true, AssignsInOrder: true, BareColumns: true,
+		NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0",
+	},
+	Shortcuts: warehouse.Shortcuts{SlowOuterJoins: true, Digest: digest},
+	Merging:   merging,
+	Layout:    layout,
 }
 
 // digest goes by bytes, since columns of different collations cannot be joined as text.
@@ -100,22 +114,6 @@ func typedLiteral(text string, t rows.Type) string {
 		}
 	}
 	return literal(text)
-}
-
-// bytewise puts a digest in place of the end of a long value. The server sorts by only the first 1,024 bytes, and
-// cannot index more than 512 for a subquery.
-func bytewise(expression string, of warehouse.Column) string {
-	const head = 320
-	switch kind := of.Type.Kind; {
-	case kind == rows.Text, kind == rows.Other && !strings.HasPrefix(of.Native, "time"):
-		expression = "convert(convert(" + expression + " using utf8mb4) using binary)"
-	case kind != rows.Bytes:
-		return expression
-	}
-	if 0 < of.Type.Length && of.Type.Length <= head/4 {
-		return expression
-	}
-	return fmt.Sprintf("concat(left(%s, %d), if(length(%[1]s) > %[2]d, unhex(sha2(%[1]s, 256)), _binary ''))", expression, head)
 }
 
 // indexColumns shares the 3,072 bytes of an index among the columns that could be longer.

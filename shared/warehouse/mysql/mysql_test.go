@@ -61,12 +61,20 @@ func expect(t *testing.T, db warehouse.Database, sql, want string) {
 	}
 }
 
+var quirks = warehousetest.Quirks{
+	Endless:  "insert into t select benchmark(100000000000, sha2(rand(), 256))",
+	Upkeep:   "truncate spare",
+	Begin:    "begin",
+	Computed: "b text generated always as (a) stored",
+	Doubler:  "create function doubled(n int) returns int deterministic return 2 * n",
+}
+
 func TestConformance(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) warehouse.Database { return open(t, services.MySQL(t)) })
+	warehousetest.Run(t, quirks, func(t *testing.T) warehouse.Database { return open(t, services.MySQL(t)) })
 }
 
 func TestConformanceWithoutLoadData(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) warehouse.Database { return open(t, services.MySQL(t)+"?local_infile=false") })
+	warehousetest.Run(t, quirks, func(t *testing.T) warehouse.Database { return open(t, services.MySQL(t)+"?local_infile=false") })
 }
 
 func TestEveryTypeIsReadExactly(t *testing.T) {

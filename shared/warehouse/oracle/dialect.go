@@ -15,16 +15,26 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// names is the part of Dialect that its own functions need.
-var names = warehouse.Dialect{Fold: strings.ToUpper}
+// names stands apart from Dialect, whose own functions need it.
+var names = warehouse.Naming{Fold: strings.ToUpper, MaxName: 128}
 
-// Dialect is Oracle's SQL. Text needs no Bytewise, since Weir's sessions compare it by its bytes.
+// Dialect is Oracle's SQL.
 var Dialect = warehouse.Dialect{
-	Engine: sqltext.Oracle, Fold: names.Fold, MaxName: 128, DDLCommits: true, EmptyIsNull: true,
-	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, OwnText: ownText,
-	Cascades: cascades, Children: children, Dependents: dependents, InsertFrom: insertFrom, Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies", PrimaryKey: primaryKey,
-	LimitRows: limitRows, Identical: identical, ScratchPrefix: "ora$ptt_", CreateScratch: createScratch,
-	Layout: layout, Merging: warehouse.Merging{Update: updatePaired, KeyType: keyType, HashJoins: true},
+	Engine:     sqltext.Oracle,
+	Naming:     names,
+	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
+	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
+	Catalogue: warehouse.Catalogue{
+		Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies",
+		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
+	},
+	DDL: warehouse.DDL{
+		TypeName: typeName, OwnText: ownText, ScratchPrefix: "ora$ptt_", CreateScratch: createScratch,
+		InsertFrom: insertFrom,
+	},
+	Traits:  warehouse.Traits{DDLCommits: true, EmptyIsNull: true},
+	Merging: warehouse.Merging{Update: updatePaired, KeyType: keyType, HashJoins: true},
+	Layout:  layout,
 }
 
 const (
@@ -62,10 +72,6 @@ func dependents(table string) string {
 
 func insertFrom(table, columns, query string) string {
 	return fmt.Sprintf("insert into %s (%s) %s", table, columns, query)
-}
-
-func limitRows(query string, n int) string {
-	return fmt.Sprintf("%s fetch first %d rows only", query, n)
 }
 
 // literal joins long text from pieces, as a CLOB. A piece leaves room for a character set that is wider than UTF-8.
@@ -123,14 +129,6 @@ func floatText(f float64, t rows.Type) string {
 		return "Inf"
 	}
 	return strconv.FormatFloat(f, 'g', -1, cmp.Or(t.Bits, 64))
-}
-
-// identical uses DECODE, which takes two NULLs for equal, but cannot take a LOB.
-func identical(a, b string, of warehouse.Column) string {
-	if strings.HasSuffix(cmp.Or(of.Native, typeName(of.Type)), "lob") {
-		return fmt.Sprintf("case when %[1]s is null and %[2]s is null then 0 else nvl(dbms_lob.compare(%[1]s, %[2]s), 1) end = 0", a, b)
-	}
-	return fmt.Sprintf("decode(%s, %s, 1, 0) = 1", a, b)
 }
 
 // createScratch makes a table that cannot have an index. With PRESERVE DEFINITION, it would commit.

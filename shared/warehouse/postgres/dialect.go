@@ -5,23 +5,26 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Dialect is PostgreSQL's SQL.
 var Dialect = warehouse.Dialect{
-	Engine: "postgres", Fold: fold, Literal: literal, TypeName: typeName, MaxName: 63, NoNUL: true,
-	Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey, TakesOdd: true, ParallelInserts: true, Intercepts: intercepts,
-	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'",
-	Bytewise: bytewise, Digest: digest, Merging: merging, Layout: layout,
-}
-
-// bytewise goes by the text of a type such as json, which has no equality, or citext, which has a loose one.
-func bytewise(expression string, of warehouse.Column) string {
-	if of.Type.Kind == rows.Text || of.Type.Kind == rows.Other {
-		return "(" + expression + `)::text collate "C"`
-	}
-	return expression
+	Engine: sqltext.Postgres,
+	Naming: warehouse.Naming{Fold: fold, MaxName: 63},
+	// A quoted constant takes the type of whatever it is compared with or assigned to.
+	Literals:   warehouse.Literals{Text: literal, Typed: func(text string, _ rows.Type) string { return literal(text) }},
+	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
+	Catalogue: warehouse.Catalogue{
+		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
+		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
+	},
+	DDL:       warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'"},
+	Traits:    warehouse.Traits{NoNUL: true},
+	Shortcuts: warehouse.Shortcuts{ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Digest: digest},
+	Merging:   merging,
+	Layout:    layout,
 }
 
 func digest(columns []string) string {

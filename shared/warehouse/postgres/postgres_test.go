@@ -10,8 +10,16 @@ import (
 	"github.com/weir-etl/weir/tests/services"
 )
 
+var quirks = warehousetest.Quirks{
+	Endless:  "insert into t with recursive c(n) as (select 1 union all select n from c) select count(*) from c",
+	Upkeep:   "vacuum",
+	Begin:    "begin",
+	Computed: "b text generated always as (a) stored",
+	Doubler:  "create function doubled(n int) returns int language sql return 2 * n",
+}
+
 func TestConformance(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) warehouse.Database {
+	warehousetest.Run(t, quirks, func(t *testing.T) warehouse.Database {
 		db, err := postgres.Open(t.Context(), services.Postgres(t), "")
 		if err != nil {
 			t.Fatal(err)

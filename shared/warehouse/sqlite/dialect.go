@@ -5,23 +5,34 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
+// names stands apart from Dialect, whose own functions need it.
+var names = warehouse.Naming{Fold: func(name string) string { return name }}
+
 // Dialect is SQLite's SQL.
 var Dialect = warehouse.Dialect{
-	Engine: "sqlite", Fold: func(name string) string { return name }, Literal: literal, TypeName: typeName, NoNaN: true, NoLimits: true,
-	Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
-	Cascades: cascades, Links: links, Children: children, Dependents: dependents, InsertFrom: insertFrom, NotDistinct: "%s is %s", Bytewise: bytewise, TypedLiteral: typedLiteral,
-	Digest: digest, Merging: merging, Layout: layout,
+	Engine:     sqltext.SQLite,
+	Naming:     names,
+	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
+	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
+	Catalogue: warehouse.Catalogue{
+		Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
+		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
+	},
+	DDL: warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom},
+	Traits: warehouse.Traits{
+		NoNaN: true, NoLimits: true, TimesAreText: true, NumberDigits: exactDigits, BareColumns: true,
+	},
+	Shortcuts: warehouse.Shortcuts{Digest: digest, Unlisted: unlisted},
+	Merging:   merging,
+	Layout:    layout,
 }
 
-func bytewise(expression string, of warehouse.Column) string {
-	if of.Type.Kind == rows.Text || of.Type.Kind == rows.Other {
-		return "(" + expression + ") collate binary"
-	}
-	return expression
-}
+// anyCase reads a name for the catalogue, in which letter case does not count.
+var anyCase = warehouse.Naming{Fold: strings.ToLower}
 
 func cascades(table warehouse.Table) string { return "select name " + cascading(table) }
 
@@ -39,12 +50,12 @@ func cascading(table warehouse.Table) string {
 
 func children(table string) string {
 	return fmt.Sprintf(`select name from sqlite_schema, pragma_foreign_key_list(name) as k
-		where type = 'table' and k."table" = %s collate nocase and name <> k."table" collate nocase`, literal(warehouse.Dialect{Fold: strings.ToLower}.Bare(table)))
+		where type = 'table' and k."table" = %s collate nocase and name <> k."table" collate nocase`, literal(anyCase.Bare(table)))
 }
 
 // dependents goes by the table's name as a word in their SQL, since SQLite records no more.
 func dependents(table string) string {
-	name := literal(warehouse.Dialect{Fold: strings.ToLower}.Bare(table))
+	name := literal(anyCase.Bare(table))
 	return fmt.Sprintf(`select name from sqlite_schema where tbl_name <> %[1]s collate nocase
 		and (type <> 'table' and lower(sql || ' ') glob '*[^a-z0-9_]' || lower(%[1]s) || '[^a-z0-9_]*'
 			or exists (select 1 from pragma_foreign_key_list(name) where "table" = %[1]s collate nocase))`, name)

@@ -10,8 +10,11 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// Exact implements warehouse.Inexact. For a column that it knows to hold decimals, the query may also use
-// weir_decimal_sum, weir_min and weir_max.
+// Extreme implements warehouse.Inexact. SQLite's own min and max would compare wide decimals as text.
+func (*session) Extreme(function string) string { return "weir_" + function }
+
+// Exact implements warehouse.Inexact. It also defines weir_decimal_sum, weir_min and weir_max, which Extreme and the
+// dialect's Aggregate use.
 func (s *session) Exact(query string) (string, error) {
 	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
 	var err error

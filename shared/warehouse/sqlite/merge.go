@@ -20,8 +20,8 @@ func updatePaired(p warehouse.Pairing, set []warehouse.Field) string {
 func deletePaired(p warehouse.Pairing) string {
 	var loose, exact []string
 	for _, column := range p.Key {
-		name := "t." + warehouse.Dialect{}.Quote(column.Name)
-		loose, exact = append(loose, name), append(exact, bytewise(name, column))
+		name := "t." + names.Quote(column.Name)
+		loose, exact = append(loose, name), append(exact, comparison{}.Exactly(name, column))
 	}
 	among := func(key []string) string {
 		return fmt.Sprintf("(%s) in (select %s from %s)", strings.Join(key, ", "), strings.Join(loose, ", "), p.From())

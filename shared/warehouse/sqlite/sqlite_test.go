@@ -8,8 +8,15 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/warehousetest"
 )
 
+var quirks = warehousetest.Quirks{
+	Endless:  "insert into t with recursive c(n) as (select 1 union all select n from c) select count(*) from c",
+	Upkeep:   "vacuum",
+	Begin:    "begin",
+	Computed: "b text generated always as (a) stored",
+}
+
 func TestConformance(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) warehouse.Database {
+	warehousetest.Run(t, quirks, func(t *testing.T) warehouse.Database {
 		db, err := sqlite.Open(t.Context(), "sqlite:new/dw.db", t.TempDir())
 		if err != nil {
 			t.Fatal(err)

@@ -9,8 +9,17 @@ import (
 	"github.com/weir-etl/weir/tests/services/vendors"
 )
 
+var quirks = warehousetest.Quirks{
+	Endless:      "insert into t values (1); waitfor delay '01:00'",
+	Upkeep:       "truncate table spare",
+	Begin:        "begin transaction",
+	Computed:     "b as a",
+	Doubler:      "create function doubled(@n int) returns int as begin return 2 * @n end",
+	LateSnapshot: true, UnnamedRow: true, FailureEndsTransaction: true,
+}
+
 func TestConformance(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) warehouse.Database {
+	warehousetest.Run(t, quirks, func(t *testing.T) warehouse.Database {
 		db, err := sqlserver.Open(t.Context(), vendors.SQLServer(t), "")
 		if err != nil {
 			t.Fatal(err)

@@ -13,18 +13,26 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// names is the part of Dialect that its own functions need.
-var names = warehouse.Dialect{Fold: func(name string) string { return name }, Brackets: true}
+// names stands apart from Dialect, whose own functions need it.
+var names = warehouse.Naming{Fold: func(name string) string { return name }, Brackets: true, MaxName: 128}
 
 // Dialect is SQL Server's SQL.
 var Dialect = warehouse.Dialect{
-	Engine: sqltext.SQLServer, Fold: names.Fold, Brackets: true, MaxName: 128, NoNaN: true,
-	Literal: literal, TypedLiteral: typedLiteral, TypeName: typeName, OwnText: ownText,
-	Cascades: cascades, Children: children, Dependents: dependents, InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
-	Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules", PrimaryKey: primaryKey,
-	LimitRows: limitRows, Bytewise: bytewise, NotDistinct: "exists (select %s intersect select %s)",
-	NullsLast: "case when %[1]s is null then 1 else 0 end, %[1]s", ScratchPrefix: "#", CreateScratch: createScratch,
-	Layout: layout, Merging: warehouse.Merging{Update: updatePaired, Delete: deletePaired, KeyType: keyType, HashJoins: true},
+	Engine:     sqltext.SQLServer,
+	Naming:     names,
+	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
+	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
+	Catalogue: warehouse.Catalogue{
+		Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules",
+		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
+	},
+	DDL: warehouse.DDL{
+		TypeName: typeName, OwnText: ownText, ScratchPrefix: "#", CreateScratch: createScratch,
+		InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
+	},
+	Traits:  warehouse.Traits{NoNaN: true},
+	Merging: warehouse.Merging{Update: updatePaired, Delete: deletePaired, KeyType: keyType, HashJoins: true},
+	Layout:  layout,
 }
 
 const tablesQuery = `select case when schema_id = schema_id() then '' else schema_name(schema_id) end, name, case type when 'V' then 1 else 0 end
@@ -120,24 +128,6 @@ func timeLiteral(instant time.Time, t rows.Type) string {
 		return literal(text)
 	}
 	return "cast(" + literal(text) + " as datetime2)"
-}
-
-// exactCollation tells all characters apart, though not trailing spaces.
-const exactCollation = "Latin1_General_100_BIN2"
-
-// bytewise adds a last character, since the server pads the shorter of two values before it compares them.
-func bytewise(expression string, of warehouse.Column) string {
-	switch base := baseType(of); {
-	case base == "char", base == "nchar":
-		// The padding is no part of the value.
-		expression = "rtrim(" + expression + ")"
-		fallthrough
-	case of.Type.Kind == rows.Text, base == "xml":
-		return "(cast(" + expression + " as nvarchar(max)) collate " + exactCollation + " + nchar(0))"
-	case of.Type.Kind == rows.Bytes:
-		return "(cast(" + expression + " as varbinary(max)) + 0x01)"
-	}
-	return expression
 }
 
 // createScratch makes no index, which long text could not be in.

@@ -81,7 +81,7 @@ func (tx transaction) checkCodePages(ctx context.Context, columns []warehouse.Co
 		}
 		name := Dialect.Quote(column.Name)
 		stored := fmt.Sprintf("cast(%s collate %s as varchar(max))", name, collation)
-		changed, err := tx.Texts(ctx, fmt.Sprintf("select top (1) %s from %s where %s <> %s", name, relayTable, bytewise(name, column), bytewise(stored, column)))
+		changed, err := tx.Texts(ctx, fmt.Sprintf("select top (1) %s from %s where %s <> %s", name, relayTable, Dialect.Exactly(name, column), Dialect.Exactly(stored, column)))
 		if err != nil {
 			return err
 		}

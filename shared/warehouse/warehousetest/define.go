@@ -113,20 +113,3 @@ func ownTables(s suite) {
 	}
 	s.expect("select name, n, note from weir_books order by n", "A|2|"+long+"; a|3|"+long)
 }
-
-// exactEquality is on a column with the database's default collation.
-func exactEquality(s suite) {
-	d := s.db.Dialect()
-	s.define("create table t (k varchar(2000))")
-	long := strings.Repeat("x", 1500)
-	for _, value := range []string{d.Text("ab"), d.Text("AB"), d.Text("ab "), d.Text(long + "a"), d.Text(long + "b"), "null"} {
-		s.must(s.transact("insert into t values (" + value + ")"))
-	}
-	k := s.describe("t").Columns[0]
-	s.expect("select count(*) from t a join t b on "+d.Equal("a.k", "b.k", k), "5")
-	s.expect("select count(*) from t a cross join t b where "+d.Same("a.k", "b.k", k), "6")
-	s.expect("select count(*) from t a cross join t b where not "+d.Same("a.k", "b.k", k), "30")
-	s.expect("select count(*) from (select count(*) as n from t group by "+d.Exactly("k", k)+") grouped", "6")
-	s.expect("select max(n) from (select row_number() over (partition by "+d.Exactly("k", k)+" order by k) as n from t) numbered", "1")
-	s.expect("select count(*) from ("+d.Limit("select k from t order by k", 2)+") limited", "2")
-}

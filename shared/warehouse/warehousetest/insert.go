@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -70,7 +69,7 @@ func describe(s suite) {
 			s.Errorf("%s came back as %+v", types[i], column)
 		}
 	}
-	s.define("create table u (a varchar(4) default 'x' not null, " + s.quirks().computed + ")")
+	s.define("create table u (a varchar(4) default 'x' not null, " + s.quirks.Computed + ")")
 	s.must(s.db.Read(s.Context(), func(reader warehouse.Reader) error {
 		if _, err := reader.Describe(s.Context(), "missing"); !errors.Is(err, warehouse.ErrNoTable) {
 			s.Errorf("a missing table gave %v", err)
@@ -128,8 +127,7 @@ func decimals(s suite) {
 			}
 			total.Add(&total, exact)
 			cells, want = append(cells, strconv.Itoa(id), written), append(want, exact.FloatString(scale))
-			if s.db.Dialect().Engine == sqltext.Oracle && table.Columns[1].Type.Kind == rows.Decimal {
-				// A NUMBER keeps no zeros at its end.
+			if s.quirks.TrimsDecimals && table.Columns[1].Type.Kind == rows.Decimal {
 				places, _ := exact.FloatPrec()
 				want[id] = exact.FloatString(places)
 			}
@@ -154,7 +152,7 @@ func refusedRow(s suite) {
 		cells[i] = strconv.Itoa(i % 700)
 	}
 	err := s.insert(warehouse.Insertion{Table: table.SQL, Columns: table.Columns}, cells...)
-	if refused, ok := errors.AsType[*warehouse.RowError](err); err == nil || !s.quirks().unnamedRow && (!ok || refused.Row != 700) {
+	if refused, ok := errors.AsType[*warehouse.RowError](err); err == nil || !s.quirks.UnnamedRow && (!ok || refused.Row != 700) {
 		s.Errorf("got %#v", err)
 	}
 	s.expect("select count(*) from t", "0")

@@ -3,7 +3,6 @@ package warehousetest
 import (
 	"errors"
 
-	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -16,8 +15,7 @@ func inspection(s suite) {
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into t values (1)"))
 			s.must(tx.Inspect(s.Context(), func(reader warehouse.Reader) error {
 				statements := []string{"insert into t values (2)", "delete from t", "commit", "drop view v"}
-				// On SQL Server a failed query takes the transaction with it.
-				if s.db.Dialect().Engine != sqltext.SQLServer {
+				if !s.quirks.FailureEndsTransaction {
 					statements = append(statements, "select nothing from t")
 				}
 				for _, sql := range statements {

@@ -2,7 +2,6 @@
 package warehousetest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,31 +12,62 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/tests/skip"
 )
 
+// Quirks is what the suite must be told of an engine: the statements for which there is no portable SQL, and the ways in
+// which the engine may differ without any step having to know.
+type Quirks struct {
+	// Endless inserts into t (n), and takes far longer than any test.
+	Endless string
+	// Upkeep is a statement that cannot run in a transaction. It may name the table spare.
+	Upkeep string
+	// Begin starts a transaction. It is empty if a session cannot.
+	Begin string
+	// Computed defines a column b that is always computed from the column a.
+	Computed string
+	// Doubler creates a function doubled, which takes an integer and returns twice that. It is empty if there are none.
+	Doubler string
+	// LateSnapshot is set if a snapshot of a new table dates from its first query.
+	LateSnapshot bool
+	// UnnamedRow is set if a refused insert does not say which row was at fault.
+	UnnamedRow bool
+	// FailureEndsTransaction is set if a query that fails under Tx.Inspect takes the transaction with it.
+	FailureEndsTransaction bool
+	// TrimsDecimals is set if a decimal keeps no zeros at its end.
+	TrimsDecimals bool
+	// Incomparable, if set, is a column type on which = does not work.
+	Incomparable string
+}
+
+var cases = map[string]func(suite){
+	"transactions": transactions, "snapshots": snapshots, "sessions": sessions, "locks": locks,
+	"cancellation": cancellation, "inspection": inspection,
+	"names and text": namesAndText, "describe": describe, "views": views, "catalogue": catalogue,
+	"insert": insert, "decimals": decimals, "refused row": refusedRow, "extremes": extremes,
+	"create and drop": createAndDrop, "scratch tables": scratchTables, "own tables": ownTables, "merging": merging,
+	"complete dialect": completeDialect, "syntax": syntax, "parameters": parameters, "routines": routines,
+	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
+	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits,
+}
+
 // Run tests an engine. open returns an empty database.
-func Run(t *testing.T, open func(*testing.T) warehouse.Database) {
-	for name, test := range map[string]func(suite){
-		"transactions": transactions, "snapshots": snapshots, "sessions": sessions, "locks": locks, "cancellation": cancellation,
-		"names and text": namesAndText, "describe": describe, "insert": insert, "decimals": decimals, "refused row": refusedRow,
-		"create and drop": createAndDrop, "scratch tables": scratchTables, "own tables": ownTables, "exact equality": exactEquality, "extremes": extremes,
-		"inspection": inspection, "views": views,
-	} {
+func Run(t *testing.T, quirks Quirks, open func(*testing.T) warehouse.Database) {
+	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := open(t)
 			defer db.Close()
-			test(suite{t, db})
+			test(suite{t, db, quirks})
 		})
 	}
 }
 
 type suite struct {
 	*testing.T
-	db warehouse.Database
+	db     warehouse.Database
+	quirks Quirks
 }
 
 func (s suite) must(err error) {
@@ -71,39 +101,6 @@ func (s suite) describe(name string) (table warehouse.Table) {
 		return err
 	}))
 	return table
-}
-
-// quirks are the statements for which there is no portable SQL.
-type quirks struct {
-	// endless inserts into t, and takes far longer than any test. upkeep cannot run in a transaction. begin starts one.
-	endless, upkeep, begin string
-	// computed defines a column b that is always a.
-	computed string
-	// lateSnapshot is set if a snapshot of a new table dates from its first query; unnamedRow, if a refusal does not say of which row.
-	lateSnapshot, unnamedRow bool
-}
-
-var quirksOf = map[string]quirks{
-	sqltext.MySQL: {
-		endless: "insert into t select benchmark(100000000000, sha2(rand(), 256))", upkeep: "truncate spare", begin: "begin",
-		computed: "b text generated always as (a) stored",
-	},
-	sqltext.SQLServer: {
-		endless: "insert into t values (1); waitfor delay '01:00'", upkeep: "truncate table spare", begin: "begin transaction",
-		computed: "b as a", lateSnapshot: true, unnamedRow: true,
-	},
-	// A session cannot begin a transaction here.
-	sqltext.Oracle: {
-		endless: "begin insert into t values (1); dbms_session.sleep(3600); end;", upkeep: "truncate table spare",
-		computed: "b varchar2(4) generated always as (upper(a))", lateSnapshot: true,
-	},
-}
-
-func (s suite) quirks() quirks {
-	return cmp.Or(quirksOf[s.db.Dialect().Engine], quirks{
-		endless: "insert into t with recursive c(n) as (select 1 union all select n from c) select count(*) from c", upkeep: "vacuum", begin: "begin",
-		computed: "b text generated always as (a) stored",
-	})
 }
 
 // text has "|" between values and "; " between rows.
@@ -161,7 +158,7 @@ func transactions(s suite) {
 func snapshots(s suite) {
 	s.define("create table t (n integer)", "insert into t values (1)")
 	s.must(s.db.Read(s.Context(), func(reader warehouse.Reader) error {
-		if s.quirks().lateSnapshot {
+		if s.quirks.LateSnapshot {
 			s.text(reader, "select n from t")
 		}
 		s.must(s.transact("update t set n = 2"))
@@ -179,13 +176,13 @@ func snapshots(s suite) {
 }
 
 func sessions(s suite) {
-	if s.quirks().begin == "" {
+	if s.quirks.Begin == "" {
 		skip.Inapplicable(s, "every statement of a session commits")
 	}
 	var counts []int64
 	s.define("create table spare (n integer)")
 	err := s.db.Session(s.Context(), nil, func(w warehouse.Writer) error {
-		for _, sql := range []string{"create table t (n integer)", "insert into t values (1), (2)", s.quirks().upkeep, s.quirks().begin, "delete from t"} {
+		for _, sql := range []string{"create table t (n integer)", "insert into t values (1), (2)", s.quirks.Upkeep, s.quirks.Begin, "delete from t"} {
 			n, err := w.Exec(s.Context(), sql)
 			s.must(err)
 			counts = append(counts, n)
@@ -222,7 +219,7 @@ func cancellation(s suite) {
 	ctx, cancel := context.WithTimeoutCause(s.Context(), 200*time.Millisecond, cause)
 	defer cancel()
 	err := s.db.Transact(ctx, nil, func(tx warehouse.Tx) error {
-		_, err := tx.Exec(ctx, s.quirks().endless)
+		_, err := tx.Exec(ctx, s.quirks.Endless)
 		return err
 	})
 	if !errors.Is(err, cause) {

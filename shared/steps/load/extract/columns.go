@@ -111,7 +111,7 @@ func withNative(column warehouse.Column, d warehouse.Dialect) warehouse.Column {
 }
 
 func (s *Source) sameEngine() bool {
-	return s.relation.dialect.Engine == s.target.Database().Dialect().Engine
+	return s.relation.dialect.SameEngine(s.target.Database().Dialect())
 }
 
 func (s *Source) selection() convert.Selection {

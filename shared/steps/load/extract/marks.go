@@ -57,8 +57,8 @@ func (s *Source) newMarker() (m marker, err error) {
 			return m, fmt.Errorf("%s is a number, so overlap needs a number, not %s", name, s.step.Incremental.Overlap)
 		}
 		return m, nil
-	case t.Kind.Temporal() || s.relation.dialect.NoLimits && t.Kind <= rows.Text:
-		m.loose = s.relation.dialect.NoLimits
+	case t.Kind.Temporal() || s.relation.dialect.TimesAreText && t.Kind <= rows.Text:
+		m.loose = s.relation.dialect.TimesAreText
 		m.parser, _ = rows.NewParser(rows.Type{Kind: rows.TimestampTZ}, rows.Notation{})
 		length, err := calendar.ParseLength(cmp.Or(s.step.Incremental.Overlap, spec.DefaultOverlap))
 		if err != nil {

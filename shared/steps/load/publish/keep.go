@@ -267,7 +267,7 @@ func (e *expiry) before(name string, t rows.Type) (string, error) {
 		return "", fmt.Errorf("the start of %s %w", e.first.Name, err)
 	}
 	condition := name + " < " + e.dialect.Value(string(horizon.AppendText(nil, t)), t)
-	if e.dialect.NoLimits {
+	if e.dialect.TimesAreText {
 		// The column may hold anything there, and a number or 31/12/2030 could sort before a date.
 		condition += " and " + name + " like '____-__-__%'"
 	}

@@ -156,7 +156,7 @@ func (m *merge) ordering(winner spec.Winner) string {
 	value := name
 	if column.Type.Kind == rows.Text {
 		value = m.dialect.Exactly(name, column)
-	} else if column.Type.Kind == rows.Decimal && m.dialect.NoLimits {
+	} else if column.Type.Kind == rows.Decimal && m.dialect.NumberDigits > 0 {
 		// A wide decimal is text there.
 		value = "cast(" + name + " as numeric)"
 	}

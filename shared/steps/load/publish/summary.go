@@ -34,8 +34,10 @@ type summary struct {
 const (
 	rowsColumn   = "weir_rows"
 	detailColumn = "weir_detail"
-	// sumDigits is the least precision of a sum. On SQLite, that of a decimal of up to moneyDigits stays a number.
-	sumDigits, moneyDigits, realDigits = 38, 12, 15
+	// sumDigits is the least precision of a sum.
+	sumDigits = 38
+	// moneyDigits is the widest decimal whose sum stays a number, on an engine that keeps wide decimals as text.
+	moneyDigits = 12
 )
 
 // mergeSummary brings the summary into line with the load. It also takes the load out of one that it no longer has.
@@ -147,8 +149,8 @@ func (s *summary) design() {
 			t = s.shape.Columns[m.column].Declared
 			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision), Scale: t.Scale})
 			value = part
-			if s.dialect.NoLimits && t.Precision <= moneyDigits {
-				value = s.column("", rows.Type{Kind: rows.Decimal, Precision: realDigits, Scale: t.Scale})
+			if s.dialect.NumberDigits > 0 && t.Precision <= moneyDigits {
+				value = s.column("", rows.Type{Kind: rows.Decimal, Precision: s.dialect.NumberDigits, Scale: t.Scale})
 			}
 		}
 		value.Name = s.dialect.Stored(m.Name)
@@ -158,9 +160,9 @@ func (s *summary) design() {
 }
 
 func (s *summary) aggregate(function string, of warehouse.Column) string {
-	if _, inexact := s.tx.(warehouse.Inexact); inexact && of.Type.Kind == rows.Decimal && (function == "min" || function == "max") {
-		// A wide decimal is text there.
-		function = "weir_" + function
+	inexact, ok := s.tx.(warehouse.Inexact)
+	if ok && of.Type.Kind == rows.Decimal && (function == "min" || function == "max") {
+		function = inexact.Extreme(function)
 	}
 	return function + "(" + s.dialect.Quote(of.Name) + ")"
 }
