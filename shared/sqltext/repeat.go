@@ -237,7 +237,7 @@ func (s *tableScanner) namesOwnColumn(i int, write Mention, inQuery bool) bool {
 	switch kind := s.tokens[i].Kind; {
 	case kind != Word && kind != QuotedName, s.is(i+1, "( ."), s.is(i-1, "(") && s.is(i-2, "values"):
 		return false
-	case s.is(i-1, "."):
+	case i >= 2 && s.is(i-1, "."):
 		owner := Folded(s.tokens[i-2].Text)
 		return owner == write.Alias || owner == bareName(write.Table) || inQuery && s.reads(write.Table)
 	}
