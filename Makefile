@@ -2,13 +2,21 @@ export CGO_ENABLED ?= 0
 # Every build, vet and test then shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 PREFIX ?= $(HOME)/.local
-# The AWS suite builds the CDK, which is too slow to build again for the race detector.
-LOCAL_PACKAGES = ./examples/... ./functions/... ./scripts/... ./shared/... ./statemachines/... ./tests/scenarios/... ./tests/browser/... ./tests/faults/...
-# A history does one thing at a time, so it has no race to find, and its time goes to SQLite, which the detector slows most.
-TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) go test -count=1 $(if $(RACE),-race) $(LOCAL_PACKAGES) && go test -count=1 ./tests/histories
-TEST_AWS = go test -count=1 -timeout=15m ./tests/aws/...
+GO_TEST = go test -count=1
+# $(call packages,A|B) lists every package other than infra and the folders tests/A and tests/B.
+packages = $$(go list ./... | grep -Ev "/(infra|tests/($(1)))(/|$$)")
+# Two suites go without the race detector. The AWS suite builds the CDK, which is too slow to build again. A history
+# does one thing at a time, and its time goes to SQLite, which the detector slows most.
+TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(if $(RACE),-race) $(call packages,aws|histories) && \
+	$(GO_TEST) ./tests/histories && { [ -z "$$WEIR_TEST_MARIADB" ] || { $(TEST_MARIADB); }; }
+# This repeats the tests of MySQL, and passes over the cases that are named after another database.
+TEST_MARIADB = echo On MariaDB: && WEIR_TEST_MYSQL=$$WEIR_TEST_MARIADB \
+	$(GO_TEST) -skip "/^(sqlite|postgres)$$" ./shared/warehouse/... ./shared/steps/...
+TEST_AWS = $(GO_TEST) -timeout=15m ./tests/aws/...
+QUICK_SCENARIOS = approve|bad_rows|hold|merging|publish|send_back
 
-.PHONY: help build demo install dist test test-local test-browser test-mariadb test-aws test-localstack lint pictures synth bench bench-aws soak
+.PHONY: help build demo install dist quick test test-local test-browser test-mariadb test-aws test-localstack fuzz
+.PHONY: lint pictures synth bench bench-aws soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,17 +35,22 @@ install: build ## Copy weir to PREFIX/bin (default: ~/.local/bin)
 dist: ## Build archives for Linux and macOS, with checksums, in dist
 	@scripts/dist.sh
 
+quick: ## Test every package and a few scenarios on SQLite, with no server, in under a minute
+	@env -u WEIR_TEST_POSTGRES -u WEIR_TEST_MYSQL -u WEIR_TEST_MARIADB scripts/with-tools.sh none sh -c \
+		'$(GO_TEST) -vet=off $(call packages,aws|browser|faults|histories|scenarios) && \
+		$(GO_TEST) -vet=off ./tests/scenarios -run "TestSQLite/^($(QUICK_SCENARIOS))$$"'
+
 test: ## Run every suite that this machine can, and name the others (RACE=1 adds the race detector)
-	@scripts/with-tools.sh postgres,mysql,files,browser,aws sh -c '$(TEST_LOCAL) && $(TEST_AWS)'
+	@scripts/with-tools.sh postgres,mysql,mariadb,files,browser,aws sh -c '$(TEST_LOCAL) && $(TEST_AWS)'
 
 test-local: ## Run all but the AWS suite
-	@scripts/with-tools.sh postgres,mysql,files,browser sh -c '$(TEST_LOCAL)'
+	@scripts/with-tools.sh postgres,mysql,mariadb,files,browser sh -c '$(TEST_LOCAL)'
 
 test-browser: ## Drive the console in Chromium (WEIR_SCREENSHOTS=/a/folder saves pictures of every page)
 	@scripts/with-tools.sh browser go test -count=1 ./tests/browser/...
 
 test-mariadb: ## Run the MySQL tests on MariaDB
-	@scripts/with-tools.sh postgres,files,mariadb go test -count=1 ./shared/warehouse/... ./shared/steps/...
+	@scripts/with-tools.sh postgres,files,mariadb sh -c '$(TEST_MARIADB)'
 
 test-aws: ## Deploy the stack on an emulator, and run the AWS suite on it
 	@scripts/with-tools.sh postgres,files,aws $(TEST_AWS)
@@ -46,6 +59,9 @@ test-localstack: ## Run the AWS suite on LocalStack, which needs Docker
 	docker compose -f tests/compose.yaml up --detach --wait
 	AWS_ENDPOINT_URL=http://127.0.0.1:4566 WEIR_TEST_POSTGRES=postgres://postgres@localhost.localstack.cloud:54329/postgres \
 		$(MAKE) test-aws; status=$$?; docker compose -f tests/compose.yaml down; exit $$status
+
+fuzz: ## Fuzz every target for EACH seconds (default: 10); ONLY=Split picks those that match a pattern
+	@scripts/fuzz.sh all $(or $(EACH),10) '$(ONLY)'
 
 soak: ## Play HISTORIES histories (default: 10000) and strike each runtime with FAULTS faults (default: 1000), for hours; SEED repeats one, and ON=histories, faults or aws picks a suite
 	@HISTORIES=$(or $(HISTORIES),10000) FAULTS=$(or $(FAULTS),1000) SEED=$(SEED) scripts/with-tools.sh postgres,mysql,files,aws \

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs a command with the programs and servers that it needs, and then names the test suites that had to be skipped.
-# Usage: scripts/with-tools.sh postgres,mysql,mariadb,files,browser,aws,cdk,lint COMMAND...
+# Usage: scripts/with-tools.sh none|postgres,mysql,mariadb,files,browser,aws,cdk,lint COMMAND...
 # A program comes from PATH, or else from conda-forge by way of micromamba, into .tools. Chromium and MariaDB, which
 # conda-forge lacks, come from Debian. Given mariadb without mysql, the MySQL tests run on MariaDB.
 set -eu

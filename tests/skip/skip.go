@@ -38,22 +38,6 @@ func Inapplicable(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// Slow skips a test under go test -short, which make quick passes and CI does not.
-func Slow(t testing.TB) {
-	t.Helper()
-	if testing.Short() {
-		Missing(t, "slow tests", "run make test, or go test without -short")
-	}
-}
-
-// Scale returns how many random cases a test should try: fewer under go test -short.
-func Scale(usual, short int) int {
-	if testing.Short() {
-		return short
-	}
-	return usual
-}
-
 func record(t testing.TB, kind, line string) {
 	t.Helper()
 	path := os.Getenv("WEIR_TEST_SKIPS")
