@@ -10,16 +10,16 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
@@ -159,30 +159,35 @@ func (a *app) show(result any, plain func()) error {
 	return encoder.Encode(result)
 }
 
-// commandLine writes a command to suggest, with the flags that lead it to the same state.
-func (a *app) commandLine(words ...string) string {
-	line := []string{"weir"}
-	for _, flag := range [][3]string{{"-C", a.dir, "."}, {"--env", a.env, ""}, {"--url", a.url, ""}} {
-		if flag[1] != flag[2] {
-			line = append(line, flag[0], flag[1])
-		}
+// flags lead a suggested command to the same project, environment and server as this one.
+func (a *app) flags() (flags commands.Flags) {
+	if a.dir != "." {
+		flags.Before = append(flags.Before, "-C", a.dir)
 	}
-	line = append(line, words...)
-	for i, word := range line {
-		line[i] = calendar.ShellWord(word)
+	if a.env != "" {
+		flags.Before = append(flags.Before, "--env", a.env)
 	}
-	return strings.Join(line, " ")
+	if a.url != "" {
+		flags.Before = append(flags.Before, "--url", a.url)
+	}
+	return flags
+}
+
+func (a *app) commandLine(words ...string) string { return a.flags().Line(words...) }
+
+// word puts a command in the place of each action that a text names.
+func (a *app) word(text string, next []advice.Action) string {
+	return a.flags().Word(advice.Message{Text: text, Next: next})
+}
+
+func (a *app) printRemarks(to *screen.Screen, remarks advice.Remarks) {
+	for _, notice := range remarks.Notices {
+		to.Print(screen.Yellow, "%s", a.word(notice, remarks.Next))
+	}
 }
 
 func (a *app) runLine(id jobs.RunID) string {
-	return a.commandLine("run", id.Group, "--cycle", id.Cycle)
-}
-
-var suggestion = regexp.MustCompile(`(: |with )weir (rerun|rollback|stop|run|backfill|adopt|status|evidence) (\S+)( --env \S+)?`)
-
-// withOwnFlags makes the commands that the engine suggests act on the same project, environment and server as this one.
-func (a *app) withOwnFlags(message string) string {
-	return suggestion.ReplaceAllString(message, "${1}"+strings.ReplaceAll(a.commandLine(), "$", "$$")+" $2 $3")
+	return a.flags().For(advice.Run(id.String()))
 }
 
 // sayWhoCarriesOn follows a command that has recorded a change.

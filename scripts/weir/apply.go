@@ -57,7 +57,7 @@ func (a *app) offer() (request engine.ApplyRequest, err error) {
 func (a *app) applyIfEmbedded(ctx context.Context, s *session) error {
 	applied, err := a.offerIfEmbedded(ctx, s, false)
 	if applied.Withheld != "" {
-		a.err.Print(screen.Yellow, "Your changes are not in use, and version %s stays: %s", applied.Version, applied.Withheld)
+		a.err.Print(screen.Yellow, "Your changes are not in use, and version %s stays: %s", applied.Version, a.word(applied.Withheld, applied.Next))
 	} else if len(applied.Unseen) > 0 {
 		a.err.Print(screen.Plain, "Edits made in the console are in use. To write them to the files: %s", a.commandLine("pull"))
 	}

@@ -89,9 +89,7 @@ func (b *backfill) run(ctx context.Context, s *session, watch *watch) error {
 	if err != nil {
 		return err
 	}
-	for _, notice := range plan.Notices {
-		b.err.Print(screen.Yellow, "%s", notice)
-	}
+	b.printRemarks(b.err, plan.Remarks)
 	progress, err := b.follow(ctx, s, watch, plan)
 	switch {
 	case ctx.Err() != nil:
@@ -100,7 +98,7 @@ func (b *backfill) run(ctx context.Context, s *session, watch *watch) error {
 	case err != nil:
 		return err
 	case progress.Ended != "":
-		return errors.New("the backfill has ended: " + progress.Ended)
+		return errors.New("the backfill has ended: " + b.word(progress.Ended, progress.Advice))
 	}
 	return b.report(s, len(plan.Cycles))
 }

@@ -75,13 +75,13 @@ func (a *app) printDecided(ctx context.Context, s *session, id jobs.StepID, deci
 	if !decided.DryRun {
 		a.out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(), actorName(decided.Actor), decided.Evidence[:shortDigest])
 	}
-	printRedo(a.out, decided.Redo, decided.DryRun)
+	a.printRedo(a.out, decided.Redo, decided.DryRun)
 	switch {
 	case decided.DryRun:
 	case decided.Missing > 0:
 		a.out.Print(screen.Yellow, "The gate still waits for %s.", steps.Count(int64(decided.Missing), "more approval"))
 	case decided.Choice == engine.ChoiceReject:
-		a.err.Print(screen.Plain, "Nothing after it will run. Once the data is put right: %s", a.commandLine("rerun", id.RunID.String()))
+		a.err.Print(screen.Plain, "Nothing after it will run. Once the data is put right: %s", a.rerunThrough(id.RunID.String(), ""))
 	case len(decided.Redo) > 0:
 		a.sayWhoCarriesOn(s, runsOf(decided.Redo)...)
 	default:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +55,10 @@ func (a *app) evidenceCommand() *cobra.Command {
 				return a.show(found, func() { a.out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output) })
 			}
 			return a.show(found, func() {
+				document.Reasons = slices.Clone(document.Reasons)
+				for i, reason := range document.Reasons {
+					document.Reasons[i] = a.word(reason, found.Next)
+				}
 				printDocument(a.out, document, all)
 				if found.Current && found.Status == engine.Waiting {
 					a.offerDecisions(a.out, id, run, "--evidence", found.Digest[:shortDigest])

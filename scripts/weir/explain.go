@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -13,18 +14,17 @@ import (
 
 // explain says how a run stands, why, and what to type next.
 func (a *app) explain(to *screen.Screen, s *session, id jobs.RunID, status engine.RunStatus) {
+	reason := a.word(status.Reason, status.Next)
 	if status.Rollback != "" && status.Status != engine.Running {
-		to.Print(screen.Red, "The rollback is unfinished: %s\n  Finish it:  %s\n  Give it up: %s", status.Reason,
+		to.Print(screen.Red, "The rollback is unfinished: %s\n  Finish it:  %s\n  Give it up: %s", reason,
 			a.commandLine("rollback", status.Rollback), a.commandLine("stop", id.String()))
 		return
 	}
-	for _, notice := range status.Notices {
-		to.Print(screen.Yellow, "%s", notice)
-	}
+	a.printRemarks(to, status.Remarks)
 	if len(status.ChangedSince) > 0 {
 		first := jobs.RunID{Group: id.Group, Cycle: status.ChangedSince[0]}
 		to.Print(screen.Yellow, "An earlier cycle has changed since this run began: %s. To redo those that follow it: %s",
-			strings.Join(status.ChangedSince, ", "), a.commandLine("rerun", first.String(), "--through", cmp.Or(status.Through, id.Cycle)))
+			strings.Join(status.ChangedSince, ", "), a.rerunThrough(first.String(), cmp.Or(status.Through, id.Cycle)))
 	}
 	for _, step := range status.Steps {
 		for _, warning := range step.Warnings {
@@ -34,20 +34,20 @@ func (a *app) explain(to *screen.Screen, s *session, id jobs.RunID, status engin
 			to.Print(screen.Yellow, "%s rejected rows: %s", step.Name, a.commandLine("rejects", id.Step(step.Name).String()))
 		}
 		if step.Status == engine.Failed && step.Optional {
-			to.Print(screen.Yellow, "%s failed, but is optional: %s", step.Name, step.Reason)
+			to.Print(screen.Yellow, "%s failed, but is optional: %s", step.Name, a.word(step.Reason, step.Next))
 		}
 	}
 	explainHeld(to, status)
 	for _, step := range status.Steps {
 		if step.Status == engine.Waiting {
-			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name), step.Reason)
+			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name), a.word(step.Reason, step.Next))
 			to.Print(screen.Plain, "  See why:    %s", a.commandLine("evidence", id.Step(step.Name).String()))
 			a.offerDecisions(to, id.Step(step.Name), status)
 		}
 	}
 	for _, step := range status.Steps {
 		if step.Status == engine.Failed && !step.Optional {
-			a.explainFailure(to, id.Step(step.Name), step, a.rerunLine(status))
+			a.explainFailure(to, id.Step(step.Name), step, a.rerunThrough(status.Run, status.Through))
 		}
 	}
 	switch status.Status {
@@ -56,7 +56,7 @@ func (a *app) explain(to *screen.Screen, s *session, id jobs.RunID, status engin
 	case engine.Running:
 		to.Print(screen.Cyan, "%s is running.", id)
 	case engine.Pending:
-		to.Print(screen.Yellow, "%s is pending: %s", id, status.Reason)
+		to.Print(screen.Yellow, "%s is pending: %s", id, reason)
 		if other, err := jobs.ParseID(status.WaitsFor); err == nil {
 			to.Print(screen.Plain, "  See to it:  %s", a.runLine(other.RunID))
 			if other.Group == id.Group {
@@ -67,17 +67,14 @@ func (a *app) explain(to *screen.Screen, s *session, id jobs.RunID, status engin
 			to.Print(screen.Plain, "  Carry on:   %s", a.runLine(id))
 		}
 	case engine.Stopped:
-		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, status.Reason, a.runLine(id))
+		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, reason, a.runLine(id))
 	case engine.Skipped:
-		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, status.Reason, a.rerunLine(status))
+		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason, a.rerunThrough(status.Run, status.Through))
 	}
 }
 
-func (a *app) rerunLine(status engine.RunStatus) string {
-	if status.Through != "" {
-		return a.commandLine("rerun", status.Run, "--through", status.Through)
-	}
-	return a.commandLine("rerun", status.Run)
+func (a *app) rerunThrough(run, through string) string {
+	return a.flags().For(advice.Rerun(run, advice.RerunOptions{Through: through}))
 }
 
 func (a *app) offerDecisions(to *screen.Screen, id jobs.StepID, run engine.RunStatus, flags ...string) {
@@ -112,11 +109,11 @@ func origin(run engine.RunStatus, audit string) string {
 
 func (a *app) explainFailure(to *screen.Screen, id jobs.StepID, step engine.StepStatus, rerun string) {
 	if step.Decision != nil && step.Decision.Choice == engine.ChoiceReject {
-		to.Print(screen.Red, "%s was %s", id, step.Reason)
+		to.Print(screen.Red, "%s was %s", id, a.word(step.Reason, step.Next))
 		to.Print(screen.Plain, "  Once the data is put right:  %s", rerun)
 		return
 	}
-	to.Print(screen.Red, "%s failed: %s", id, step.Reason)
+	to.Print(screen.Red, "%s failed: %s", id, a.word(step.Reason, step.Next))
 	look, again := "logs", a.runLine(id.RunID)
 	switch {
 	case step.Kind == spec.KindAudit && step.Evidence != "":

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -22,7 +23,6 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	a := &app{out: screen.New(os.Stdout), err: screen.New(os.Stderr)}
-	a.out.Reword, a.err.Reword = a.withOwnFlags, a.withOwnFlags
 	os.Exit(int(a.execute(ctx, os.Args[1:])))
 }
 
@@ -57,7 +57,7 @@ func (a *app) execute(ctx context.Context, args []string) exitCode {
 		a.err.Print(screen.Plain, "%s", problems)
 		return exitUsage
 	}
-	a.err.Print(screen.Red, "weir: %s", err)
+	a.err.Print(screen.Red, "weir: %s", a.flags().Word(advice.Of(err)))
 	if !a.began {
 		a.err.Print(screen.Plain, "Usage: %s\nSee %s --help.", command.UseLine(), command.CommandPath())
 	}

@@ -102,7 +102,7 @@ func (o *operation) do(ctx context.Context, s *session, watch *watch, id jobs.St
 		}
 	}
 	return o.show(done, func() {
-		printOperated(o.out, done)
+		o.printOperated(o.out, done)
 		switch {
 		case done.DryRun:
 		case done.Missing > 0:
@@ -185,41 +185,39 @@ func (o *operation) awaitRollback(ctx context.Context, s *session, watch *watch,
 	case err != nil || status.Status == engine.Stopped:
 		return err
 	}
-	o.err.Print(screen.Red, "%s is not rolled back yet: %s\n  Try again:  %s", id.RunID, status.Reason, again)
+	o.err.Print(screen.Red, "%s is not rolled back yet: %s\n  Try again:  %s", id.RunID, o.word(status.Reason, status.Next), again)
 	return exitFor(status.Status)
 }
 
-func printOperated(to *screen.Screen, done engine.Operated) {
+func (a *app) printOperated(to *screen.Screen, done engine.Operated) {
 	if done.Operation == engine.ChoiceRerun {
-		printRedo(to, append([]engine.Affected{done.Affected}, done.Redo...), done.DryRun)
+		a.printRedo(to, append([]engine.Affected{done.Affected}, done.Redo...), done.DryRun)
 		return
 	}
 	what := done.Operation.Past()
 	if done.DryRun {
 		what = "would be " + what
 	}
-	printAffected(to, strings.ToUpper(what[:1])+what[1:], done.Affected, done.DryRun)
-	printRedo(to, done.Redo, done.DryRun)
+	a.printAffected(to, strings.ToUpper(what[:1])+what[1:], done.Affected, done.DryRun)
+	a.printRedo(to, done.Redo, done.DryRun)
 }
 
-func printRedo(to *screen.Screen, runs []engine.Affected, dryRun bool) {
+func (a *app) printRedo(to *screen.Screen, runs []engine.Affected, dryRun bool) {
 	for _, run := range runs {
 		if dryRun {
-			printAffected(to, "Would be done again", run, dryRun)
+			a.printAffected(to, "Would be done again", run, dryRun)
 		} else {
-			printAffected(to, "To be done again", run, dryRun)
+			a.printAffected(to, "To be done again", run, dryRun)
 		}
 	}
 }
 
-func printAffected(to *screen.Screen, what string, run engine.Affected, dryRun bool) {
+func (a *app) printAffected(to *screen.Screen, what string, run engine.Affected, dryRun bool) {
 	to.Print(screen.Plain, "%s in %s: %s.", what, run.Run, strings.Join(run.Steps, ", "))
 	if len(run.NoUndo) > 0 {
 		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
 	}
-	for _, notice := range run.Notices {
-		to.Print(screen.Yellow, "%s", notice)
-	}
+	a.printRemarks(to, run.Remarks)
 	switch {
 	case len(run.Approvals) == 0:
 	case dryRun:
@@ -238,7 +236,7 @@ func runsOf(affected []engine.Affected) (runs []jobs.RunID) {
 }
 
 func (o *operation) confirm(ctx context.Context, preview engine.Operated) error {
-	printOperated(o.err, preview)
+	o.printOperated(o.err, preview)
 	return o.ask(ctx)
 }
 

@@ -91,11 +91,9 @@ func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.
 	if err := a.show(status, func() { a.printRun(status) }); err != nil {
 		return err
 	}
-	for _, notice := range started.Notices {
-		a.err.Print(screen.Yellow, "%s", notice)
-	}
+	a.printRemarks(a.err, started.Remarks)
 	a.explain(a.err, s, id.RunID, status)
-	printRedo(a.err, started.Redo, false)
+	a.printRedo(a.err, started.Redo, false)
 	if len(started.Redo) > 0 {
 		a.sayWhoCarriesOn(s, runsOf(started.Redo)...)
 	}

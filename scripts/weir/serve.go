@@ -170,7 +170,7 @@ func (a *app) applyChanges(ctx context.Context, s *session) {
 			var result engine.Applied
 			request.KeepEdits = true
 			if result, err = s.Apply(ctx, request); result.Withheld != "" {
-				err = errors.New(result.Withheld)
+				err = errors.New(a.word(result.Withheld, result.Next))
 			} else if err == nil {
 				applied = request
 				slog.Info("applied", "version", result.Version)

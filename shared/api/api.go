@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -125,11 +126,17 @@ var statusOf = map[engine.Ground]int{
 	engine.Conflict:  http.StatusConflict,
 }
 
-func invalid(err error) error { return &engine.Refusal{Ground: engine.Invalid, Message: err.Error()} }
+func refusalFor(ground engine.Ground, err error) error {
+	return &engine.Refusal{Ground: ground, Message: err.Error(), Next: advice.Of(err).Next}
+}
+
+func invalid(err error) error { return refusalFor(engine.Invalid, err) }
 
 func problem(ctx context.Context, err error) error {
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
-		return huma.NewError(statusOf[refusal.Ground], refusal.Message)
+		answer := newProblem(statusOf[refusal.Ground], refusal.Message)
+		answer.Next = refusal.Next
+		return answer
 	}
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
 		return huma.Error400BadRequest(problems.Error())

@@ -17,6 +17,9 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if t == reflect.TypeFor[Problem]() {
+		return "ErrorModel"
+	}
 	if t.PkgPath() == reflect.TypeFor[catalogue.Table]().PkgPath() {
 		return "Catalogue" + t.Name()
 	}

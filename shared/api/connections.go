@@ -60,7 +60,7 @@ func browse[T any](ctx context.Context, s *server, connection string, look func(
 		return err
 	})
 	if err != nil {
-		return found, &engine.Refusal{Ground: ground, Message: err.Error()}
+		return found, refusalFor(ground, err)
 	}
 	return found, nil
 }

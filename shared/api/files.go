@@ -61,7 +61,7 @@ func (s *server) inspectFile(ctx context.Context, _ engine.Actor, in *struct{ Bo
 		Decimal: from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit, Fields: from.Fields,
 	}, inspectedRows)
 	if err != nil {
-		return file, &engine.Refusal{Ground: engine.Conflict, Message: err.Error()}
+		return file, refusalFor(engine.Conflict, err)
 	}
 	file = InspectedFile{File: found.From.File, Rows: found.Rows, Partial: found.Partial, Decimal: found.From.Decimal, Nulls: found.From.Nulls, Notes: found.Notes}
 	for _, column := range found.Columns {

@@ -49,7 +49,7 @@ func (s *server) query(ctx context.Context, _ engine.Actor, in *struct{ Body Que
 		return err
 	})
 	if err != nil {
-		return QueryResult{}, &engine.Refusal{Ground: engine.Conflict, Message: err.Error()}
+		return QueryResult{}, refusalFor(engine.Conflict, err)
 	}
 	return result, nil
 }

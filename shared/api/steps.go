@@ -77,7 +77,7 @@ func (s *server) queryGate(ctx context.Context, _ engine.Actor, in *gateQueryCal
 		return err
 	})
 	if err != nil {
-		return QueryResult{}, &engine.Refusal{Ground: engine.Conflict, Message: err.Error()}
+		return QueryResult{}, refusalFor(engine.Conflict, err)
 	}
 	return result, nil
 }

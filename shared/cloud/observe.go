@@ -43,7 +43,7 @@ func (o observer) observe(ctx context.Context, event engine.Event) {
 
 // announce sends an alert to the stack's topic.
 func (o observer) announce(ctx context.Context, alert alerts.Alert) error {
-	message := strings.TrimSpace(alert.Text + "\n" + alert.Link)
+	message := strings.TrimSpace(alert.WithCommands() + "\n" + alert.Link)
 	_, err := o.sns.Publish(ctx, &sns.PublishInput{TopicArn: &o.topic, Subject: new(subject(o.stack + ": " + alert.Subject)), Message: &message})
 	return err
 }

@@ -31,7 +31,6 @@ var formats = template.FuncMap{
 	"took":      took,
 	"join":      strings.Join,
 	"sentence":  sentence,
-	"plain":     plain,
 	"why":       plainReason,
 	"capital":   capital,
 	"shorten":   shorten,
@@ -69,7 +68,6 @@ func words(name string) string { return capital(strings.ReplaceAll(name, "_", " 
 
 // sentence makes one of an error's message, and leaves a name at its start as it is written.
 func sentence(text string) string {
-	text = plain(text)
 	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "/_.@:") {
 		text = capital(text)
 	}

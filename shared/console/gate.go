@@ -1,9 +1,11 @@
 package console
 
 import (
+	"html/template"
 	"net/http"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -31,8 +33,9 @@ type gateView struct {
 	Hops       hops
 
 	// These are set when a decision has been refused.
-	Refused, Note string
-	Verdict       engine.Verdict
+	Refused template.HTML
+	Note    string
+	Verdict engine.Verdict
 }
 
 // Path is that of the step, under which its pages and downloads are.
@@ -175,7 +178,8 @@ func (v *visit) refuseDecision(request engine.DecisionRequest, refused error) er
 	if err != nil {
 		return err
 	}
-	page.Note, page.Verdict, page.Refused = request.Note, request.Verdict, page.explain(request, refused)
+	page.Note, page.Verdict = request.Note, request.Verdict
+	page.Refused = v.linked(page.explain(request, refused), advice.Of(refused).Next)
 	return v.showAs(statusOf(refused), "gate", "Not recorded: "+page.ID.String(), page)
 }
 

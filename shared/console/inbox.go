@@ -27,7 +27,7 @@ var checkLead = regexp.MustCompile(`(^|; )check \S+ failed: `)
 
 // plainReason leaves out the names of the checks, whose messages say more.
 func plainReason(reason string) string {
-	return sentence(strings.ReplaceAll(checkLead.ReplaceAllString(shorten(plain(reason), 400), "$1"), ".; ", ". "))
+	return sentence(strings.ReplaceAll(checkLead.ReplaceAllString(shorten(reason, 400), "$1"), ".; ", ". "))
 }
 
 func (g waitingGate) Why() string { return plainReason(g.Reason) }

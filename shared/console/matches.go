@@ -1,6 +1,7 @@
 package console
 
 import (
+	"html/template"
 	"net/http"
 	"strconv"
 
@@ -18,14 +19,14 @@ func matchesPage(v *visit) error {
 	page := struct {
 		stepView
 		Found   api.Matches
-		Problem string
+		Problem template.HTML
 	}{stepView: step}
 	offset := v.number("offset")
 	page.Found, err = v.api.Matches(v.ctx, v.step(), offset, matchesPerPage)
 	if statusOf(err) == http.StatusForbidden {
 		page.Problem = "Only an operator or an auditor may read the rows."
 	} else if err != nil {
-		if err := explain(&page.Problem, err); err != nil {
+		if err := v.explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func operatePage(v *visit) error {
 		if err == nil {
 			return page.finish(v, done)
 		}
-		if err := explain(&page.Refused, err); err != nil {
+		if err := v.explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func operatePage(v *visit) error {
 
 func (o *operateView) readForm(v *visit, run engine.RunStatus) error {
 	o.Version = run.Version
-	o.Request = engine.OperationRequest{Note: v.field("note"), Through: strings.TrimSpace(v.field("through")), File: strings.TrimSpace(v.field("file"))}
+	o.Request = engine.OperationRequest{Note: v.field("note"), Through: v.enteredWord("through"), File: v.enteredWord("file")}
 	if o.Choice != engine.ChoiceRerun {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (o *operateView) preview(v *visit, run engine.RunStatus) error {
 	trial.DryRun, trial.Note = true, cmp.Or(strings.TrimSpace(trial.Note), "preview")
 	preview, err := v.api.Operate(v.ctx, o.Choice, o.ID, trial)
 	if err != nil {
-		return explain(&o.Problem, err)
+		return v.explain(&o.Problem, err)
 	}
 	o.Preview = &preview
 	if len(run.Steps) > 0 {

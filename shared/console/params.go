@@ -7,6 +7,9 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
+// paramPrefix starts the name of a parameter's field.
+const paramPrefix = "param."
+
 // paramField is a parameter of a group, for the template "params".
 type paramField struct {
 	Name, Type, Value string
@@ -22,7 +25,7 @@ func (v *visit) readParams(declared map[string]spec.Param, kept map[string]strin
 		if fallback := declared[name].Default; !has && fallback != nil {
 			value, has = string(*fallback), true
 		}
-		if typed := v.field("param." + name); v.r.PostForm.Has("param."+name) && (typed != value || !has && typed != "") {
+		if typed, entered := v.entered(paramPrefix + name); entered && (typed != value || !has && typed != "") {
 			value, given[name] = typed, typed
 		}
 		fields = append(fields, paramField{Name: name, Type: declared[name].Type, Value: value, Required: !has})

@@ -72,6 +72,7 @@ func (v *visit) functions() template.FuncMap {
 	return template.FuncMap{
 		"caller": func() api.Caller { return v.caller },
 		"may":    func(role api.Role) bool { return v.caller.May(role) },
+		"linked": v.linked,
 		"csrf": func() template.HTML {
 			return template.HTML(`<input type="hidden" name="csrf" value="` + v.formToken() + `">`)
 		},

@@ -61,7 +61,7 @@ func (s stepLine) Detail() string {
 	case progress != nil:
 		return humanize.Comma(progress.Rows) + " rows so far"
 	case s.Reason != "":
-		return plain(s.Reason)
+		return s.Reason
 	}
 	return s.Summary
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"html/template"
 	"maps"
 	"net/http"
 	"net/url"
@@ -21,7 +22,7 @@ type sendBackView struct {
 	Graph   graph
 	Options []sendBackOption
 	Redo    []engine.Affected
-	Refused string
+	Refused template.HTML
 }
 
 type sendBackOption struct{ To, Name string }
@@ -56,7 +57,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	}
 	page := sendBackView{ID: id, DecisionRequest: request, From: cmp.Or(v.query("from"), id.RunID.String())}
 	if refused != nil {
-		page.Refused, status = sentence(refused.Error()), statusOf(refused)
+		page.Refused, status = v.explained(refused), statusOf(refused)
 	}
 	if request.To != "" {
 		page.Redo = preview.Redo

@@ -42,14 +42,14 @@ func startPage(v *visit) error {
 		if err == nil {
 			return v.redirect(runPath(started.Run), started.Run+" has been started.")
 		}
-		if err := explain(&page.Refused, err); err != nil {
+		if err := v.explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
 	if v.r.Method == http.MethodPost || !slices.ContainsFunc(page.Params, func(field paramField) bool { return field.Required }) {
 		if plan, err := v.api.PreviewStart(v.ctx, request); err == nil {
 			page.Plan = &plan
-		} else if err := explain(&page.Problem, err); err != nil {
+		} else if err := v.explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func backfillPage(v *visit) error {
 	}
 	parallel, _ := strconv.Atoi(v.field("parallel")) // anything else is the default
 	page := backfillView{Group: group, Request: engine.BackfillRequest{
-		From: strings.TrimSpace(v.field("from")), To: cmp.Or(strings.TrimSpace(v.field("to")), group.LastComplete), All: v.field("all") != "",
+		From: v.enteredWord("from"), To: cmp.Or(v.enteredWord("to"), group.LastComplete), All: v.field("all") != "",
 		Early: v.field("early") != "", Parallel: max(parallel, 1),
 	}}
 	page.Params, page.Request.Params = v.readParams(group.Params, nil)
@@ -80,7 +80,7 @@ func backfillPage(v *visit) error {
 		request.Previewed = v.confirmed()
 		if _, err := v.api.Backfill(v.ctx, group.Group, request); err == nil {
 			return v.redirect(groupPath(group.Group), "The backfill has begun. It goes on if you close this page.")
-		} else if err := explain(&page.Refused, err); err != nil {
+		} else if err := v.explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func backfillPage(v *visit) error {
 		trial.DryRun = true
 		if plan, err := v.api.Backfill(v.ctx, group.Group, trial); err == nil {
 			page.Plan = &plan
-		} else if err := explain(&page.Problem, err); err != nil {
+		} else if err := v.explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html/template"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -41,6 +42,20 @@ func (v *visit) number(name string) int {
 // field reads a field of the form, with the line breaks that were typed.
 func (v *visit) field(name string) string {
 	return strings.ReplaceAll(v.r.PostFormValue(name), "\r\n", "\n")
+}
+
+// entered reads a field of a form that shows a preview. A link to the form may fill the field in.
+func (v *visit) entered(name string) (value string, given bool) {
+	if v.r.Method == http.MethodPost {
+		return v.field(name), v.r.PostForm.Has(name)
+	}
+	return v.query(name), v.r.URL.Query().Has(name)
+}
+
+// enteredWord is entered, for a field in which space at either end means nothing.
+func (v *visit) enteredWord(name string) string {
+	value, _ := v.entered(name)
+	return strings.TrimSpace(value)
 }
 
 // run and step read the parameters of runPattern and stepPattern.
@@ -105,9 +120,10 @@ func (v *visit) fail(err error) {
 		slog.ErrorContext(v.ctx, "fault", "page", v.r.URL.Path, "error", err)
 	}
 	if v.showAs(status, "error", title, struct {
-		Status        int
-		Title, Detail string
-	}{status, title, sentence(err.Error())}) != nil {
+		Status int
+		Title  string
+		Detail template.HTML
+	}{status, title, v.explained(err)}) != nil {
 		http.Error(v.w, title, status)
 	}
 }

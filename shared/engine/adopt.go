@@ -196,7 +196,7 @@ func chooseWriters(adoption jobs.Adoption, adopters []*adopter) {
 // forceWriter gives one step the name that was asked for, and returns that step alone.
 func forceWriter(adoption jobs.Adoption, adopters []*adopter, request AdoptRequest) ([]*adopter, error) {
 	if request.Step == "" || request.From == "" {
-		return nil, refuse(Invalid, "--step and --from go together")
+		return nil, refuse(Invalid, "a step and the writer that it carries on from go together")
 	}
 	writer, err := parseWriter(request.From)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -40,8 +41,11 @@ func (u *unsentAlert) key() store.Key {
 }
 
 // alert adds one to a change. about has no cycle if the alert is of no run.
-func (c *change) alert(kind spec.AlertKind, about jobs.StepID, subject, advice string) {
-	unsent := unsentAlert{About: about, Alert: alerts.Alert{ID: rand.Text(), Kind: kind, Step: about.Name, At: now(), Subject: subject, Text: subject + ".\n" + advice}}
+func (c *change) alert(kind spec.AlertKind, about jobs.StepID, subject string, next advice.Message) {
+	unsent := unsentAlert{About: about, Alert: alerts.Alert{
+		ID: rand.Text(), Kind: kind, Step: about.Name, At: now(),
+		Subject: subject, Text: subject + ".\n" + next.Text, Next: next.Next,
+	}}
 	if about.Cycle != "" {
 		unsent.Alert.Run = about.RunID.String()
 	}
@@ -145,6 +149,6 @@ func (e *Engine) addressed(project *spec.Project, unsent *unsentAlert) alerts.Al
 	if alert.Kind == spec.AlertGate {
 		alert.Link += "/steps/" + url.PathEscape(about.Name) + "/gate"
 	}
-	alert.Text += " --url " + e.options.URL
+	alert.Server = e.options.URL
 	return alert
 }

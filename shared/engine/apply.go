@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -35,7 +36,8 @@ type Applied struct {
 	// Unseen lists the edits that the files lacked.
 	Unseen []Version `json:"unseen,omitempty"`
 	// Withheld says why, with KeepEdits, the files could not be applied. The newest version then stays.
-	Withheld string `json:"withheld,omitempty"`
+	Withheld string          `json:"withheld,omitempty"`
+	Next     []advice.Action `json:"next,omitempty" doc:"The actions that withheld names."`
 }
 
 // FileChange has no Before for a new file, and no After for a removed one.
@@ -64,6 +66,7 @@ func (e *Engine) Apply(ctx context.Context, actor Actor, request ApplyRequest) (
 		unseen, err := e.guardEdits(ctx, s, request)
 		if request.KeepEdits && refused(err) {
 			applied = Applied{Version: s.last.ID, Previous: s.last.ID, Changes: []FileChange{}, Withheld: err.Error()}
+			applied.Next = advice.Of(err).Next
 			return nil
 		}
 		if err != nil {
@@ -112,7 +115,7 @@ func (e *Engine) succession(ctx context.Context) (s *succession, err error) {
 
 func (s *succession) checkEnv(env string) error {
 	if s.last.ID != "" && s.last.Env != env {
-		return refuse(Conflict, "this state belongs to environment %s, not %s: add --env %[1]s", s.last.Env, env)
+		return refuse(Conflict, "this state belongs to environment %s, not %s: %s", s.last.Env, env, advice.AddEnv(s.last.Env))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -101,7 +102,7 @@ func (e *Engine) passOver(ctx context.Context, group string, file jobs.Input, by
 	c.put(arrivalKey(group, "name", file.File), byName.revision, taken{File: file, Run: first.Run})
 	if byName.File.SHA256 != file.SHA256 {
 		c.alert(spec.AlertArrival, first.Run.Step(""), fmt.Sprintf("%s has the same content as %s, which %s took, so it is not loaded", file.File, first.File.File, first.Run),
-			"To see that run: weir status "+first.Run.String())
+			advice.Sprintf("To see that run: %s", advice.Status(first.Run.String())))
 	}
 	return e.commitUnlessBeaten(ctx, &c)
 }
@@ -122,7 +123,7 @@ func (e *Engine) leaveUnwanted(ctx context.Context, group string, file jobs.Inpu
 	var c change
 	c.put(arrivalKey(group, "name", file.File), byName.revision, taken{File: file, Unwanted: true})
 	c.alert(spec.AlertArrival, jobs.RunID{Group: group}.Step(""), fmt.Sprintf("%s has arrived for %s, but no load's from.file matches it, so it is left where it is", file.File, group),
-		"Rename the file, or change the pattern and apply that.")
+		advice.Message{Text: "Rename the file, or change the pattern and apply that."})
 	return e.commitUnlessBeaten(ctx, &c)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -35,10 +36,10 @@ type BackfillPlan struct {
 	// Retry lists the runs that failed, that overlap: skip dropped, or that began early and are due again.
 	Retry []string `json:"retry"`
 	// Leave lists those that have finished, are under way, or were stopped, skipped or deleted by a person.
-	Leave    []string `json:"leave"`
-	Notices  []string `json:"notices,omitempty"`
-	Preview  string   `json:"preview"`
-	Repeated bool     `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
+	Leave []string `json:"leave"`
+	advice.Remarks
+	Preview  string `json:"preview"`
+	Repeated bool   `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
 }
 
 // Backfill is the latest of a range of cycles. A server carries it on, whether or not anyone is watching.
@@ -53,8 +54,9 @@ type Backfill struct {
 	Total   int             `json:"total"`
 	Started int             `json:"started"`
 	// Next is the cycle to start next. It is empty once all have been, or if Ended says why the rest never will be.
-	Next  string `json:"next,omitempty"`
-	Ended string `json:"ended,omitempty"`
+	Next   string          `json:"next,omitempty"`
+	Ended  string          `json:"ended,omitempty"`
+	Advice []advice.Action `json:"advice,omitempty" doc:"The actions that ended names."`
 	// Going lists the cycles that were active when last looked at, and then the one that was started last.
 	Going []string `json:"going,omitempty"`
 }
@@ -128,7 +130,7 @@ func (e *Engine) planBackfill(ctx context.Context, newest *version, b *Backfill,
 	case unbound == nil || !creates && len(request.Params) == 0:
 	case carriesOn && len(request.Params) == 0:
 		request.Existing = true
-		plan.Notices = []string{fmt.Sprintf("Only the runs that exist are carried on, since %s", unbound)}
+		plan.Remark("Only the runs that exist are carried on, since %s", unbound)
 		return e.planBackfill(ctx, newest, b, plan)
 	default:
 		return refuse(Invalid, "%s", unbound)
@@ -231,6 +233,7 @@ func (e *Engine) startNextCycle(ctx context.Context, progress *BackfillProgress)
 	switch {
 	case refused(err):
 		b.Next, b.Ended = "", fmt.Sprintf("%s could not be started: %s", b.Next, err)
+		b.Advice = advice.Of(err).Next
 	case err != nil:
 		return false, err
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -96,6 +97,7 @@ func (w *claimed) endConfirmation(end ending) []Entry {
 			step.RetryAt = now()
 		}
 	}
+	attempt.Next = end.next
 	attempt.Status, step.Unconfirmed, step.Unread = Failed, false, end.status == Failed
 	step.Reopened, step.Rechecked = approved, !approved
 	if approved {
@@ -103,7 +105,9 @@ func (w *claimed) endConfirmation(end ending) []Entry {
 	}
 	// Finished steps may have made the change themselves, so a person chooses what to redo.
 	if approved && step.Relied {
-		attempt.Reason += ". Other steps were built on it, so rerun it, or the step that made the rows: weir rerun " + w.id.String()
+		rerun := advice.Rerun(w.id.String(), advice.RerunOptions{})
+		attempt.Reason += ". Other steps were built on it, so rerun it, or the step that made the rows: " + rerun.Text
+		attempt.Next = append(attempt.Next, rerun)
 	}
 	return []Entry{attempt.entry(string(Failed))}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -19,8 +20,7 @@ type Affected struct {
 	Approvals []string `json:"approvals,omitempty"`
 	// NoUndo names the commands that are run again without their work being taken back first.
 	NoUndo []string `json:"no_undo,omitempty"`
-	// Notices tell of what the user may not expect of the redo.
-	Notices []string `json:"notices,omitempty"`
+	advice.Remarks
 }
 
 // approved names the audits that have an approval, or part of one.
@@ -96,7 +96,7 @@ func (e *Engine) foresee(ctx context.Context, v *view, notice redoNotice, own *A
 		if err != nil {
 			return nil, err
 		}
-		own.Notices = append(own.Notices, "Afterwards "+sentence)
+		own.Remark("Afterwards %s", sentence)
 	}
 	return others, nil
 }
@@ -158,13 +158,14 @@ func (v *view) repeatHarms(name string) bool {
 }
 
 func (e *Engine) refuseRepeat(ctx context.Context, v *view, name string) error {
-	redo, way := v.graph.redo()[name], ""
+	redo := v.graph.redo()[name]
+	var way advice.Message
 	if len(redo.With) == 1 {
-		command, err := e.rerunCommand(ctx, v.run.ID.Step(redo.With[0]))
+		rerun, err := e.rerunToSuggest(ctx, v.run.ID.Step(redo.With[0]))
 		if err != nil {
 			return err
 		}
-		way = ". Or redo it from the step that clears its work: " + command
+		way = advice.Sprintf(". Or redo it from the step that clears its work: %s", rerun)
 	}
 	return refuse(Conflict, "nothing was changed, since %s %s, and nothing takes back what it did before. Give it an undo, or repeatable: true if doing it twice is harmless%s",
 		v.run.ID.Step(name), redo.Harm, way)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -159,7 +160,8 @@ func (v *view) checkDecision(who Requester, id jobs.StepID, decision Decision) e
 	case v.standing(id.Name) != atGate:
 		return refuse(Conflict, "%s is not waiting for a decision: its status is %s", id, v.stepStatus(id.Name).Status)
 	case decision.Evidence != attempt.Evidence:
-		return refuse(Conflict, "that is not the evidence that %s waits on, which is %s: read it with weir evidence %[1]s", id, attempt.Evidence)
+		return refuse(Conflict, "that is not the evidence that %s waits on, which is %s. To read it: %s",
+			id, attempt.Evidence, advice.Evidence(id.String()))
 	}
 	return v.checkRight(who, id.Name, decision.Choice == ChoiceApprove)
 }
@@ -168,9 +170,9 @@ func checkNote(decision Decision, evidence FrozenEvidence) error {
 	switch {
 	case decision.Note != "":
 	case decision.Choice != ChoiceApprove:
-		return refuse(Invalid, "say why the data is %s: add a note, with --note", decision.Choice.Past())
+		return refuse(Invalid, "say why the data is %s: %s", decision.Choice.Past(), advice.AddNote())
 	case evidence.overridden():
-		return refuse(Invalid, "a check has failed, so say why the data may pass: add a note, with --note")
+		return refuse(Invalid, "a check has failed, so say why the data may pass: %s", advice.AddNote())
 	}
 	return nil
 }

@@ -142,7 +142,7 @@ func TestRowsThatChangeBehindASecondGateStopItsReaders(t *testing.T) {
 	w.settle()
 	rows["first"] = "changed"
 	w.must(w.decide("second", engine.ChoiceApprove, ""))
-	if status := w.settle(); status.Status != engine.Failed || w.step("mart").Attempt != 0 || !strings.Contains(status.Reason, "weir rerun") {
+	if status := w.settle(); status.Status != engine.Failed || w.step("mart").Attempt != 0 || !strings.Contains(wordedWith(status.Reason, status.Next), "weir rerun") {
 		t.Fatalf("%+v", status)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -141,10 +142,10 @@ func (v *view) checkRight(who Requester, name string, passing bool) error {
 	case !passing || bar != BarOwnRun:
 		return nil
 	}
-	wayOn := "To work alone, set four_eyes: false in weir.yaml, which applies from the next run."
+	wayOn := advice.Sprintf("To work alone, set four_eyes: false in weir.yaml, which applies from the next run.")
 	if !who.Verified {
-		wayOn = "Working alone? Add --as NAME to approve under another name, which the ledger marks as unverified, " +
-			"and set four_eyes: false in weir.yaml for later runs."
+		wayOn = advice.Sprintf("Working alone? %s, which the ledger marks as unverified, "+
+			"and set four_eyes: false in weir.yaml for later runs.", advice.AddName())
 	}
 	return refuse(Forbidden, "four-eyes: %s started or reran %s, so someone else must approve it.\n%s", who.Name, id.RunID, wayOn)
 }

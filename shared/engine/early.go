@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -19,8 +20,8 @@ func (v *version) checkEarly(id jobs.RunID, ends time.Time, wanted bool) error {
 		if err != nil {
 			return err
 		}
-		return refuse(Conflict, "the cycle of %s has not ended: it does at %s. Check the date. To run it now, and have it redone then, add --early",
-			id, ends.In(cycles.Location()).Format("2006-01-02 15:04 MST"))
+		return refuse(Conflict, "the cycle of %s has not ended: it does at %s. Check the date. To run it now, and have it redone then, %s",
+			id, ends.In(cycles.Location()).Format("2006-01-02 15:04 MST"), advice.AddEarly())
 	}
 	graph := v.graphs[id.Group]
 	for _, name := range graph.names() {
@@ -37,15 +38,12 @@ func (r *runRecord) dueAgain(at time.Time) bool {
 	return r.Early && r.Closed == nil && !at.Before(r.Ends)
 }
 
-func (v *view) earlyNotices() []string {
-	if !v.run.summary().Early {
-		return nil
+func (v *view) earlyNotices() (remarks advice.Remarks) {
+	if v.run.summary().Early {
+		remarks.Remark("This run is early, so its data may be incomplete. After its cycle has ended, the schedule "+
+			"redoes it. To do that by hand then: %s", advice.Run(v.run.ID.String()))
 	}
-	return []string{fmt.Sprintf("This run is early, so its data may be incomplete. After its cycle has ended, the schedule redoes it. To do that by hand then: %s", runCommand(v.run.ID))}
-}
-
-func runCommand(id jobs.RunID) string {
-	return fmt.Sprintf("weir run %s --cycle %s", id.Group, id.Cycle)
+	return remarks
 }
 
 // redoWhole voids a run whose input has become more complete, with the later cycles whose rows it is to replace. It tells
@@ -60,7 +58,8 @@ func (e *Engine) redoWhole(ctx context.Context, v *view, starter *Actor, plan *S
 	notice := v.notice(starter, k.affected.Steps)
 	notice.Through = v.run.Through
 	plan.Redo, err = e.foresee(ctx, v, notice, &k.affected)
-	plan.Steps, plan.Approvals, plan.Notices = k.affected.Steps, k.affected.Approvals, append(plan.Notices, k.affected.Notices...)
+	plan.Steps, plan.Approvals = k.affected.Steps, k.affected.Approvals
+	plan.AddRemarks(k.affected.Remarks)
 	return notice, err
 }
 
@@ -98,7 +97,9 @@ func (e *Engine) redoIfEarly(ctx context.Context, id jobs.RunID, fire time.Time)
 	if !refused(err) {
 		return err
 	}
+	next := advice.Sprintf("Once that is put right: %s", advice.Run(id.String()))
+	next.Next = append(next.Next, advice.Of(err).Next...)
 	var c change
-	c.alert(spec.AlertFailed, id.Step(""), fmt.Sprintf("%s began before its cycle had ended, and cannot be redone: %s", id, err), "Once that is put right: "+runCommand(id))
+	c.alert(spec.AlertFailed, id.Step(""), fmt.Sprintf("%s began before its cycle had ended, and cannot be redone: %s", id, err), next)
 	return e.commit(ctx, &c)
 }

@@ -17,7 +17,7 @@ const addsRows = "[{name: a, sql: {connection: dw, run: 'insert into t select 1'
 
 func (w *world) wantRefusal(err error, words string) {
 	w.t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
+	if err == nil || !strings.Contains(worded(err), words) {
 		w.t.Fatalf("got %v, want a refusal with %q", err, words)
 	}
 }

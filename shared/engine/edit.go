@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -36,7 +37,8 @@ type EditProblem struct {
 	spec.Problem
 	Path yamledit.Path `json:"path,omitempty"`
 	// InUse is set if the problem is that something which is needed would be gone.
-	InUse bool `json:"in_use,omitempty"`
+	InUse bool            `json:"in_use,omitempty"`
+	Next  []advice.Action `json:"next,omitempty" doc:"The actions that the message names."`
 }
 
 // PreviewEdit changes nothing. It works on any version, though only an edit of the newest can be saved.
@@ -90,7 +92,9 @@ func listSome(names []string) string {
 
 func (p Preview) refusal() error {
 	ground, lines := Invalid, make([]string, len(p.Problems))
+	var next []advice.Action
 	for i, problem := range p.Problems {
+		next = append(next, problem.Next...)
 		lines[i] = problem.Message
 		if problem.File != "" {
 			lines[i] = problem.String()
@@ -99,14 +103,14 @@ func (p Preview) refusal() error {
 			ground = Conflict
 		}
 	}
-	return refuse(ground, "%s", strings.Join(lines, "\n"))
+	return &Refusal{Ground: ground, Message: strings.Join(lines, "\n"), Next: next}
 }
 
 // edited returns no version if the preview has problems.
 func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Preview, error) {
 	preview := Preview{Problems: []EditProblem{}, Changes: []FileChange{}}
-	fault := func(message string, inUse bool) {
-		preview.Problems = append(preview.Problems, EditProblem{Problem: spec.Problem{Message: message}, InUse: inUse})
+	fault := func(message string, inUse bool, next ...advice.Action) {
+		preview.Problems = append(preview.Problems, EditProblem{Problem: spec.Problem{Message: message}, InUse: inUse, Next: next})
 	}
 	base, err := e.versionNamed(ctx, request.Base)
 	if err != nil {
@@ -158,8 +162,9 @@ func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Pre
 		}
 		for name := range next.Project.Groups {
 			if len(runs) > 0 && base.Project.Groups[name] == nil {
-				fault(fmt.Sprintf("group %s cannot be renamed here, because its runs and approvals would stay under the old name. "+
-					"If you accept that, rename it in the files, apply them, and take over its rows with weir adopt %s", group, name), true)
+				problem := advice.Sprintf("group %s cannot be renamed here, because its runs and approvals would stay under the old name. "+
+					"If you accept that, rename it in the files, apply them, and take over its rows: %s", group, advice.Adopt(name))
+				fault(problem.Text, true, problem.Next...)
 				break
 			}
 		}

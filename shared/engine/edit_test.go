@@ -73,7 +73,7 @@ func (w editing) save(changes ...edits.Edit) error {
 
 func (w editing) refuses(err error, ground engine.Ground, want string) {
 	w.t.Helper()
-	if refusal, ok := errors.AsType[*engine.Refusal](err); !ok || refusal.Ground != ground || !strings.Contains(refusal.Message, want) {
+	if refusal, ok := errors.AsType[*engine.Refusal](err); !ok || refusal.Ground != ground || !strings.Contains(worded(err), want) {
 		w.t.Errorf("got %v, want a refusal with %q", err, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -53,7 +54,8 @@ type Evidence struct {
 	Approvals       []Decision `json:"approvals,omitempty"`
 	ApprovalsNeeded int        `json:"approvals_needed,omitempty"`
 	// Executions is how many attempts the audit has had in this run.
-	Executions int `json:"executions"`
+	Executions int             `json:"executions"`
+	Next       []advice.Action `json:"next,omitempty" doc:"The actions that the reasons name."`
 	FrozenEvidence
 }
 
@@ -68,10 +70,11 @@ func (e *Engine) judge(ctx context.Context, w *claimed, result jobs.Result) endi
 	}
 	// A doubt that arose after the rows were published comes too late to hold them.
 	if result.Release != nil && len(result.Release.Published) > 0 {
-		doubts, leftovers = nil, nil
+		doubts, leftovers = advice.Remarks{}, nil
 	}
 	id, findings, attempt := w.id, *result.Findings, w.record.Latest
-	end, reasons := weigh(w.definition.Audit, findings, doubts)
+	end, reasons := weigh(w.definition.Audit, findings, doubts.Notices)
+	end.next = doubts.Next
 	end.result = summarised(result, findings)
 	findings.Tables, findings.Checks = append([]jobs.AuditedTable{}, findings.Tables...), append([]jobs.CheckResult{}, findings.Checks...)
 	findings.Reports = append([]jobs.Report{}, findings.Reports...)
@@ -130,6 +133,7 @@ func (e *Engine) Evidence(ctx context.Context, id jobs.StepID, number int) (Evid
 	}
 	evidence := Evidence{
 		Digest: attempt.Evidence, Status: attempt.Status, Decision: attempt.Decision, Approvals: attempt.Approvals,
+		Next:       attempt.Next,
 		Executions: v.step(id.Name).Latest.Number,
 		Current:    attempt.Number == v.step(id.Name).Latest.Number && !v.void(id.Name),
 	}

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -17,25 +17,25 @@ const (
 )
 
 // doubts are the reasons, apart from its findings, for which an audit must wait for a person.
-func (e *Engine) doubts(ctx context.Context, w *claimed) (doubts, leftovers []string, err error) {
+func (e *Engine) doubts(ctx context.Context, w *claimed) (doubts advice.Remarks, leftovers []string, err error) {
 	if w.guard != nil {
-		doubts = append(doubts, w.guard.Reasons...)
+		doubts.AddRemarks(advice.Remarks{Notices: w.guard.Reasons})
 	}
 	if w.record.Reopened && w.record.Unread {
-		doubts = append(doubts, rowsUnread)
+		doubts.Remark(rowsUnread)
 	} else if w.record.Reopened {
-		doubts = append(doubts, rowsChanged)
+		doubts.Remark(rowsChanged)
 	}
 	stale, err := e.staleNeeds(ctx, w)
-	doubts = append(doubts, stale...)
 	if err != nil {
-		return nil, nil, err
+		return advice.Remarks{}, nil, err
 	}
+	doubts.AddRemarks(stale)
 	if leftovers, err = e.leftovers(ctx, w); len(leftovers) > 0 {
-		doubts = append(doubts, fmt.Sprintf("rows that this audit never passed were left by the run of %s (weir rollback would remove them)", nameSome(leftovers)))
+		doubts.Remark("rows that this audit never passed were left by the run of %s (a rollback would remove them)", nameSome(leftovers))
 	}
 	if w.definition.Audit.Review == spec.ReviewAlways {
-		doubts = append(doubts, alwaysReviewed)
+		doubts.Remark(alwaysReviewed)
 	}
 	return doubts, leftovers, err
 }
@@ -54,7 +54,7 @@ func (w *claimed) openGate(c *change) {
 }
 
 func (c *change) gateAlert(id jobs.StepID, what string) {
-	c.alert(spec.AlertGate, id, id.String()+" "+what, "To read the evidence: weir evidence "+id.String())
+	c.alert(spec.AlertGate, id, id.String()+" "+what, advice.Sprintf("To read the evidence: %s", advice.Evidence(id.String())))
 }
 
 // expire fails a gate that was not decided in time.

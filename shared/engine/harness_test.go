@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/blobs/disk"
 	"github.com/weir-etl/weir/shared/engine"
@@ -283,4 +285,11 @@ func (w *world) Complete(context.Context, *spec.Project, spec.Watch) ([]jobs.Inp
 // Digest takes a file's stamp for its content.
 func (w *world) Digest(_ context.Context, _ *spec.Project, file jobs.Input) (string, error) {
 	return file.Stamp[:cmp.Or(int(file.Size), len(file.Stamp))], nil
+}
+
+// worded is an error as the terminal shows it.
+func worded(err error) string { return wordedWith(err.Error(), advice.Of(err).Next) }
+
+func wordedWith(text string, next []advice.Action) string {
+	return commands.Flags{}.Word(advice.Message{Text: text, Next: next})
 }

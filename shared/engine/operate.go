@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -55,7 +56,7 @@ func (e *Engine) Operate(ctx context.Context, who Requester, choice Choice, id j
 	request.Note = strings.TrimSpace(request.Note)
 	switch {
 	case choice == ChoiceSkip && request.Note == "":
-		return Operated{}, refuse(Invalid, "say why it is skipped: add a note, with --note")
+		return Operated{}, refuse(Invalid, "say why it is skipped: %s", advice.AddNote())
 	case choice != ChoiceRerun && (len(request.Params) > 0 || request.Through+request.File != ""):
 		return Operated{}, refuse(Invalid, "only a rerun takes parameters, a file, or a cycle to go through")
 	case id.Name != "" && len(request.Params) > 0:
@@ -181,7 +182,8 @@ func (e *Engine) viewToOperate(ctx context.Context, o *operation, choice Choice)
 }
 
 func deletedRun(run *runRecord) error {
-	return refuse(NotFound, "run %s was deleted by %s. weir ledger %[1]s has its history, and weir run starts it afresh", run.ID, run.Closed.Actor.Name)
+	return refuse(NotFound, "run %s was deleted by %s. Its history is in %s. To run it afresh: %s",
+		run.ID, run.Closed.Actor.Name, advice.Ledger(run.ID.String()), advice.Run(run.ID.String()))
 }
 
 // named returns the step that the operation names, or all of them.

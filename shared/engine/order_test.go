@@ -81,7 +81,7 @@ func TestASuggestedRerunGoesThroughTheCyclesThatItHasTo(t *testing.T) {
 	w.startNext()
 	w.apply("[" + upsertStep + ", {name: use, shell: x}]")
 	started, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
-	if notices := strings.Join(started.Notices, " "); err != nil || !strings.HasSuffix(notices, "weir rerun g/2026-11-30 --through 2026-12-01") {
+	if notices := wordedWith(strings.Join(started.Notices, " "), started.Next); err != nil || !strings.HasSuffix(notices, "weir rerun g/2026-11-30 --through 2026-12-01") {
 		t.Errorf("the notices are %q: %v", notices, err)
 	}
 }

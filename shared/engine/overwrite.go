@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -29,13 +30,14 @@ type clash struct {
 	format string
 }
 
-// explain ends with a rerun command, made to go through the last run that it has to.
-func (c *clash) explain(v *view, command string, last runSummary) string {
+// explain ends with the rerun of a run or step, made to go through the last run that it has to.
+func (c *clash) explain(v *view, target string, options advice.RerunOptions, last runSummary) advice.Message {
 	way := "To redo the later cycles too"
 	if last.ID == v.run.ID {
 		way = "To load it again"
 	}
-	return fmt.Sprintf(c.format, c.other.ID) + fmt.Sprintf(". %s: %s --through %s", way, command, last.ID.Cycle)
+	options.Through = last.ID.Cycle
+	return advice.Sprintf("%s. %s: %s", fmt.Sprintf(c.format, c.other.ID), way, advice.Rerun(target, options))
 }
 
 func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, error) {
@@ -44,7 +46,8 @@ func (s *survey) overwrite(ctx context.Context, v *view, name string) (*wait, er
 		return nil, err
 	}
 	last, err := s.lastReplacer(ctx, v, v.run.summary())
-	return &wait{reason: c.explain(v, "weir rerun "+v.run.ID.Step(c.load).String(), last), on: []jobs.RunID{c.other.ID}}, err
+	reason := c.explain(v, v.run.ID.Step(c.load).String(), advice.RerunOptions{}, last)
+	return &wait{reason: reason.Text, next: reason.Next, on: []jobs.RunID{c.other.ID}}, err
 }
 
 // laterRollbacks keeps a rerun through several cycles from loading over rows that a rollback has yet to take off.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -49,8 +50,8 @@ type StartPlan struct {
 	Redo    []Affected        `json:"redo,omitempty"`
 	Version string            `json:"version"`
 	Params  map[string]string `json:"params,omitempty" doc:"With the defaults."`
-	Notices []string          `json:"notices,omitempty"`
-	Preview string            `json:"preview" doc:"For previewed, in the request to start."`
+	advice.Remarks
+	Preview string `json:"preview" doc:"For previewed, in the request to start."`
 }
 
 // PreviewStart changes nothing.
@@ -70,7 +71,7 @@ func (e *Engine) PreviewStart(ctx context.Context, actor Actor, request StartReq
 	case refused(err):
 		v = e.newView(run, newest)
 		plan.Create, plan.Steps = true, v.graph.names()
-		if plan.Notices, err = e.noticesOfNew(ctx, v, request); err == nil {
+		if plan.Remarks, err = e.noticesOfNew(ctx, v, request); err == nil {
 			_, err = e.foreseeStart(ctx, v, &plan)
 		}
 	case err != nil:
@@ -122,11 +123,12 @@ func (e *Engine) foreseeStart(ctx context.Context, v *view, plan *StartPlan) (no
 	} else if late {
 		notice = new(v.notice(nil, own.Steps))
 		others, err := e.foresee(ctx, v, *notice, &own)
-		plan.Redo, plan.Notices = append(plan.Redo, others...), append(plan.Notices, own.Notices...)
+		plan.Redo = append(plan.Redo, others...)
+		plan.AddRemarks(own.Remarks)
 		return notice, err
 	}
 	err = e.examine(ctx, v, &own, v.run.Renewed > 0)
-	plan.Notices = append(plan.Notices, own.Notices...)
+	plan.AddRemarks(own.Remarks)
 	return nil, err
 }
 
@@ -142,26 +144,27 @@ func (e *Engine) supposing(id string) *Engine {
 	return supposed
 }
 
-func (e *Engine) noticesOfNew(ctx context.Context, v *view, request StartRequest) (notices []string, err error) {
+func (e *Engine) noticesOfNew(ctx context.Context, v *view, request StartRequest) (remarks advice.Remarks, err error) {
 	group := v.group()
-	notices = v.earlyNotices()
+	remarks = v.earlyNotices()
 	if v.run.Early {
 		if err := v.version.checkEarly(v.run.ID, v.run.Ends, request.Early); err != nil {
-			return nil, err
+			return remarks, err
 		}
 	}
 	if len(group.Needs) > 0 {
-		notices = append(notices, "It starts once the runs of "+nameSome(group.Needs)+" that cover its cycle have succeeded.")
+		remarks.Remark("It starts once the runs of %s that cover its cycle have succeeded.", nameSome(group.Needs))
 	}
 	if group.Watch() != nil {
-		return append(notices, "It takes the files that have arrived, and is refused if there are none."), nil
+		remarks.Remark("It takes the files that have arrived, and is refused if there are none.")
+		return remarks, nil
 	}
 	if group.Overlap == spec.OverlapSkip {
 		earlier, err := e.overlapped(ctx, v.run)
 		if earlier != nil {
-			notices = append(notices, fmt.Sprintf("%s has not ended, and the group has overlap: skip, so this run would be skipped. A backfill runs it.", earlier))
+			remarks.Remark("%s has not ended, and the group has overlap: skip, so this run would be skipped. A backfill runs it.", earlier)
 		}
-		return notices, err
+		return remarks, err
 	}
-	return notices, nil
+	return remarks, nil
 }

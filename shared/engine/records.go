@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -209,6 +210,8 @@ type Attempt struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Reason says why the attempt failed, waits or was skipped.
 	Reason string `json:"reason,omitempty"`
+	// Next holds the actions that the reason, or the evidence, names.
+	Next []advice.Action `json:"next,omitempty"`
 	jobs.Result
 	// Evidence is the digest of an audit's evidence.
 	Evidence string `json:"evidence,omitempty"`

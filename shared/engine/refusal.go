@@ -2,7 +2,8 @@ package engine
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/weir-etl/weir/shared/advice"
 )
 
 // Ground is why a command was refused.
@@ -18,16 +19,23 @@ const (
 	Conflict
 )
 
-// Refusal is the error of a command that changed nothing. Its message is meant for the user.
+// Refusal is the error of a command that changed nothing. Its message is meant for the user, and Next holds the
+// actions that the message names.
 type Refusal struct {
 	Ground  Ground
 	Message string
+	Next    []advice.Action
 }
 
 func (r *Refusal) Error() string { return r.Message }
 
+// Actions implements advice.Adviser.
+func (r *Refusal) Actions() []advice.Action { return r.Next }
+
+// refuse keeps the actions among its arguments, as advice.Sprintf does.
 func refuse(ground Ground, format string, args ...any) error {
-	return &Refusal{Ground: ground, Message: fmt.Sprintf(format, args...)}
+	message := advice.Sprintf(format, args...)
+	return &Refusal{Ground: ground, Message: message.Text, Next: message.Next}
 }
 
 func refused(err error) bool {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -81,7 +82,8 @@ func (v *view) checkVanished(next *graph, keep []string) error {
 	for _, step := range v.graph.steps {
 		if !next.has(step.Name) && (slices.Contains(keep, step.Name) || gained && step.AddsUnderNewName() && v.wrote(step.Name)) {
 			return refuse(Conflict, "%s has written rows, and the newest version has other steps in its place, which would write them again. "+
-				"Give the step its name back, or first take its rows back with weir rollback %[1]s", v.run.ID.Step(step.Name))
+				"Give the step its name back, or first take its rows back: %s",
+				v.run.ID.Step(step.Name), advice.Rollback(v.run.ID.Step(step.Name).String()))
 		}
 	}
 	return nil

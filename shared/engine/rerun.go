@@ -2,14 +2,13 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -54,37 +53,32 @@ func (e *Engine) firstClash(ctx context.Context, v *view, steps []string, throug
 	return nil, nil
 }
 
-// rerunCommand is the one to suggest for a step or, with no step name, a run. It goes through later cycles if it has to.
-func (e *Engine) rerunCommand(ctx context.Context, id jobs.StepID) (string, error) {
+// rerunToSuggest is that of a step or, with no step name, a run. It goes through later cycles if it has to.
+func (e *Engine) rerunToSuggest(ctx context.Context, id jobs.StepID) (advice.Action, error) {
 	v, err := e.viewAlone(ctx, id.RunID)
 	if err != nil {
-		return "", err
+		return advice.Action{}, err
 	}
 	o := &operation{view: v, id: id}
-	command, steps := "weir rerun "+strings.TrimSuffix(id.String(), "/"), v.graph.withFollowers(o.named()...)
+	target := strings.TrimSuffix(id.String(), "/")
+	steps := v.graph.withFollowers(o.named()...)
 	v.markVoid(steps)
 	v.run.Through = time.Time{}
 	if c, err := e.firstClash(ctx, v, steps, time.Time{}); c == nil || err != nil {
-		return command, err
+		return advice.Rerun(target, advice.RerunOptions{}), err
 	}
 	last, err := e.lastReplacer(ctx, v, v.run.summary())
-	return command + " --through " + last.ID.Cycle, err
+	return advice.Rerun(target, advice.RerunOptions{Through: last.ID.Cycle}), err
 }
 
-// refuseClash names the user's own command, made to go through as many cycles as it has to.
+// refuseClash names the user's own rerun, made to go through as many cycles as it has to.
 func (e *Engine) refuseClash(ctx context.Context, o *operation, c *clash) error {
 	last, err := e.lastReplacer(ctx, o.view, o.run.summary())
 	if err != nil {
 		return err
 	}
-	command := []string{"weir rerun", strings.TrimSuffix(o.id.String(), "/")}
-	for _, name := range slices.Sorted(maps.Keys(o.request.Params)) {
-		command = append(command, "--param", calendar.ShellWord(name+"="+o.request.Params[name]))
-	}
-	if o.request.File != "" {
-		command = append(command, "--file", calendar.ShellWord(o.request.File))
-	}
-	return refuse(Conflict, "%s", c.explain(o.view, strings.Join(command, " "), last))
+	options := advice.RerunOptions{Params: o.request.Params, File: o.request.File}
+	return refuse(Conflict, "%s", c.explain(o.view, strings.TrimSuffix(o.id.String(), "/"), options, last))
 }
 
 // substituteFile lasts through later redos, which would otherwise bring the bad file back unnoticed.
@@ -145,5 +139,6 @@ func (v *view) reopen() (bool, error) {
 }
 
 func (v *view) refuseInRollback() error {
-	return refuse(Conflict, "the rollback of %s is unfinished. To finish it: weir rollback %[1]s. To give it up: weir stop %s", v.run.Closed.On, v.run.ID)
+	return refuse(Conflict, "the rollback of %s is unfinished. To finish it: %s. To give it up: %s",
+		v.run.Closed.On, advice.Rollback(v.run.Closed.On), advice.Stop(v.run.ID.String()))
 }

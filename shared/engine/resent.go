@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -183,20 +184,21 @@ func (l *look) checkPresent(ctx context.Context, id jobs.RunID, files []jobs.Inp
 
 // leaveResent raises one alert for each content of a file.
 func (l *look) leaveResent(ctx context.Context, id jobs.RunID, files []resentFile, why error, plan *StartPlan) error {
-	advice, err := l.adviseOnResent(ctx, id, files)
+	next, err := l.adviseOnResent(ctx, id, files)
 	if err != nil {
 		return err
 	}
+	next.Next = append(next.Next, advice.Of(why).Next...)
 	for _, file := range files {
 		subject := fmt.Sprintf("%s has changed since %s loaded it, and is left where it is: %s", file.File, id, why)
-		plan.Notices = append(plan.Notices, subject+".\n"+advice)
+		plan.Remark("%s.\n%s", subject, next)
 		if file.before.Left == file.SHA256 {
 			continue
 		}
 		var c change
 		file.before.Left = file.SHA256
 		c.put(arrivalKey(id.Group, "name", file.File), file.before.revision, file.before)
-		c.alert(spec.AlertArrival, id.Step(""), subject, advice)
+		c.alert(spec.AlertArrival, id.Step(""), subject, next)
 		if err := l.commit(ctx, &c); err != nil {
 			return err
 		}
@@ -205,23 +207,26 @@ func (l *look) leaveResent(ctx context.Context, id jobs.RunID, files []resentFil
 }
 
 // adviseOnResent offers a rollback only if that would work, and lose nothing. The file then counts as new.
-func (l *look) adviseOnResent(ctx context.Context, id jobs.RunID, files []resentFile) (string, error) {
+func (l *look) adviseOnResent(ctx context.Context, id jobs.RunID, files []resentFile) (advice.Message, error) {
 	const otherwise = "To add only rows that are new, move them to a file of another name, and remove this one.\n"
 	v, err := l.viewRun(ctx, id)
 	if err != nil {
-		return "", err
+		return advice.Message{}, err
 	}
 	others := slices.DeleteFunc(v.run.Arrivals, func(old jobs.Input) bool {
 		return slices.ContainsFunc(files, func(file resentFile) bool { return file.before.File.SHA256 == old.SHA256 })
 	})
 	if !l.mayRollBack(ctx, id, others) {
-		return otherwise + "Each look tries the file again. To see what the run loaded: weir status " + id.String(), nil
+		return advice.Sprintf("%sEach look tries the file again. To see what the run loaded: %s",
+			otherwise, advice.Status(id.String())), nil
 	}
-	advice := fmt.Sprintf("%sTo have the next look load it in place of the old rows: weir rollback %s --yes", otherwise, id)
+	rollback := advice.Rollback(id.String())
+	rollback.Safe = true
+	next := advice.Sprintf("%sTo have the next look load it in place of the old rows: %s", otherwise, rollback)
 	if len(others) > 0 {
-		advice += "\n  and then, for that run's other files: " + runCommand(id)
+		next = advice.Sprintf("%s\n  and then, for that run's other files: %s", next, advice.Run(id.String()))
 	}
-	return advice, nil
+	return next, nil
 }
 
 func (l *look) mayRollBack(ctx context.Context, id jobs.RunID, toLoadAgain []jobs.Input) bool {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -92,7 +93,8 @@ func (v *view) checkSameParams(given map[string]string) error {
 		return refuse(Invalid, "%s", err)
 	}
 	if !maps.Equal(had, wanted) {
-		return refuse(Conflict, "run %s has %s. To redo it with other parameters: weir rerun %[1]s --param NAME=VALUE", v.run.ID, describeParams(had))
+		return refuse(Conflict, "run %s has %s. To redo it with other parameters: %s",
+			v.run.ID, describeParams(had), advice.Rerun(v.run.ID.String(), advice.RerunOptions{Params: given}))
 	}
 	return nil
 }
@@ -121,21 +123,21 @@ func (v *view) redoHasNotBegun() bool {
 	})
 }
 
-func (e *Engine) notices(ctx context.Context, id jobs.RunID, newest *version) (notices []string, err error) {
+func (e *Engine) notices(ctx context.Context, id jobs.RunID, newest *version) (remarks advice.Remarks, err error) {
 	v, err := e.viewAlone(ctx, id)
 	if err != nil {
-		return nil, err
+		return remarks, err
 	}
 	var outdated []string
 	suggest := func(sentence, step string) error {
-		command, err := e.rerunCommand(ctx, id.Step(step))
-		notices = append(notices, sentence+": "+command)
+		rerun, err := e.rerunToSuggest(ctx, id.Step(step))
+		remarks.Remark("%s: %s", sentence, rerun)
 		return err
 	}
 	for _, name := range v.standingAt(done) {
 		w, err := e.claimedIn(ctx, v, name)
 		if err != nil {
-			return nil, err
+			return remarks, err
 		}
 		if w.version != v.version && !reflect.DeepEqual(w.definition.Action, v.graph.byName[name].Action) {
 			outdated = append(outdated, name)
@@ -145,27 +147,27 @@ func (e *Engine) notices(ctx context.Context, id jobs.RunID, newest *version) (n
 		}
 		job, err := e.lastJob(ctx, v, name)
 		if err != nil {
-			return nil, err
+			return remarks, err
 		}
 		changes, err := e.options.Runner.Changed(ctx, job, w.record.Latest.Inputs)
 		if err != nil {
-			notices = append(notices, fmt.Sprintf("Cannot tell whether the input of %s has changed: %s", name, err))
+			remarks.Remark("Cannot tell whether the input of %s has changed: %s", name, err)
 		} else if len(changes) > 0 {
 			if err := suggest(fmt.Sprintf("Since %s ran, %s. To load it again", name, nameSome(changes)), name); err != nil {
-				return nil, err
+				return remarks, err
 			}
 		}
 	}
 	if v.group().Watch() != nil && v.run.ended() {
-		notices = append(notices, "This cycle has had its run. Any file that it did not take waits for the next cycle's.")
+		remarks.Remark("This cycle has had its run. Any file that it did not take waits for the next cycle's.")
 	}
 	if len(outdated) > 0 {
 		if err := suggest(fmt.Sprintf("These steps finished before their definitions changed: %s. To redo the first", nameSome(outdated)), outdated[0]); err != nil {
-			return nil, err
+			return remarks, err
 		}
 	}
 	if newest.ID != v.run.Version {
 		err = suggest(fmt.Sprintf("The definitions have changed, but this run keeps version %s. To redo it with the new ones", v.run.Version), "")
 	}
-	return notices, err
+	return remarks, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -16,7 +17,7 @@ func (e *Engine) planRollback(ctx context.Context, o *operation) error {
 	if busy := o.standingAt(running); len(busy) > 0 && o.stopped(busy[0]) {
 		return refuse(Conflict, "%s has yet to stop: try again in a moment", nameSome(busy))
 	} else if len(busy) > 0 {
-		return refuse(Conflict, "%s is running: wait for it, or stop it first with weir stop %s", nameSome(busy), o.id.RunID)
+		return refuse(Conflict, "%s is running: wait for it, or stop it first: %s", nameSome(busy), advice.Stop(o.id.RunID.String()))
 	}
 	named, steps := o.named(), o.graph.withFollowers(o.named()...)
 	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
@@ -89,9 +90,10 @@ func (e *Engine) checkLoads(ctx context.Context, v *view, undoing []string) erro
 	if err = e.options.Runner.CheckRollback(ctx, loads); err == nil {
 		return nil
 	}
-	reason := err.Error()
+	reason := advice.Of(err)
 	if overlaid, is := errors.AsType[*jobs.Overlaid](err); is {
-		reason = strings.TrimSuffix(reason, overlaid.First) + e.firstFree(ctx, overlaid.First)
+		lead := strings.TrimSuffix(reason.Text, advice.Rollback(overlaid.First).Text)
+		reason = advice.Sprintf("%s%s", lead, advice.Rollback(e.firstFree(ctx, overlaid.First)))
 	}
 	return refuse(Conflict, "nothing was rolled back: %s", reason)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -70,7 +71,7 @@ func (e *Engine) instantiate(ctx context.Context, head *headRecord, group string
 		firstCycle, lastCycle := calendar.LastComplete(first).Name, calendar.LastComplete(from).Name
 		c.alert(spec.AlertMissed, jobs.RunID{Group: group}.Step(""),
 			fmt.Sprintf("%s missed its schedule from %s, for longer than its catchup", group, first.Format(time.RFC3339)),
-			fmt.Sprintf("To run what is missing: weir backfill %s --from %s --to %s", group, firstCycle, lastCycle))
+			advice.Sprintf("To run what is missing: %s", advice.Backfill(group, firstCycle, lastCycle)))
 	}
 	for range firesPerTick {
 		fire, ok := schedule.Next(from)

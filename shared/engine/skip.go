@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"slices"
+
+	"github.com/weir-etl/weir/shared/advice"
 )
 
 func (e *Engine) planSkip(_ context.Context, o *operation) error {
@@ -24,7 +26,7 @@ func (o *operation) skipStep(name string) error {
 		return err
 	}
 	if o.standing(name) == running {
-		return refuse(Conflict, "%s is running: stop it first, with weir stop %[1]s", o.id)
+		return refuse(Conflict, "%s is running, so stop it first: %s", o.id, advice.Stop(o.id.String()))
 	}
 	skips := o.run.Skips[name]
 	if !decidedBy(skips, o.who.Actor) {

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -30,27 +30,28 @@ func (s *staleness) add(v *view) {
 	}
 }
 
-// describeStale ends with the command that makes the runs right.
-func (e *Engine) describeStale(ctx context.Context, s staleness) (string, error) {
+// describeStale ends with the rerun that makes the runs right.
+func (e *Engine) describeStale(ctx context.Context, s staleness) (advice.Message, error) {
 	names := make([]string, len(s.runs))
 	for i, v := range s.runs {
 		names[i] = v.run.ID.Cycle
 	}
 	first, last := s.runs[0], s.runs[len(s.runs)-1]
 	through, err := e.lastReplacer(ctx, first, last.run.summary())
-	return fmt.Sprintf("the runs of %s for %s may be stale, since Weir cannot tell whether they read the rows of %s. To redo them: weir rerun %s --through %s",
-		first.run.ID.Group, nameSome(names), s.corrected, first.run.ID, through.ID.Cycle), err
+	rerun := advice.Rerun(first.run.ID.String(), advice.RerunOptions{Through: through.ID.Cycle})
+	return advice.Sprintf("the runs of %s for %s may be stale, since Weir cannot tell whether they read the rows of %s. To redo them: %s",
+		first.run.ID.Group, nameSome(names), s.corrected, rerun), err
 }
 
 // staleNeeds says which of the runs that one was built on are stale, a sentence for each group.
-func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences []string, err error) {
+func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences advice.Remarks, err error) {
 	for _, group := range w.version.Project.Groups[w.id.Group].Needs {
 		if !w.version.graphs[group].looksBack() {
 			continue
 		}
 		corrected, err := e.correctedSince(ctx, group, w.run.Begins, w.run.Ends)
 		if err != nil {
-			return nil, err
+			return sentences, err
 		}
 		var found staleness
 		for _, name := range slices.Sorted(maps.Keys(w.run.Built)) {
@@ -60,7 +61,7 @@ func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences []string
 			}
 			v, err := e.viewAlone(ctx, id.RunID)
 			if err != nil {
-				return nil, err
+				return sentences, err
 			}
 			if at := slices.IndexFunc(corrected, v.mayLack); at >= 0 {
 				found.add(v)
@@ -71,9 +72,9 @@ func (e *Engine) staleNeeds(ctx context.Context, w *claimed) (sentences []string
 		}
 		if len(found.runs) > 0 {
 			sentence, err := e.describeStale(ctx, found)
-			sentences = append(sentences, sentence)
+			sentences.Remark("%s", sentence)
 			if err != nil {
-				return nil, err
+				return sentences, err
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -26,8 +27,8 @@ type StartRequest struct {
 type Started struct {
 	Run     string `json:"run"`
 	Created bool   `json:"created"`
-	// Notices tell of what the run leaves as it is, although the user may expect otherwise.
-	Notices []string `json:"notices,omitempty"`
+	// Remarks tell of what the run leaves as it is, although the user may expect otherwise.
+	advice.Remarks
 	// Redo lists the other runs that are done again, since they have read what this one is to write.
 	Redo     []Affected `json:"redo,omitempty"`
 	Repeated bool       `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
@@ -61,10 +62,11 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 		var plan StartPlan
 		if started.Created, err = e.create(ctx, actor, newest, run, request, &plan); err == nil && !started.Created {
 			if err = e.resume(ctx, actor, run.ID, request, &plan); err == nil {
-				started.Notices, err = e.notices(ctx, run.ID, newest)
+				started.Remarks, err = e.notices(ctx, run.ID, newest)
 			}
 		}
-		started.Run, started.Redo, started.Notices = run.ID.String(), plan.Redo, append(plan.Notices, started.Notices...)
+		plan.AddRemarks(started.Remarks)
+		started.Run, started.Redo, started.Remarks = run.ID.String(), plan.Redo, plan.Remarks
 		return err
 	})
 	switch {
@@ -73,7 +75,7 @@ func (e *Engine) start(ctx context.Context, actor Actor, request StartRequest) (
 		// No file is new, but one has grown, so its run is the one that goes on.
 		started.Run, started.Redo, err = started.Redo[0].Run, started.Redo[1:], nil
 	case len(started.Notices) > 0:
-		err = refuse(Conflict, "%s", strings.Join(started.Notices, "\n"))
+		err = &Refusal{Ground: Conflict, Message: strings.Join(started.Notices, "\n"), Next: started.Next}
 	}
 	// One machine has no tick unless weir serve runs, so this is when it catches up.
 	e.leaveToTick(ctx, jobs.RunID{}, e.sendAlerts(ctx, now()))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -30,8 +31,8 @@ type RunStatus struct {
 	// WaitsFor is the run that a pending one waits for, if that needs a person.
 	WaitsFor string `json:"waits_for,omitempty"`
 	// Rollback is the run or step whose rollback is unfinished.
-	Rollback string   `json:"rollback,omitempty"`
-	Notices  []string `json:"notices,omitempty"`
+	Rollback string `json:"rollback,omitempty"`
+	advice.Remarks
 	// ChangedSince names the earlier cycles that were redone after this run had begun.
 	ChangedSince []string `json:"changed_since,omitempty"`
 	// Through is the later cycle that a rerun has to go through, where the status is one that may call for a rerun.
@@ -50,6 +51,7 @@ type StepStatus struct {
 	Optional bool                   `json:"optional,omitempty"`
 	Status   Status                 `json:"status"`
 	Reason   string                 `json:"reason,omitempty"`
+	Next     []advice.Action        `json:"next,omitempty" doc:"The actions that the reason names."`
 	Attempt  int                    `json:"attempt"`
 	Started  time.Time              `json:"started,omitzero"`
 	Ended    time.Time              `json:"ended,omitzero"`
@@ -86,10 +88,15 @@ func (e *Engine) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 	if v.nextUndo() != "" {
 		status.Rollback = v.run.Closed.On
 	}
-	if status.Notices, err = e.needsNotices(ctx, v); err != nil {
+	if status.Remarks, err = e.needsNotices(ctx, v); err != nil {
 		return status, err
 	}
-	status.Notices = append(status.Notices, v.earlyNotices()...)
+	status.AddRemarks(v.earlyNotices())
+	var ofSteps []advice.Action
+	for _, step := range status.Steps {
+		ofSteps = append(ofSteps, v.actionsFor(step.Name)...)
+	}
+	status.Next = append(status.Next, advice.Named(status.Reason, ofSteps)...)
 	if status.ChangedSince, err = e.changedSince(ctx, v); err != nil {
 		return status, err
 	}
@@ -128,7 +135,16 @@ func (v *view) stepStatus(name string) StepStatus {
 	case standing == halted:
 		status.Status = Stopped
 	}
+	status.Next = advice.Named(status.Reason, v.actionsFor(name))
 	return status
+}
+
+// actionsFor returns those that a step's latest attempt, or its wait for another run, has named.
+func (v *view) actionsFor(name string) []advice.Action {
+	if wait := v.clearances[name].wait; wait != nil {
+		return slices.Concat(v.step(name).Latest.Next, wait.next)
+	}
+	return v.step(name).Latest.Next
 }
 
 func (v *view) reason(name string) string {

@@ -56,7 +56,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func TestAStateKeepsToOneEnvironment(t *testing.T) {
 	w := setUp(t, gated)
 	files := spec.Files{spec.MainFile: "{name: p, environments: {prod: {}}, groups: {g: {steps: [{name: a, shell: x}]}}}"}
-	if _, err := w.Apply(t.Context(), operator, engine.ApplyRequest{Files: files, Env: "prod"}); err == nil || !strings.Contains(err.Error(), "--env default") {
+	if _, err := w.Apply(t.Context(), operator, engine.ApplyRequest{Files: files, Env: "prod"}); err == nil || !strings.Contains(worded(err), "--env default") {
 		t.Fatalf("got %v", err)
 	}
 }

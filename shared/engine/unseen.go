@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -113,7 +114,8 @@ func (e *Engine) guardEdits(ctx context.Context, s *succession, request ApplyReq
 		}
 		what += ", and are not valid together with it"
 	}
-	return nil, refuse(Conflict, "the files lack %s. Bring that into them with weir pull, or give it up with weir apply --overwrite %s", what, s.last.ID)
+	return nil, refuse(Conflict, "the files lack %s. Bring that into them with %s, or give it up with %s",
+		what, advice.Pull(), advice.Overwrite(s.last.ID))
 }
 
 // WithEdits returns files with the edits that they lack, or the newest version's if the two clash.

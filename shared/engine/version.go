@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/suggest"
@@ -110,7 +111,7 @@ func (e *Engine) newest(ctx context.Context) (*headRecord, *version, error) {
 		return head, e.supposed, nil
 	}
 	if head.Version == "" {
-		return nil, nil, refuse(NotFound, "no definitions have been applied yet: run weir apply")
+		return nil, nil, refuse(NotFound, "no definitions have been applied yet: %s", advice.Apply())
 	}
 	newest, err := e.version(ctx, head.Version)
 	return head, newest, err

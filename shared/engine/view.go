@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -159,5 +160,5 @@ func (v *view) noStep(name string) error {
 }
 
 func noRun(id jobs.RunID) error {
-	return refuse(NotFound, "there is no run %s: weir status lists the runs", id)
+	return refuse(NotFound, "there is no run %s: %s lists the runs", id, advice.ListRuns())
 }

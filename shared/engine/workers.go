@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -87,7 +88,8 @@ func (e *Engine) checkWorkers(ctx context.Context, head *headRecord, at time.Tim
 		case silence > workerSilence && !worker.Missing:
 			worker.Missing = true
 			c.put(worker.key(), worker.revision, worker)
-			c.alert(spec.AlertWorker, jobs.StepID{}, fmt.Sprintf("worker %s of host %s is missing, since %s", worker.ID, worker.Host, worker.Seen.Format(time.RFC3339)), "To list the workers: weir workers")
+			c.alert(spec.AlertWorker, jobs.StepID{}, fmt.Sprintf("worker %s of host %s is missing, since %s", worker.ID, worker.Host, worker.Seen.Format(time.RFC3339)),
+				advice.Sprintf("To list the workers: %s", advice.ListWorkers()))
 			delete(unserved, worker.Host)
 		case !worker.Missing:
 			delete(unserved, worker.Host)
@@ -116,7 +118,8 @@ func (e *Engine) checkWorkers(ctx context.Context, head *headRecord, at time.Tim
 		if v.clearances[offer.Step.Name].forWorker {
 			offer.Alerted = true
 			c.put(offer.key(host), offer.revision, offer)
-			c.alert(spec.AlertWorker, offer.Step, fmt.Sprintf("host %s has no worker, and %s waits for one", host, offer.Step), "To start one: weir worker --host "+host)
+			c.alert(spec.AlertWorker, offer.Step, fmt.Sprintf("host %s has no worker, and %s waits for one", host, offer.Step),
+				advice.Sprintf("To start one: %s", advice.Worker(host)))
 		} else {
 			c.removeAt(offer.key(host), offer.revision)
 		}

@@ -1,6 +1,10 @@
 package jobs
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weir-etl/weir/shared/advice"
+)
 
 // Overlaid is why a load cannot be rolled back while another lies on its rows.
 type Overlaid struct {
@@ -10,5 +14,9 @@ type Overlaid struct {
 }
 
 func (o *Overlaid) Error() string {
-	return fmt.Sprintf("%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: weir rollback %s", o.By, o.Table, o.First)
+	return fmt.Sprintf("%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: %s",
+		o.By, o.Table, advice.Rollback(o.First))
 }
+
+// Actions implements advice.Adviser.
+func (o *Overlaid) Actions() []advice.Action { return []advice.Action{advice.Rollback(o.First)} }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir-etl/weir/shared/advice"
 )
 
 // Halt is a reason to end an attempt early that is no fault of the step's.
@@ -24,7 +26,8 @@ const (
 
 func (h Halt) Error() string { return string(h) }
 
-var errOutOfTime = errors.New("the step outlasted the time limit of the function that ran it. Give it a host, and run it with weir worker")
+var errOutOfTime = advice.Sprintf("the step outlasted the time limit of the function that ran it. "+
+	"Give it a host, and run it with %s", advice.Worker("")).Err()
 
 // Pulse is what a running attempt says at each heartbeat.
 type Pulse struct {
@@ -54,6 +57,8 @@ type WorkReport struct {
 	ResumeAt   time.Time `json:"resume_at,omitzero"`
 	Error      string    `json:"error,omitempty"`
 	Halt       Halt      `json:"halt,omitempty"`
+	// Next holds the actions that Error names.
+	Next []advice.Action `json:"next,omitempty"`
 	// UndoneLater names the later cycles of the step whose undo has been run.
 	UndoneLater []StepID `json:"undone_later,omitempty"`
 	// Unsettled is set if the work may have left something behind, although it failed.
@@ -70,7 +75,7 @@ type StepRunner interface {
 func Supervise(outer context.Context, runner StepRunner, assignment Assignment, contact Contact) WorkReport {
 	job, err := assignment.Job()
 	if err != nil {
-		return WorkReport{Error: errors.Join(err, contact.Close()).Error()}
+		return WorkReport{Error: errors.Join(err, contact.Close()).Error(), Next: advice.Of(err).Next}
 	}
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(outer))
 	defer stop(nil)
@@ -102,6 +107,7 @@ func Supervise(outer context.Context, runner StepRunner, assignment Assignment, 
 	}
 	if err != nil {
 		report.Error, report.Unsettled = err.Error(), job.unsettled.Load()
+		report.Next = advice.Of(err).Next
 		fmt.Fprintln(contact.Log, "error:", err)
 	} else {
 		report.Checkpoint, report.ResumeAt = result.Checkpoint, result.ResumeAt

@@ -181,7 +181,7 @@ func TestBindParams(t *testing.T) {
 	_, err = group.BindParams(map[string]string{"regoin": "north", "limit": "ten"})
 	equal(t, "error", fmt.Sprint(err), `unknown parameter "regoin"; did you mean "region"?
 the parameter limit: "ten" is not an int, like 42
-the parameter region has no default, so give it with --param region=VALUE`)
+the parameter region has no default, so give region a value`)
 }
 
 func chain(steps int) spec.Files {

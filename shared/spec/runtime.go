@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/calendar"
 )
 
@@ -127,7 +128,7 @@ func (g *Group) values(given map[string]string) (map[string]calendar.Value, erro
 		param := g.Params[name]
 		text, ok := given[name]
 		if !ok && param.Default == nil {
-			faults = append(faults, fmt.Errorf("the parameter %s has no default, so give it with --param %s=VALUE", name, name))
+			faults = append(faults, advice.Sprintf("the parameter %s has no default, so %s", name, advice.AddParam(name)).Err())
 			continue
 		}
 		if !ok {

@@ -5,8 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -25,28 +28,29 @@ func refused(err error) bool {
 type reply struct {
 	refused bool
 	text    string
+	next    []advice.Action
 }
 
 // weir carries out a command line. If that is refused for want of an undo, it adds one and tries again.
 func (w *world) weir(format string, args ...any) reply {
 	command := fmt.Sprintf(format, args...)
 	w.note("%s", command)
-	var notices []string
+	var remarks advice.Remarks
 	err := w.survive(func() (err error) {
-		notices, err = w.call(strings.Fields(command)[1:])
+		remarks, err = w.call(strings.Fields(command)[1:])
 		return err
 	})
 	if !refused(err) {
 		w.must(err)
 	}
-	r := reply{text: strings.Join(notices, " ")}
+	r := reply{text: strings.Join(remarks.Notices, " "), next: remarks.Next}
 	if err != nil {
-		r = reply{refused: true, text: err.Error()}
+		r = reply{refused: true, text: err.Error(), next: advice.Of(err).Next}
 	}
 	if r.text != "" {
 		w.note("# %s", r.text)
 	}
-	if r.refused && wantsUndo.MatchString(r.text) && !w.undoable && (len(suggestions(r.text)) == 0 || w.oneIn(2)) {
+	if r.refused && wantsUndo.MatchString(r.text) && !w.undoable && (len(suggestions(r.text, r.next)) == 0 || w.oneIn(2)) {
 		w.addUndos()
 		return w.weir("%s", command)
 	}
@@ -62,28 +66,28 @@ func (w *world) addUndos() {
 }
 
 // call does what the command line would ask of the engine, and returns the notices.
-func (w *world) call(words []string) ([]string, error) {
+func (w *world) call(words []string) (advice.Remarks, error) {
 	flags := flag.NewFlagSet(words[0], flag.ContinueOnError)
 	cycle, through, file, to := flags.String("cycle", "", ""), flags.String("through", "", ""), flags.String("file", "", ""), flags.String("to", "", "")
 	note := flags.String("note", "", "")
 	w.must(flags.Parse(words[2:]))
 	if words[0] == "run" {
 		started, err := w.engine.Start(w.ctx, operator.Actor, engine.StartRequest{Group: words[1], Cycle: *cycle})
-		return started.Notices, err
+		return started.Remarks, err
 	}
 	id, choice := w.parseID(words[1]), engine.Choice(strings.ReplaceAll(words[0], "-", "_"))
 	if choice == engine.ChoiceApprove || choice == engine.ChoiceReject || choice == engine.ChoiceSendBack {
 		decided, err := w.engine.Decide(w.ctx, auditor, id, engine.DecisionRequest{Choice: choice, Evidence: w.evidence(id).Digest, To: *to, Note: *note})
 		if len(decided.Redo) == 0 {
-			return nil, err
+			return advice.Remarks{}, err
 		}
-		return decided.Redo[0].Notices, err
+		return decided.Redo[0].Remarks, err
 	}
 	done, err := w.engine.Operate(w.ctx, operator, choice, id, engine.OperationRequest{Through: *through, File: *file})
 	if err == nil && *file != "" {
 		w.corrected[strings.TrimPrefix(*file, correctedFile(""))] = true
 	}
-	return done.Notices, err
+	return done.Remarks, err
 }
 
 func (w *world) evidence(id jobs.StepID) engine.Evidence {
@@ -92,25 +96,23 @@ func (w *world) evidence(id jobs.StepID) engine.Evidence {
 	return evidence
 }
 
-var suggestion = regexp.MustCompile(`weir [a-z-]+ \w+/[\w/.-]*\w( --\w+ [\w/.-]*\w)*`)
-
-// suggestions finds the commands in a message that would change something.
-func suggestions(message string) (commands []string) {
-	for _, command := range suggestion.FindAllString(message, -1) {
-		if verb := strings.Fields(command)[1]; verb != "ledger" && verb != "evidence" && verb != "status" {
-			commands = append(commands, command)
+// suggestions gives the commands for the reruns, rollbacks and stops that a message names.
+func suggestions(message string, next []advice.Action) (lines []string) {
+	for _, action := range advice.Named(message, next) {
+		if slices.Contains([]advice.Kind{advice.KindRerun, advice.KindRollback, advice.KindStop}, action.Kind) {
+			lines = append(lines, commands.Flags{}.For(action))
 		}
 	}
-	return commands
+	return lines
 }
 
 // follow carries out one of the commands that a message suggests, if there is any. It must not be refused.
-func (w *world) follow(message string) bool {
-	commands := suggestions(message)
-	if len(commands) == 0 {
+func (w *world) follow(message string, next []advice.Action) bool {
+	lines := suggestions(message, next)
+	if len(lines) == 0 {
 		return false
 	}
-	command := pick(w.dice, commands...)
+	command := pick(w.dice, lines...)
 	r := w.weir("%s", command)
 	// A redo that would double rows is refused until there is an undo, whoever suggests it.
 	if r.refused && wantsUndo.MatchString(r.text) && !w.undoable {
@@ -126,7 +128,7 @@ func (w *world) follow(message string) bool {
 // try gives a command of the operator's own, and if it is refused, the one that the refusal suggests.
 func (w *world) try(format string, args ...any) {
 	if r := w.weir(format, args...); r.refused {
-		w.follow(r.text)
+		w.follow(r.text, r.next)
 	}
 }
 

@@ -30,18 +30,18 @@ var newDefinitions = regexp.MustCompile(`(These steps finished before their defi
 // attend does the next thing that a run calls for, and tells whether there was any.
 func (w *world) attend(run string) bool {
 	// A redo on the newest definitions would hide much that has gone wrong, so only the random part takes that advice.
-	if w.follow(newDefinitions.ReplaceAllString(w.run(run).text, "")) {
+	if r := w.run(run); w.follow(newDefinitions.ReplaceAllString(r.text, ""), r.next) {
 		return true
 	}
 	w.settle()
 	status := w.status(run)
-	if w.follow(status.Reason + " " + strings.Join(status.Notices, " ")) {
+	if w.follow(status.Reason+" "+strings.Join(status.Notices, " "), status.Next) {
 		return true
 	}
 	for _, step := range status.Steps {
 		id := w.parseID(run + "/" + step.Name)
 		switch {
-		case w.follow(step.Reason):
+		case w.follow(step.Reason, step.Next):
 		case step.Status == engine.Waiting && passed(w.evidence(id)):
 			w.approve(id)
 		case step.Status == engine.Waiting || step.Decision != nil && step.Decision.Choice == engine.ChoiceReject:
@@ -73,7 +73,7 @@ func (w *world) unwind() {
 	for day := len(w.days) - 1; day >= 0; day-- {
 		r := w.weir("weir rollback daily/%s", w.days[day])
 		// Incremental loads may have run in any order, and must be rolled back in the reverse of that.
-		for w.hasIncremental() && r.refused && w.follow(r.text) {
+		for w.hasIncremental() && r.refused && w.follow(r.text, r.next) {
 			w.settle()
 			r = w.weir("weir rollback daily/%s", w.days[day])
 		}

@@ -75,7 +75,8 @@ func (w *world) act(day string, roll int) {
 	case roll < 14:
 		w.delete(pick(w.dice, run, target))
 	default:
-		w.follow(w.run(run).text)
+		r := w.run(run)
+		w.follow(r.text, r.next)
 	}
 }
 
@@ -99,7 +100,7 @@ func (w *world) decideAll() {
 		}
 		gate := w.parseID(run + "/" + status.Steps[at].Name)
 		switch evidence := w.evidence(gate); {
-		case w.follow(strings.Join(evidence.Reasons, " ")):
+		case w.follow(strings.Join(evidence.Reasons, " "), evidence.Next):
 		case passed(evidence) && !w.oneIn(5):
 			w.approve(gate)
 		case w.oneIn(2):

@@ -17,9 +17,7 @@ type Screen struct {
 	io.Writer
 	// Width and Height are zero unless this is a terminal.
 	Width, Height int
-	// Reword, if set, is given each notice and error: the lines that have a style.
-	Reword func(string) string
-	colour bool
+	colour        bool
 }
 
 // New looks at what the file is.
@@ -51,9 +49,6 @@ const (
 // Print writes a line. Control characters in it are shown as text, so that data cannot drive the terminal.
 func (s *Screen) Print(style Style, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if s.Reword != nil && style != Plain {
-		text = s.Reword(text)
-	}
 	fmt.Fprintln(s, s.paint(style, Escape(text, "\n\t")))
 }
 

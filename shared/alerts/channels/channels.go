@@ -57,7 +57,7 @@ func (s Sender) resolveURL(ctx context.Context, template string) (string, error)
 
 // body is an alert as plain text.
 func body(alert alerts.Alert) string {
-	text := strings.ToValidUTF8(alert.Text, "?")
+	text := strings.ToValidUTF8(alert.WithCommands(), "?")
 	if strings.TrimSpace(text) == "" {
 		text = alert.Subject
 	}

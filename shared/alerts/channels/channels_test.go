@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,7 @@ func TestWebhook(t *testing.T) {
 	}
 	want := sample
 	want.Text += "\n\n" + want.Link
-	if got := <-received; got != want {
+	if got := <-received; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	expectError(t, send(server.URL+"/s3cret"), "webhook: the server answered 403 Forbidden")

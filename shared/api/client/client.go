@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/api"
 )
 
 // Client is safe for concurrent use.
@@ -46,9 +47,14 @@ func InProcessAs(handler http.Handler, token string) *Client {
 type Problem struct {
 	Status int
 	Detail string
+	// Next holds the actions that Detail names.
+	Next []advice.Action
 }
 
 func (p *Problem) Error() string { return p.Detail }
+
+// Actions implements advice.Adviser.
+func (p *Problem) Actions() []advice.Action { return p.Next }
 
 // tries bounds the repeats of a call that was throttled, or that only reads and met a fault on the way.
 const tries = 5
@@ -102,7 +108,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (in
 }
 
 func problemOf(status int, answer []byte) *Problem {
-	var model huma.ErrorModel
+	var model api.Problem
 	// A gateway's own refusals have another form.
 	if json.Unmarshal(answer, &model) != nil || model.Detail == "" {
 		model.Detail = fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
@@ -113,5 +119,5 @@ func problemOf(status int, answer []byte) *Problem {
 	if status == http.StatusUnauthorized {
 		model.Detail += ". Sign in with weir login, or set WEIR_TOKEN"
 	}
-	return &Problem{Status: status, Detail: model.Detail}
+	return &Problem{Status: status, Detail: model.Detail, Next: model.Next}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/files/ftp"
@@ -172,7 +173,9 @@ func (s *site) leave(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(s.mask.text(err.Error()))
+	message := advice.Of(err)
+	message.Text = s.mask.text(message.Text)
+	return message.Err()
 }
 
 func (s *site) Held(ctx context.Context, job jobs.Job) (steps.Held, error) {

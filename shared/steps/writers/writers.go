@@ -7,22 +7,23 @@ package writers
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
 // Refusal is the error of a step whose rows have another writer.
-type Refusal struct{ message string }
+type Refusal struct{ message advice.Message }
 
-func (r *Refusal) Error() string { return r.message }
+func (r *Refusal) Error() string { return r.message.Text }
+
+// Actions implements advice.Adviser.
+func (r *Refusal) Actions() []advice.Action { return r.message.Next }
 
 // Claim makes the job's step the writer of its rows, or refuses it. first is set if nothing had that name before.
 func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool, err error) {
@@ -97,8 +98,9 @@ func checkFormer(ctx context.Context, reader warehouse.Reader, job jobs.Job, for
 	if published, err := receipts.Published(ctx, reader, job.Writer(), job.ID.Cycle); published || err != nil {
 		return err
 	}
-	return &Refusal{fmt.Sprintf("this cycle was published as %s, and the step now writes as %s, so it would not replace those rows. "+
-		"Nothing was changed. To write under that name again: %s", former, job.Writer(), command(job, "--step", job.ID.Name, "--from", former.String()))}
+	return &Refusal{advice.Sprintf("this cycle was published as %s, and the step now writes as %s, so it would not replace those rows. "+
+		"Nothing was changed. To write under that name again: %s", former, job.Writer(),
+		advice.AdoptStep(job.ID.Group, job.ID.Name, former.String()))}
 }
 
 // Release gives up the first claim of a step that has failed, unless it has published something.
@@ -179,20 +181,9 @@ func refusal(job jobs.Job, rival jobs.Claim) error {
 	case !slices.Contains(job.Groups, rival.Owner.Group):
 		instead = "That group is no longer defined."
 	}
-	adopt := command(job)
+	adopt := advice.Adopt(job.ID.Group)
 	if job.Step.Host != "" && rival.Writer != job.Writer() {
-		adopt = command(job, "--step", job.ID.Name, "--from", rival.Writer.String())
+		adopt = advice.AdoptStep(job.ID.Group, job.ID.Name, rival.Writer.String())
 	}
-	return &Refusal{fmt.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s", what, rival.Describe(job.State), instead, adopt)}
-}
-
-func command(job jobs.Job, flags ...string) string {
-	words := append([]string{"weir", "adopt", job.ID.Group}, flags...)
-	if job.Macros.Env != spec.DefaultEnv {
-		words = append(words, "--env", job.Macros.Env)
-	}
-	for i, word := range words {
-		words[i] = calendar.ShellWord(word)
-	}
-	return strings.Join(words, " ")
+	return &Refusal{advice.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s", what, rival.Describe(job.State), instead, adopt)}
 }

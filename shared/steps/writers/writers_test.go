@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/kinds"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
@@ -50,7 +52,7 @@ func (b bench) job(who, action string) jobs.Job {
 func (b bench) run(job jobs.Job, refusal string) {
 	b.Helper()
 	_, err := b.runner.Run(b.Context(), job)
-	if (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
+	if (err == nil) != (refusal == "") || err != nil && !strings.Contains(commands.Flags{}.Word(advice.Of(err)), refusal) {
 		b.Fatalf("%s of %s: got %v, want %q", job.Self(), job.State, err, refusal)
 	}
 }

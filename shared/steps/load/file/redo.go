@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -55,8 +56,9 @@ func (s *Source) listFiles(ctx context.Context, receipt *receipts.Receipt) error
 		}
 	}
 	if len(gone) > 0 {
-		return fmt.Errorf("a redo would drop the rows of %s, which this step loaded before and no longer finds; "+
-			"put back what is gone, give its new path with weir rerun --file, or roll the run back first", steps.Shorten(strings.Join(gone, ", ")))
+		return advice.Sprintf("a redo would drop the rows of %s, which this step loaded before and no longer finds; "+
+			"put back what is gone, give its new path with %s, or roll the run back first",
+			steps.Shorten(strings.Join(gone, ", ")), advice.AddFile()).Err()
 	}
 	return nil
 }

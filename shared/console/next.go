@@ -1,0 +1,89 @@
+package console
+
+import (
+	"html/template"
+	"net/url"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/jobs"
+)
+
+// linked writes a text for a page, with a link on each action that it names and that the visitor has a page for.
+func (v *visit) linked(text string, next []advice.Action) template.HTML {
+	var html strings.Builder
+	for _, part := range (advice.Message{Text: text, Next: next}).Parts() {
+		words := template.HTMLEscapeString(part.Text)
+		if part.Action != nil {
+			if link := v.pageFor(*part.Action); link != "" {
+				words = `<a href="` + template.HTMLEscapeString(link) + `">` + words + "</a>"
+			}
+		}
+		html.WriteString(words)
+	}
+	return template.HTML(html.String())
+}
+
+// explained writes an error as a sentence for a page.
+func (v *visit) explained(err error) template.HTML {
+	return v.linked(sentence(err.Error()), advice.Of(err).Next)
+}
+
+// pageFor is empty if the console cannot do the action, or the visitor may not. A form that it leads to is filled in,
+// and shows its preview.
+func (v *visit) pageFor(action advice.Action) string {
+	switch action.Kind {
+	case advice.KindStatus:
+		if action.On == "" {
+			return "/runs"
+		}
+		return runPath(action.On)
+	case advice.KindLogs:
+		return targetPath(action.On) + "#log"
+	case advice.KindEvidence:
+		return targetPath(action.On) + "/gate"
+	case advice.KindLedger:
+		return targetPath(action.On) + "/ledger"
+	case advice.KindWorker, advice.KindWorkers:
+		return "/workers"
+	}
+	if !v.caller.May(api.Operator) {
+		return ""
+	}
+	switch action.Kind {
+	case advice.KindRun:
+		group, cycle, _ := strings.Cut(action.On, "/")
+		return startPath(group, cycle)
+	case advice.KindRollback, advice.KindStop:
+		return targetPath(action.On) + "/" + string(action.Kind)
+	case advice.KindRerun:
+		fields := url.Values{}
+		for name, value := range action.Params {
+			fields.Set(paramPrefix+name, value)
+		}
+		if action.File != "" {
+			fields.Set("file", action.File)
+		}
+		if action.Through != "" {
+			fields.Set("through", action.Through)
+		}
+		return strings.TrimSuffix(targetPath(action.On)+"/rerun?"+fields.Encode(), "?")
+	case advice.KindBackfill:
+		return groupPath(action.On) + "/backfill?" + url.Values{"from": {action.From}, "to": {action.Through}}.Encode()
+	}
+	return ""
+}
+
+// targetPath is the page of a run or a step. It is the list of runs for any other name, such as that of a load in
+// another environment.
+func targetPath(target string) string {
+	id, err := jobs.ParseID(target)
+	switch {
+	case err != nil:
+		return "/runs"
+	case id.Name == "":
+		return runPath(target)
+	}
+	return stepPath(id.RunID.String(), id.Name)
+}
