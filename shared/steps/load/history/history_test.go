@@ -165,6 +165,9 @@ func TestCopiesAreKeptForTheRetentionOfTheirOwnProject(t *testing.T) {
 		if !keptAfterPruning(spec.DefaultEnv, time.Hour) || !keptAfterPruning("other", time.Nanosecond) {
 			s.Fatal("a copy was dropped within its retention")
 		}
+		// A rollback does not depend on whether a later load happens to have dropped the copy yet.
+		s.template.Macros.Env = spec.DefaultEnv
+		s.refuses("mon", "has expired")
 		if keptAfterPruning(spec.DefaultEnv, time.Nanosecond) || s.copies() != nil {
 			s.Error("a copy outlived its retention")
 		}
