@@ -73,7 +73,7 @@ func once(ctx context.Context, job jobs.Job, target *publish.Target, work func(*
 	} else {
 		result, err = work(receipt)
 	}
-	if unrestored := target.RestoreIndexes(ctx); unrestored != nil {
+	if unrestored := target.Indexes.Restore(ctx); unrestored != nil {
 		err = errors.Join(err, fmt.Errorf("%w; the next attempt will try again", unrestored))
 	}
 	return result, err

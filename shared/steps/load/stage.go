@@ -52,7 +52,7 @@ func stream(ctx context.Context, job jobs.Job, from streamer, rows *conversion, 
 	if !canStage || !s.helps() {
 		return rows.target.Deliver(ctx, streamedRows{rows, from})
 	}
-	s.name = rows.target.NewStagingName()
+	s.name = rows.target.Staging.NewName()
 	return s.run(ctx)
 }
 
@@ -79,7 +79,7 @@ func (s *stage) helps() bool {
 }
 
 // promotable tells whether the staging table can become the table.
-func (s *stage) promotable() bool { return s.rows.found.Table == nil && s.target.Promotes() }
+func (s *stage) promotable() bool { return s.rows.found.Table == nil && s.target.Staging.Promotes() }
 
 // findPaused takes up the staging table of a paused attempt, if any, and drops those that other attempts left.
 func (s *stage) findPaused(ctx context.Context) error {
@@ -89,12 +89,12 @@ func (s *stage) findPaused(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.target.Sweep(ctx, paused.Stage); err != nil || paused.Stage == "" {
+	if err := s.target.Staging.Sweep(ctx, paused.Stage); err != nil || paused.Stage == "" {
 		return err
 	}
 	var staging *warehouse.Table
 	err := s.target.Database().Read(ctx, func(reader warehouse.Reader) (err error) {
-		staging, err = s.target.FindStaging(ctx, reader, paused.Stage)
+		staging, err = s.target.Staging.Find(ctx, reader, paused.Stage)
 		return err
 	})
 	if err != nil {
@@ -111,7 +111,7 @@ func (s *stage) findPaused(ctx context.Context) error {
 func (s *stage) run(ctx context.Context) (result jobs.Result, err error) {
 	defer func() {
 		if err != nil {
-			s.target.DropStaging(ctx, s.name)
+			s.target.Staging.Drop(ctx, s.name)
 		}
 	}()
 	if !s.resumed {
@@ -145,7 +145,7 @@ func (s *stage) create(ctx context.Context, tx warehouse.Tx) error {
 	if err != nil {
 		return err
 	}
-	if s.staging, err = s.target.CreateStaging(ctx, tx, s.name, s.rows.found.Table, columns, s.rows.Fit); err != nil {
+	if s.staging, err = s.target.Staging.Create(ctx, tx, s.name, s.rows.found.Table, columns, s.rows.Fit); err != nil {
 		return err
 	}
 	// The note is how some engines know of the table.

@@ -6,16 +6,26 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-func (t *Target) findTemplate(ctx context.Context, reader warehouse.Reader) (*warehouse.Table, error) {
-	if t.To.Template == "" {
+// creator designs and makes a table that is missing.
+type creator struct {
+	destination
+	layout spec.Layout
+	// key names the columns of the primary key that a merge needs. Other modes have none.
+	key []string
+}
+
+// findTemplate returns nil if the step names none.
+func (c *creator) findTemplate(ctx context.Context, reader warehouse.Reader) (*warehouse.Table, error) {
+	if c.layout.Template == "" {
 		return nil, nil
 	}
 	var template warehouse.Table
-	name, err := t.job.Macros.Name(t.To.Template)
+	name, err := c.job.Macros.Name(c.layout.Template)
 	if err == nil {
 		template, err = reader.Describe(ctx, name)
 	}
@@ -26,14 +36,14 @@ func (t *Target) findTemplate(ctx context.Context, reader warehouse.Reader) (*wa
 }
 
 // create makes the table, with these columns unless it has a template.
-func (t *Target) create(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (table warehouse.Table, err error) {
-	design, err := t.design(ctx, tx, columns)
+func (c *creator) create(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (table warehouse.Table, err error) {
+	design, err := c.design(ctx, tx, columns)
 	if err != nil {
 		return table, err
 	}
-	statements := []string{t.dialect.CreateTable(design.Table, design.Definitions(t.dialect))}
-	switch create := t.dialect.Layout.Create; {
-	case !t.hasLayout():
+	statements := []string{c.dialect.CreateTable(design.Table, design.Definitions(c.dialect))}
+	switch create := c.dialect.Layout.Create; {
+	case !c.hasLayout():
 	case create == nil:
 		err = errors.New("Weir has no template, storage or partition for this kind of database") //nolint:staticcheck // Weir is a name.
 	default:
@@ -43,21 +53,21 @@ func (t *Target) create(ctx context.Context, tx warehouse.Tx, columns []warehous
 		table, err = warehouse.Create(ctx, tx, design.Table, statements...)
 	}
 	if err != nil {
-		return table, fmt.Errorf("cannot create the table %s: %w", t.table, err)
+		return table, fmt.Errorf("cannot create the table %s: %w", c.table, err)
 	}
 	return table, nil
 }
 
-func (t *Target) hasLayout() bool {
-	return t.To.Template != "" || t.To.Storage != "" || t.To.Partition != nil
+func (c *creator) hasLayout() bool {
+	return c.layout.Template != "" || c.layout.Storage != "" || c.layout.Partition != nil
 }
 
-func (t *Target) design(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (design warehouse.Design, err error) {
-	design.Table = t.dialect.Table(t.table)
-	if design.Storage, err = t.job.Macros.Name(t.To.Storage); err != nil {
+func (c *creator) design(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (design warehouse.Design, err error) {
+	design.Table = c.dialect.Table(c.table)
+	if design.Storage, err = c.job.Macros.Name(c.layout.Storage); err != nil {
 		return design, fmt.Errorf("to.storage: %w", err)
 	}
-	if design.Template, err = t.findTemplate(ctx, tx); err != nil {
+	if design.Template, err = c.findTemplate(ctx, tx); err != nil {
 		return design, err
 	}
 	var given warehouse.Table
@@ -74,28 +84,28 @@ func (t *Target) design(ctx context.Context, tx warehouse.Tx, columns []warehous
 	}
 	for _, stamp := range steps.Stamps {
 		if _, has := given.Column(stamp.Name); !has {
-			stamp.Name = t.dialect.Stored(stamp.Name)
+			stamp.Name = c.dialect.Stored(stamp.Name)
 			design.Columns = append(design.Columns, stamp)
 		}
 	}
-	if t.Mode.Merges() && !keyed {
-		if design.Key, err = t.keyOf(&design, "key", t.Key...); err != nil {
+	if len(c.key) > 0 && !keyed {
+		if design.Key, err = c.keyOf(&design, "key", c.key...); err != nil {
 			return design, err
 		}
 	}
-	return design, t.divide(&design)
+	return design, c.divide(&design)
 }
 
-func (t *Target) divide(design *warehouse.Design) error {
-	partition := t.To.Partition
+func (c *creator) divide(design *warehouse.Design) error {
+	partition := c.layout.Partition
 	if partition == nil {
 		return nil
 	}
-	if t.dialect.Layout.Lists == nil {
-		t.logf("This database has no partitions, so %s is made whole.", t.table)
+	if c.dialect.Layout.Lists == nil {
+		c.logf("This database has no partitions, so %s is made whole.", c.table)
 		return nil
 	}
-	by, err := t.keyOf(design, "to.partition", partition.Column())
+	by, err := c.keyOf(design, "to.partition", partition.Column())
 	if err == nil {
 		design.PartitionBy, design.Hashes = &by[0], partition.Count
 	}
@@ -103,7 +113,7 @@ func (t *Target) divide(design *warehouse.Design) error {
 }
 
 // keyOf finds columns of a design. It changes the types of those that the engine could not index.
-func (t *Target) keyOf(design *warehouse.Design, setting string, names ...string) ([]warehouse.Column, error) {
+func (c *creator) keyOf(design *warehouse.Design, setting string, names ...string) ([]warehouse.Column, error) {
 	all := warehouse.Table{Columns: design.Columns}
 	if design.Template != nil {
 		all.Columns = slices.Concat(design.Template.Columns, design.Columns)
@@ -112,10 +122,10 @@ func (t *Target) keyOf(design *warehouse.Design, setting string, names ...string
 	for i, name := range names {
 		var found bool
 		if key[i], found = all.Column(name); !found {
-			return nil, steps.NoColumn(setting, name, t.table, steps.ColumnNames(all.Columns))
+			return nil, steps.NoColumn(setting, name, c.table, steps.ColumnNames(all.Columns))
 		}
-		at := slices.IndexFunc(design.Columns, func(c warehouse.Column) bool { return c.Name == key[i].Name })
-		if keyType := t.dialect.Merging.KeyType; keyType != nil && at >= 0 {
+		at := slices.IndexFunc(design.Columns, func(other warehouse.Column) bool { return other.Name == key[i].Name })
+		if keyType := c.dialect.Merging.KeyType; keyType != nil && at >= 0 {
 			design.Columns[at].Native = keyType(key[i], len(names))
 		}
 	}

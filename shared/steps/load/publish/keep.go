@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -20,66 +20,65 @@ const maxExpired = 1000
 
 // expiry drops what keep no longer covers, after a load has committed. What it leaves, the next load drops.
 type expiry struct {
-	*Target
+	destination
+	history *history.History
+	keep    spec.Keep
+	// template is to.table before its macros are expanded, which may name another table in each cycle.
+	template string
+	// partitioned is set if the step has to.partition, and merges if it is an upsert or a sync.
+	partitioned, merges bool
+
 	calendar calendar.Calendar
 	// first is the oldest cycle that stays.
 	first calendar.Cycle
 	// periodic is set if each period has a table of its own.
 	periodic bool
-	done     []string
+	// done says what has been dropped, for the result.
+	done []string
 }
 
-// expire never fails the load, whose rows are in.
-func (t *Target) expire(ctx context.Context, table warehouse.Table, result *jobs.Result) {
-	if t.Keep == nil {
-		return
-	}
-	e := &expiry{Target: t, calendar: t.job.Macros.Calendar}
-	if err := e.run(ctx, table); err != nil {
-		result.Warnings = append(result.Warnings, "keep left expired rows in place: "+err.Error())
-	}
-	if len(e.done) > 0 {
-		result.Summary += "; keep " + steps.Shorten(strings.Join(e.done, ", "))
+// expiry is for a load that has keep.
+func (t *Target) expiry() *expiry {
+	return &expiry{
+		destination: t.destination, history: t.history, keep: *t.step.Keep, template: t.step.To.Table,
+		partitioned: t.step.To.Partition != nil, merges: t.step.Mode.Merges(), calendar: t.job.Macros.Calendar,
 	}
 }
 
-// expireForAudit deletes the expired rows in the transaction that publishes held ones, so that the checks and the
-// evidence show the table as it will be. It leaves a fault for expire to report.
-func (p *publication) expireForAudit(ctx context.Context) {
-	e := &expiry{Target: p.Target, calendar: p.job.Macros.Calendar}
-	if p.Keep == nil || p.job.HeldBy == nil || p.target.SQL == "" || e.setHorizon() != nil || e.periodic {
-		return
+// beforeAudit deletes the expired rows in the transaction that publishes held ones, so that the checks and the evidence
+// show the table as it will be. It counts them, and lists the partitions that held no others. It leaves a fault for run
+// to report.
+func (e *expiry) beforeAudit(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (deleted int64, emptied []warehouse.Partition) {
+	if e.setHorizon() != nil || e.periodic {
+		return 0, nil
 	}
 	work := func() error {
-		column, expired, err := e.findExpired(ctx, p.tx, p.target)
+		column, expired, err := e.findExpired(ctx, tx, table)
 		if expired == "" || err != nil {
 			return err
 		}
-		// To drop them now would shut readers out for as long as the checks take.
-		if p.emptied, _, err = e.expiredPartitions(ctx, p.tx, p.target, column, expired); err != nil {
+		// To drop the partitions now would shut readers out for as long as the checks take.
+		if emptied, _, err = e.expiredPartitions(ctx, tx, table, column, expired); err != nil {
 			return err
 		}
-		deleted, err := e.history.DeleteRows(ctx, p.tx, p.target, expired)
-		if err == nil {
-			p.expired = deleted
-		}
+		deleted, err = e.history.DeleteRows(ctx, tx, table, expired)
 		return err
 	}
 	var err error
-	if tx, spoils := p.tx.(warehouse.Recoverer); spoils {
-		err = tx.Try(ctx, work)
+	if recoverer, ok := tx.(warehouse.Recoverer); ok {
+		err = recoverer.Try(ctx, work)
 	} else {
 		err = work()
 	}
 	if err != nil {
-		p.logf("The expired rows of %s stay for now: %v", p.table, err)
+		e.logf("The expired rows of %s stay for now: %v", e.table, err)
 	}
-	p.counted.Deleted += p.expired
+	return deleted, emptied
 }
 
 // setHorizon counts back from the cycle, so that a backfill drops nothing newer than itself, and never from the future.
 func (e *expiry) setHorizon() error {
-	span, err := calendar.ParseSpan(e.Keep.For)
+	span, err := calendar.ParseSpan(e.keep.For)
 	if err != nil {
 		return err
 	}
@@ -115,7 +114,7 @@ func (e *expiry) run(ctx context.Context, table warehouse.Table) error {
 func (e *expiry) tableIn(cycle calendar.Cycle) string {
 	macros := e.job.Macros
 	macros.Cycle = cycle
-	name, _ := macros.Name(e.To.Table)
+	name, _ := macros.Name(e.template)
 	return e.dialect.Table(name)
 }
 
@@ -156,7 +155,7 @@ func (e *expiry) expireTable(ctx context.Context, name string) error {
 		return err
 	})
 	if did != "" && err == nil {
-		e.logf("To keep %s, %s.", e.Keep.For, did)
+		e.logf("To keep %s, %s.", e.keep.For, did)
 		e.done = append(e.done, did)
 	}
 	return err
@@ -207,7 +206,7 @@ func (e *expiry) findExpired(ctx context.Context, reader warehouse.Reader, table
 		return column, "", err
 	}
 	expired, err = e.expiredIn(ctx, reader, table, column)
-	if e.Keep.Column == "" && expired != "" {
+	if e.keep.Column == "" && expired != "" {
 		expired += " and " + e.history.Brought(table.SQL)
 	}
 	return column, expired, err
@@ -215,13 +214,13 @@ func (e *expiry) findExpired(ctx context.Context, reader warehouse.Reader, table
 
 func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Column, error) {
 	const advice = "name the column that dates its rows, as in keep: {for: %s, column: billed_on}"
-	shown, name := e.dialect.Bare(table.SQL), cmp.Or(e.Keep.Column, steps.CycleStamp)
+	shown, name := e.dialect.Bare(table.SQL), cmp.Or(e.keep.Column, steps.CycleStamp)
 	column, found := table.Column(name)
 	switch {
-	case e.Keep.Column == "" && !created:
-		return column, fmt.Errorf("no load created %s, so "+advice, shown, e.Keep.For)
-	case e.Keep.Column == "" && e.Mode.Merges() && !e.periodic:
-		return column, fmt.Errorf("an unchanged row of %s has an old cycle, so "+advice, shown, e.Keep.For)
+	case e.keep.Column == "" && !created:
+		return column, fmt.Errorf("no load created %s, so "+advice, shown, e.keep.For)
+	case e.keep.Column == "" && e.merges && !e.periodic:
+		return column, fmt.Errorf("an unchanged row of %s has an old cycle, so "+advice, shown, e.keep.For)
 	case !found:
 		return column, steps.NoColumn("keep", name, shown, steps.ColumnNames(table.Columns))
 	}
@@ -268,7 +267,7 @@ func (e *expiry) before(name string, t rows.Type) (string, error) {
 	}
 	condition := name + " < " + e.dialect.Value(string(horizon.AppendText(nil, t)), t)
 	if e.dialect.TimesAreText {
-		// The column may hold anything there, and a number or 31/12/2030 could sort before a date.
+		// Such a column may hold anything, and a number or 31/12/2030 could sort before a date.
 		condition += " and " + name + " like '____-__-__%'"
 	}
 	return condition, nil

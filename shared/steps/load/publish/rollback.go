@@ -15,7 +15,10 @@ import (
 
 // RollBack restores the table and commits the receipt in one transaction.
 func (t *Target) RollBack(ctx context.Context) (jobs.Result, error) {
-	if err := t.Sweep(ctx, ""); err != nil {
+	if err := t.holds.drop(ctx); err != nil {
+		return jobs.Result{}, err
+	}
+	if err := t.Staging.Sweep(ctx, ""); err != nil {
 		return jobs.Result{}, err
 	}
 	result := jobs.Result{Undone: true, Target: t.Place()}

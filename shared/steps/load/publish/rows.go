@@ -3,12 +3,10 @@ package publish
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -106,22 +104,3 @@ func (s Shape) key() []warehouse.Column {
 type Mismatch []string
 
 func (m Mismatch) Error() string { return strings.Join(m, "; ") + ", so nothing was loaded" }
-
-// CheckTaken fails if a table did not take every row that it was sent.
-func (t *Target) CheckTaken(taken, sent int64) error {
-	if taken != sent {
-		return Mismatch{fmt.Sprintf("the table %s took %d of %s, perhaps because of a trigger or a rule", t.table, taken, steps.Count(sent, "row"))}
-	}
-	return nil
-}
-
-// InsertFrom inserts count rows that are already in the database. selected and from are those parts of a query, and
-// source names the rows in an error.
-func (t *Target) InsertFrom(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, source, selected, from string, count int64) error {
-	query := "select " + selected + t.dialect.Constants(into.Constants) + " from " + from
-	taken, err := tx.Exec(ctx, t.dialect.InsertFrom(into.Table, t.dialect.Names(into.Columns, into.Constants), query))
-	if err != nil {
-		return fmt.Errorf("the table %s refused a row of %s, so nothing was loaded: %w", t.table, source, err)
-	}
-	return t.CheckTaken(taken, count)
-}

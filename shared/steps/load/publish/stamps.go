@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
@@ -14,8 +16,8 @@ import (
 )
 
 // stampsFor gives the values of those stamps that a table has, in whatever types it has them.
-func (t *Target) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) {
-	zone := t.job.Macros.Calendar.Location()
+func (d *destination) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) {
+	zone := d.job.Macros.Calendar.Location()
 	now := time.Now().In(zone)
 	var stamps []warehouse.Constant
 	for _, stamp := range steps.Stamps {
@@ -26,10 +28,10 @@ func (t *Target) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) 
 		if target.Untyped {
 			target.Type = stamp.Type
 		}
-		text := t.job.ID.Cycle
+		text := d.job.ID.Cycle
 		switch {
 		case stamp.Name == steps.LoadStamp:
-			text = strconv.FormatInt(receipts.LoadOf(t.job), 10)
+			text = strconv.FormatInt(receipts.LoadOf(d.job), 10)
 		case stamp.Type.Kind == rows.Text:
 		case target.Type.Kind == rows.Timestamp:
 			text = now.Format(time.DateTime)
@@ -45,7 +47,7 @@ func (t *Target) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) 
 			err = errors.New("may not pass through a float")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s", t.table, target.Name, text, err, t.dialect.TypeName(stamp.Type))
+			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s", d.table, target.Name, text, err, d.dialect.TypeName(stamp.Type))
 		}
 		stamps = append(stamps, constant)
 	}
@@ -59,7 +61,16 @@ func hasLoadStamp(table warehouse.Table) bool {
 
 // OwnRows is the condition for the rows of the table that the job's load wrote. A table without etl_load cannot tell
 // them apart, and then it is the load's slice, which may be empty and stand for every row.
-func (t *Target) OwnRows(table warehouse.Table) (string, error) {
-	stamps, err := t.stampsFor(table)
-	return cmp.Or(t.own(stamps), t.where), err
+func (d *destination) OwnRows(table warehouse.Table) (string, error) {
+	stamps, err := d.stampsFor(table)
+	return cmp.Or(d.own(stamps), d.where), err
+}
+
+// own is the condition for the rows of this step and cycle. A table without etl_load has none.
+func (d *destination) own(stamps []warehouse.Constant) string {
+	at := slices.IndexFunc(stamps, func(c warehouse.Constant) bool { return strings.EqualFold(c.Name, steps.LoadStamp) })
+	if at < 0 {
+		return ""
+	}
+	return d.dialect.Quote(stamps[at].Name) + " = " + stamps[at].SQL(d.dialect)
 }

@@ -20,7 +20,11 @@ import (
 // A second table keeps each load's part of every group, stamped, replaced and rolled back just as the detail's rows
 // are. The summary is computed from those parts, so no redo or rollback has to subtract anything.
 type summary struct {
-	*publication
+	*openTable
+	from incoming
+	step *spec.Load
+	// name is that of the summary table, with its macros expanded.
+	name   string
 	tally  Tally
 	groups *Groups
 	// keys and values are the summary's columns, with the types that a new table gets.
@@ -40,27 +44,27 @@ const (
 	moneyDigits = 12
 )
 
-// mergeSummary brings the summary into line with the load. It also takes the load out of one that it no longer has.
-func (p *publication) mergeSummary(ctx context.Context) error {
-	if p.Summary == nil && p.job.Attempt == 1 {
-		return nil
+// mergeSummary brings the summary called name into line with the load, and returns the table of its parts, as SQL. It
+// also takes the load out of a summary that it no longer has.
+func mergeSummary(ctx context.Context, to *openTable, from incoming, step *spec.Load, name string) (string, error) {
+	if step.Summary == nil && to.job.Attempt == 1 {
+		return "", nil
 	}
-	if p.Summary == nil || p.target.SQL == "" {
-		return p.history.Withdraw(ctx, p.tx, func(history.Rollup) bool { return false })
+	if step.Summary == nil || !to.exists() {
+		return "", to.history.Withdraw(ctx, to.tx, func(history.Rollup) bool { return false })
 	}
-	s := &summary{publication: p, tally: p.rows.Tally()}
-	s.groups = cmp.Or(s.tally.Groups, NewGroups(p.Load))
+	s := &summary{openTable: to, from: from, step: step, name: name, tally: from.rows.Tally()}
+	s.groups = cmp.Or(s.tally.Groups, NewGroups(step))
 	if err := s.merge(ctx); err != nil {
-		return fmt.Errorf("the summary %s: %w; nothing was loaded", p.summaryTable, err)
+		return "", fmt.Errorf("the summary %s: %w; nothing was loaded", name, err)
 	}
-	p.partsTable = s.parts.SQL
-	return nil
+	return s.parts.SQL, nil
 }
 
 func (s *summary) merge(ctx context.Context) error {
 	s.design()
 	// The lock goes by the bare name, since the table may be named with or without its schema.
-	if err := s.tx.Lock(ctx, "summary "+history.LockName(s.dialect, s.summaryTable)); err != nil {
+	if err := s.tx.Lock(ctx, "summary "+history.LockName(s.dialect, s.name)); err != nil {
 		return err
 	}
 	partsAreNew, err := s.open(ctx)
@@ -74,7 +78,7 @@ func (s *summary) merge(ctx context.Context) error {
 	own, slice := s.own(stamps), ""
 	source, _ := s.parts.Column(detailColumn)
 	stamps = append(stamps, warehouse.Constant{Column: source, Value: rows.Value{Text: []byte(s.target.SQL)}})
-	if s.Mode == spec.Replace {
+	if s.step.Mode == spec.Replace {
 		slice = fmt.Sprintf("(%s = %s and %s)", detailColumn, s.dialect.Text(s.target.SQL), s.slice())
 	}
 	change, err := s.history.Begin(ctx, s.tx, s.parts, partsAreNew, slice, own)
@@ -117,16 +121,16 @@ func (s *summary) column(name string, t rows.Type) warehouse.Column {
 
 // like names a column that holds whatever one of the detail's does.
 func (s *summary) like(name string, at int) warehouse.Column {
-	target := s.shape.Columns[at]
+	target := s.from.shape.Columns[at]
 	return warehouse.Column{Name: name, Type: target.Type, Native: cmp.Or(target.Native, s.dialect.TypeName(target.Type))}
 }
 
 // design works out the columns of both tables, and the query that leads from one to the other.
 func (s *summary) design() {
 	whole := rows.Type{Kind: rows.Int}
-	for _, name := range s.Summary.By {
-		if at := s.ColumnNamed(name); at >= 0 {
-			key := s.like(s.shape.Columns[at].Name, at)
+	for _, name := range s.step.Summary.By {
+		if at := s.step.ColumnNamed(name); at >= 0 {
+			key := s.like(s.from.shape.Columns[at].Name, at)
 			s.keys, s.partColumns = append(s.keys, key), append(s.partColumns, key)
 		} else {
 			s.keys = append(s.keys, s.column(steps.CycleStamp, steps.Stamps[0].Type))
@@ -146,7 +150,7 @@ func (s *summary) design() {
 		if t := part.Type; m.Function == "sum" && t.Kind == rows.Int {
 			part, value = s.column(part.Name, whole), s.column("", whole)
 		} else if m.Function == "sum" {
-			t = s.shape.Columns[m.column].Declared
+			t = s.from.shape.Columns[m.column].Declared
 			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision), Scale: t.Scale})
 			value = part
 			if s.dialect.NumberDigits > 0 && t.Precision <= moneyDigits {
@@ -169,7 +173,7 @@ func (s *summary) aggregate(function string, of warehouse.Column) string {
 
 // clear deletes the parts whose rows the load has deleted from the detail.
 func (s *summary) clear(ctx context.Context, change *history.Change) (int64, error) {
-	if s.Mode != spec.Replace {
+	if s.step.Mode != spec.Replace {
 		return change.ClearOwn(ctx)
 	}
 	if _, err := warehouse.Any(ctx, s.tx, s.parts.SQL, s.slice()); err != nil {
@@ -191,9 +195,11 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		}
 		return s.tx.Insert(ctx, warehouse.Insertion{Table: s.parts.SQL, Columns: s.partColumns, Constants: stamps, Next: warehouse.Once(batch)})
 	}
-	detail, ours := s.target.SQL, cmp.Or(s.slice(), s.own(s.stamps))
-	if s.staged != nil && !s.promoted {
-		detail, ours = s.staged.Table, everyRow
+	detail, ours := s.target.SQL, s.own(s.stamps)
+	if s.from.staging != "" {
+		detail, ours = s.from.staging, everyRow
+	} else if s.step.Mode == spec.Replace {
+		ours = s.slice()
 	}
 	if ours == "" {
 		return 0, fmt.Errorf("this load's rows cannot be told from the rest of %s; add the column etl_load bigint to it", s.table)
@@ -208,7 +214,7 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		if m.column < 0 {
 			selected = append(selected, "count(*)")
 		} else {
-			selected = append(selected, s.aggregate(m.Function, s.shape.Columns[m.column].Column))
+			selected = append(selected, s.aggregate(m.Function, s.from.shape.Columns[m.column].Column))
 		}
 	}
 	query, err := steps.Exact(s.tx, "select "+strings.Join(selected, ", "))
@@ -260,7 +266,7 @@ func (s *summary) reconcile(ctx context.Context, own, inSummary, inParts string)
 	}
 	for i, m := range s.groups.measures {
 		if m.Function == "sum" {
-			if err := agree(m.Name, s.tally.Sums[slices.IndexFunc(s.shape.Totals, func(total Total) bool { return total.Column == m.column })], s.parts, parts[1+i], own); err != nil {
+			if err := agree(m.Name, s.tally.Sums[slices.IndexFunc(s.from.shape.Totals, func(total Total) bool { return total.Column == m.column })], s.parts, parts[1+i], own); err != nil {
 				return err
 			}
 		} else if m.Function != "count" {

@@ -17,17 +17,17 @@ import (
 // open finds or creates the summary and its parts. First it takes the load out of any summary that an earlier
 // definition put it in.
 func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
-	found, err := warehouse.Find(ctx, s.tx, s.summaryTable)
+	found, err := warehouse.Find(ctx, s.tx, s.name)
 	if err == nil {
 		err = s.history.Withdraw(ctx, s.tx, func(r history.Rollup) bool {
-			return r.Same(s.rollup) && (found != nil && found.SQL == r.Table || found == nil && s.dialect.Bare(r.Table) == s.dialect.Bare(s.summaryTable))
+			return r.Same(s.rollup) && (found != nil && found.SQL == r.Table || found == nil && s.dialect.Bare(r.Table) == s.dialect.Bare(s.name))
 		})
 	}
 	if err != nil {
 		return false, err
 	}
 	columns := slices.Concat(s.keys, s.values)
-	if s.summarised, s.rollup.Created, err = s.findOrCreate(ctx, s.summaryTable, columns); err != nil {
+	if s.summarised, s.rollup.Created, err = s.findOrCreate(ctx, s.name, columns); err != nil {
 		return false, err
 	}
 	digest := sha256.Sum256([]byte(s.summarised.SQL))

@@ -1,8 +1,9 @@
 // Package publish puts a load's rows in its table, or holds them until an audit does. It knows nothing of where the
 // rows come from.
 //
-// A Target is the table. Publish changes it and commits the load's receipt in one transaction, by an exchange or a merge.
-// Hold leaves the rows in a staging table, which an audit's transaction later publishes in just the same way.
+// A Target is the table. Deliver changes it and commits the load's receipt in one transaction, a publication, in which
+// the publisher of the load's mode does the work: see append.go, replace.go, upsert.go and sync.go. If an audit covers
+// the table, Deliver leaves the rows in a staging table, and the audit's transaction later publishes them in the same way.
 package publish
 
 import (
@@ -20,13 +21,16 @@ import (
 
 // Target is the table of one attempt of a load or a match.
 type Target struct {
-	*spec.Load
-	job     jobs.Job
-	db      warehouse.Database
-	dialect warehouse.Dialect
+	destination
+	Staging Staging
+	Indexes Indexes
+
+	step    *spec.Load
 	memory  Memory
-	// table, where and summaryTable have their macros expanded.
-	table, where, summaryTable string
+	creator creator
+	holds   holds
+	// summaryTable has its macros expanded.
+	summaryTable string
 
 	// receipt is set by Claim, and history by Find.
 	receipt *receipts.Receipt
@@ -43,46 +47,33 @@ type Memory interface {
 	Forget(ctx context.Context, tx warehouse.Tx) error
 }
 
-// Open changes nothing.
-func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (_ *Target, err error) {
-	t := &Target{Load: job.Step.AsLoad(), job: job, memory: memory}
-	if t.db, err = site.Database(ctx, t.To.Connection); err != nil {
+// Open finds a job's database, and expands the names in its definition. It changes nothing.
+func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (*Target, error) {
+	step := job.Step.AsLoad()
+	to, err := newDestination(ctx, site, job, step.To)
+	if err != nil {
 		return nil, err
 	}
-	t.dialect = t.db.Dialect()
-	if t.table, err = t.expandName(t.To.Table); err != nil {
-		return nil, fmt.Errorf("to.table: %w", err)
+	maker := creator{destination: to, layout: step.To.Layout}
+	if step.Mode.Merges() {
+		maker.key = step.Key
 	}
-	if t.where, err = steps.Bracketed(job.Macros, t.dialect, t.To.Where); err != nil {
-		return nil, fmt.Errorf("to.where: %w", err)
+	t := &Target{
+		destination: to, step: step, memory: memory, creator: maker, holds: holds{to},
+		Staging: Staging{to: to, creator: maker},
+		Indexes: Indexes{to: to, rebuilds: step.To.RebuildIndexes},
 	}
-	if t.Summary == nil {
+	if step.Summary == nil {
 		return t, nil
 	}
-	if t.summaryTable, err = t.expandName(t.Summary.To.Table); err != nil {
+	if t.summaryTable, err = to.expandName(step.Summary.To.Table); err != nil {
 		return nil, fmt.Errorf("summary.to: %w", err)
 	}
 	return t, nil
 }
 
-func (t *Target) expandName(template string) (string, error) {
-	name, err := t.job.Macros.Name(template)
-	for _, part := range warehouse.SplitName(name) {
-		if err == nil {
-			err = t.dialect.CheckName(part)
-		}
-	}
-	return name, err
-}
-
-// Database is the one that the table is in.
-func (t *Target) Database() warehouse.Database { return t.db }
-
-// Name is the table as the step names it.
-func (t *Target) Name() string { return t.table }
-
 // Place names the table with its connection.
-func (t *Target) Place() string { return steps.Place(t.To.Connection, t.table) }
+func (t *Target) Place() string { return steps.Place(t.step.To.Connection, t.table) }
 
 // Claim fences the step's earlier attempts. The receipt says whether one of them has done the work.
 func (t *Target) Claim(ctx context.Context) (_ *receipts.Receipt, err error) {
@@ -97,13 +88,13 @@ type Found struct {
 	Missing bool
 }
 
-// Describe only reads.
+// Describe finds the table, or else its template. Unlike Find, it changes nothing.
 func (t *Target) Describe(ctx context.Context, reader warehouse.Reader) (found Found, err error) {
 	if found.Table, err = warehouse.Find(ctx, reader, t.table); found.Table != nil || err != nil {
 		return found, err
 	}
 	found.Missing = true
-	found.Table, err = t.findTemplate(ctx, reader)
+	found.Table, err = t.creator.findTemplate(ctx, reader)
 	return found, err
 }
 
@@ -114,7 +105,7 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 		if t.history, err = history.Find(ctx, reader, t.dialect, t.job); err != nil {
 			return err
 		}
-		if held, err = t.readHold(ctx, reader); err != nil {
+		if held, err = t.holds.read(ctx, reader); err != nil {
 			return err
 		}
 		found, err = t.Describe(ctx, reader)
@@ -124,16 +115,10 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 		t.history, err = history.Create(ctx, t.db, t.job)
 	}
 	if err == nil && held != nil {
-		err = t.dropHold(ctx)
+		err = t.holds.drop(ctx)
 	}
 	// Appends that can tell their own rows apart need not wait for each other.
-	t.shared = err == nil && !found.Missing && t.Mode != spec.Replace && !t.Mode.Merges() && t.job.Step.Match == nil &&
-		!t.To.RebuildIndexes && hasLoadStamp(*found.Table)
+	appends := t.step.Mode != spec.Replace && !t.step.Mode.Merges() && t.job.Step.Match == nil
+	t.shared = err == nil && !found.Missing && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
 	return found, err
-}
-
-func (t *Target) logf(format string, args ...any) {
-	if t.job.Log != nil {
-		fmt.Fprintf(t.job.Log, format+"\n", args...)
-	}
 }
