@@ -43,6 +43,10 @@ func (f file) each(visit func(head formats.Head, r *formats.Record)) (formats.He
 		return formats.Head{}, formats.Tail{}, err
 	}
 	defer opened.Close()
+	return readAll(opened, visit)
+}
+
+func readAll(opened *catalog.Opened, visit func(formats.Head, *formats.Record)) (formats.Head, formats.Tail, error) {
 	head := opened.Head()
 	var buffer []byte
 	for record := (formats.Record{}); ; {
