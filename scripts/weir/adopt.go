@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -45,7 +46,7 @@ func (a *app) adopt(ctx context.Context, s *session, group string, request engin
 		}
 		trial := request
 		trial.DryRun, trial.Version = true, offered.Version
-		shown, err := s.Adopt(ctx, group, trial)
+		shown, err := api.Adopt.Call(ctx, s, api.GroupWith(group, trial))
 		if err != nil || request.DryRun || len(shown.Steps) == 0 {
 			return shown, err
 		}
@@ -57,7 +58,7 @@ func (a *app) adopt(ctx context.Context, s *session, group string, request engin
 	if err := a.applyIfEmbedded(ctx, s); err != nil {
 		return engine.Adopted{}, err
 	}
-	return s.Adopt(ctx, group, request)
+	return api.Adopt.Call(ctx, s, api.GroupWith(group, request))
 }
 
 func printAdopted(to *screen.Screen, adopted engine.Adopted) {

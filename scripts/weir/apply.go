@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
@@ -31,7 +32,7 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			request.DryRun, request.Note, request.Overwrite = dryRun, note, overwrite
-			applied, err := s.Apply(ctx, request)
+			applied, err := api.Apply.Call(ctx, s, api.With(request))
 			if err != nil {
 				return err
 			}
@@ -73,7 +74,7 @@ func (a *app) offerIfEmbedded(ctx context.Context, s *session, dryRun bool) (eng
 		return engine.Applied{}, err
 	}
 	request.KeepEdits, request.DryRun = true, dryRun
-	return s.Apply(ctx, request)
+	return api.Apply.Call(ctx, s, api.With(request))
 }
 
 // filesWithEdits returns what applyIfEmbedded would make the newest version.

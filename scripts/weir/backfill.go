@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -78,14 +79,14 @@ func (a *app) backfillCommand() *cobra.Command {
 }
 
 func (b *backfill) stop(ctx context.Context, s *session, _ []string) error {
-	if err := s.StopBackfill(ctx, b.group); err != nil {
+	if err := api.StopBackfill.Do(ctx, s, api.Group(b.group)); err != nil {
 		return err
 	}
 	return b.show(struct{}{}, func() { b.out.Print(screen.Plain, "No backfill of %s will start any more runs.", b.group) })
 }
 
 func (b *backfill) run(ctx context.Context, s *session, watch *watch) error {
-	plan, err := s.Backfill(ctx, b.group, b.request)
+	plan, err := api.StartBackfill.Call(ctx, s, api.GroupWith(b.group, b.request))
 	if err != nil {
 		return err
 	}
@@ -107,7 +108,7 @@ func (b *backfill) run(ctx context.Context, s *session, watch *watch) error {
 func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan engine.BackfillPlan) (engine.BackfillProgress, error) {
 	// A last look takes in every unfinished run, since a gate may have been decided meanwhile.
 	for last := false; ; {
-		progress, err := s.AdvanceBackfill(ctx, b.group, plan.Range)
+		progress, err := api.AdvanceBackfill.Call(ctx, s, api.BackfillQuery{GroupPath: api.Group(b.group), Range: plan.Range})
 		if err != nil {
 			return progress, err
 		}
@@ -152,7 +153,7 @@ func cyclesReached(cycles []string, progress engine.BackfillProgress) int {
 
 func (b *backfill) look(ctx context.Context, s *session, cycle string) (engine.RunStatus, error) {
 	id := jobs.RunID{Group: b.group, Cycle: cycle}
-	status, err := s.Status(ctx, id)
+	status, err := api.GetRun.Call(ctx, s, api.Run(id))
 	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
 		return engine.RunStatus{Run: id.String(), Status: engine.Stopped, Reason: "it was deleted"}, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -38,7 +39,7 @@ func (a *app) certificateCommand() *cobra.Command {
 			if id.Name != "" {
 				return usagef("a certificate is of a whole run: leave out /%s", id.Name)
 			}
-			signed, err := s.Certificate(ctx, id.RunID)
+			signed, err := api.GetCertificate.CallRaw(ctx, s, api.Run(id.RunID))
 			if err != nil {
 				return err
 			}
@@ -59,7 +60,7 @@ func (a *app) keyCommand() *cobra.Command {
 		Example: "  weir key > weir.pub",
 		Args:    cobra.NoArgs,
 		RunE: a.calling(func(ctx context.Context, s *session, _ []string) error {
-			key, err := s.PublicKey(ctx)
+			key, err := api.GetKey.Call(ctx, s, api.None{})
 			if err != nil {
 				return err
 			}
@@ -129,11 +130,11 @@ func (a *app) verify(ctx context.Context, s *session, file, keyFile string) erro
 		keyText, err = a.readNamed(keyFile)
 	} else {
 		// A fresh copy of a project has no state, and asking would only make it a new key.
-		if runs, err := s.Runs(ctx, engine.RunFilter{Limit: 1}); err == nil && len(runs) == 0 {
+		if runs, err := api.ListRuns.Call(ctx, s, api.RunsQuery{Limit: 1}); err == nil && len(runs) == 0 {
 			return errors.New("this project has no runs here, and so no key that could have signed that: give the key with --key, or choose --env")
 		}
 		var key proof.PublicKey
-		key, err = s.PublicKey(ctx)
+		key, err = api.GetKey.Call(ctx, s, api.None{})
 		keyText = []byte(key.PEM)
 	}
 	if err != nil {
@@ -174,7 +175,7 @@ func (a *app) verify(ctx context.Context, s *session, file, keyFile string) erro
 func changesSince(ctx context.Context, s *session, certificate engine.Certificate) string {
 	id, _ := jobs.ParseID(certificate.Run) // it is signed
 	var current engine.Certificate
-	signed, err := s.Certificate(ctx, id.RunID)
+	signed, err := api.GetCertificate.CallRaw(ctx, s, api.Run(id.RunID))
 	if err == nil {
 		err = json.Unmarshal(signed, &current)
 	}

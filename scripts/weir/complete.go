@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -33,7 +33,7 @@ func (a *app) completeConnections(_ *cobra.Command, args []string, _ string) ([]
 
 func (a *app) completeGates(command *cobra.Command, args []string, _ string) (offers []string, _ cobra.ShellCompDirective) {
 	_ = a.calling(func(ctx context.Context, s *session, _ []string) error {
-		gates, err := s.Gates(ctx)
+		gates, err := api.ListGates.Call(ctx, s, api.None{})
 		for _, gate := range gates {
 			offers = append(offers, gate.Run+"/"+gate.Step)
 		}
@@ -46,13 +46,13 @@ func (a *app) completeGates(command *cobra.Command, args []string, _ string) (of
 func (a *app) completeIDs(command *cobra.Command, args []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 	_ = a.calling(func(ctx context.Context, s *session, _ []string) error {
 		if id, err := jobs.ParseID(typed); err == nil && strings.Count(typed, "/") == 2 {
-			run, err := s.Status(ctx, id.RunID)
+			run, err := api.GetRun.Call(ctx, s, api.Run(id.RunID))
 			for _, step := range run.Steps {
 				offers = append(offers, id.Step(step.Name).String())
 			}
 			return err
 		}
-		runs, err := s.Runs(ctx, engine.RunFilter{Limit: 50})
+		runs, err := api.ListRuns.Call(ctx, s, api.RunsQuery{Limit: 50})
 		for _, run := range runs {
 			offers = append(offers, run.Run)
 		}

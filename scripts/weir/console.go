@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -47,6 +48,6 @@ func (a *app) consoleLink(ctx context.Context, s *session, id jobs.StepID) (stri
 	if address == "" {
 		return "", fmt.Errorf("the console is not running. Start it with: %s", a.commandLine("serve"))
 	}
-	link, err := s.CreateLink(ctx)
+	link, err := api.CreateLink.Call(ctx, s, api.None{})
 	return console.Link(address, link.Secret, id), err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -52,7 +53,7 @@ func (a *app) deciding(request *engine.DecisionRequest, command *cobra.Command) 
 		if err != nil {
 			return err
 		}
-		attempts, err := s.Attempts(ctx, id)
+		attempts, err := api.ListAttempts.Call(ctx, s, api.Step(id))
 		if err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func (a *app) deciding(request *engine.DecisionRequest, command *cobra.Command) 
 				request.Evidence = latest
 			}
 		}
-		decided, err := s.Decide(ctx, id, *request)
+		decided, err := api.Decide.Call(ctx, s, api.StepWith(id, *request))
 		if err != nil {
 			return err
 		}

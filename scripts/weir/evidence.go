@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 )
@@ -38,12 +39,12 @@ func (a *app) evidenceCommand() *cobra.Command {
 			if output != "" && exports[strings.ToLower(filepath.Ext(output))] == nil {
 				return usagef("--output needs a file name that ends in .html or .xlsx, not %q", output)
 			}
-			found, err := s.Evidence(ctx, id, attempt)
+			found, err := api.GetEvidence.Call(ctx, s, api.Attempt(id, attempt))
 			if err != nil {
 				return err
 			}
 			// A deleted run has no status, but its evidence can still be written out.
-			run, err := s.Status(ctx, id.RunID)
+			run, err := api.GetRun.Call(ctx, s, api.Run(id.RunID))
 			if err != nil && found.Current {
 				return err
 			}

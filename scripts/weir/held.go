@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -52,7 +53,7 @@ func (a *app) sayWhoPublishes(ctx context.Context, s *session, id jobs.StepID) {
 		return
 	}
 	// The decision stands even if the run cannot be read.
-	run, _ := s.Status(ctx, id.RunID)
+	run, _ := api.GetRun.Call(ctx, s, api.Run(id.RunID))
 	batch, holds := heldBy(run, id.Name)
 	names := evidence.NameSome(batch.Steps)
 	switch {

@@ -85,15 +85,15 @@ func (a *app) inspectConnection(ctx context.Context, s *session, args []string) 
 func lookAt(ctx context.Context, s *session, connection string, named []string) (browsed, error) {
 	result := browsed{Connection: connection, Tables: []browsedTable{}}
 	if len(named) > 0 {
-		table, err := s.Table(ctx, connection, named[0])
+		table, err := api.GetTable.Call(ctx, s, api.TableQuery{Connection: connection, Name: named[0]})
 		result.Tables = append(result.Tables, browsedTable{Listed: warehouse.Listed{Name: table.Name}, Key: table.Key, Columns: table.Columns})
 		return result, err
 	}
-	listed, err := s.Tables(ctx, connection)
+	listed, err := api.ListTables.Call(ctx, s, api.ConnectionPath{Connection: connection})
 	for i, one := range listed {
 		entry := browsedTable{Listed: one}
 		if i < maxDescribed {
-			table, err := s.Table(ctx, connection, one.Name)
+			table, err := api.GetTable.Call(ctx, s, api.TableQuery{Connection: connection, Name: one.Name})
 			entry.Key, entry.Columns = table.Key, table.Columns
 			if err != nil {
 				entry.Error = err.Error()

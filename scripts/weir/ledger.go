@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -46,12 +47,12 @@ func (a *app) ledgerCommand() *cobra.Command {
 
 func readLedger(ctx context.Context, s *session, args []string) ([]engine.Entry, error) {
 	if len(args) == 0 {
-		return s.ProjectLedger(ctx)
+		return api.GetProjectLedger.Call(ctx, s, api.None{})
 	}
 	id, err := parseID(args[0])
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.Ledger(ctx, id.RunID)
+	entries, err := api.GetRunLedger.Call(ctx, s, api.Run(id.RunID))
 	return slices.DeleteFunc(entries, func(entry engine.Entry) bool { return id.Name != "" && entry.Step != id.Name }), err
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 )
 
@@ -103,7 +104,7 @@ func (a *app) login(ctx context.Context, address string, openBrowser bool) error
 	if err := kept.save(address, token); err != nil {
 		return err
 	}
-	caller, err := client.Remote(address, func(context.Context) (string, error) { return kept.IDToken, nil }).Caller(ctx)
+	caller, err := api.GetCaller.Call(ctx, client.Remote(address, func(context.Context) (string, error) { return kept.IDToken, nil }), api.None{})
 	if err != nil {
 		return fmt.Errorf("signed in, but %w", err)
 	}

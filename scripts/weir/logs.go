@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -85,7 +86,7 @@ func (a *app) logsCommand() *cobra.Command {
 
 func (r *logReader) readRun(ctx context.Context, follow bool) error {
 	for {
-		run, err := r.s.Status(ctx, r.id.RunID)
+		run, err := api.GetRun.Call(ctx, r.s, api.Run(r.id.RunID))
 		if err != nil {
 			return err
 		}
@@ -127,7 +128,7 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 	}
 	var gathered strings.Builder
 	for !log.whole {
-		page, err := r.s.Log(ctx, r.id.Step(name), engine.Page{Attempt: log.Attempt, Offset: log.offset})
+		page, err := api.GetLog.Call(ctx, r.s, api.Output(r.id.Step(name), engine.Page{Attempt: log.Attempt, Offset: log.offset}))
 		if err != nil {
 			return err
 		}

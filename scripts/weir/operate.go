@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -138,7 +139,7 @@ func (o *operation) preview(ctx context.Context, s *session, id jobs.StepID) (en
 		}
 		trial.Version = applied.Version
 	}
-	return s.Operate(ctx, o.choice, id, trial)
+	return api.Operate(ctx, s, o.choice, id, trial)
 }
 
 // carryOut does what the user has been shown, or nothing.
@@ -161,7 +162,7 @@ func (o *operation) carryOut(ctx context.Context, s *session, id jobs.StepID) (e
 			return engine.Operated{}, err
 		}
 	}
-	return s.Operate(ctx, o.choice, id, o.request)
+	return api.Operate(ctx, s, o.choice, id, o.request)
 }
 
 // locateFile names a file on this machine in full, since a load would look for it from its own folder.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
@@ -37,7 +38,7 @@ func (a *app) pullCommand() *cobra.Command {
 }
 
 func (a *app) pull(ctx context.Context, s *session, dryRun, force bool) error {
-	newest, err := s.Definitions(ctx, "")
+	newest, err := api.GetDefinitions.Call(ctx, s, api.VersionQuery{})
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (a *app) pull(ctx context.Context, s *session, dryRun, force bool) error {
 	if request.Files, err = folder.Read(slices.AppendSeq(slices.Collect(maps.Keys(own)), maps.Keys(newest.Files))); err != nil {
 		return err
 	}
-	pulled, err := s.Pull(ctx, request)
+	pulled, err := api.Pull.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err
 	}

@@ -46,13 +46,13 @@ func (a *app) queryCommand() *cobra.Command {
 // query takes a step by its slashes, which no connection's name has.
 func (s *session) query(ctx context.Context, where, sql string) (api.QueryResult, error) {
 	if !strings.Contains(where, "/") {
-		return s.Query(ctx, api.Query{Connection: where, SQL: sql})
+		return api.RunQuery.Call(ctx, s, api.With(api.Query{Connection: where, SQL: sql}))
 	}
 	id, err := parseStep(where)
 	if err != nil {
 		return api.QueryResult{}, err
 	}
-	return s.QueryGate(ctx, id, sql)
+	return api.QueryGate.Call(ctx, s, api.StepWith(id, api.GateQuery{SQL: sql}))
 }
 
 // distinct numbers repeated names, since a JSON reader would keep only one of their values.

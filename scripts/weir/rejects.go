@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -58,7 +59,7 @@ type rejectPages func(visit func([]jobs.Reject) error) error
 func (a *app) rejectPages(ctx context.Context, s *session, id jobs.StepID, attempt int, file string) rejectPages {
 	return func(visit func([]jobs.Reject) error) error {
 		for page, found := (engine.Page{Attempt: attempt}), false; ; {
-			part, err := s.Rejects(ctx, id, page)
+			part, err := api.GetRejects.Call(ctx, s, api.Output(id, page))
 			if err != nil || len(part.Rejects) == 0 {
 				if err == nil && !found && !a.json {
 					a.err.Print(screen.Plain, "Attempt %d of %s rejected no rows%s.", part.Attempt, id, strings.TrimSuffix(" of "+file, " of "))

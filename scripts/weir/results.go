@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -68,7 +69,7 @@ func (a *app) resultLog(ctx context.Context, s *session, flags resultFlags, targ
 	results := []engine.ResultEntry{}
 	for more := true; more && len(results) < limit; {
 		filter.Limit = min(limit-len(results), 1000)
-		page, err := s.Results(ctx, filter)
+		page, err := api.ListResults.Call(ctx, s, filter)
 		if err != nil {
 			return err
 		}

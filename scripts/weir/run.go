@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
@@ -73,7 +74,7 @@ func (a *app) drive(ctx context.Context, work func(context.Context, *session, *w
 }
 
 func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.StartRequest) error {
-	started, err := s.Start(ctx, request)
+	started, err := api.StartRun.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err
 	}

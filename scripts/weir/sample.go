@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -16,7 +17,7 @@ func (a *app) sample(ctx context.Context, s *session, request engine.SampleReque
 	if request.Rows < 1 || request.Rows > maxSample {
 		return usagef("--sample needs a number of rows from 1 to %d", maxSample)
 	}
-	samples, err := s.Sample(ctx, request)
+	samples, err := api.SampleLoads.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err
 	}

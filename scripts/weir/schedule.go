@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 )
 
 func (a *app) scheduleCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 		Args:              a.oneGroup,
 		ValidArgsFunction: a.completeGroups,
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			schedule, err := s.Schedule(ctx, args[0], from, count)
+			schedule, err := api.GetSchedule.Call(ctx, s, api.ScheduleQuery{GroupPath: api.Group(args[0]), From: from, Count: count})
 			if err != nil {
 				return err
 			}
@@ -45,14 +46,15 @@ func (a *app) scheduleCommand() *cobra.Command {
 }
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.switching("pause", "Switch a group's schedule off", "is paused. Runs that have started go on")
+	return a.switching(api.PauseSchedule, "Switch a group's schedule off", "is paused. Runs that have started go on")
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.switching("resume", "Switch a group's schedule on again", "is on. The times that passed while it was paused are not run")
+	return a.switching(api.ResumeSchedule, "Switch a group's schedule on again", "is on. The times that passed while it was paused are not run")
 }
 
-func (a *app) switching(verb, short, result string) *cobra.Command {
+func (a *app) switching(route api.Route[api.GroupRequest[api.Switch], api.None], short, result string) *cobra.Command {
+	verb := route.Name
 	var note string
 	command := &cobra.Command{
 		Use:               verb + " GROUP",
@@ -61,10 +63,10 @@ func (a *app) switching(verb, short, result string) *cobra.Command {
 		ValidArgsFunction: a.completeGroups,
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
 			// The files are applied only if they have to be, so that a pause works while they are half edited.
-			err := s.Switch(ctx, args[0], verb, note)
+			err := route.Do(ctx, s, api.GroupWith(args[0], api.Switch{Note: note}))
 			if err != nil && s.runtime != nil {
 				if err = a.applyIfEmbedded(ctx, s); err == nil {
-					err = s.Switch(ctx, args[0], verb, note)
+					err = route.Do(ctx, s, api.GroupWith(args[0], api.Switch{Note: note}))
 				}
 			}
 			if err != nil {

@@ -169,7 +169,7 @@ func (a *app) applyChanges(ctx context.Context, s *session) {
 		if err == nil && (!maps.Equal(request.Files, applied.Files) || request.Seen != applied.Seen) {
 			var result engine.Applied
 			request.KeepEdits = true
-			if result, err = s.Apply(ctx, request); result.Withheld != "" {
+			if result, err = api.Apply.Call(ctx, s, api.With(request)); result.Withheld != "" {
 				err = errors.New(a.word(result.Withheld, result.Next))
 			} else if err == nil {
 				applied = request

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 )
 
@@ -58,7 +59,7 @@ func clientTokens(address string) func(context.Context) (string, error) {
 
 // provider asks a server where its callers sign in.
 func provider(ctx context.Context, address string) (*oauth2.Config, error) {
-	login, err := client.Remote(address, nil).Login(ctx)
+	login, err := api.GetLogin.Call(ctx, client.Remote(address, nil), api.None{})
 	if err != nil {
 		return nil, err
 	}

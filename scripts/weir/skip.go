@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -45,7 +46,7 @@ func (o *operation) skipRange(ctx context.Context, s *session, group string, req
 	}
 	trial := request
 	trial.DryRun, trial.Version = true, applied.Version
-	result, err := s.SkipRange(ctx, group, trial)
+	result, err := api.SkipRange.Call(ctx, s, api.GroupWith(group, trial))
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (o *operation) skipRange(ctx context.Context, s *session, group string, req
 		if err := o.applyIfEmbedded(ctx, s); err != nil {
 			return err
 		}
-		if result, err = s.SkipRange(ctx, group, request); err != nil {
+		if result, err = api.SkipRange.Call(ctx, s, api.GroupWith(group, request)); err != nil {
 			return err
 		}
 	}

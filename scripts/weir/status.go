@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -34,7 +35,7 @@ func (a *app) statusCommand() *cobra.Command {
 			case target == "" && !runs:
 				return a.auditTree(ctx, s, filter)
 			case !strings.Contains(target, "/"):
-				return a.listRuns(ctx, s, engine.RunFilter{Group: target, Limit: limit})
+				return a.listRuns(ctx, s, api.RunsQuery{Group: target, Limit: limit})
 			}
 			id, err := parseID(args[0])
 			if err != nil {
@@ -43,7 +44,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if id.Name != "" {
 				return a.listAttempts(ctx, s, id)
 			}
-			status, err := s.Status(ctx, id.RunID)
+			status, err := api.GetRun.Call(ctx, s, api.Run(id.RunID))
 			if err != nil {
 				return err
 			}
@@ -72,8 +73,8 @@ func text(value string) screen.Cell { return screen.Cell{Text: value} }
 
 func clock(at time.Time) string { return at.Local().Format(time.DateTime) }
 
-func (a *app) listRuns(ctx context.Context, s *session, filter engine.RunFilter) error {
-	runs, err := s.Runs(ctx, filter)
+func (a *app) listRuns(ctx context.Context, s *session, filter api.RunsQuery) error {
+	runs, err := api.ListRuns.Call(ctx, s, filter)
 	if err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func runDetail(run engine.RunStatus) string {
 }
 
 func (a *app) listAttempts(ctx context.Context, s *session, id jobs.StepID) error {
-	attempts, err := s.Attempts(ctx, id)
+	attempts, err := api.ListAttempts.Call(ctx, s, api.Step(id))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Example: "  export WEIR_TOKEN=$(weir token create audit-desk --role auditor)",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			token, err := s.CreateToken(ctx, api.TokenRequest{Name: args[0], Role: api.Role(role), Groups: groups})
+			token, err := api.CreateToken.Call(ctx, s, api.With(api.TokenRequest{Name: args[0], Role: api.Role(role), Groups: groups}))
 			if err != nil {
 				return err
 			}
@@ -34,7 +34,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "Show who holds tokens",
 		Args:  cobra.NoArgs,
 		RunE: a.calling(func(ctx context.Context, s *session, _ []string) error {
-			holders, err := s.Tokens(ctx)
+			holders, err := api.ListTokens.Call(ctx, s, api.None{})
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "End every token of a name",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			if err := s.RevokeTokens(ctx, args[0]); err != nil {
+			if err := api.RevokeTokens.Do(ctx, s, api.TokenHolder{Name: args[0]}); err != nil {
 				return err
 			}
 			return a.show(map[string]string{"revoked": args[0]}, func() { a.out.Print(screen.Plain, "Revoked the tokens of %s.", args[0]) })

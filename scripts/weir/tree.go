@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -80,7 +81,7 @@ func branches(runs []engine.RunStatus) (all []branch) {
 }
 
 func (a *app) auditTree(ctx context.Context, s *session, filter treeFilter) error {
-	all, err := s.Audits(ctx, filter.cycle)
+	all, err := api.ListAudits.Call(ctx, s, api.CycleQuery{Cycle: filter.cycle})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -53,7 +54,7 @@ func (w *watch) follow(ctx context.Context, s *session, id jobs.RunID) (engine.R
 	}
 	for {
 		began := time.Now()
-		status, err := s.Status(ctx, id)
+		status, err := api.GetRun.Call(ctx, s, api.Run(id))
 		if err != nil || !status.Active {
 			return status, err
 		}

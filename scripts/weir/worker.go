@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/worker"
 )
@@ -49,7 +50,7 @@ func (a *app) workersCommand() *cobra.Command {
 		Short: "Show the workers, and when each was last heard from",
 		Args:  cobra.NoArgs,
 		RunE: a.calling(func(ctx context.Context, s *session, _ []string) error {
-			workers, err := s.Workers(ctx)
+			workers, err := api.ListWorkers.Call(ctx, s, api.None{})
 			if err != nil {
 				return err
 			}

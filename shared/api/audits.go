@@ -8,43 +8,51 @@ import (
 	"github.com/weir-etl/weir/shared/evidence"
 )
 
-// AttemptPath names one attempt of a step.
-type AttemptPath struct {
-	StepPath
-	Attempt int `query:"attempt" minimum:"0" doc:"Default: the latest."`
+var GetGate = define(Endpoint{
+	Name: "gate", Method: http.MethodGet, Path: stepPath + "/gate", Role: Viewer,
+	Summary: "A gate that waits, and whether the caller may approve",
+}, func(ctx context.Context, c call, in StepPath) (engine.Gate, error) {
+	return c.Engine.Gate(ctx, c.caller.requester(), in.step())
+})
+
+// TrendsQuery selects a page of an audit attempt's indicators.
+type TrendsQuery struct {
+	AttemptPath
+	Offset int `query:"offset" minimum:"0"`
+	Limit  int `query:"limit" default:"50" minimum:"1" maximum:"500"`
 }
 
-func (s *server) routeAudits() {
-	route(s, call{name: "gate", method: http.MethodGet, path: stepPath + "/gate", summary: "A gate that waits, and whether the caller may approve", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *StepPath) (engine.Gate, error) {
-			return s.Engine.Gate(ctx, callerOf(ctx).requester(), in.step())
-		})
-	type trends struct {
-		AttemptPath
-		Offset int `query:"offset" minimum:"0"`
-		Limit  int `query:"limit" default:"50" minimum:"1" maximum:"500"`
-	}
-	route(s, call{name: "trends", method: http.MethodGet, path: stepPath + "/trends", summary: "An audit's indicators over the cycles", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *trends) (engine.TrendPage, error) {
-			return s.Engine.Trends(ctx, in.step(), in.Attempt, in.Offset, in.Limit)
-		})
-	route(s, call{name: "changes", method: http.MethodGet, path: stepPath + "/changes", summary: "How an audit's evidence differs from the attempt before", role: Viewer}, s.changes)
-	type history struct {
-		Cycle string `query:"cycle" maxLength:"200" doc:"The last cycle. Default: each group's latest."`
-		Limit int    `query:"limit" default:"7" minimum:"1" maximum:"60" doc:"Cycles of each group."`
-	}
-	route(s, call{name: "audit-history", method: http.MethodGet, path: "/api/audits/history", summary: "The audits of each group's latest runs", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *history) ([]engine.RunStatus, error) {
-			return s.Engine.AuditHistory(ctx, in.Cycle, in.Limit)
-		})
+var GetTrends = define(Endpoint{
+	Name: "trends", Method: http.MethodGet, Path: stepPath + "/trends", Role: Viewer,
+	Summary: "An audit's indicators over the cycles",
+}, func(ctx context.Context, c call, in TrendsQuery) (engine.TrendPage, error) {
+	return c.Engine.Trends(ctx, in.step(), in.Attempt, in.Offset, in.Limit)
+})
+
+var GetChanges = define(Endpoint{
+	Name: "changes", Method: http.MethodGet, Path: stepPath + "/changes", Role: Viewer,
+	Summary: "How an audit's evidence differs from the attempt before",
+}, getChanges)
+
+// AuditHistoryQuery says how far back the history of audits goes.
+type AuditHistoryQuery struct {
+	Cycle string `query:"cycle" maxLength:"200" doc:"The last cycle. Default: each group's latest."`
+	Limit int    `query:"limit" default:"7" minimum:"1" maximum:"60" doc:"Cycles of each group."`
 }
 
-func (s *server) changes(ctx context.Context, _ engine.Actor, in *AttemptPath) (changes evidence.Changes, err error) {
-	after, err := s.Engine.Evidence(ctx, in.step(), in.Attempt)
+var ListAuditHistory = define(Endpoint{
+	Name: "audit-history", Method: http.MethodGet, Path: "/api/audits/history", Role: Viewer,
+	Summary: "The audits of each group's latest runs",
+}, func(ctx context.Context, c call, in AuditHistoryQuery) ([]engine.RunStatus, error) {
+	return c.Engine.AuditHistory(ctx, in.Cycle, in.Limit)
+})
+
+func getChanges(ctx context.Context, c call, in AttemptPath) (changes evidence.Changes, err error) {
+	after, err := c.Engine.Evidence(ctx, in.step(), in.Attempt)
 	if err != nil {
 		return changes, err
 	}
-	attempts, err := s.Engine.Attempts(ctx, in.step())
+	attempts, err := c.Engine.Attempts(ctx, in.step())
 	earlier := 0
 	for _, attempt := range attempts {
 		if attempt.Number < after.Attempt && attempt.Evidence != "" {
@@ -54,6 +62,6 @@ func (s *server) changes(ctx context.Context, _ engine.Actor, in *AttemptPath) (
 	if err != nil || earlier == 0 {
 		return changes, err
 	}
-	before, err := s.Engine.Evidence(ctx, in.step(), earlier)
+	before, err := c.Engine.Evidence(ctx, in.step(), earlier)
 	return evidence.Compare(before, after), err
 }

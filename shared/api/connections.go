@@ -27,33 +27,38 @@ type TableColumn struct {
 	Required bool   `json:"required"`
 }
 
-type connectionPath struct {
+// ConnectionPath names a connection.
+type ConnectionPath struct {
 	Connection string `path:"connection"`
 }
 
-type tablePath struct {
+// TableQuery names a table of a connection.
+type TableQuery struct {
 	Connection string `path:"connection"`
 	Name       string `query:"name" required:"true"`
 }
 
-func (s *server) routeConnections() {
-	route(s, call{name: "tables", method: http.MethodGet, path: "/api/connections/{connection}/tables", summary: "Test a connection, and list its tables", role: Operator},
-		func(ctx context.Context, _ engine.Actor, in *connectionPath) ([]warehouse.Listed, error) {
-			return browse(ctx, s, in.Connection, func(reader warehouse.Reader) ([]warehouse.Listed, error) { return warehouse.Tables(ctx, reader) })
-		})
-	route(s, call{name: "table", method: http.MethodGet, path: "/api/connections/{connection}/table", summary: "A table's columns and key", role: Operator},
-		func(ctx context.Context, _ engine.Actor, in *tablePath) (Table, error) {
-			return browse(ctx, s, in.Connection, func(reader warehouse.Reader) (Table, error) { return describeTable(ctx, reader, in.Name) })
-		})
-}
+var ListTables = define(Endpoint{
+	Name: "tables", Method: http.MethodGet, Path: "/api/connections/{connection}/tables", Role: Operator,
+	Summary: "Test a connection, and list its tables",
+}, func(ctx context.Context, c call, in ConnectionPath) ([]warehouse.Listed, error) {
+	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) ([]warehouse.Listed, error) { return warehouse.Tables(ctx, reader) })
+})
 
-func browse[T any](ctx context.Context, s *server, connection string, look func(warehouse.Reader) (T, error)) (found T, err error) {
-	project, err := s.Project(ctx)
+var GetTable = define(Endpoint{
+	Name: "table", Method: http.MethodGet, Path: "/api/connections/{connection}/table", Role: Operator,
+	Summary: "A table's columns and key",
+}, func(ctx context.Context, c call, in TableQuery) (Table, error) {
+	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) (Table, error) { return describeTable(ctx, reader, in.Name) })
+})
+
+func browse[T any](ctx context.Context, c call, connection string, look func(warehouse.Reader) (T, error)) (found T, err error) {
+	project, err := c.Project(ctx)
 	if err != nil {
 		return found, err
 	}
 	ground := engine.Conflict
-	err = s.Runner.Read(ctx, project, connection, func(reader warehouse.Reader) (err error) {
+	err = c.Runner.Read(ctx, project, connection, func(reader warehouse.Reader) (err error) {
 		if found, err = look(reader); errors.Is(err, warehouse.ErrNoTable) {
 			ground = engine.NotFound
 		}

@@ -35,60 +35,86 @@ type ScheduleDraft struct {
 const (
 	testTimeout    = 15 * time.Second
 	previewFirings = 5
+	editBytes      = 16 << 20
 )
 
-func (s *server) routeDefinitions() {
-	type versioned struct {
-		Version string `query:"version" pattern:"^[0-9a-f]{16}$" doc:"Default: the newest."`
-	}
-	type compared struct {
-		Version string `path:"version" pattern:"^[0-9a-f]{16}$"`
-		From    string `query:"from" pattern:"^[0-9a-f]{16}$" doc:"The version to compare with. Without it, every file is new."`
-	}
-	type editing struct{ Body engine.EditRequest }
-	const editBytes = 16 << 20
-	route(s, call{name: "definitions", method: http.MethodGet, path: "/api/definitions", summary: "A version's files", role: Admin},
-		func(ctx context.Context, _ engine.Actor, in *versioned) (engine.Definitions, error) {
-			return s.Engine.Definitions(ctx, in.Version)
-		})
-	route(s, call{name: "preview-edit", method: http.MethodPost, path: "/api/definitions/preview", summary: "The problems and the difference that edits would make", role: Admin, maxBytes: editBytes},
-		func(ctx context.Context, _ engine.Actor, in *editing) (engine.Preview, error) {
-			return s.Engine.PreviewEdit(ctx, in.Body)
-		})
-	route(s, call{name: "save-edit", method: http.MethodPost, path: "/api/definitions/edits", summary: "Store edits as the newest version", role: Admin, maxBytes: editBytes},
-		func(ctx context.Context, actor engine.Actor, in *editing) (engine.Applied, error) {
-			return s.Engine.SaveEdit(ctx, actor, in.Body)
-		})
-	route(s, call{name: "pull", method: http.MethodPost, path: "/api/definitions/pull", summary: "What files must become to hold the newest version", role: Admin, maxBytes: 128 << 20},
-		func(ctx context.Context, _ engine.Actor, in *struct{ Body engine.PullRequest }) (engine.Pulled, error) {
-			return s.Engine.Pull(ctx, in.Body)
-		})
-	route(s, call{name: "test-connection", method: http.MethodPost, path: "/api/definitions/test", summary: "Try a connection before it is saved", role: Admin, maxBytes: editBytes}, s.testConnection)
-	route(s, call{name: "preview-schedule", method: http.MethodPost, path: "/api/definitions/schedule", summary: "The next fire times of a schedule before it is saved", role: Admin}, previewSchedule)
-	route(s, call{name: "versions", method: http.MethodGet, path: "/api/versions", summary: "The versions, newest first", role: Admin},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) ([]engine.Version, error) {
-			return s.Engine.Versions(ctx)
-		})
-	route(s, call{name: "difference", method: http.MethodGet, path: "/api/versions/{version}/changes", summary: "How a version's files differ from another's", role: Admin},
-		func(ctx context.Context, _ engine.Actor, in *compared) ([]engine.FileChange, error) {
-			return s.Engine.Difference(ctx, in.From, in.Version)
-		})
+// VersionQuery names a version.
+type VersionQuery struct {
+	Version string `query:"version" pattern:"^[0-9a-f]{16}$" doc:"Default: the newest."`
 }
 
-func (s *server) testConnection(ctx context.Context, _ engine.Actor, in *struct{ Body ConnectionTest }) (tested Tested, err error) {
-	project, err := s.Engine.EditedProject(ctx, in.Body.EditRequest)
+// VersionComparison names two versions.
+type VersionComparison struct {
+	Version string `path:"version" pattern:"^[0-9a-f]{16}$"`
+	From    string `query:"from" pattern:"^[0-9a-f]{16}$" doc:"The version to compare with. Without it, every file is new."`
+}
+
+var GetDefinitions = define(Endpoint{
+	Name: "definitions", Method: http.MethodGet, Path: "/api/definitions", Role: Admin,
+	Summary: "A version's files",
+}, func(ctx context.Context, c call, in VersionQuery) (engine.Definitions, error) {
+	return c.Engine.Definitions(ctx, in.Version)
+})
+
+var PreviewEdit = define(Endpoint{
+	Name: "preview-edit", Method: http.MethodPost, Path: "/api/definitions/preview", Role: Admin,
+	Summary: "The problems and the difference that edits would make", MaxBytes: editBytes,
+}, func(ctx context.Context, c call, in Request[engine.EditRequest]) (engine.Preview, error) {
+	return c.Engine.PreviewEdit(ctx, in.Body)
+})
+
+var SaveEdit = define(Endpoint{
+	Name: "save-edit", Method: http.MethodPost, Path: "/api/definitions/edits", Role: Admin,
+	Summary: "Store edits as the newest version", MaxBytes: editBytes,
+}, func(ctx context.Context, c call, in Request[engine.EditRequest]) (engine.Applied, error) {
+	return c.Engine.SaveEdit(ctx, c.caller.Actor, in.Body)
+})
+
+var Pull = define(Endpoint{
+	Name: "pull", Method: http.MethodPost, Path: "/api/definitions/pull", Role: Admin,
+	Summary: "What files must become to hold the newest version", MaxBytes: 128 << 20,
+}, func(ctx context.Context, c call, in Request[engine.PullRequest]) (engine.Pulled, error) {
+	return c.Engine.Pull(ctx, in.Body)
+})
+
+var TestConnection = define(Endpoint{
+	Name: "test-connection", Method: http.MethodPost, Path: "/api/definitions/test", Role: Admin,
+	Summary: "Try a connection before it is saved", MaxBytes: editBytes,
+}, testConnection)
+
+var PreviewSchedule = define(Endpoint{
+	Name: "preview-schedule", Method: http.MethodPost, Path: "/api/definitions/schedule", Role: Admin,
+	Summary: "The next fire times of a schedule before it is saved",
+}, previewSchedule)
+
+var ListVersions = define(Endpoint{
+	Name: "versions", Method: http.MethodGet, Path: "/api/versions", Role: Admin,
+	Summary: "The versions, newest first",
+}, func(ctx context.Context, c call, _ None) ([]engine.Version, error) {
+	return c.Engine.Versions(ctx)
+})
+
+var CompareVersions = define(Endpoint{
+	Name: "difference", Method: http.MethodGet, Path: "/api/versions/{version}/changes", Role: Admin,
+	Summary: "How a version's files differ from another's",
+}, func(ctx context.Context, c call, in VersionComparison) ([]engine.FileChange, error) {
+	return c.Engine.Difference(ctx, in.From, in.Version)
+})
+
+func testConnection(ctx context.Context, c call, in Request[ConnectionTest]) (tested Tested, err error) {
+	project, err := c.Engine.EditedProject(ctx, in.Body.EditRequest)
 	if err != nil {
 		return tested, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, testTimeout)
 	defer cancel()
-	if fault := s.Runner.Probe(ctx, project, in.Body.Connection); fault != nil {
+	if fault := c.Runner.Probe(ctx, project, in.Body.Connection); fault != nil {
 		tested.Fault = fault.Error()
 	}
 	return tested, nil
 }
 
-func previewSchedule(_ context.Context, _ engine.Actor, in *struct{ Body ScheduleDraft }) ([]Firing, error) {
+func previewSchedule(_ context.Context, _ call, in Request[ScheduleDraft]) ([]Firing, error) {
 	draft := in.Body
 	cycles, err := calendar.New(cmp.Or(draft.Cycle, "day"), draft.Timezone)
 	if err != nil {

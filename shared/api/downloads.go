@@ -23,24 +23,32 @@ import (
 // fileWriter writes a download. Whatever can be refused has been by then.
 type fileWriter func(io.Writer) error
 
-func (s *server) routeDownloads() {
-	report := func(write func(evidence.Document, io.Writer) error) func(context.Context, *AttemptPath) (fileWriter, error) {
-		return func(ctx context.Context, in *AttemptPath) (fileWriter, error) {
-			found, err := s.Engine.Evidence(ctx, in.step(), in.Attempt)
-			if err != nil {
-				return nil, err
-			}
-			// A deleted run has no status, but keeps its evidence.
-			run, err := s.Engine.Status(ctx, in.step().RunID)
-			if _, refused := errors.AsType[*engine.Refusal](err); err != nil && !refused {
-				return nil, err
-			}
-			return func(to io.Writer) error { return write(evidence.Lay(found, run.Steps, time.UTC), to) }, nil
+// fileOpener prepares a download, or refuses it.
+type fileOpener func(context.Context, call, AttemptPath) (fileWriter, error)
+
+// Downloads are the routes that answer with a file.
+var Downloads = []Endpoint{
+	download("report.xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+		"An audit's evidence as a workbook", reportFile(evidence.Document.WriteXLSX)),
+	download("report.html", "text/html; charset=utf-8",
+		"An audit's evidence as one web page", reportFile(evidence.Document.WriteHTML)),
+	download("rejects.csv", "text/csv; charset=utf-8",
+		"All of an attempt's rejected rows, for a spreadsheet", rejectsFile),
+}
+
+func reportFile(write func(evidence.Document, io.Writer) error) fileOpener {
+	return func(ctx context.Context, c call, in AttemptPath) (fileWriter, error) {
+		found, err := c.Engine.Evidence(ctx, in.step(), in.Attempt)
+		if err != nil {
+			return nil, err
 		}
+		// A deleted run has no status, but keeps its evidence.
+		run, err := c.Engine.Status(ctx, in.step().RunID)
+		if _, refused := errors.AsType[*engine.Refusal](err); err != nil && !refused {
+			return nil, err
+		}
+		return func(to io.Writer) error { return write(evidence.Lay(found, run.Steps, time.UTC), to) }, nil
 	}
-	s.download("report.xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "An audit's evidence as a workbook", report(evidence.Document.WriteXLSX))
-	s.download("report.html", "text/html; charset=utf-8", "An audit's evidence as one web page", report(evidence.Document.WriteHTML))
-	s.download("rejects.csv", "text/csv; charset=utf-8", "All of an attempt's rejected rows, for a spreadsheet", s.rejectsFile)
 }
 
 // Attachment is the Content-Disposition of a file whose name has these parts.
@@ -48,13 +56,15 @@ func Attachment(parts ...string) string {
 	return mime.FormatMediaType("attachment", map[string]string{"filename": strings.ReplaceAll(strings.Join(parts, "_"), ":", "")})
 }
 
-func (s *server) download(file, contentType, summary string, open func(context.Context, *AttemptPath) (fileWriter, error)) {
-	operation := s.operation(call{name: strings.ReplaceAll(file, ".", "-"), method: http.MethodGet, path: stepPath + "/" + file, summary: summary, role: Viewer})
-	operation.Responses = map[string]*huma.Response{"200": {Description: "The file.", Content: map[string]*huma.MediaType{contentType: {}}}}
-	register(s, operation, func(ctx context.Context, in *AttemptPath) (*huma.StreamResponse, error) {
-		write, err := open(ctx, in)
+func download(file, contentType, summary string, open fileOpener) Endpoint {
+	endpoint := Endpoint{
+		Name: strings.ReplaceAll(file, ".", "-"), Method: http.MethodGet, Path: stepPath + "/" + file, Role: Viewer,
+		Summary: summary, fileType: contentType,
+	}
+	enrol(endpoint, func(ctx context.Context, c call, in AttemptPath) (*huma.StreamResponse, error) {
+		write, err := open(ctx, c, in)
 		if err != nil {
-			return nil, problem(ctx, err)
+			return nil, err
 		}
 		return &huma.StreamResponse{Body: func(reply huma.Context) {
 			reply.SetHeader("Content-Type", contentType)
@@ -66,10 +76,11 @@ func (s *server) download(file, contentType, summary string, open func(context.C
 			}
 		}}, nil
 	})
+	return endpoint
 }
 
-func (s *server) rejectsFile(ctx context.Context, in *AttemptPath) (fileWriter, error) {
-	page, err := s.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: in.Attempt})
+func rejectsFile(ctx context.Context, c call, in AttemptPath) (fileWriter, error) {
+	page, err := c.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: in.Attempt})
 	return func(to io.Writer) error {
 		// Excel reads UTF-8 only after a byte order mark.
 		if _, err := io.WriteString(to, "\ufefffile,line,column,value,reason,record\n"); err != nil {
@@ -83,7 +94,7 @@ func (s *server) rejectsFile(ctx context.Context, in *AttemptPath) (fileWriter, 
 					return err
 				}
 			}
-			if page, err = s.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
+			if page, err = c.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
 				return err
 			}
 		}

@@ -46,17 +46,19 @@ type FileColumn struct {
 const inspectedRows = 50_000
 
 // The call is an admin's, since it can name any file that the server can read.
-func (s *server) routeFiles() {
-	route(s, call{name: "inspect-file", method: http.MethodPost, path: "/api/definitions/inspect", summary: "A file's columns, and their types by its first rows", role: Admin}, s.inspectFile)
-}
 
-func (s *server) inspectFile(ctx context.Context, _ engine.Actor, in *struct{ Body SourceFile }) (file InspectedFile, err error) {
-	project, err := s.Project(ctx)
+var InspectFile = define(Endpoint{
+	Name: "inspect-file", Method: http.MethodPost, Path: "/api/definitions/inspect", Role: Admin,
+	Summary: "A file's columns, and their types by its first rows",
+}, inspectFile)
+
+func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file InspectedFile, err error) {
+	project, err := c.Project(ctx)
 	if err != nil {
 		return file, err
 	}
 	from := in.Body
-	found, err := s.Runner.Infer(ctx, project, spec.Source{
+	found, err := c.Runner.Infer(ctx, project, spec.Source{
 		File: from.File, Connection: from.Connection, Format: from.Format, Encoding: from.Encoding, Delimiter: from.Delimiter,
 		Decimal: from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit, Fields: from.Fields,
 	}, inspectedRows)

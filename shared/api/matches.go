@@ -23,18 +23,20 @@ type Matches struct {
 	Held *jobs.Hold `json:"held,omitempty"`
 }
 
-type matchesQuery struct {
+// MatchesQuery selects a page of the rows that a match wrote.
+type MatchesQuery struct {
 	StepPath
 	Offset int `query:"offset" minimum:"0" maximum:"100000"`
 	Limit  int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
-func (s *server) routeMatches() {
-	route(s, call{name: "matches", method: http.MethodGet, path: stepPath + "/matches", summary: "A page of the rows that a match wrote", role: Operator, or: Auditor}, s.matches)
-}
+var GetMatches = define(Endpoint{
+	Name: "matches", Method: http.MethodGet, Path: stepPath + "/matches", Role: Operator, OrRole: Auditor,
+	Summary: "A page of the rows that a match wrote",
+}, getMatches)
 
-func (s *server) matches(ctx context.Context, _ engine.Actor, in *matchesQuery) (page Matches, err error) {
-	job, err := s.Engine.LastJob(ctx, in.step())
+func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err error) {
+	job, err := c.Engine.LastJob(ctx, in.step())
 	if err != nil {
 		return page, err
 	}
@@ -45,7 +47,7 @@ func (s *server) matches(ctx context.Context, _ engine.Actor, in *matchesQuery) 
 	if page.Table, err = job.Macros.Name(to.Table); err != nil {
 		return page, err
 	}
-	attempts, err := s.Engine.Attempts(ctx, in.step())
+	attempts, err := c.Engine.Attempts(ctx, in.step())
 	if err != nil {
 		return page, err
 	}
@@ -53,14 +55,14 @@ func (s *server) matches(ctx context.Context, _ engine.Actor, in *matchesQuery) 
 		page.Held, page.QueryResult = hold, QueryResult{Columns: []string{}, Rows: [][]*string{}}
 		return page, nil
 	}
-	err = s.Runner.Read(ctx, job.Project, to.Connection, func(reader warehouse.Reader) error {
+	err = c.Runner.Read(ctx, job.Project, to.Connection, func(reader warehouse.Reader) error {
 		table, err := reader.Describe(ctx, page.Table)
 		if err != nil {
 			return err
 		}
 		query, err := matchesSQL(reader.Dialect(), table, receipts.LoadOf(job))
 		if err == nil {
-			page.QueryResult, err = s.collect(ctx, reader, reader.Dialect().Limit(query, in.Offset+in.Limit+1), in.Offset)
+			page.QueryResult, err = c.collect(ctx, reader, reader.Dialect().Limit(query, in.Offset+in.Limit+1), in.Offset)
 		}
 		return err
 	})

@@ -5,32 +5,46 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func (s *server) routeOperations() {
-	type onRun struct {
-		RunPath
-		Body engine.OperationRequest
-	}
-	type onStep struct {
-		StepPath
-		Body engine.OperationRequest
-	}
-	for choice, summary := range map[engine.Choice]string{
-		engine.ChoiceRerun: "Redo", engine.ChoiceStop: "Stop", engine.ChoiceSkip: "Skip", engine.ChoiceRollback: "Roll back", engine.ChoiceDelete: "Delete",
-	} {
-		name, c := string(choice), call{method: http.MethodPost, role: Operator}
-		// The engine says which of the two a skip needs.
-		if choice == engine.ChoiceSkip {
-			c.or = Auditor
+// operationRoutes are the two routes of an operation.
+type operationRoutes struct {
+	onRun  Route[RunRequest[engine.OperationRequest], engine.Operated]
+	onStep Route[StepRequest[engine.OperationRequest], engine.Operated]
+}
+
+var operations = map[engine.Choice]operationRoutes{
+	engine.ChoiceRerun:    defineOperation(engine.ChoiceRerun, "Redo", ""),
+	engine.ChoiceStop:     defineOperation(engine.ChoiceStop, "Stop", ""),
+	engine.ChoiceRollback: defineOperation(engine.ChoiceRollback, "Roll back", ""),
+	engine.ChoiceDelete:   defineOperation(engine.ChoiceDelete, "Delete", ""),
+	// The engine says which of the two roles a skip needs.
+	engine.ChoiceSkip: defineOperation(engine.ChoiceSkip, "Skip", Auditor),
+}
+
+func defineOperation(choice engine.Choice, verb string, orRole Role) operationRoutes {
+	endpoint := func(noun, path string) Endpoint {
+		return Endpoint{
+			Name: string(choice) + "-" + noun, Method: http.MethodPost, Path: path + "/" + string(choice),
+			Role: Operator, OrRole: orRole, Summary: verb + " a " + noun,
 		}
-		c.name, c.path, c.summary = name+"-run", runPath+"/"+name, summary+" a run"
-		route(s, c, func(ctx context.Context, _ engine.Actor, in *onRun) (engine.Operated, error) {
-			return s.Engine.Operate(ctx, callerOf(ctx).requester(), choice, in.run().Step(""), in.Body)
-		})
-		c.name, c.path, c.summary = name+"-step", stepPath+"/"+name, summary+" a step"
-		route(s, c, func(ctx context.Context, _ engine.Actor, in *onStep) (engine.Operated, error) {
-			return s.Engine.Operate(ctx, callerOf(ctx).requester(), choice, in.step(), in.Body)
-		})
 	}
+	onRun := func(ctx context.Context, c call, in RunRequest[engine.OperationRequest]) (engine.Operated, error) {
+		return c.Engine.Operate(ctx, c.caller.requester(), choice, in.run().Step(""), in.Body)
+	}
+	onStep := func(ctx context.Context, c call, in StepRequest[engine.OperationRequest]) (engine.Operated, error) {
+		return c.Engine.Operate(ctx, c.caller.requester(), choice, in.step(), in.Body)
+	}
+	return operationRoutes{define(endpoint("run", runPath), onRun), define(endpoint("step", stepPath), onStep)}
+}
+
+// Operate calls the route that reruns, stops, skips, rolls back or deletes a step or, with no step name, a run.
+func Operate(
+	ctx context.Context, via Transport, choice engine.Choice, id jobs.StepID, request engine.OperationRequest,
+) (engine.Operated, error) {
+	if id.Name == "" {
+		return operations[choice].onRun.Call(ctx, via, RunRequest[engine.OperationRequest]{Run(id.RunID), request})
+	}
+	return operations[choice].onStep.Call(ctx, via, StepWith(id, request))
 }

@@ -1,11 +1,17 @@
 package api
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/spec"
 )
 
 // Problem is the body of every answer but 200.
@@ -29,4 +35,37 @@ func newProblem(status int, detail string, causes ...error) *Problem {
 		}
 	}
 	return problem
+}
+
+var statusOf = map[engine.Ground]int{
+	engine.Invalid:   http.StatusBadRequest,
+	engine.NotFound:  http.StatusNotFound,
+	engine.Forbidden: http.StatusForbidden,
+	engine.Conflict:  http.StatusConflict,
+}
+
+func refusalFor(ground engine.Ground, err error) error {
+	return &engine.Refusal{Ground: ground, Message: err.Error(), Next: advice.Of(err).Next}
+}
+
+func invalid(err error) error { return refusalFor(engine.Invalid, err) }
+
+// problemOf is the answer for an error. Any but a refusal is a fault, and is logged.
+func problemOf(ctx context.Context, err error) error {
+	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
+		answer := newProblem(statusOf[refusal.Ground], refusal.Message)
+		answer.Next = refusal.Next
+		return answer
+	}
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		return huma.Error400BadRequest(problems.Error())
+	}
+	slog.ErrorContext(ctx, "fault", "error", err)
+	return huma.Error500InternalServerError(err.Error())
+}
+
+func writeProblem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(huma.NewError(status, detail)) // the caller has gone
 }

@@ -22,30 +22,40 @@ type QueryResult struct {
 	Rows    [][]*string `json:"rows"`
 }
 
-func (s *server) routeProject() {
-	route(s, call{name: "apply", method: http.MethodPost, path: "/api/versions", summary: "Make files the newest version", role: Admin, maxBytes: 128 << 20},
-		func(ctx context.Context, actor engine.Actor, in *struct{ Body engine.ApplyRequest }) (engine.Applied, error) {
-			return s.Engine.Apply(ctx, actor, in.Body)
-		})
-	route(s, call{name: "project-ledger", method: http.MethodGet, path: "/api/ledger", summary: "The versions applied and tokens created", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) ([]engine.Entry, error) {
-			return s.Engine.ProjectLedger(ctx)
-		})
-	route(s, call{name: "key", method: http.MethodGet, path: "/api/key", summary: "The public key that checks certificates", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) (proof.PublicKey, error) {
-			return s.Engine.PublicKey(ctx)
-		})
-	route(s, call{name: "query", method: http.MethodPost, path: "/api/query", summary: "Read from a connection", role: Operator}, s.query)
-}
+var Apply = define(Endpoint{
+	Name: "apply", Method: http.MethodPost, Path: "/api/versions", Role: Admin,
+	Summary: "Make files the newest version", MaxBytes: 128 << 20,
+}, func(ctx context.Context, c call, in Request[engine.ApplyRequest]) (engine.Applied, error) {
+	return c.Engine.Apply(ctx, c.caller.Actor, in.Body)
+})
 
-func (s *server) query(ctx context.Context, _ engine.Actor, in *struct{ Body Query }) (QueryResult, error) {
-	project, err := s.Project(ctx)
+var GetProjectLedger = define(Endpoint{
+	Name: "project-ledger", Method: http.MethodGet, Path: "/api/ledger", Role: Viewer,
+	Summary: "The versions applied and tokens created",
+}, func(ctx context.Context, c call, _ None) ([]engine.Entry, error) {
+	return c.Engine.ProjectLedger(ctx)
+})
+
+var GetKey = define(Endpoint{
+	Name: "key", Method: http.MethodGet, Path: "/api/key", Role: Viewer,
+	Summary: "The public key that checks certificates",
+}, func(ctx context.Context, c call, _ None) (proof.PublicKey, error) {
+	return c.Engine.PublicKey(ctx)
+})
+
+var RunQuery = define(Endpoint{
+	Name: "query", Method: http.MethodPost, Path: "/api/query", Role: Operator,
+	Summary: "Read from a connection",
+}, runQuery)
+
+func runQuery(ctx context.Context, c call, in Request[Query]) (QueryResult, error) {
+	project, err := c.Project(ctx)
 	if err != nil {
 		return QueryResult{}, err
 	}
 	var result QueryResult
-	err = s.Runner.Read(ctx, project, in.Body.Connection, func(reader warehouse.Reader) (err error) {
-		result, err = s.collect(ctx, reader, in.Body.SQL, 0)
+	err = c.Runner.Read(ctx, project, in.Body.Connection, func(reader warehouse.Reader) (err error) {
+		result, err = c.collect(ctx, reader, in.Body.SQL, 0)
 		return err
 	})
 	if err != nil {
@@ -55,7 +65,7 @@ func (s *server) query(ctx context.Context, _ engine.Actor, in *struct{ Body Que
 }
 
 // collect leaves out the first skip rows.
-func (s *server) collect(ctx context.Context, reader warehouse.Reader, sql string, skip int) (QueryResult, error) {
+func (c call) collect(ctx context.Context, reader warehouse.Reader, sql string, skip int) (QueryResult, error) {
 	result := QueryResult{Columns: []string{}, Rows: [][]*string{}}
 	// Cancelling stops the database from sending the rest of a result that is too big.
 	ctx, cancel := context.WithCancel(ctx)
@@ -76,9 +86,9 @@ func (s *server) collect(ctx context.Context, reader warehouse.Reader, sql strin
 		for _, value := range row {
 			size += len(warehouse.Text(value)) + len(`null,`)
 		}
-		if size > s.MaxAnswerBytes {
+		if size > c.MaxAnswerBytes {
 			cancel()
-			return result, fmt.Errorf("the result is over the limit of %d MB: add a LIMIT", s.MaxAnswerBytes>>20)
+			return result, fmt.Errorf("the result is over the limit of %d MB: add a LIMIT", c.MaxAnswerBytes>>20)
 		}
 		result.Rows = append(result.Rows, row)
 	}

@@ -5,63 +5,80 @@ import (
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine"
-	"github.com/weir-etl/weir/shared/jobs"
 )
 
-const runPath = "/api/runs/{group}/{cycle}"
-
-// RunPath holds the parameters of runPath. The router fills only exported types that are embedded.
-type RunPath struct {
-	Group string `path:"group" maxLength:"200" pattern:"^[^/]+$"`
-	Cycle string `path:"cycle" maxLength:"200" pattern:"^[^/]+$"`
+// RunsQuery selects runs.
+type RunsQuery struct {
+	Group  string `query:"group" doc:"List this group's latest cycles."`
+	Before string `query:"before" maxLength:"200" doc:"With group: go on from the run of this cycle."`
+	Limit  int    `query:"limit" default:"20" minimum:"1" maximum:"500"`
 }
 
-func (p RunPath) run() jobs.RunID { return jobs.RunID{Group: p.Group, Cycle: p.Cycle} }
+var ListRuns = define(Endpoint{
+	Name: "list-runs", Method: http.MethodGet, Path: "/api/runs", Role: Viewer,
+	Summary: "The runs created last",
+}, func(ctx context.Context, c call, in RunsQuery) ([]engine.RunStatus, error) {
+	return c.Engine.Runs(ctx, engine.RunFilter{Group: in.Group, Before: in.Before, Limit: in.Limit})
+})
 
-func (s *server) routeRuns() {
-	type listing struct {
-		Group  string `query:"group" doc:"List this group's latest cycles."`
-		Before string `query:"before" maxLength:"200" doc:"With group: go on from the run of this cycle."`
-		Limit  int    `query:"limit" default:"20" minimum:"1" maximum:"500"`
-	}
-	route(s, call{name: "list-runs", method: http.MethodGet, path: "/api/runs", summary: "The runs created last", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *listing) ([]engine.RunStatus, error) {
-			return s.Engine.Runs(ctx, engine.RunFilter{Group: in.Group, Before: in.Before, Limit: in.Limit})
-		})
-	route(s, call{name: "start-run", method: http.MethodPost, path: "/api/runs", summary: "Create a run, or continue it and retry its failed steps", role: Operator},
-		func(ctx context.Context, actor engine.Actor, in *struct{ Body engine.StartRequest }) (engine.Started, error) {
-			return s.Engine.Start(ctx, actor, in.Body)
-		})
-	route(s, call{name: "preview-start", method: http.MethodPost, path: "/api/runs/preview", summary: "What starting a run would do", role: Operator},
-		func(ctx context.Context, actor engine.Actor, in *struct{ Body engine.StartRequest }) (engine.StartPlan, error) {
-			in.Body.Previewed = ""
-			return s.Engine.PreviewStart(ctx, actor, in.Body)
-		})
-	route(s, call{name: "run-status", method: http.MethodGet, path: runPath, summary: "A run and its steps", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *RunPath) (engine.RunStatus, error) {
-			return s.Engine.Status(ctx, in.run())
-		})
-	route(s, call{name: "run-ledger", method: http.MethodGet, path: runPath + "/ledger", summary: "Every change to a run", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *RunPath) ([]engine.Entry, error) {
-			return s.Engine.Ledger(ctx, in.run())
-		})
-	route(s, call{name: "certificate", method: http.MethodGet, path: runPath + "/certificate", summary: "A run's signed record", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *RunPath) (engine.Certificate, error) {
-			return s.Engine.Certificate(ctx, in.run())
-		})
-	type ofCycle struct {
-		Cycle string `query:"cycle" doc:"Default: each group's latest run, and its unfinished ones."`
-	}
-	route(s, call{name: "audits", method: http.MethodGet, path: "/api/audits", summary: "The runs of the audit tree, with their audits", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *ofCycle) ([]engine.RunStatus, error) {
-			return s.Engine.Audits(ctx, in.Cycle)
-		})
-	route(s, call{name: "results", method: http.MethodGet, path: "/api/results", summary: "A page of the result log", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, in *engine.ResultFilter) (engine.ResultPage, error) {
-			return s.Engine.Results(ctx, *in)
-		})
-	route(s, call{name: "approvals", method: http.MethodGet, path: "/api/approvals", summary: "The gates that wait", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) ([]engine.Gate, error) {
-			return s.Engine.Gates(ctx, callerOf(ctx).requester())
-		})
+var StartRun = define(Endpoint{
+	Name: "start-run", Method: http.MethodPost, Path: "/api/runs", Role: Operator,
+	Summary: "Create a run, or continue it and retry its failed steps",
+}, func(ctx context.Context, c call, in Request[engine.StartRequest]) (engine.Started, error) {
+	return c.Engine.Start(ctx, c.caller.Actor, in.Body)
+})
+
+var PreviewStart = define(Endpoint{
+	Name: "preview-start", Method: http.MethodPost, Path: "/api/runs/preview", Role: Operator,
+	Summary: "What starting a run would do",
+}, func(ctx context.Context, c call, in Request[engine.StartRequest]) (engine.StartPlan, error) {
+	in.Body.Previewed = ""
+	return c.Engine.PreviewStart(ctx, c.caller.Actor, in.Body)
+})
+
+var GetRun = define(Endpoint{
+	Name: "run-status", Method: http.MethodGet, Path: runPath, Role: Viewer,
+	Summary: "A run and its steps",
+}, func(ctx context.Context, c call, in RunPath) (engine.RunStatus, error) {
+	return c.Engine.Status(ctx, in.run())
+})
+
+var GetRunLedger = define(Endpoint{
+	Name: "run-ledger", Method: http.MethodGet, Path: runPath + "/ledger", Role: Viewer,
+	Summary: "Every change to a run",
+}, func(ctx context.Context, c call, in RunPath) ([]engine.Entry, error) {
+	return c.Engine.Ledger(ctx, in.run())
+})
+
+var GetCertificate = define(Endpoint{
+	Name: "certificate", Method: http.MethodGet, Path: runPath + "/certificate", Role: Viewer,
+	Summary: "A run's signed record",
+}, func(ctx context.Context, c call, in RunPath) (engine.Certificate, error) {
+	return c.Engine.Certificate(ctx, in.run())
+})
+
+// CycleQuery names a cycle of every group.
+type CycleQuery struct {
+	Cycle string `query:"cycle" doc:"Default: each group's latest run, and its unfinished ones."`
 }
+
+var ListAudits = define(Endpoint{
+	Name: "audits", Method: http.MethodGet, Path: "/api/audits", Role: Viewer,
+	Summary: "The runs of the audit tree, with their audits",
+}, func(ctx context.Context, c call, in CycleQuery) ([]engine.RunStatus, error) {
+	return c.Engine.Audits(ctx, in.Cycle)
+})
+
+var ListResults = define(Endpoint{
+	Name: "results", Method: http.MethodGet, Path: "/api/results", Role: Viewer,
+	Summary: "A page of the result log",
+}, func(ctx context.Context, c call, in engine.ResultFilter) (engine.ResultPage, error) {
+	return c.Engine.Results(ctx, in)
+})
+
+var ListGates = define(Endpoint{
+	Name: "approvals", Method: http.MethodGet, Path: "/api/approvals", Role: Viewer,
+	Summary: "The gates that wait",
+}, func(ctx context.Context, c call, _ None) ([]engine.Gate, error) {
+	return c.Engine.Gates(ctx, c.caller.requester())
+})

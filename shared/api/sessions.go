@@ -25,13 +25,13 @@ type Session struct {
 }
 
 // identify knows sessions itself, and leaves other tokens to the runtime.
-func (s *server) identify(r *http.Request, token string) (Caller, error) {
+func identify(options *Options, r *http.Request, token string) (Caller, error) {
 	if !strings.HasPrefix(token, engine.SessionPrefix) {
-		caller, err := s.Identify(r.Context(), token)
+		caller, err := options.Identify(r.Context(), token)
 		caller.token = token
 		return caller, err
 	}
-	session, found, err := s.Engine.FindSession(r.Context(), token)
+	session, found, err := options.Engine.FindSession(r.Context(), token)
 	if err != nil {
 		return Caller{}, err
 	}
@@ -45,28 +45,34 @@ func (s *server) identify(r *http.Request, token string) (Caller, error) {
 	return caller, nil
 }
 
-func (s *server) routeSessions() {
-	route(s, call{name: "open-session", method: http.MethodPost, path: sessionPath, summary: "Exchange a token or sign-in link for a session", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) (Session, error) {
-			if caller := callerOf(ctx); caller.session != nil && !caller.session.RedeemBy.IsZero() {
-				secret, err := s.Engine.RedeemLink(ctx, caller.token, *caller.session)
-				return Session{Secret: secret, Expires: caller.session.Ends}, err
-			}
-			return s.openSession(ctx, time.Time{})
-		})
-	route(s, call{name: "close-session", method: http.MethodDelete, path: sessionPath, summary: "End the caller's session", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) (struct{}, error) {
-			return struct{}{}, s.Engine.CloseSession(ctx, callerOf(ctx).token)
-		})
-	route(s, call{name: "create-link", method: http.MethodPost, path: sessionPath + "/links", summary: "A secret that signs the caller in to the console, once", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) (Session, error) {
-			return s.openSession(ctx, time.Now().Add(linkLife).UTC())
-		})
-}
+var OpenSession = define(Endpoint{
+	Name: "open-session", Method: http.MethodPost, Path: sessionPath, Role: Viewer,
+	Summary: "Exchange a token or sign-in link for a session",
+}, func(ctx context.Context, c call, _ None) (Session, error) {
+	if caller := c.caller; caller.session != nil && !caller.session.RedeemBy.IsZero() {
+		secret, err := c.Engine.RedeemLink(ctx, caller.token, *caller.session)
+		return Session{Secret: secret, Expires: caller.session.Ends}, err
+	}
+	return c.openSession(ctx, time.Time{})
+})
+
+var CloseSession = define(Endpoint{
+	Name: "close-session", Method: http.MethodDelete, Path: sessionPath, Role: Viewer,
+	Summary: "End the caller's session",
+}, func(ctx context.Context, c call, _ None) (None, error) {
+	return None{}, c.Engine.CloseSession(ctx, c.caller.token)
+})
+
+var CreateLink = define(Endpoint{
+	Name: "create-link", Method: http.MethodPost, Path: sessionPath + "/links", Role: Viewer,
+	Summary: "A secret that signs the caller in to the console, once",
+}, func(ctx context.Context, c call, _ None) (Session, error) {
+	return c.openSession(ctx, time.Now().Add(linkLife).UTC())
+})
 
 // openSession makes a link, if redeemBy is set.
-func (s *server) openSession(ctx context.Context, redeemBy time.Time) (Session, error) {
-	caller, life := callerOf(ctx), sessionLife
+func (c call) openSession(ctx context.Context, redeemBy time.Time) (Session, error) {
+	caller, life := c.caller, sessionLife
 	switch {
 	case caller.session != nil:
 		return Session{}, &engine.Refusal{Ground: engine.Forbidden, Message: "a session cannot open another: sign in again"}
@@ -79,7 +85,7 @@ func (s *server) openSession(ctx context.Context, redeemBy time.Time) (Session, 
 	for _, role := range caller.Roles {
 		session.Roles = append(session.Roles, string(role))
 	}
-	secret, err := s.Engine.OpenSession(ctx, session, caller.token)
+	secret, err := c.Engine.OpenSession(ctx, session, caller.token)
 	if !redeemBy.IsZero() {
 		return Session{Secret: secret, Expires: redeemBy}, err
 	}

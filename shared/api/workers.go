@@ -26,39 +26,71 @@ type Receipt struct {
 	Halt jobs.Halt `json:"halt,omitempty"`
 }
 
-// Only weir worker uses these calls, so their bodies are left out of the OpenAPI document.
-func (s *server) routeWorkers() {
-	route(s, call{name: "list-workers", method: http.MethodGet, path: "/api/workers", summary: "The workers, and when each was last heard from", role: Viewer},
-		func(ctx context.Context, _ engine.Actor, _ *struct{}) ([]engine.Worker, error) {
-			return s.Engine.Workers(ctx)
-		})
-	type asking struct {
-		WorkerPath
-		Room bool `query:"room"`
+var ListWorkers = define(Endpoint{
+	Name: "list-workers", Method: http.MethodGet, Path: "/api/workers", Role: Viewer,
+	Summary: "The workers, and when each was last heard from",
+}, func(ctx context.Context, c call, _ None) ([]engine.Worker, error) {
+	return c.Engine.Workers(ctx)
+})
+
+// WorkQuery is a worker's question for work.
+type WorkQuery struct {
+	WorkerPath
+	Room bool `query:"room"`
+}
+
+// TakeWork and Dispatch have raw bodies. Only a worker uses them, so those stay out of the OpenAPI document.
+var TakeWork = define(Endpoint{
+	Name: "take-work", Method: http.MethodPost, Path: workerPath + "/take", Role: Worker,
+	Summary: "Claim a step, if one is ready",
+}, func(ctx context.Context, c call, in WorkQuery) (json.RawMessage, error) {
+	assignment, err := c.Engine.TakeWork(ctx, in.worker(c.caller.Actor), in.Room)
+	if err != nil {
+		return nil, err
 	}
-	route(s, call{name: "take-work", method: http.MethodPost, path: workerPath + "/take", summary: "Claim a step, if one is ready", role: Worker},
-		func(ctx context.Context, actor engine.Actor, in *asking) (json.RawMessage, error) {
-			assignment, err := s.Engine.TakeWork(ctx, in.worker(actor), in.Room)
-			if err != nil {
-				return nil, err
-			}
-			return json.Marshal(assignment)
-		})
-	type dispatching struct {
-		WorkerPath
-		RawBody []byte
+	return json.Marshal(assignment)
+})
+
+// DispatchRequest carries a worker's heartbeat, output or result, as JSON.
+type DispatchRequest struct {
+	WorkerPath
+	RawBody []byte
+}
+
+var Dispatch = define(Endpoint{
+	Name: "dispatch", Method: http.MethodPost, Path: workerPath + "/dispatch", Role: Worker,
+	Summary: "Send a step's heartbeat, output or result", MaxBytes: 128 << 20,
+}, func(ctx context.Context, c call, in DispatchRequest) (Receipt, error) {
+	var dispatch engine.Dispatch
+	if err := json.Unmarshal(in.RawBody, &dispatch); err != nil {
+		return Receipt{}, invalid(err)
 	}
-	route(s, call{name: "dispatch", method: http.MethodPost, path: workerPath + "/dispatch", summary: "Send a step's heartbeat, output or result", role: Worker, maxBytes: 128 << 20},
-		func(ctx context.Context, actor engine.Actor, in *dispatching) (Receipt, error) {
-			var dispatch engine.Dispatch
-			if err := json.Unmarshal(in.RawBody, &dispatch); err != nil {
-				return Receipt{}, invalid(err)
-			}
-			halt, err := s.Engine.Receive(ctx, in.worker(actor), dispatch)
-			return Receipt{Halt: halt}, err
-		})
-	route(s, call{name: "sign-off", method: http.MethodDelete, path: workerPath, summary: "Leave without being missed", role: Worker},
-		func(ctx context.Context, actor engine.Actor, in *WorkerPath) (struct{}, error) {
-			return struct{}{}, s.Engine.SignOff(ctx, in.worker(actor))
-		})
+	halt, err := c.Engine.Receive(ctx, in.worker(c.caller.Actor), dispatch)
+	return Receipt{Halt: halt}, err
+})
+
+var SignOff = define(Endpoint{
+	Name: "sign-off", Method: http.MethodDelete, Path: workerPath, Role: Worker,
+	Summary: "Leave without being missed",
+}, func(ctx context.Context, c call, in WorkerPath) (None, error) {
+	return None{}, c.Engine.SignOff(ctx, in.worker(c.caller.Actor))
+})
+
+// AskForWork calls TakeWork. It returns nil if no step is ready.
+func AskForWork(ctx context.Context, via Transport, in WorkQuery) (assignment *jobs.Assignment, err error) {
+	encoded, err := TakeWork.Call(ctx, via, in)
+	if err == nil {
+		err = json.Unmarshal(encoded, &assignment)
+	}
+	return assignment, err
+}
+
+// SendDispatch calls Dispatch. The halt is empty while the step may go on.
+func SendDispatch(ctx context.Context, via Transport, from WorkerPath, dispatch engine.Dispatch) (jobs.Halt, error) {
+	encoded, err := json.Marshal(dispatch)
+	if err != nil {
+		return "", err
+	}
+	receipt, err := Dispatch.Call(ctx, via, DispatchRequest{from, encoded})
+	return receipt.Halt, err
 }

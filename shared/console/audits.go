@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -72,11 +73,11 @@ func moreUrgent(a, b auditInRun) auditInRun {
 
 func auditsPage(v *visit) error {
 	page := auditsView{Root: &branch{}, Cycle: strings.TrimSpace(v.query("cycle"))}
-	current, err := v.api.Audits(v.ctx, page.Cycle)
+	current, err := api.ListAudits.Call(v.ctx, v.api, api.CycleQuery{Cycle: page.Cycle})
 	if err != nil {
 		return err
 	}
-	history, err := v.api.AuditHistory(v.ctx, page.Cycle, treeCycles+1)
+	history, err := api.ListAuditHistory.Call(v.ctx, v.api, api.AuditHistoryQuery{Cycle: page.Cycle, Limit: treeCycles + 1})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/catalogue"
 )
 
@@ -25,7 +26,7 @@ type listedTable struct {
 
 func cataloguePage(v *visit) error {
 	view := catalogueView{Search: strings.TrimSpace(v.query("q"))}
-	tables, err := v.api.Catalogue(v.ctx, view.Search)
+	tables, err := api.SearchCatalogue.Call(v.ctx, v.api, api.CatalogueQuery{Search: view.Search})
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func cataloguePage(v *visit) error {
 }
 
 func tablePage(v *visit) error {
-	tables, err := v.api.Catalogue(v.ctx, "")
+	tables, err := api.SearchCatalogue.Call(v.ctx, v.api, api.CatalogueQuery{})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -164,7 +165,9 @@ type trendsView struct {
 
 func trendsPage(v *visit) error {
 	offset := v.number("offset")
-	trends, err := v.api.Trends(v.ctx, v.step(), v.number("attempt"), offset, trendsPerPage)
+	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
+		AttemptPath: api.Attempt(v.step(), v.number("attempt")), Offset: offset, Limit: trendsPerPage,
+	})
 	if err != nil {
 		return err
 	}

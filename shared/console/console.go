@@ -30,6 +30,7 @@ type Options struct {
 type console struct {
 	Options
 	secure, loopback bool
+	navigation       []entry
 	origins          *http.CrossOriginProtection
 	provider         atomic.Pointer[provider]
 }
@@ -45,7 +46,7 @@ var errEarlierSignIn = refusal(http.StatusForbidden, "This form is from an earli
 // New returns the handler of the console and the API together.
 func New(options Options) http.Handler {
 	options.URL = strings.TrimRight(options.URL, "/")
-	c := &console{Options: options, origins: http.NewCrossOriginProtection()}
+	c := &console{Options: options, navigation: navigation(), origins: http.NewCrossOriginProtection()}
 	if address, err := url.Parse(options.URL); err == nil {
 		c.secure, c.loopback = address.Scheme == "https", IsLoopback(address.Host)
 	}
@@ -104,7 +105,7 @@ func (v *visit) admit(role api.Role) error {
 			return refusal(http.StatusBadRequest, "The form could not be read: %v.", err)
 		}
 	}
-	if role == anyone {
+	if role == api.Anyone {
 		return nil
 	}
 	if err := v.resume(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -145,7 +146,7 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 			method, path = http.MethodGet, "/nowhere"
 		}
 		path = regexp.MustCompile(`\{.*?\}`).ReplaceAllString(known.Replace(path), "x")
-		if route.role == anyone {
+		if route.role == api.Anyone {
 			if !strings.HasPrefix(path, "/signin") && path != "/signout/provider" {
 				t.Errorf("%s is open to anyone", route.pattern)
 			}
@@ -210,15 +211,15 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		f := newFixture(t)
 		as := func(token string) *client.Client { return client.InProcessAs(f.options.API, token) }
 		desk := as(f.token("desk", api.Auditor))
-		link, err := desk.CreateLink(t.Context())
+		link, err := api.CreateLink.Call(t.Context(), desk, api.None{})
 		must(t, err)
-		unused, err := desk.CreateLink(t.Context())
+		unused, err := api.CreateLink.Call(t.Context(), desk, api.None{})
 		must(t, err)
 		f.expect(f.send(link.Secret, http.MethodGet, "/", nil), http.StatusSeeOther, "/signin")
-		session, err := as(link.Secret).OpenSession(t.Context())
+		session, err := api.OpenSession.Call(t.Context(), as(link.Secret), api.None{})
 		must(t, err)
 		f.expect(f.send("", http.MethodGet, "/signin/link?code="+link.Secret, nil), http.StatusUnauthorized)
-		if _, err := as(session.Secret).OpenSession(t.Context()); statusOf(err) != http.StatusForbidden {
+		if _, err := api.OpenSession.Call(t.Context(), as(session.Secret), api.None{}); statusOf(err) != http.StatusForbidden {
 			t.Errorf("a session that renews itself gets %v", err)
 		}
 
@@ -278,5 +279,29 @@ func TestDownloads(t *testing.T) {
 	}
 	if want := []string{"value", "'=1+1", "-1.5", "a;'@b"}; !slices.Equal(values, want) {
 		t.Errorf("the rejected values are %q, want %q", values, want)
+	}
+}
+
+// Templates write their links by hand, so this follows every one to see that it leads to a route.
+func TestEveryLinkLeadsToAPage(t *testing.T) {
+	f := newFixture(t)
+	admin := f.session("ada", api.Admin)
+	link := regexp.MustCompile(`(?:href|action)="(/[^"#]*)`)
+	seen := map[string]bool{"/": true, "/signout": true, "/groups/daily/backfill/stop": true}
+	for queue := []string{"/"}; len(queue) > 0; queue = queue[1:] {
+		page := f.send(admin, http.MethodGet, queue[0], nil)
+		if page.Code >= http.StatusBadRequest {
+			t.Errorf("%s answers %d", queue[0], page.Code)
+		}
+		for _, found := range link.FindAllStringSubmatch(page.Body.String(), -1) {
+			address := html.UnescapeString(found[1])
+			if path, _, _ := strings.Cut(address, "?"); !seen[path] {
+				seen[path] = true
+				queue = append(queue, address)
+			}
+		}
+	}
+	if len(seen) < 35 {
+		t.Errorf("only %d addresses were found", len(seen))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/steps"
@@ -35,7 +36,7 @@ func editPath(path ...string) string {
 }
 
 func definitionsPage(v *visit) error {
-	newest, err := v.api.Definitions(v.ctx, "")
+	newest, err := api.GetDefinitions.Call(v.ctx, v.api, api.VersionQuery{})
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (r *relay) Write(part []byte) (int, error) {
 }
 
 func downloadCertificate(v *visit) error {
-	certificate, err := v.api.Certificate(v.ctx, v.run())
+	certificate, err := api.GetCertificate.CallRaw(v.ctx, v.api, api.Run(v.run()))
 	if err != nil {
 		return err
 	}

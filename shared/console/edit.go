@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
@@ -43,7 +44,7 @@ type editor struct {
 
 func (v *visit) resumeEditing(state editState) (e *editor, err error) {
 	e = &editor{visit: v, state: state}
-	if e.base, err = v.api.Definitions(v.ctx, state.Base); err != nil {
+	if e.base, err = api.GetDefinitions.Call(v.ctx, v.api, api.VersionQuery{Version: state.Base}); err != nil {
 		return nil, err
 	}
 	if e.session, err = form.Resume(e.base.Files, state.Edits, state.Focus); err != nil {

@@ -53,7 +53,7 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 	}
 	lists := e.view.Suggestions
 	if lists[side.TablesID()] == nil {
-		tables, err := e.api.Tables(ctx, side.Connection)
+		tables, err := api.ListTables.Call(ctx, e.api, api.ConnectionPath{Connection: side.Connection})
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 	if strings.Contains(side.Table, "{{") {
 		return errors.New("this table's name changes from run to run")
 	}
-	table, err := e.api.Table(ctx, side.Connection, side.Table)
+	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
 	if statusOf(err) == http.StatusNotFound {
 		return errors.New("there is no such table yet")
 	}
@@ -83,7 +83,7 @@ func (e *editor) browseFile(ctx context.Context, side *browsedSide, from *yamled
 	if from.Get("header").String() == "false" {
 		return errors.New("the file has no header, so list its columns in their order")
 	}
-	file, err := e.api.InspectFile(ctx, sourceFile(from))
+	file, err := api.InspectFile.Call(ctx, e.api, api.With(sourceFile(from)))
 	if err != nil {
 		return err
 	}

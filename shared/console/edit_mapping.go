@@ -49,7 +49,7 @@ func (e *editor) columnsToMap(ctx context.Context, tree *yamledit.Value, load ya
 	if from.File != "" && (side.Table == "" || side.Connection == "") {
 		return e.adoptFile(ctx, tree, load.To("from"))
 	}
-	table, err := e.api.Table(ctx, side.Connection, side.Table)
+	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
 	if from.File != "" && statusOf(err) != http.StatusUnauthorized && err != nil {
 		return e.adoptFile(ctx, tree, load.To("from"))
 	}
@@ -62,7 +62,7 @@ func (e *editor) columnsToMap(ctx context.Context, tree *yamledit.Value, load ya
 // adoptFile also sets the keys of the source on which the columns' types depend.
 func (e *editor) adoptFile(ctx context.Context, tree *yamledit.Value, from yamledit.Path) ([]api.FileColumn, error) {
 	source := tree.Get(from...)
-	file, err := e.api.InspectFile(ctx, sourceFile(source))
+	file, err := api.InspectFile.Call(ctx, e.api, api.With(sourceFile(source)))
 	if err == nil && file.Decimal != source.Get("decimal").String() {
 		err = e.session.Make(edits.Setting(from.To("decimal"), yamledit.NewText(file.Decimal)))
 	}

@@ -22,7 +22,7 @@ func (e *editor) failed(err error) error {
 
 // preview notes any problems for the page.
 func (e *editor) preview() (engine.Preview, error) {
-	preview, err := e.api.PreviewEdit(e.ctx, e.request())
+	preview, err := api.PreviewEdit.Call(e.ctx, e.api, api.With(e.request()))
 	e.noteProblems(preview.Problems)
 	return preview, err
 }
@@ -67,7 +67,7 @@ func (e *editor) review() error {
 }
 
 func (e *editor) save() error {
-	applied, err := e.api.SaveEdit(e.ctx, e.request())
+	applied, err := api.SaveEdit.Call(e.ctx, e.api, api.With(e.request()))
 	switch status := statusOf(err); {
 	case err == nil:
 		return e.redirect("/definitions", "Saved as version "+applied.Version+". New runs use it, and weir pull writes it to the files.")
@@ -81,11 +81,11 @@ func (e *editor) save() error {
 
 // catchUp moves the draft to the newest version. If that has changed the same lines, it notes the rival instead.
 func (e *editor) catchUp() error {
-	newest, err := e.api.Definitions(e.ctx, "")
+	newest, err := api.GetDefinitions.Call(e.ctx, e.api, api.VersionQuery{})
 	if err != nil || newest.Version == e.base.Version {
 		return err
 	}
-	theirs, err := e.api.Difference(e.ctx, e.base.Version, newest.Version)
+	theirs, err := api.CompareVersions.Call(e.ctx, e.api, api.VersionComparison{From: e.base.Version, Version: newest.Version})
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (e *editor) restart(base engine.Definitions, made []edits.Edit) error {
 
 // redo makes the same edits over a rival's. The review then shows what of theirs would go.
 func (e *editor) redo() error {
-	newest, err := e.api.Definitions(e.ctx, "")
+	newest, err := api.GetDefinitions.Call(e.ctx, e.api, api.VersionQuery{})
 	if err == nil {
 		err = e.restart(newest, e.session.Edits)
 	}
@@ -157,7 +157,7 @@ func (e *editor) test() error {
 	if len(preview.Problems) > 0 || len(e.subject()) < 2 {
 		return e.present(http.StatusUnprocessableEntity)
 	}
-	tested, err := e.api.TestConnection(e.ctx, api.ConnectionTest{EditRequest: e.request(), Connection: e.subject()[1]})
+	tested, err := api.TestConnection.Call(e.ctx, e.api, api.With(api.ConnectionTest{EditRequest: e.request(), Connection: e.subject()[1]}))
 	if err != nil {
 		return e.failed(err)
 	}

@@ -32,7 +32,7 @@ func TestADraftIsHandedBackOnlyToTheConsolesOwnPage(t *testing.T) {
 
 func (f *fixture) admin() (*client.Client, func(value string, path ...string) engine.EditRequest) {
 	admin := client.InProcessAs(f.options.API, f.token("builder", api.Admin))
-	newest, err := admin.Definitions(f.Context(), "")
+	newest, err := api.GetDefinitions.Call(f.Context(), admin, api.VersionQuery{})
 	must(f.T, err)
 	return admin, func(value string, path ...string) engine.EditRequest {
 		parsed, err := yamledit.FromJSON([]byte(value))
@@ -46,7 +46,7 @@ func TestAConnectionToNothingFailsItsTest(t *testing.T) {
 	// A test that created what it looked for would pass the second time.
 	for range 2 {
 		for address, fault := range map[string]string{"file:.": "", "sqlite:dw.db": "", "file:gone": "does not exist", "file:in.csv": "not a folder", "sqlite:typo.db": "does not exist"} {
-			tested, err := admin.TestConnection(t.Context(), api.ConnectionTest{EditRequest: setting(`"`+address+`"`, "connections", "new"), Connection: "new"})
+			tested, err := api.TestConnection.Call(t.Context(), admin, api.With(api.ConnectionTest{EditRequest: setting(`"`+address+`"`, "connections", "new"), Connection: "new"}))
 			must(t, err)
 			if !strings.Contains(tested.Fault, fault) || fault == "" && tested.Fault != "" {
 				t.Errorf("%s gives %q", address, tested.Fault)
@@ -70,7 +70,7 @@ func TestNoFormStoresAPassword(t *testing.T) {
 		{withEnv(`{"PGPASSWORD": "typed"}`), true},
 		{withEnv(`{"PGPASSWORD": "${secret:dw}", "PASSWORD_FILE": "a.txt"}`), false},
 	} {
-		preview, err := admin.PreviewEdit(t.Context(), c.request)
+		preview, err := api.PreviewEdit.Call(t.Context(), admin, api.With(c.request))
 		must(t, err)
 		if c.refused != (len(preview.Problems) > 0) || c.refused && !strings.Contains(preview.Problems[0].Message, "holds a password") {
 			t.Errorf("%+v has the problems %v", c.request.Edits, preview.Problems)
@@ -81,7 +81,7 @@ func TestNoFormStoresAPassword(t *testing.T) {
 func TestOnlyAnAdminInspectsAFile(t *testing.T) {
 	f := newFixture(t)
 	for role, status := range map[api.Role]int{api.Operator: http.StatusForbidden, api.Admin: http.StatusConflict} {
-		if _, err := client.InProcessAs(f.options.API, f.token(string(role), role)).InspectFile(t.Context(), api.SourceFile{File: "gone.csv"}); statusOf(err) != status {
+		if _, err := api.InspectFile.Call(t.Context(), client.InProcessAs(f.options.API, f.token(string(role), role)), api.With(api.SourceFile{File: "gone.csv"})); statusOf(err) != status {
 			t.Errorf("an %s gets %v", role, err)
 		}
 	}

@@ -159,7 +159,7 @@ func (e *editor) previewSchedule(group *yamledit.Value, zone string) *schedulePr
 	if draft.Cron+draft.Every+draft.At == "" {
 		return &schedulePreview{Fault: "Fill in one of Cron, Every and At."}
 	}
-	firings, err := e.api.PreviewSchedule(e.ctx, draft)
+	firings, err := api.PreviewSchedule.Call(e.ctx, e.api, api.With(draft))
 	if err != nil {
 		return &schedulePreview{Fault: sentence(err.Error())}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -74,16 +75,16 @@ func gatePage(v *visit) error {
 
 func (v *visit) readGate(attempt int) (page gateView, err error) {
 	page.ID = v.step()
-	if page.Attempts, err = v.api.Attempts(v.ctx, page.ID); err != nil {
+	if page.Attempts, err = api.ListAttempts.Call(v.ctx, v.api, api.Step(page.ID)); err != nil {
 		return page, err
 	}
 	slices.Reverse(page.Attempts)
-	found, err := v.api.Evidence(v.ctx, page.ID, attempt)
+	found, err := api.GetEvidence.Call(v.ctx, v.api, api.Attempt(page.ID, attempt))
 	if err != nil && (statusOf(err) != http.StatusNotFound || attempt > 0) {
 		return page, err
 	}
 	// The run is read after the evidence, so that its rows are never from before that was taken.
-	if page.Run, err = v.api.Status(v.ctx, page.ID.RunID); err != nil {
+	if page.Run, err = api.GetRun.Call(v.ctx, v.api, api.Run(page.ID.RunID)); err != nil {
 		return page, err
 	}
 	if i := slices.IndexFunc(page.Run.Steps, func(step engine.StepStatus) bool { return step.Name == page.ID.Name }); i >= 0 {
@@ -95,7 +96,7 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 		}
 		return page, nil
 	}
-	if gate, err := v.api.Gate(v.ctx, page.ID); err == nil && gate.Evidence == found.Digest {
+	if gate, err := api.GetGate.Call(v.ctx, v.api, api.Step(page.ID)); err == nil && gate.Evidence == found.Digest {
 		page.Gate = &waitingGate{gate}
 	} else if err != nil && statusOf(err) != http.StatusNotFound {
 		return page, err
@@ -103,10 +104,12 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 	if found.Current {
 		page.Hops = hopsTo(page.ID.Name, page.Run.Steps)
 	}
-	if page.Changes, err = v.api.Changes(v.ctx, page.ID, found.Attempt); err != nil {
+	if page.Changes, err = api.GetChanges.Call(v.ctx, v.api, api.Attempt(page.ID, found.Attempt)); err != nil {
 		return page, err
 	}
-	trends, err := v.api.Trends(v.ctx, page.ID, found.Attempt, 0, gateTrends)
+	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
+		AttemptPath: api.Attempt(page.ID, found.Attempt), Offset: 0, Limit: gateTrends,
+	})
 	page.Charts, page.MoreCharts = drawCharts(trends.Trends), trends.Total-len(trends.Trends)
 	page.Findings, page.Held = layFindings(found, page.Charts), layHeld(found, page.Run.Steps)
 	return page, err
@@ -160,7 +163,7 @@ func decide(v *visit) error {
 		Choice: engine.Choice(v.field("decision")), Evidence: v.field("evidence"), Note: v.field("note"),
 		Verdict: engine.Verdict(v.field("verdict")), To: v.field("to"),
 	}
-	decided, err := v.api.Decide(v.ctx, id, request)
+	decided, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, request))
 	switch {
 	case statusOf(err) == http.StatusBadRequest && request.Choice == engine.ChoiceSendBack:
 		return v.showSendBack(request, err)

@@ -64,7 +64,7 @@ func gridPage(v *visit) (err error) {
 		Offset: v.number("offset"), Groups: groupsPerPage, Cycles: cyclesPerPage,
 	}
 	page := gridView{Filter: filter, Statuses: byUrgency}
-	if page.Grid, err = v.api.Grid(v.ctx, filter); err != nil {
+	if page.Grid, err = api.GetGrid.Call(v.ctx, v.api, filter); err != nil {
 		return err
 	}
 	tab := func(label, with string, count int) gridTab {

@@ -24,10 +24,10 @@ const (
 )
 
 func (v *visit) readGroup() (page groupView, err error) {
-	if page.GroupStatus, err = v.api.Group(v.ctx, v.r.PathValue("group")); err != nil || !page.Scheduled || page.Watches {
+	if page.GroupStatus, err = api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group"))); err != nil || !page.Scheduled || page.Watches {
 		return page, err
 	}
-	schedule, err := v.api.Schedule(v.ctx, page.Group, "", shownFirings)
+	schedule, err := api.GetSchedule.Call(v.ctx, v.api, api.ScheduleQuery{GroupPath: api.Group(page.Group), Count: shownFirings})
 	page.Firings = schedule.Firings
 	return page, err
 }
@@ -37,7 +37,7 @@ func groupPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Runs, err = v.api.Runs(v.ctx, engine.RunFilter{Group: page.Group, Before: v.query("before"), Limit: runsPerPage + 1}); err != nil {
+	if page.Runs, err = api.ListRuns.Call(v.ctx, v.api, api.RunsQuery{Group: page.Group, Before: v.query("before"), Limit: runsPerPage + 1}); err != nil {
 		return err
 	}
 	if len(page.Runs) > runsPerPage {
@@ -60,14 +60,18 @@ func switchPage(v *visit) error {
 	if v.r.Method != http.MethodPost {
 		return v.show("switch", capital(page.Verb)+" "+page.Group, page)
 	}
-	if err := v.api.Switch(v.ctx, page.Group, page.Verb, v.field("note")); err != nil {
+	route := api.ResumeSchedule
+	if page.Verb == "pause" {
+		route = api.PauseSchedule
+	}
+	if err := route.Do(v.ctx, v.api, api.GroupWith(page.Group, api.Switch{Note: v.field("note")})); err != nil {
 		return err
 	}
 	return v.redirect(groupPath(page.Group), "The schedule is "+page.Verb+"d.")
 }
 
 func workersPage(v *visit) error {
-	workers, err := v.api.Workers(v.ctx)
+	workers, err := api.ListWorkers.Call(v.ctx, v.api, api.None{})
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (g waitingGate) Barred() string {
 func (g waitingGate) MayRefuse() bool { return g.Bar != engine.BarRole && g.Bar != engine.BarApprovers }
 
 func inboxPage(v *visit) error {
-	gates, err := v.api.Gates(v.ctx)
+	gates, err := api.ListGates.Call(v.ctx, v.api, api.None{})
 	if err != nil {
 		return err
 	}

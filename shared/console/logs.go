@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -68,7 +69,7 @@ func resultsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	found, err := v.api.Results(v.ctx, filter)
+	found, err := api.ListResults.Call(v.ctx, v.api, filter)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func searchLogsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	found, err := v.api.SearchLogs(v.ctx, filter)
+	found, err := api.SearchLogs.Call(v.ctx, v.api, filter)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func searchLogsPage(v *visit) error {
 }
 
 func searchLedgersPage(v *visit) error {
-	found, err := v.api.SearchLedgers(v.ctx, engine.LedgerFilter{
+	found, err := api.SearchLedgers.Call(v.ctx, v.api, engine.LedgerFilter{
 		Group: strings.TrimSpace(v.query("group")), Text: strings.TrimSpace(v.query("q")), After: v.query("after"),
 	})
 	if err != nil {
@@ -98,7 +99,7 @@ func searchLedgersPage(v *visit) error {
 }
 
 func projectLedgerPage(v *visit) error {
-	entries, err := v.api.ProjectLedger(v.ctx)
+	entries, err := api.GetProjectLedger.Call(v.ctx, v.api, api.None{})
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,9 @@ func matchesPage(v *visit) error {
 		Problem template.HTML
 	}{stepView: step}
 	offset := v.number("offset")
-	page.Found, err = v.api.Matches(v.ctx, v.step(), offset, matchesPerPage)
+	page.Found, err = api.GetMatches.Call(v.ctx, v.api, api.MatchesQuery{
+		StepPath: api.Step(v.step()), Offset: offset, Limit: matchesPerPage,
+	})
 	if statusOf(err) == http.StatusForbidden {
 		page.Problem = "Only an operator or an auditor may read the rows."
 	} else if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -55,7 +56,7 @@ func operatePage(v *visit) error {
 		page.Name, page.Effect, page.Back = id.String(), page.toStep, stepPath(id.RunID.String(), id.Name)
 	}
 	// A run that was never started can be skipped, and a deleted one rolled back.
-	run, err := v.api.Status(v.ctx, id.RunID)
+	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(id.RunID))
 	if err != nil && statusOf(err) != http.StatusNotFound {
 		return err
 	}
@@ -65,7 +66,7 @@ func operatePage(v *visit) error {
 	request := page.Request
 	if v.confirmed() != "" {
 		request.Previewed = v.confirmed()
-		done, err := v.api.Operate(v.ctx, choice, id, request)
+		done, err := api.Operate(v.ctx, v.api, choice, id, request)
 		if err == nil {
 			return page.finish(v, done)
 		}
@@ -89,7 +90,7 @@ func (o *operateView) readForm(v *visit, run engine.RunStatus) error {
 		o.TakesFile = slices.ContainsFunc(run.Steps, func(step engine.StepStatus) bool { return step.Name == o.ID.Name && step.Kind == spec.KindLoad })
 		return nil
 	}
-	group, err := v.api.Group(v.ctx, o.ID.Group)
+	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(o.ID.Group))
 	o.Params, o.Request.Params = v.readParams(group.Params, run.Params)
 	return err
 }
@@ -98,7 +99,7 @@ func (o *operateView) preview(v *visit, run engine.RunStatus) error {
 	trial := o.Request
 	// A skip needs a note, which is written after the preview has been read.
 	trial.DryRun, trial.Note = true, cmp.Or(strings.TrimSpace(trial.Note), "preview")
-	preview, err := v.api.Operate(v.ctx, o.Choice, o.ID, trial)
+	preview, err := api.Operate(v.ctx, v.api, o.Choice, o.ID, trial)
 	if err != nil {
 		return v.explain(&o.Problem, err)
 	}

@@ -35,7 +35,7 @@ func (v *visit) show(name, title string, page any) error {
 
 func (v *visit) showAs(status int, name, title string, page any) error {
 	notice, _ := url.QueryUnescape(v.takeCookie(noticeCookie)) // a damaged one is not shown
-	return v.render(status, name, "layout", frame{Title: title, Section: v.section, Notice: notice, Navigation: navigation, Page: page})
+	return v.render(status, name, "layout", frame{Title: title, Section: v.section, Notice: notice, Navigation: v.console.navigation, Page: page})
 }
 
 // parsed holds a pool of each page's templates. A visit borrows one, so that it can give it functions of its own.

@@ -1,6 +1,11 @@
 package console
 
-import "github.com/weir-etl/weir/shared/api"
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/api"
+)
 
 // route is a page or a form's target. The API checks the role again on each call that the handler makes.
 type route struct {
@@ -11,24 +16,21 @@ type route struct {
 	handle  func(*visit) error
 }
 
-// anyone is the role of the pages that sign people in.
-const anyone api.Role = ""
-
 const (
 	runPattern  = "/runs/{group}/{cycle}"
 	stepPattern = runPattern + "/steps/{step}"
 )
 
 func routes() []route {
-	return append(previewedRoutes(), []route{
+	return slices.Concat([]route{
 		// Signing in
-		{"GET /signin", anyone, "", signInPage},
-		{"POST /signin", anyone, "", signInWithToken},
-		{"GET /signin/link", anyone, "", signInWithLink},
-		{"GET /signin/provider", anyone, "", goToProvider},
-		{"GET " + callbackPath, anyone, "", returnFromProvider},
+		{"GET /signin", api.Anyone, "", signInPage},
+		{"POST /signin", api.Anyone, "", signInWithToken},
+		{"GET /signin/link", api.Anyone, "", signInWithLink},
+		{"GET /signin/provider", api.Anyone, "", goToProvider},
+		{"GET " + callbackPath, api.Anyone, "", returnFromProvider},
 		{"POST /signout", api.Viewer, "", signOut},
-		{"GET /signout/provider", anyone, "", leaveProvider},
+		{"GET /signout/provider", api.Anyone, "", leaveProvider},
 
 		// For auditors
 		{"GET /{$}", api.Viewer, "Inbox", inboxPage},
@@ -38,9 +40,6 @@ func routes() []route {
 		{"GET " + stepPattern + "/send-back", api.Auditor, "Audits", sendBackPage},
 		{"POST " + stepPattern + "/send-back", api.Auditor, "Audits", sendBackPage},
 		{"GET " + stepPattern + "/trends", api.Viewer, "Audits", trendsPage},
-		{"GET " + stepPattern + "/report.xlsx", api.Viewer, "", download},
-		{"GET " + stepPattern + "/report.html", api.Viewer, "", download},
-		{"GET " + stepPattern + "/rejects.csv", api.Viewer, "", download},
 		{"GET " + runPattern + "/certificate", api.Viewer, "", downloadCertificate},
 
 		// For operators
@@ -69,7 +68,15 @@ func routes() []route {
 		{"GET /definitions/versions/{version}", api.Admin, "Definitions", versionPage},
 
 		{"/", api.Viewer, "", notFound},
-	}...)
+	}, previewedRoutes(), downloadRoutes())
+}
+
+// downloadRoutes pass the API's files on, each at the API's own address without its /api.
+func downloadRoutes() (all []route) {
+	for _, file := range api.Downloads {
+		all = append(all, route{file.Method + " " + strings.TrimPrefix(file.Path, "/api"), file.Role, "", download})
+	}
+	return all
 }
 
 // previewedRoutes are the operators' forms. Each shows a preview, and is sent back to its own address.
@@ -96,17 +103,14 @@ type entry struct {
 	Role        api.Role
 }
 
-var navigation = []entry{
-	// For auditors
-	{"Inbox", "/", api.Viewer},
-	{"Audits", "/audits", api.Viewer},
-
-	// For operators
-	{"Runs", "/runs", api.Viewer},
-	{"Logs", "/logs", api.Viewer},
-	{"Workers", "/workers", api.Viewer},
-
-	// Definitions
-	{"Catalogue", "/catalogue", api.Viewer},
-	{"Definitions", "/definitions", api.Admin},
+// navigation leads to the first page of each section, in the order of routes.
+func navigation() (entries []entry) {
+	for _, route := range routes() {
+		listed := slices.ContainsFunc(entries, func(e entry) bool { return e.Label == route.section })
+		if route.section != "" && !listed {
+			path := strings.TrimSuffix(strings.TrimPrefix(route.pattern, "GET "), "{$}")
+			entries = append(entries, entry{route.section, path, route.role})
+		}
+	}
+	return entries
 }

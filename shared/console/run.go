@@ -39,7 +39,7 @@ func (h runHead) Refresh() int {
 
 func (v *visit) readRunHead(tab string) (head runHead, err error) {
 	head = runHead{ID: v.run(), Tab: tab}
-	if head.RunStatus, err = v.api.Status(v.ctx, head.ID); err == nil {
+	if head.RunStatus, err = api.GetRun.Call(v.ctx, v.api, api.Run(head.ID)); err == nil {
 		head.Actions = v.actionsOn(head.RunStatus, nil)
 	}
 	return head, err
@@ -106,7 +106,7 @@ func runPage(v *visit) error {
 	head, err := v.readRunHead("Steps")
 	if err != nil {
 		// All that is left of a deleted run is its ledger.
-		if _, missing := v.api.Ledger(v.ctx, head.ID); statusOf(err) == http.StatusNotFound && missing == nil {
+		if _, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID)); statusOf(err) == http.StatusNotFound && missing == nil {
 			return v.redirect(head.Path()+"/ledger", "")
 		}
 		return err
@@ -144,7 +144,7 @@ func runPage(v *visit) error {
 		if step.Status == engine.Waiting {
 			continue
 		}
-		log, err := v.api.Excerpt(v.ctx, head.ID.Step(step.Name), engine.Page{Offset: -1})
+		log, err := api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(head.ID.Step(step.Name), engine.Page{Offset: -1}))
 		if err != nil {
 			return err
 		}
@@ -166,7 +166,7 @@ const entriesPerPage = 200
 
 // ledgerPage also serves a run that was deleted.
 func ledgerPage(v *visit) error {
-	entries, err := v.api.Ledger(v.ctx, v.run())
+	entries, err := api.GetRunLedger.Call(v.ctx, v.api, api.Run(v.run()))
 	if err != nil {
 		return err
 	}

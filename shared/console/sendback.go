@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -46,7 +47,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	// Trying the audit itself, when no step is picked yet, tells whether this evidence can be sent back at all.
 	trial := request
 	trial.To, trial.DryRun = cmp.Or(request.To, id.Name), true
-	preview, err := v.api.Decide(v.ctx, id, trial)
+	preview, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, trial))
 	switch {
 	case statusOf(err) == http.StatusBadRequest:
 		refused, request.To = err, ""
@@ -65,7 +66,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	if to, err := jobs.ParseID(request.To); err == nil {
 		page.From = to.RunID.String()
 	}
-	found, err := v.api.Evidence(v.ctx, id, 0)
+	found, err := api.GetEvidence.Call(v.ctx, v.api, api.Attempt(id, 0))
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	if err != nil {
 		return refusal(http.StatusBadRequest, "%v", err)
 	}
-	run, err := v.api.Status(v.ctx, from.RunID)
+	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(from.RunID))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 )
@@ -63,7 +64,7 @@ func (v *visit) resume() error {
 		return refusal(http.StatusUnauthorized, "Sign in first.")
 	}
 	calls := client.InProcessAs(v.console.API, secret)
-	caller, err := calls.Caller(v.ctx)
+	caller, err := api.GetCaller.Call(v.ctx, calls, api.None{})
 	if err == nil {
 		v.api, v.caller, v.secret = calls, caller, secret
 	}
@@ -72,12 +73,12 @@ func (v *visit) resume() error {
 
 // begin exchanges a token or a link's secret for a session, and goes on to the page that was asked for.
 func (v *visit) begin(token, next string) error {
-	session, err := client.InProcessAs(v.console.API, token).OpenSession(v.ctx)
+	session, err := api.OpenSession.Call(v.ctx, client.InProcessAs(v.console.API, token), api.None{})
 	if err != nil {
 		return err
 	}
 	if v.resume() == nil {
-		if err := v.api.CloseSession(v.ctx); err != nil {
+		if err := api.CloseSession.Do(v.ctx, v.api, api.None{}); err != nil {
 			return err
 		}
 	}

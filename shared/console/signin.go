@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -90,7 +91,7 @@ func signInWithLink(v *visit) error {
 }
 
 func signOut(v *visit) error {
-	if err := v.api.CloseSession(v.ctx); err != nil {
+	if err := api.CloseSession.Do(v.ctx, v.api, api.None{}); err != nil {
 		return err
 	}
 	v.setCookie(sessionCookie, "", -1)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -28,17 +29,17 @@ type startView struct {
 }
 
 func startPage(v *visit) error {
-	group, err := v.api.Group(v.ctx, v.r.PathValue("group"))
+	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group")))
 	if err != nil {
 		return err
 	}
 	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete), Early: v.field("early") != ""}
 	request := engine.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
-	existing, _ := v.api.Status(v.ctx, jobs.RunID{Group: group.Group, Cycle: page.Cycle})
+	existing, _ := api.GetRun.Call(v.ctx, v.api, api.Run(jobs.RunID{Group: group.Group, Cycle: page.Cycle}))
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
 	if request.Previewed = v.confirmed(); request.Previewed != "" {
-		started, err := v.api.Start(v.ctx, request)
+		started, err := api.StartRun.Call(v.ctx, v.api, api.With(request))
 		if err == nil {
 			return v.redirect(runPath(started.Run), started.Run+" has been started.")
 		}
@@ -47,7 +48,7 @@ func startPage(v *visit) error {
 		}
 	}
 	if v.r.Method == http.MethodPost || !slices.ContainsFunc(page.Params, func(field paramField) bool { return field.Required }) {
-		if plan, err := v.api.PreviewStart(v.ctx, request); err == nil {
+		if plan, err := api.PreviewStart.Call(v.ctx, v.api, api.With(request)); err == nil {
 			page.Plan = &plan
 		} else if err := v.explain(&page.Problem, err); err != nil {
 			return err
@@ -65,7 +66,7 @@ type backfillView struct {
 }
 
 func backfillPage(v *visit) error {
-	group, err := v.api.Group(v.ctx, v.r.PathValue("group"))
+	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group")))
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func backfillPage(v *visit) error {
 	request := page.Request
 	if v.confirmed() != "" {
 		request.Previewed = v.confirmed()
-		if _, err := v.api.Backfill(v.ctx, group.Group, request); err == nil {
+		if _, err := api.StartBackfill.Call(v.ctx, v.api, api.GroupWith(group.Group, request)); err == nil {
 			return v.redirect(groupPath(group.Group), "The backfill has begun. It goes on if you close this page.")
 		} else if err := v.explain(&page.Refused, err); err != nil {
 			return err
@@ -86,7 +87,7 @@ func backfillPage(v *visit) error {
 	}
 	if trial := page.Request; trial.From != "" {
 		trial.DryRun = true
-		if plan, err := v.api.Backfill(v.ctx, group.Group, trial); err == nil {
+		if plan, err := api.StartBackfill.Call(v.ctx, v.api, api.GroupWith(group.Group, trial)); err == nil {
 			page.Plan = &plan
 		} else if err := v.explain(&page.Problem, err); err != nil {
 			return err
@@ -97,7 +98,7 @@ func backfillPage(v *visit) error {
 
 func stopBackfill(v *visit) error {
 	group := v.r.PathValue("group")
-	if err := v.api.StopBackfill(v.ctx, group); err != nil {
+	if err := api.StopBackfill.Do(v.ctx, v.api, api.Group(group)); err != nil {
 		return err
 	}
 	return v.redirect(groupPath(group), "The backfill starts no more runs.")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -51,7 +52,7 @@ func (v *visit) readStep() (page stepView, err error) {
 			page.Followers = append(page.Followers, step.Name)
 		}
 	}
-	if page.Attempts, err = v.api.Attempts(v.ctx, id); err != nil || len(page.Attempts) == 0 {
+	if page.Attempts, err = api.ListAttempts.Call(v.ctx, v.api, api.Step(id)); err != nil || len(page.Attempts) == 0 {
 		return page, err
 	}
 	number := cmp.Or(v.number("attempt"), len(page.Attempts))
@@ -80,7 +81,7 @@ func (s *stepView) readOutput(v *visit) (err error) {
 	if s.Tail = v.query("offset") == ""; !s.Tail {
 		part.Offset = int64(v.number("offset"))
 	}
-	if s.Excerpt, err = v.api.Excerpt(v.ctx, v.step(), part); err != nil {
+	if s.Excerpt, err = api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(v.step(), part)); err != nil {
 		return err
 	}
 	from := func(offset int64) string { return v.with("offset", strconv.FormatInt(max(offset, 0), 10)) + "#log" }
@@ -93,7 +94,7 @@ func (s *stepView) readOutput(v *visit) (err error) {
 	if rows := s.Shown.Rows; rows == nil || rows.Rejected == 0 {
 		return nil
 	}
-	rejected, err := v.api.Rejects(v.ctx, v.step(), engine.Page{Attempt: s.Shown.Number, Rows: sampledRejects})
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: s.Shown.Number, Rows: sampledRejects}))
 	s.Rejects = rejected.Rejects
 	return err
 }
@@ -103,7 +104,7 @@ func rejectsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	rejected, err := v.api.Rejects(v.ctx, v.step(), engine.Page{Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage})
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage}))
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func rejectsPage(v *visit) error {
 	if v.number("offset") > 0 {
 		page.Start = v.with("offset", "")
 	}
-	if after, err := v.api.Rejects(v.ctx, v.step(), engine.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1}); err != nil {
+	if after, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1})); err != nil {
 		return err
 	} else if len(after.Rejects) > 0 {
 		page.Later = v.with("attempt", strconv.Itoa(rejected.Attempt), "offset", strconv.FormatInt(rejected.Next, 10))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -84,7 +85,7 @@ func timelinePage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	tracks, err := v.api.Timeline(v.ctx, head.ID)
+	tracks, err := api.GetTimeline.Call(v.ctx, v.api, api.Run(head.ID))
 	if err != nil {
 		return err
 	}

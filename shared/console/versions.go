@@ -7,6 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -20,7 +21,7 @@ type numbered struct {
 }
 
 func versionsPage(v *visit) error {
-	all, err := v.api.Versions(v.ctx)
+	all, err := api.ListVersions.Call(v.ctx, v.api, api.None{})
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func versionsPage(v *visit) error {
 }
 
 func versionPage(v *visit) error {
-	all, err := v.api.Versions(v.ctx)
+	all, err := api.ListVersions.Call(v.ctx, v.api, api.None{})
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func versionPage(v *visit) error {
 	if i < 0 {
 		return refusal(http.StatusNotFound, "There is no version %s.", id)
 	}
-	changes, err := v.api.Difference(v.ctx, all[i].Previous, id)
+	changes, err := api.CompareVersions.Call(v.ctx, v.api, api.VersionComparison{From: all[i].Previous, Version: id})
 	if err != nil {
 		return err
 	}

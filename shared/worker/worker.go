@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -42,7 +43,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	ended := make(chan struct{}, w.Parallel)
 	for running := 0; ctx.Err() == nil || running > 0; {
 		asking, cancel := context.WithTimeout(calm, engine.WorkerLease)
-		assignment, err := w.Client.TakeWork(asking, w.Host, w.id, ctx.Err() == nil && running < w.Parallel)
+		assignment, err := api.AskForWork(asking, w.Client, api.WorkQuery{WorkerPath: w.path(), Room: ctx.Err() == nil && running < w.Parallel})
 		cancel()
 		switch {
 		case refused(err):
@@ -66,7 +67,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		case <-time.After(w.Poll):
 		}
 	}
-	return w.Client.SignOff(calm, w.Host, w.id)
+	return api.SignOff.Do(calm, w.Client, w.path())
 }
 
 // refused tells a call that will never work from one that may work later.
@@ -82,7 +83,7 @@ func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 		ctx, cancel := context.WithTimeout(ctx, engine.WorkerLease/4)
 		defer cancel()
 		dispatch.ID, dispatch.Lease = assignment.ID, assignment.Lease
-		return w.Client.Dispatch(ctx, w.Host, w.id, dispatch)
+		return api.SendDispatch(ctx, w.Client, w.path(), dispatch)
 	}}
 	report := jobs.Supervise(ctx, w.Runner, assignment, jobs.Contact{
 		Log: line, Reject: line.reject, Beat: line.beat, Close: func() error { return nil }, Interval: min(w.Poll, engine.WorkerLease/6),
@@ -93,3 +94,5 @@ func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 	}
 	log.Info("step_ended", "error", report.Error)
 }
+
+func (w *Worker) path() api.WorkerPath { return api.WorkerPath{Host: w.Host, ID: w.id} }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -178,7 +179,7 @@ func (t *Trial) checkCause(run, step, reason string) {
 // checkSchedule wants one row for each minute from the first to the last.
 func (t *Trial) checkSchedule() {
 	t.insist("pause", "minutely")
-	runs, err := t.api().Runs(t.Context(), engine.RunFilter{Group: "minutely", Limit: 100})
+	runs, err := api.ListRuns.Call(t.Context(), t.api(), api.RunsQuery{Group: "minutely", Limit: 100})
 	t.must(err)
 	slices.Reverse(runs)
 	var want []string

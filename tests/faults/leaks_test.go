@@ -74,7 +74,7 @@ func TestNoPasswordLeaks(t *testing.T) {
 	defer stop()
 	calls := client.Remote(url, func(context.Context) (string, error) { return token, nil })
 	for began := time.Now(); Sleep(t.Context(), 50*time.Millisecond); {
-		if _, err := calls.Caller(t.Context()); err == nil || time.Since(began) > time.Minute {
+		if _, err := api.GetCaller.Call(t.Context(), calls, api.None{}); err == nil || time.Since(began) > time.Minute {
 			break
 		}
 	}
@@ -82,8 +82,8 @@ func TestNoPasswordLeaks(t *testing.T) {
 	var probes errgroup.Group
 	for _, name := range project.Connections {
 		probes.Go(func() error {
-			tested, err := calls.TestConnection(t.Context(), api.ConnectionTest{EditRequest: engine.EditRequest{Base: applied.Version}, Connection: name})
-			_, refusal := calls.Query(t.Context(), api.Query{Connection: name, SQL: "select 1"})
+			tested, err := api.TestConnection.Call(t.Context(), calls, api.With(api.ConnectionTest{EditRequest: engine.EditRequest{Base: applied.Version}, Connection: name}))
+			_, refusal := api.RunQuery.Call(t.Context(), calls, api.With(api.Query{Connection: name, SQL: "select 1"}))
 			leaks.Search(t, "the test of "+name, fmt.Sprint(tested, err, refusal))
 			if err == nil && tested.Fault == "" {
 				t.Errorf("%s works", name)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 )
@@ -44,7 +45,7 @@ func (c *cycle) start() {
 		return
 	}
 	c.until(c.id.String()+" starts", func() bool {
-		_, err := c.api().Start(c.Context(), engine.StartRequest{Group: c.id.Group, Cycle: c.id.Cycle})
+		_, err := api.StartRun.Call(c.Context(), c.api(), api.With(engine.StartRequest{Group: c.id.Group, Cycle: c.id.Cycle}))
 		c.Journal.remark("start %s: %v", c.id, err)
 		return err == nil
 	})
@@ -70,7 +71,7 @@ func (c *cycle) rest() (status engine.RunStatus) {
 		}
 	}()
 	c.until(c.id.String()+" rests", func() bool {
-		seen, err := c.api().Status(c.Context(), c.id)
+		seen, err := api.GetRun.Call(c.Context(), c.api(), api.Run(c.id))
 		if err == nil {
 			status = seen
 		}

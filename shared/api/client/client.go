@@ -1,4 +1,5 @@
-// Package client calls Weir's API, over HTTP or in-process.
+// Package client carries calls to Weir's API, over HTTP or in-process. It knows no route: a caller writes
+// api.GetRun.Call(ctx, client, api.Run(id)).
 package client
 
 import (
@@ -59,34 +60,29 @@ func (p *Problem) Actions() []advice.Action { return p.Next }
 // tries bounds the repeats of a call that was throttled, or that only reads and met a fault on the way.
 const tries = 5
 
-func call[Out any](ctx context.Context, c *Client, method, path string, body any) (out Out, err error) {
-	var encoded []byte
-	if body != nil {
-		if encoded, err = json.Marshal(body); err != nil {
-			return out, err
-		}
-	}
+// Send implements api.Transport. Any answer but 200 is a *Problem.
+func (c *Client) Send(ctx context.Context, method, address string, body []byte, into any) error {
 	for try := 1; ; try++ {
-		status, answer, err := c.send(ctx, method, path, encoded)
-		passing := status == http.StatusTooManyRequests || method == http.MethodGet && status >= http.StatusBadGateway
+		status, answer, err := c.sendOnce(ctx, method, address, body)
+		transient := status == http.StatusTooManyRequests || method == http.MethodGet && status >= http.StatusBadGateway
 		switch {
 		case err != nil:
-			return out, err
-		case passing && try < tries:
+			return err
+		case transient && try < tries:
 			time.Sleep(100 * time.Millisecond << try)
 		case status != http.StatusOK:
-			return out, problemOf(status, answer)
+			return problemOf(status, answer)
 		default:
-			if err := json.Unmarshal(answer, &out); err != nil {
-				return out, fmt.Errorf("%s did not answer as Weir does: %w", c.url, err)
+			if err := json.Unmarshal(answer, into); err != nil {
+				return fmt.Errorf("%s did not answer as Weir does: %w", c.url, err)
 			}
-			return out, nil
+			return nil
 		}
 	}
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body []byte) (int, []byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+func (c *Client) sendOnce(ctx context.Context, method, address string, body []byte) (int, []byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+address, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
