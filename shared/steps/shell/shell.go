@@ -28,11 +28,11 @@ const (
 // Run does a shell step. It is a steps.Kind.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	definition := job.Step.Shell
-	if job.Rollback && definition.Undo == "" {
-		return result, steps.ErrNoUndo
+	undoing, err := steps.MustUndo(job, job.Undo || job.Rollback, definition.Undo != "")
+	if err != nil {
+		return result, err
 	}
 	var undo, work prepared
-	undoing := (job.Undo || job.Rollback) && definition.Undo != ""
 	// Both are prepared first, so that nothing is undone for work that cannot start.
 	if undoing {
 		if undo, err = prepare(ctx, site, steps.ForUndo(job).Macros, "undo", definition.Undo, definition.Env); err != nil {

@@ -76,21 +76,22 @@ func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job
 			return err
 		}
 	}
-	switch stands, err := receipt.Stands(ctx, tx); {
-	case err != nil:
+	stands, err := receipt.Stands(ctx, tx)
+	if err != nil {
 		return err
-	case !stands:
+	}
+	undoing, err := steps.MustUndo(job, stands, len(undo) > 0)
+	if err != nil {
+		return err
+	}
+	if !undoing {
 		undo = nil
-	case len(undo) == 0 && job.Rollback:
-		return steps.ErrNoUndo
-	case len(undo) == 0 && job.OnlyOnce:
-		return steps.ErrOnlyOnce
 	}
 	changed, err := undo.run(ctx, tx, job.Log)
 	if err != nil {
 		return err
 	}
-	result.Undone = job.Rollback || len(undo) > 0
+	result.Undone = job.Rollback || undoing
 	if job.Rollback {
 		undo.record(result, changed)
 	} else if err := work(tx, result); err != nil {
@@ -115,14 +116,11 @@ func TakeBack(ctx context.Context, tx warehouse.Tx, done, by jobs.Job) error {
 
 // UndoInSession runs the undo of a step that has no receipt, if the job calls for it, and tells whether it did.
 func UndoInSession(ctx context.Context, db warehouse.Database, job jobs.Job, text string) (bool, error) {
-	if job.Rollback && text == "" {
-		return false, steps.ErrNoUndo
-	}
-	if job.Undo && job.OnlyOnce {
-		return false, steps.ErrOnlyOnce
-	}
 	undo, err := prepare(steps.ForUndo(job), db.Dialect(), text, "", "undo")
-	if err != nil || len(undo) == 0 || !job.Undo && !job.Rollback {
+	if err != nil {
+		return false, err
+	}
+	if undoing, err := steps.MustUndo(job, job.Undo || job.Rollback, len(undo) > 0); !undoing {
 		return false, err
 	}
 	_, err = inSession(ctx, db, job, undo)
