@@ -6,20 +6,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/held"
 )
 
-// audit is one attempt. It reads each connection in one transaction.
+// audit runs the checks and reports of one attempt. It can only read: its session opens and ends the transactions.
 type audit struct {
 	site steps.Site
 	job  jobs.Job
 	// source is the audit's own connection, and sources are all of them, by name.
 	*source
 	sources map[string]*source
+	// held are the steps whose work has been done in those transactions.
+	held held.Steps
 
 	// subjects are the tables and slices to be read, with the audit's own first.
 	subjects []*subject
@@ -27,48 +28,45 @@ type audit struct {
 	reports  []*report
 	// columnsSeen are the names of the columns that the checks read, among which the hidden ones should be.
 	columnsSeen []string
-
-	// held are the steps whose work is done before anything is read. publishes is set if the audit is to commit it, which
-	// it does once it has passed.
-	held              held.Steps
-	publishes, passed bool
-	release           jobs.Release
 	// loadRows is the condition for the rows of the load whose checks these are, once it is known.
 	loadRows *string
 	// omitted names the columns that the fingerprint leaves out.
 	omitted []string
 }
 
-// Run does an audit step. It is a steps.Kind.
+// Run does an audit step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
-	a, err := open(ctx, site, job)
+	s, err := openSession(ctx, site, job)
 	if err != nil {
 		return result, err
 	}
-	err = a.withSources(ctx, a.connections(), func() (err error) {
+	var omitted []string
+	err = s.withSources(ctx, s.connections(), func() (err error) {
 		if job.Unchecked {
-			result.Findings, a.passed = &jobs.Findings{}, true
+			result.Findings = &jobs.Findings{}
+			s.passed = true
 			return nil
 		}
-		a.source = a.sources[job.Step.Audit.Connection]
-		if a.err != nil {
-			return a.err
+		a, err := s.newAudit()
+		if err != nil {
+			return err
 		}
 		a.plan(ctx)
 		if job.Approved != "" {
-			result.Findings, err = a.confirm(ctx)
+			result.Findings, s.passed, err = a.confirm(ctx)
 		} else {
-			result.Findings, result.Warnings, err = a.inspect(ctx)
+			result, s.passed, err = a.inspect(ctx)
 		}
+		omitted = a.omitted
 		return err
 	})
 	if err != nil {
-		result, err = a.failure(err)
-	} else if len(a.release.Published) > 0 && !job.Unchecked {
-		a.release.Fingerprint = a.fingerprintOfPublished(ctx)
+		result, err = s.failure(err)
+	} else if len(s.release.Published) > 0 && !job.Unchecked {
+		s.release.Fingerprint = s.fingerprintOfPublished(ctx, omitted)
 	}
-	if a.publishes || a.release.Refused != "" {
-		result.Release = &a.release
+	if s.publishes || s.release.Refused != "" {
+		result.Release = &s.release
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -76,37 +74,32 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 	return result, err
 }
 
-func open(ctx context.Context, site steps.Site, job jobs.Job) (_ *audit, err error) {
-	a := &audit{site: site, job: job, sources: map[string]*source{}, publishes: slices.ContainsFunc(job.Held, job.Publishes)}
-	a.held, err = held.Open(ctx, site, held.Seen(job), job.Log)
-	return a, err
-}
-
 // inspect runs the checks.
-func (a *audit) inspect(ctx context.Context) (_ *jobs.Findings, warnings []string, err error) {
+func (a *audit) inspect(ctx context.Context) (result jobs.Result, passed bool, err error) {
 	findings := &jobs.Findings{Tables: []jobs.AuditedTable{}, Checks: []jobs.CheckResult{}, Reports: []jobs.Report{}}
 	// Beside held rows, each query sees what others have committed by then. With the rows read first, such a change
 	// can only make the fingerprint out of date, and never makes it cover rows that were not checked.
 	a.omitted = a.unsteadyColumns()
 	a.digestSubjects(ctx)
 	if err := a.examine(ctx, findings); err != nil {
-		return nil, nil, err
+		return result, false, err
 	}
-	warnings = a.guardHidden(findings)
+	result.Warnings = a.guardHidden(findings)
 	findings.Held = a.heldChanges()
 	if err := fit(findings); err != nil {
-		return nil, warnings, err
+		return result, false, err
 	}
 	objections := jobs.Weigh(a.job.Step.Audit, *findings)
 	if len(objections.Faults) == 0 {
 		findings.Fingerprint, err = a.fingerprint(ctx)
 	}
-	a.passed = len(objections.Faults) == 0 && len(objections.Doubts) == 0 && !a.job.Gated
-	return findings, warnings, cmp.Or(err, ctx.Err())
+	result.Findings = findings
+	passed = len(objections.Faults) == 0 && len(objections.Doubts) == 0 && !a.job.Gated
+	return result, passed, cmp.Or(err, ctx.Err())
 }
 
-// confirm only takes the fingerprint again.
-func (a *audit) confirm(ctx context.Context) (_ *jobs.Findings, err error) {
+// confirm runs no check but those that the fingerprint needs. It passes if that is still the approved one.
+func (a *audit) confirm(ctx context.Context) (_ *jobs.Findings, passed bool, err error) {
 	findings := &jobs.Findings{}
 	a.omitted = omittedFrom(a.job.Approved)
 	a.digestSubjects(ctx)
@@ -116,8 +109,7 @@ func (a *audit) confirm(ctx context.Context) (_ *jobs.Findings, err error) {
 		}
 	}
 	findings.Fingerprint, err = a.fingerprint(ctx)
-	a.passed = findings.Fingerprint == a.job.Approved
-	return findings, cmp.Or(err, ctx.Err())
+	return findings, findings.Fingerprint == a.job.Approved, cmp.Or(err, ctx.Err())
 }
 
 // plan finds what each check and report reads. It reads no rows.

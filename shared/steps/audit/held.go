@@ -1,98 +1,13 @@
 package audit
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
-	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/held"
-	"github.com/weir-etl/weir/shared/steps/load/publish"
-	"github.com/weir-etl/weir/shared/warehouse"
-	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
-
-// connections names those that the audit reads, and those in which it publishes, in order.
-func (a *audit) connections() []string {
-	var names []string
-	if !a.job.Unchecked {
-		names = a.job.Step.Audit.Connections()
-	}
-	for _, step := range a.held {
-		for _, use := range step.Job.Project.Uses(step.Job.Step, step.Job.Macros) {
-			if use.Writes && a.publishes {
-				names = append(names, use.Connection)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// withHeld lends a reader that sees the work of some held steps. It commits that work if the audit has passed by then.
-func (a *audit) withHeld(ctx context.Context, db warehouse.Database, here held.Steps, read func(warehouse.Reader) error) (err error) {
-	var receipt *receipts.Receipt
-	if a.publishes {
-		// This keeps an earlier attempt, which may have had other checks, from publishing.
-		if receipt, err = receipts.Claim(ctx, db, a.job); err != nil {
-			return err
-		}
-	}
-	committed, err := held.Transact(ctx, db, a.job.Log, func(tx warehouse.Tx) (bool, error) {
-		if err := here.Apply(ctx, tx, a.job.Approved == "" && !a.job.Unchecked); err != nil {
-			return false, err
-		}
-		if err := tx.Inspect(ctx, read); err != nil || !a.publishes || !a.passed {
-			return false, err
-		}
-		a.job.Unsettle()
-		return true, receipt.Fence(ctx, tx)
-	})
-	if !committed {
-		return err
-	}
-	here.Tidy(ctx)
-	if a.release.Published == nil {
-		a.release.Published = map[string]jobs.Result{}
-	}
-	for _, step := range here {
-		fmt.Fprintf(a.job.Log, "Published %s: %s\n", step.Job.ID.Name, step.Result.Summary)
-		a.release.Published[step.Job.ID.Name] = step.Result
-	}
-	return nil
-}
-
-// fingerprintOfPublished reads the rows once more, if the first fingerprint will not do for later: it left out more than
-// the time of loading, or keep may have dropped rows since. Otherwise, or if they cannot be read, it is empty.
-func (a *audit) fingerprintOfPublished(ctx context.Context) string {
-	expires := slices.ContainsFunc(a.held, func(step *held.Step) bool { return step.Job.Step.Load != nil && step.Job.Step.Load.Keep != nil })
-	if !expires && !slices.ContainsFunc(a.omitted, func(name string) bool { return name != steps.TimeStamp }) {
-		return ""
-	}
-	job := a.job
-	job.Held, job.Approved = nil, fingerprintFormat
-	result, err := Run(ctx, a.site, job)
-	if err != nil {
-		return ""
-	}
-	return result.Findings.Fingerprint
-}
-
-// failure names the held step, if any, that has to be done again.
-func (a *audit) failure(err error) (result jobs.Result, _ error) {
-	refusal, ok := errors.AsType[*held.Refusal](err)
-	if !ok {
-		return result, err
-	}
-	a.release.Refused = refusal.Step
-	result.Alerts, _ = errors.AsType[publish.Mismatch](err)
-	return result, fmt.Errorf("%s: %w", refusal.Step, reading{hide: a.job.Step.Audit.Hidden()}.discreet(refusal.Err))
-}
 
 // heldChanges says what publishing would do, without the values of hidden columns.
 func (a *audit) heldChanges() (changes []jobs.HeldChange) {

@@ -21,17 +21,17 @@ import (
 // user's SQL in a form that shows no hidden column.
 func Query(ctx context.Context, site steps.Site, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
 	job.Log = io.Discard
-	a, err := open(ctx, site, job)
+	s, err := openSession(ctx, site, job)
 	if err != nil {
 		return err
 	}
-	a.publishes = false
+	s.publishes = false
 	connection := job.Step.Audit.Connection
 	hiding := reading{hide: job.Hidden}
-	err = a.withSources(ctx, []string{connection}, func() (err error) {
-		a.source = a.sources[connection]
-		if a.err != nil {
-			return a.err
+	err = s.withSources(ctx, []string{connection}, func() (err error) {
+		a, err := s.newAudit()
+		if err != nil {
+			return err
 		}
 		if len(hiding.hide) > 0 {
 			if sql, err = a.withoutHidden(ctx, sql, hiding); err != nil {

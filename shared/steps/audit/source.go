@@ -20,39 +20,6 @@ type source struct {
 	err error
 }
 
-// withSources keeps a transaction open on each connection during work. Sorted names keep audits from waiting for each other.
-func (a *audit) withSources(ctx context.Context, names []string, work func() error) error {
-	if len(names) == 0 {
-		return work()
-	}
-	carryOn := func(s *source) error {
-		a.sources[names[0]] = s
-		return a.withSources(ctx, names[1:], work)
-	}
-	db, err := a.site.Database(ctx, names[0])
-	if err != nil {
-		return carryOn(&source{err: err})
-	}
-	for _, known := range a.sources {
-		if known.db == db {
-			return carryOn(known)
-		}
-	}
-	began := false
-	read := func(reader warehouse.Reader) error {
-		began = true
-		return carryOn(&source{db: db, reader: reader, dialect: db.Dialect()})
-	}
-	if here := a.held.In(db); len(here) > 0 {
-		return a.withHeld(ctx, db, here, read)
-	}
-	err = db.Read(ctx, read)
-	if !began {
-		return carryOn(&source{err: err})
-	}
-	return err
-}
-
 // connection finds the source that a check names, which by default is the audit's.
 func (a *audit) connection(name string) (*source, error) {
 	s := a.sources[cmp.Or(name, a.job.Step.Audit.Connection)]

@@ -15,7 +15,6 @@ import (
 
 // Producer makes the rows of a step that is not itself a load, and has them published like a load's.
 type Producer interface {
-	publish.Memory
 	// Prepare does the work that needs no lock. db is the target's. afresh is set if rows that were produced before are
 	// missing from the table, or are about to be.
 	Prepare(ctx context.Context, db warehouse.Database, afresh bool) error
@@ -27,8 +26,8 @@ type Producer interface {
 }
 
 // Produce is Run with a producer for a source.
-func Produce(ctx context.Context, site steps.Site, job jobs.Job, producer Producer) (jobs.Result, error) {
-	return attempt(ctx, site, job, producer, func(target *publish.Target) (route, error) {
+func Produce(ctx context.Context, site steps.Site, job jobs.Job, producer Producer, memory publish.Memory) (jobs.Result, error) {
+	return attempt(ctx, site, job, memory, func(target *publish.Target) (route, error) {
 		return producedRoute{producer, convert.NewMapping(job, producedName, target)}, nil
 	})
 }

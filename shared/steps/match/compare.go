@@ -2,16 +2,14 @@ package match
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/match/spill"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // A join may give freePairs, and pairsPerRecord more for each record. Past that it is pairing all with all.
@@ -24,13 +22,26 @@ const (
 type comparison struct {
 	*match
 	source, list *side
-	ruleNames    []string
-	// row and key are for passing use.
-	row, key cells
+	reporter     reporter
+}
+
+// reporter turns what a join finds into rows of the results.
+type reporter interface {
+	// columns gives those of the results, around the ones that are kept of the two sides.
+	columns(kept []warehouse.Column) []warehouse.Column
+	// paired is given two whole records, and the number of the first rule by which they match.
+	paired(rule int, source, list cells) error
+	// alone is given a record that is on one side only.
+	alone(finding spec.Finding, record cells) error
 }
 
 func (m *match) compare(ctx context.Context) error {
 	c := &comparison{match: m, source: m.sides[0], list: m.sides[1]}
+	if m.Screens() {
+		c.reporter = newScreener(c.source, c.list, m.Rules(), m.memory.name, &m.found)
+	} else {
+		c.reporter = &reconciler{source: c.source, list: c.list, reports: m.Reports, counts: &m.counts, found: &m.found}
+	}
 	if err := c.chooseColumns(ctx); err != nil {
 		return err
 	}
@@ -51,7 +62,7 @@ func (m *match) compare(ctx context.Context) error {
 			return c.offer(r, yield, spec.OnlySource)
 		})
 	}
-	return spill.Join{Memory: m.memory, Part: c.join}.Run(list, source)
+	return spill.Join{Memory: m.joinMemory, Part: c.join}.Run(list, source)
 }
 
 func (m *match) count() {
@@ -62,9 +73,7 @@ func (m *match) count() {
 }
 
 func (c *comparison) chooseColumns(ctx context.Context) error {
-	if !c.Screens() {
-		c.addTextColumns("finding")
-	}
+	var all []warehouse.Column
 	for _, s := range c.sides {
 		kept, err := s.keptColumns(ctx, c.dialect)
 		if err != nil {
@@ -72,21 +81,10 @@ func (c *comparison) chooseColumns(ctx context.Context) error {
 		}
 		for _, column := range kept {
 			column.Name = s.Name + "_" + column.Name
-			c.columns = append(c.columns, column)
+			all = append(all, column)
 		}
 	}
-	if c.Screens() {
-		c.addTextColumns("matched_on", matchedBy)
-	} else if c.Reports(spec.Different) {
-		c.addTextColumns("field", "value_in_"+c.source.Name, "value_in_"+c.list.Name)
-	}
-	for rule, name := range c.Rules() {
-		var fields []string
-		for _, f := range c.source.rules[rule] {
-			fields = append(fields, c.source.read[f.at].Name)
-		}
-		c.ruleNames = append(c.ruleNames, cmp.Or(name, strings.Join(fields, ", ")))
-	}
+	c.columns = c.reporter.columns(all)
 	return nil
 }
 
@@ -94,7 +92,7 @@ func (c *comparison) chooseColumns(ctx context.Context) error {
 func (c *comparison) offer(r *record, yield func(key, value []byte) error, finding spec.Finding) error {
 	if r.blank() {
 		c.counts.Blank++
-		return c.alone(finding, r.all)
+		return c.reporter.alone(finding, r.all)
 	}
 	for _, key := range r.keys {
 		if len(key) > 0 {
@@ -116,7 +114,7 @@ func (c *comparison) join(list *spill.Table, source spill.Stream) error {
 			}
 		}
 		if partners == 0 {
-			return c.alone(spec.OnlySource, record)
+			return c.reporter.alone(spec.OnlySource, record)
 		}
 		if partners > 1 && c.counts.Matched > freePairs+pairsPerRecord*(c.counts.Compared+c.counts.List) {
 			return c.tooCommon(key, partners)
@@ -125,7 +123,7 @@ func (c *comparison) join(list *spill.Table, source spill.Stream) error {
 	})
 	for entry := range list.All() {
 		if err == nil && !entry.Met {
-			err = c.alone(spec.OnlyList, entry.Value)
+			err = c.reporter.alone(spec.OnlyList, entry.Value)
 		}
 	}
 	return err
@@ -137,81 +135,22 @@ func (m *match) tooCommon(key cells, records int) error {
 		"Add a field to on, or leave out such records with where", steps.Count(int64(records), "record"), m.sides[1].label, values.String())
 }
 
+// pair reports two records that share a key, unless an earlier rule has paired them too.
 func (c *comparison) pair(key, source, list cells) error {
-	sourceKept, sourceRest := source.cut(c.source.kept)
-	listKept, listRest := list.cut(c.list.kept)
 	number, _ := key.next()
-	for rule := range c.ruleNames {
-		var ours, theirs []byte
-		ours, sourceRest = sourceRest.next()
-		theirs, listRest = listRest.next()
-		// A pair that several rules find is the first one's.
-		if rule < int(number[0]) && len(ours) > 0 && bytes.Equal(ours, theirs) {
-			return nil
+	rule := int(number[0])
+	if rule > 0 {
+		_, sourceKeys := source.cut(c.source.kept)
+		_, listKeys := list.cut(c.list.kept)
+		for range rule {
+			var ours, theirs []byte
+			ours, sourceKeys = sourceKeys.next()
+			theirs, listKeys = listKeys.next()
+			if len(ours) > 0 && bytes.Equal(ours, theirs) {
+				return nil
+			}
 		}
 	}
 	c.counts.Matched++
-	if c.Screens() {
-		sourceID, _ := sourceKept.cut(c.source.ids)
-		listID, _ := listKept.cut(c.list.ids)
-		c.key = append(append(c.key[:0], sourceID...), listID...)
-		c.row = append(append(c.row[:0], sourceKept...), listKept...).withText(c.ruleNames[number[0]]).withText(c.name)
-		return c.found.Add(c.key, c.row)
-	}
-	differs, err := c.differences(sourceKept, listKept, sourceRest, listRest)
-	if differs {
-		c.counts.Different++
-	} else if c.Reports(spec.Matched) {
-		return c.report(c.start(spec.Matched, sourceKept, listKept))
-	}
-	return err
-}
-
-// differences reports each compared field that differs.
-func (c *comparison) differences(sourceKept, listKept, source, list cells) (differs bool, err error) {
-	for _, f := range c.source.compared {
-		var sourceValue, listValue, sourceNormal, listNormal cells
-		sourceValue, source = source.cut(1)
-		sourceNormal, source = source.cut(1)
-		listValue, list = list.cut(1)
-		listNormal, list = list.cut(1)
-		if slices.Equal(sourceNormal, listNormal) {
-			continue
-		}
-		differs, c.row = true, append(append(c.start(spec.Different, sourceKept, listKept).withText(c.source.read[f.at].Name), sourceValue...), listValue...)
-		if err := c.found.Add(nil, c.row); err != nil {
-			return true, err
-		}
-	}
-	return differs, nil
-}
-
-// alone counts a record that is on one side only, and reports it if asked to.
-func (c *comparison) alone(finding spec.Finding, record cells) error {
-	if c.Screens() {
-		return nil
-	}
-	count, s := &c.counts.OnlySource, c.source
-	if finding == spec.OnlyList {
-		count, s = &c.counts.OnlyList, c.list
-	}
-	*count++
-	if !c.Reports(finding) {
-		return nil
-	}
-	kept, _ := record.cut(s.kept)
-	if s == c.list {
-		return c.report(append(c.start(finding, nil, nil).withNulls(c.source.kept), kept...))
-	}
-	return c.report(c.start(finding, kept, nil).withNulls(c.list.kept))
-}
-
-func (c *comparison) start(finding spec.Finding, source, list cells) cells {
-	return append(append(c.row[:0].withText(string(finding)), source...), list...)
-}
-
-// report adds a finding that is of no one field.
-func (c *comparison) report(row cells) error {
-	c.row = row.withNulls(len(c.columns) - 1 - c.source.kept - c.list.kept)
-	return c.found.Add(nil, c.row)
+	return c.reporter.paired(rule, source, list)
 }
