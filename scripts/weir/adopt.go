@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
-func (a *app) adoptCommand() *cobra.Command {
+func adoptCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var request engine.AdoptRequest
 	var yes bool
 	command := &cobra.Command{
@@ -20,14 +22,14 @@ func (a *app) adoptCommand() *cobra.Command {
 		Long: "Make this state, environment and group the writer of the rows that another published in the group's tables.\n" +
 			"A redo then replaces those rows, watermarks carry on, and the former writer is refused.",
 		Example:           "  weir adopt daily --dry-run\n  weir adopt daily --note \"Moved to the new server\" --yes",
-		Args:              a.oneGroup,
-		ValidArgsFunction: a.completeGroups,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			adopted, err := a.adopt(ctx, s, args[0], request, yes)
+		Args:              oneGroup(target.Project),
+		ValidArgsFunction: completeGroups(target.Project),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
+			adopted, err := adopt(ctx, term, s, args[0], request, yes)
 			if err != nil {
 				return err
 			}
-			return a.show(adopted, func() { printAdopted(a.out, adopted) })
+			return term.Show(adopted, func() { printAdopted(term.Out, adopted) })
 		}),
 	}
 	command.Flags().StringVar(&request.Step, "step", "", "adopt for this `STEP` alone, with --from")
@@ -38,24 +40,24 @@ func (a *app) adoptCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) adopt(ctx context.Context, s *session, group string, request engine.AdoptRequest, yes bool) (engine.Adopted, error) {
+func adopt(ctx context.Context, term *terminal.Terminal, s *session.Session, group string, request engine.AdoptRequest, yes bool) (engine.Adopted, error) {
 	if request.DryRun || !yes {
-		offered, err := a.offerIfEmbedded(ctx, s, true)
+		version, err := s.TryFiles(ctx)
 		if err != nil {
 			return engine.Adopted{}, err
 		}
 		trial := request
-		trial.DryRun, trial.Version = true, offered.Version
+		trial.DryRun, trial.Version = true, version
 		shown, err := api.Adopt.Call(ctx, s, api.GroupWith(group, trial))
 		if err != nil || request.DryRun || len(shown.Steps) == 0 {
 			return shown, err
 		}
-		printAdopted(a.err, shown)
-		if err := a.ask(ctx); err != nil {
+		printAdopted(term.Err, shown)
+		if err := term.Confirm(ctx); err != nil {
 			return shown, err
 		}
 	}
-	if err := a.applyIfEmbedded(ctx, s); err != nil {
+	if err := s.ApplyFiles(ctx, term); err != nil {
 		return engine.Adopted{}, err
 	}
 	return api.Adopt.Call(ctx, s, api.GroupWith(group, request))

@@ -9,7 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
+	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
@@ -17,7 +22,7 @@ import (
 )
 
 type backfill struct {
-	*app
+	term    *terminal.Terminal
 	group   string
 	request engine.BackfillRequest
 	// again is the command that resumes it.
@@ -27,8 +32,8 @@ type backfill struct {
 	told int
 }
 
-func (a *app) backfillCommand() *cobra.Command {
-	b := &backfill{app: a}
+func backfillCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
+	b := &backfill{term: term}
 	var params []string
 	var stop bool
 	command := &cobra.Command{
@@ -38,15 +43,15 @@ func (a *app) backfillCommand() *cobra.Command {
 			"Finished and stopped runs are left alone, so the same command resumes a backfill that was cut short.\n" +
 			"weir serve and AWS carry it on by themselves, past each gate as that is decided.",
 		Example:           "  weir backfill daily --from 2026-11-01 --to 2026-11-30 --parallel 4\n  weir backfill daily --stop",
-		Args:              a.oneGroup,
-		ValidArgsFunction: a.completeGroups,
+		Args:              oneGroup(target.Project),
+		ValidArgsFunction: completeGroups(target.Project),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			b.group = args[0]
 			if stop {
-				return a.calling(b.stop)(command, args)
+				return target.Calling(b.stop)(command, args)
 			}
 			if b.request.Parallel < 1 || b.request.Parallel > 100 {
-				return usagef("--parallel must be at least 1, and at most 100")
+				return exit.Usagef("--parallel must be at least 1, and at most 100")
 			}
 			if b.request.Params, err = parseParams(params); err != nil {
 				return err
@@ -60,8 +65,8 @@ func (a *app) backfillCommand() *cobra.Command {
 			for _, param := range params {
 				words = append(words, "--param", param)
 			}
-			b.again = a.commandLine(words...)
-			return a.driving(command.Context(), b.run)
+			b.again = term.Command(words...)
+			return watch.ApplyAndDrive(command.Context(), term, target, b.run)
 		},
 	}
 	command.Flags().StringVar(&b.request.From, "from", "", "the first `CYCLE`")
@@ -78,34 +83,34 @@ func (a *app) backfillCommand() *cobra.Command {
 	return command
 }
 
-func (b *backfill) stop(ctx context.Context, s *session, _ []string) error {
+func (b *backfill) stop(ctx context.Context, s *session.Session, _ []string) error {
 	if err := api.StopBackfill.Do(ctx, s, api.Group(b.group)); err != nil {
 		return err
 	}
-	return b.show(struct{}{}, func() { b.out.Print(screen.Plain, "No backfill of %s will start any more runs.", b.group) })
+	return b.term.Show(struct{}{}, func() { b.term.Out.Print(screen.Plain, "No backfill of %s will start any more runs.", b.group) })
 }
 
-func (b *backfill) run(ctx context.Context, s *session, watch *watch) error {
+func (b *backfill) run(ctx context.Context, s *session.Session, watcher *watch.Watcher) error {
 	plan, err := api.StartBackfill.Call(ctx, s, api.GroupWith(b.group, b.request))
 	if err != nil {
 		return err
 	}
-	b.printRemarks(b.err, plan.Remarks)
-	progress, err := b.follow(ctx, s, watch, plan)
+	b.term.PrintRemarks(b.term.Err, plan.Remarks)
+	progress, err := b.follow(ctx, s, watcher, plan)
 	switch {
 	case ctx.Err() != nil:
-		defer b.err.Print(screen.Plain, "To give the backfill up: %s", b.commandLine("backfill", b.group, "--stop"))
-		return b.interrupted(ctx, s, b.again)
+		defer b.term.Err.Print(screen.Plain, "To give the backfill up: %s", b.term.Command("backfill", b.group, "--stop"))
+		return watch.Interrupted(ctx, b.term, s, b.again)
 	case err != nil:
 		return err
 	case progress.Ended != "":
-		return errors.New("the backfill has ended: " + b.word(progress.Ended, progress.Advice))
+		return errors.New("the backfill has ended: " + b.term.Word(progress.Ended, progress.Advice))
 	}
 	return b.report(s, len(plan.Cycles))
 }
 
 // follow returns once the backfill has ended or is held up, and none of its runs can go further.
-func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan engine.BackfillPlan) (engine.BackfillProgress, error) {
+func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watch.Watcher, plan engine.BackfillPlan) (engine.BackfillProgress, error) {
 	// A last look takes in every unfinished run, since a gate may have been decided meanwhile.
 	for last := false; ; {
 		progress, err := api.AdvanceBackfill.Call(ctx, s, api.BackfillQuery{GroupPath: api.Group(b.group), Range: plan.Range})
@@ -117,7 +122,7 @@ func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan en
 		}
 		began := time.Now()
 		for i, run := range b.runs {
-			if run.Active || last && exitFor(run.Status) != nil {
+			if run.Active || last && exit.For(run.Status) != nil {
 				if b.runs[i], err = b.look(ctx, s, plan.Cycles[i]); err != nil {
 					return progress, err
 				}
@@ -125,7 +130,7 @@ func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan en
 		}
 		for ; b.told < len(b.runs) && !b.runs[b.told].Active; b.told++ {
 			run := b.runs[b.told]
-			b.err.Print(statusStyle[run.Status], "[%d/%d] %s %s", b.told+1, len(plan.Cycles), run.Run, run.Status)
+			b.term.Err.Print(report.StatusStyle[run.Status], "[%d/%d] %s %s", b.told+1, len(plan.Cycles), run.Run, run.Status)
 		}
 		active := slices.ContainsFunc(b.runs, func(run engine.RunStatus) bool { return run.Active })
 		over := !active && (progress.Next == "" || progress.Held)
@@ -134,7 +139,7 @@ func (b *backfill) follow(ctx context.Context, s *session, watch *watch, plan en
 		}
 		last = over
 		if active {
-			if err := watch.pause(ctx, s, time.Since(began)); err != nil {
+			if err := watcher.Pause(ctx, s, time.Since(began)); err != nil {
 				return progress, err
 			}
 		}
@@ -151,36 +156,36 @@ func cyclesReached(cycles []string, progress engine.BackfillProgress) int {
 	return slices.Index(cycles, progress.Going[len(progress.Going)-1]) + 1
 }
 
-func (b *backfill) look(ctx context.Context, s *session, cycle string) (engine.RunStatus, error) {
+func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (engine.RunStatus, error) {
 	id := jobs.RunID{Group: b.group, Cycle: cycle}
 	status, err := api.GetRun.Call(ctx, s, api.Run(id))
 	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
 		return engine.RunStatus{Run: id.String(), Status: engine.Stopped, Reason: "it was deleted"}, nil
 	}
-	if status.Active && s.runtime != nil {
-		s.runtime.Drive(id)
+	if status.Active {
+		s.Drive(id)
 	}
 	return status, err
 }
 
-func (b *backfill) report(s *session, total int) error {
+func (b *backfill) report(s *session.Session, total int) error {
 	runs := b.runs
-	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run engine.RunStatus) bool { return exitFor(run.Status) == nil })
-	if err := b.show(runs, func() { b.out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total) }); err != nil || len(unfinished) == 0 {
+	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run engine.RunStatus) bool { return exit.For(run.Status) == nil })
+	if err := b.term.Show(runs, func() { b.term.Out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total) }); err != nil || len(unfinished) == 0 {
 		return err
 	}
 	id, err := jobs.ParseID(unfinished[0].Run)
 	if err != nil {
 		return err
 	}
-	b.explain(b.err, s, id.RunID, unfinished[0])
-	if s.runtime == nil {
-		b.err.Print(screen.Plain, "The backfill then goes on by itself. To watch it again: %s", b.again)
+	report.Explain(b.term, b.term.Err, s, id.RunID, unfinished[0])
+	if !s.Embedded() {
+		b.term.Err.Print(screen.Plain, "The backfill then goes on by itself. To watch it again: %s", b.again)
 	} else {
-		b.err.Print(screen.Plain, "Then resume the backfill: %s", b.again)
+		b.term.Err.Print(screen.Plain, "Then resume the backfill: %s", b.again)
 	}
 	if slices.ContainsFunc(unfinished, func(run engine.RunStatus) bool { return run.Status == engine.Failed || run.Status == engine.Stopped }) {
-		return exitFailed
+		return exit.Failed
 	}
-	return exitWaiting
+	return exit.Waiting
 }

@@ -15,22 +15,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/examples"
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/folder"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Run the telecom example, and leave one gate for you to decide",
 		Long:  "Run the telecom example on SQLite: in this folder if it is empty, and otherwise in a new one, weir-demo.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if a.url != "" || a.env != "" || os.Getenv("WEIR_URL") != "" {
-				return usagef("the demo runs on this machine: leave out --url, --env and WEIR_URL")
+			if target.URL != "" || target.Project.Env != "" || os.Getenv("WEIR_URL") != "" {
+				return exit.Usagef("the demo runs on this machine: leave out --url, --env and WEIR_URL")
 			}
-			return a.demo(command.Context())
+			return demo(command.Context(), term, target.Project)
 		},
 	}
 }
@@ -40,7 +44,7 @@ type scene struct {
 	story    string
 	generate []string
 	command  []string
-	want     exitCode
+	want     exit.Code
 	// brief leaves out a run's table of steps, and the commands that it suggests.
 	brief bool
 	// into names a file in the project that takes the command's result.
@@ -68,13 +72,13 @@ var scenes = []scene{
 	{generate: []string{"2026-11-28"}, command: demoRun("daily", "2026-11-28")},
 	{
 		story:    "The next day's calls arrive with a region missing. The run stops at its first gate.",
-		generate: []string{"2026-11-29", "missing-region"}, command: demoRun("daily", "2026-11-29"), want: exitWaiting, brief: true,
+		generate: []string{"2026-11-29", "missing-region"}, command: demoRun("daily", "2026-11-29"), want: exit.Waiting, brief: true,
 	},
 	{story: "The auditor reads the evidence, and sends the data back.", command: []string{"evidence", demoGate}},
 	{command: []string{"send-back", demoGate, "--to", "billing.calls", "--note", "Wuhu is missing", "--as", "auditor"}},
 	{
 		story:    "Billing exports its calls again. Every region is in, but a few callers are not yet on the subscriber list.",
-		generate: []string{"2026-11-29", "unknown-subscribers"}, command: demoRun("daily", "2026-11-29"), want: exitWaiting, brief: true,
+		generate: []string{"2026-11-29", "unknown-subscribers"}, command: demoRun("daily", "2026-11-29"), want: exit.Waiting, brief: true,
 	},
 	{
 		story:   "The auditor accepts that, and the run goes on.",
@@ -83,13 +87,13 @@ var scenes = []scene{
 	{command: demoRun("daily", "2026-11-29"), brief: true},
 	{
 		story:   "The month's statements, one for each region, wait until its last day is in.",
-		command: demoRun("monthly", "2026-11"), want: exitWaiting, brief: true,
+		command: demoRun("monthly", "2026-11"), want: exit.Waiting, brief: true,
 	},
 	{generate: []string{"2026-11-30"}, command: demoRun("daily", "2026-11-30"), brief: true},
 	{command: demoRun("monthly", "2026-11"), brief: true},
 	{
 		story:    "On 1 December, one region loses 8% of its active subscribers. The total hides it; the check by region does not.",
-		generate: []string{"2026-12-01", "regional-fall"}, command: demoRun("daily", "2026-12-01"), want: exitWaiting, brief: true,
+		generate: []string{"2026-12-01", "regional-fall"}, command: demoRun("daily", "2026-12-01"), want: exit.Waiting, brief: true,
 	},
 	{command: []string{"evidence", demoWaiting.String()}},
 	{
@@ -105,8 +109,8 @@ var scenes = []scene{
 	{command: []string{"verify", demoCertificate}},
 }
 
-func (a *app) demo(ctx context.Context) error {
-	dir, err := freeFolder(a.dir)
+func demo(ctx context.Context, term *terminal.Terminal, project *folder.Project) error {
+	dir, err := freeFolder(project.Dir)
 	if err != nil {
 		return err
 	}
@@ -114,60 +118,27 @@ func (a *app) demo(ctx context.Context) error {
 		return err
 	}
 	// The story is the result, unless JSON is.
-	stage := &app{dir: dir, out: a.out, err: a.out}
-	if a.json {
-		stage.out, stage.err = a.err, a.err
+	stage := &terminal.Terminal{Out: term.Out, Err: term.Out}
+	if dir != "." {
+		stage.Flags.Before = []string{"-C", dir}
 	}
-	stage.out.Print(screen.Bold, "A telephone company's warehouse, in five layers.")
+	if term.JSON {
+		stage.Out, stage.Err = term.Err, term.Err
+	}
+	stage.Out.Print(screen.Bold, "A telephone company's warehouse, in five layers.")
 	for _, scene := range scenes {
-		if err := stage.play(ctx, scene); err != nil {
+		if err := play(ctx, stage, dir, scene); err != nil {
 			return err
 		}
 	}
-	return a.show(map[string]string{"directory": dir, "waiting": demoWaiting.String()}, func() {
-		a.out.Print(screen.Bold, "\nYour turn: is the fall in Bengbu real? Start the console, and open the link that it prints:")
-		a.out.Print(screen.Cyan, "  %s", stage.commandLine("serve"))
-		a.out.Print(screen.Plain, "The gate waits in the inbox. Once you are signed in, these lead straight there:")
-		a.out.Print(screen.Plain, "  The gate:       http://%s%s", defaultListen, console.Path(demoWaiting))
-		a.out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen, console.Path(jobs.StepID{RunID: demoWaiting.RunID}))
-		a.out.Print(screen.Plain, "Or stay in the terminal: %s", stage.commandLine("evidence", demoWaiting.String()))
+	return term.Show(map[string]string{"directory": dir, "waiting": demoWaiting.String()}, func() {
+		term.Out.Print(screen.Bold, "\nYour turn: is the fall in Bengbu real? Start the console, and open the link that it prints:")
+		term.Out.Print(screen.Cyan, "  %s", stage.Command("serve"))
+		term.Out.Print(screen.Plain, "The gate waits in the inbox. Once you are signed in, these lead straight there:")
+		term.Out.Print(screen.Plain, "  The gate:       http://%s%s", defaultListen, console.Path(demoWaiting))
+		term.Out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen, console.Path(jobs.StepID{RunID: demoWaiting.RunID}))
+		term.Out.Print(screen.Plain, "Or stay in the terminal: %s", stage.Command("evidence", demoWaiting.String()))
 	})
-}
-
-func (a *app) play(ctx context.Context, scene scene) error {
-	if scene.story != "" {
-		a.out.Print(screen.Bold, "\n# %s", scene.story)
-	}
-	if scene.generate != nil {
-		generate := exec.CommandContext(ctx, "sh", append([]string{"generate.sh"}, scene.generate...)...)
-		generate.Dir = a.dir
-		if output, err := generate.CombinedOutput(); err != nil {
-			return fmt.Errorf("generate.sh: %w: %s", err, output)
-		}
-	}
-	line := a.commandLine(scene.command...)
-	var result, remarks bytes.Buffer
-	player := &app{out: a.out, err: a.err, quiet: true}
-	if scene.brief || scene.into != "" {
-		player.out, player.err = &screen.Screen{Writer: &result}, &screen.Screen{Writer: &remarks}
-	}
-	file := filepath.Join(a.dir, scene.into)
-	if scene.into != "" {
-		line += " > " + file
-	}
-	a.out.Print(screen.Cyan, "$ %s", line)
-	if got := player.execute(ctx, slices.Concat([]string{"-C", a.dir}, scene.command)); got != scene.want {
-		return fmt.Errorf("the demo went wrong: %s ended with exit code %d\n%s%s", line, int(got), &result, &remarks)
-	}
-	if scene.into != "" {
-		return os.WriteFile(file, result.Bytes(), 0o666)
-	}
-	for remark := range strings.Lines(remarks.String()) {
-		if !strings.HasPrefix(remark, " ") {
-			a.out.Print(screen.Plain, "%s", strings.TrimSpace(remark))
-		}
-	}
-	return nil
 }
 
 // freeFolder never chooses one that holds anything, since an earlier demo may have been built on.
@@ -193,4 +164,40 @@ func copyExample(name, dir string) error {
 		return err
 	}
 	return os.CopyFS(dir, files)
+}
+
+func play(ctx context.Context, stage *terminal.Terminal, dir string, scene scene) error {
+	if scene.story != "" {
+		stage.Out.Print(screen.Bold, "\n# %s", scene.story)
+	}
+	if scene.generate != nil {
+		generate := exec.CommandContext(ctx, "sh", append([]string{"generate.sh"}, scene.generate...)...)
+		generate.Dir = dir
+		if output, err := generate.CombinedOutput(); err != nil {
+			return fmt.Errorf("generate.sh: %w: %s", err, output)
+		}
+	}
+	line := stage.Command(scene.command...)
+	var result, remarks bytes.Buffer
+	player := &terminal.Terminal{Out: stage.Out, Err: stage.Err, Quiet: true}
+	if scene.brief || scene.into != "" {
+		player.Out, player.Err = &screen.Screen{Writer: &result}, &screen.Screen{Writer: &remarks}
+	}
+	file := filepath.Join(dir, scene.into)
+	if scene.into != "" {
+		line += " > " + file
+	}
+	stage.Out.Print(screen.Cyan, "$ %s", line)
+	if got := execute(ctx, player, slices.Concat([]string{"-C", dir}, scene.command)); got != scene.want {
+		return fmt.Errorf("the demo went wrong: %s ended with exit code %d\n%s%s", line, int(got), &result, &remarks)
+	}
+	if scene.into != "" {
+		return os.WriteFile(file, result.Bytes(), 0o666)
+	}
+	for remark := range strings.Lines(remarks.String()) {
+		if !strings.HasPrefix(remark, " ") {
+			stage.Out.Print(screen.Plain, "%s", strings.TrimSpace(remark))
+		}
+	}
+	return nil
 }

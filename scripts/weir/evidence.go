@@ -12,7 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
@@ -21,7 +25,7 @@ import (
 // shortDigest is how much of a digest a suggested command carries.
 const shortDigest = 12
 
-func (a *app) evidenceCommand() *cobra.Command {
+func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var attempt int
 	var output string
 	var all bool
@@ -30,14 +34,14 @@ func (a *app) evidenceCommand() *cobra.Command {
 		Short:             "Show what an audit found",
 		Example:           "  weir evidence daily/2026-11-30/review\n  weir evidence daily/2026-11-30/review --output review.xlsx",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeIDs,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
+		ValidArgsFunction: completeIDs(target),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
 			id, err := parseStep(args[0])
 			if err != nil {
 				return err
 			}
 			if output != "" && exports[strings.ToLower(filepath.Ext(output))] == nil {
-				return usagef("--output needs a file name that ends in .html or .xlsx, not %q", output)
+				return exit.Usagef("--output needs a file name that ends in .html or .xlsx, not %q", output)
 			}
 			found, err := api.GetEvidence.Call(ctx, s, api.Attempt(id, attempt))
 			if err != nil {
@@ -53,16 +57,16 @@ func (a *app) evidenceCommand() *cobra.Command {
 				if err := export(document, output); err != nil {
 					return err
 				}
-				return a.show(found, func() { a.out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output) })
+				return term.Show(found, func() { term.Out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output) })
 			}
-			return a.show(found, func() {
+			return term.Show(found, func() {
 				document.Reasons = slices.Clone(document.Reasons)
 				for i, reason := range document.Reasons {
-					document.Reasons[i] = a.word(reason, found.Next)
+					document.Reasons[i] = term.Word(reason, found.Next)
 				}
-				printDocument(a.out, document, all)
+				report.Evidence(term.Out, document, all)
 				if found.Current && found.Status == engine.Waiting {
-					a.offerDecisions(a.out, id, run, "--evidence", found.Digest[:shortDigest])
+					report.OfferDecisions(term, term.Out, id, run, "--evidence", found.Digest[:shortDigest])
 				}
 			})
 		}),
@@ -71,10 +75,6 @@ func (a *app) evidenceCommand() *cobra.Command {
 	command.Flags().StringVarP(&output, "output", "o", "", "write the evidence to `FILE`, which ends in .html or .xlsx")
 	command.Flags().BoolVar(&all, "all", false, "on a terminal, show every line of long tables")
 	return command
-}
-
-func attemptFlag(command *cobra.Command, attempt *int) {
-	command.Flags().IntVar(attempt, "attempt", 0, "show attempt `N` (default: the latest)")
 }
 
 var exports = map[string]func(evidence.Document, io.Writer) error{
@@ -89,5 +89,3 @@ func export(document evidence.Document, file string) error {
 	}
 	return os.WriteFile(file, content.Bytes(), 0o600)
 }
-
-func actorName(actor engine.Actor) string { return evidence.ActorName(actor) }

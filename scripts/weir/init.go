@@ -10,12 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/folder"
+	"github.com/weir-etl/weir/scripts/weir/propose"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(term *terminal.Terminal, project *folder.Project) *cobra.Command {
 	var flags sourceFlags
 	command := &cobra.Command{
 		Use:   "init [FILE]",
@@ -25,21 +28,21 @@ func (a *app) initCommand() *cobra.Command {
 		Example: "  weir init\n  weir init customers.xlsx\n  weir init export.txt --encoding gbk",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			path := filepath.Join(a.dir, spec.MainFile)
+			path := filepath.Join(project.Dir, spec.MainFile)
 			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 				return errors.Join(fmt.Errorf("%s is there already, so nothing was written", path), err)
 			}
 			summary, err := "an order file, its checks and a summary", error(nil)
 			if len(args) == 0 {
-				err = a.initStarter()
+				err = initStarter(project)
 			} else {
-				summary, err = a.initAround(command.Context(), args[0], flags)
+				summary, err = initAround(command.Context(), term, project, args[0], flags)
 			}
 			if err != nil {
 				return err
 			}
-			return a.show(map[string]string{"file": path, "group": "daily"}, func() {
-				a.out.Print(screen.Plain, "Wrote %s: %s.\nNext: %s", path, summary, a.commandLine("run", "daily"))
+			return term.Show(map[string]string{"file": path, "group": "daily"}, func() {
+				term.Out.Print(screen.Plain, "Wrote %s: %s.\nNext: %s", path, summary, term.Command("run", "daily"))
 			})
 		},
 	}
@@ -47,23 +50,23 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) initStarter() error {
-	if err := copyExample("starter", a.dir); err != nil {
+func initStarter(project *folder.Project) error {
+	if err := copyExample("starter", project.Dir); err != nil {
 		return fmt.Errorf("cannot write the project: %w", err)
 	}
 	return nil
 }
 
-func (a *app) initAround(ctx context.Context, file string, flags sourceFlags) (summary string, err error) {
-	dir, err := filepath.Abs(a.dir)
+func initAround(ctx context.Context, term *terminal.Terminal, project *folder.Project, file string, flags sourceFlags) (summary string, err error) {
+	dir, err := filepath.Abs(project.Dir)
 	if err != nil {
 		return "", err
 	}
-	found, err := a.infer(ctx, file, flags)
+	found, err := inferFile(ctx, project, file, flags)
 	if err != nil {
 		return "", err
 	}
-	definitions, err := propose(filepath.Base(dir), found)
+	definitions, err := propose.Project(filepath.Base(dir), found)
 	if err != nil {
 		return "", err
 	}
@@ -71,23 +74,8 @@ func (a *app) initAround(ctx context.Context, file string, flags sourceFlags) (s
 		return "", err
 	}
 	for _, note := range found.Notes {
-		a.err.Print(screen.Yellow, "%s", note)
+		term.Err.Print(screen.Yellow, "%s", note)
 	}
 	summary = steps.Count(int64(len(found.Columns)), "column") + " typed from " + steps.Count(found.Rows, "row")
 	return summary, os.WriteFile(filepath.Join(dir, spec.MainFile), definitions, 0o666)
-}
-
-// locate names a file as weir.yaml should: from the project folder if it is inside that. With -C, a relative name
-// may be meant from either folder.
-func locate(dir, name string) (string, error) {
-	path := filepath.Join(dir, name)
-	if _, err := os.Stat(path); err != nil || filepath.IsAbs(name) {
-		if path, err = filepath.Abs(name); err != nil {
-			return "", err
-		}
-	}
-	if inside, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(inside) {
-		return inside, nil
-	}
-	return path, nil
 }

@@ -6,11 +6,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/scripts/weir/folder"
+	"github.com/weir-etl/weir/scripts/weir/propose"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -36,37 +39,30 @@ type browsedTable struct {
 }
 
 // namesConnection tells whether inspect's argument means a connection rather than a file.
-func (a *app) namesConnection(name string) bool {
-	if info, err := os.Stat(a.find(name)); err == nil && !info.IsDir() {
+func namesConnection(target *session.Target, name string) bool {
+	if info, err := os.Stat(target.Project.Find(name)); err == nil && !info.IsDir() {
 		return false
 	}
-	if _, listed := a.connections()[name]; listed {
+	if _, listed := target.Project.Connections()[name]; listed {
 		return true
 	}
-	_, err := a.remoteURL()
+	_, err := target.RemoteURL()
 	return err == nil && filepath.Ext(name) == "" && !strings.ContainsAny(name, `/\`)
 }
 
-// connections is empty where there is no project that can be read.
-func (a *app) connections() map[string]string {
-	project, _, err := spec.ParseFolder(a.dir, a.env)
-	if err != nil {
-		return nil
-	}
-	return project.Connections
-}
-
-func (a *app) inspectConnection(ctx context.Context, s *session, args []string) error {
+func inspectConnection(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, args []string) error {
 	result, err := lookAt(ctx, s, args[0], args[1:])
 	if err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(result.Tables, func(t browsedTable) bool { return t.Columns != nil }); at >= 0 {
-		result.Step = extractStep(args[0], a.targetFor(args[0]), result.Tables[at])
+		first := result.Tables[at]
+		table := api.Table{Name: first.Name, Key: first.Key, Columns: first.Columns}
+		result.Step = propose.TableStep(args[0], targetFor(project, args[0]), table)
 	}
-	return a.show(result, func() {
+	return term.Show(result, func() {
 		comment := func(format string, args ...any) {
-			fmt.Fprintln(a.out, screen.Escape("# "+fmt.Sprintf(format, args...), ""))
+			fmt.Fprintln(term.Out, screen.Escape("# "+fmt.Sprintf(format, args...), ""))
 		}
 		if len(args) == 1 {
 			comment("%s answers, and has %s.", args[0], steps.Count(int64(len(result.Tables)), "table"))
@@ -75,14 +71,14 @@ func (a *app) inspectConnection(ctx context.Context, s *session, args []string) 
 			describeBrowsed(table, comment)
 		}
 		if len(result.Tables) > 1 {
-			comment("For another table's step: %s", a.commandLine("inspect", args[0], "TABLE"))
+			comment("For another table's step: %s", term.Command("inspect", args[0], "TABLE"))
 		}
-		fmt.Fprint(a.out, result.Step)
+		fmt.Fprint(term.Out, result.Step)
 	})
 }
 
 // lookAt describes the named table, or else lists them all.
-func lookAt(ctx context.Context, s *session, connection string, named []string) (browsed, error) {
+func lookAt(ctx context.Context, s *session.Session, connection string, named []string) (browsed, error) {
 	result := browsed{Connection: connection, Tables: []browsedTable{}}
 	if len(named) > 0 {
 		table, err := api.GetTable.Call(ctx, s, api.TableQuery{Connection: connection, Name: named[0]})
@@ -125,8 +121,8 @@ func describeBrowsed(table browsedTable, comment func(string, ...any)) {
 }
 
 // targetFor picks the connection that a proposed step loads into.
-func (a *app) targetFor(source string) string {
-	connections := a.connections()
+func targetFor(project *folder.Project, source string) string {
+	connections := project.Connections()
 	if _, has := connections["dw"]; has || connections == nil {
 		return "dw"
 	}
@@ -136,42 +132,4 @@ func (a *app) targetFor(source string) string {
 		}
 	}
 	return source
-}
-
-var changeTime = regexp.MustCompile(`(?i)updat|modif|chang`)
-
-// extractStep lists no columns, so that the new table keeps the source's own types.
-func extractStep(source, target string, table browsedTable) string {
-	parts := warehouse.SplitName(table.Name)
-	name := plainName(parts[len(parts)-1], "data")
-	if source == target {
-		name += "_copy"
-	}
-	literal := strings.NewReplacer("{{", "{{{{").Replace
-	lines := []string{
-		"- name: " + yamlScalar(stepNameFor(name)), "  layer: interface", "  load:",
-		fmt.Sprintf("    from: {connection: %s, table: %s}", yamlScalar(source), yamlScalar(literal(table.Name))),
-		fmt.Sprintf("    to: {connection: %s, table: %s}", yamlScalar(target), yamlScalar(name)),
-	}
-	if len(table.Key) == 0 {
-		lines = append(lines, "    mode: replace")
-	} else {
-		lines = append(lines, "    key: "+yamlList(table.Key), "    mode: sync")
-		if at := slices.IndexFunc(table.Columns, func(c api.TableColumn) bool {
-			return strings.HasPrefix(c.Type, "timestamp") && changeTime.MatchString(c.Name)
-		}); at >= 0 {
-			lines = append(lines, "    # To read only what has changed, and miss deletes, write in place of mode:",
-				"    # incremental: {column: "+yamlScalar(table.Columns[at].Name)+"}")
-		}
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-var asciiName = regexp.MustCompile(`^\w+$`)
-
-func stepNameFor(table string) string {
-	if asciiName.MatchString(table) {
-		return table
-	}
-	return "land"
 }

@@ -8,12 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/evidence"
 )
 
-func (a *app) ledgerCommand() *cobra.Command {
+func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	return &cobra.Command{
 		Use:   "ledger [RUN|STEP]",
 		Short: "Show every change to a run, with who, when and why",
@@ -21,31 +25,31 @@ func (a *app) ledgerCommand() *cobra.Command {
 			"With no argument, show the versions applied and the tokens created.",
 		Example:           "  weir ledger daily/2026-11-30",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeIDs,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
+		ValidArgsFunction: completeIDs(target),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
 			entries, err := readLedger(ctx, s, args)
 			if err != nil {
 				return err
 			}
-			return a.show(entries, func() {
+			return term.Show(entries, func() {
 				table := screen.NewTable("AT", "STEP", "ATTEMPT", "EVENT", "BY", "DETAIL")
 				for _, entry := range entries {
-					attempt, detail := "", []string{firstLine(entry.Detail), entry.Note}
+					attempt, detail := "", []string{report.FirstLine(entry.Detail), entry.Note}
 					if entry.Attempt > 0 {
 						attempt = strconv.Itoa(entry.Attempt)
 					} else if entry.Version != "" {
 						detail = append(detail, "version "+entry.Version)
 					}
 					detail = slices.DeleteFunc(detail, func(part string) bool { return part == "" })
-					table.AddText(clock(entry.At), entry.Step, attempt, entry.Event, actorName(entry.Actor), strings.Join(detail, "; "))
+					table.AddText(report.Clock(entry.At), entry.Step, attempt, entry.Event, evidence.ActorName(entry.Actor), strings.Join(detail, "; "))
 				}
-				a.out.Table(table)
+				term.Out.Table(table)
 			})
 		}),
 	}
 }
 
-func readLedger(ctx context.Context, s *session, args []string) ([]engine.Entry, error) {
+func readLedger(ctx context.Context, s *session.Session, args []string) ([]engine.Entry, error) {
 	if len(args) == 0 {
 		return api.GetProjectLedger.Call(ctx, s, api.None{})
 	}

@@ -10,7 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -29,8 +32,8 @@ type stepLog struct {
 
 // logReader prints the logs of a run or a step, each piece once.
 type logReader struct {
-	*app
-	s    *session
+	term *terminal.Terminal
+	s    *session.Session
 	id   jobs.StepID
 	logs map[string]*stepLog
 	all  []*stepLog
@@ -39,7 +42,7 @@ type logReader struct {
 	midLine bool
 }
 
-func (a *app) logsCommand() *cobra.Command {
+func logsCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var attempt int
 	var follow bool
 	var results resultFlags
@@ -50,23 +53,23 @@ func (a *app) logsCommand() *cobra.Command {
 			"With no argument, a filter or --results, show the result log: a line for each attempt, the newest first.",
 		Example:           "  weir logs daily/2026-11-30 --follow\n  weir logs daily/2026-11-30/land --attempt 1\n  weir logs --group daily --status failed --since 24h",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeIDs,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			target := strings.Join(args, "")
-			if results.used() || !strings.Contains(target, "/") {
+		ValidArgsFunction: completeIDs(target),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
+			subject := strings.Join(args, "")
+			if results.used() || !strings.Contains(subject, "/") {
 				if follow || attempt != 0 {
-					return usagef("--follow and --attempt need a run or a step, and no filter")
+					return exit.Usagef("--follow and --attempt need a run or a step, and no filter")
 				}
-				return a.resultLog(ctx, s, results, target)
+				return resultLog(ctx, term, s, results, subject)
 			}
-			id, err := parseID(target)
+			id, err := parseID(subject)
 			if err != nil {
 				return err
 			}
 			if attempt != 0 && (id.Name == "" || follow) {
-				return usagef("--attempt needs a step, and no --follow")
+				return exit.Usagef("--attempt needs a step, and no --follow")
 			}
-			reader := &logReader{app: a, s: s, id: id, logs: map[string]*stepLog{}, all: []*stepLog{}}
+			reader := &logReader{term: term, s: s, id: id, logs: map[string]*stepLog{}, all: []*stepLog{}}
 			if id.Name != "" && !follow {
 				err = reader.read(ctx, id.Name, attempt, true)
 			} else {
@@ -75,7 +78,7 @@ func (a *app) logsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.show(reader.all, reader.endLine)
+			return term.Show(reader.all, reader.endLine)
 		}),
 	}
 	attemptFlag(command, &attempt)
@@ -136,7 +139,7 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 		if page.Text == "" {
 			break
 		}
-		if r.json {
+		if r.term.JSON {
 			gathered.WriteString(page.Text)
 		} else {
 			r.print(name, log, page.Text)
@@ -149,17 +152,17 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 func (r *logReader) print(name string, log *stepLog, text string) {
 	if r.last != log && r.id.Name == "" {
 		r.endLine()
-		r.out.Print(screen.Bold, "== %s, attempt %d", name, log.Attempt)
+		r.term.Out.Print(screen.Bold, "== %s, attempt %d", name, log.Attempt)
 	}
 	r.last, r.midLine = log, !strings.HasSuffix(text, "\n")
-	if r.out.Width > 0 {
+	if r.term.Out.Width > 0 {
 		text = screen.Escape(text, "\r\n\t")
 	}
-	fmt.Fprint(r.out, text)
+	fmt.Fprint(r.term.Out, text)
 }
 
 func (r *logReader) endLine() {
 	if r.midLine {
-		r.out.Blank()
+		r.term.Out.Blank()
 	}
 }

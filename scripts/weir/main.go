@@ -1,10 +1,12 @@
-// Command weir is audited ETL for data warehouses. Each command has a file of its name.
+// Command weir is audited ETL for data warehouses.
+//
+// Each command is a function in the file of its name. It is given only those that it needs of the terminal, the
+// project's folder, and the target through which it reaches the API.
 package main
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"os/signal"
@@ -12,7 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/folder"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/spec"
@@ -22,54 +28,41 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	a := &app{out: screen.New(os.Stdout), err: screen.New(os.Stderr)}
-	os.Exit(int(a.execute(ctx, os.Args[1:])))
+	term := &terminal.Terminal{Out: screen.New(os.Stdout), Err: screen.New(os.Stderr)}
+	os.Exit(int(execute(ctx, term, os.Args[1:])))
 }
 
-// exitCode, as an error, ends a command that has already said why.
-type exitCode int
-
-const (
-	exitDone exitCode = iota
-	exitFailed
-	exitUsage
-	exitWaiting
-)
-
-func (code exitCode) Error() string { return fmt.Sprint("exit code ", int(code)) }
-
-// usageError is a command that could never work as it was typed.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-func (a *app) execute(ctx context.Context, args []string) exitCode {
-	root := a.rootCommand()
+func execute(ctx context.Context, term *terminal.Terminal, args []string) exit.Code {
+	// understood is set once the command line has passed its checks, so that any error before that is one of usage.
+	understood := false
+	root := rootCommand(term, &understood)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
-		return exitDone
+		return exit.Done
 	}
-	if code, ok := errors.AsType[exitCode](err); ok {
+	if code, ok := errors.AsType[exit.Code](err); ok {
 		return code
 	}
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		a.err.Print(screen.Plain, "%s", problems)
-		return exitUsage
+		term.Err.Print(screen.Plain, "%s", problems)
+		return exit.Usage
 	}
-	a.err.Print(screen.Red, "weir: %s", a.flags().Word(advice.Of(err)))
-	if !a.began {
-		a.err.Print(screen.Plain, "Usage: %s\nSee %s --help.", command.UseLine(), command.CommandPath())
+	term.Err.Print(screen.Red, "weir: %s", term.Flags.Word(advice.Of(err)))
+	if !understood {
+		term.Err.Print(screen.Plain, "Usage: %s\nSee %s --help.", command.UseLine(), command.CommandPath())
 	}
-	_, misused := errors.AsType[usageError](err)
+	_, misused := errors.AsType[exit.UsageError](err)
 	problem, refused := errors.AsType[*client.Problem](err)
-	if !a.began || misused || refused && (problem.Status == http.StatusBadRequest || problem.Status == http.StatusUnprocessableEntity) {
-		return exitUsage
+	if !understood || misused || refused && (problem.Status == http.StatusBadRequest || problem.Status == http.StatusUnprocessableEntity) {
+		return exit.Usage
 	}
-	return exitFailed
+	return exit.Failed
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
+	project := &folder.Project{}
+	target := &session.Target{Project: project}
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "weir",
@@ -81,17 +74,18 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       buildVersion(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			term.Flags = target.Flags()
 			err := command.ValidateRequiredFlags()
-			a.began = err == nil
+			*understood = err == nil
 			return err
 		},
 	}
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.dir, "directory", "C", ".", "the project's `DIR`")
-	flags.StringVar(&a.env, "env", "", "the environment `NAME`; each has its own state")
-	flags.BoolVar(&a.json, "json", false, "print results as JSON")
-	flags.StringVar(&a.url, "url", "", "the `URL` of a deployed stack or a weir serve (default: WEIR_URL, or the environment's url)")
-	flags.StringVar(&a.as, "as", "", "act under this `NAME`, which the ledger marks as unverified (default: the OS user)")
+	flags.StringVarP(&project.Dir, "directory", "C", ".", "the project's `DIR`")
+	flags.StringVar(&project.Env, "env", "", "the environment `NAME`; each has its own state")
+	flags.BoolVar(&term.JSON, "json", false, "print results as JSON")
+	flags.StringVar(&target.URL, "url", "", "the `URL` of a deployed stack or a weir serve (default: WEIR_URL, or the environment's url)")
+	flags.StringVar(&target.As, "as", "", "act under this `NAME`, which the ledger marks as unverified (default: the OS user)")
 
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -100,13 +94,58 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	add("Define", a.initCommand(), a.newCommand(), a.inspectCommand(), a.demoCommand(), a.validateCommand(), a.applyCommand(), a.pullCommand(), a.schemaCommand())
-	add("Run", a.runCommand(), a.backfillCommand(), a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.pauseCommand(), a.resumeCommand())
-	add("Look", a.statusCommand(), a.logsCommand(), a.rejectsCommand(), a.evidenceCommand(), a.ledgerCommand(), a.queryCommand(), a.workersCommand())
-	add("Decide", a.approveCommand(), a.rejectCommand(), a.sendBackCommand())
-	add("Operate", a.rerunCommand(), a.stopCommand(), a.skipCommand(), a.rollbackCommand(), a.deleteCommand(), a.adoptCommand())
-	add("Prove", a.certificateCommand(), a.verifyCommand(), a.keyCommand())
-	add("Sign in", a.consoleCommand(), a.loginCommand(), a.logoutCommand(), a.tokenCommand())
-	root.AddCommand(a.versionCommand())
+	add("Define",
+		initCommand(term, project),
+		newCommand(term, project),
+		inspectCommand(term, target),
+		demoCommand(term, target),
+		validateCommand(term, project),
+		applyCommand(term, target),
+		pullCommand(term, target),
+		schemaCommand(term),
+	)
+	add("Run",
+		runCommand(term, target),
+		backfillCommand(term, target),
+		serveCommand(term, target),
+		workerCommand(term, target),
+		scheduleCommand(term, target),
+		pauseCommand(term, target),
+		resumeCommand(term, target),
+	)
+	add("Look",
+		statusCommand(term, target),
+		logsCommand(term, target),
+		rejectsCommand(term, target),
+		evidenceCommand(term, target),
+		ledgerCommand(term, target),
+		queryCommand(term, target),
+		workersCommand(term, target),
+	)
+	add("Decide",
+		approveCommand(term, target),
+		rejectCommand(term, target),
+		sendBackCommand(term, target),
+	)
+	add("Operate",
+		rerunCommand(term, target),
+		stopCommand(term, target),
+		skipCommand(term, target),
+		rollbackCommand(term, target),
+		deleteCommand(term, target),
+		adoptCommand(term, target),
+	)
+	add("Prove",
+		certificateCommand(term, target),
+		verifyCommand(term, target),
+		keyCommand(term, target),
+	)
+	add("Sign in",
+		consoleCommand(term, target),
+		loginCommand(term, target),
+		logoutCommand(term, target),
+		tokenCommand(term, target),
+	)
+	root.AddCommand(versionCommand(term))
 	return root
 }

@@ -14,14 +14,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/folder"
 	"github.com/weir-etl/weir/scripts/weir/scaffold"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
-func (a *app) newCommand() *cobra.Command {
+func newCommand(term *terminal.Terminal, project *folder.Project) *cobra.Command {
 	var task scaffold.Task
 	newTask := &cobra.Command{
 		Use:   "task NAME",
@@ -33,7 +36,7 @@ func (a *app) newCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			task.Name, task.Created = args[0], time.Now()
-			return a.newTask(task)
+			return newTask(term, project, task)
 		},
 	}
 	flags := newTask.Flags()
@@ -43,7 +46,7 @@ func (a *app) newCommand() *cobra.Command {
 	flags.StringVar(&task.Owner, "owner", "", "the `PERSON` or team to ask")
 	flags.StringVar(&task.Description, "description", "", "`TEXT` that says what it does")
 	command := &cobra.Command{Use: "new", Short: "Start a task from a template", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		return usagef("say what to start, as in: weir new task rollup")
+		return exit.Usagef("say what to start, as in: weir new task rollup")
 	}}
 	command.AddCommand(newTask)
 	return command
@@ -51,44 +54,44 @@ func (a *app) newCommand() *cobra.Command {
 
 var plainRoutine = regexp.MustCompile(`^(\pL[\pL\pN_]*\.)?\pL[\pL\pN_]*$`)
 
-func (a *app) newTask(task scaffold.Task) error {
+func newTask(term *terminal.Terminal, project *folder.Project, task scaffold.Task) error {
 	if err := spec.CheckName(task.Name); err != nil {
-		return usageError{err}
+		return exit.Usagef("%w", err)
 	}
 	if task.Procedure != "" && !plainRoutine.MatchString(task.Procedure) {
-		return usagef(`--procedure needs a name such as p_close or finance.p_close, of letters, digits and "_"`)
+		return exit.Usagef(`--procedure needs a name such as p_close or finance.p_close, of letters, digits and "_"`)
 	}
-	if err := a.needProject(); err != nil {
+	if err := project.MustExist(); err != nil {
 		return err
 	}
-	project, files, err := spec.ParseFolder(a.dir, a.env)
+	defined, files, err := project.Parse()
 	if err != nil {
 		return err
 	}
-	if _, taken := project.Tasks[task.Name]; taken {
+	if _, taken := defined.Tasks[task.Name]; taken {
 		return fmt.Errorf("the task %s is there already, so nothing was written", task.Name)
 	}
-	if err := chooseDatabase(&task, project.Connections); err != nil {
+	if err := chooseDatabase(&task, defined.Connections); err != nil {
 		return err
 	}
 	drafts, err := task.Files()
 	if err != nil {
-		return usageError{err}
+		return exit.Usagef("%w", err)
 	}
-	included, err := a.addToProject(files, drafts, task.Name)
+	included, err := addToProject(term, project, files, drafts, task.Name)
 	if err != nil {
 		return err
 	}
-	return a.show(map[string]any{"task": task.Name, "files": slices.Sorted(maps.Keys(drafts))}, func() {
-		a.out.Print(screen.Plain, "Wrote %s and %s.", task.Definition(), task.Script())
+	return term.Show(map[string]any{"task": task.Name, "files": slices.Sorted(maps.Keys(drafts))}, func() {
+		term.Out.Print(screen.Plain, "Wrote %s and %s.", task.Definition(), task.Script())
 		if included {
-			a.out.Print(screen.Plain, "Added %s to include in %s.", scaffold.Pattern, spec.MainFile)
+			term.Out.Print(screen.Plain, "Added %s to include in %s.", scaffold.Pattern, spec.MainFile)
 		}
-		a.out.Print(screen.Plain, "Next, put the work in %s, and add to a group's steps:", task.Script())
+		term.Out.Print(screen.Plain, "Next, put the work in %s, and add to a group's steps:", task.Script())
 		if task.Procedure != "" {
-			a.out.Print(screen.Plain, "  - {name: %[1]s_install, task: %[1]s_install}", task.Name)
+			term.Out.Print(screen.Plain, "  - {name: %[1]s_install, task: %[1]s_install}", task.Name)
 		}
-		a.out.Print(screen.Plain, "  - {name: %[1]s, task: %[1]s}", task.Name)
+		term.Out.Print(screen.Plain, "  - {name: %[1]s, task: %[1]s}", task.Name)
 	})
 }
 
@@ -100,21 +103,21 @@ func chooseDatabase(task *scaffold.Task, connections map[string]string) error {
 	})
 	switch {
 	case len(databases) == 0:
-		return usagef("the project has no database: add one under connections in %s", spec.MainFile)
+		return exit.Usagef("the project has no database: add one under connections in %s", spec.MainFile)
 	case task.Connection == "" && len(databases) == 1:
 		task.Connection = databases[0]
 	case !slices.Contains(databases, task.Connection):
-		return usagef("name the task's database with --connection: %s", strings.Join(databases, ", "))
+		return exit.Usagef("name the task's database with --connection: %s", strings.Join(databases, ", "))
 	}
 	engine, known := spec.Engine(connections[task.Connection])
 	given, _ := spec.Engine(task.Engine)
 	switch {
 	case known && task.Engine != "" && given != engine:
-		return usagef("the connection %s is %s; leave out --engine", task.Connection, engine)
+		return exit.Usagef("the connection %s is %s; leave out --engine", task.Connection, engine)
 	case known:
 		task.Engine = engine
 	case given == "" && task.Engine+task.Procedure != "":
-		return usagef("the URL of %s does not show its engine: give --engine postgres, mysql, sqlserver or oracle", task.Connection)
+		return exit.Usagef("the URL of %s does not show its engine: give --engine postgres, mysql, sqlserver or oracle", task.Connection)
 	default:
 		task.Engine = given
 	}
@@ -122,37 +125,37 @@ func chooseDatabase(task *scaffold.Task, connections map[string]string) error {
 }
 
 // addToProject writes the drafts of a task if the project is valid with them, and tells whether it had to include them.
-func (a *app) addToProject(files, drafts spec.Files, task string) (included bool, err error) {
+func addToProject(term *terminal.Terminal, project *folder.Project, files, drafts spec.Files, task string) (included bool, err error) {
 	for name := range drafts {
-		if _, err := os.Lstat(filepath.Join(a.dir, name)); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(filepath.Join(project.Dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			return false, errors.Join(fmt.Errorf("%s is there already, so nothing was written", name), err)
 		}
 	}
 	maps.Copy(files, drafts)
-	project, err := spec.Parse(files, a.env)
-	if err == nil && project.Tasks[task].Kind() == "" {
-		included, err = true, a.includeTasks(files)
+	defined, err := spec.Parse(files, project.Env)
+	if err == nil && defined.Tasks[task].Kind() == "" {
+		included, err = true, includeTasks(project, files)
 	}
 	if _, invalid := errors.AsType[spec.Problems](err); invalid {
-		a.err.Print(screen.Red, "weir: nothing was written, since the project would have these problems:")
+		term.Err.Print(screen.Red, "weir: nothing was written, since the project would have these problems:")
 	}
 	if err != nil {
 		return false, err
 	}
 	for name, text := range drafts {
-		if err := createFile(filepath.Join(a.dir, name), text); err != nil {
+		if err := createFile(filepath.Join(project.Dir, name), text); err != nil {
 			return false, err
 		}
 	}
 	if included {
-		err = edits.Folder(a.dir).Write(spec.MainFile, files[spec.MainFile])
+		err = edits.Folder(project.Dir).Write(spec.MainFile, files[spec.MainFile])
 	}
 	return included, err
 }
 
 // includeTasks adds scaffold.Pattern to the include among files, and checks the project with all that it matches.
-func (a *app) includeTasks(files spec.Files) error {
-	others, _ := fs.Glob(os.DirFS(filepath.Clean(a.dir)), scaffold.Pattern) // the pattern is valid
+func includeTasks(project *folder.Project, files spec.Files) error {
+	others, _ := fs.Glob(os.DirFS(filepath.Clean(project.Dir)), scaffold.Pattern) // the pattern is valid
 	for _, other := range others {
 		if _, known := files[other]; !known && !strings.Contains(other, "/.") {
 			return fmt.Errorf("nothing was written, since including %s would also add %s to the project; include or move that first", scaffold.Pattern, other)
@@ -172,7 +175,7 @@ func (a *app) includeTasks(files spec.Files) error {
 		return fmt.Errorf("cannot add %s to include: %w", scaffold.Pattern, err)
 	}
 	files[spec.MainFile] = document.String()
-	_, err = spec.Parse(files, a.env)
+	_, err = spec.Parse(files, project.Env)
 	return err
 }
 

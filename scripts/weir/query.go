@@ -10,41 +10,43 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 )
 
-func (a *app) queryCommand() *cobra.Command {
+func queryCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	return &cobra.Command{
 		Use:   "query CONNECTION|STEP SQL",
 		Short: "Run a read-only query on a connection, or on the tables as a gate would leave them",
 		Example: `  weir query dw "select count(*) from calls"
   weir query daily/2026-11-30/review "select * from calls where region is null"`,
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.completeConnections,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			result, err := s.query(ctx, args[0], args[1])
+		ValidArgsFunction: completeConnections(target.Project),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
+			result, err := query(ctx, s, args[0], args[1])
 			if err != nil {
 				return err
 			}
-			if a.json {
-				list, keys := jsonList{to: a.out}, distinct(result.Columns)
+			if term.JSON {
+				list, keys := terminal.JSONList{To: term.Out}, distinct(result.Columns)
 				for _, row := range result.Rows {
-					list.add(orderedRow{keys, row})
+					list.Add(orderedRow{keys, row})
 				}
-				return list.close()
+				return list.Close()
 			}
 			table := screen.NewTable(result.Columns...)
 			for _, row := range result.Rows {
 				table.AddValues(row)
 			}
-			a.out.Table(table)
+			term.Out.Table(table)
 			return nil
 		}),
 	}
 }
 
 // query takes a step by its slashes, which no connection's name has.
-func (s *session) query(ctx context.Context, where, sql string) (api.QueryResult, error) {
+func query(ctx context.Context, s *session.Session, where, sql string) (api.QueryResult, error) {
 	if !strings.Contains(where, "/") {
 		return api.RunQuery.Call(ctx, s, api.With(api.Query{Connection: where, SQL: sql}))
 	}

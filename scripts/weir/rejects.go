@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -13,12 +12,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func (a *app) rejectsCommand() *cobra.Command {
+func rejectsCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var attempt int
 	var output, file string
 	var summary bool
@@ -28,22 +29,22 @@ func (a *app) rejectsCommand() *cobra.Command {
 		Example: "  weir rejects daily/2026-11-30/land\n  weir rejects daily/2026-11-30/land --summary\n" +
 			"  weir rejects daily/2026-11-30/land --output bad.csv",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeIDs,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
+		ValidArgsFunction: completeIDs(target),
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
 			id, err := parseStep(args[0])
 			if err != nil {
 				return err
 			}
-			pages := a.rejectPages(ctx, s, id, attempt, file)
+			pages := pagesOfRejects(ctx, term, s, id, attempt, file)
 			if output != "" {
-				if err := a.exportRejects(pages, output); err != nil || !summary {
+				if err := exportRejects(term, pages, output); err != nil || !summary {
 					return err
 				}
 			}
 			if summary {
-				return a.countRejects(pages)
+				return countRejects(term, pages)
 			}
-			return a.listRejects(pages)
+			return listRejects(term, pages)
 		}),
 	}
 	attemptFlag(command, &attempt)
@@ -56,13 +57,13 @@ func (a *app) rejectsCommand() *cobra.Command {
 // rejectPages visits an attempt's rejects a page at a time, since there may be millions.
 type rejectPages func(visit func([]jobs.Reject) error) error
 
-func (a *app) rejectPages(ctx context.Context, s *session, id jobs.StepID, attempt int, file string) rejectPages {
+func pagesOfRejects(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, attempt int, file string) rejectPages {
 	return func(visit func([]jobs.Reject) error) error {
 		for page, found := (engine.Page{Attempt: attempt}), false; ; {
 			part, err := api.GetRejects.Call(ctx, s, api.Output(id, page))
 			if err != nil || len(part.Rejects) == 0 {
-				if err == nil && !found && !a.json {
-					a.err.Print(screen.Plain, "Attempt %d of %s rejected no rows%s.", part.Attempt, id, strings.TrimSuffix(" of "+file, " of "))
+				if err == nil && !found && !term.JSON {
+					term.Err.Print(screen.Plain, "Attempt %d of %s rejected no rows%s.", part.Attempt, id, strings.TrimSuffix(" of "+file, " of "))
 				}
 				return err
 			}
@@ -79,23 +80,23 @@ func (a *app) rejectPages(ctx context.Context, s *session, id jobs.StepID, attem
 	}
 }
 
-func (a *app) listRejects(pages rejectPages) error {
-	list := jsonList{to: a.out}
+func listRejects(term *terminal.Terminal, pages rejectPages) error {
+	list := terminal.JSONList{To: term.Out}
 	err := pages(func(page []jobs.Reject) error {
-		if !a.json {
-			a.out.Table(rejectsTable(page))
+		if !term.JSON {
+			term.Out.Table(rejectsTable(page))
 			return nil
 		}
 		for _, row := range page {
 			row.Layout, row.Raw = nil, nil
-			list.add(row)
+			list.Add(row)
 		}
 		return nil
 	})
-	if err != nil || !a.json {
+	if err != nil || !term.JSON {
 		return err
 	}
-	return list.close()
+	return list.Close()
 }
 
 func rejectsTable(rows []jobs.Reject) *screen.Table {
@@ -116,7 +117,7 @@ type rejectCount struct {
 	Value  string `json:"value"`
 }
 
-func (a *app) countRejects(pages rejectPages) error {
+func countRejects(term *terminal.Terminal, pages rejectPages) error {
 	counts, byCause := []*rejectCount{}, map[[2]string]*rejectCount{}
 	err := pages(func(page []jobs.Reject) error {
 		for _, row := range page {
@@ -133,43 +134,13 @@ func (a *app) countRejects(pages rejectPages) error {
 		return err
 	}
 	slices.SortStableFunc(counts, func(a, b *rejectCount) int { return cmp.Compare(b.Rows, a.Rows) })
-	return a.show(counts, func() {
+	return term.Show(counts, func() {
 		table := screen.NewTable("ROWS", "COLUMN", "REASON", "FIRST", "VALUE")
 		for _, c := range counts {
 			table.AddText(strconv.FormatInt(c.Rows, 10), c.Column, c.Reason, fmt.Sprintf("%s:%d", c.File, c.Line), c.Value)
 		}
 		if len(counts) > 0 {
-			a.out.Table(table)
+			term.Out.Table(table)
 		}
 	})
-}
-
-// jsonList writes an array an item at a time.
-type jsonList struct {
-	to    *screen.Screen
-	begun bool
-	err   error
-}
-
-func (l *jsonList) add(item any) {
-	separator := ",\n  "
-	if !l.begun {
-		separator, l.begun = "[\n  ", true
-	}
-	encoded, err := json.Marshal(item)
-	if err == nil {
-		_, err = fmt.Fprintf(l.to, "%s%s", separator, encoded)
-	}
-	if l.err == nil {
-		l.err = err
-	}
-}
-
-func (l *jsonList) close() error {
-	if l.begun {
-		fmt.Fprintln(l.to, "\n]")
-	} else {
-		fmt.Fprintln(l.to, "[]")
-	}
-	return l.err
 }

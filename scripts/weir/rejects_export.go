@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/formats/delimited"
@@ -39,7 +41,7 @@ type rejectsFile struct {
 
 var formulaStart = regexp.MustCompile(`(^|[,;\t|])"?([=@]|[-+][^,;\t|]*[(!])`)
 
-func (a *app) exportRejects(pages rejectPages, path string) error {
+func exportRejects(term *terminal.Terminal, pages rejectPages, path string) error {
 	f := &rejectsFile{path: path}
 	err := pages(func(page []jobs.Reject) error {
 		for _, row := range page {
@@ -55,12 +57,12 @@ func (a *app) exportRejects(pages rejectPages, path string) error {
 	if err = errors.Join(err, f.write(f.closing), f.out.Flush(), f.file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	a.err.Print(screen.Plain, "Wrote %s to %s.", steps.Count(f.rows, "row"), path)
+	term.Err.Print(screen.Plain, "Wrote %s to %s.", steps.Count(f.rows, "row"), path)
 	if f.hasFormula {
-		a.err.Print(screen.Yellow, "A cell starts like a formula. Mend the file in a text editor, or import its columns as text.")
+		term.Err.Print(screen.Yellow, "A cell starts like a formula. Mend the file in a text editor, or import its columns as text.")
 	}
 	if f.first.Layout.Controlled {
-		a.err.Print(screen.Yellow, "The step checks control totals, so a mended file needs its own.")
+		term.Err.Print(screen.Yellow, "The step checks control totals, so a mended file needs its own.")
 	}
 	return nil
 }
@@ -95,7 +97,7 @@ func (f *rejectsFile) create(first jobs.Reject) (err error) {
 		format = delimited.CSV
 	}
 	if named, _ := catalog.ForLoad("", f.path); named.Binary || catalog.Unpacked(f.path) != f.path {
-		return usagef("the rows are written as plain %s, so %s needs another extension", format.Name, f.path)
+		return exit.Usagef("the rows are written as plain %s, so %s needs another extension", format.Name, f.path)
 	}
 	// The file may be the source itself, or one that has been mended.
 	if f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); errors.Is(err, fs.ErrExist) {

@@ -2,19 +2,21 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/report"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
+	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/local"
 )
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var request engine.StartRequest
 	var params []string
 	var sample int
@@ -24,25 +26,28 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Create a group's run for a cycle, or continue it, until it ends or waits at a gate.\n" +
 			"Failed steps are tried again. Finished steps are left alone: weir rerun redoes them.",
 		Example:           "  weir run daily\n  weir run daily --cycle 2026-11-30 --param region=551",
-		Args:              a.oneGroup,
-		ValidArgsFunction: a.completeGroups,
+		Args:              oneGroup(target.Project),
+		ValidArgsFunction: completeGroups(target.Project),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			var cycle string
 			if request.Group, cycle, _ = strings.Cut(args[0], "/"); cycle != "" {
 				if request.Cycle != "" && request.Cycle != cycle {
-					return usagef("%s names one cycle, and --cycle another", args[0])
+					return exit.Usagef("%s names one cycle, and --cycle another", args[0])
 				}
 				request.Cycle = cycle
 			}
 			if request.Params, err = parseParams(params); err != nil {
 				return err
 			}
-			if a.sampling = command.Flags().Changed("sample"); a.sampling {
-				return a.calling(func(ctx context.Context, s *session, _ []string) error {
-					return a.sample(ctx, s, engine.SampleRequest{Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: a.env, Rows: sample})
+			if command.Flags().Changed("sample") {
+				target.Sampling = true
+				return target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
+					return runSample(ctx, term, s, engine.SampleRequest{Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: target.Project.Env, Rows: sample})
 				})(command, args)
 			}
-			return a.driving(command.Context(), func(ctx context.Context, s *session, w *watch) error { return a.run(ctx, s, w, request) })
+			return watch.ApplyAndDrive(command.Context(), term, target, func(ctx context.Context, s *session.Session, w *watch.Watcher) error {
+				return run(ctx, term, s, w, request)
+			})
 		},
 	}
 	command.Flags().StringVar(&request.Cycle, "cycle", "", "the `CYCLE` to run (default: the last complete one)")
@@ -52,28 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-// driving is calling, for a command that does the work of runs on the embedded runtime. It applies the files first.
-func (a *app) driving(ctx context.Context, work func(context.Context, *session, *watch) error) error {
-	return a.drive(ctx, func(ctx context.Context, s *session, watch *watch) error {
-		if err := a.applyIfEmbedded(ctx, s); err != nil {
-			return err
-		}
-		return work(ctx, s, watch)
-	})
-}
-
-func (a *app) drive(ctx context.Context, work func(context.Context, *session, *watch) error) error {
-	ctx, abandon := context.WithCancelCause(ctx)
-	defer abandon(nil)
-	watch := newWatch(a.err, a.quiet)
-	s, err := a.connect(ctx, local.Options{Drive: true, Fault: abandon, Observe: watch.nudge})
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(ctx, s, watch), s.close())
-}
-
-func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.StartRequest) error {
+func run(ctx context.Context, term *terminal.Terminal, s *session.Session, watcher *watch.Watcher, request engine.StartRequest) error {
 	started, err := api.StartRun.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err
@@ -82,48 +66,21 @@ func (a *app) run(ctx context.Context, s *session, watch *watch, request engine.
 	if err != nil {
 		return err
 	}
-	status, err := watch.follow(ctx, s, id.RunID)
+	status, err := watcher.Follow(ctx, s, id.RunID)
 	if ctx.Err() != nil {
-		return a.interrupted(ctx, s, a.runLine(id.RunID))
+		return watch.Interrupted(ctx, term, s, term.RunCommand(id.RunID))
 	}
 	if err != nil {
 		return err
 	}
-	if err := a.show(status, func() { a.printRun(status) }); err != nil {
+	if err := term.Show(status, func() { report.Run(term, status) }); err != nil {
 		return err
 	}
-	a.printRemarks(a.err, started.Remarks)
-	a.explain(a.err, s, id.RunID, status)
-	a.printRedo(a.err, started.Redo, false)
+	term.PrintRemarks(term.Err, started.Remarks)
+	report.Explain(term, term.Err, s, id.RunID, status)
+	report.Redo(term, term.Err, started.Redo, false)
 	if len(started.Redo) > 0 {
-		a.sayWhoCarriesOn(s, runsOf(started.Redo)...)
+		report.WhoCarriesOn(term, s, report.RunsOf(started.Redo)...)
 	}
-	return exitFor(status.Status)
-}
-
-func (a *app) interrupted(ctx context.Context, s *session, again string) error {
-	if s.runtime == nil {
-		a.err.Print(screen.Yellow, "Stopped watching, but what has started goes on. To watch again: %s", again)
-	} else {
-		a.err.Print(screen.Yellow, "Interrupted: %s. To go on: %s", context.Cause(ctx), again)
-	}
-	return exitFailed
-}
-
-func exitFor(status engine.Status) error {
-	switch status {
-	case engine.Succeeded, engine.Skipped:
-		return nil
-	case engine.Waiting, engine.Pending:
-		return exitWaiting
-	}
-	return exitFailed
-}
-
-// oneGroup names the project's groups to someone who has given none.
-func (a *app) oneGroup(command *cobra.Command, args []string) error {
-	if groups, _ := a.completeGroups(command, args, ""); len(groups) > 0 {
-		return errors.New("name a group: " + strings.Join(groups, ", "))
-	}
-	return cobra.ExactArgs(1)(command, args)
+	return exit.For(status.Status)
 }

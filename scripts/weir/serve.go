@@ -14,7 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/folder"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/engine"
@@ -29,7 +33,7 @@ type serveFlags struct {
 	oidc                             api.OIDCSettings
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var flags serveFlags
 	command := &cobra.Command{
 		Use:   "serve",
@@ -39,7 +43,7 @@ func (a *app) serveCommand() *cobra.Command {
 			"Changed files are applied within seconds. Every call needs a token: from weir token create, or from an OIDC issuer.",
 		Example: "  weir token create audit-desk --role auditor\n  weir serve",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), flags) },
+		RunE:    func(command *cobra.Command, _ []string) error { return serve(command.Context(), term, target, flags) },
 	}
 	command.Flags().StringVar(&flags.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
 	command.Flags().StringVar(&flags.public, "public-url", "", "the `URL` at which others reach the server, for sign-in and the links in alerts")
@@ -53,13 +57,13 @@ func (a *app) serveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) serve(ctx context.Context, flags serveFlags) (err error) {
-	if address, err := a.remoteURL(); err != nil {
+func serve(ctx context.Context, term *terminal.Terminal, target *session.Target, flags serveFlags) (err error) {
+	if address, err := target.RemoteURL(); err != nil {
 		return err
 	} else if address != "" {
-		return usagef("weir serve runs on this machine, but --url, WEIR_URL or the environment points to %s", address)
+		return exit.Usagef("weir serve runs on this machine, but --url, WEIR_URL or the environment points to %s", address)
 	}
-	a.chooseLogFormat()
+	term.ChooseLogFormat()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	listener, err := net.Listen("tcp", flags.listen)
@@ -71,7 +75,7 @@ func (a *app) serve(ctx context.Context, flags serveFlags) (err error) {
 	if flags.certificate != "" {
 		address = "https://" + listener.Addr().String()
 	}
-	s, err := a.connect(ctx, local.Options{
+	s, err := target.Open(ctx, local.Options{
 		Drive: true, Serve: true, URL: strings.TrimRight(cmp.Or(flags.public, address), "/"),
 		Observe: logEvent, Fault: func(err error) { slog.Error("fault", "error", err) },
 	})
@@ -82,25 +86,25 @@ func (a *app) serve(ctx context.Context, flags serveFlags) (err error) {
 	defer func() {
 		stop()
 		background.Wait()
-		err = errors.Join(err, s.close())
+		err = errors.Join(err, s.Close())
 	}()
-	if err := a.applyIfEmbedded(ctx, s); err != nil {
+	if err := s.ApplyFiles(ctx, term); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: flags.handler(s.runtime, address), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	background.Go(func() { s.runtime.KeepTime(ctx) })
-	background.Go(func() { a.applyChanges(ctx, s) })
+	server := &http.Server{Handler: flags.handler(s.Runtime, address), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	background.Go(func() { s.Runtime.KeepTime(ctx) })
+	background.Go(func() { applyChanges(ctx, term, target.Project, s) })
 	background.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		_ = server.Shutdown(grace) // a call that is cut short has made its one commit, or none
 	})
-	if err := s.runtime.AnnounceAddress(cmp.Or(flags.public, address)); err != nil {
+	if err := s.Runtime.AnnounceAddress(cmp.Or(flags.public, address)); err != nil {
 		return err
 	}
 	slog.Info("serving", "url", address)
-	if err := a.offerConsole(ctx, s, flags); err != nil {
+	if err := offerConsole(ctx, term, target, s, flags); err != nil {
 		return err
 	}
 	if flags.certificate != "" {
@@ -124,23 +128,17 @@ func (f serveFlags) handler(runtime *local.Runtime, address string) http.Handler
 }
 
 // offerConsole prints a sign-in link only on a laptop. A server's output is kept where others can read it.
-func (a *app) offerConsole(ctx context.Context, s *session, flags serveFlags) error {
+func offerConsole(ctx context.Context, term *terminal.Terminal, target *session.Target, s *session.Session, flags serveFlags) error {
 	if !console.IsLoopback(flags.listen) || flags.public != "" || flags.oidc.Issuer != "" {
 		return nil
 	}
-	link, err := a.consoleLink(ctx, s, jobs.StepID{})
+	link, err := consoleLink(ctx, term, s, jobs.StepID{})
 	if err != nil {
 		return err
 	}
-	return a.show(map[string]string{"console": link}, func() {
-		a.out.Print(screen.Plain, "\nOpen the console as %s. This link works once; %s prints another.\n\n  %s\n", a.actor(), a.commandLine("console"), link)
+	return term.Show(map[string]string{"console": link}, func() {
+		term.Out.Print(screen.Plain, "\nOpen the console as %s. This link works once; %s prints another.\n\n  %s\n", target.Actor(), term.Command("console"), link)
 	})
-}
-
-func (a *app) chooseLogFormat() {
-	if a.json {
-		slog.SetDefault(slog.New(slog.NewJSONHandler(a.err, nil)))
-	}
 }
 
 func logEvent(ctx context.Context, event engine.Event) {
@@ -161,16 +159,16 @@ func logEvent(ctx context.Context, event engine.Event) {
 }
 
 // applyChanges applies the files only when they change, so that it does not undo a weir apply from elsewhere.
-func (a *app) applyChanges(ctx context.Context, s *session) {
+func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session) {
 	var applied engine.ApplyRequest
 	var complaint string
 	for {
-		request, err := a.offer()
+		request, err := project.ApplyRequest()
 		if err == nil && (!maps.Equal(request.Files, applied.Files) || request.Seen != applied.Seen) {
 			var result engine.Applied
 			request.KeepEdits = true
 			if result, err = api.Apply.Call(ctx, s, api.With(request)); result.Withheld != "" {
-				err = errors.New(a.word(result.Withheld, result.Next))
+				err = errors.New(term.Word(result.Withheld, result.Next))
 			} else if err == nil {
 				applied = request
 				slog.Info("applied", "version", result.Version)

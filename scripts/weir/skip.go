@@ -6,14 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-func (a *app) skipCommand() *cobra.Command {
-	o := &operation{app: a, choice: engine.ChoiceSkip}
+func skipCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
+	o := &operation{term: term, target: target, choice: engine.ChoiceSkip}
 	command := o.command(&cobra.Command{
 		Short: "Go on without a step, a whole run, or a range of cycles",
 		Long: "Let a step's followers go on without it, or the runs that need a run go on without that. The run need not exist.\n" +
@@ -31,41 +34,43 @@ func (a *app) skipCommand() *cobra.Command {
 			return skipOne(command, args)
 		}
 		if strings.Contains(args[0], "/") {
-			return usagef("with --from and --to, name a group, not %s", args[0])
+			return exit.Usagef("with --from and --to, name a group, not %s", args[0])
 		}
 		request.Note = o.request.Note
-		return a.calling(func(ctx context.Context, s *session, _ []string) error { return o.skipRange(ctx, s, args[0], request) })(command, args)
+		return target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
+			return o.skipRange(ctx, s, args[0], request)
+		})(command, args)
 	}
 	return command
 }
 
-func (o *operation) skipRange(ctx context.Context, s *session, group string, request engine.SkipRangeRequest) error {
-	applied, err := o.offerIfEmbedded(ctx, s, true)
+func (o *operation) skipRange(ctx context.Context, s *session.Session, group string, request engine.SkipRangeRequest) error {
+	version, err := s.TryFiles(ctx)
 	if err != nil {
 		return err
 	}
 	trial := request
-	trial.DryRun, trial.Version = true, applied.Version
+	trial.DryRun, trial.Version = true, version
 	result, err := api.SkipRange.Call(ctx, s, api.GroupWith(group, trial))
 	if err != nil {
 		return err
 	}
 	if !o.request.DryRun {
 		if !o.yes {
-			printSkipped(o.err, group, result)
-			if err := o.ask(ctx); err != nil {
+			printSkipped(o.term.Err, group, result)
+			if err := o.term.Confirm(ctx); err != nil {
 				return err
 			}
 			request.Previewed = result.Preview
 		}
-		if err := o.applyIfEmbedded(ctx, s); err != nil {
+		if err := s.ApplyFiles(ctx, o.term); err != nil {
 			return err
 		}
 		if result, err = api.SkipRange.Call(ctx, s, api.GroupWith(group, request)); err != nil {
 			return err
 		}
 	}
-	return o.show(result, func() { printSkipped(o.out, group, result) })
+	return o.term.Show(result, func() { printSkipped(o.term.Out, group, result) })
 }
 
 func printSkipped(to *screen.Screen, group string, result engine.SkippedRange) {

@@ -8,22 +8,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/folder"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-func (a *app) validateCommand() *cobra.Command {
+func validateCommand(term *terminal.Terminal, project *folder.Project) *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate",
 		Short: "Check the definitions, without connecting to anything",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if err := a.needProject(); err != nil {
+			if err := project.MustExist(); err != nil {
 				return err
 			}
-			project, _, err := spec.ParseFolder(a.dir, a.env)
+			defined, _, err := project.Parse()
 			problems, invalid := errors.AsType[spec.Problems](err)
 			if err != nil && !invalid {
 				return err
@@ -34,72 +36,56 @@ func (a *app) validateCommand() *cobra.Command {
 				Warnings []string       `json:"warnings,omitempty"`
 			}{!invalid, append([]spec.Problem{}, problems...), nil}
 			if !invalid {
-				verdict.Warnings = redoWarnings(project)
+				verdict.Warnings = redoWarnings(defined)
 			}
-			return errors.Join(err, a.show(verdict, func() {
+			return errors.Join(err, term.Show(verdict, func() {
 				if !invalid {
-					a.out.Print(screen.Green, "%s is valid: %s.", project.Name, describeSize(project))
-					a.printHolding(project)
+					term.Out.Print(screen.Green, "%s is valid: %s.", defined.Name, describeSize(defined))
+					printHolding(term, defined)
 				}
 				for _, warning := range verdict.Warnings {
-					a.out.Print(screen.Yellow, "%s", warning)
+					term.Out.Print(screen.Yellow, "%s", warning)
 				}
 			}))
 		},
 	}
 }
 
-func (a *app) printHolding(project *spec.Project) {
-	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
+func printHolding(term *terminal.Terminal, defined *spec.Project) {
+	for _, group := range slices.Sorted(maps.Keys(defined.Groups)) {
 		var batches evidence.Batches
-		for _, step := range project.Groups[group].Steps {
+		for _, step := range defined.Groups[group].Steps {
 			if step.HeldBy != nil {
 				batches = batches.With(step.Name, step.HeldBy)
 			}
 		}
 		for _, batch := range batches {
-			a.out.Print(screen.Plain, "  %s: %s", group, batch)
+			term.Out.Print(screen.Plain, "  %s: %s", group, batch)
 		}
 	}
 }
 
 // redoWarnings names the steps that would make a correction be refused.
-func redoWarnings(project *spec.Project) (warnings []string) {
-	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
-		for i, redo := range project.Redos(group) {
+func redoWarnings(defined *spec.Project) (warnings []string) {
+	for _, group := range slices.Sorted(maps.Keys(defined.Groups)) {
+		for i, redo := range defined.Redos(group) {
 			if redo.Harm != "" && len(redo.With) == 0 {
 				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or repeatable: true if doing it twice is harmless.",
-					group, project.Groups[group].Steps[i].Name, redo.Harm))
+					group, defined.Groups[group].Steps[i].Name, redo.Harm))
 			}
 			if len(redo.Whole) > 0 {
 				warnings = append(warnings, fmt.Sprintf("%s: %s reads %s with no last cycle, so it cannot be redone once a later cycle has run. Give its SQL a condition on the cycle.",
-					group, project.Groups[group].Steps[i].Name, redo.Whole[0].Name))
+					group, defined.Groups[group].Steps[i].Name, redo.Whole[0].Name))
 			}
 		}
 	}
 	return warnings
 }
 
-func describeSize(project *spec.Project) string {
+func describeSize(defined *spec.Project) string {
 	var count int64
-	for _, group := range project.Groups {
+	for _, group := range defined.Groups {
 		count += int64(len(group.Steps))
 	}
-	return steps.Count(int64(len(project.Groups)), "group") + ", " + steps.Count(count, "step")
-}
-
-func (a *app) schemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "schema",
-		Short:   "Print the JSON Schema of weir.yaml, for editors",
-		Example: "  weir schema > weir.schema.json",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			schema, err := spec.Schema()
-			if err == nil {
-				_, err = fmt.Fprintf(a.out, "%s", schema)
-			}
-			return err
-		},
-	}
+	return steps.Count(int64(len(defined.Groups)), "group") + ", " + steps.Count(count, "step")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 )
 
 // release is set by make dist.
@@ -23,14 +24,14 @@ func buildVersion() string {
 	return "(devel)"
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(term *terminal.Terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print Weir's version",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.show(map[string]string{"version": buildVersion(), "go": runtime.Version()}, func() {
-				a.out.Print(screen.Plain, "weir %s, built with %s for %s/%s", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return term.Show(map[string]string{"version": buildVersion(), "go": runtime.Version()}, func() {
+				term.Out.Print(screen.Plain, "weir %s, built with %s for %s/%s", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			})
 		},
 	}

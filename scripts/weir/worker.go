@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-etl/weir/scripts/weir/screen"
-	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/worker"
 )
 
-func (a *app) workerCommand() *cobra.Command {
+func workerCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	var w worker.Worker
 	command := &cobra.Command{
 		Use:   "worker --host NAME",
@@ -23,15 +24,15 @@ func (a *app) workerCommand() *cobra.Command {
 			"On SIGTERM or Ctrl-C it takes no more, and ends when the running ones have. A second signal ends it at once.",
 		Example: "  WEIR_URL=https://weir.example.com WEIR_TOKEN=... weir worker --host etl1",
 		Args:    cobra.NoArgs,
-		RunE: a.calling(func(ctx context.Context, s *session, _ []string) error {
+		RunE: target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
 			if w.Parallel < 1 || w.Poll <= 0 || w.Poll > 10*time.Second {
-				return usagef("--parallel must be at least 1, and --poll at most 10s")
+				return exit.Usagef("--parallel must be at least 1, and --poll at most 10s")
 			}
-			dir, err := filepath.Abs(a.dir)
+			dir, err := filepath.Abs(target.Project.Dir)
 			if err != nil {
 				return err
 			}
-			a.chooseLogFormat()
+			term.ChooseLogFormat()
 			runner := local.NewRunner(dir)
 			w.Client, w.Runner = s.Client, runner
 			return errors.Join(w.Run(ctx), runner.Close())
@@ -42,29 +43,4 @@ func (a *app) workerCommand() *cobra.Command {
 	command.Flags().DurationVar(&w.Poll, "poll", time.Second, "how often to ask for work")
 	cobra.CheckErr(command.MarkFlagRequired("host"))
 	return command
-}
-
-func (a *app) workersCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "workers",
-		Short: "Show the workers, and when each was last heard from",
-		Args:  cobra.NoArgs,
-		RunE: a.calling(func(ctx context.Context, s *session, _ []string) error {
-			workers, err := api.ListWorkers.Call(ctx, s, api.None{})
-			if err != nil {
-				return err
-			}
-			return a.show(workers, func() {
-				table := screen.NewTable("HOST", "WORKER", "TOKEN", "LAST HEARD", "STATE")
-				for _, worker := range workers {
-					state := screen.Cell{Text: "alive", Style: screen.Green}
-					if worker.Missing {
-						state = screen.Cell{Text: "missing", Style: screen.Red}
-					}
-					table.Add(text(worker.Host), text(worker.ID), text(worker.Name), text(clock(worker.Seen)), state)
-				}
-				a.out.Table(table)
-			})
-		}),
-	}
 }

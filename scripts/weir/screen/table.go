@@ -143,3 +143,6 @@ func Bar(fraction float64) string {
 	full := max(0, min(width, int(fraction*width)))
 	return fmt.Sprintf("%s%s %3.0f%%", strings.Repeat("█", full), strings.Repeat("░", width-full), 100*fraction)
 }
+
+// Text is a cell with no style.
+func Text(value string) Cell { return Cell{Text: value} }

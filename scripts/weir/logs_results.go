@@ -9,7 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/engine"
@@ -47,15 +51,15 @@ func parseMoment(text string) (time.Time, error) {
 	}
 	at, err := calendar.ParseTime(text, time.Local)
 	if err != nil {
-		return at, usagef("%w, or a length such as 2h", err)
+		return at, exit.Usagef("%w, or a length such as 2h", err)
 	}
 	return at, nil
 }
 
-// resultLog takes a GROUP, RUN or STEP as its target, or none.
-func (a *app) resultLog(ctx context.Context, s *session, flags resultFlags, target string) (err error) {
+// resultLog takes a GROUP, RUN or STEP as its subject, or none.
+func resultLog(ctx context.Context, term *terminal.Terminal, s *session.Session, flags resultFlags, subject string) (err error) {
 	filter, limit := flags.filter, flags.filter.Limit
-	for i, part := range strings.SplitN(target, "/", 3) {
+	for i, part := range strings.SplitN(subject, "/", 3) {
 		if part != "" {
 			*[]*string{&filter.Group, &filter.Cycle, &filter.Step}[i] = part
 		}
@@ -75,13 +79,13 @@ func (a *app) resultLog(ctx context.Context, s *session, flags resultFlags, targ
 		}
 		results, filter.After, more = append(results, page.Results...), page.Next, page.Next != ""
 	}
-	return a.show(results, func() {
+	return term.Show(results, func() {
 		table := screen.NewTable("ENDED", "STEP", "ATTEMPT", "STATUS", "TOOK", "ROWS", "SOURCE", "TARGET", "DETAIL")
 		for _, r := range results {
-			table.Add(text(clock(r.Ended)), text(r.String()), text(strconv.Itoa(r.Attempt)), statusCell(r.Status),
-				text(took(r.Started, r.Ended)), text(describeRows(r)), text(r.Source), text(r.Target), text(firstLine(r.Detail)))
+			table.Add(screen.Text(report.Clock(r.Ended)), screen.Text(r.String()), screen.Text(strconv.Itoa(r.Attempt)), report.StatusCell(r.Status),
+				screen.Text(report.Took(r.Started, r.Ended)), screen.Text(describeRows(r)), screen.Text(r.Source), screen.Text(r.Target), screen.Text(report.FirstLine(r.Detail)))
 		}
-		a.out.Table(table)
+		term.Out.Table(table)
 	})
 }
 

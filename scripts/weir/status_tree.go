@@ -9,7 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 )
@@ -80,25 +83,25 @@ func branches(runs []engine.RunStatus) (all []branch) {
 	return all
 }
 
-func (a *app) auditTree(ctx context.Context, s *session, filter treeFilter) error {
+func auditTree(ctx context.Context, term *terminal.Terminal, s *session.Session, filter treeFilter) error {
 	all, err := api.ListAudits.Call(ctx, s, api.CycleQuery{Cycle: filter.cycle})
 	if err != nil {
 		return err
 	}
 	runs := filter.apply(slices.Clone(all))
-	return a.show(runs, func() {
+	return term.Show(runs, func() {
 		switch {
 		case len(all) == 0 && filter.cycle == "":
-			a.out.Print(screen.Plain, "No runs yet. To start one: %s", a.commandLine("run", "GROUP"))
+			term.Out.Print(screen.Plain, "No runs yet. To start one: %s", term.Command("run", "GROUP"))
 		case len(runs) == 0:
-			a.out.Print(screen.Plain, "No audit matches.")
+			term.Out.Print(screen.Plain, "No audit matches.")
 		default:
-			a.printTree(branches(runs))
+			printTree(term, branches(runs))
 		}
 	})
 }
 
-func (a *app) printTree(all []branch) {
+func printTree(term *terminal.Terminal, all []branch) {
 	table := screen.NewTable("AUDITS", "STATUS", "DETAIL")
 	var last [5]string
 	var waiting []string
@@ -108,29 +111,29 @@ func (a *app) printTree(all []branch) {
 			if label == "" {
 				continue
 			}
-			name := text(indent + label)
+			name := screen.Text(indent + label)
 			switch {
 			case slices.Equal(b.path[:level+1], last[:level+1]):
 			case level == runLevel && b.path[1] != "" && settled(all, b):
-				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, text(""), text(""))
+				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, screen.Text(""), screen.Text(""))
 			case level == runLevel:
-				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, statusCell(b.run.Status), text(runDetail(b.run)))
+				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, report.StatusCell(b.run.Status), screen.Text(report.RunDetail(b.run)))
 			case level == auditLevel:
-				table.Add(name, statusCell(b.audit.Status), text(stepDetail(b.audit)))
+				table.Add(name, report.StatusCell(b.audit.Status), screen.Text(report.StepDetail(b.audit)))
 			default:
-				table.Add(name, text(""), text(""))
+				table.Add(name, screen.Text(""), screen.Text(""))
 			}
 			indent += "  "
 		}
 		last = b.path
 		if b.audit.Status == engine.Waiting {
-			waiting = append(waiting, a.commandLine("evidence", b.run.Run+"/"+b.audit.Name))
+			waiting = append(waiting, term.Command("evidence", b.run.Run+"/"+b.audit.Name))
 		}
 	}
-	a.out.Table(table)
+	term.Out.Table(table)
 	if len(waiting) > 0 {
-		a.out.Print(screen.Yellow, "\nWaiting for a decision:")
-		a.out.Print(screen.Plain, "  %s", strings.Join(waiting, "\n  "))
+		term.Out.Print(screen.Yellow, "\nWaiting for a decision:")
+		term.Out.Print(screen.Plain, "  %s", strings.Join(waiting, "\n  "))
 	}
 }
 

@@ -1,4 +1,5 @@
-package main
+// Package watch follows runs as they go, and on the embedded runtime does their work meanwhile.
+package watch
 
 import (
 	"cmp"
@@ -7,15 +8,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// watch shows a run as it goes: on a terminal as a live table, and otherwise as a line for each change.
-type watch struct {
+// Watcher shows a run as it goes: on a terminal as a live table, and otherwise as a line for each change.
+type Watcher struct {
 	screen *screen.Screen
 	live   screen.Live
 	quiet  bool
@@ -25,15 +28,15 @@ type watch struct {
 	nudged, ended chan struct{}
 }
 
-func newWatch(to *screen.Screen, quiet bool) *watch {
-	return &watch{
+func newWatcher(to *screen.Screen, quiet bool) *Watcher {
+	return &Watcher{
 		screen: to, quiet: quiet, live: screen.Live{Screen: to}, told: map[string]string{},
 		nudged: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 }
 
 // nudge cuts short the wait for the next look.
-func (w *watch) nudge(_ context.Context, event engine.Event) {
+func (w *Watcher) nudge(_ context.Context, event engine.Event) {
 	notify(w.nudged)
 	if event.Kind == engine.EventRunEnded {
 		notify(w.ended)
@@ -47,8 +50,8 @@ func notify(to chan<- struct{}) {
 	}
 }
 
-// follow returns once the run has ended or waits for a person.
-func (w *watch) follow(ctx context.Context, s *session, id jobs.RunID) (engine.RunStatus, error) {
+// Follow returns once the run has ended or waits for a person.
+func (w *Watcher) Follow(ctx context.Context, s *session.Session, id jobs.RunID) (engine.RunStatus, error) {
 	if w.screen.Width > 0 {
 		defer w.live.Draw(&screen.Table{})
 	}
@@ -59,24 +62,22 @@ func (w *watch) follow(ctx context.Context, s *session, id jobs.RunID) (engine.R
 			return status, err
 		}
 		// This process may have stopped driving just before another let the run go on.
-		if s.runtime != nil {
-			s.runtime.Drive(id)
-		}
+		s.Drive(id)
 		if w.screen.Width > 0 {
-			w.live.Draw(stepTable(busiest(status.Steps, w.screen.Height-3)))
+			w.live.Draw(report.StepTable(busiest(status.Steps, w.screen.Height-3)))
 		} else if !w.quiet {
 			w.tell(status)
 		}
-		if err := w.pause(ctx, s, time.Since(began)); err != nil {
+		if err := w.Pause(ctx, s, time.Since(began)); err != nil {
 			return status, err
 		}
 	}
 }
 
-// pause waits for the next look, given how long the last took.
-func (w *watch) pause(ctx context.Context, s *session, took time.Duration) error {
+// Pause waits for the next look, given how long the last took.
+func (w *Watcher) Pause(ctx context.Context, s *session.Session, took time.Duration) error {
 	interval := 100 * time.Millisecond
-	if s.runtime == nil {
+	if !s.Embedded() {
 		interval = 500 * time.Millisecond
 	}
 	// Looking must not take much of the time that the steps could use.
@@ -104,7 +105,7 @@ func busiest(steps []engine.StepStatus, room int) []engine.StepStatus {
 	return steps[:max(room, 1)]
 }
 
-func (w *watch) tell(status engine.RunStatus) {
+func (w *Watcher) tell(status engine.RunStatus) {
 	first := len(w.told) == 0
 	for _, step := range status.Steps {
 		line := fmt.Sprintf("%s/%s %s", status.Run, step.Name, step.Status)
@@ -112,7 +113,7 @@ func (w *watch) tell(status engine.RunStatus) {
 			line += fmt.Sprintf(" (attempt %d)", step.Attempt)
 		}
 		if step.Held != nil {
-			line += ", with its rows " + evidence.DescribeHold(step.Held, clock)
+			line += ", with its rows " + evidence.DescribeHold(step.Held, report.Clock)
 		}
 		news := step.Status == engine.Running || !first && step.Status != engine.Pending
 		if news && line != w.told[step.Name] {

@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"slices"
@@ -14,8 +14,8 @@ var toneStyles = map[evidence.Tone]screen.Style{
 	evidence.Faint: screen.Faint, evidence.Good: screen.Green, evidence.Doubt: screen.Yellow, evidence.Bad: screen.Red,
 }
 
-// printDocument puts the summary where it is seen: last on a terminal, and first in a file or a pager.
-func printDocument(out *screen.Screen, document evidence.Document, all bool) {
+// Evidence puts the summary where it is seen: last on a terminal, and first in a file or a pager.
+func Evidence(out *screen.Screen, document evidence.Document, all bool) {
 	out.Print(screen.Bold, "%s", document.Title)
 	for _, fact := range document.Facts {
 		out.Print(screen.Faint, "%-11s %s", fact.Name, fact.Value)

@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"strconv"
@@ -27,7 +27,7 @@ func TestANarrowTerminalLosesNoFigureOrMessage(t *testing.T) {
 	var found engine.Evidence
 	found.Checks, found.Reports, found.PreviousCycle = []jobs.CheckResult{check}, []jobs.Report{report}, "2026-11-29"
 	var printed strings.Builder
-	printDocument(&screen.Screen{Writer: &printed, Width: 80}, evidence.Lay(found, nil, time.UTC), false)
+	Evidence(&screen.Screen{Writer: &printed, Width: 80}, evidence.Lay(found, nil, time.UTC), false)
 	for _, want := range wanted {
 		if !strings.Contains(printed.String(), want) {
 			t.Fatalf("%q is not in\n%s", want, &printed)

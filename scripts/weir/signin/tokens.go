@@ -1,4 +1,5 @@
-package main
+// Package signin gets the tokens that prove to a server who is calling, and keeps the session of weir login.
+package signin
 
 import (
 	"context"
@@ -21,8 +22,8 @@ import (
 	"github.com/weir-etl/weir/shared/api/client"
 )
 
-// bearerTokens chooses how to prove who is calling: WEIR_TOKEN, a job's client credentials, or weir login's session.
-func bearerTokens(address string) func(context.Context) (string, error) {
+// Tokens chooses how to prove who is calling: WEIR_TOKEN, a job's client credentials, or weir login's session.
+func Tokens(address string) func(context.Context) (string, error) {
 	if token := strings.TrimSpace(os.Getenv("WEIR_TOKEN")); token != "" {
 		return func(context.Context) (string, error) { return token, nil }
 	}
@@ -124,4 +125,16 @@ func signedInToken(ctx context.Context, address string) (string, error) {
 	}
 	err = kept.save(address, token)
 	return kept.IDToken, err
+}
+
+// Forget removes the session that is kept for a server, if there is one.
+func Forget(address string) error {
+	path, err := signInPath(address)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

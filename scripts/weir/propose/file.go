@@ -1,12 +1,11 @@
-package main
+// Package propose writes the YAML that weir init and weir inspect suggest, for a data file or a table.
+package propose
 
 import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -39,13 +38,13 @@ groups:
           # - not_null: {{list .}}{{end}}
 `
 
-// propose writes the weir.yaml of a project around one file.
-func propose(folder string, found infer.Inference) ([]byte, error) {
+// Project writes the weir.yaml of a project around one file.
+func Project(folder string, found infer.Inference) ([]byte, error) {
 	data := struct {
 		infer.Inference
 		Name, Step string
 		Nullable   []string
-	}{Inference: found, Name: plainName(folder, "project"), Step: loadStep(found, "      ", false)}
+	}{Inference: found, Name: plainName(folder, "project"), Step: FileStep(found, "      ", false)}
 	for _, column := range found.Columns {
 		if !slices.Contains(found.NotNull, column.Name) {
 			data.Nullable = append(data.Nullable, column.Name)
@@ -65,8 +64,8 @@ func tableFor(found infer.Inference) string {
 	return plainName(strings.TrimSuffix(name, filepath.Ext(name)), "data")
 }
 
-// loadStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column holds.
-func loadStep(found infer.Inference, margin string, inspecting bool) string {
+// FileStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column holds.
+func FileStep(found infer.Inference, margin string, inspecting bool) string {
 	from := found.From
 	lines := []string{"- name: land", "  layer: interface", "  load:", "    from:"}
 	add := func(format string, args ...any) {
@@ -109,54 +108,4 @@ func loadStep(found infer.Inference, margin string, inspecting bool) string {
 		add("      %s", line)
 	}
 	return margin + strings.Join(lines, "\n"+margin)
-}
-
-// literalPath keeps a file's name from being read as a macro or a pattern.
-var literalPath = strings.NewReplacer("{{", "{{{{", "[", "[[]", "*", "[*]", "?", "[?]")
-
-var (
-	notInName   = regexp.MustCompile(`[^\pL\pN]+`)
-	plainScalar = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
-)
-
-// plainName makes a name that SQL takes unquoted.
-func plainName(text, fallback string) string {
-	name := []rune(strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "_"), "_"))
-	if len(name) == 0 {
-		return fallback
-	}
-	if !plainScalar.MatchString(string(name)) {
-		name = append([]rune(fallback+"_"), name...)
-	}
-	return string(name[:min(len(name), 60)])
-}
-
-// yamlScalar relies on Go's escapes being a subset of YAML's.
-func yamlScalar(text string) string {
-	if plainScalar.MatchString(text) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text)) {
-		return text
-	}
-	return strconv.Quote(text)
-}
-
-func yamlList[T ~string](items []T) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = yamlScalar(string(item))
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-func yamlColumn(column spec.Column) string {
-	if column.From == "" && column.Format == "" {
-		return column.Type
-	}
-	options := "{type: " + yamlScalar(column.Type)
-	if column.From != "" {
-		options += ", from: " + yamlScalar(column.From)
-	}
-	if column.Format != "" {
-		options += ", format: " + yamlScalar(column.Format)
-	}
-	return options + "}"
 }

@@ -1,0 +1,60 @@
+package propose
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/spec"
+)
+
+// literalPath keeps a file's name from being read as a macro or a pattern.
+var literalPath = strings.NewReplacer("{{", "{{{{", "[", "[[]", "*", "[*]", "?", "[?]")
+
+var (
+	notInName   = regexp.MustCompile(`[^\pL\pN]+`)
+	plainScalar = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
+)
+
+// plainName makes a name that SQL takes unquoted.
+func plainName(text, fallback string) string {
+	name := []rune(strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "_"), "_"))
+	if len(name) == 0 {
+		return fallback
+	}
+	if !plainScalar.MatchString(string(name)) {
+		name = append([]rune(fallback+"_"), name...)
+	}
+	return string(name[:min(len(name), 60)])
+}
+
+// yamlScalar relies on Go's escapes being a subset of YAML's.
+func yamlScalar(text string) string {
+	if plainScalar.MatchString(text) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text)) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func yamlList[T ~string](items []T) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = yamlScalar(string(item))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func yamlColumn(column spec.Column) string {
+	if column.From == "" && column.Format == "" {
+		return column.Type
+	}
+	options := "{type: " + yamlScalar(column.Type)
+	if column.From != "" {
+		options += ", from: " + yamlScalar(column.From)
+	}
+	if column.Format != "" {
+		options += ", format: " + yamlScalar(column.Format)
+	}
+	return options + "}"
+}

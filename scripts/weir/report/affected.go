@@ -1,0 +1,56 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
+	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
+)
+
+func Operated(term *terminal.Terminal, to *screen.Screen, done engine.Operated) {
+	if done.Operation == engine.ChoiceRerun {
+		Redo(term, to, append([]engine.Affected{done.Affected}, done.Redo...), done.DryRun)
+		return
+	}
+	what := done.Operation.Past()
+	if done.DryRun {
+		what = "would be " + what
+	}
+	printAffected(term, to, strings.ToUpper(what[:1])+what[1:], done.Affected, done.DryRun)
+	Redo(term, to, done.Redo, done.DryRun)
+}
+
+func Redo(term *terminal.Terminal, to *screen.Screen, runs []engine.Affected, dryRun bool) {
+	for _, run := range runs {
+		if dryRun {
+			printAffected(term, to, "Would be done again", run, dryRun)
+		} else {
+			printAffected(term, to, "To be done again", run, dryRun)
+		}
+	}
+}
+
+func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run engine.Affected, dryRun bool) {
+	to.Print(screen.Plain, "%s in %s: %s.", what, run.Run, strings.Join(run.Steps, ", "))
+	if len(run.NoUndo) > 0 {
+		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
+	}
+	term.PrintRemarks(to, run.Remarks)
+	switch {
+	case len(run.Approvals) == 0:
+	case dryRun:
+		to.Print(screen.Yellow, "Approvals that would be voided: %s.", strings.Join(run.Approvals, ", "))
+	default:
+		to.Print(screen.Yellow, "Approvals voided: %s.", strings.Join(run.Approvals, ", "))
+	}
+}
+
+func RunsOf(affected []engine.Affected) (runs []jobs.RunID) {
+	for _, run := range affected {
+		id, _ := jobs.ParseID(run.Run) // the API wrote it
+		runs = append(runs, id.RunID)
+	}
+	return runs
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/folder"
+	"github.com/weir-etl/weir/shared/files/disk"
+	"github.com/weir-etl/weir/shared/formats/catalog"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/infer"
+)
+
+// sourceFlags stand for the keys of a load's from, where there is no weir.yaml in which to set them.
+type sourceFlags struct {
+	spec.Source
+	fields map[string]string
+}
+
+func (f *sourceFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.Format, "format", "", "the file's `FORMAT`: "+strings.Join(catalog.Names(), ", ")+" (default: from its extension)")
+	flags.StringVar(&f.Encoding, "encoding", "", "the file's `ENCODING` (default: utf-8)")
+	flags.StringVar(&f.Delimiter, "delimiter", "", "the `CHARACTER` between fields (default: the one in the header)")
+	flags.StringVar(&f.Decimal, "decimal", "", "the decimal `MARK`, . or ,")
+	flags.StringVar(&f.Member, "member", "", "the `FILE` to read in a zip archive")
+	flags.StringVar(&f.Sheet, "sheet", "", "the `NAME` of the worksheet (default: the first)")
+	flags.StringVar(&f.Record, "record", "", "the `PATH` of the XML element that is one row (default: the one that repeats)")
+	flags.StringToStringVar(&f.fields, "fields", nil, "the `PLACES` of fixed-width fields, such as id=1-8,name=9-28")
+	flags.StringVar(&f.Unit, "unit", "", "the `UNIT` that those places count: characters or bytes")
+}
+
+func (f sourceFlags) check() error {
+	for _, flag := range []struct {
+		name, value string
+		allowed     []string
+	}{{"format", f.Format, catalog.Names()}, {"decimal", f.Decimal, []string{".", ","}}, {"unit", f.Unit, []string{"characters", "bytes"}}} {
+		if flag.value != "" && !slices.Contains(flag.allowed, flag.value) {
+			return exit.Usagef("--%s is one of %q, not %q", flag.name, flag.allowed, flag.value)
+		}
+	}
+	return nil
+}
+
+// keysToFlags turns the keys that an error names into the flags that stand for them here.
+var keysToFlags = strings.NewReplacer("from.encoding", "--encoding", "from.delimiter", "--delimiter", "from.member", "--member",
+	"from.sheet", "--sheet", "from.record", "--record", "from.fields", "--fields", "from.unit", "--unit", "{id: 1-8, name: 9-28}", "id=1-8,name=9-28")
+
+func inferFile(ctx context.Context, project *folder.Project, file string, flags sourceFlags) (found infer.Inference, err error) {
+	if err := flags.check(); err != nil {
+		return found, err
+	}
+	dir, err := filepath.Abs(project.Dir)
+	if err != nil {
+		return found, err
+	}
+	source := flags.Source
+	if source.File, err = locate(dir, file); err != nil {
+		return found, err
+	}
+	source.Fields = map[string]spec.Scalar{}
+	for name, place := range flags.fields {
+		source.Fields[name] = spec.Scalar(place)
+	}
+	if found, err = infer.File(ctx, disk.New(dir), source); err != nil {
+		return found, errors.New(keysToFlags.Replace(err.Error()))
+	}
+	return found, nil
+}
+
+// locate names a file as weir.yaml should: from the project folder if it is inside that. With -C, a relative name
+// may be meant from either folder.
+func locate(dir, name string) (string, error) {
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil || filepath.IsAbs(name) {
+		if path, err = filepath.Abs(name); err != nil {
+			return "", err
+		}
+	}
+	if inside, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(inside) {
+		return inside, nil
+	}
+	return path, nil
+}
