@@ -83,16 +83,19 @@ func (s *stack) functionProps(name string, signIn signIn) *awslambda.FunctionPro
 	switch name {
 	case instantiate:
 		// Memory buys processor time, which a tick over hundreds of runs needs.
-		props.MemorySize, props.Timeout = new(1024.0), awscdk.Duration_Seconds(new(55.0))
+		props.MemorySize = new(1024.0)
+		props.Timeout = awscdk.Duration_Seconds(new(55.0))
 		props.DeadLetterQueue = s.deadLetters
 	case task, audit:
-		props.MemorySize, props.Timeout = jsii.Number(s.settings.memory), awscdk.Duration_Minutes(new(15.0))
+		props.MemorySize = jsii.Number(s.settings.memory)
+		props.Timeout = awscdk.Duration_Minutes(new(15.0))
 		if s.settings.concurrency > 0 {
 			props.ReservedConcurrentExecutions = jsii.Number(s.settings.concurrency)
 		}
 	case api:
 		// API Gateway waits for 30 seconds.
-		props.MemorySize, props.Timeout = new(1024.0), awscdk.Duration_Seconds(new(29.0))
+		props.MemorySize = new(1024.0)
+		props.Timeout = awscdk.Duration_Seconds(new(29.0))
 		environment[names.SigningKey] = s.signingKey.KeyArn()
 		environment[names.MachineRole] = s.machineRole.RoleArn()
 		environment[names.TaskFunction] = new(s.functionARN(task))

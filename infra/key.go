@@ -14,7 +14,8 @@ func (s *stack) addSigningKey() {
 		KeyUsage:      awskms.KeyUsage_SIGN_VERIFY,
 		RemovalPolicy: awscdk.RemovalPolicy_RETAIN,
 	})
-	s.output("SigningKey", s.signingKey.KeyArn(), "The key that signs decisions and certificates. It outlives the stack.")
+	s.output("SigningKey", s.signingKey.KeyArn(),
+		"The key that signs decisions and certificates. It outlives the stack.")
 }
 
 // allowSigning lets one role sign. The denial outweighs any IAM policy or grant that would let another.

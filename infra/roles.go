@@ -71,11 +71,13 @@ func (s *stack) allowEngine(role awsiam.Role, function string) {
 }
 
 func (s *stack) allowPublishing(role awsiam.Role) {
-	allow(role, "states:CreateStateMachine states:UpdateStateMachine states:PublishStateMachineVersion states:DeleteStateMachineVersion", s.machines())
+	allow(role, "states:CreateStateMachine states:UpdateStateMachine states:PublishStateMachineVersion "+
+		"states:DeleteStateMachineVersion", s.machines())
 	allow(role, "iam:PassRole", *s.machineRole.RoleArn())
 }
 
-// allowData is for every function, as alerts' channels need secrets and the network too.
+// allowData grants the operator's secrets, buckets, keys and network. Every function gets it, since any may send an
+// alert, whose channel may need them.
 func (s *stack) allowData(role awsiam.Role, function string) {
 	for _, secret := range s.settings.secrets {
 		switch {
@@ -97,17 +99,20 @@ func (s *stack) allowData(role awsiam.Role, function string) {
 		}
 	}
 	if s.settings.vpc != "" {
-		allow(role, "ec2:CreateNetworkInterface ec2:DescribeNetworkInterfaces ec2:DescribeSubnets ec2:DeleteNetworkInterface "+
-			"ec2:AssignPrivateIpAddresses ec2:UnassignPrivateIpAddresses", "*")
+		allow(role, "ec2:CreateNetworkInterface ec2:DescribeNetworkInterfaces ec2:DescribeSubnets "+
+			"ec2:DeleteNetworkInterface ec2:AssignPrivateIpAddresses ec2:UnassignPrivateIpAddresses", "*")
 		// Lambda needs those rights to attach the function. The function's own code does not.
 		role.AddToPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 			Effect: awsiam.Effect_DENY, Actions: jsii.Strings("ec2:*"), Resources: jsii.Strings("*"),
-			Conditions: &map[string]any{"ArnEquals": map[string]string{"lambda:SourceFunctionArn": s.functionARN(function)}},
+			Conditions: &map[string]any{
+				"ArnEquals": map[string]string{"lambda:SourceFunctionArn": s.functionARN(function)},
+			},
 		}))
 	}
 }
 
-// allowBuckets lets steps use the operator's buckets. The tick and the API read them to watch for files, and for samples.
+// allowBuckets lets steps use the operator's buckets. The tick and the API read them to watch for files, and for
+// samples.
 func (s *stack) allowBuckets(role awsiam.Role, function string) {
 	if function == audit {
 		return
@@ -133,9 +138,15 @@ func allow(role awsiam.Role, actions string, resources ...string) {
 func explainWildcards(role awsiam.Role) {
 	var suppressions []*cdknag.NagPackSuppression
 	for _, wildcard := range []struct{ resource, reason string }{
-		{`\*`, "Task tokens and Lambda's network interfaces have no ARN to name. A token is itself the right to answer it."},
+		{
+			`\*`, "Task tokens and Lambda's network interfaces have no ARN to name. " +
+				"A token is itself the right to answer it.",
+		},
 		{`.*:states:.*_\*`, "weir apply creates the machines, under the stack's own prefix."},
-		{`(<Records.*|.*:s3:::.*)\/\*`, "The objects of the stack's bucket, and of those in the buckets and writable_buckets settings."},
+		{
+			`(<Records.*|.*:s3:::.*)\/\*`,
+			"The objects of the stack's bucket, and of those in the buckets and writable_buckets settings.",
+		},
 		{`.*:secretsmanager:.*`, "A prefix that the operator gave in the secrets setting."},
 	} {
 		suppressions = append(suppressions, &cdknag.NagPackSuppression{

@@ -38,14 +38,18 @@ type settings struct {
 	logDays     int
 }
 
-var retentionDays = []int{1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653}
+var retentionDays = []int{
+	1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+}
 
 func readSettings(context map[string]any) (settings, error) {
 	r := reader{context: context}
 	s := settings{
-		stack:        cmp.Or(r.one("stack", `[A-Za-z][A-Za-z0-9-]{0,31}`, "up to 32 letters, digits and hyphens, starting with a letter"), "weir"),
-		alarmEmail:   r.one("alarm_email", `[^@\s]+@[^@\s]+`, "an e-mail address"),
-		secrets:      r.list("secrets", `[\w/+=.@!-]+\*?|arn:[\w-]+:secretsmanager:\S+`, "a secret's name or ARN, or a prefix like weir/*"),
+		stack: cmp.Or(r.one("stack", `[A-Za-z][A-Za-z0-9-]{0,31}`,
+			"up to 32 letters, digits and hyphens, starting with a letter"), "weir"),
+		alarmEmail: r.one("alarm_email", `[^@\s]+@[^@\s]+`, "an e-mail address"),
+		secrets: r.list("secrets", `[\w/+=.@!-]+\*?|arn:[\w-]+:secretsmanager:\S+`,
+			"a secret's name or ARN, or a prefix like weir/*"),
 		buckets:      r.buckets("buckets"),
 		writable:     r.buckets("writable_buckets"),
 		topics:       r.list("topics", `arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+`, "a standard topic's ARN"),
@@ -100,7 +104,8 @@ func (r *reader) list(key, pattern, meaning string) []string {
 	var values []string
 	for _, item := range items {
 		for value := range strings.SplitSeq(fmt.Sprint(item), ",") {
-			if value = strings.TrimSpace(value); value != "" {
+			value = strings.TrimSpace(value)
+			if value != "" {
 				r.require(valid.MatchString(value), "%s: %q is not %s", key, value, meaning)
 				values = append(values, value)
 			}

@@ -30,7 +30,10 @@ type signIn struct {
 
 func (s *stack) addSignIn() signIn {
 	if own := s.settings; own.issuer != "" {
-		return signIn{own.issuer, own.clientID, append([]string{own.clientID}, own.audiences...), cmp.Or(own.rolesClaim, "groups")}
+		return signIn{
+			own.issuer, own.clientID, append([]string{own.clientID}, own.audiences...),
+			cmp.Or(own.rolesClaim, "groups"),
+		}
 	}
 	pool := s.addUserPool()
 	people := pool.AddClient(new("People"), &awscognito.UserPoolClientOptions{
@@ -38,8 +41,10 @@ func (s *stack) addSignIn() signIn {
 		PreventUserExistenceErrors: new(true),
 		RefreshTokenValidity:       awscdk.Duration_Hours(new(12.0)),
 		OAuth: &awscognito.OAuthSettings{
-			Flows:        &awscognito.OAuthFlows{AuthorizationCodeGrant: new(true)},
-			Scopes:       &[]awscognito.OAuthScope{awscognito.OAuthScope_OPENID(), awscognito.OAuthScope_EMAIL(), awscognito.OAuthScope_PROFILE()},
+			Flows: &awscognito.OAuthFlows{AuthorizationCodeGrant: new(true)},
+			Scopes: &[]awscognito.OAuthScope{
+				awscognito.OAuthScope_OPENID(), awscognito.OAuthScope_EMAIL(), awscognito.OAuthScope_PROFILE(),
+			},
 			CallbackUrls: jsii.Strings(loginCallback, *s.gateway.ApiEndpoint()+"/signin/callback"),
 			LogoutUrls:   jsii.Strings(*s.gateway.ApiEndpoint() + "/signin"),
 		},
@@ -59,23 +64,29 @@ func (s *stack) addUserPool() awscognito.UserPool {
 		SignInCaseSensitive: new(false),
 		FeaturePlan:         awscognito.FeaturePlan_LITE,
 		// The ledger names people, so nobody may take another's address.
-		StandardAttributes: &awscognito.StandardAttributes{Email: &awscognito.StandardAttribute{Required: new(true), Mutable: new(false)}},
-		AccountRecovery:    awscognito.AccountRecovery_EMAIL_ONLY,
-		Mfa:                awscognito.Mfa_REQUIRED,
-		MfaSecondFactor:    &awscognito.MfaSecondFactor{Otp: new(true), Sms: new(false)},
+		StandardAttributes: &awscognito.StandardAttributes{
+			Email: &awscognito.StandardAttribute{Required: new(true), Mutable: new(false)},
+		},
+		AccountRecovery: awscognito.AccountRecovery_EMAIL_ONLY,
+		Mfa:             awscognito.Mfa_REQUIRED,
+		MfaSecondFactor: &awscognito.MfaSecondFactor{Otp: new(true), Sms: new(false)},
 		PasswordPolicy: &awscognito.PasswordPolicy{
-			MinLength: new(12.0), RequireLowercase: new(true), RequireUppercase: new(true), RequireDigits: new(true), RequireSymbols: new(true),
+			MinLength: new(12.0), RequireLowercase: new(true), RequireUppercase: new(true),
+			RequireDigits: new(true), RequireSymbols: new(true),
 		},
 		RemovalPolicy: awscdk.RemovalPolicy_RETAIN,
 	})
-	suppress(pool, "AwsSolutions-COG8", "Threat protection needs the Plus plan. Accounts are made by an administrator, and each has a second factor.")
+	suppress(pool, "AwsSolutions-COG8",
+		"Threat protection needs the Plus plan. Accounts are made by an administrator, and each has a second factor.")
 	// A domain must be unique in its region, and so is the UUID that ends a stack's ID.
 	stackUUID := awscdk.Fn_Select(new(2.0), awscdk.Fn_Split(new("/"), s.StackId(), nil))
 	pool.AddDomain(new("Domain"), &awscognito.UserPoolDomainOptions{
 		CognitoDomain: &awscognito.CognitoDomainOptions{DomainPrefix: new("weir-" + *stackUUID)},
 	})
 	for _, role := range roles {
-		pool.AddGroup(new(title(role.name)), &awscognito.UserPoolGroupOptions{GroupName: &role.name, Description: &role.description})
+		pool.AddGroup(new(title(role.name)), &awscognito.UserPoolGroupOptions{
+			GroupName: &role.name, Description: &role.description,
+		})
 	}
 	s.output("UserPool", pool.UserPoolId(), "The pool in which to create people's accounts.")
 	return pool
@@ -90,7 +101,9 @@ func (s *stack) addProgramClients(pool awscognito.UserPool) (jobs, workers awsco
 			ScopeName: &role.name, ScopeDescription: &role.description,
 		}))
 	}
-	server := pool.AddResourceServer(new("Scopes"), &awscognito.UserPoolResourceServerOptions{Identifier: new("weir"), Scopes: &scopes})
+	server := pool.AddResourceServer(new("Scopes"), &awscognito.UserPoolResourceServerOptions{
+		Identifier: new("weir"), Scopes: &scopes,
+	})
 	addClient := func(id string, held ...string) awscognito.UserPoolClient {
 		var granted []awscognito.OAuthScope
 		for i, role := range roles {
@@ -101,10 +114,13 @@ func (s *stack) addProgramClients(pool awscognito.UserPool) (jobs, workers awsco
 		return pool.AddClient(&id, &awscognito.UserPoolClientOptions{
 			GenerateSecret: new(true),
 			AuthFlows:      &awscognito.AuthFlow{UserSrp: new(false)},
-			OAuth:          &awscognito.OAuthSettings{Flows: &awscognito.OAuthFlows{ClientCredentials: new(true)}, Scopes: &granted},
+			OAuth: &awscognito.OAuthSettings{
+				Flows: &awscognito.OAuthFlows{ClientCredentials: new(true)}, Scopes: &granted,
+			},
 		})
 	}
-	jobs, workers = addClient("Jobs", "viewer", "operator", "admin"), addClient("Workers", "worker")
+	jobs = addClient("Jobs", "viewer", "operator", "admin")
+	workers = addClient("Workers", "worker")
 	s.output("JobClient", jobs.UserPoolClientId(), "The client ID with which a deployment job signs in.")
 	s.output("WorkerClient", workers.UserPoolClientId(), "The client ID with which a worker signs in.")
 	return jobs, workers

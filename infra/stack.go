@@ -59,11 +59,17 @@ func newStack(app awscdk.App, settings settings) error {
 
 func (s *stack) addStorage() {
 	s.table = awsdynamodb.NewTable(s.Stack, new("State"), &awsdynamodb.TableProps{
-		PartitionKey:                     &awsdynamodb.Attribute{Name: new(names.PartitionKey), Type: awsdynamodb.AttributeType_STRING},
-		SortKey:                          &awsdynamodb.Attribute{Name: new(names.SortKey), Type: awsdynamodb.AttributeType_STRING},
-		BillingMode:                      awsdynamodb.BillingMode_PAY_PER_REQUEST,
-		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{PointInTimeRecoveryEnabled: new(true)},
-		RemovalPolicy:                    awscdk.RemovalPolicy_RETAIN,
+		PartitionKey: &awsdynamodb.Attribute{
+			Name: new(names.PartitionKey), Type: awsdynamodb.AttributeType_STRING,
+		},
+		SortKey: &awsdynamodb.Attribute{
+			Name: new(names.SortKey), Type: awsdynamodb.AttributeType_STRING,
+		},
+		BillingMode: awsdynamodb.BillingMode_PAY_PER_REQUEST,
+		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{
+			PointInTimeRecoveryEnabled: new(true),
+		},
+		RemovalPolicy: awscdk.RemovalPolicy_RETAIN,
 	})
 	s.bucket = awss3.NewBucket(s.Stack, new("Records"), &awss3.BucketProps{
 		Versioned:         new(true),
@@ -72,7 +78,8 @@ func (s *stack) addStorage() {
 		EnforceSSL:        new(true),
 		RemovalPolicy:     awscdk.RemovalPolicy_RETAIN,
 	})
-	suppress(s.bucket, "AwsSolutions-S1", "Access logs need a second bucket. Versions keep every write, and no function may delete one.")
+	suppress(s.bucket, "AwsSolutions-S1",
+		"Access logs need a second bucket. Versions keep every write, and no function may delete one.")
 	s.output("Table", s.table.TableName(), "The table of runs and ledgers. It outlives the stack.")
 	s.output("Bucket", s.bucket.BucketName(), "The bucket of definitions, logs and evidence. It outlives the stack.")
 }
@@ -90,19 +97,23 @@ func (s *stack) objectsIn(folders []string) (arns []string) {
 	return arns
 }
 
-// addRetention makes a deletion real. In a versioned bucket it only hides an object, and S3 then removes what is hidden.
+// addRetention makes a deletion real. In a versioned bucket it only hides an object, and S3 then removes what is
+// hidden.
 func (s *stack) addRetention() {
 	for _, folder := range prunedFolders {
 		s.bucket.AddLifecycleRule(&awss3.LifecycleRule{
-			Prefix: new(folder + "/"), NoncurrentVersionExpiration: awscdk.Duration_Days(new(1.0)), ExpiredObjectDeleteMarker: new(true),
+			Prefix: new(folder + "/"), NoncurrentVersionExpiration: awscdk.Duration_Days(new(1.0)),
+			ExpiredObjectDeleteMarker: new(true),
 		})
 	}
 	s.bucket.AddLifecycleRule(&awss3.LifecycleRule{
-		Prefix: new(names.Downloads + "/"), Expiration: awscdk.Duration_Days(new(1.0)), NoncurrentVersionExpiration: awscdk.Duration_Days(new(1.0)),
+		Prefix: new(names.Downloads + "/"), Expiration: awscdk.Duration_Days(new(1.0)),
+		NoncurrentVersionExpiration: awscdk.Duration_Days(new(1.0)),
 	})
 	s.bucket.AddToResourcePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Effect: awsiam.Effect_DENY, Principals: &[]awsiam.IPrincipal{awsiam.NewAnyPrincipal()},
-		Actions: jsii.Strings("s3:DeleteObject", "s3:DeleteObjectVersion"), Resources: jsii.Strings(s.objectsIn(keptFolders)...),
+		Actions:   jsii.Strings("s3:DeleteObject", "s3:DeleteObjectVersion"),
+		Resources: jsii.Strings(s.objectsIn(keptFolders)...),
 	}))
 }
 
@@ -119,11 +130,12 @@ func (s *stack) addTick() {
 	awsevents.NewRule(s.Stack, new("Tick"), &awsevents.RuleProps{
 		Description: new("Starts Weir's due runs, and repairs those under way"),
 		Schedule:    awsevents.Schedule_Expression(new("cron(* * * * ? *)")),
-		Targets: &[]awsevents.IRuleTarget{awseventstargets.NewLambdaFunction(s.functions[instantiate], &awseventstargets.LambdaFunctionProps{
-			DeadLetterQueue: s.deadLetters,
-			// The next tick does whatever this one missed.
-			MaxEventAge: awscdk.Duration_Minutes(new(5.0)),
-		})},
+		Targets: &[]awsevents.IRuleTarget{awseventstargets.NewLambdaFunction(s.functions[instantiate],
+			&awseventstargets.LambdaFunctionProps{
+				DeadLetterQueue: s.deadLetters,
+				// The next tick does whatever this one missed.
+				MaxEventAge: awscdk.Duration_Minutes(new(5.0)),
+			})},
 	})
 }
 
@@ -144,5 +156,6 @@ func (s *stack) arn(service, resource string) string {
 
 // suppress sets one of cdk-nag's rules aside for a construct and its children.
 func suppress(construct constructs.IConstruct, rule, reason string) {
-	cdknag.NagSuppressions_AddResourceSuppressions(construct, &[]*cdknag.NagPackSuppression{{Id: &rule, Reason: &reason}}, new(true))
+	cdknag.NagSuppressions_AddResourceSuppressions(construct,
+		&[]*cdknag.NagPackSuppression{{Id: &rule, Reason: &reason}}, new(true))
 }

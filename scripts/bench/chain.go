@@ -27,7 +27,10 @@ func chain(b *bench, _ bool) error {
 	t.timeWeir(work, "chain", 1)
 	t.expect(strings.Join(order, "\n"), "cat", "ours")
 	if b.has("airflow") {
-		t.env = []string{"AIRFLOW_HOME=" + t.folder, "AIRFLOW__CORE__DAGS_FOLDER=" + t.folder + "/dags", "AIRFLOW__CORE__LOAD_EXAMPLES=false"}
+		t.env = []string{
+			"AIRFLOW_HOME=" + t.folder, "AIRFLOW__CORE__DAGS_FOLDER=" + t.folder + "/dags",
+			"AIRFLOW__CORE__LOAD_EXAMPLES=false",
+		}
 		t.run("mkdir", "dags")
 		t.write("dags/chain.py", fmt.Sprintf(airflowChain, t.folder, chainSteps))
 		t.run("airflow", "db", "migrate")

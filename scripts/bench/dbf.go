@@ -25,7 +25,8 @@ func (s shape) writeDBF(from, to string, rows int) error {
 		field := make([]byte, 32)
 		copy(field, c.name)
 		field[11], field[16] = 'C', byte(mixedWidths[i])
-		header, size = append(header, field...), size+mixedWidths[i]
+		header = append(header, field...)
+		size = size + mixedWidths[i]
 	}
 	header = append(header, '\r')
 	copy(header, []byte{3, 126, 11, 30})
@@ -33,7 +34,8 @@ func (s shape) writeDBF(from, to string, rows int) error {
 	binary.LittleEndian.PutUint16(header[8:], uint16(len(header)))
 	binary.LittleEndian.PutUint16(header[10:], uint16(size))
 
-	out, lines := bufio.NewWriter(file), csv.NewReader(source)
+	out := bufio.NewWriter(file)
+	lines := csv.NewReader(source)
 	_, _ = out.Write(header) // Flush returns the first error.
 	_, err = lines.Read()
 	for ; rows > 0 && err == nil; rows-- {

@@ -19,8 +19,10 @@ func features(b *bench, verify bool) error {
 	}
 	t := b.newTrial()
 	w := workbench{trial: t, dw: t.postgresDatabase("dw"), other: t.postgresDatabase("other"), verify: verify}
-	t.settled(w.dw, "source")
-	for _, feature := range []func(){w.formats, w.cleansing, w.audits, w.matches, w.merges, w.rollbacks, w.increment, w.update} {
+	t.fillSource(w.dw, "source")
+	for _, feature := range []func(){
+		w.formats, w.cleansing, w.audits, w.matches, w.merges, w.rollbacks, w.increment, w.update,
+	} {
 		feature()
 		w.sql("drop table if exists ours, peer")
 	}
@@ -34,7 +36,9 @@ func (w workbench) timeSQL(work, peer string, statements ...string) {
 }
 
 func (w workbench) defineStep(group, step string) {
-	w.define(map[string]string{"dw": w.dw, "other": w.other}, map[string]string{group: strings.Join(strings.Fields(step), " ")})
+	w.define(map[string]string{"dw": w.dw, "other": w.other}, map[string]string{
+		group: strings.Join(strings.Fields(step), " "),
+	})
 }
 
 func (w workbench) timeStep(work, group string, day int, step string) {
@@ -56,14 +60,16 @@ func (w workbench) sameResult(a, b string) {
 	}
 }
 
-// staged is how a database takes a file that it must work on: by way of a temporary table.
+// staged gives the statements that copy a file into the temporary table batch, followed by the given ones.
 func (w workbench) staged(file string, statements ...string) []string {
-	return append([]string{"create temporary table batch (like source)", fmt.Sprintf(`\copy batch from '%s' csv header`, file), "analyze batch"}, statements...)
+	return append([]string{"create temporary table batch (like source)",
+		fmt.Sprintf(`\copy batch from '%s' csv header`, file), "analyze batch"}, statements...)
 }
 
 func (w workbench) cleansing() {
 	const work = "Load with 4 expressions, a lookup, a filter and a rule"
-	w.sql("create table callers as select caller, min(id) as account from source where id % 20 = 0 group by caller", "analyze callers")
+	w.sql("create table callers as select caller, min(id) as account from source where id % 20 = 0 group by caller",
+		"analyze callers")
 	w.timeSQL(work, `\copy, then SQL`, w.staged(dataFile, `create table peer as
 		select id, upper(trim(region)) as region, to_char(started, 'YYYYMM') as month, seconds, round(seconds * 0.0025, 2)::decimal(12,2) as charge,
 			coalesce(note, 'none') as note, coalesce(account, -1) as account
@@ -75,7 +81,7 @@ func (w workbench) cleansing() {
 	w.sameResult("table peer", "select id, region, month, seconds, charge, note, account from ours")
 }
 
-// audits takes for verified that each check passes, since weir run would otherwise not exit with 0.
+// audits needs no comparison of the checks' results: if one failed, weir run would not exit with 0.
 func (w workbench) audits() {
 	const checking, reporting, audit = "8 checks", "A report with subtotals", "audit: {connection: dw, table: source, %s}"
 	w.sql("create table regions as select distinct region from source", "analyze regions")
@@ -94,15 +100,18 @@ func (w workbench) audits() {
 		range: {column: amount, min: 0, max: 500}, range: {column: seconds, min: 0, max: 3600}, row_count: {min: %d, max: %[2]d},
 		{name: revenue, metric: {value: sum(amount), by: [region], min: 1}}]`, known, w.rows)))
 
-	w.timeSQL(reporting, "grouping sets", "select region, roaming, billed_on, sum(amount) from source group by rollup (region, roaming), rollup (billed_on)")
-	w.timeStep(reporting, "report", 1, fmt.Sprintf(audit, "reports: [{name: revenue, rows: [region, roaming], columns: billed_on, value: sum(amount)}]"))
+	w.timeSQL(reporting, "grouping sets", "select region, roaming, billed_on, "+
+		"sum(amount) from source group by rollup (region, roaming), rollup (billed_on)")
+	w.timeStep(reporting, "report", 1, fmt.Sprintf(audit,
+		"reports: [{name: revenue, rows: [region, roaming], columns: billed_on, value: sum(amount)}]"))
 	if w.verify {
 		total, _ := w.run(psql(w.dw, "select trim_scale(sum(amount)) from source")...)
 		w.expectPart(total, w.weir, "evidence", "report/2026-11-01/report", "--json")
 	}
 
 	w.defineStep("gate", fmt.Sprintf(audit, "review: always, checks: [not_null: [id]]"))
-	w.time("A gate, with the fingerprint of every row", weir, untilGate(w.weir, "run", "gate", "--cycle", "2026-11-01")...)
+	w.time("A gate, with the fingerprint of every row", weir,
+		untilGate(w.weir, "run", "gate", "--cycle", "2026-11-01")...)
 }
 
 func (w workbench) matches() {
@@ -111,8 +120,10 @@ func (w workbench) matches() {
 		every int
 	}{{"one row in 2,000", 2000}, {"every other row", 2}} {
 		work := "match with a list of " + list.name
-		w.sql(fmt.Sprintf("create table list as select id, caller, started from source where id %% %d = 0", list.every), "vacuum analyze list")
-		w.timeSQL(work, "a join", "create table peer as select source.id as source_id, list.id as list_id from source join list using (caller, started)")
+		w.sql(fmt.Sprintf("create table list as select id, caller, started from source where id %% %d = 0", list.every),
+			"vacuum analyze list")
+		w.timeSQL(work, "a join", "create table peer as select source.id as source_id, "+
+			"list.id as list_id from source join list using (caller, started)")
 		w.timeStep(work, fmt.Sprint("match", i), 1, `match: {from: {connection: dw, table: source, id: id}, against: {connection: dw, table: list, id: id},
 			on: [caller, started], to: {connection: dw, table: ours}}`)
 		w.sameResult("table peer", "select source_id, list_id from ours")
@@ -124,7 +135,8 @@ func (w workbench) update() {
 	const work = "update of one row in 6"
 	w.sql("create table peer as table source", "create table ours as table source", "vacuum analyze peer, ours")
 	w.timeSQL(work, "UPDATE", "update peer set amount = round(amount * 1.06, 2) where region = 'North'")
-	w.timeStep(work, "update", 1, `update: {to: {connection: dw, table: ours}, rules: [{set: {amount: "round(amount * 1.06, 2)"}, where: region = 'North'}]}`)
+	w.timeStep(work, "update", 1, `update: {to: {connection: dw, table: ours}, rules: [{set: {amount: `+
+		`"round(amount * 1.06, 2)"}, where: region = 'North'}]}`)
 	w.sameRows("peer", "ours")
 }
 

@@ -26,14 +26,18 @@ func (s shape) fixedFormat() fileFormat {
 		last += mixedWidths[i]
 	}
 	return fileFormat{name: "fixed-width text", extension: "txt", to: "format: fixed",
-		from: ", unit: characters, fields: {" + strings.Join(fields, ", ") + "}", columns: ", columns: {" + strings.Join(widths, ", ") + "}"}
+		from:    ", unit: characters, fields: {" + strings.Join(fields, ", ") + "}",
+		columns: ", columns: {" + strings.Join(widths, ", ") + "}"}
 }
 
 // formats exports the data in each format, and verifies that by loading it again.
 func (w workbench) formats() {
 	for i, f := range []fileFormat{
 		{extension: "csv", copyTo: "source to 'out/peer' csv header", copyFrom: "'out/peer' csv header"},
-		{extension: "csv.gz", copyTo: "source to program 'gzip > out/peer' csv header", copyFrom: "program 'gunzip < out/peer' csv header"},
+		{
+			extension: "csv.gz", copyTo: "source to program 'gzip > out/peer' csv header",
+			copyFrom: "program 'gunzip < out/peer' csv header",
+		},
 		{extension: "csv.zip"},
 		w.shape.fixedFormat(),
 		{extension: "jsonl", copyTo: "(select row_to_json(source) from source) to 'out/peer'"},
@@ -46,7 +50,8 @@ func (w workbench) formats() {
 			w.timeSQL("Export to "+name, `psql \copy`, `\copy `+f.copyTo)
 		}
 		w.timeStep("Export to "+name, fmt.Sprint("write", i), 1, fmt.Sprintf(
-			`export: {from: {connection: dw, table: source}, to: {file: "out/{{part}}.%s", split: {rows: 1000000}, %s}%s}`, f.extension, f.to, f.columns))
+			`export: {from: {connection: dw, table: source}, to: {file: "out/{{part}}.%s", split: {rows: `+
+				`1000000}, %s}%s}`, f.extension, f.to, f.columns))
 		if f.copyFrom != "" {
 			w.timeSQL("Load from "+name, `psql \copy`, w.shape.createInPostgres("peer"), `\copy peer from `+f.copyFrom)
 		}

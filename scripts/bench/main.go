@@ -16,24 +16,27 @@ import (
 	"strings"
 )
 
-// bench is the settings, and the data of the moment.
+// bench holds the settings, and describes the data that is being timed now.
 type bench struct {
 	weir, postgres, mysql string
 	runs                  int
 	// dir holds the data, and a folder for each trial.
-	dir   string
-	shape shape
-	rows  int
-	races []*race
+	dir         string
+	shape       shape
+	rows        int
+	comparisons []*comparison
 	// missing names the peers that are not installed.
 	missing []string
 }
 
-// part is one trial of some races. Only the first trial verifies the results.
+// part is one trial of some comparisons. Only the first trial verifies the results.
 type part func(b *bench, verify bool) error
 
 var (
-	dataParts  = map[string]part{"postgres": filesIntoPostgres, "copy": postgresToPostgres, "inside": insidePostgres, "mysql": throughMySQL, "sqlite": filesIntoSQLite, "features": features}
+	dataParts = map[string]part{
+		"postgres": filesIntoPostgres, "copy": postgresToPostgres, "inside": insidePostgres,
+		"mysql": throughMySQL, "sqlite": filesIntoSQLite, "features": features,
+	}
 	otherParts = map[string]part{"chain": chain, "scale": scale}
 )
 
@@ -41,11 +44,13 @@ func main() {
 	var b bench
 	flag.StringVar(&b.weir, "weir", "weir", "the weir `binary`")
 	flag.StringVar(&b.postgres, "postgres", os.Getenv("WEIR_TEST_POSTGRES"), "the `URL` of a PostgreSQL server")
-	flag.StringVar(&b.mysql, "mysql", os.Getenv("WEIR_TEST_MYSQL"), "the `URL` of a MariaDB or MySQL server; pgloader reads only MariaDB")
+	flag.StringVar(&b.mysql, "mysql", os.Getenv("WEIR_TEST_MYSQL"),
+		"the `URL` of a MariaDB or MySQL server; pgloader reads only MariaDB")
 	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
 	rows := flag.String("rows", "10000,2000000,20000000", "the `sizes` of the data")
 	kinds := flag.String("shapes", "narrow,mixed,wide", "the `shapes` of the data")
-	only := flag.String("only", "postgres,copy,mysql,sqlite,chain", "the `parts` to run; there are also inside, features and scale")
+	only := flag.String("only", "postgres,copy,mysql,sqlite,chain",
+		"the `parts` to run; there are also inside, features and scale")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ","), strings.Split(*kinds, ","), strings.Split(*rows, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -106,7 +111,7 @@ func (b *bench) runOn(kind, size string, only []string) (err error) {
 }
 
 func (b *bench) runParts(title string, parts map[string]part, only []string) error {
-	b.races = nil
+	b.comparisons = nil
 	for _, name := range only {
 		for run := 0; parts[name] != nil && run < b.runs; run++ {
 			if err := parts[name](b, run == 0); err != nil {
@@ -114,7 +119,7 @@ func (b *bench) runParts(title string, parts map[string]part, only []string) err
 			}
 		}
 	}
-	return report(title, b.races)
+	return report(title, b.comparisons)
 }
 
 // has tells whether a peer is installed.

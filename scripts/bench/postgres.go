@@ -13,7 +13,7 @@ func psql(address string, statements ...string) []string {
 }
 
 func (t *trial) postgresDatabase(name string) string {
-	t.settle = psql(t.postgres, "checkpoint")
+	t.checkpoint = psql(t.postgres, "checkpoint")
 	return t.database(t.postgres, name, psql)
 }
 
@@ -54,8 +54,9 @@ func filesIntoPostgres(b *bench, verify bool) error {
 	return t.end()
 }
 
-// settled fills a table as a source would have it: with its hint bits set, so that its first reader does not pay for them.
-func (t *trial) settled(address, table string) {
+// fillSource fills a table as a source would have it: with its hint bits set, so that its first reader does not pay for
+// them.
+func (t *trial) fillSource(address, table string) {
 	t.run(psql(address, t.shape.createInPostgres(table), t.shape.copyFile(table), "vacuum analyze "+table)...)
 }
 
@@ -64,16 +65,19 @@ const copyTable = "load: {from: {connection: %s, table: source}, to: {connection
 func postgresToPostgres(b *bench, verify bool) error {
 	const work = "PostgreSQL to PostgreSQL"
 	t, s := b.newTrial(), b.shape
-	from, to := t.postgresDatabase("from"), t.postgresDatabase("to")
-	t.settled(from, "source")
+	from := t.postgresDatabase("from")
+	to := t.postgresDatabase("to")
+	t.fillSource(from, "source")
 	t.define(map[string]string{"from": from, "dw": to}, map[string]string{"copy": fmt.Sprintf(copyTable, "from")})
 	for _, format := range []string{"text", "binary"} {
-		const pipe = `psql -Xq -d "$1" -c "copy source to stdout (format $3)" | psql -Xq -v ON_ERROR_STOP=1 -d "$2" -c "$4" -c "copy piped_$3 from stdin (format $3)"`
+		const pipe = `psql -Xq -d "$1" -c "copy source to stdout (format $3)" | psql -Xq -v ON_ERROR_STOP=1 -d "$2" ` +
+			`-c "$4" -c "copy piped_$3 from stdin (format $3)"`
 		t.time(work, format+" COPY pipe", "sh", "-c", pipe, "sh", from, to, format, s.createInPostgres("piped_"+format))
 	}
 	t.timeWeir(work, "copy", 1)
 	if verify {
-		t.same(s.postgresDigest(from, "source"), s.postgresDigest(to, "ours"), s.postgresDigest(to, "piped_text"), s.postgresDigest(to, "piped_binary"))
+		t.same(s.postgresDigest(from, "source"), s.postgresDigest(to, "ours"),
+			s.postgresDigest(to, "piped_text"), s.postgresDigest(to, "piped_binary"))
 	}
 	return t.end()
 }
@@ -82,8 +86,10 @@ func insidePostgres(b *bench, verify bool) error {
 	const copying, replacing = "One table into another", "Replacing that, with a rollback copy"
 	t, s := b.newTrial(), b.shape
 	db := t.postgresDatabase("dw")
-	t.settled(db, "source")
-	t.define(map[string]string{"dw": db}, map[string]string{"copy": fmt.Sprintf(copyTable, "dw"), "replace": s.fileLoad("ours") + ", mode: replace}"})
+	t.fillSource(db, "source")
+	t.define(map[string]string{"dw": db}, map[string]string{
+		"copy": fmt.Sprintf(copyTable, "dw"), "replace": s.fileLoad("ours") + ", mode: replace}",
+	})
 	t.time(copying, "create table as", psql(db, "create table peer as select * from source")...)
 	t.timeWeir(copying, "copy", 1)
 	if verify {

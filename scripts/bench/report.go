@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// weir stands for Weir itself among a race's runners.
+// weir stands for Weir itself among a comparison's runners.
 const weir = "weir"
 
-// race is one piece of work, as Weir and its peers do it.
-type race struct {
+// comparison is one piece of work, as Weir and its peers do it.
+type comparison struct {
 	work  string
 	peers []string
 	runs  map[string][]measure
@@ -26,29 +26,31 @@ type measure struct {
 }
 
 func (b *bench) record(work, runner string, m measure) {
-	at := slices.IndexFunc(b.races, func(r *race) bool { return r.work == work })
+	at := slices.IndexFunc(b.comparisons, func(r *comparison) bool { return r.work == work })
 	if at < 0 {
-		at, b.races = len(b.races), append(b.races, &race{work: work, runs: map[string][]measure{}})
+		at = len(b.comparisons)
+		b.comparisons = append(b.comparisons, &comparison{work: work, runs: map[string][]measure{}})
 	}
-	r := b.races[at]
+	r := b.comparisons[at]
 	if runner != weir && r.runs[runner] == nil {
 		r.peers = append(r.peers, runner)
 	}
 	r.runs[runner] = append(r.runs[runner], m)
 }
 
-func report(title string, races []*race) error {
-	if len(races) == 0 {
+func report(title string, comparisons []*comparison) error {
+	if len(comparisons) == 0 {
 		return nil
 	}
 	fmt.Printf("\n%s\n", title)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "WORK\tWEIR\tITS CPU\tPEAK MEMORY\tPEER\tPEER'S TIME\tWEIR'S SPEED")
-	for _, r := range races {
+	for _, r := range comparisons {
 		var peak int64
 		var cpu time.Duration
 		for _, m := range r.runs[weir] {
-			peak, cpu = max(peak, m.peakBytes), cpu+m.cpu/time.Duration(len(r.runs[weir]))
+			peak = max(peak, m.peakBytes)
+			cpu = cpu + m.cpu/time.Duration(len(r.runs[weir]))
 		}
 		ours := median(r.runs[weir])
 		if peak == 0 {

@@ -23,19 +23,23 @@ type server struct {
 	began      time.Time
 }
 
-// patience ends a server that never does what is awaited.
-const patience = 10 * time.Minute
+// serverTimeout ends a server that never does what is awaited.
+const serverTimeout = 10 * time.Minute
 
 func (t *trial) serve(token string) *server {
-	s := &server{trial: t, token: token, command: exec.Command(t.weir, "serve", "--listen", "127.0.0.1:0", "--json"), began: time.Now()}
+	s := &server{
+		trial: t, token: token, command: exec.Command(t.weir, "serve", "--listen", "127.0.0.1:0", "--json"),
+		began: time.Now(),
+	}
 	s.command.Dir = t.folder
 	if t.err != nil {
 		return s
 	}
 	log, err := s.command.StderrPipe()
-	if t.err = errors.Join(err, s.command.Start()); t.err == nil {
+	t.err = errors.Join(err, s.command.Start())
+	if t.err == nil {
 		s.log = bufio.NewScanner(log)
-		time.AfterFunc(patience, func() { _ = s.command.Process.Kill() })
+		time.AfterFunc(serverTimeout, func() { _ = s.command.Process.Kill() })
 	}
 	return s
 }

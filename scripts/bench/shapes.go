@@ -29,33 +29,42 @@ var shapes = []shape{
 		{"seconds", "int"}, {"amount", "decimal(12,2)"}, {"roaming", "bool"}, {"note", "text"},
 	}, writeMixed},
 	{"wide", []column{
-		{"id", "int"}, {"ticket", "text"}, {"region", "text"}, {"street", "text"}, {"channel", "text"}, {"product", "text"},
-		{"subject", "text"}, {"complaint", "text"}, {"reply", "text"}, {"outcome", "text"}, {"team", "text"}, {"remark", "text"},
+		{"id", "int"}, {"ticket", "text"}, {"region", "text"}, {"street", "text"},
+		{"channel", "text"}, {"product", "text"},
+		{"subject", "text"}, {"complaint", "text"}, {"reply", "text"}, {"outcome", "text"},
+		{"team", "text"}, {"remark", "text"},
 	}, writeWide},
 }
 
 var (
 	regions = []string{"North", "South", "East", "West", "合肥", "芜湖"}
 	notes   = []string{"local call", "long distance", "voice mail", `"dropped, redialled"`, `"plan ""Family"""`, ""}
-	phrases = []string{"信号时有时无", "账单金额有误", `bill shows ""roaming""`, "no signal, twice", "请尽快回电", "router replaced", "已退款, 结案"}
-	words   = []string{"web", "营业厅", "hotline", "宽带", "mobile", "closed", "open"}
+	phrases = []string{
+		"信号时有时无", "账单金额有误", `bill shows ""roaming""`, "no signal, twice", "请尽快回电", "router replaced", "已退款, 结案",
+	}
+	words = []string{"web", "营业厅", "hotline", "宽带", "mobile", "closed", "open"}
 )
 
 func pick(random *rand.Rand, from []string) string { return from[random.IntN(len(from))] }
 
 func writeNarrow(out io.Writer, id int, random *rand.Rand) {
-	fmt.Fprintf(out, "%d,%d,%d,%d.%02d\n", id, random.IntN(1_000_000), random.IntN(1000), random.IntN(100_000), random.IntN(100))
+	fmt.Fprintf(out, "%d,%d,%d,%d.%02d\n", id, random.IntN(1_000_000), random.IntN(1000),
+		random.IntN(100_000), random.IntN(100))
 }
 
 func writeMixed(out io.Writer, id int, random *rand.Rand) {
 	at := time.Date(2026, 11, 1, 0, 0, random.IntN(30*24*3600), 0, time.UTC)
-	fmt.Fprintf(out, "%d,0%d,%s,%s,%s,%d,%d.%02d,%d,%s\n", id, 5510_000_000+random.Int64N(9_000_000), pick(random, regions),
-		at.Format(time.DateTime), at.Format(time.DateOnly), random.IntN(3600), random.IntN(500), random.IntN(100), random.IntN(2), pick(random, notes))
+	fmt.Fprintf(out, "%d,0%d,%s,%s,%s,%d,%d.%02d,%d,%s\n", id, 5510_000_000+random.Int64N(9_000_000),
+		pick(random, regions),
+		at.Format(time.DateTime), at.Format(time.DateOnly), random.IntN(3600),
+		random.IntN(500), random.IntN(100), random.IntN(2), pick(random, notes))
 }
 
 func writeWide(out io.Writer, id int, random *rand.Rand) {
-	fmt.Fprintf(out, "%d,T-%08x,%s,\"长江路%d号, %d室\",%s,%s,\"%s\",\"%s; %s\",\"%s\",%s,team %d,%s\n", id, random.Uint32(), pick(random, regions),
-		random.IntN(900), random.IntN(2000), pick(random, words), pick(random, words), pick(random, phrases), pick(random, phrases), pick(random, phrases),
+	fmt.Fprintf(out, "%d,T-%08x,%s,\"长江路%d号, %d室\",%s,%s,\"%s\",\"%s; %s\",\"%s\",%s,team %d,%s\n",
+		id, random.Uint32(), pick(random, regions),
+		random.IntN(900), random.IntN(2000), pick(random, words), pick(random, words),
+		pick(random, phrases), pick(random, phrases), pick(random, phrases),
 		pick(random, phrases), pick(random, words), random.IntN(40), pick(random, notes))
 }
 
@@ -70,7 +79,8 @@ func (s shape) list(describe func(column) string) string {
 
 func (s shape) names() string { return s.list(func(c column) string { return c.name }) }
 
-// definitions gives a peer the columns that Weir makes, without its three stamps. types has those that SQL names otherwise.
+// definitions gives a peer the columns that Weir makes, without its three stamps. types has those that SQL names
+// otherwise.
 func (s shape) definitions(types map[string]string) string {
 	return s.list(func(c column) string {
 		if native, ok := types[c.kind]; ok {
@@ -95,7 +105,8 @@ func (s shape) writeFile(path string, rows int) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
+	out := bufio.NewWriter(file)
+	random := rand.New(rand.NewPCG(1, 2))
 	fmt.Fprintln(out, strings.ReplaceAll(s.names(), " ", ""))
 	for i := range rows {
 		s.write(out, 100_000_000+i, random)

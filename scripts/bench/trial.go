@@ -19,10 +19,10 @@ type trial struct {
 	*bench
 	folder string
 	env    []string
-	// settle, if set, runs before each timed command, to keep one's writing out of the next one's time.
-	settle   []string
-	cleanups [][]string
-	err      error
+	// checkpoint, if set, runs before each timed command, to keep one's writing out of the next one's time.
+	checkpoint []string
+	cleanups   [][]string
+	err        error
 }
 
 func (b *bench) newTrial() *trial {
@@ -82,7 +82,9 @@ func (t *trial) run(command ...string) (output string, m measure) {
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Env, cmd.Stderr = t.folder, append(os.Environ(), t.env...), &stderr
+	cmd.Dir = t.folder
+	cmd.Env = append(os.Environ(), t.env...)
+	cmd.Stderr = &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()
 	m.elapsed = time.Since(start)
@@ -103,8 +105,8 @@ func (m *measure) addUsage(ended *os.ProcessState) {
 }
 
 func (t *trial) time(work, runner string, command ...string) {
-	if t.settle != nil {
-		t.run(t.settle...)
+	if t.checkpoint != nil {
+		t.run(t.checkpoint...)
 	}
 	syscall.Sync()
 	_, m := t.run(command...)

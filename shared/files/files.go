@@ -52,7 +52,8 @@ func Exists(ctx context.Context, location Location, name string) (bool, error) {
 	return err == nil, err
 }
 
-// Folder is a Location whose own folder can be missing, which Glob does not mind.
+// Folder is a Location whose own folder may not exist. Glob then just finds no files, so a test of the connection
+// calls Find.
 type Folder interface {
 	// Find fails unless that folder is there.
 	Find(ctx context.Context) error

@@ -41,7 +41,7 @@ func Find(ctx context.Context, location Location, pattern string) ([]string, err
 	return nil, err
 }
 
-// isLock tells the file that Excel keeps beside a workbook while it is open.
+// isLock tells whether a name is that of the file that Excel keeps beside a workbook while it is open.
 func isLock(name string) bool { return strings.HasPrefix(path.Base(name), "~$") }
 
 // Temporary gives a new hidden name, in the same folder, for a file that is on its way to becoming name.
@@ -49,7 +49,7 @@ func Temporary(name string) string {
 	return temporaryStem(name) + strings.ToLower(rand.Text()[:12]) + temporarySuffix
 }
 
-// Draft gives the name under which Put writes. One that is temporary needs no other.
+// Draft gives the hidden name under which Put first writes a file. A name that is already temporary is used as it is.
 func Draft(name string) string {
 	if base := path.Base(name); strings.HasPrefix(base, temporaryPrefix) && strings.HasSuffix(base, temporarySuffix) {
 		return name
@@ -64,9 +64,11 @@ func temporaryStem(name string) string {
 
 // Sweep removes the temporary files that a crash has left for any of names.
 func Sweep(ctx context.Context, location Location, names ...string) error {
-	folders, stems := map[string]bool{}, map[string]bool{}
+	folders := map[string]bool{}
+	stems := map[string]bool{}
 	for _, name := range names {
-		folders[path.Dir(name)], stems[path.Base(temporaryStem(name))] = true, true
+		folders[path.Dir(name)] = true
+		stems[path.Base(temporaryStem(name))] = true
 	}
 	for folder := range folders {
 		found, err := location.Glob(ctx, path.Join(Escape(folder), temporaryPrefix+"*"+temporarySuffix))

@@ -11,7 +11,7 @@ import (
 // ErrBroken means that the connection to a location failed, so that the same work may succeed on a new one.
 var ErrBroken = errors.New("the connection broke")
 
-// pauses come before each further try.
+// pauses are how long Retry waits before each further try.
 var pauses = []time.Duration{0, 250 * time.Millisecond, time.Second, 4 * time.Second}
 
 // Broken tells a failure of the connection from a refusal.
@@ -20,10 +20,10 @@ func Broken(err error) bool {
 	return network || errors.Is(err, ErrBroken) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// exhausted hides its cause, so that a Retry around another does not multiply the tries.
-type exhausted struct{ cause error }
+// retriesExhausted hides its cause, so that a Retry around another does not multiply the tries.
+type retriesExhausted struct{ cause error }
 
-func (e exhausted) Error() string { return e.cause.Error() }
+func (e retriesExhausted) Error() string { return e.cause.Error() }
 
 // Retry repeats work while its connection breaks, a few times.
 func Retry(ctx context.Context, work func() error) error {
@@ -40,7 +40,7 @@ func Retry(ctx context.Context, work func() error) error {
 		err = work()
 	}
 	if Broken(err) {
-		return exhausted{err}
+		return retriesExhausted{err}
 	}
 	return err
 }

@@ -7,9 +7,11 @@ import (
 	"strings"
 )
 
-// Keyed lines up, under one header, records that name their own fields. Names that differ only in case are one.
+// Keyed gives one header to records that each name their own fields, as in JSON and XML. Names that differ only in
+// case count as the same.
 type Keyed struct {
-	// names has the header's, which are the first width, and then the late ones.
+	// names starts with the header's names, of which there are width. Any after those were first seen once the header
+	// had been settled.
 	names   []string
 	width   int
 	settled bool
@@ -22,10 +24,12 @@ type Keyed struct {
 	given  []bool
 }
 
-// Survey settles the header. It calls read, which should Start a record and Set its fields, until every expected name
-// has been seen or, if none is expected, until io.EOF.
-func (k *Keyed) Survey(expected []string, read func(r *Record) error) error {
-	k.places, k.byKey, k.missing = map[string]int{}, map[string]int{}, map[string]bool{}
+// FindHeader settles the header. It calls read, which should Start a record and Set its fields, until every expected
+// name has been seen or, if none is expected, until io.EOF.
+func (k *Keyed) FindHeader(expected []string, read func(r *Record) error) error {
+	k.places = map[string]int{}
+	k.byKey = map[string]int{}
+	k.missing = map[string]bool{}
 	for _, name := range expected {
 		k.missing[LooseKey(name)] = true
 	}
@@ -43,12 +47,13 @@ func (k *Keyed) Survey(expected []string, read func(r *Record) error) error {
 // Header is nil if no record has any field.
 func (k *Keyed) Header() []string { return slices.Clip(k.names[:k.width]) }
 
-// Late names the fields that are not in the header.
+// Late names the fields that were first seen after the header had been settled, and so were not read.
 func (k *Keyed) Late() []string { return k.names[k.width:] }
 
 // Start makes r the record to fill, with every field NULL.
 func (k *Keyed) Start(r *Record) {
-	r.Fields, k.given = slices.Grow(r.Fields[:0], k.width)[:k.width], slices.Grow(k.given[:0], k.width)[:k.width]
+	r.Fields = slices.Grow(r.Fields[:0], k.width)[:k.width]
+	k.given = slices.Grow(k.given[:0], k.width)[:k.width]
 	clear(r.Fields)
 	clear(k.given)
 	k.record = r
@@ -82,7 +87,8 @@ const MaxName = 1024
 func (k *Keyed) add(name string) int {
 	at, known := k.byKey[Key(name)]
 	if !known {
-		at, k.names = len(k.names), append(k.names, strings.TrimSpace(name))
+		at = len(k.names)
+		k.names = append(k.names, strings.TrimSpace(name))
 		if !k.settled {
 			k.width++
 		}

@@ -42,7 +42,9 @@ func Decode(source io.Reader, name string) (Text, error) {
 		return Text{Reader: buffered, MarkSize: int64(len(start))}, err
 	}
 	if encoding != unicode.UTF8 || len(start) > 1 && start[0] >= 0xfe && start[0]^start[1] == 1 {
-		return Text{Reader: transform.NewReader(buffered, unicode.BOMOverride(encoding.NewDecoder())), Decoded: true}, nil
+		return Text{
+			Reader: transform.NewReader(buffered, unicode.BOMOverride(encoding.NewDecoder())), Decoded: true,
+		}, nil
 	}
 	return Text{Reader: buffered}, nil
 }
@@ -82,7 +84,8 @@ func (b *Body) Read(p []byte) (int, error) {
 		last = last[:at]
 	}
 	if b.expected || control.IsTrailer(string(last)) {
-		b.Trailer, ahead = string(last), ahead[:start]
+		b.Trailer = string(last)
+		ahead = ahead[:start]
 	}
 	b.rest = bytes.NewReader(ahead)
 	return b.rest.Read(p)

@@ -37,13 +37,15 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.id = machine + "-" + strings.ToLower(rand.Text()[:6])
 	slog.Info("working", "host", w.Host, "worker", w.id)
 
-	calm, draining := context.WithoutCancel(ctx), ctx.Done()
+	detached := context.WithoutCancel(ctx)
+	draining := ctx.Done()
 	var steps sync.WaitGroup
 	defer steps.Wait()
 	ended := make(chan struct{}, w.Parallel)
 	for running := 0; ctx.Err() == nil || running > 0; {
-		asking, cancel := context.WithTimeout(calm, engine.WorkerLease)
-		assignment, err := api.AskForWork(asking, w.Client, api.WorkQuery{WorkerPath: w.path(), Room: ctx.Err() == nil && running < w.Parallel})
+		asking, cancel := context.WithTimeout(detached, engine.WorkerLease)
+		hasRoom := ctx.Err() == nil && running < w.Parallel
+		assignment, err := api.AskForWork(asking, w.Client, api.WorkQuery{WorkerPath: w.path(), Room: hasRoom})
 		cancel()
 		switch {
 		case refused(err):
@@ -53,7 +55,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		case assignment != nil:
 			running++
 			steps.Go(func() {
-				w.do(calm, *assignment)
+				w.do(detached, *assignment)
 				ended <- struct{}{}
 			})
 			continue
@@ -67,10 +69,10 @@ func (w *Worker) Run(ctx context.Context) error {
 		case <-time.After(w.Poll):
 		}
 	}
-	return api.SignOff.Do(calm, w.Client, w.path())
+	return api.SignOff.Do(detached, w.Client, w.path())
 }
 
-// refused tells a call that will never work from one that may work later.
+// refused tells whether a call failed for good, so that repeating it would not help.
 func refused(err error) bool {
 	problem, ok := errors.AsType[*client.Problem](err)
 	return ok && problem.Status < http.StatusInternalServerError && problem.Status != http.StatusTooManyRequests
@@ -79,16 +81,18 @@ func refused(err error) bool {
 func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 	log := slog.With("run", assignment.ID.RunID.String(), "step", assignment.ID.Name, "attempt", assignment.Attempt)
 	log.Info("step_started")
-	line := &line{heard: time.Now(), send: func(dispatch engine.Dispatch) (jobs.Halt, error) {
+	reporter := &reporter{lastAnswer: time.Now(), send: func(dispatch engine.Dispatch) (jobs.Halt, error) {
 		ctx, cancel := context.WithTimeout(ctx, engine.WorkerLease/4)
 		defer cancel()
-		dispatch.ID, dispatch.Lease = assignment.ID, assignment.Lease
+		dispatch.ID = assignment.ID
+		dispatch.Lease = assignment.Lease
 		return api.SendDispatch(ctx, w.Client, w.path(), dispatch)
 	}}
 	report := jobs.Supervise(ctx, w.Runner, assignment, jobs.Contact{
-		Log: line, Reject: line.reject, Beat: line.beat, Close: func() error { return nil }, Interval: min(w.Poll, engine.WorkerLease/6),
+		Log: reporter, Reject: reporter.reject, Beat: reporter.beat,
+		Close: func() error { return nil }, Interval: min(w.Poll, engine.WorkerLease/6),
 	})
-	if err := line.finish(report); err != nil {
+	if err := reporter.finish(report); err != nil {
 		log.Error("the result could not be sent, so the step will be recovered as an interrupted one", "error", err)
 		return
 	}

@@ -208,6 +208,6 @@ func (s *site) programToken(role string) string {
 // needMoto skips a test that must reach into a function which a machine invokes.
 func (s *site) needMoto() {
 	if account(s.T).LocalStack {
-		skip.Inapplicable(s, "LocalStack runs the task and audit functions out of the front's reach")
+		skip.Inapplicable(s, "LocalStack runs the task and audit functions out of the proxy's reach")
 	}
 }

@@ -29,7 +29,8 @@ func (b *tab) adopt(l look) {
 	b.t.Helper()
 	run(b, chromedp.EmulateViewport(l.width, l.height))
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.scheme}}
-	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: features}); err != nil {
 		b.t.Fatal(err)
 	}
 }
@@ -67,7 +68,11 @@ func (b *tab) checkAs(name string, looks ...look) {
 		}
 	}
 	if folder := os.Getenv("WEIR_SCREENSHOTS"); folder != "" {
-		for _, l := range []look{phone, {"narrow-light", "light", phone.width, phone.height}, {"wide-dark", "dark", wide.width, wide.height}, wide} {
+		for _, l := range []look{
+			phone, {"narrow-light", "light", phone.width, phone.height}, {
+				"wide-dark", "dark", wide.width, wide.height,
+			}, wide,
+		} {
 			b.adopt(l)
 			b.save(filepath.Join(folder, name+"-"+l.name+".png"), chromedp.FullScreenshot(100))
 		}
@@ -90,7 +95,8 @@ func (b *tab) illustrate(name string) {
 
 func (b *tab) save(file string, picture chromedp.Action[[]byte]) {
 	b.t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, run(b, picture), 0o666)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o777),
+		os.WriteFile(file, run(b, picture), 0o666)); err != nil {
 		b.t.Fatal(err)
 	}
 }

@@ -41,7 +41,8 @@ func newProject(t *testing.T, files map[string]string) *project {
 func (p *project) write(name, content string) {
 	p.t.Helper()
 	path := filepath.Join(p.dir, name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777),
+		os.WriteFile(path, []byte(content), 0o666)); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -68,7 +69,8 @@ func (p *project) try(args ...string) (output string, code int, complaint string
 
 func (p *project) command(args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
-	command.Dir, command.Env = p.dir, os.Environ()
+	command.Dir = p.dir
+	command.Env = os.Environ()
 	return command
 }
 

@@ -148,7 +148,8 @@ func (b *tab) clicking(find, text string) chromedp.Action[chromedp.Void] {
 		b.t.Fatalf("there is no %q to click in:\n%s", text, b.text("body"))
 	case "live":
 		return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-			_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](find+`.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true}))`))
+			_, err := chromedp.Run(ctx,
+				chromedp.Evaluate[bool](find+`.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true}))`))
 			return err
 		})
 	}
@@ -157,7 +158,8 @@ func (b *tab) clicking(find, text string) chromedp.Action[chromedp.Void] {
 
 const (
 	bySelector = `document.querySelector(%s)`
-	byLabel    = `[...document.querySelectorAll("a, button")].find((e) => e.checkVisibility() && e.textContent.trim().startsWith(%s))`
+	byLabel    = `[...document.querySelectorAll("a, ` +
+		`button")].find((e) => e.checkVisibility() && e.textContent.trim().startsWith(%s))`
 )
 
 // press clicks the first visible button or link whose text starts with label, and waits for the next page.
@@ -172,7 +174,7 @@ func (b *tab) follow(selector string) {
 	b.loading(b.clicking(bySelector, selector))
 }
 
-// click is for what stays on the page.
+// click clicks something that does not lead to another page.
 func (b *tab) click(selector string) {
 	b.t.Helper()
 	run(b, b.clicking(bySelector, selector))
@@ -189,7 +191,8 @@ func (b *tab) fill(selector, value string) {
 
 func (b *tab) text(selector string) string {
 	b.t.Helper()
-	return evaluate[string](b, `[...document.querySelectorAll(%s)].map((e) => e.innerText ?? e.textContent).join("\n")`, selector)
+	return evaluate[string](b,
+		`[...document.querySelectorAll(%s)].map((e) => e.innerText ?? e.textContent).join("\n")`, selector)
 }
 
 // sees fails unless the page shows each text.

@@ -29,7 +29,8 @@ func (c *cycle) sendBack() {
 
 // decide sends its decision twice at once, half of the time.
 func (c *cycle) decide(decision string, flags ...string) {
-	args := append([]string{decision, c.id.Step("gate").String(), "--evidence", c.gate().Evidence, "--note", "seen"}, flags...)
+	args := append([]string{decision, c.id.Step("gate").String(), "--evidence", c.gate().Evidence, "--note", "seen"},
+		flags...)
 	var twice sync.WaitGroup
 	if c.dice.IntN(2) == 0 {
 		twice.Go(func() { c.weir(args...) })

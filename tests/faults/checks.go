@@ -21,14 +21,16 @@ import (
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
-// ownTable matches those that Weir may keep between steps.
-var ownTable = regexp.MustCompile(`^(beats|weir_(receipts|writers|loads|extracts|screened|stages|pending|holds|parts_\w+))$`)
+// ownTable matches the names of the tables that Weir may keep between steps.
+var ownTable = regexp.MustCompile(
+	`^(beats|weir_(receipts|writers|loads|extracts|screened|stages|pending|holds|parts_\w+))$`)
 
-// unlisted names the tables that are not Weir's to keep. Held rows are listed with their hold, and a copy for a rollback
-// with its load. On MySQL, a table that the next transaction will drop is listed as pending.
+// unlisted names the tables that are not Weir's to keep. Held rows are listed with their hold, and a copy for a
+// rollback with its load. On MySQL, a table that the next transaction will drop is listed as pending.
 func (t *Trial) unlisted() []string {
 	// The lists come first, since held rows may be dropped meanwhile.
-	known := strings.Join(slices.Concat(t.entries("weir_holds", "entry"), t.entries("weir_loads", "entry"), t.entries("weir_pending", "name")), " ")
+	known := strings.Join(slices.Concat(t.entries("weir_holds", "entry"),
+		t.entries("weir_loads", "entry"), t.entries("weir_pending", "name")), " ")
 	return slices.DeleteFunc(t.texts(t.dw.listTables), func(name string) bool {
 		return ownTable.MatchString(name) || strings.HasPrefix(name, "weir_") && strings.Contains(known, name)
 	})
@@ -36,7 +38,8 @@ func (t *Trial) unlisted() []string {
 
 // checkRows compares every table and exported file with the model.
 func (c *cycle) checkRows(want state) {
-	exports, names := c.runtime.Files.Exports(), c.unlisted()
+	exports := c.runtime.Files.Exports()
+	names := c.unlisted()
 	names = slices.Concat(names, slices.Collect(maps.Keys(exports)), slices.Collect(maps.Keys(want)))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		switch content, exported := exports[name]; {
@@ -44,13 +47,15 @@ func (c *cycle) checkRows(want state) {
 			c.Errorf("%s: the table %s was left", c.id, name)
 		case exported || strings.HasSuffix(name, ".csv"):
 			if want[name] == nil || content != want[name].csv(0) {
-				c.Errorf("%s: the file %s has %d lines, and is not the model's %d rows", c.id, name, strings.Count(content, "\n"), len(want[name]))
+				c.Errorf("%s: the file %s has %d lines, and is not the model's %d rows",
+					c.id, name, strings.Count(content, "\n"), len(want[name]))
 			}
 		default:
 			got, err := c.dw.rows("select id, n from " + source(name))
 			c.must(err)
 			if !slices.Equal(sorted(got), want[name]) {
-				c.Errorf("%s: %s has the count and sum %v, and the model %v", c.id, name, digest(got), digest(want[name]))
+				c.Errorf("%s: %s has the count and sum %v, and the model %v", c.id,
+					name, digest(got), digest(want[name]))
 			}
 		}
 	}
@@ -65,7 +70,8 @@ func (c *cycle) checkGateQuery() {
 		ID int64 `json:"id,string"`
 		N  int64 `json:"n,string"`
 	}
-	c.must(json.Unmarshal([]byte(c.insist("query", c.id.Step("gate").String(), digestQuery(c.held, c.held), "--json")), &shown))
+	c.must(json.Unmarshal([]byte(c.insist("query", c.id.Step("gate").String(), digestQuery(c.held, c.held), "--json")),
+		&shown))
 	var got table
 	for _, r := range shown {
 		got = append(got, row{r.ID, r.N})
@@ -102,7 +108,7 @@ func (t *Trial) checkNothingHeld() {
 	})
 }
 
-// checkAtRest comes after the last fault.
+// checkAtRest makes the checks that hold once the last fault is over.
 func (t *Trial) checkAtRest() {
 	if t.server != nil {
 		t.checkSchedule()
@@ -113,7 +119,8 @@ func (t *Trial) checkAtRest() {
 	t.insist("ledger")
 	for run, outcome := range t.outcomes {
 		// A run may have been killed before it was created.
-		if code, output := t.weir("status", run); outcome == rolledBack && code != 0 && strings.Contains(output, noRun) {
+		if code, output := t.weir("status", run); outcome == rolledBack && code != 0 &&
+			strings.Contains(output, noRun) {
 			continue
 		}
 		t.checkLedger(run)
@@ -167,8 +174,9 @@ func (t *Trial) checkLedger(run string) {
 	}
 }
 
-// byFault matches why a fault may fail a step.
-var byFault = regexp.MustCompile(`interrupted|connect|no space left|disk is full|disk I/O error|unable to open database|outlasted|DynamoDB`)
+// byFault matches the errors with which a fault may fail a step.
+var byFault = regexp.MustCompile(
+	`interrupted|connect|no space left|disk is full|disk I/O error|unable to open database|outlasted|DynamoDB`)
 
 func (t *Trial) checkCause(run, step, reason string) {
 	if !byFault.MatchString(reason) {
@@ -199,7 +207,7 @@ func (t *Trial) checkSchedule() {
 	t.note("(scheduled runs)", len(runs))
 }
 
-// strays is a pipe that the processes of shell steps hold open.
+// strays finds the processes that shell steps have left behind, by a pipe that each of them holds open.
 type strays struct {
 	path string
 	end  int
@@ -215,7 +223,7 @@ func (t *Trial) newStrays() *strays {
 	return s
 }
 
-// gone relies on a read being put off, and not ended, while there is a writer.
+// gone tells whether every such process has ended. While one holds the pipe open, a read blocks instead of giving EOF.
 func (s *strays) gone() bool {
 	_, err := syscall.Read(s.end, make([]byte, 1))
 	return !errors.Is(err, syscall.EAGAIN)

@@ -29,7 +29,8 @@ func (c *cycle) deliver(d delivery) state {
 	put("accounts", d.accounts, 0)
 	put("plans", d.plans, 0)
 	put("members", d.members, 0)
-	c.files, c.passed = d, c.before.passed(d).keeping(c.now, "published")
+	c.files = d
+	c.passed = c.before.passed(d).keeping(c.now, "published")
 	waiting := c.passed.keeping(c.now, c.held...)
 	c.reader.allow(c.now, waiting)
 	return waiting
@@ -81,7 +82,8 @@ func (c *cycle) abandon(d delivery) {
 	c.takeBack()
 }
 
-// abandonApproved does the same after an approval, when a fault may have left it unknown whether the rows were published.
+// abandonApproved does the same after an approval, when a fault may have left it unknown whether the rows were
+// published.
 func (c *cycle) abandonApproved() {
 	c.reader.allow(c.now, c.finished())
 	c.approve()
@@ -92,7 +94,8 @@ func (c *cycle) abandonApproved() {
 	c.rollBack()
 }
 
-// rollBack takes back one step at a time, so the gate's tables do not change together, and sales loses its update first.
+// rollBack takes back one step at a time, so the gate's tables do not change together, and sales loses its update
+// first.
 func (c *cycle) rollBack() {
 	c.reader.allowApart(c.before, c.finished(), c.before.with("sales", slices.Concat(c.before["sales"], c.files.sales)))
 	c.takeBack()

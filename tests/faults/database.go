@@ -35,20 +35,29 @@ func (t *Trial) newDatabase(engine, name string) *Database {
 		if name != "dw" {
 			path = filepath.Join(t.Dir, name+".db")
 		}
-		driver, source = "sqlite3", "file:"+path+"?_pragma=busy_timeout(60000)&_pragma=journal_mode(wal)"
-		d.url, d.listTables = "sqlite:"+path, "select name from sqlite_schema where type = 'table'"
+		driver = "sqlite3"
+		source = "file:" + path + "?_pragma=busy_timeout(60000)&_pragma=journal_mode(wal)"
+		d.url = "sqlite:" + path
+		d.listTables = "select name from sqlite_schema where type = 'table'"
 	case "postgres":
-		driver, source = "pgx", services.Postgres(t)
-		d.url, d.listTables = t.relayed(d, source, "sslmode=disable"), "select tablename from pg_tables where schemaname = 'public'"
+		driver = "pgx"
+		source = services.Postgres(t)
+		d.url = t.relayed(d, source, "sslmode=disable")
+		d.listTables = "select tablename from pg_tables where schemaname = 'public'"
 	case "mysql":
 		direct := services.MySQL(t)
 		address, err := url.Parse(direct)
 		t.must(err)
 		config := mysql.NewConfig()
-		config.Net, config.Addr, config.User, config.DBName = "tcp", address.Host, address.User.Username(), address.Path[1:]
+		config.Net = "tcp"
+		config.Addr = address.Host
+		config.User = address.User.Username()
+		config.DBName = address.Path[1:]
 		config.Passwd, _ = address.User.Password()
-		driver, source = "mysql", config.FormatDSN()
-		d.url, d.listTables = t.relayed(d, direct, "ssl-mode=disabled"), "show tables"
+		driver = "mysql"
+		source = config.FormatDSN()
+		d.url = t.relayed(d, direct, "ssl-mode=disabled")
+		d.listTables = "show tables"
 	}
 	var err error
 	d.DB, err = sql.Open(driver, source)
@@ -67,7 +76,8 @@ func (t *Trial) relayed(d *Database, direct, plain string) string {
 	} else {
 		d.relay = newRelay(t.T, address.Host)
 	}
-	address.Host, address.RawQuery = d.relay.address, plain+"&stall_timeout=2&connect_timeout=5"
+	address.Host = d.relay.address
+	address.RawQuery = plain + "&stall_timeout=2&connect_timeout=5"
 	return address.String()
 }
 

@@ -20,15 +20,16 @@ func (t *Trial) addDisk(folder, name string) {
 		return
 	}
 	t.Cleanup(func() { t.must(exec.Command("umount", "--lazy", dir).Run()) })
-	t.disks = append(t.disks, Fault{Name: "fill " + name, Weight: 2, Strike: func(ctx context.Context, dice *rand.Rand) bool {
-		return t.fill(ctx, dice, dir)
-	}})
+	t.disks = append(t.disks,
+		Fault{Name: "fill " + name, Weight: 2, Strike: func(ctx context.Context, dice *rand.Rand) bool {
+			return t.fill(ctx, dice, dir)
+		}})
 }
 
 // Disks returns the faults of filling each disk.
 func (t *Trial) Disks() []Fault { return t.disks }
 
-// fill tells whether Weir complained of it.
+// fill fills a disk for a while, and tells whether Weir reported that it was full.
 func (t *Trial) fill(ctx context.Context, dice *rand.Rand, dir string) bool {
 	filler, err := os.Create(filepath.Join(dir, "filler"))
 	if err != nil {
@@ -36,7 +37,8 @@ func (t *Trial) fill(ctx context.Context, dice *rand.Rand, dir string) bool {
 	}
 	defer os.Remove(filler.Name())
 	defer filler.Close()
-	before, block := len(t.Journal.since(0)), make([]byte, 1<<20)
+	before := len(t.Journal.since(0))
+	block := make([]byte, 1<<20)
 	for err == nil {
 		_, err = filler.Write(block)
 	}

@@ -22,7 +22,7 @@ const trialFaults = 25
 // Plan is what one trial does. The seed picks its data, its operations and its faults.
 type Plan struct {
 	Seed uint64
-	// Faults is how many must hit.
+	// Faults is how many faults must fall on work in progress.
 	Faults int
 	// EveryCourse has the trial go on until the operator has done all that it can.
 	EveryCourse bool
@@ -66,7 +66,7 @@ type Server struct {
 	Operator, Auditor string
 }
 
-// Files is where a runtime reads and writes them.
+// Files is the place where a runtime reads and writes files.
 type Files interface {
 	URL() string
 	Put(name, content string)
@@ -104,7 +104,8 @@ func NewTrial(t *testing.T, plan Plan, binary, engine string, counts *Counts) *T
 		T: t, Plan: plan, Dir: t.TempDir(), Journal: newJournal(), binary: binary, counts: counts,
 		dice: rand.New(rand.NewPCG(plan.Seed, 1)), outcomes: map[string]outcome{},
 	}
-	trial.Temp, trial.runner.trial = filepath.Join(trial.Dir, "tmp"), trial
+	trial.Temp = filepath.Join(trial.Dir, "tmp")
+	trial.runner.trial = trial
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the end of the journal:\n%s", trial.Journal.tail())
@@ -119,7 +120,8 @@ func NewTrial(t *testing.T, plan Plan, binary, engine string, counts *Counts) *T
 		trial.addDisk("data", "the warehouse's disk")
 	}
 	trial.dw = trial.newDatabase(engine, "dw")
-	trial.crm, trial.strays = trial.newDatabase(engine, "crm"), trial.newStrays()
+	trial.crm = trial.newDatabase(engine, "crm")
+	trial.strays = trial.newStrays()
 	return trial
 }
 

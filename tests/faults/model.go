@@ -11,17 +11,20 @@ import (
 
 type row struct{ id, n int64 }
 
-// table is in order.
+// table is a table's rows, in order.
 type table []row
 
 func sorted(rows table) table {
-	return slices.SortedFunc(slices.Values(rows), func(a, b row) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.n, b.n)) })
+	return slices.SortedFunc(slices.Values(rows), func(a, b row) int {
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.n, b.n))
+	})
 }
 
 func (rows table) csv(padding int) string {
 	header, rest := "id,n\n", "\n"
 	if padding > 0 {
-		header, rest = "id,n,padding\n", ","+strings.Repeat("x", padding)+"\n"
+		header = "id,n,padding\n"
+		rest = "," + strings.Repeat("x", padding) + "\n"
 	}
 	var text strings.Builder
 	text.WriteString(header)
@@ -51,11 +54,11 @@ func add(rows table, amount func(row) int64) (result table) {
 type delivery struct {
 	date                                            string
 	sales, prices, accounts, plans, events, members table
-	// orders is the whole table.
+	// orders holds the source's whole table, and not only this cycle's changes.
 	orders table
 }
 
-// keys is how many there are to pick from, so that one cycle's rows meet another's.
+// keys is how many keys there are to pick from. They are few, so that one cycle's rows meet another's.
 const keys = 300
 
 func someRows(dice *rand.Rand, first, span int64) (rows table) {
@@ -70,7 +73,8 @@ func someRows(dice *rand.Rand, first, span int64) (rows table) {
 func newDelivery(dice *rand.Rand, day int64, date string, orders table) delivery {
 	return delivery{
 		date: date, sales: someRows(dice, day*1000, 1000), events: someRows(dice, day*1000, 1000), orders: orders,
-		prices: someRows(dice, 0, keys), accounts: someRows(dice, 0, keys), plans: someRows(dice, 0, keys), members: someRows(dice, 0, keys),
+		prices: someRows(dice, 0, keys), accounts: someRows(dice, 0, keys),
+		plans: someRows(dice, 0, keys), members: someRows(dice, 0, keys),
 	}
 }
 
@@ -80,7 +84,7 @@ func changeValues(dice *rand.Rand, files ...*table) {
 	}
 }
 
-// corrected has other values in each file.
+// corrected returns the delivery with other values in each file.
 func (d delivery) corrected(dice *rand.Rand) delivery {
 	changeValues(dice, &d.events, &d.members)
 	return d.correctedFromAppend(dice)
@@ -92,7 +96,7 @@ func (d delivery) correctedFromAppend(dice *rand.Rand) delivery {
 	return d
 }
 
-// spoilt has a sale twice, which fails a check.
+// spoilt returns the delivery with one sale twice, which fails a check.
 func (d delivery) spoilt() delivery {
 	d.sales = slices.Concat(d.sales[:1], d.sales)
 	return d
@@ -149,7 +153,7 @@ func (s state) with(name string, rows table) state {
 	return next
 }
 
-// keeping leaves some tables as they are in another state.
+// keeping returns the state with some of its tables taken from another state.
 func (s state) keeping(other state, names ...string) state {
 	for _, name := range names {
 		s = s.with(name, other[name])

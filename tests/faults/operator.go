@@ -143,7 +143,8 @@ func (c *cycle) undo() {
 	})
 }
 
-// stopIfUnbegun reads why a rollback was refused. A run that did no work is stopped instead, or the next would wait for it.
+// stopIfUnbegun reads why a rollback was refused. A run that did no work is stopped instead, or the next would wait for
+// it.
 func (c *cycle) stopIfUnbegun(refusal string) bool {
 	if !strings.Contains(refusal, "no finished work") {
 		return strings.Contains(refusal, noRun)

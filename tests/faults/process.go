@@ -17,7 +17,8 @@ func (t *Trial) command(ctx context.Context, env []string, args ...string) *exec
 	command := exec.CommandContext(ctx, t.binary, args...)
 	command.Dir = t.Dir
 	command.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + t.Dir, "TMPDIR=" + t.Temp, "AWS_EC2_METADATA_DISABLED=true", "GORACE=atexit_sleep_ms=0",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.Dir, "TMPDIR=" + t.Temp,
+		"AWS_EC2_METADATA_DISABLED=true", "GORACE=atexit_sleep_ms=0",
 	}, env...)
 	return command
 }
@@ -99,7 +100,7 @@ func (p *Process) Kill(context.Context, *rand.Rand) bool {
 // Runner is whichever weir run or weir rollback is doing the work.
 func (t *Trial) Runner() *Process { return &t.runner }
 
-// NewProcess returns one that has yet to start.
+// NewProcess returns a process that has yet to start.
 func (t *Trial) NewProcess() *Process { return &Process{trial: t} }
 
 // Keep runs a command until the trial ends, and starts it again whenever it dies.

@@ -52,7 +52,9 @@ func (r *reader) watch(together []string, states []state) {
 		for name, rows := range s {
 			// Of the tables that each cycle makes, only the one that is changing is worth a look.
 			dated := strings.Contains(name, "_")
-			if !strings.HasSuffix(name, ".csv") && (!dated || slices.ContainsFunc(states, func(other state) bool { return len(other[name]) != len(rows) })) {
+			if !strings.HasSuffix(name, ".csv") && (!dated || slices.ContainsFunc(states, func(other state) bool {
+				return len(other[name]) != len(rows)
+			})) {
 				names[name] = true
 			}
 		}
@@ -104,7 +106,8 @@ func digestQuery(names, existing []string) string {
 		if !slices.Contains(existing, name) {
 			from = "(select 0 as id, 0 as n) missing where id = 1"
 		}
-		parts = append(parts, fmt.Sprintf("select %d as place, count(*) as id, coalesce(sum((id + 1) * (n + 1)), 0) as n from %s", i, from))
+		parts = append(parts, fmt.Sprintf(
+			"select %d as place, count(*) as id, coalesce(sum((id + 1) * (n + 1)), 0) as n from %s", i, from))
 	}
 	return "select id, n from (" + strings.Join(parts, " union all ") + ") digests order by place"
 }
@@ -122,7 +125,8 @@ func (r *reader) look(turn int) {
 		r.trial.Errorf("a reader could not read %v: %v", v.names, err)
 	case seen == nil:
 	case !slices.ContainsFunc(v.allowed, func(allowed table) bool { return slices.Equal(allowed, seen) }):
-		r.trial.Errorf("a reader saw %v with the counts and sums %v, where they could be only %v", v.names, seen, v.allowed)
+		r.trial.Errorf("a reader saw %v with the counts and sums %v, where they could be only %v",
+			v.names, seen, v.allowed)
 	case len(v.names) > 1:
 		r.trial.note("(looks by the reader at all the gate's tables)", 1)
 	default:

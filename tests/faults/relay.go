@@ -63,7 +63,9 @@ func (r *relay) faults() []Fault {
 	}
 	fault := func(name string, weight int, harm harm, atCommit bool, most float64) Fault {
 		return Fault{Name: name, Weight: weight, Strike: func(ctx context.Context, dice *rand.Rand) bool {
-			return r.await(ctx, &trap{harm: harm, atCommit: atCommit, skip: Spread(dice, 1, most) - 1, sprung: make(chan struct{})})
+			return r.await(ctx, &trap{
+				harm: harm, atCommit: atCommit, skip: Spread(dice, 1, most) - 1, sprung: make(chan struct{}),
+			})
 		}}
 	}
 	return []Fault{

@@ -30,7 +30,8 @@ func (t *Trial) writeProject() {
 		t.held = append(t.held, "prices", "accounts", "orders")
 	}
 	project := strings.NewReplacer("@DW@", t.runtime.Connect(t.dw.url), "@CRM@", t.runtime.Connect(t.crm.url),
-		"@FILES@", t.runtime.Files.URL(), "@PIPE@", t.strays.path, "#HOST", host, "#GATE", gateHost, "#HOLD", hold).Replace(definitions)
+		"@FILES@", t.runtime.Files.URL(), "@PIPE@", t.strays.path, "#HOST", host,
+		"#GATE", gateHost, "#HOLD", hold).Replace(definitions)
 	t.must(os.WriteFile(filepath.Join(t.Dir, "weir.yaml"), []byte(project), 0o600))
 	for name, rows := range firstState() {
 		t.exec(t.dw, "create table %s (id bigint, n bigint)", name)
@@ -96,16 +97,22 @@ var courses = []func(*cycle, delivery){
 
 // work runs one cycle after another until it calls calm, and takes every course once before it takes any again.
 func (t *Trial) work(calm func()) {
-	day, standing, orders := 0, firstState(), table(nil)
+	day := 0
+	standing := firstState()
+	orders := table(nil)
 	next := func(course func(*cycle, delivery)) {
 		day++
 		date := time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)
-		c := &cycle{Trial: t, id: jobs.RunID{Group: "daily", Cycle: date.Format(time.DateOnly)}, before: standing, now: standing}
+		c := &cycle{
+			Trial: t, id: jobs.RunID{Group: "daily", Cycle: date.Format(time.DateOnly)},
+			before: standing, now: standing,
+		}
 		orders = t.changeOrders(orders, int64(day))
 		course(c, newDelivery(t.dice, int64(day), date.Format("20060102"), orders))
 		standing = c.now
 	}
-	for turns := t.dice.Perm(len(courses)); day == 0 || t.own.total() < t.Faults || t.EveryCourse && day < len(courses); {
+	for turns := t.dice.Perm(len(courses)); day == 0 || t.own.total() < t.Faults ||
+		t.EveryCourse && day < len(courses); {
 		next(courses[turns[day%len(turns)]])
 		if t.Faults == 0 {
 			t.checkNothingHeld()
@@ -119,7 +126,8 @@ func (t *Trial) work(calm func()) {
 	}
 }
 
-// changeOrders adds and changes some. Each day is far enough from the last to be outside the overlap.
+// changeOrders adds and changes some orders in the source. Each day is far enough from the last to be outside the
+// overlap.
 func (t *Trial) changeOrders(orders table, day int64) table {
 	changed := someRows(t.dice, day*keys/3, keys)
 	var ids []string

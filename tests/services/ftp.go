@@ -44,7 +44,8 @@ func FTP(t testing.TB, scheme string) FileServer {
 			skip.Missing(t, "FTP", getFileServers)
 		}
 	}
-	dir, options := t.TempDir(), url.Values{}
+	dir := t.TempDir()
+	options := url.Values{}
 	server := exec.Command(python, "-c", ftpd, dir)
 	if scheme == "ftps" {
 		// This is a ready-made certificate for 127.0.0.1.
@@ -54,11 +55,16 @@ func FTP(t testing.TB, scheme string) FileServer {
 		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})
 		options.Set("ca", string(certificate))
 		file := filepath.Join(t.TempDir(), "server.pem")
-		must(t, err, os.WriteFile(file, append(certificate, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
+		must(t, err, os.WriteFile(file,
+			append(certificate, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 		server.Args = append(server.Args, file)
 	}
 	address := startUntil(t, server, "listening on")
-	return FileServer{&url.URL{Scheme: scheme, User: url.UserPassword("weir", Password), Host: address, RawQuery: options.Encode()}, dir}
+	return FileServer{
+		&url.URL{
+			Scheme: scheme, User: url.UserPassword("weir", Password), Host: address, RawQuery: options.Encode(),
+		}, dir,
+	}
 }
 
 // startUntil starts a server, waits for a line of its standard error, and returns the rest of that line.

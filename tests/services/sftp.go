@@ -75,7 +75,9 @@ func SFTP(t testing.TB) SFTPServer {
 	block, err := ssh.MarshalPrivateKey(userKey, "")
 	must(t, err)
 	options := url.Values{"host_key": server.HostKeys[:1], "private_key": {string(pem.EncodeToMemory(block))}}
-	server.URL = &url.URL{Scheme: "sftp", User: url.User("weir"), Host: listener.Addr().String(), RawQuery: options.Encode()}
+	server.URL = &url.URL{
+		Scheme: "sftp", User: url.User("weir"), Host: listener.Addr().String(), RawQuery: options.Encode(),
+	}
 	return server
 }
 

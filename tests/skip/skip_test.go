@@ -100,7 +100,8 @@ func TestNoGoTestSkipsByItself(t *testing.T) {
 		}
 		for node := range ast.Preorder(file) {
 			if call, ok := node.(*ast.CallExpr); ok && skipsATest(call) {
-				t.Errorf("%s: use the package tests/skip, not %s", files.Position(call.Pos()), types.ExprString(call.Fun))
+				t.Errorf("%s: use the package tests/skip, not %s", files.Position(call.Pos()),
+					types.ExprString(call.Fun))
 			}
 		}
 	}

@@ -51,7 +51,9 @@ func (s Sender) Send(ctx context.Context, channel spec.Channel, alert alerts.Ale
 }
 
 func (s Sender) resolveURL(ctx context.Context, template string) (string, error) {
-	address, err := spec.ExpandURL(template, func(reference spec.Reference) (string, error) { return s.Resolve(ctx, reference.String()) })
+	address, err := spec.ExpandURL(template, func(reference spec.Reference) (string, error) {
+		return s.Resolve(ctx, reference.String())
+	})
 	return strings.TrimSpace(address), err
 }
 

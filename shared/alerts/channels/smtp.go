@@ -30,7 +30,7 @@ type mailServer struct {
 	host string
 	port int
 	user *url.Userinfo
-	// implicitTLS is from the first byte; startTLS, from before any password or address is sent.
+	// implicitTLS encrypts from the first byte. startTLS switches to TLS before any password or address is sent.
 	implicitTLS, startTLS bool
 }
 
@@ -104,7 +104,8 @@ func (s Sender) mailOptions(ctx context.Context, server mailServer) []mail.Optio
 		policy = mail.TLSMandatory
 	}
 	options := []mail.Option{
-		mail.WithPort(server.port), mail.WithTimeout(timeout), mail.WithDialContextFunc(dial), mail.WithTLSConfig(secure), mail.WithTLSPolicy(policy),
+		mail.WithPort(server.port), mail.WithTimeout(timeout), mail.WithDialContextFunc(dial),
+		mail.WithTLSConfig(secure), mail.WithTLSPolicy(policy),
 	}
 	if server.user == nil {
 		return options
@@ -115,7 +116,8 @@ func (s Sender) mailOptions(ctx context.Context, server mailServer) []mail.Optio
 		method = mail.SMTPAuthAutoDiscover
 	}
 	password, _ := server.user.Password()
-	return append(options, mail.WithSMTPAuth(method), mail.WithUsername(server.user.Username()), mail.WithPassword(password))
+	return append(options, mail.WithSMTPAuth(method), mail.WithUsername(server.user.Username()),
+		mail.WithPassword(password))
 }
 
 func (s Sender) compose(ctx context.Context, channel spec.Channel, alert alerts.Alert) (*mail.Msg, error) {

@@ -14,7 +14,9 @@ import (
 )
 
 // webhookClient follows no redirect, since most would drop the message and still end in 200.
-var webhookClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var webhookClient = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 func (s Sender) post(ctx context.Context, channel spec.Channel, alert alerts.Alert) error {
 	address, err := s.resolveURL(ctx, channel.Webhook)

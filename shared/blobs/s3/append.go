@@ -84,6 +84,8 @@ func (w *appender) flush() error {
 	if err := w.store.Put(ctx, segmentKey(w.name, w.offset), w.pending); err != nil {
 		return err
 	}
-	w.exists, w.offset, w.pending = true, w.offset+int64(len(w.pending)), nil
+	w.exists = true
+	w.offset = w.offset + int64(len(w.pending))
+	w.pending = nil
 	return nil
 }

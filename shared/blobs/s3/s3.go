@@ -29,7 +29,9 @@ type Store struct {
 
 // New uses a bucket that exists.
 func New(config aws.Config, bucket string) *Store {
-	client := s3.NewFromConfig(config, func(options *s3.Options) { options.DisableLogOutputChecksumValidationSkipped = true })
+	client := s3.NewFromConfig(config, func(options *s3.Options) {
+		options.DisableLogOutputChecksumValidationSkipped = true
+	})
 	return &Store{client: client, bucket: &bucket}
 }
 
@@ -55,7 +57,8 @@ func (s *Store) Open(ctx context.Context, name string, offset int64) (io.ReadClo
 func (s *Store) Delete(ctx context.Context, name string) error {
 	segments, err := s.segments(ctx, name)
 	for _, segment := range segments {
-		if _, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: s.bucket, Key: &segment.key}); err != nil {
+		input := &s3.DeleteObjectInput{Bucket: s.bucket, Key: &segment.key}
+		if _, err := s.client.DeleteObject(ctx, input); err != nil {
 			return err
 		}
 	}

@@ -92,7 +92,10 @@ func (f Folder) Glob(_ context.Context, pattern string) ([]string, error) {
 	hidden := func(name string) bool { return strings.HasPrefix(filepath.Base(name), ".") }
 	var names []string
 	for _, name := range matches {
-		if stat, err := os.Stat(name); err == nil && stat.IsDir() || hidden(name) && !hidden(pattern) {
+		if hidden(name) && !hidden(pattern) {
+			continue
+		}
+		if stat, err := os.Stat(name); err == nil && stat.IsDir() {
 			continue
 		}
 		if !filepath.IsAbs(pattern) {
@@ -106,7 +109,7 @@ func (f Folder) Glob(_ context.Context, pattern string) ([]string, error) {
 	return names, nil
 }
 
-// version ends with an error in place of EOF if the file was written to meanwhile.
+// version streams one version of a file. It ends with an error in place of EOF if the file was written to meanwhile.
 type version struct {
 	file        *os.File
 	name, stamp string
@@ -136,7 +139,10 @@ func (v *version) check() error {
 }
 
 func describe(stat fs.FileInfo) files.Info {
-	return files.Info{Size: stat.Size(), Modified: stat.ModTime(), Stamp: fmt.Sprintf("%d-%d", stat.Size(), stat.ModTime().UnixNano())}
+	return files.Info{
+		Size: stat.Size(), Modified: stat.ModTime(),
+		Stamp: fmt.Sprintf("%d-%d", stat.Size(), stat.ModTime().UnixNano()),
+	}
 }
 
 // named words an error with the name that the user wrote.

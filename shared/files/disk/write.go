@@ -65,7 +65,7 @@ func (f Folder) Rename(ctx context.Context, from, to string) error {
 	return f.Remove(ctx, from)
 }
 
-// move also syncs the folder, since the file's source may be deleted next.
+// move renames a file and syncs its new folder, since a transfer may delete the file's source next.
 func (f Folder) move(path, name string) error {
 	if stat, err := os.Stat(f.path(name)); err == nil && stat.IsDir() {
 		return fmt.Errorf("%s is a folder, not a file", name)

@@ -17,7 +17,8 @@ import (
 // Run tests an empty location.
 func Run(t *testing.T, location files.Location) {
 	for name, test := range map[string]func(Place){
-		"read": read, "missing": missing, "changed": changed, "glob": glob, "put": put, "rename": rename, "names": names, "sweep": sweep, "find": find,
+		"read": read, "missing": missing, "changed": changed, "glob": glob, "put": put,
+		"rename": rename, "names": names, "sweep": sweep, "find": find,
 	} {
 		t.Run(name, func(t *testing.T) { test(Place{t, location}) })
 	}
@@ -138,9 +139,12 @@ func (w watcher) Read(p []byte) (int, error) {
 }
 
 func put(p Place) {
-	p.must(p.Location.Put(p.Context(), "put/a", watcher{iotest.OneByteReader(strings.NewReader("old")), func() { p.Lists("put/*") }}))
+	p.must(p.Location.Put(p.Context(), "put/a", watcher{
+		iotest.OneByteReader(strings.NewReader("old")), func() { p.Lists("put/*") },
+	}))
 	for _, failure := range []error{errors.New("the source failed"), io.ErrUnexpectedEOF} {
-		err := p.Location.Put(p.Context(), "put/a", io.MultiReader(strings.NewReader("half"), iotest.ErrReader(failure)))
+		err := p.Location.Put(p.Context(), "put/a",
+			io.MultiReader(strings.NewReader("half"), iotest.ErrReader(failure)))
 		if !errors.Is(err, failure) {
 			p.Errorf("got %v, want %v", err, failure)
 		}

@@ -41,18 +41,23 @@ func Open(address string) (*remote.Location, error) {
 		return remote.New(parsed.Path, s.dial), nil
 	}
 	// Many servers take a data connection only if it resumes the session of the control connection.
-	s.tls = &tls.Config{ServerName: parsed.Hostname(), ClientSessionCache: tls.NewLRUClientSessionCache(0), MinVersion: tls.VersionTLS12}
+	s.tls = &tls.Config{
+		ServerName: parsed.Hostname(), ClientSessionCache: tls.NewLRUClientSessionCache(0),
+		MinVersion: tls.VersionTLS12,
+	}
 	switch options.Get("tls") {
 	case "":
 		s.implicit = parsed.Port() == implicitPort
 	case "implicit":
-		s.implicit, s.address = true, remote.Address(parsed, implicitPort)
+		s.implicit = true
+		s.address = remote.Address(parsed, implicitPort)
 	case "explicit":
 	default:
 		return nil, errors.New("tls needs to be explicit or implicit")
 	}
 	if options.Has("ca") {
-		if s.tls.RootCAs = x509.NewCertPool(); !s.tls.RootCAs.AppendCertsFromPEM([]byte(options.Get("ca"))) {
+		s.tls.RootCAs = x509.NewCertPool()
+		if !s.tls.RootCAs.AppendCertsFromPEM([]byte(options.Get("ca"))) {
 			return nil, errors.New("ca needs the text of a PEM certificate")
 		}
 	}
@@ -89,7 +94,9 @@ func (s *server) dial(ctx context.Context) (remote.Session, error) {
 	}
 	session.end()
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fmt.Errorf("the certificate of %s is not trusted; if it is the server's own, give it as ?ca=${secret:NAME}: %w", s.address, err)
+		return nil, fmt.Errorf(
+			"the certificate of %s is not trusted; if it is the server's own, give it as ?ca=${secret:NAME}: %w",
+			s.address, err)
 	}
 	return nil, fmt.Errorf("cannot log in to %s as %s: %w", s.address, s.user, classify(err))
 }

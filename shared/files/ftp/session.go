@@ -23,7 +23,7 @@ type session struct {
 	conn *ftp.ServerConn
 	// home is the login's folder. Every path is sent in full, since looking at a folder enters it.
 	home string
-	// life ends every connection of the session.
+	// When life ends, every connection of the session is closed.
 	life context.Context
 	end  context.CancelFunc
 }
@@ -33,22 +33,22 @@ func (s *session) connect(address string, data bool) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return owned{conn, data, context.AfterFunc(s.life, func() { conn.Close() })}, nil
+	return sessionConn{conn, data, context.AfterFunc(s.life, func() { conn.Close() })}, nil
 }
 
-type owned struct {
+type sessionConn struct {
 	remote.Conn
-	data   bool
-	disown func() bool
+	data    bool
+	unwatch func() bool
 }
 
 // Close first waits for the server to hang up. Closing with bytes unread, such as TLS's session tickets, would reset
 // the connection, and the server would lose the end of an upload.
-func (c owned) Close() error {
+func (c sessionConn) Close() error {
 	if c.data && c.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, c.Conn) // the server's reply tells how the transfer went
 	}
-	c.disown()
+	c.unwatch()
 	return c.Conn.Close()
 }
 
@@ -68,7 +68,7 @@ func classify(err error) error {
 	return err
 }
 
-// unavailable is FTP's one reply for a file that is missing, forbidden or a folder.
+// unavailable tells whether an error is FTP's one reply for a file that is missing, forbidden or a folder.
 func unavailable(err error) bool {
 	reply, answered := errors.AsType[*textproto.Error](err)
 	return answered && reply.Code == ftp.StatusFileUnavailable
@@ -95,7 +95,7 @@ func (s *session) Stat(name string) (entry remote.Entry, err error) {
 func (s *session) List(folder string) ([]remote.Entry, error) {
 	// Servers read the argument of LIST as options or a pattern, so it gets none.
 	if err := s.conn.ChangeDir(s.full(folder)); unavailable(err) {
-		return nil, s.whyNot(s.full(folder), err)
+		return nil, s.explainRefusal(s.full(folder), err)
 	} else if err != nil {
 		return nil, classify(err)
 	}
@@ -107,8 +107,8 @@ func (s *session) List(folder string) ([]remote.Entry, error) {
 	return entries, classify(err)
 }
 
-// whyNot tells a forbidden folder, which its parent lists, from a missing one.
-func (s *session) whyNot(folder string, refusal error) error {
+// explainRefusal tells a forbidden folder, which its parent lists, from a missing one.
+func (s *session) explainRefusal(folder string, refusal error) error {
 	if parent := path.Dir(folder); parent != folder {
 		entries, err := s.List(parent)
 		if files.Broken(err) {

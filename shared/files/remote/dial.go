@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// Patience is how long a server may stay silent before its connection counts as broken.
-const Patience = 2 * time.Minute
+// IdleTimeout is how long a server may stay silent before its connection counts as broken.
+const IdleTimeout = 2 * time.Minute
 
 // Parse reads a connection's URL. Its errors never repeat the URL, which may hold a password.
 func Parse(address, form string, options ...string) (*url.URL, error) {
@@ -36,7 +36,7 @@ func Address(parsed *url.URL, defaultPort string) string {
 	return net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), defaultPort))
 }
 
-// Dial opens a connection on which no read or write waits longer than Patience.
+// Dial opens a connection on which no read or write waits longer than IdleTimeout.
 func Dial(ctx context.Context, address string) (Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 15 * time.Second}).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -52,11 +52,11 @@ type Conn struct{ net.Conn }
 func (c Conn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
 
 func (c Conn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(Patience)) // it fails only on a closed connection, as the read then does
+	_ = c.SetDeadline(time.Now().Add(IdleTimeout)) // it fails only on a closed connection, as the read then does
 	return c.Conn.Read(p)
 }
 
 func (c Conn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(Patience))
+	_ = c.SetWriteDeadline(time.Now().Add(IdleTimeout))
 	return c.Conn.Write(p)
 }

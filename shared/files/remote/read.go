@@ -22,7 +22,7 @@ func (l *Location) Open(ctx context.Context, name string) (io.ReadCloser, files.
 // Reopen implements files.Location.
 func (l *Location) Reopen(ctx context.Context, name, stamp string, offset int64) (io.ReadCloser, error) {
 	s := &stream{ctx: ctx, location: l, name: name, stamp: stamp, at: offset}
-	if err := l.do(ctx, name, s.check); err != nil {
+	if err := l.withRetry(ctx, name, s.check); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -118,12 +118,14 @@ func (s *stream) finish() {
 		}
 		s.abandon()
 	}
-	if s.err = s.location.do(s.ctx, s.name, s.check); s.err == nil {
+	s.err = s.location.withRetry(s.ctx, s.name, s.check)
+	if s.err == nil {
 		s.err = io.EOF
 	}
 }
 
-// abandon gives up the session too, since servers differ in what they say after a download is cut short.
+// abandon ends a download early. It closes the session too, since servers differ in what they say after a download is
+// cut short.
 func (s *stream) abandon() {
 	if s.body != nil {
 		s.release(files.ErrBroken)

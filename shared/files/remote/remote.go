@@ -98,8 +98,8 @@ func (l *Location) take(ctx context.Context) (session Session, release func(erro
 	}, nil
 }
 
-// once does work on the server's path for name.
-func (l *Location) once(ctx context.Context, name string, work func(s Session, path string) error) error {
+// withSession calls work once, with a session and the server's path for name.
+func (l *Location) withSession(ctx context.Context, name string, work func(s Session, path string) error) error {
 	full, err := l.path(name)
 	if err != nil {
 		return err
@@ -116,9 +116,9 @@ func (l *Location) once(ctx context.Context, name string, work func(s Session, p
 	return nil
 }
 
-// do is once for work that is safe to repeat.
-func (l *Location) do(ctx context.Context, name string, work func(s Session, path string) error) error {
-	return files.Retry(ctx, func() error { return l.once(ctx, name, work) })
+// withRetry is withSession for work that is safe to repeat after a broken connection.
+func (l *Location) withRetry(ctx context.Context, name string, work func(s Session, path string) error) error {
+	return files.Retry(ctx, func() error { return l.withSession(ctx, name, work) })
 }
 
 func (l *Location) path(name string) (string, error) {
@@ -128,9 +128,10 @@ func (l *Location) path(name string) (string, error) {
 	return path.Join(l.root, name), nil
 }
 
-// Stat implements files.Location. Servers keep times to the second, so a stamp misses a change of the same size within one.
+// Stat implements files.Location. Servers keep times to the second, so a stamp misses a change of the same size within
+// one.
 func (l *Location) Stat(ctx context.Context, name string) (info files.Info, err error) {
-	err = l.do(ctx, name, func(s Session, path string) (err error) {
+	err = l.withRetry(ctx, name, func(s Session, path string) (err error) {
 		info, err = stat(s, path)
 		return err
 	})
@@ -142,7 +143,9 @@ func stat(s Session, path string) (files.Info, error) {
 	if err == nil && entry.Folder {
 		err = errors.New("it is a folder, not a file")
 	}
-	return files.Info{Size: entry.Size, Modified: entry.Modified, Stamp: fmt.Sprintf("%d-%d", entry.Size, entry.Modified.Unix())}, err
+	return files.Info{
+		Size: entry.Size, Modified: entry.Modified, Stamp: fmt.Sprintf("%d-%d", entry.Size, entry.Modified.Unix()),
+	}, err
 }
 
 // Glob implements files.Location.
@@ -153,7 +156,8 @@ func (l *Location) Glob(ctx context.Context, pattern string) ([]string, error) {
 	if _, err := l.path(pattern); err != nil {
 		return nil, err
 	}
-	names, parts := []string{""}, strings.Split(path.Clean("/" + pattern)[1:], "/")
+	names := []string{""}
+	parts := strings.Split(path.Clean("/" + pattern)[1:], "/")
 	for i, part := range parts {
 		last := i == len(parts)-1
 		var found []string
@@ -180,7 +184,7 @@ func (l *Location) Glob(ctx context.Context, pattern string) ([]string, error) {
 
 // list gives only the entries that lie in the folder itself, whatever the server says.
 func (l *Location) list(ctx context.Context, folder string) (entries []Entry, err error) {
-	err = l.do(ctx, path.Clean(folder), func(s Session, path string) (err error) {
+	err = l.withRetry(ctx, path.Clean(folder), func(s Session, path string) (err error) {
 		entries, err = s.List(path)
 		return err
 	})
@@ -194,7 +198,7 @@ func (l *Location) list(ctx context.Context, folder string) (entries []Entry, er
 
 // Find fails unless the location's folder is there.
 func (l *Location) Find(ctx context.Context) error {
-	return l.do(ctx, ".", func(s Session, path string) error {
+	return l.withRetry(ctx, ".", func(s Session, path string) error {
 		_, err := s.List(path)
 		return err
 	})

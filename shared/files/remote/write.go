@@ -14,11 +14,12 @@ import (
 
 // Put implements files.Location. It cannot read content twice, so after a broken connection the caller repeats it.
 func (l *Location) Put(ctx context.Context, name string, content io.Reader) error {
-	if err := l.do(ctx, name, makeParents); err != nil {
+	if err := l.withRetry(ctx, name, makeParents); err != nil {
 		return err
 	}
-	draft, source := files.Draft(name), &counted{Reader: content}
-	err := l.once(ctx, name, func(s Session, full string) error {
+	draft := files.Draft(name)
+	source := &counted{Reader: content}
+	err := l.withSession(ctx, name, func(s Session, full string) error {
 		full = path.Join(path.Dir(full), path.Base(draft))
 		if err := s.Write(full, source); err != nil {
 			return err
@@ -36,14 +37,15 @@ func (l *Location) Put(ctx context.Context, name string, content io.Reader) erro
 		err = l.Rename(ctx, draft, name)
 	}
 	if err != nil {
-		calm, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		_ = l.Remove(calm, draft) // files.Sweep takes what this cannot
+		_ = l.Remove(cleanup, draft) // If this fails, files.Sweep removes the draft later.
 	}
 	return err
 }
 
-// counted keeps its reader's error, which a client might mistake for the end, or for its own.
+// counted counts the bytes that are read, and keeps the reader's error. An FTP or SFTP client might take that error
+// for the end of the content, or for a fault of its own connection.
 type counted struct {
 	io.Reader
 	size int64
@@ -85,7 +87,7 @@ func (l *Location) Rename(ctx context.Context, from, to string) error {
 		return err
 	}
 	asked := false
-	return l.do(ctx, from, func(s Session, source string) error {
+	return l.withRetry(ctx, from, func(s Session, source string) error {
 		if _, err := stat(s, source); errors.Is(err, fs.ErrNotExist) && asked {
 			// The server did it, and its answer was lost.
 			return nil
@@ -103,7 +105,8 @@ func (l *Location) Rename(ctx context.Context, from, to string) error {
 	})
 }
 
-// replace steps the old file aside on a server that will not rename over it, and brings it back if that does not help.
+// replace renames source to target. If the server will not rename over a file, it first moves the old target aside,
+// and moves it back if the rename still fails.
 func replace(s Session, source, target string) error {
 	err := s.Rename(source, target)
 	if err == nil || files.Broken(err) {
@@ -124,7 +127,7 @@ func replace(s Session, source, target string) error {
 
 // Remove implements files.Location.
 func (l *Location) Remove(ctx context.Context, name string) error {
-	return l.do(ctx, name, func(s Session, path string) error {
+	return l.withRetry(ctx, name, func(s Session, path string) error {
 		if _, err := stat(s, path); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
@@ -136,5 +139,5 @@ func (l *Location) Remove(ctx context.Context, name string) error {
 
 // SetModified implements files.Location.
 func (l *Location) SetModified(ctx context.Context, name string, modified time.Time) error {
-	return l.do(ctx, name, func(s Session, path string) error { return s.SetModified(path, modified) })
+	return l.withRetry(ctx, name, func(s Session, path string) error { return s.SetModified(path, modified) })
 }

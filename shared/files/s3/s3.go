@@ -58,7 +58,9 @@ func New(settings aws.Config, address string) (*Location, error) {
 	if location.prefix != "" {
 		location.prefix += "/"
 	}
-	location.client = s3.NewFromConfig(settings, func(options *s3.Options) { options.DisableLogOutputChecksumValidationSkipped = true })
+	location.client = s3.NewFromConfig(settings, func(options *s3.Options) {
+		options.DisableLogOutputChecksumValidationSkipped = true
+	})
 	return location, nil
 }
 
@@ -95,7 +97,9 @@ func (l *Location) Reopen(ctx context.Context, name, stamp string, offset int64)
 		return nil, err
 	}
 	tag, version, versioned := strings.Cut(stamp, " ")
-	input := &s3.GetObjectInput{Bucket: &l.bucket, Key: &key, IfMatch: &tag, Range: aws.String(fmt.Sprintf("bytes=%d-", offset))}
+	input := &s3.GetObjectInput{
+		Bucket: &l.bucket, Key: &key, IfMatch: &tag, Range: aws.String(fmt.Sprintf("bytes=%d-", offset)),
+	}
 	if versioned {
 		input.VersionId = &version
 	}
@@ -124,15 +128,19 @@ func (l *Location) Glob(ctx context.Context, pattern string) ([]string, error) {
 	}
 	fixed := l.prefix + pattern[:strings.IndexAny(pattern+"*", `*?[\`)]
 	var matches []string
-	for pages := s3.NewListObjectsV2Paginator(l.client, &s3.ListObjectsV2Input{Bucket: &l.bucket, Prefix: &fixed}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(l.client, &s3.ListObjectsV2Input{Bucket: &l.bucket, Prefix: &fixed})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, l.explain("read", keyPattern, err)
 		}
 		for _, object := range page.Contents {
 			name := strings.TrimPrefix(aws.ToString(object.Key), l.prefix)
-			// The console makes a folder as an empty object whose key ends in a slash.
-			if _, escapes := l.key(name); escapes == nil && files.Matches(pattern, name) && !strings.HasSuffix(*object.Key, "/") {
+			// The AWS console makes a folder as an empty object whose key ends in a slash.
+			if strings.HasSuffix(*object.Key, "/") || !files.Matches(pattern, name) {
+				continue
+			}
+			if _, err := l.key(name); err == nil {
 				matches = append(matches, name)
 			}
 		}
@@ -166,7 +174,8 @@ func (l *Location) explain(op, key string, err error) error {
 	case code == http.StatusMovedPermanently:
 		err = errors.New("the bucket is in another region: add ?region=NAME to the connection")
 	case code == http.StatusForbidden:
-		err = fmt.Errorf("access is denied (a stack reads only the buckets that its settings name, and writes only to its writable_buckets): %w", err)
+		err = fmt.Errorf("access is denied (a stack reads only the buckets that its settings name, "+
+			"and writes only to its writable_buckets): %w", err)
 	}
 	return &fs.PathError{Op: op, Path: "s3://" + l.bucket + "/" + key, Err: err}
 }

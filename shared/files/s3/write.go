@@ -40,7 +40,8 @@ func (l *Location) Put(ctx context.Context, name string, content io.Reader) erro
 		return err
 	}
 	if part.Len() < partSize {
-		if _, err := l.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &l.bucket, Key: &key, Body: bytes.NewReader(part.Bytes())}); err != nil {
+		input := &s3.PutObjectInput{Bucket: &l.bucket, Key: &key, Body: bytes.NewReader(part.Bytes())}
+		if _, err := l.client.PutObject(ctx, input); err != nil {
 			return l.explain("write", key, err)
 		}
 		return nil
@@ -63,17 +64,21 @@ func (l *Location) Put(ctx context.Context, name string, content io.Reader) erro
 }
 
 // inParts makes an object of the parts that send adds, or leaves nothing.
-func (l *Location) inParts(ctx context.Context, key string, send func(upload *string, number int32) (tag *string, more bool, err error)) (err error) {
+func (l *Location) inParts(
+	ctx context.Context, key string, send func(upload *string, number int32) (tag *string, more bool, err error),
+) (err error) {
 	upload, err := l.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &l.bucket, Key: &key})
 	if err != nil {
 		return l.explain("write", key, err)
 	}
 	defer func() {
 		if err != nil {
-			calm, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 			defer cancel()
 			// The first error is the one to report.
-			_, _ = l.client.AbortMultipartUpload(calm, &s3.AbortMultipartUploadInput{Bucket: &l.bucket, Key: &key, UploadId: upload.UploadId})
+			_, _ = l.client.AbortMultipartUpload(cleanup, &s3.AbortMultipartUploadInput{
+				Bucket: &l.bucket, Key: &key, UploadId: upload.UploadId,
+			})
 		}
 	}()
 	var parts []types.CompletedPart
@@ -85,7 +90,8 @@ func (l *Location) inParts(ctx context.Context, key string, send func(upload *st
 		parts = append(parts, part)
 	}
 	_, err = l.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-		Bucket: &l.bucket, Key: &key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		Bucket: &l.bucket, Key: &key, UploadId: upload.UploadId,
+		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
 	if err != nil {
 		return l.explain("write", key, err)
@@ -107,7 +113,8 @@ func (l *Location) Rename(ctx context.Context, from, to string) error {
 	tag, _, _ := strings.Cut(info.Stamp, " ")
 	source := l.bucket + "/" + strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(old))
 	if info.Size <= copySize {
-		if _, err := l.client.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &l.bucket, Key: &key, CopySource: &source, CopySourceIfMatch: &tag}); err != nil {
+		input := &s3.CopyObjectInput{Bucket: &l.bucket, Key: &key, CopySource: &source, CopySourceIfMatch: &tag}
+		if _, err := l.client.CopyObject(ctx, input); err != nil {
 			return l.explain("write", key, err)
 		}
 		return l.Remove(ctx, from)
@@ -115,7 +122,8 @@ func (l *Location) Rename(ctx context.Context, from, to string) error {
 	err = l.inParts(ctx, key, func(upload *string, number int32) (*string, bool, error) {
 		end := min(int64(number)*copySize, info.Size)
 		copied, err := l.client.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
-			Bucket: &l.bucket, Key: &key, UploadId: upload, PartNumber: &number, CopySource: &source, CopySourceIfMatch: &tag,
+			Bucket: &l.bucket, Key: &key, UploadId: upload, PartNumber: &number,
+			CopySource: &source, CopySourceIfMatch: &tag,
 			CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", int64(number-1)*copySize, end-1)),
 		})
 		if err != nil {

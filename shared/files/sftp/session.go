@@ -17,7 +17,7 @@ import (
 	"github.com/weir-etl/weir/shared/files/remote"
 )
 
-// readAhead lets many requests travel at once.
+// readAhead is the size of a download's buffer. A large one lets the client have many requests in flight.
 const readAhead = 1 << 20
 
 // session implements remote.Session.
@@ -36,7 +36,8 @@ func start(conn *ssh.Client) (remote.Session, error) {
 	return &session{ssh: conn, client: client}, nil
 }
 
-// keepAlive makes a server speak while an upload waits for a slow query.
+// keepAlive asks the server for a reply now and then, so that the connection does not time out while an upload waits
+// for a slow query.
 func keepAlive(conn *ssh.Client) {
 	closed := make(chan error, 1)
 	go func() { closed <- conn.Wait() }()
@@ -44,7 +45,7 @@ func keepAlive(conn *ssh.Client) {
 		select {
 		case <-closed:
 			return
-		case <-time.After(remote.Patience / 4):
+		case <-time.After(remote.IdleTimeout / 4):
 			_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
 		}
 	}

@@ -47,7 +47,8 @@ func Open(address string) (*remote.Location, error) {
 	}
 	for _, key := range parsed.Query()["host_key"] {
 		// A fingerprint is pasted as it is, and a URL reads its + as a space.
-		s.trusted = append(s.trusted, strings.TrimRight(strings.ReplaceAll(strings.TrimSuffix(key, "\n"), " ", "+"), "="))
+		s.trusted = append(s.trusted,
+			strings.TrimRight(strings.ReplaceAll(strings.TrimSuffix(key, "\n"), " ", "+"), "="))
 	}
 	if s.auth, err = credentials(parsed); err != nil {
 		return nil, err
@@ -62,14 +63,16 @@ func credentials(parsed *url.URL) (methods []ssh.AuthMethod, err error) {
 			signer, err = ssh.ParsePrivateKeyWithPassphrase([]byte(key), []byte(parsed.Query().Get("passphrase")))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("private_key needs the text of an OpenSSH or PEM key, and passphrase if that is locked: %w", err)
+			return nil, fmt.Errorf(
+				"private_key needs the text of an OpenSSH or PEM key, and passphrase if that is locked: %w", err)
 		}
 		methods = append(methods, ssh.PublicKeys(signer))
 	}
 	if password, ok := parsed.User.Password(); ok {
-		methods = append(methods, ssh.Password(password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
-			return slices.Repeat([]string{password}, len(questions)), nil
-		}))
+		methods = append(methods, ssh.Password(password),
+			ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+				return slices.Repeat([]string{password}, len(questions)), nil
+			}))
 	}
 	if len(methods) == 0 {
 		return nil, errors.New("it needs a password or a private_key")
@@ -91,8 +94,11 @@ func (s *server) dial(ctx context.Context) (remote.Session, error) {
 	var err error
 	for _, algorithms := range keyKinds {
 		var session remote.Session
-		session, err = s.login(ctx, &ssh.ClientConfig{User: s.user, Auth: s.auth, HostKeyAlgorithms: algorithms, HostKeyCallback: check})
-		if _, lacking := errors.AsType[*ssh.AlgorithmNegotiationError](err); !lacking && !errors.Is(err, errUnknownKey) {
+		session, err = s.login(ctx, &ssh.ClientConfig{
+			User: s.user, Auth: s.auth, HostKeyAlgorithms: algorithms, HostKeyCallback: check,
+		})
+		_, lacking := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+		if !lacking && !errors.Is(err, errUnknownKey) {
 			return session, err
 		}
 	}
@@ -101,9 +107,11 @@ func (s *server) dial(ctx context.Context) (remote.Session, error) {
 	case len(shown) == 0:
 		return nil, err
 	case len(s.trusted) == 0:
-		return nil, fmt.Errorf("the connection has no host_key. %s shows %s; confirm one with its owner, and add ?host_key=SHA256:… to the URL", s.address, keys)
+		return nil, fmt.Errorf("the connection has no host_key. %s shows %s; confirm one with its owner, "+
+			"and add ?host_key=SHA256:… to the URL", s.address, keys)
 	default:
-		return nil, fmt.Errorf("%s does not have the connection's host_key, so it may be another server. It shows %s", s.address, keys)
+		return nil, fmt.Errorf("%s does not have the connection's host_key, so it may be another server. It shows %s",
+			s.address, keys)
 	}
 }
 

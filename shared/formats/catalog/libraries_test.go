@@ -128,7 +128,8 @@ func countWithWeir(path string) (count int, err error) {
 		return 0, err
 	}
 	open := func(offset int64) (io.Reader, error) { return io.NewSectionReader(file, offset, size), nil }
-	opened, err := catalog.Open(catalog.Stored{Name: path, Size: size, Open: open}, "", formats.Options{Names: callColumns})
+	opened, err := catalog.Open(catalog.Stored{Name: path, Size: size, Open: open},
+		"", formats.Options{Names: callColumns})
 	if err != nil {
 		return 0, err
 	}

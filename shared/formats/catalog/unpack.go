@@ -58,7 +58,7 @@ func (c *counter) Read(p []byte) (int, error) {
 type unpacker struct {
 	counter
 	packed *counter
-	// err stays, since a buffer above may report it only once.
+	// err is returned by every later Read too, since a bufio.Reader reports an error only once.
 	err error
 }
 
@@ -142,7 +142,8 @@ func chooseMember(archive *zip.Reader, pattern string) (*zip.File, error) {
 		if path.IsAbs(name) || slices.Contains(strings.Split(name, "/"), "..") {
 			return nil, fmt.Errorf("the archive holds %q, a name that leads out of its folder", member.Name)
 		}
-		if strings.HasSuffix(name, "/") || strings.HasPrefix(path.Base(name), ".") || slices.Contains(companions, strings.ToLower(path.Ext(name))) {
+		if strings.HasSuffix(name, "/") || strings.HasPrefix(path.Base(name), ".") ||
+			slices.Contains(companions, strings.ToLower(path.Ext(name))) {
 			continue
 		}
 		names = append(names, name)
@@ -158,5 +159,6 @@ func chooseMember(archive *zip.Reader, pattern string) (*zip.File, error) {
 		return nil, errors.New("the archive holds no file")
 	}
 	const shown = 10
-	return nil, fmt.Errorf("from.member must pick one file of the archive, not %d; it holds %q", len(chosen), names[:min(len(names), shown)])
+	return nil, fmt.Errorf("from.member must pick one file of the archive, not %d; it holds %q",
+		len(chosen), names[:min(len(names), shown)])
 }

@@ -48,7 +48,8 @@ func ParseManifest(data []byte) (Manifest, error) {
 	var m Manifest
 	err := json.Unmarshal(data, &m)
 	if m.Format > Format {
-		return m, fmt.Errorf("the manifest is in format %d, and this Weir reads only up to %d; upgrade Weir", m.Format, Format)
+		return m, fmt.Errorf("the manifest is in format %d, and this Weir reads only up to %d; upgrade Weir",
+			m.Format, Format)
 	}
 	if err != nil || m.Format == 0 {
 		return m, errors.New("the file is not a whole manifest of Weir's; for another form, set control.layout")
@@ -65,7 +66,8 @@ func (t Totals) Trailer() string {
 	return text
 }
 
-var trailerPattern = regexp.MustCompile(`^(?:\{ *"trailer": *)?"?TRAILER rows=(\d{1,18})((?: sum:[^ =]+=-?\d+(?:\.\d+)?)*)"?\}?[ \t,;|]*$`)
+var trailerPattern = regexp.MustCompile(
+	`^(?:\{ *"trailer": *)?"?TRAILER rows=(\d{1,18})((?: sum:[^ =]+=-?\d+(?:\.\d+)?)*)"?\}?[ \t,;|]*$`)
 
 // IsTrailer tells whether a record is one that Trailer wrote.
 func IsTrailer(record string) bool { return trailerPattern.MatchString(record) }

@@ -48,7 +48,8 @@ func (r *reader) flagged(bit int) bool {
 
 // field writes a value of the current record as text.
 func (r *reader) field(c column) (field formats.Field, err error) {
-	data, start := r.record[c.start:c.end], len(r.text)
+	data := r.record[c.start:c.end]
+	start := len(r.text)
 	if r.flagged(c.nullBit) {
 		return field, nil
 	}
@@ -64,17 +65,21 @@ func (r *reader) field(c column) (field formats.Field, err error) {
 	case c.kind == 'C':
 		r.text = r.decode(r.text, bytes.TrimRight(data, " \x00"))
 	case c.kind == 'V' || c.kind == 'M':
-		r.text, field.Quoted = r.decode(r.text, data), true
+		r.text = r.decode(r.text, data)
+		field.Quoted = true
 	case c.kind == 'Q' || r.inMemo(c):
 		r.text = hex.AppendEncode(append(r.text, `\x`...), data)
 	case c.kind == 'L':
 		r.text = appendLogical(r.text, data[0])
 	case c.kind == 'D':
-		r.text, field.Form = appendDate(r.text, data), formats.Time
+		r.text = appendDate(r.text, data)
+		field.Form = formats.Time
 	case c.kind == 'T':
-		r.text, field.Form = appendTime(r.text, data), formats.Time
+		r.text = appendTime(r.text, data)
+		field.Form = formats.Time
 	default:
-		r.text, field.Form = appendNumber(r.text, c.kind, data), formats.Number
+		r.text = appendNumber(r.text, c.kind, data)
+		field.Form = formats.Number
 	}
 	field.Text = r.text[start:]
 	return field, nil
@@ -104,7 +109,8 @@ func appendDate(to, data []byte) []byte {
 // appendTime reads a Julian day, and the milliseconds since its midnight.
 func appendTime(to, data []byte) []byte {
 	const julian1970, millisPerDay = 2440588, 24 * 60 * 60 * 1000
-	day, millis := int64(binary.LittleEndian.Uint32(data)), int64(binary.LittleEndian.Uint32(data[4:]))
+	day := int64(binary.LittleEndian.Uint32(data))
+	millis := int64(binary.LittleEndian.Uint32(data[4:]))
 	if day == 0 || len(bytes.Trim(data, " ")) == 0 {
 		return to
 	}
@@ -121,7 +127,8 @@ func appendNumber(to []byte, kind byte, data []byte) []byte {
 		return strconv.AppendFloat(to, math.Float64frombits(binary.LittleEndian.Uint64(data)), 'f', -1, 64)
 	}
 	// An empty number may keep its point.
-	if data = bytes.Trim(data, " \x00"); string(data) == "." {
+	data = bytes.Trim(data, " \x00")
+	if string(data) == "." {
 		return to
 	}
 	return append(to, data...)

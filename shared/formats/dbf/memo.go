@@ -26,8 +26,10 @@ var (
 
 func openMemos(table formats.File, version byte) (*memos, error) {
 	const dBase3, usualBlock = 0x83, 512
-	m, extension := &memos{blockSize: usualBlock}, ".dbt"
-	if m.fox = version&0xf0 == 0x30 || version == 0xf5 || version == 0xfb; m.fox {
+	m := &memos{blockSize: usualBlock}
+	extension := ".dbt"
+	m.fox = version&0xf0 == 0x30 || version == 0xf5 || version == 0xfb
+	if m.fox {
 		extension = ".fpt"
 	}
 	var err error
@@ -73,7 +75,8 @@ func (m *memos) read(reference []byte) ([]byte, error) {
 	}
 	block, err := strconv.ParseUint(string(digits), 10, 32)
 	if len(reference) == 4 {
-		block, err = uint64(binary.LittleEndian.Uint32(reference)), nil
+		block = uint64(binary.LittleEndian.Uint32(reference))
+		err = nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%q is not the number of a memo", digits)

@@ -21,14 +21,17 @@ import (
 
 // codePages maps the language byte of the header to an encoding.
 var codePages = map[byte]string{
-	0x01: "ibm437", 0x02: "ibm850", 0x03: "windows-1252", 0x04: "macintosh", 0x08: "ibm865", 0x09: "ibm437", 0x0a: "ibm850",
-	0x0b: "ibm437", 0x0d: "ibm437", 0x0e: "ibm850", 0x0f: "ibm437", 0x10: "ibm850", 0x11: "ibm437", 0x12: "ibm850",
-	0x13: "shift_jis", 0x14: "ibm850", 0x15: "ibm437", 0x16: "ibm850", 0x17: "ibm865", 0x18: "ibm437", 0x19: "ibm437",
-	0x1a: "ibm850", 0x1b: "ibm437", 0x1c: "ibm863", 0x1d: "ibm850", 0x1f: "ibm852", 0x22: "ibm852", 0x23: "ibm852",
-	0x24: "ibm860", 0x25: "ibm850", 0x26: "ibm866", 0x37: "ibm850", 0x40: "ibm852", 0x4d: "gbk", 0x4e: "euc-kr", 0x4f: "big5",
-	0x50: "windows-874", 0x57: "windows-1252", 0x58: "windows-1252", 0x59: "windows-1252", 0x64: "ibm852", 0x65: "ibm866",
-	0x66: "ibm865", 0x78: "big5", 0x79: "euc-kr", 0x7a: "gbk", 0x7b: "shift_jis", 0x7c: "windows-874", 0x7d: "windows-1255",
-	0x7e: "windows-1256", 0x96: "x-mac-cyrillic", 0xc8: "windows-1250", 0xc9: "windows-1251", 0xca: "windows-1254", 0xcb: "windows-1253",
+	0x01: "ibm437", 0x02: "ibm850", 0x03: "windows-1252", 0x04: "macintosh", 0x08: "ibm865",
+	0x09: "ibm437", 0x0a: "ibm850", 0x0b: "ibm437", 0x0d: "ibm437", 0x0e: "ibm850",
+	0x0f: "ibm437", 0x10: "ibm850", 0x11: "ibm437", 0x12: "ibm850", 0x13: "shift_jis",
+	0x14: "ibm850", 0x15: "ibm437", 0x16: "ibm850", 0x17: "ibm865", 0x18: "ibm437",
+	0x19: "ibm437", 0x1a: "ibm850", 0x1b: "ibm437", 0x1c: "ibm863", 0x1d: "ibm850",
+	0x1f: "ibm852", 0x22: "ibm852", 0x23: "ibm852", 0x24: "ibm860", 0x25: "ibm850",
+	0x26: "ibm866", 0x37: "ibm850", 0x40: "ibm852", 0x4d: "gbk", 0x4e: "euc-kr",
+	0x4f: "big5", 0x50: "windows-874", 0x57: "windows-1252", 0x58: "windows-1252", 0x59: "windows-1252",
+	0x64: "ibm852", 0x65: "ibm866", 0x66: "ibm865", 0x78: "big5", 0x79: "euc-kr",
+	0x7a: "gbk", 0x7b: "shift_jis", 0x7c: "windows-874", 0x7d: "windows-1255", 0x7e: "windows-1256",
+	0x96: "x-mac-cyrillic", 0xc8: "windows-1250", 0xc9: "windows-1251", 0xca: "windows-1254", 0xcb: "windows-1253",
 	0xcc: "windows-1257",
 }
 
@@ -68,7 +71,8 @@ func open(file formats.File, options formats.Options) (formats.Reader, error) {
 	if _, err := io.ReadFull(r.source, header); err != nil {
 		return nil, ended(err, errNotDBF)
 	}
-	r.version, r.count = header[0], int64(binary.LittleEndian.Uint32(header[4:]))
+	r.version = header[0]
+	r.count = int64(binary.LittleEndian.Uint32(header[4:]))
 	size := int(binary.LittleEndian.Uint16(header[8:]))
 	r.record = make([]byte, binary.LittleEndian.Uint16(header[10:]))
 	if strings.IndexByte(versions, r.version) < 0 || size <= headerSize {
@@ -95,10 +99,12 @@ func open(file formats.File, options formats.Options) (formats.Reader, error) {
 }
 
 func isWanted(name string, names []string) bool {
-	return len(names) == 0 || slices.ContainsFunc(names, func(other string) bool { return formats.LooseKey(other) == formats.LooseKey(name) })
+	return len(names) == 0 || slices.ContainsFunc(names, func(other string) bool {
+		return formats.LooseKey(other) == formats.LooseKey(name)
+	})
 }
 
-// ended gives instead if err is just the end of the file.
+// ended replaces an error that only says that the file has ended with one that says what is missing.
 func ended(err, instead error) error {
 	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // A wrapped one already says what broke.
 		return instead
@@ -117,7 +123,10 @@ func (r *reader) describe(descriptors []byte) error {
 		if reason := formats.Unreadable(name, r.decoder != nil); reason != "" {
 			return errors.New("a column's name " + reason)
 		}
-		c := column{name: string(name), kind: descriptors[11], start: offset, end: offset + int(descriptors[16]), nullBit: -1, shortBit: -1}
+		c := column{
+			name: string(name), kind: descriptors[11], start: offset,
+			end: offset + int(descriptors[16]), nullBit: -1, shortBit: -1,
+		}
 		// Clipper keeps the high byte of a long text's size where others keep the decimals.
 		if long := c.end + int(descriptors[17])<<8; c.kind == 'C' && long <= len(r.record) {
 			c.end = long
@@ -155,7 +164,8 @@ func (r *reader) Head() formats.Head {
 	var head formats.Head
 	var fields []formats.Field
 	for _, c := range r.columns {
-		head.Header, fields = append(head.Header, c.name), append(fields, formats.Field{Text: []byte(c.name)})
+		head.Header = append(head.Header, c.name)
+		fields = append(fields, formats.Field{Text: []byte(c.name)})
 	}
 	head.Heading = string(formats.AppendCSV(nil, fields))
 	return head
@@ -163,7 +173,9 @@ func (r *reader) Head() formats.Head {
 
 func (r *reader) Tail() (tail formats.Tail) {
 	if r.deleted > 0 {
-		tail.Notes = []string{fmt.Sprintf("marks %d of its %d records as deleted, which are not loaded", r.deleted, r.count)}
+		tail.Notes = []string{
+			fmt.Sprintf("marks %d of its %d records as deleted, which are not loaded", r.deleted, r.count),
+		}
 	}
 	return tail
 }
@@ -175,7 +187,8 @@ func (r *reader) Next(buffer []byte) (*formats.Block, error) {
 func (r *reader) next(record *formats.Record) error {
 	for r.read < r.count {
 		if _, err := io.ReadFull(r.source, r.record); err != nil {
-			return ended(err, fmt.Errorf("the file is cut short: its header counts %d records, and it has %d", r.count, r.read))
+			return ended(err,
+				fmt.Errorf("the file is cut short: its header counts %d records, and it has %d", r.count, r.read))
 		}
 		r.read++
 		switch r.record[0] {
@@ -192,7 +205,8 @@ func (r *reader) next(record *formats.Record) error {
 	more := len(next) > 0 && next[0] != endOfFile && next[0] != 0
 	rest, err := io.Copy(io.Discard, r.source)
 	if err == nil && more && rest >= int64(len(r.record)) {
-		err = fmt.Errorf("the file is damaged: its header counts %d records, and it has %d", r.count, r.count+rest/int64(len(r.record)))
+		err = fmt.Errorf("the file is damaged: its header counts %d records, and it has %d",
+			r.count, r.count+rest/int64(len(r.record)))
 	}
 	return cmp.Or(err, io.EOF)
 }

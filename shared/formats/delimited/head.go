@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 )
 
-// reading is the top of a file as one delimiter cuts it.
+// reading is the result of splitting the top of a file by one candidate delimiter.
 type reading struct {
 	*syntax
 	records []formats.Record
@@ -62,7 +61,8 @@ func (r *Reader) readHead(options *formats.Options) error {
 	}
 	data := best.records
 	if best.header > 0 && len(options.Names) == 0 && !options.SkipTitle && !formats.StandsApart(data, best.header) {
-		return formats.Errorf(data[0].Line, "this line has fewer fields than line %d, so it may be a title or the header; list the columns, to say which", data[best.header].Line)
+		return formats.Errorf(data[0].Line, "this line has fewer fields than line %d, "+
+			"so it may be a title or the header; list the columns, to say which", data[best.header].Line)
 	}
 	if options.Width == 0 {
 		if err := r.takeHeader(best); err != nil {
@@ -72,7 +72,9 @@ func (r *Reader) readHead(options *formats.Options) error {
 	}
 	// An empty last field is padding only if every row has it. In one row alone it is the sign of a stray delimiter.
 	r.paddedWidth = max(r.paddedWidth, r.width)
-	if len(data) > 0 && !slices.ContainsFunc(data, func(record formats.Record) bool { return len(record.Fields) != len(data[0].Fields) }) {
+	if len(data) > 0 && !slices.ContainsFunc(data, func(record formats.Record) bool {
+		return len(record.Fields) != len(data[0].Fields)
+	}) {
 		r.paddedWidth = max(r.paddedWidth, min(len(data[0].Fields), formats.MaxFields))
 	}
 	return nil
@@ -86,24 +88,29 @@ func (r *Reader) takeHeader(from reading) error {
 	header := from.records[from.header]
 	switch {
 	case header.Fault != "":
-		return &formats.LineError{Line: header.Line, Cause: fmt.Sprintf("field %d of the header %s", header.FaultAt+1, header.Fault)}
+		return formats.Errorf(header.Line, "field %d of the header %s", header.FaultAt+1, header.Fault)
 	case len(header.Fields) > formats.MaxFields:
-		return &formats.LineError{Line: header.Line, Cause: fmt.Sprintf("the header has more than the limit of %d fields", formats.MaxFields)}
+		return formats.Errorf(header.Line, "the header has more than the limit of %d fields", formats.MaxFields)
 	case formats.Unreadable(header.Raw, r.decoded) != "":
 		return &formats.LineError{Line: header.Line, Cause: "the header " + formats.Unreadable(header.Raw, r.decoded)}
 	case bytes.IndexByte(header.Raw, 0) >= 0:
-		return &formats.LineError{Line: header.Line, Cause: "the header holds NUL bytes; if the file is text, set from.encoding, perhaps to utf-16le"}
+		return formats.Errorf(header.Line,
+			"the header holds NUL bytes; if the file is text, set from.encoding, perhaps to utf-16le")
 	}
 	for _, field := range header.Fields {
 		r.head.Header = append(r.head.Header, strings.TrimSpace(string(field.Text)))
 	}
-	r.head.Spaced = len(r.head.Header) > 1 && !slices.ContainsFunc(header.Fields[1:], func(f formats.Field) bool { return !bytes.HasPrefix(f.Text, []byte(" ")) })
+	r.head.Spaced = len(r.head.Header) > 1 && !slices.ContainsFunc(header.Fields[1:], func(f formats.Field) bool {
+		return !bytes.HasPrefix(f.Text, []byte(" "))
+	})
 	r.paddedWidth = len(r.head.Header)
 	for len(r.head.Header) > 1 && r.head.Header[len(r.head.Header)-1] == "" {
 		r.head.Header = r.head.Header[:len(r.head.Header)-1]
 	}
-	r.width, r.heading = len(r.head.Header), bytes.Clone(header.Raw)
-	r.head.HeaderLine, r.head.TitleLines = header.Line, from.header
+	r.width = len(r.head.Header)
+	r.heading = bytes.Clone(header.Raw)
+	r.head.HeaderLine = header.Line
+	r.head.TitleLines = from.header
 	r.advance(from.ends[from.header])
 	return nil
 }
@@ -124,7 +131,9 @@ func (r *Reader) choose(candidates []string, newline byte, options formats.Optio
 		case string(rival.delimiter) == options.Prefer:
 			return rival, nil
 		case best.width() > 1 && string(best.delimiter) != options.Prefer:
-			return best, &formats.LineError{Line: best.records[best.header].Line, Cause: fmt.Sprintf("either %q or %q could part the fields; set from.delimiter", best.delimiter, rival.delimiter)}
+			return best, formats.Errorf(best.records[best.header].Line,
+				"either %q or %q could part the fields; set from.delimiter",
+				best.delimiter, rival.delimiter)
 		}
 	}
 	return best, nil
@@ -144,7 +153,11 @@ func (r *Reader) try(s *syntax, options formats.Options) reading {
 	}
 	g := reading{syntax: s}
 	scan := scanner{syntax: s, data: top, line: r.next.Line}
-	for record := (formats.Record{}); len(g.records) < formats.HeadRows && scan.scan(&record); record = (formats.Record{}) {
+	for len(g.records) < formats.HeadRows {
+		var record formats.Record
+		if !scan.scan(&record) {
+			break
+		}
 		if formats.Filled(record.Fields) > 0 {
 			g.records = append(g.records, record)
 			g.ends = append(g.ends, formats.Position{Offset: r.next.Offset + int64(scan.at), Line: scan.line})
@@ -164,7 +177,8 @@ func (r *Reader) try(s *syntax, options formats.Options) reading {
 	default:
 		g.header = formats.SkipTitle(g.records)
 		// Figures right below the first line are its values, as 1,5 is in a file of one column.
-		if g.header == 1 && !options.SkipTitle && !formats.StandsApart(g.records, 1) && slices.ContainsFunc(g.records[1].Fields, formats.IsFigure) {
+		if g.header == 1 && !options.SkipTitle && !formats.StandsApart(g.records, 1) &&
+			slices.ContainsFunc(g.records[1].Fields, formats.IsFigure) {
 			g.header = 0
 		}
 	}
@@ -199,9 +213,15 @@ func lineEnding(data []byte) byte {
 	return '\n'
 }
 
+// signatures name the other kinds of file by their first bytes.
 var signatures = map[string]string{
-	"PK\x03\x04": "a ZIP archive or an Excel workbook", "\xd0\xcf\x11\xe0": "an Excel workbook", "\x1f\x8b": "compressed with gzip",
-	"\x28\xb5\x2f\xfd": "compressed with zstd", "PAR1\x15": "Parquet", "%PDF-": "a PDF document", "SQLite format 3\x00": "a SQLite database",
+	"PK\x03\x04":          "a ZIP archive or an Excel workbook",
+	"\xd0\xcf\x11\xe0":    "an Excel workbook",
+	"\x1f\x8b":            "compressed with gzip",
+	"\x28\xb5\x2f\xfd":    "compressed with zstd",
+	"PAR1\x15":            "Parquet",
+	"%PDF-":               "a PDF document",
+	"SQLite format 3\x00": "a SQLite database",
 }
 
 func refuseBinary(data []byte) error {

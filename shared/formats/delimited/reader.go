@@ -1,5 +1,5 @@
-// Package delimited reads CSV and its kin. A Reader cuts a file into blocks of whole records, which can then be
-// parsed in parallel.
+// Package delimited reads and writes CSV and other delimited text. A Reader cuts a file into blocks of whole records,
+// which can then be parsed in parallel.
 package delimited
 
 import (
@@ -21,7 +21,8 @@ func Delimiter(setting string) (string, error) {
 		return "\t", nil
 	}
 	if utf8.RuneCountInString(setting) != 1 || !utf8.ValidString(setting) || strings.ContainsAny(setting, "\"\r\n") {
-		return "", fmt.Errorf(`the delimiter %q is not one character, such as ";" or "\t", other than a quote or a line end`, setting)
+		return "", fmt.Errorf(
+			`the delimiter %q is not one character, such as ";" or "\t", other than a quote or a line end`, setting)
 	}
 	return setting, nil
 }
@@ -30,8 +31,8 @@ func Delimiter(setting string) (string, error) {
 type Reader struct {
 	head formats.Head
 	shape
-	text    *formats.Body
-	trailed bool
+	text       *formats.Body
+	hasTrailer bool
 	// markSize is the size of the UTF-8 byte-order mark that the file starts with, if any.
 	markSize int64
 	// pending is text that was read and is in no block yet. It starts at next.
@@ -63,7 +64,9 @@ func NewReader(source io.Reader, options formats.Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{next: formats.Position{Line: 1}, text: formats.NewBody(text, options.Trailer), trailed: options.Trailer}
+	r := &Reader{
+		next: formats.Position{Line: 1}, text: formats.NewBody(text, options.Trailer), hasTrailer: options.Trailer,
+	}
 	r.decoded, r.markSize = text.Decoded, text.MarkSize
 	for size := formats.BlockSize; ; size *= 2 {
 		if r.pending, err = r.fill(r.pending, size); err != nil {
@@ -86,7 +89,8 @@ func (r *Reader) fill(data []byte, size int) ([]byte, error) {
 		// Not io.ReadFull, whose error for a short file is also that of a broken download.
 		n, err := r.text.Read(data[len(data):size])
 		data = data[:len(data)+n]
-		if r.ended = errors.Is(err, io.EOF); err != nil && !r.ended {
+		r.ended = errors.Is(err, io.EOF)
+		if err != nil && !r.ended {
 			return nil, err
 		}
 	}
@@ -95,7 +99,8 @@ func (r *Reader) fill(data []byte, size int) ([]byte, error) {
 
 // Head describes the header and the delimiter.
 func (r *Reader) Head() formats.Head {
-	r.head.Delimiter, r.head.Heading = string(r.delimiter), string(r.heading)
+	r.head.Delimiter = string(r.delimiter)
+	r.head.Heading = string(r.heading)
 	return r.head
 }
 
@@ -104,8 +109,9 @@ func (r *Reader) Tail() formats.Tail { return formats.Tail{Trailer: r.text.Trail
 
 // Next returns the next block, held in buffer if it fits, or io.EOF.
 func (r *Reader) Next(buffer []byte) (*formats.Block, error) {
-	// Fields with doubled quotes are written again in the room that is left.
-	data, end := slices.Grow(buffer[:0], 2*r.size), 0
+	// The second half of the buffer is room for unescaped copies of the fields that have doubled quotes.
+	data := slices.Grow(buffer[:0], 2*r.size)
+	end := 0
 	data = append(data, r.pending...)
 	for size := r.size; end == 0; size = min(2*size, formats.MaxRecord) {
 		var err error
@@ -115,7 +121,8 @@ func (r *Reader) Next(buffer []byte) (*formats.Block, error) {
 		if len(data) == 0 {
 			return nil, io.EOF
 		}
-		if end = len(data); !r.ended || end > size {
+		end = len(data)
+		if !r.ended || end > size {
 			end = r.boundary(data[:size])
 		}
 		if end == 0 && size == formats.MaxRecord {
@@ -123,7 +130,10 @@ func (r *Reader) Next(buffer []byte) (*formats.Block, error) {
 		}
 	}
 	r.pending = append(r.pending[:0], data[end:]...)
-	b := &block{shape: &r.shape, scanner: scanner{syntax: r.syntax, data: data[:end], line: r.next.Line, unescaped: data[end:end]}}
+	b := &block{
+		shape:   &r.shape,
+		scanner: scanner{syntax: r.syntax, data: data[:end], line: r.next.Line, unescaped: data[end:end]},
+	}
 	b.Block = formats.Block{Scanner: b, Data: data[:end], Decoded: r.decoded}
 	lines := bytes.Count(b.Data, []byte{r.newline})
 	r.next = formats.Position{Offset: r.next.Offset + int64(end), Line: r.next.Line + int64(lines)}
@@ -137,7 +147,8 @@ func (r *Reader) fitSize(bytes, lines int) {
 }
 
 func (r *Reader) tooLong() error {
-	return &formats.LineError{Line: r.next.Line, Cause: fmt.Sprintf("the row is longer than the limit of %d MB; a closing quote may be missing", formats.MaxRecord>>20)}
+	return formats.Errorf(r.next.Line,
+		"the row is longer than the limit of %d MB; a closing quote may be missing", formats.MaxRecord>>20)
 }
 
 // Position is where the next block starts.
@@ -159,6 +170,6 @@ func (r *Reader) Resume(to formats.Position, reopen func(offset int64) (io.Reade
 		return err
 	}
 	rest, err := reopen(r.markSize + to.Offset)
-	r.text = formats.NewBody(rest, r.trailed)
+	r.text = formats.NewBody(rest, r.hasTrailer)
 	return err
 }

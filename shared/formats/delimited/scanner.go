@@ -2,13 +2,12 @@ package delimited
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/formats"
 )
 
-// syntax is what parts fields and records.
+// syntax is what separates fields and records.
 type syntax struct {
 	delimiter []byte
 	// newline is the byte by which lines are counted: '\r' only in a file whose first line ends with that alone.
@@ -18,7 +17,10 @@ type syntax struct {
 }
 
 func newSyntax(delimiter string, newline byte) *syntax {
-	return &syntax{delimiter: []byte(delimiter), newline: newline, delimiters: patternOf(delimiter[0]), newlines: patternOf(newline)}
+	return &syntax{
+		delimiter: []byte(delimiter), newline: newline, delimiters: patternOf(delimiter[0]),
+		newlines: patternOf(newline),
+	}
 }
 
 // pads tells whether c is a space that may stand outside a field's quotes.
@@ -98,7 +100,8 @@ func (s *syntax) boundaryAfter(data []byte, at int) int {
 			found = lineEnd + 1
 		}
 		if s.opensField(data, quote) {
-			if quote = closingQuote(data, quote); quote < 0 {
+			quote = closingQuote(data, quote)
+			if quote < 0 {
 				return found
 			}
 		}
@@ -124,7 +127,9 @@ func (s *scanner) scan(r *formats.Record) bool {
 		return false
 	}
 	fields := r.Fields[:0]
-	r.Line, r.Fault, r.FaultAt = s.line, "", -1
+	r.Line = s.line
+	r.Fault = ""
+	r.FaultAt = -1
 	for {
 		// Each field is set in place, since copying one costs as much as finding it.
 		count := min(len(fields), formats.MaxFields)
@@ -157,7 +162,8 @@ func (s *scanner) scan(r *formats.Record) bool {
 			field.Text = data[start:end]
 		} else if end > rest && len(bytes.Trim(data[rest:end], " ")) > 0 {
 			field.Text = data[start:end]
-			r.Fault, r.FaultAt = `has text after its closing quote; inside quotes, a quote is written twice ("")`, count
+			r.Fault = `has text after its closing quote; inside quotes, a quote is written twice ("")`
+			r.FaultAt = count
 		}
 		if last {
 			r.Raw, r.Fields = data[s.at:end], fields
@@ -170,7 +176,9 @@ func (s *scanner) scan(r *formats.Record) bool {
 // rareFieldEnd allows for a delimiter of several bytes, and for two kinds of line end.
 func (s *scanner) rareFieldEnd(at int) int {
 	for ; at < len(s.data); at++ {
-		if c := s.data[at]; c == '\n' || c == s.newline || c == s.delimiter[0] && bytes.HasPrefix(s.data[at:], s.delimiter) {
+		c := s.data[at]
+		if c == '\n' || c == s.newline ||
+			c == s.delimiter[0] && bytes.HasPrefix(s.data[at:], s.delimiter) {
 			break
 		}
 	}
@@ -179,7 +187,8 @@ func (s *scanner) rareFieldEnd(at int) int {
 
 func (s *scanner) finish(r *formats.Record, end int) bool {
 	if r.Fault != "" && s.line > r.Line {
-		s.err = &formats.LineError{Line: r.Line, Cause: fmt.Sprintf("a quote opens in this row and closes in the middle of a field, by line %d, so a closing quote is probably missing", s.line)}
+		s.err = formats.Errorf(r.Line, "a quote opens in this row and closes in the middle of a field, "+
+			"by line %d, so a closing quote is probably missing", s.line)
 		return false
 	}
 	if end < len(s.data) && s.data[end] == s.newline {
@@ -192,18 +201,20 @@ func (s *scanner) finish(r *formats.Record, end int) bool {
 // quoted reads the field whose quote opens at data[open], and returns the place after its closing one.
 func (s *scanner) quoted(open int, field *formats.Field) (next int) {
 	data, line := s.data, s.line
-	// from starts the text that is not yet in unescaped, where the field starts at first.
+	// The text from data[from] on has yet to be copied to unescaped. The field's copy starts at unescaped[first].
 	from, first := open+1, len(s.unescaped)
 	for at := from; ; at++ {
-		switch at = seek(data, at, patternOf('"'), s.newlines); {
+		at = seek(data, at, patternOf('"'), s.newlines)
+		switch {
 		case at == len(data):
-			s.err = &formats.LineError{Line: line, Cause: "a quote opens here and never closes; the file may be cut short"}
+			s.err = formats.Errorf(line, "a quote opens here and never closes; the file may be cut short")
 			return 0
 		case data[at] != '"':
 			s.line++
 		case at+1 < len(data) && data[at+1] == '"':
 			at++
-			s.unescaped, from = append(s.unescaped, data[from:at]...), at+1
+			s.unescaped = append(s.unescaped, data[from:at]...)
+			from = at + 1
 		default:
 			field.Text, field.Quoted = data[from:at], true
 			if from > open+1 {

@@ -17,7 +17,8 @@ type pattern uint64
 
 func patternOf(c byte) pattern { return pattern(c) * lowBits }
 
-// in has its lowest bit set in the first byte of word that is the pattern's. It is 0 if there is none.
+// in looks for the pattern's byte in word. The lowest set bit of the result lies in the first byte that matches. The
+// result is 0 if none does.
 func (p pattern) in(word uint64) uint64 {
 	word ^= uint64(p)
 	return (word - lowBits) &^ word & highBits

@@ -12,7 +12,8 @@ type encoder struct {
 	// header is nil for none.
 	header             []string
 	delimiter, newline string
-	// null stands for NULL. Text that is the same is refused, since quotes would not keep a reader from taking it for NULL.
+	// null stands for NULL. Text that is the same is refused, since quotes would not keep a reader from taking it for
+	// NULL.
 	null string
 	// formulas says what becomes of text that a spreadsheet would run: "escape" puts ' before it, "keep" writes it as
 	// it is, and anything else refuses it.
@@ -42,7 +43,8 @@ func (e encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, er
 		if e.formulas != "keep" && !cell.Kind.Numeric() && runsAsFormula(text) {
 			if e.formulas != "escape" {
 				return to, &formats.CellError{Column: i, Cause: "would run as a formula in a spreadsheet; " +
-					"set to.formulas to escape, which puts ' before such text, or to keep if only programs read the file"}
+					"set to.formulas to escape, which puts ' before such text, " +
+					"or to keep if only programs read the file"}
 			}
 			text = "'" + text
 		}
@@ -80,7 +82,8 @@ func runsAsFormula(text string) bool {
 var splitsOrEnds = [256]bool{',': true, ';': true, '\t': true, '|': true, '"': true, '\r': true, '\n': true}
 
 func (e encoder) needsQuotes(text string) bool {
-	if text == "" || text[0] <= ' ' || text[len(text)-1] == ' ' || strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "TRAILER") {
+	if text == "" || text[0] <= ' ' || text[len(text)-1] == ' ' || strings.HasPrefix(text, "\ufeff") ||
+		strings.HasPrefix(text, "TRAILER") {
 		return true
 	}
 	for i := range len(text) {

@@ -37,14 +37,17 @@ func (e encoder) Head() ([]byte, error) {
 
 func (e encoder) AppendRow(to []byte, _ int64, cells []formats.Cell) ([]byte, error) {
 	for i, cell := range cells {
-		size, unit := utf8.RuneCountInString(cell.Text), "characters"
+		size := utf8.RuneCountInString(cell.Text)
+		unit := "characters"
 		if e.bytes != nil {
 			encoded, _ := e.bytes.String(cell.Text) // text that has no such bytes is refused when the row is encoded
 			size, unit = len(encoded), "bytes"
 		}
 		switch {
 		case size > e.widths[i]:
-			return to, &formats.CellError{Column: i, Cause: fmt.Sprintf("has %d %s, and the column's width is %d", size, unit, e.widths[i])}
+			return to, &formats.CellError{
+				Column: i, Cause: fmt.Sprintf("has %d %s, and the column's width is %d", size, unit, e.widths[i]),
+			}
 		case strings.ContainsAny(cell.Text, "\r\n"):
 			return to, &formats.CellError{Column: i, Cause: "holds a line break, which fixed-width text cannot"}
 		}

@@ -67,7 +67,8 @@ func Sheet(t testing.TB, inside string) string {
 	}
 	return Zip(t, "[Content_Types].xml", "<Types/>", "_rels/.rels", related("officeDocument", "xl/workbook.xml"),
 		"xl/workbook.xml", `<workbook><sheets><sheet name="One" id="a"/></sheets></workbook>`,
-		"xl/_rels/workbook.xml.rels", related("worksheet", "/xl/one.xml"), "xl/one.xml", "<worksheet>"+inside+"</worksheet>")
+		"xl/_rels/workbook.xml.rels", related("worksheet", "/xl/one.xml"), "xl/one.xml",
+		"<worksheet>"+inside+"</worksheet>")
 }
 
 // Column is one of a DBF.
@@ -83,7 +84,8 @@ func DBF(version, language byte, columns []Column, records ...string) string {
 		descriptor := make([]byte, 32)
 		copy(descriptor, c.Name)
 		descriptor[11], descriptor[16], descriptor[18] = c.Kind, c.Size, c.Flags
-		header, size = append(header, descriptor...), size+int(c.Size)
+		header = append(header, descriptor...)
+		size = size + int(c.Size)
 	}
 	header = append(header, '\r')
 	header[0], header[29] = version, language

@@ -20,7 +20,7 @@ type reader struct {
 	whole []string
 	// name is the path to the value being read.
 	name []byte
-	// fault is the first that the survey met.
+	// fault is the first bad line that was met in the search for the header.
 	fault error
 }
 
@@ -33,7 +33,7 @@ func open(file formats.File, options formats.Options) (_ formats.Reader, err err
 	if r.Lines, err = formats.OpenLines(file, options); err != nil {
 		return nil, err
 	}
-	if err := r.keyed.Survey(options.Names, r.read); err != nil {
+	if err := r.keyed.FindHeader(options.Names, r.read); err != nil {
 		return nil, err
 	}
 	if r.keyed.Header() == nil && r.fault != nil {
@@ -148,7 +148,9 @@ func unquote(quoted []byte) []byte {
 	_ = json.Unmarshal(quoted, &text) // The line is valid.
 	// Bad bytes and half a surrogate pair have become U+FFFD. A byte that is never valid gets them rejected.
 	mark := []byte("\ufffd")
-	if unquoted := []byte(text); bytes.Count(unquoted, mark) == 0 || bytes.Contains(quoted, mark) || bytes.Contains(bytes.ToLower(quoted), []byte(`\ufffd`)) {
+	unquoted := []byte(text)
+	if bytes.Count(unquoted, mark) == 0 || bytes.Contains(quoted, mark) ||
+		bytes.Contains(bytes.ToLower(quoted), []byte(`\ufffd`)) {
 		return unquoted
 	}
 	return append(bytes.Clone(quoted[1:len(quoted)-1]), "\ufffd\xff"...)

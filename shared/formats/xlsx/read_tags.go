@@ -43,11 +43,14 @@ func (t *tags) split(data []byte, _ bool) (advance int, token []byte, err error)
 		return 0, nil, nil
 	}
 	t.text, tag = data[:open], tag[:size]
-	if t.literal = len(tag) > 0 && tag[0] == '!' && bytes.HasPrefix(tag, []byte("![CDATA[")); t.literal {
-		t.name, t.attributes = nil, tag[len("![CDATA["):size-len("]]")]
+	t.literal = len(tag) > 0 && tag[0] == '!' && bytes.HasPrefix(tag, []byte("![CDATA["))
+	if t.literal {
+		t.name = nil
+		t.attributes = tag[len("![CDATA[") : size-len("]]")]
 		return open + size + 2, tag, nil
 	}
-	if t.closes = size > 0 && tag[0] == '/'; t.closes {
+	t.closes = size > 0 && tag[0] == '/'
+	if t.closes {
 		tag = tag[1:]
 	}
 	t.empty = len(tag) > 0 && tag[len(tag)-1] == '/'
@@ -100,7 +103,7 @@ func (t *tags) next() error {
 
 var errLongCell = fmt.Errorf("a cell is longer than the limit of %d MB", formats.MaxRecord>>20)
 
-// inside is next, within an element that must end.
+// inside moves to the next tag within an element, where the end of the file is an error.
 func (t *tags) inside() error {
 	err := t.next()
 	if errors.Is(err, io.EOF) {
@@ -113,9 +116,11 @@ func (t *tags) opens(name string) bool { return !t.closes && string(t.name) == n
 
 func (t *tags) ends(name string) bool { return (t.closes || t.empty) && string(t.name) == name }
 
-// attribute is for values that need no escapes.
+// attribute returns a value of the current tag as it is written, so it suits only values that have no escapes.
 func (t *tags) attribute(name string) []byte {
-	all, keyStart, keyEnd := t.attributes, 0, 0
+	all := t.attributes
+	keyStart := 0
+	keyEnd := 0
 	for at := 0; at < len(all); at++ {
 		switch c := all[at]; {
 		case c == '"' || c == '\'':
@@ -166,7 +171,8 @@ var (
 )
 
 func resolveEntity(entity []byte) []byte {
-	digits, base := entity[2:len(entity)-1], 10
+	digits := entity[2 : len(entity)-1]
+	base := 10
 	if bytes.HasPrefix(entity, []byte("&#x")) {
 		digits, base = digits[1:], 16
 	}

@@ -31,7 +31,8 @@ func newEncoder(options formats.WriteOptions) formats.Encoder {
 }
 
 func (e encoder) Head() ([]byte, error) {
-	head := []byte(xmlDeclaration + `<worksheet xmlns="` + mainNamespace + `"><sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>`)
+	head := []byte(xmlDeclaration + `<worksheet xmlns="` + mainNamespace +
+		`"><sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>`)
 	if e.header == nil {
 		return head, nil
 	}
@@ -55,7 +56,9 @@ func (e encoder) AppendRow(to []byte, number int64, cells []formats.Cell) ([]byt
 			continue
 		}
 		if len(cell.Text) > cellLength && len(utf16.Encode([]rune(cell.Text))) > cellLength {
-			return to, &formats.CellError{Column: i, Cause: fmt.Sprintf("is longer than the %d characters that a cell holds", cellLength)}
+			return to, &formats.CellError{
+				Column: i, Cause: fmt.Sprintf("is longer than the %d characters that a cell holds", cellLength),
+			}
 		}
 		to = append(strconv.AppendInt(appendLetters(append(to, `<c r="`...), i), number, 10), '"')
 		to = appendCell(to, cell)
@@ -105,7 +108,8 @@ func appendCell(to []byte, cell formats.Cell) []byte {
 		}
 	default:
 	}
-	return append(appendEscaped(append(to, ` t="inlineStr"><is><t xml:space="preserve">`...), cell.Text), "</t></is></c>"...)
+	return append(appendEscaped(append(to, ` t="inlineStr"><is><t xml:space="preserve">`...), cell.Text),
+		"</t></is></c>"...)
 }
 
 func appendNumber(to []byte, style int, number string) []byte {
@@ -113,7 +117,8 @@ func appendNumber(to []byte, style int, number string) []byte {
 	return append(append(append(to, `"><v>`...), number...), "</v></c>"...)
 }
 
-// serialOf declines times finer than a millisecond, and days before March 1900, on which spreadsheets disagree.
+// serialOf gives Excel's number for a date or time. It declines times finer than a millisecond, and days before March
+// 1900, on which spreadsheets disagree.
 func serialOf(layout, text string) (string, bool) {
 	const dayMillis, serialOf1970, firstSerial = 86_400_000, 25569, 61
 	t, err := time.Parse(layout, text)
@@ -127,7 +132,8 @@ func appendEscaped(to []byte, text string) []byte {
 		switch {
 		case r == '&' || r == '<' || r == '>' || r == '"':
 			to = fmt.Appendf(to, "&#%d;", r)
-		case r < ' ' && r != '\n' && r != '\t' || r == 0xfffe || r == 0xffff || r == '_' && len(text) > i+5 && text[i+1] == 'x' && isHex(text[i+2:i+6]):
+		case r < ' ' && r != '\n' && r != '\t' || r == 0xfffe || r == 0xffff ||
+			r == '_' && len(text) > i+5 && text[i+1] == 'x' && isHex(text[i+2:i+6]):
 			to = fmt.Appendf(to, "_x%04X_", r)
 		default:
 			to = append(to, string(r)...)

@@ -31,15 +31,17 @@ const (
 
 // CheckSheet tells whether Excel takes a name for a sheet.
 func CheckSheet(name string) error {
-	if n := utf8.RuneCountInString(name); n == 0 || n > 31 || strings.ContainsAny(name, `:\/?*[]`) || strings.Trim(name, "'") != name ||
+	n := utf8.RuneCountInString(name)
+	if n == 0 || n > 31 || strings.ContainsAny(name, `:\/?*[]`) ||
+		strings.Trim(name, "'") != name ||
 		strings.ContainsFunc(name, unicode.IsControl) {
 		return errors.New(`a sheet's name needs 1 to 31 characters, without : \ / ? * [ ] or a ' at either end`)
 	}
 	return nil
 }
 
-// openSheet is the last member of a workbook that is being written. Closing it completes the archive.
-type openSheet struct {
+// sheetMember is the last member of a workbook that is being written. Closing it completes the archive.
+type sheetMember struct {
 	io.Writer
 	io.Closer
 }
@@ -54,7 +56,8 @@ func newWorkbook(to io.Writer, options formats.WriteOptions) (io.WriteCloser, er
 	links := func(targets ...string) string {
 		text := `<Relationships xmlns="` + schemas + `package/2006/relationships">`
 		for i := 0; i < len(targets); i += 2 {
-			text += fmt.Sprintf(`<Relationship Id="rId%d" Type="%s/%s" Target="%s"/>`, i/2+1, linkNamespace, targets[i], targets[i+1])
+			text += fmt.Sprintf(`<Relationship Id="rId%d" Type="%s/%s" Target="%s"/>`,
+				i/2+1, linkNamespace, targets[i], targets[i+1])
 		}
 		return text + "</Relationships>"
 	}
@@ -66,8 +69,9 @@ func newWorkbook(to io.Writer, options formats.WriteOptions) (io.WriteCloser, er
 			`<Override PartName="/xl/styles.xml" ContentType="` + contentType + `styles+xml"/>` +
 			`<Override PartName="/xl/worksheets/sheet1.xml" ContentType="` + contentType + `worksheet+xml"/></Types>`},
 		{"_rels/.rels", links("officeDocument", "xl/workbook.xml")},
-		{"xl/workbook.xml", `<workbook xmlns="` + mainNamespace + `" xmlns:r="` + linkNamespace + `"><sheets><sheet name="` +
-			string(appendEscaped(nil, options.Sheet)) + `" sheetId="1" r:id="rId1"/></sheets></workbook>`},
+		{"xl/workbook.xml",
+			`<workbook xmlns="` + mainNamespace + `" xmlns:r="` + linkNamespace + `"><sheets><sheet name="` +
+				string(appendEscaped(nil, options.Sheet)) + `" sheetId="1" r:id="rId1"/></sheets></workbook>`},
 		{"xl/_rels/workbook.xml.rels", links("worksheet", "worksheets/sheet1.xml", "styles", "styles.xml")},
 		{"xl/styles.xml", styleSheet()},
 		{"xl/worksheets/sheet1.xml", ""},
@@ -80,7 +84,7 @@ func newWorkbook(to io.Writer, options formats.WriteOptions) (io.WriteCloser, er
 			return nil, err
 		}
 	}
-	return openSheet{Writer: member, Closer: archive}, nil
+	return sheetMember{Writer: member, Closer: archive}, nil
 }
 
 func styleSheet() string {
@@ -92,12 +96,15 @@ func styleSheet() string {
 	var numbers, cells strings.Builder
 	for i, code := range codes {
 		fmt.Fprintf(&numbers, `<numFmt numFmtId="%d" formatCode="%s"/>`, firstOwnFormat+i, code)
-		fmt.Fprintf(&cells, `<xf numFmtId="%d" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>`, firstOwnFormat+i)
+		fmt.Fprintf(&cells, `<xf numFmtId="%d" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>`,
+			firstOwnFormat+i)
 	}
 	const plain = `<xf numFmtId="0" fontId="0" fillId="0" borderId="0"/>`
 	return `<styleSheet xmlns="` + mainNamespace + `"><numFmts>` + numbers.String() + `</numFmts>` +
 		`<fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
-		`<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
-		`<borders><border/></borders><cellStyleXfs>` + plain + `</cellStyleXfs><cellXfs>` + plain + cells.String() + `</cellXfs>` +
+		`<fills><fill><patternFill patternType="none"/></fill>` +
+		`<fill><patternFill patternType="gray125"/></fill></fills>` +
+		`<borders><border/></borders><cellStyleXfs>` + plain + `</cellStyleXfs><cellXfs>` +
+		plain + cells.String() + `</cellXfs>` +
 		`<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`
 }

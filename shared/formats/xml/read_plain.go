@@ -24,7 +24,11 @@ type plain struct {
 
 // read takes the element that data starts with, after any text. A token's end is a place in data.
 func (p *plain) read(data []byte) bool {
-	p.data, p.at, p.tokens, p.attributes, p.unescaped = data, 0, p.tokens[:0], p.attributes[:0], p.unescaped[:0]
+	p.data = data
+	p.at = 0
+	p.tokens = p.tokens[:0]
+	p.attributes = p.attributes[:0]
+	p.unescaped = p.unescaped[:0]
 	return p.charData() && p.element(maxDepth)
 }
 
@@ -90,7 +94,9 @@ func (p *plain) name() (written []byte, name xml.Name, ok bool) {
 		size++
 	}
 	written, p.at = rest[:size], p.at+size
-	if name, ok = p.names[string(written)]; ok || size > formats.MaxName || len(p.names) == formats.MaxFields || bytes.HasPrefix(written, []byte("!")) {
+	name, ok = p.names[string(written)]
+	if ok || size > formats.MaxName ||
+		len(p.names) == formats.MaxFields || bytes.HasPrefix(written, []byte("!")) {
 		return written, name, ok
 	}
 	judged, _ := xml.NewDecoder(bytes.NewBufferString("<" + string(written) + ">")).RawToken()
@@ -111,14 +117,17 @@ func (p *plain) charData() bool {
 
 // text reads up to a mark, and stops before it.
 func (p *plain) text(mark byte) (text []byte, ok bool) {
-	rest, escaped, ascii := p.data[p.at:], false, true
+	rest := p.data[p.at:]
+	escaped := false
+	ascii := true
 	for size, c := range rest {
 		switch {
 		case c > '>' && c < utf8.RuneSelf:
 		case c == mark:
 			text, p.at = rest[:size], p.at+size
 			// XML forbids these two characters.
-			if !ascii && (!utf8.Valid(text) || bytes.Contains(text, []byte("\ufffe")) || bytes.Contains(text, []byte("\uffff"))) {
+			if !ascii && (!utf8.Valid(text) || bytes.Contains(text, []byte("\ufffe")) ||
+				bytes.Contains(text, []byte("\uffff"))) {
 				return nil, false
 			}
 			if escaped {
@@ -145,18 +154,21 @@ func (p *plain) unescape(text []byte) ([]byte, bool) {
 		text = text[1:]
 		switch c {
 		case '\r':
-			p.unescaped, text = append(p.unescaped, '\n'), bytes.TrimPrefix(text, []byte("\n"))
+			p.unescaped = append(p.unescaped, '\n')
+			text = bytes.TrimPrefix(text, []byte("\n"))
 		case '&':
 			name, rest, ends := bytes.Cut(text, []byte(";"))
 			r, known := entities[string(name)]
 			if digits, numeric := bytes.CutPrefix(name, []byte("#")); numeric {
 				code, err := strconv.ParseUint(string(digits), 10, 15)
-				r, known = rune(code), err == nil && code >= ' '
+				r = rune(code)
+				known = err == nil && code >= ' '
 			}
 			if !known || !ends {
 				return nil, false
 			}
-			p.unescaped, text = utf8.AppendRune(p.unescaped, r), rest
+			p.unescaped = utf8.AppendRune(p.unescaped, r)
+			text = rest
 		default:
 			p.unescaped = append(p.unescaped, c)
 		}

@@ -42,7 +42,9 @@ func findRecord(file formats.File, options formats.Options) ([]string, error) {
 		return nil, nil
 	}
 	slices.SortStableFunc(paths, func(a, b []string) int { return len(a) - len(b) })
-	candidates := slices.DeleteFunc(slices.Clone(paths), func(path []string) bool { return counts[strings.Join(path, "/")] == 1 })
+	candidates := slices.DeleteFunc(slices.Clone(paths), func(path []string) bool {
+		return counts[strings.Join(path, "/")] == 1
+	})
 	if len(candidates) == 0 {
 		candidates = paths
 	}

@@ -41,7 +41,8 @@ func CheckRecord(setting string) error {
 
 func checkName(name string) error {
 	if !writableName.MatchString(name) {
-		return fmt.Errorf(`%q cannot name an XML element: start with a letter, and use letters, digits, "_", "-" and "."`, name)
+		return fmt.Errorf(
+			`%q cannot name an XML element: start with a letter, and use letters, digits, "_", "-" and "."`, name)
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func (s *Store) action(write store.Write, revision string) types.TransactWriteIt
 	case store.Absent:
 		condition = aws.String("attribute_not_exists(" + names.PartitionKey + ")")
 	default:
-		condition, values = aws.String(revisionAttribute+" = :revision"), attributes{":revision": text(string(write.If))}
+		condition = aws.String(revisionAttribute + " = :revision")
+		values = attributes{":revision": text(string(write.If))}
 	}
 	item := encodeKey(write.Key)
 	if write.Value == nil {
@@ -52,7 +53,8 @@ func (s *Store) action(write store.Write, revision string) types.TransactWriteIt
 			TableName: s.table, Key: item, ConditionExpression: condition, ExpressionAttributeValues: values,
 		}}
 	}
-	item[revisionAttribute], item[valueAttribute] = text(revision), &types.AttributeValueMemberB{Value: write.Value}
+	item[revisionAttribute] = text(revision)
+	item[valueAttribute] = &types.AttributeValueMemberB{Value: write.Value}
 	return types.TransactWriteItem{Put: &types.Put{
 		TableName: s.table, Item: item, ConditionExpression: condition, ExpressionAttributeValues: values,
 	}}
@@ -67,7 +69,7 @@ func cancelledFor(err error, codes ...string) bool {
 	})
 }
 
-// newRetryer adds what the SDK leaves out: transactions that were cancelled for a reason that passes.
+// newRetryer adds what the SDK leaves out: it retries a transaction that was cancelled for a transient reason.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(options *retry.StandardOptions) {
 		options.MaxAttempts = 12

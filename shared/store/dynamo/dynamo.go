@@ -35,7 +35,9 @@ func New(config aws.Config, table string) *Store {
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, key store.Key) (store.Item, error) {
-	found, err := s.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: s.table, Key: encodeKey(key), ConsistentRead: aws.Bool(true)})
+	found, err := s.client.GetItem(ctx, &dynamodb.GetItemInput{
+		TableName: s.table, Key: encodeKey(key), ConsistentRead: aws.Bool(true),
+	})
 	if err != nil {
 		return store.Item{}, err
 	}
@@ -104,7 +106,8 @@ func decode(partition string, found attributes) (store.Item, error) {
 	revision, hasRevision := found[revisionAttribute].(*types.AttributeValueMemberS)
 	value, hasValue := found[valueAttribute].(*types.AttributeValueMemberB)
 	if !hasSort || !hasRevision || !hasValue {
-		return store.Item{}, fmt.Errorf("partition %s of the state table holds an item that this release of Weir cannot read", partition)
+		return store.Item{},
+			fmt.Errorf("partition %s of the state table holds an item that this release of Weir cannot read", partition)
 	}
 	key := store.Key{Partition: partition, Sort: sort.Value}
 	return store.Item{Key: key, Revision: store.Revision(revision.Value), Value: value.Value}, nil

@@ -29,7 +29,9 @@ type Store struct {
 // Open opens the file at an absolute path, creating it if need be.
 func Open(path string) (*Store, error) {
 	// Each commit is synced, so that a power cut loses no decision and repeats no step.
-	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(full)"}
+	address := url.URL{
+		Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(full)",
+	}
 	db, err := sql.Open("sqlite3", address.String())
 	if err != nil {
 		return nil, err
@@ -47,12 +49,18 @@ func Open(path string) (*Store, error) {
 }
 
 func (s *Store) prepareStatements() (err error) {
-	const one, some = " from items where partition = ? and sort = ?", "select sort, revision, value from items where partition = ? and sort >= ? and sort < ?"
+	const (
+		one  = " from items where partition = ? and sort = ?"
+		some = "select sort, revision, value from items where partition = ? and sort >= ? and sort < ?"
+	)
 	for statement, text := range map[**sql.Stmt]string{
-		&s.get: "select revision, value" + one, &s.revision: "select revision" + one, &s.remove: "delete" + one,
-		// SQLite would prepare again for each value of a bare parameter in LIMIT.
-		&s.ascending: some + " order by sort limit ? + 0", &s.descending: some + " order by sort desc limit ? + 0",
-		&s.put: "insert or replace into items values (?, ?, ?, ?)",
+		&s.get:      "select revision, value" + one,
+		&s.revision: "select revision" + one,
+		&s.remove:   "delete" + one,
+		&s.put:      "insert or replace into items values (?, ?, ?, ?)",
+		// The + 0 keeps SQLite from preparing the statement again for each value of the limit.
+		&s.ascending:  some + " order by sort limit ? + 0",
+		&s.descending: some + " order by sort desc limit ? + 0",
 	} {
 		if *statement, err = s.db.Prepare(text); err != nil {
 			return err
@@ -76,7 +84,8 @@ func prepare(db *sql.DB, path string) error {
 		return err
 	}
 	if found > format {
-		return fmt.Errorf("a newer Weir wrote this state (format %d; this one reads up to %d): upgrade weir", found, format)
+		return fmt.Errorf("a newer Weir wrote this state (format %d; this one reads up to %d): upgrade weir",
+			found, format)
 	}
 	if found == 0 {
 		_, err = db.Exec(fmt.Sprintf(`
@@ -112,7 +121,9 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Item, error) {
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, query store.Query) ([]store.Item, error) {
 	// No UTF-8 text holds the byte FF, so it sorts after every key with the prefix.
-	from, below, listing := query.Prefix, query.Prefix+"\xff", s.ascending
+	from := query.Prefix
+	below := query.Prefix + "\xff"
+	listing := s.ascending
 	if query.Descending {
 		listing = s.descending
 	}

@@ -61,7 +61,9 @@ func (m *Memory) Commit(_ context.Context, writes ...store.Write) error {
 			m.partitions[write.Key.Partition] = map[string]store.Item{}
 		}
 		m.revision++
-		m.partitions[write.Key.Partition][write.Key.Sort] = store.Item{Key: write.Key, Revision: store.Revision(fmt.Sprint(m.revision)), Value: write.Value}
+		m.partitions[write.Key.Partition][write.Key.Sort] = store.Item{
+			Key: write.Key, Revision: store.Revision(fmt.Sprint(m.revision)), Value: write.Value,
+		}
 		if write.Value == nil {
 			delete(m.partitions[write.Key.Partition], write.Key.Sort)
 		}

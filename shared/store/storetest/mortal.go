@@ -10,10 +10,12 @@ import (
 // ErrCrashed is the answer of a Mortal that has died.
 var ErrCrashed = errors.New("the process has died")
 
-// Mortal is one process's way to the store. It dies at one of its writes, just before or just after that takes effect.
+// Mortal wraps a store for one simulated process, which dies at one of its writes, just before or just after that takes
+// effect.
 type Mortal struct {
 	store.Store
-	// Fuse counts down by one on each side of each write. Zero never burns.
+	// Fuse counts down by one before each write and by one after it, and the process dies when it reaches zero. If it
+	// starts at zero, the process never dies.
 	Fuse int
 	Dead bool
 	// Meanwhile, if set, is called before each write, to let another process get in first.

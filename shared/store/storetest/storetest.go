@@ -48,7 +48,8 @@ func (t tester) commit(want error, writes ...store.Write) {
 func (t tester) holds(sort, want string) store.Revision {
 	t.Helper()
 	item, err := t.store.Get(t.Context(), key(sort))
-	if err != nil || string(item.Value) != want || item.Key != key(sort) || (item.Revision == store.Absent) != (want == "") {
+	if err != nil || string(item.Value) != want || item.Key != key(sort) ||
+		(item.Revision == store.Absent) != (want == "") {
 		t.Fatalf("get %s: got %+v, %v; want %q", sort, item, err, want)
 	}
 	return item.Revision
@@ -74,7 +75,8 @@ func conditions(t tester) {
 
 func allOrNone(t tester) {
 	t.commit(nil, put("a", store.Absent, "1"), put("b", store.Absent, "1"))
-	t.commit(store.ErrConflict, store.Write{Key: key("a"), If: store.Any}, put("c", store.Absent, "1"), put("b", store.Absent, "2"))
+	t.commit(store.ErrConflict, store.Write{Key: key("a"), If: store.Any},
+		put("c", store.Absent, "1"), put("b", store.Absent, "2"))
 	t.holds("a", "1")
 	t.holds("b", "1")
 	t.holds("c", "")
@@ -167,7 +169,8 @@ func contention(t tester) {
 				if err == nil {
 					count, _ := strconv.Atoi(string(item.Value))
 					next := strconv.Itoa(count + 1)
-					err = t.store.Commit(t.Context(), put("count", item.Revision, next), put("entry/"+next, store.Any, next))
+					err = t.store.Commit(t.Context(), put("count", item.Revision, next),
+						put("entry/"+next, store.Any, next))
 				}
 				if err == nil {
 					done++
@@ -180,7 +183,8 @@ func contention(t tester) {
 	}
 	group.Wait()
 	t.holds("count", fmt.Sprint(writers*each))
-	if entries, err := t.store.List(t.Context(), store.Query{Partition: "p", Prefix: "entry/"}); err != nil || len(entries) != writers*each {
+	entries, err := t.store.List(t.Context(), store.Query{Partition: "p", Prefix: "entry/"})
+	if err != nil || len(entries) != writers*each {
 		t.Errorf("got %d entries, %v; want %d", len(entries), err, writers*each)
 	}
 }

@@ -132,7 +132,9 @@ func TestASupersededAttemptChangesNothing(t *testing.T) {
 			return ask(s, func(tx warehouse.Tx) (bool, error) { return receipts.Superseded(s.Context(), tx, job) })
 		}
 		fence := func(receipt *receipts.Receipt) error {
-			return s.DB.Transact(s.Context(), nil, func(tx warehouse.Tx) error { return receipt.Fence(s.Context(), tx) })
+			return s.DB.Transact(s.Context(), nil, func(tx warehouse.Tx) error {
+				return receipt.Fence(s.Context(), tx)
+			})
 		}
 		s.equal("superseded before any claim", superseded(s.attempt(1)), false)
 		first := s.claim(s.attempt(1))

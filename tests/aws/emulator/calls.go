@@ -112,7 +112,8 @@ func describeS3(r *http.Request) call {
 		action = "s3:GetObject"
 	case query.Get("x-id") == "AbortMultipartUpload":
 		action = "s3:AbortMultipartUpload"
-	case query.Get("x-id") == "PutObject", query.Get("x-id") == "CopyObject", query.Has("uploads"), query.Has("uploadId"):
+	case query.Get("x-id") == "PutObject", query.Get("x-id") == "CopyObject",
+		query.Has("uploads"), query.Has("uploadId"):
 		action = "s3:PutObject"
 	case query.Get("x-id") == "DeleteObject" && !query.Has("versionId"):
 		action = "s3:DeleteObject"

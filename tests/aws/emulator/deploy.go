@@ -62,7 +62,9 @@ func (e *Emulator) CDK(args ...string) error {
 	}
 	command := exec.Command(cdk, append(args, "--notices=false")...)
 	command.Dir = Root()
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "AWS_")
+	})
 	command.Env = slices.Concat(inherited, e.clientEnv(testKey), []string{
 		"CDK_DISABLE_CLI_TELEMETRY=true", "CDK_DISABLE_VERSION_CHECK=true",
 		"AWS_ENDPOINT_URL_S3=" + e.URL, "AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION=http://localhost:" + e.port(),
@@ -137,7 +139,8 @@ func (e *Emulator) physicalIDs(stack string) (map[string]string, error) {
 			Physical string `xml:"PhysicalResourceId"`
 		} `xml:"DescribeStackResourcesResult>StackResources>member"`
 	}
-	err := e.query("cloudformation", "/?Action=DescribeStackResources&Version=2010-05-15&StackName="+stack, xml.Unmarshal, &described)
+	err := e.query("cloudformation", "/?Action=DescribeStackResources&Version=2010-05-15&StackName="+stack,
+		xml.Unmarshal, &described)
 	ids := map[string]string{"AWS::Partition": "aws", "AWS::Region": Region, "AWS::AccountId": e.account}
 	for _, resource := range described.Resources {
 		ids[resource.Logical] = resource.Physical
@@ -159,12 +162,14 @@ func (e *Emulator) adopt(stack *Stack, resource Node, out string) error {
 	}
 	function := &Function{
 		emulator: e, stack: stack, name: name,
-		binary:  filepath.Join(out, "asset."+strings.TrimSuffix(resource.Get("Properties.Code.S3Key").Text(), ".zip"), "bootstrap"),
+		binary: filepath.Join(out,
+			"asset."+strings.TrimSuffix(resource.Get("Properties.Code.S3Key").Text(), ".zip"), "bootstrap"),
 		timeout: time.Duration(deployed.Configuration.Timeout) * time.Second,
 		policy:  stack.policyOf(resource.Get("Properties.Role.Fn::GetAtt.0").Text()),
 	}
 	for key, value := range deployed.Configuration.Environment.Variables {
-		function.env, stack.Env[key] = append(function.env, key+"="+value), value
+		function.env = append(function.env, key+"="+value)
+		stack.Env[key] = value
 	}
 	stack.Functions[strings.TrimPrefix(name, stack.Name+"-")] = function
 	e.mu.Lock()
@@ -179,7 +184,8 @@ func (e *Emulator) query(service, path string, decode func([]byte, any) error, r
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+testKey+"/20270101/"+Region+"/"+service+"/aws4_request, SignedHeaders=host, Signature=0")
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+testKey+"/20270101/"+
+		Region+"/"+service+"/aws4_request, SignedHeaders=host, Signature=0")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

@@ -28,7 +28,8 @@ func (e *Emulator) serveDynamo(w http.ResponseWriter, r *http.Request, body []by
 		}
 	}
 	if mishap == Throttled {
-		http.Error(w, `{"__type": "ThrottlingException", "message": "the test throttled this request"}`, http.StatusBadRequest)
+		http.Error(w, `{"__type": "ThrottlingException", "message": "the test throttled this request"}`,
+			http.StatusBadRequest)
 		return
 	}
 	e.dynamo.Lock()

@@ -1,9 +1,10 @@
-// Package emulator puts a front before moto or LocalStack, and deploys Weir's stack there with the real cdk command.
+// Package emulator puts a proxy in front of moto or LocalStack, and deploys Weir's stack there with the real cdk
+// command.
 //
-//	SDK, cdk ─► front ─► moto or LocalStack
+//	SDK, cdk ─► proxy ─► moto or LocalStack
 //	              └────► the functions' own binaries, over the Lambda runtime API
 //
-// The front also checks each call that a function makes against its policy, and stands in for API Gateway.
+// The proxy also checks each call that a function makes against its policy, and stands in for API Gateway.
 package emulator
 
 import (
@@ -32,7 +33,7 @@ const testKey = "test"
 
 // Emulator is an empty AWS account.
 type Emulator struct {
-	// URL is the front's.
+	// URL is the address of the proxy.
 	URL string
 	// LocalStack is set if AWS_ENDPOINT_URL named the emulator. It runs the functions that machines invoke by itself.
 	LocalStack bool
@@ -41,7 +42,7 @@ type Emulator struct {
 	proxy    *httputil.ReverseProxy
 	stopMoto func()
 	account  string
-	// dynamo guards moto's DynamoDB, and unanswered: the requests that it carried out, and whose replies were lost.
+	// The mutex dynamo guards moto's DynamoDB and unanswered, which holds the requests whose replies were lost.
 	dynamo     sync.Mutex
 	unanswered map[string]bool
 
@@ -55,7 +56,8 @@ func Start() (*Emulator, error) {
 	e.front = httptest.NewUnstartedServer(http.HandlerFunc(e.serve))
 	e.URL = "http://" + e.front.Listener.Addr().String()
 	backend := os.Getenv("AWS_ENDPOINT_URL")
-	if e.LocalStack = backend != ""; !e.LocalStack {
+	e.LocalStack = backend != ""
+	if !e.LocalStack {
 		var err error
 		var complaints recorder
 		if backend, e.stopMoto, err = startMoto(e.port(), &complaints); err != nil {
@@ -86,16 +88,20 @@ func (e *Emulator) port() string { return e.URL[strings.LastIndex(e.URL, ":")+1:
 
 // Config is for the tests' own clients, which no policy limits.
 func (e *Emulator) Config() aws.Config {
-	return aws.Config{Region: Region, BaseEndpoint: &e.URL, Credentials: credentials.NewStaticCredentialsProvider(testKey, "test", "")}
+	return aws.Config{
+		Region: Region, BaseEndpoint: &e.URL,
+		Credentials: credentials.NewStaticCredentialsProvider(testKey, "test", ""),
+	}
 }
 
 // ClientEnv is for a program that no policy limits.
 func (e *Emulator) ClientEnv() []string { return e.clientEnv(testKey) }
 
-// clientEnv points a program at the front, and away from any real account.
+// clientEnv points a program at the proxy, and away from any real account.
 func (e *Emulator) clientEnv(accessKey string) []string {
 	return []string{
-		"AWS_ENDPOINT_URL=" + e.URL, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=test",
+		"AWS_ENDPOINT_URL=" + e.URL, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=" + accessKey,
+		"AWS_SECRET_ACCESS_KEY=test",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}
 }
@@ -126,7 +132,8 @@ func (e *Emulator) serve(w http.ResponseWriter, r *http.Request) {
 		if !caller.authorize(call, w) {
 			return
 		}
-		if w = caller.stack.interfere(call, w, r, body); w == nil {
+		w = caller.stack.interfere(call, w, r, body)
+		if w == nil {
 			return
 		}
 	}

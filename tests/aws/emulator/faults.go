@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Faults is how the front interferes with the requests of a stack's functions.
+// Faults is how the proxy interferes with the requests of a stack's functions.
 type Faults struct {
 	// Lose names an operation, such as states:StartExecution, that fails without reaching the emulator.
 	Lose string
@@ -32,7 +32,8 @@ func (s *Stack) interfere(c call, w http.ResponseWriter, r *http.Request, body [
 		return nil
 	case faults.Rewrite != nil:
 		body = faults.Rewrite(body)
-		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = int64(len(body))
 	case faults.Throttle != nil && r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, ".csv"):
 		return &throttledWriter{ResponseWriter: w, throttle: faults.Throttle}
 	}

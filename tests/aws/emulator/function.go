@@ -142,7 +142,10 @@ type answer struct {
 }
 
 func (f *Function) startSandbox() (*sandbox, error) {
-	box := &sandbox{command: exec.Command(f.binary), invocations: make(chan invocation, 1), answers: make(chan answer, 1), exited: make(chan struct{})}
+	box := &sandbox{
+		command: exec.Command(f.binary), invocations: make(chan invocation, 1),
+		answers: make(chan answer, 1), exited: make(chan struct{}),
+	}
 	// This stands for the sandbox's own /tmp, and is removed with the cloud assembly.
 	tmp, err := os.MkdirTemp(filepath.Dir(filepath.Dir(f.binary)), "tmp")
 	if err != nil {

@@ -47,7 +47,9 @@ func toPayload(r *http.Request) ([]byte, error) {
 		Headers: map[string]string{"host": r.Host}, Body: string(body),
 		RequestContext: events.APIGatewayV2HTTPRequestContext{
 			DomainName: r.Host, Stage: "$default",
-			HTTP: events.APIGatewayV2HTTPRequestContextHTTPDescription{Method: r.Method, Path: r.URL.Path, Protocol: r.Proto, SourceIP: "127.0.0.1"},
+			HTTP: events.APIGatewayV2HTTPRequestContextHTTPDescription{
+				Method: r.Method, Path: r.URL.Path, Protocol: r.Proto, SourceIP: "127.0.0.1",
+			},
 		},
 	}
 	if cookies := r.Header.Get("Cookie"); cookies != "" {
@@ -58,7 +60,8 @@ func toPayload(r *http.Request) ([]byte, error) {
 		event.Headers[strings.ToLower(name)] = strings.Join(values, ",")
 	}
 	if len(body) > 0 && r.Header.Get("Content-Type") != "application/json" {
-		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
+		event.Body = base64.StdEncoding.EncodeToString(body)
+		event.IsBase64Encoded = true
 	}
 	return json.Marshal(event)
 }

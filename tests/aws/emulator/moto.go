@@ -25,14 +25,15 @@ func Python() (string, error) {
 	return filepath.Join(filepath.Dir(server), "python"), nil
 }
 
-// startMoto returns moto's URL. moto invokes functions at frontPort.
-func startMoto(frontPort string, log io.Writer) (url string, stop func(), err error) {
+// startMoto returns moto's URL. moto invokes functions at proxyPort.
+func startMoto(proxyPort string, log io.Writer) (url string, stop func(), err error) {
 	python, err := Python()
 	if err != nil {
 		return "", nil, err
 	}
 	command := exec.Command(python, "-c", launcher)
-	command.Env = append(os.Environ(), "MOTO_PORT="+frontPort, "MOTO_IAM_LOAD_MANAGED_POLICIES=true", "AWS_EC2_METADATA_DISABLED=true")
+	command.Env = append(os.Environ(), "MOTO_PORT="+proxyPort, "MOTO_IAM_LOAD_MANAGED_POLICIES=true",
+		"AWS_EC2_METADATA_DISABLED=true")
 	command.Stderr = log
 	lifeline, err := command.StdinPipe()
 	if err != nil {

@@ -15,7 +15,9 @@ type grant struct {
 }
 
 func (p policy) allows(need permission) bool {
-	return slices.ContainsFunc(p, func(g grant) bool { return g.action == need.action && g.resource.MatchString(need.resource) })
+	return slices.ContainsFunc(p, func(g grant) bool {
+		return g.action == need.action && g.resource.MatchString(need.resource)
+	})
 }
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")

@@ -49,7 +49,10 @@ func (r *recorder) TakeRecord() Record {
 	record := r.Record()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.log, r.counts, r.published, r.denied = nil, nil, nil, nil
+	r.log = nil
+	r.counts = nil
+	r.published = nil
+	r.denied = nil
 	return record
 }
 

@@ -22,10 +22,11 @@ const (
 	Password = `Plover/Quince?Rowan#Sorrel%Teasel @Umbel:&"Vetch\`
 )
 
-// Run is the run in which all fail.
+// Run names the run in which every step fails.
 const Run = "leaks/2026-11-30"
 
-var marker = regexp.MustCompile("Plover|Quince|Rowan|Sorrel|Teasel|Umbel|Vetch|" + inBase64(0) + "|" + inBase64(1) + "|" + inBase64(2))
+var marker = regexp.MustCompile("Plover|Quince|Rowan|Sorrel|Teasel|Umbel|Vetch|" +
+	inBase64(0) + "|" + inBase64(1) + "|" + inBase64(2))
 
 // inBase64 gives a piece of the password as mail and HTTP send it, in one of its three alignments.
 func inBase64(skip int) string {
@@ -52,7 +53,8 @@ type Project struct {
 // fails in only three ways.
 func Plant(t *testing.T, secret func(value string) string, thorough bool) *Project {
 	p := &Project{}
-	password, escaped := secret(Password), url.UserPassword(user, Password).String()
+	password := secret(Password)
+	escaped := url.UserPassword(user, Password).String()
 	for _, kind := range kinds(t) {
 		address := func(credentials, host string) string {
 			return kind.scheme + "://" + credentials + "@" + host + kind.rest
@@ -69,8 +71,9 @@ func Plant(t *testing.T, secret func(value string) string, thorough bool) *Proje
 		p.add(kind, "option", secret(kind.scheme+"://"+kind.rejecting+"/weir?pasword="+url.QueryEscape(Password)))
 		p.add(kind, "scheme", secret(strings.Replace(address(escaped, kind.rejecting), "://", "//", 1)))
 	}
-	p.step("shell", fmt.Sprintf(`shell: {run: 'echo "$A"; echo $B >&2; printf %%s "$C"; exit 1', env: {A: %q, B: %[1]q, C: %q}}`,
-		password, secret("postgres://"+escaped+"@127.0.0.1/weir")))
+	p.step("shell",
+		fmt.Sprintf(`shell: {run: 'echo "$A"; echo $B >&2; printf %%s "$C"; exit 1', env: {A: %q, B: %[1]q, C: %q}}`,
+			password, secret("postgres://"+escaped+"@127.0.0.1/weir")))
 	return p
 }
 
@@ -83,19 +86,23 @@ func kinds(t *testing.T) []kind {
 	}
 	actual := func(server services.FileServer, option string) kind {
 		cutting, _ := services.Relay(t, server.URL.Host, 100, 1000)
-		return kind{server.URL.Scheme, "/?" + url.Values{option: server.URL.Query()[option]}.Encode(), server.URL.Host, cutting}
+		return kind{
+			server.URL.Scheme, "/?" + url.Values{option: server.URL.Query()[option]}.Encode(), server.URL.Host, cutting,
+		}
 	}
 	all := []kind{
 		scripted("postgres", "/weir?sslmode=disable", postgres), scripted("mysql", "/weir", mysql),
 		scripted("sqlserver", "?database=weir", parrot), scripted("oracle", "/weir", parrot),
-		scripted("ftp", "/", ftp), scripted("smtp", "", smtp), scripted("http", "/hook", web), scripted("s3", "/in", web),
+		scripted("ftp", "/", ftp), scripted("smtp", "", smtp), scripted("http", "/hook", web),
+		scripted("s3", "/in", web),
 	}
 	return append(all, actual(services.SFTP(t).FileServer, "host_key"), actual(services.FTP(t, "ftps"), "ca"))
 }
 
 func (p *Project) add(kind kind, way, address string) {
 	name := kind.scheme + "_" + way
-	channel := map[string]string{"http": `{webhook: %q}`, "smtp": `{smtp: %q, from: weir@example.com, to: [ops@example.com]}`}[kind.scheme]
+	channel := map[string]string{"http": `{webhook: %q}`,
+		"smtp": `{smtp: %q, from: weir@example.com, to: [ops@example.com]}`}[kind.scheme]
 	if channel != "" {
 		channel = fmt.Sprintf(channel, address)
 		fmt.Fprintf(&p.alerts, "  - %s\n", channel)
@@ -129,7 +136,8 @@ func (p *Project) step(name, action string) {
 
 // YAML is the text of weir.yaml. Alerts also go to a channel that works.
 func (p *Project) YAML(t *testing.T) string {
-	return fmt.Sprintf("name: leaks\nconnections:\n%salerts:\n  - webhook: %s\n%sgroups:\n  leaks:\n    steps:\n%s", &p.connections, inbox(t), &p.alerts, &p.steps)
+	return fmt.Sprintf("name: leaks\nconnections:\n%salerts:\n  - webhook: %s\n%sgroups:\n  leaks:\n    steps:\n%s",
+		&p.connections, inbox(t), &p.alerts, &p.steps)
 }
 
 // CheckFailed makes sure that each step got as far as using its password.
@@ -150,7 +158,10 @@ var (
 // Browse searches the API's replies about the run, and the console's pages. get must fail unless it is given one.
 func (p *Project) Browse(t *testing.T, get func(path string) string) {
 	t.Helper()
-	paths := []string{"/", "/runs/" + Run, "/api/runs/" + Run, "/api/runs/" + Run + "/ledger", "/api/ledger", "/api/results", "/api/definitions"}
+	paths := []string{
+		"/", "/runs/" + Run, "/api/runs/" + Run, "/api/runs/" + Run + "/ledger",
+		"/api/ledger", "/api/results", "/api/definitions",
+	}
 	for _, step := range p.Steps {
 		paths = append(paths, "/api/runs/"+Run+"/steps/"+step+"/log")
 	}

@@ -76,7 +76,8 @@ func mysql(conn net.Conn, in *bufio.Reader, reject bool) {
 	send := func(sequence byte, body string) {
 		fmt.Fprintf(conn, "%s%s", []byte{byte(len(body)), 0, 0, sequence}, body)
 	}
-	send(0, "\x0a8.4.0\x00\x01\x00\x00\x0012345678\x00\x09\x82\x2d\x02\x00\x08\x00\x15"+strings.Repeat("\x00", 10)+"123456789012\x00mysql_native_password\x00")
+	send(0, "\x0a8.4.0\x00\x01\x00\x00\x0012345678\x00\x09\x82\x2d\x02\x00\x08\x00\x15"+
+		strings.Repeat("\x00", 10)+"123456789012\x00mysql_native_password\x00")
 	packet(in)
 	if reject {
 		send(2, "\xff\x15\x04#28000wrong password "+Password)

@@ -46,7 +46,8 @@ func Oracle(t testing.TB) string {
 	address, name, administer := reach(t, sqltext.Oracle)
 	password := "W1_" + rand.Text()
 	administer("create user "+name+" identified by "+password,
-		"grant create session, create table, create view, create procedure, create trigger, create sequence, unlimited tablespace to "+name,
+		"grant create session, create table, create view, create procedure, create trigger, create sequence, "+
+			"unlimited tablespace to "+name,
 		"grant execute on sys.dbms_lock to "+name)
 	t.Cleanup(func() { administer("drop user " + name + " cascade") })
 	address.User = url.UserPassword(name, password)
@@ -67,7 +68,8 @@ func reach(t testing.TB, engine string) (address *url.URL, newName string, admin
 	address, _ = url.Parse(server) // Open has read it
 	return address, "weir_test_" + strings.ToLower(rand.Text()), func(statements ...string) {
 		ctx := context.Background()
-		if err := db.Session(ctx, nil, func(w warehouse.Writer) error { return warehouse.ExecAll(ctx, w, statements...) }); err != nil {
+		if err := db.Session(ctx, nil,
+			func(w warehouse.Writer) error { return warehouse.ExecAll(ctx, w, statements...) }); err != nil {
 			t.Fatal(err)
 		}
 	}

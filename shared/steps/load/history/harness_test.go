@@ -88,7 +88,8 @@ func (s *site) load(cycle, slice string, created bool, ids []int, prepare func(l
 			return err
 		}
 		for _, id := range ids {
-			if _, err := tx.Exec(ctx, fmt.Sprintf("insert into t values (%d, '%s', %d)", id, cycle, stamp)); err != nil {
+			insert := fmt.Sprintf("insert into t values (%d, '%s', %d)", id, cycle, stamp)
+			if _, err := tx.Exec(ctx, insert); err != nil {
 				return err
 			}
 		}

@@ -14,14 +14,14 @@ import (
 
 var errAway = errors.New("the API is away")
 
-func deadLine() *line {
-	return &line{heard: time.Now(), send: func(engine.Dispatch) (jobs.Halt, error) { return "", errAway }}
+func unreachable() *reporter {
+	return &reporter{lastAnswer: time.Now(), send: func(engine.Dispatch) (jobs.Halt, error) { return "", errAway }}
 }
 
 func TestAStepThatIsCutOffHaltsBeforeItsLeaseEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, began := deadLine(), time.Now()
-		for l.beat(jobs.Pulse{}) != jobs.HaltCutOff && time.Since(began) < time.Hour {
+		r, began := unreachable(), time.Now()
+		for r.beat(jobs.Pulse{}) != jobs.HaltCutOff && time.Since(began) < time.Hour {
 			time.Sleep(time.Second)
 		}
 		if ran := time.Since(began); ran < engine.WorkerLease/2 || ran >= engine.WorkerLease {
@@ -32,9 +32,9 @@ func TestAStepThatIsCutOffHaltsBeforeItsLeaseEnds(t *testing.T) {
 
 func TestOutputThatCannotBeSentDoesNotPileUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := deadLine()
+		r := unreachable()
 		for range 4 {
-			if _, err := l.Write(make([]byte, partBytes)); errors.Is(err, errAway) {
+			if _, err := r.Write(make([]byte, partBytes)); errors.Is(err, errAway) {
 				return
 			}
 		}
@@ -45,7 +45,7 @@ func TestOutputThatCannotBeSentDoesNotPileUp(t *testing.T) {
 func TestAResultIsOfferedForMinutesAndNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		err := deadLine().finish(jobs.WorkReport{})
+		err := unreachable().finish(jobs.WorkReport{})
 		if offered := time.Since(began); !errors.Is(err, errAway) || offered < 5*time.Minute || offered > time.Hour {
 			t.Errorf("after %s, got %v", offered, err)
 		}
