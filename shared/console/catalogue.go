@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/catalogue"
 )
 
@@ -56,7 +57,7 @@ func tablePage(v *visit) error {
 	name := catalogue.Name{Connection: v.query("connection"), Table: v.query("name")}
 	i := slices.IndexFunc(tables, func(table *catalogue.Table) bool { return table.Is(name) })
 	if i < 0 {
-		return refusal(http.StatusNotFound, "The definitions name no table %s in %s.", name.Table, name.Connection)
+		return client.Refuse(http.StatusNotFound, "The definitions name no table %s in %s.", name.Table, name.Connection)
 	}
 	return v.show("table", "Table "+tables[i].Name, tables[i])
 }

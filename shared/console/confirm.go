@@ -3,6 +3,8 @@ package console
 import (
 	"html/template"
 	"net/http"
+
+	"github.com/weir-etl/weir/shared/api/client"
 )
 
 // confirmation is the state of a form that shows a preview before it does anything.
@@ -16,7 +18,7 @@ func (v *visit) confirmed() string { return v.field("previewed") }
 
 // explain keeps the visitor on the form if the API has refused for a reason that they can do something about.
 func (v *visit) explain(into *template.HTML, err error) error {
-	switch statusOf(err) {
+	switch client.StatusOf(err) {
 	case http.StatusBadRequest, http.StatusConflict, http.StatusForbidden, http.StatusUnprocessableEntity:
 		*into = v.explained(err)
 		return nil

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 )
 
 // Options hold what the console stands on.
@@ -41,7 +42,7 @@ const (
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-var errEarlierSignIn = refusal(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was done. Reload its page and try again.")
+var errEarlierSignIn = client.Refuse(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was done. Reload its page and try again.")
 
 // New returns the handler of the console and the API together.
 func New(options Options) http.Handler {
@@ -91,18 +92,18 @@ func (c *console) guard(route route) http.Handler {
 func (v *visit) admit(role api.Role) error {
 	// Another site's name can be made to resolve to this machine.
 	if v.console.loopback && !IsLoopback(v.r.Host) {
-		return refusal(http.StatusMisdirectedRequest, "This console answers only at %s. To put it behind a proxy, start weir serve with --public-url.", v.console.URL)
+		return client.Refuse(http.StatusMisdirectedRequest, "This console answers only at %s. To put it behind a proxy, start weir serve with --public-url.", v.console.URL)
 	}
 	if v.console.origins.Check(v.r) != nil {
-		return refusal(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
+		return client.Refuse(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
 	}
 	changes := v.r.Method != http.MethodGet && v.r.Method != http.MethodHead
 	if changes {
 		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
 		if err := v.r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-			return refusal(http.StatusRequestEntityTooLarge, "The form is over the limit of %d MB.", maxFormBytes>>20)
+			return client.Refuse(http.StatusRequestEntityTooLarge, "The form is over the limit of %d MB.", maxFormBytes>>20)
 		} else if err != nil {
-			return refusal(http.StatusBadRequest, "The form could not be read: %v.", err)
+			return client.Refuse(http.StatusBadRequest, "The form could not be read: %v.", err)
 		}
 	}
 	if role == api.Anyone {
@@ -112,7 +113,7 @@ func (v *visit) admit(role api.Role) error {
 		return err
 	}
 	if !v.caller.May(role) {
-		return refusal(http.StatusForbidden, "This needs the role %s, which %s does not have.", role, v.caller.Name)
+		return client.Refuse(http.StatusForbidden, "This needs the role %s, which %s does not have.", role, v.caller.Name)
 	}
 	if changes && !v.formIsOurs() {
 		return errEarlierSignIn
@@ -121,5 +122,5 @@ func (v *visit) admit(role api.Role) error {
 }
 
 func notFound(v *visit) error {
-	return refusal(http.StatusNotFound, "There is no page at %s.", v.r.URL.Path)
+	return client.Refuse(http.StatusNotFound, "There is no page at %s.", v.r.URL.Path)
 }

@@ -219,7 +219,7 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		session, err := api.OpenSession.Call(t.Context(), as(link.Secret), api.None{})
 		must(t, err)
 		f.expect(f.send("", http.MethodGet, "/signin/link?code="+link.Secret, nil), http.StatusUnauthorized)
-		if _, err := api.OpenSession.Call(t.Context(), as(session.Secret), api.None{}); statusOf(err) != http.StatusForbidden {
+		if _, err := api.OpenSession.Call(t.Context(), as(session.Secret), api.None{}); client.StatusOf(err) != http.StatusForbidden {
 			t.Errorf("a session that renews itself gets %v", err)
 		}
 

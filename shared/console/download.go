@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 )
 
 // download streams the API's answer at the same path.
@@ -24,7 +25,7 @@ func download(v *visit) error {
 	if err := json.Unmarshal(relay.problem.Bytes(), &problem); err != nil {
 		return err
 	}
-	return refusal(relay.status, "%s", problem.Detail)
+	return client.Refuse(relay.status, "%s", problem.Detail)
 }
 
 // relay passes a file on, and holds a problem back for the error page.

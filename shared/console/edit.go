@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
@@ -48,10 +49,10 @@ func (v *visit) resumeEditing(state editState) (e *editor, err error) {
 		return nil, err
 	}
 	if e.session, err = form.Resume(e.base.Files, state.Edits, state.Focus); err != nil {
-		return nil, refusal(http.StatusBadRequest, "The edits in this form cannot be made: %v.", err)
+		return nil, client.Refuse(http.StatusBadRequest, "The edits in this form cannot be made: %v.", err)
 	}
 	if _, stored := e.session.Files()[state.File]; !form.Editable(state.Focus) || state.File != "" && !stored {
-		return nil, refusal(http.StatusNotFound, "There is no such definition or file.")
+		return nil, client.Refuse(http.StatusNotFound, "There is no such definition or file.")
 	}
 	return e, nil
 }
@@ -67,11 +68,11 @@ func editPage(v *visit) error {
 	}
 	if section := v.query("new"); section != "" {
 		if err := e.session.Create(section); err != nil {
-			return refusal(http.StatusNotFound, "%v", err)
+			return client.Refuse(http.StatusNotFound, "%v", err)
 		}
 	}
 	if !e.exists() {
-		return refusal(http.StatusNotFound, "There is no %s.", edits.Describe(e.session.Tree(), state.Focus))
+		return client.Refuse(http.StatusNotFound, "There is no %s.", edits.Describe(e.session.Tree(), state.Focus))
 	}
 	return e.present(http.StatusOK)
 }
@@ -82,7 +83,7 @@ func (e *editor) exists() bool { return len(form.Places(e.session.Tree(), e.sess
 func editSubmitted(v *visit) error {
 	var state editState
 	if err := json.Unmarshal([]byte(v.field("state")), &state); err != nil {
-		return refusal(http.StatusBadRequest, "The form could not be read.")
+		return client.Refuse(http.StatusBadRequest, "The form could not be read.")
 	}
 	e, err := v.resumeEditing(state)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/yamledit"
@@ -69,7 +70,7 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 		return errors.New("this table's name changes from run to run")
 	}
 	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
-	if statusOf(err) == http.StatusNotFound {
+	if client.StatusOf(err) == http.StatusNotFound {
 		return errors.New("there is no such table yet")
 	}
 	side.Columns, side.Key = table.Columns, table.Key

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/yamledit"
@@ -50,7 +51,7 @@ func (e *editor) columnsToMap(ctx context.Context, tree *yamledit.Value, load ya
 		return e.adoptFile(ctx, tree, load.To("from"))
 	}
 	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
-	if from.File != "" && statusOf(err) != http.StatusUnauthorized && err != nil {
+	if from.File != "" && client.StatusOf(err) != http.StatusUnauthorized && err != nil {
 		return e.adoptFile(ctx, tree, load.To("from"))
 	}
 	for _, column := range table.Columns {

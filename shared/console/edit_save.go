@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
@@ -13,11 +14,11 @@ import (
 
 // failed shows a fault of the API on the editor's own page, so that the draft is not lost with it.
 func (e *editor) failed(err error) error {
-	if statusOf(err) == http.StatusUnauthorized {
+	if client.StatusOf(err) == http.StatusUnauthorized {
 		return err
 	}
 	e.complain(err.Error())
-	return e.present(statusOf(err))
+	return e.present(client.StatusOf(err))
 }
 
 // preview notes any problems for the page.
@@ -68,7 +69,7 @@ func (e *editor) review() error {
 
 func (e *editor) save() error {
 	applied, err := api.SaveEdit.Call(e.ctx, e.api, api.With(e.request()))
-	switch status := statusOf(err); {
+	switch status := client.StatusOf(err); {
 	case err == nil:
 		return e.redirect("/definitions", "Saved as version "+applied.Version+". New runs use it, and weir pull writes it to the files.")
 	case status == http.StatusConflict || status == http.StatusBadRequest:
@@ -107,7 +108,7 @@ func (e *editor) catchUp() error {
 func (e *editor) restart(base engine.Definitions, made []edits.Edit) error {
 	session, err := form.Resume(base.Files, made, e.session.Focus)
 	if err != nil {
-		return refusal(http.StatusConflict, "Your edits no longer fit the definitions: %v. Copy what you need from the YAML view, and start again.", err)
+		return client.Refuse(http.StatusConflict, "Your edits no longer fit the definitions: %v. Copy what you need from the YAML view, and start again.", err)
 	}
 	e.base, e.session = base, session
 	return nil

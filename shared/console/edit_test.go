@@ -81,7 +81,7 @@ func TestNoFormStoresAPassword(t *testing.T) {
 func TestOnlyAnAdminInspectsAFile(t *testing.T) {
 	f := newFixture(t)
 	for role, status := range map[api.Role]int{api.Operator: http.StatusForbidden, api.Admin: http.StatusConflict} {
-		if _, err := api.InspectFile.Call(t.Context(), client.InProcessAs(f.options.API, f.token(string(role), role)), api.With(api.SourceFile{File: "gone.csv"})); statusOf(err) != status {
+		if _, err := api.InspectFile.Call(t.Context(), client.InProcessAs(f.options.API, f.token(string(role), role)), api.With(api.SourceFile{File: "gone.csv"})); client.StatusOf(err) != status {
 			t.Errorf("an %s gets %v", role, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -80,7 +81,7 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 	}
 	slices.Reverse(page.Attempts)
 	found, err := api.GetEvidence.Call(v.ctx, v.api, api.Attempt(page.ID, attempt))
-	if err != nil && (statusOf(err) != http.StatusNotFound || attempt > 0) {
+	if err != nil && (client.StatusOf(err) != http.StatusNotFound || attempt > 0) {
 		return page, err
 	}
 	// The run is read after the evidence, so that its rows are never from before that was taken.
@@ -92,13 +93,13 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 	}
 	if found.Digest == "" {
 		if page.Step.Kind != spec.KindAudit {
-			return page, refusal(http.StatusNotFound, "%s is not an audit, so it has no gate.", page.ID)
+			return page, client.Refuse(http.StatusNotFound, "%s is not an audit, so it has no gate.", page.ID)
 		}
 		return page, nil
 	}
 	if gate, err := api.GetGate.Call(v.ctx, v.api, api.Step(page.ID)); err == nil && gate.Evidence == found.Digest {
 		page.Gate = &waitingGate{gate}
-	} else if err != nil && statusOf(err) != http.StatusNotFound {
+	} else if err != nil && client.StatusOf(err) != http.StatusNotFound {
 		return page, err
 	}
 	if found.Current {
@@ -165,7 +166,7 @@ func decide(v *visit) error {
 	}
 	decided, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, request))
 	switch {
-	case statusOf(err) == http.StatusBadRequest && request.Choice == engine.ChoiceSendBack:
+	case client.StatusOf(err) == http.StatusBadRequest && request.Choice == engine.ChoiceSendBack:
 		return v.showSendBack(request, err)
 	case err != nil:
 		return v.refuseDecision(request, err)
@@ -183,11 +184,11 @@ func (v *visit) refuseDecision(request engine.DecisionRequest, refused error) er
 	}
 	page.Note, page.Verdict = request.Note, request.Verdict
 	page.Refused = v.linked(page.explain(request, refused), advice.Of(refused).Next)
-	return v.showAs(statusOf(refused), "gate", "Not recorded: "+page.ID.String(), page)
+	return v.showAs(client.StatusOf(refused), "gate", "Not recorded: "+page.ID.String(), page)
 }
 
 func (g gateView) explain(request engine.DecisionRequest, refused error) string {
-	status, same := statusOf(refused), g.Findings != nil && g.Findings.Digest == request.Evidence
+	status, same := client.StatusOf(refused), g.Findings != nil && g.Findings.Digest == request.Evidence
 	switch {
 	case status == http.StatusConflict && same && g.Findings.Decision != nil:
 		decision := g.Findings.Decision

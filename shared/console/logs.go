@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -54,7 +55,7 @@ func (v *visit) resultFilter() (engine.ResultFilter, error) {
 		}
 		day, err := time.Parse(time.DateOnly, typed(name))
 		if err != nil {
-			return filter, refusal(http.StatusBadRequest, "%q is not a day such as 2027-01-31.", typed(name))
+			return filter, client.Refuse(http.StatusBadRequest, "%q is not a day such as 2027-01-31.", typed(name))
 		}
 		*bound = day
 		if name == "until" {

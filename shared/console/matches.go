@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 )
 
 const matchesPerPage = 100
@@ -25,7 +26,7 @@ func matchesPage(v *visit) error {
 	page.Found, err = api.GetMatches.Call(v.ctx, v.api, api.MatchesQuery{
 		StepPath: api.Step(v.step()), Offset: offset, Limit: matchesPerPage,
 	})
-	if statusOf(err) == http.StatusForbidden {
+	if client.StatusOf(err) == http.StatusForbidden {
 		page.Problem = "Only an operator or an auditor may read the rows."
 	} else if err != nil {
 		if err := v.explain(&page.Problem, err); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -57,7 +58,7 @@ func operatePage(v *visit) error {
 	}
 	// A run that was never started can be skipped, and a deleted one rolled back.
 	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(id.RunID))
-	if err != nil && statusOf(err) != http.StatusNotFound {
+	if err != nil && client.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
 	if err := page.readForm(v, run); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+
+	"github.com/weir-etl/weir/shared/api/client"
 )
 
 // callbackPath is where the identity provider sends people back.
@@ -35,14 +37,14 @@ func (v *visit) outward() context.Context {
 
 func (v *visit) provider() (*provider, error) {
 	if v.console.Login == nil {
-		return nil, refusal(http.StatusNotFound, "This server has no identity provider.")
+		return nil, client.Refuse(http.StatusNotFound, "This server has no identity provider.")
 	}
 	if known := v.console.provider.Load(); known != nil {
 		return known, nil
 	}
 	issuer, config, err := v.console.Login.Discover(v.outward())
 	if err != nil {
-		return nil, refusal(http.StatusBadGateway, "%v", err)
+		return nil, client.Refuse(http.StatusBadGateway, "%v", err)
 	}
 	config.RedirectURL = v.console.URL + callbackPath
 	found := &provider{config: config, verifier: issuer.Verifier(&oidc.Config{ClientID: config.ClientID})}

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -106,7 +107,7 @@ func runPage(v *visit) error {
 	head, err := v.readRunHead("Steps")
 	if err != nil {
 		// All that is left of a deleted run is its ledger.
-		if _, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID)); statusOf(err) == http.StatusNotFound && missing == nil {
+		if _, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID)); client.StatusOf(err) == http.StatusNotFound && missing == nil {
 			return v.redirect(head.Path()+"/ledger", "")
 		}
 		return err
@@ -171,7 +172,7 @@ func ledgerPage(v *visit) error {
 		return err
 	}
 	head, err := v.readRunHead("Ledger")
-	if err != nil && statusOf(err) != http.StatusNotFound {
+	if err != nil && client.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
 	if err != nil && v.caller.May(api.Operator) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -49,7 +50,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	trial.To, trial.DryRun = cmp.Or(request.To, id.Name), true
 	preview, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, trial))
 	switch {
-	case statusOf(err) == http.StatusBadRequest:
+	case client.StatusOf(err) == http.StatusBadRequest:
 		refused, request.To = err, ""
 	case err != nil:
 		return v.refuseDecision(request, err)
@@ -58,7 +59,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	}
 	page := sendBackView{ID: id, DecisionRequest: request, From: cmp.Or(v.query("from"), id.RunID.String())}
 	if refused != nil {
-		page.Refused, status = v.explained(refused), statusOf(refused)
+		page.Refused, status = v.explained(refused), client.StatusOf(refused)
 	}
 	if request.To != "" {
 		page.Redo = preview.Redo
@@ -73,7 +74,7 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	page.Needed = slices.Sorted(maps.Keys(found.NeededRuns))
 	from, err := jobs.ParseID(page.From)
 	if err != nil {
-		return refusal(http.StatusBadRequest, "%v", err)
+		return client.Refuse(http.StatusBadRequest, "%v", err)
 	}
 	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(from.RunID))
 	if err != nil {

@@ -61,7 +61,7 @@ func (v *visit) takeCookie(kind string) string {
 func (v *visit) resume() error {
 	secret := v.cookie(sessionCookie)
 	if !strings.HasPrefix(secret, engine.SessionPrefix) {
-		return refusal(http.StatusUnauthorized, "Sign in first.")
+		return client.Refuse(http.StatusUnauthorized, "Sign in first.")
 	}
 	calls := client.InProcessAs(v.console.API, secret)
 	caller, err := api.GetCaller.Call(v.ctx, calls, api.None{})

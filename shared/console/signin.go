@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -62,7 +63,7 @@ func signInPage(v *visit) error {
 
 // signIn shows the sign-in page again, with the problem, if the token is not accepted.
 func (v *visit) signIn(token, next, problem string) error {
-	switch err := v.begin(token, next); statusOf(err) {
+	switch err := v.begin(token, next); client.StatusOf(err) {
 	case http.StatusUnauthorized, http.StatusConflict:
 		return v.offerSignIn(http.StatusUnauthorized, next, problem)
 	case http.StatusForbidden:

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -44,7 +45,7 @@ func (v *visit) readStep() (page stepView, err error) {
 	id, steps := v.step(), page.Head.Steps
 	i := slices.IndexFunc(steps, func(step engine.StepStatus) bool { return step.Name == id.Name })
 	if i < 0 {
-		return page, refusal(http.StatusNotFound, "%s has no step %q.", id.RunID, id.Name)
+		return page, client.Refuse(http.StatusNotFound, "%s has no step %q.", id.RunID, id.Name)
 	}
 	page.stepLine, page.Actions = stepLine{StepStatus: steps[i], Run: page.Head.Run}, v.actionsOn(page.Head.RunStatus, &steps[i])
 	for _, step := range steps {
@@ -57,7 +58,7 @@ func (v *visit) readStep() (page stepView, err error) {
 	}
 	number := cmp.Or(v.number("attempt"), len(page.Attempts))
 	if number > len(page.Attempts) {
-		return page, refusal(http.StatusNotFound, "%s has no attempt %d.", id, number)
+		return page, client.Refuse(http.StatusNotFound, "%s has no attempt %d.", id, number)
 	}
 	shown := page.Attempts[number-1]
 	page.Shown = &shown

@@ -8,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -53,7 +54,7 @@ func versionPage(v *visit) error {
 		i = slices.IndexFunc(all, func(known engine.Version) bool { return known.Version == id })
 	}
 	if i < 0 {
-		return refusal(http.StatusNotFound, "There is no version %s.", id)
+		return client.Refuse(http.StatusNotFound, "There is no version %s.", id)
 	}
 	changes, err := api.CompareVersions.Call(v.ctx, v.api, api.VersionComparison{From: all[i].Previous, Version: id})
 	if err != nil {

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"errors"
-	"fmt"
 	"html/template"
 	"log/slog"
 	"net/http"
@@ -83,18 +82,6 @@ func (v *visit) redirect(path, notice string) error {
 	return nil
 }
 
-func refusal(status int, format string, args ...any) error {
-	return &client.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
-}
-
-// statusOf gives the status with which the API or the console refused, or else 500.
-func statusOf(err error) int {
-	if problem, ok := errors.AsType[*client.Problem](err); ok {
-		return problem.Status
-	}
-	return http.StatusInternalServerError
-}
-
 var errorTitles = map[int]string{
 	http.StatusBadRequest:            "That cannot be done",
 	http.StatusForbidden:             "You may not do that",
@@ -106,7 +93,7 @@ var errorTitles = map[int]string{
 }
 
 func (v *visit) fail(err error) {
-	status := statusOf(err)
+	status := client.StatusOf(err)
 	if ended := status == http.StatusUnauthorized || errors.Is(err, errEarlierSignIn); ended && v.holdsDraft() && v.holdDraft(status) == nil {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -56,6 +57,19 @@ func (p *Problem) Error() string { return p.Detail }
 
 // Actions implements advice.Adviser.
 func (p *Problem) Actions() []advice.Action { return p.Next }
+
+// Refuse makes a Problem, for a front end that refuses by itself as the API would.
+func Refuse(status int, format string, args ...any) error {
+	return &Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// StatusOf gives the status of a Problem. For any other error, and for none, it is 500.
+func StatusOf(err error) int {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem.Status
+	}
+	return http.StatusInternalServerError
+}
 
 // tries bounds the repeats of a call that was throttled, or that only reads and met a fault on the way.
 const tries = 5
