@@ -15,6 +15,12 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/audit"
+	"github.com/weir-etl/weir/shared/steps/call"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
+	"github.com/weir-etl/weir/shared/steps/notify"
+	"github.com/weir-etl/weir/shared/steps/shell"
+	"github.com/weir-etl/weir/shared/steps/sql"
 )
 
 var testFunctions = Functions{
@@ -28,7 +34,7 @@ func init() {
 }
 
 func shellStep(name string, needs ...string) *spec.Step {
-	return &spec.Step{Name: name, Needs: needs, Action: spec.Action{Shell: &spec.Shell{Run: "true"}}}
+	return &spec.Step{Name: name, Needs: needs, Action: spec.Action{Definition: &shell.Shell{Run: "true"}}}
 }
 
 func projectOf(steps ...*spec.Step) *spec.Project {
@@ -185,19 +191,19 @@ func TestWhatCannotRunOnAWSIsRefused(t *testing.T) {
 	for want, steps := range map[string][]*spec.Step{
 		"has 1001 steps":                      randomGraph(maxSteps+1, 0, never),
 		"a Step Functions definition hold":    long,
-		"connection file is a SQLite file":    with(spec.Action{SQL: &spec.SQL{Connection: "file"}}),
+		"connection file is a SQLite file":    with(spec.Action{Definition: &sql.SQL{Connection: "file"}}),
 		"connection variable uses ${env:":     with(spec.Action{Audit: &spec.Audit{Connection: "variable"}}),
-		"connection folder is a local folder": with(spec.Action{Load: &spec.Load{From: spec.Source{Connection: "folder"}}}),
-		"reads the local file in.csv":         with(spec.Action{Load: &spec.Load{From: spec.Source{File: "in.csv"}}}),
-		"its variable KEY uses ${env:":        with(spec.Action{Shell: &spec.Shell{Env: map[string]spec.Scalar{"KEY": "${env:KEY}"}}}),
-		"connection file is a SQLite":         with(spec.Action{Notify: &spec.Notify{Connection: "file"}}),
-		"its variable PIN uses ${env:":        with(spec.Action{Audit: &spec.Audit{Checks: []spec.Check{{Test: spec.Test{Shell: &spec.Shell{Env: map[string]spec.Scalar{"PIN": "${env:PIN}"}}}}}}}),
-		"connection variable uses":            with(spec.Action{Call: &spec.Call{Connection: "variable"}}),
+		"connection folder is a local folder": with(spec.Action{Definition: &loadspec.Load{From: loadspec.Source{Connection: "folder"}}}),
+		"reads the local file in.csv":         with(spec.Action{Definition: &loadspec.Load{From: loadspec.Source{File: "in.csv"}}}),
+		"its variable KEY uses ${env:":        with(spec.Action{Definition: &shell.Shell{Env: map[string]spec.Scalar{"KEY": "${env:KEY}"}}}),
+		"connection file is a SQLite":         with(spec.Action{Definition: &notify.Notify{Connection: "file"}}),
+		"its variable PIN uses ${env:":        with(spec.Action{Audit: &spec.Audit{Checks: []spec.Check{{Test: spec.Test{Definition: &audit.ShellCheck{Shell: shell.Shell{Env: map[string]spec.Scalar{"PIN": "${env:PIN}"}}}}}}}}),
+		"connection variable uses":            with(spec.Action{Definition: &call.Call{Connection: "variable"}}),
 		"it publishes the rows of land, and connection file": {
-			{Name: "land", Host: "etl", HeldBy: []string{"review"}, Action: spec.Action{Load: &spec.Load{To: spec.Target{Connection: "file"}}}},
+			{Name: "land", Host: "etl", HeldBy: []string{"review"}, Action: spec.Action{Definition: &loadspec.Load{To: loadspec.Target{Connection: "file"}}}},
 			{Name: "review", Needs: []string{"land"}, Action: spec.Action{Audit: &spec.Audit{}}},
 		},
-		"channel 1 (smtp) uses ${env:": with(spec.Action{Notify: &spec.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}}),
+		"channel 1 (smtp) uses ${env:": with(spec.Action{Definition: &notify.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}}),
 	} {
 		project := projectOf(steps...)
 		project.Connections = map[string]string{"file": "sqlite:dw.db", "folder": "file:in", "variable": "${env:DW}"}
@@ -209,7 +215,7 @@ func TestWhatCannotRunOnAWSIsRefused(t *testing.T) {
 
 func TestAWatchNeedsALocationThatAFunctionReaches(t *testing.T) {
 	// The tick does the watching, even for steps that a worker runs.
-	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{Shell: &spec.Shell{}}})
+	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{Definition: &shell.Shell{}}})
 	project.Connections = map[string]string{"folder": "file:in", "variable": "s3://${env:BUCKET}", "bucket": "s3://landing"}
 	watch := func(connection string) error {
 		project.Groups["daily"].Schedule = &spec.Schedule{Watch: &spec.Watch{Connection: connection, File: "*.csv"}}
@@ -227,7 +233,7 @@ func TestAWatchNeedsALocationThatAFunctionReaches(t *testing.T) {
 }
 
 func TestAWorkerReachesWhatAFunctionCannot(t *testing.T) {
-	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{SQL: &spec.SQL{Connection: "file"}}})
+	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{Definition: &sql.SQL{Connection: "file"}}})
 	project.Connections = map[string]string{"file": "sqlite:dw.db"}
 	if _, err := Compile(project, "daily", testFunctions); err != nil {
 		t.Error(err)

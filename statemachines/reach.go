@@ -1,9 +1,9 @@
 package statemachines
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -45,34 +45,18 @@ func channelsOutOfReach(channels []spec.Channel) (causes []string) {
 	return causes
 }
 
-func variablesOutOfReach(shell *spec.Shell) (causes []string) {
-	for _, name := range slices.Sorted(maps.Keys(shell.Env)) {
-		if strings.Contains(string(shell.Env[name]), variable) {
-			causes = append(causes, "its variable "+name+useSecret)
-		}
-	}
-	return causes
-}
-
 func outOfReach(project *spec.Project, step *spec.Step) (causes []string) {
-	switch {
-	case step.Load != nil && step.Load.From.Connection == "":
-		causes = []string{fmt.Sprintf("it reads the local file %s; put the file in S3, and name an s3:// connection in from", step.Load.From.File)}
-	case step.Export != nil && step.Export.To.Connection == "":
-		causes = []string{fmt.Sprintf("it writes the local file %s; name an s3:// connection in to", step.Export.To.File)}
-	case step.Transfer != nil && step.Transfer.UsesProjectFolder():
-		causes = []string{"it uses the project folder, and a function keeps no files; name a connection in each of from, to and backup"}
-	case step.Shell != nil:
-		causes = variablesOutOfReach(step.Shell)
-	case step.Audit != nil:
-		for _, check := range step.Audit.Checks {
-			if check.Shell != nil {
-				causes = append(causes, variablesOutOfReach(check.Shell)...)
-			}
-		}
-	case step.Notify != nil:
-		causes = channelsOutOfReach(step.Notify.To)
+	uses := step.Uses()
+	if i := slices.IndexFunc(uses.Files, func(use spec.FileUse) bool { return use.Connection == "" }); i >= 0 {
+		const otherwise = "it uses the project folder, and a function keeps no files; name an s3:// connection"
+		causes = append(causes, cmp.Or(uses.Files[i].IfLocal, otherwise))
 	}
+	for _, own := range uses.Variables {
+		if strings.Contains(own.Value, variable) {
+			causes = append(causes, "its variable "+own.Name+useSecret)
+		}
+	}
+	causes = append(causes, channelsOutOfReach(uses.Channels)...)
 	for _, name := range step.Connections() {
 		causes = append(causes, connectionOutOfReach(project, name)...)
 	}
@@ -82,11 +66,11 @@ func outOfReach(project *spec.Project, step *spec.Step) (causes []string) {
 // heldOutOfReach is for an audit that publishes a worker's rows on a connection which it does not itself read.
 func heldOutOfReach(project *spec.Project, group string, audit *spec.Step) (causes []string) {
 	for _, step := range project.Groups[group].Steps {
-		load := step.AsLoad()
-		if load == nil || step.Publisher() != audit.Name || slices.Contains(audit.Connections(), load.To.Connection) {
+		fill := step.Traits().Fills
+		if fill == nil || step.Publisher() != audit.Name || slices.Contains(audit.Connections(), fill.Connection) {
 			continue
 		}
-		for _, cause := range connectionOutOfReach(project, load.To.Connection) {
+		for _, cause := range connectionOutOfReach(project, fill.Connection) {
 			causes = append(causes, "it publishes the rows of "+step.Name+", and "+cause)
 		}
 	}

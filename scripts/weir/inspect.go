@@ -9,16 +9,16 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/propose"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 type inspection struct {
 	File    string            `json:"file"`
 	Format  string            `json:"format"`
 	Rows    int64             `json:"rows"`
-	From    spec.Source       `json:"from"`
+	From    loadspec.Source   `json:"from"`
 	Columns []inspectedColumn `json:"columns"`
 	Notes   []string          `json:"notes"`
 	// Step is the YAML that inspect prints without --json.
@@ -26,7 +26,7 @@ type inspection struct {
 }
 
 type inspectedColumn struct {
-	spec.Column
+	loadspec.Column
 	infer.Seen
 }
 

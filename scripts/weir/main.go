@@ -21,7 +21,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 func main() {
@@ -44,7 +44,7 @@ func execute(ctx context.Context, term *terminal.Terminal, args []string) exit.C
 	if code, ok := errors.AsType[exit.Code](err); ok {
 		return code
 	}
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
+	if problems, ok := errors.AsType[decode.Problems](err); ok {
 		term.Err.Print(screen.Plain, "%s", problems)
 		return exit.Usage
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -136,7 +137,7 @@ func addToProject(term *terminal.Terminal, project *folder.Project, files, draft
 	if err == nil && defined.Tasks[task].Kind() == "" {
 		included, err = true, includeTasks(project, files)
 	}
-	if _, invalid := errors.AsType[spec.Problems](err); invalid {
+	if _, invalid := errors.AsType[decode.Problems](err); invalid {
 		term.Err.Print(screen.Red, "weir: nothing was written, since the project would have these problems:")
 	}
 	if err != nil {

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
+	"github.com/weir-etl/weir/docs"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/spec"
 )
 
 func schemaCommand(term *terminal.Terminal) *cobra.Command {
@@ -16,10 +14,7 @@ func schemaCommand(term *terminal.Terminal) *cobra.Command {
 		Example: "  weir schema > weir.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			schema, err := spec.Schema()
-			if err == nil {
-				_, err = fmt.Fprintf(term.Out, "%s", schema)
-			}
+			_, err := term.Out.Write(docs.Schema)
 			return err
 		},
 	}

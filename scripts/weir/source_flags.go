@@ -16,11 +16,12 @@ import (
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // sourceFlags stand for the keys of a load's from, where there is no weir.yaml in which to set them.
 type sourceFlags struct {
-	spec.Source
+	loadspec.Source
 	fields map[string]string
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -26,15 +27,15 @@ func validateCommand(term *terminal.Terminal, project *folder.Project) *cobra.Co
 				return err
 			}
 			defined, _, err := project.Parse()
-			problems, invalid := errors.AsType[spec.Problems](err)
+			problems, invalid := errors.AsType[decode.Problems](err)
 			if err != nil && !invalid {
 				return err
 			}
 			verdict := struct {
-				Valid    bool           `json:"valid"`
-				Problems []spec.Problem `json:"problems"`
-				Warnings []string       `json:"warnings,omitempty"`
-			}{!invalid, append([]spec.Problem{}, problems...), nil}
+				Valid    bool             `json:"valid"`
+				Problems []decode.Problem `json:"problems"`
+				Warnings []string         `json:"warnings,omitempty"`
+			}{!invalid, append([]decode.Problem{}, problems...), nil}
 			if !invalid {
 				verdict.Warnings = redoWarnings(defined)
 			}

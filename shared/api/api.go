@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -37,7 +38,7 @@ type Runner interface {
 	ReadAtGate(ctx context.Context, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
 	Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error
 	Probe(ctx context.Context, project *spec.Project, connection string) error
-	Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (infer.Inference, error)
+	Infer(ctx context.Context, project *spec.Project, from loadspec.Source, rows int64) (infer.Inference, error)
 	Sample(ctx context.Context, jobs []jobs.Job, rows, maxBytes int) []jobs.Sample
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // SourceFile has the keys of a load's from that say how a file is read.
@@ -58,7 +59,7 @@ func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file Insp
 		return file, err
 	}
 	from := in.Body
-	found, err := c.Runner.Infer(ctx, project, spec.Source{
+	found, err := c.Runner.Infer(ctx, project, loadspec.Source{
 		File: from.File, Connection: from.Connection, Format: from.Format, Encoding: from.Encoding, Delimiter: from.Delimiter,
 		Decimal: from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit, Fields: from.Fields,
 	}, inspectedRows)

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -40,10 +41,10 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 	if err != nil {
 		return page, err
 	}
-	if job.Step == nil || job.Step.Match == nil {
+	if job.Step == nil || job.Step.Kind() != match.Kind.Definition.Kind() {
 		return page, invalid(fmt.Errorf("%s is not a match", in.step()))
 	}
-	to := job.Step.Match.To
+	to := job.Step.Traits().Fills
 	if page.Table, err = job.Macros.Name(to.Table); err != nil {
 		return page, err
 	}

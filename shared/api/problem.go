@@ -11,7 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 // Problem is the body of every answer but 200.
@@ -57,7 +57,7 @@ func problemOf(ctx context.Context, err error) error {
 		answer.Next = refusal.Next
 		return answer
 	}
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
+	if problems, ok := errors.AsType[decode.Problems](err); ok {
 		return huma.Error400BadRequest(problems.Error())
 	}
 	slog.ErrorContext(ctx, "fault", "error", err)

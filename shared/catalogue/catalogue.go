@@ -70,8 +70,8 @@ func Build(project *spec.Project) []*Table {
 	tables := map[Name]*Table{}
 	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
 		for _, step := range project.Groups[group].Steps {
-			s := &survey{project: project, tables: tables, group: group, step: step}
-			s.action()
+			s := &stepTables{project: project, tables: tables, group: group, step: step}
+			s.addStep()
 			s.finish()
 		}
 	}
@@ -106,8 +106,8 @@ func (t *Table) column(name string) *Column {
 	return &t.Columns[i]
 }
 
-// survey gathers what one step does.
-type survey struct {
+// stepTables adds to the catalogue what one step does.
+type stepTables struct {
 	project *spec.Project
 	tables  map[Name]*Table
 	group   string
@@ -120,7 +120,7 @@ type survey struct {
 var paramMacro = regexp.MustCompile(`\{\{\s*params\.([\w.-]+)\s*\}\}`)
 
 // filled puts into a name the parameters that the definitions fix. Those of a run, and the cycle, stay as macros.
-func (s *survey) filled(name string) string {
+func (s *stepTables) filled(name string) string {
 	scopes := []map[string]spec.Scalar{s.checkParams, s.step.With}
 	for _, scope := range slices.Backward(s.step.Scopes) {
 		values := map[string]spec.Scalar{}
@@ -145,16 +145,12 @@ type touch struct {
 	statements []int
 }
 
-func (s *survey) reads(connection, table string, details ...string) *Table {
+func (s *stepTables) reads(connection, table string, details ...string) *Table {
 	return s.touch(Name{connection, table}, false, 0, details)
 }
 
-func (s *survey) writes(connection, table string, details ...string) *Table {
-	return s.touch(Name{connection, table}, true, 0, details)
-}
-
 // touch returns a table that is listed nowhere if there is no name.
-func (s *survey) touch(name Name, writes bool, statement int, details []string) *Table {
+func (s *stepTables) touch(name Name, writes bool, statement int, details []string) *Table {
 	if name.Table = s.filled(name.Table); name.Table == "" {
 		return &Table{}
 	}
@@ -179,9 +175,9 @@ func (s *survey) touch(name Name, writes bool, statement int, details []string) 
 	return table
 }
 
-func (s *survey) rule(text string) Rule { return Rule{s.group, s.step.Name, text} }
+func (s *stepTables) rule(text string) Rule { return Rule{s.group, s.step.Name, text} }
 
-func (s *survey) finish() {
+func (s *stepTables) finish() {
 	for _, t := range s.touches {
 		use := Use{Group: s.group, Step: s.step.Name, Kind: s.step.Kind(), Details: t.details}
 		for _, other := range s.touches {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/spec"
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
 )
 
 const project = `

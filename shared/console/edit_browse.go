@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -35,7 +34,7 @@ func (e *editor) browse(tree *yamledit.Value) {
 	ctx, cancel := context.WithTimeout(e.ctx, browseTimeout)
 	defer cancel()
 	view := &e.view
-	view.Browsing, view.Suggestions = e.state.Browsing, maps.Clone(form.Suggestions)
+	view.Browsing, view.Suggestions = e.state.Browsing, form.Suggestions()
 	for _, side := range form.Sides(tree, e.session.Focus) {
 		browsed := browsedSide{Side: side}
 		if view.Browsing {

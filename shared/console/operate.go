@@ -11,7 +11,6 @@ import (
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 )
 
 // operationWords say what an operation does to a run and to a step.
@@ -88,7 +87,7 @@ func (o *operateView) readForm(v *visit, run engine.RunStatus) error {
 		return nil
 	}
 	if o.ID.Name != "" {
-		o.TakesFile = slices.ContainsFunc(run.Steps, func(step engine.StepStatus) bool { return step.Name == o.ID.Name && step.Kind == spec.KindLoad })
+		o.TakesFile = slices.ContainsFunc(run.Steps, func(step engine.StepStatus) bool { return step.Name == o.ID.Name && step.Kind.CopiesRows() })
 		return nil
 	}
 	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(o.ID.Group))

@@ -126,7 +126,7 @@ func runPage(v *visit) error {
 		if page.Only == "" || page.Only == step.Status {
 			page.Lines = append(page.Lines, line)
 		}
-		if rows := step.Rows; rows != nil && step.Kind == spec.KindLoad {
+		if rows := step.Rows; rows != nil && step.Kind.CopiesRows() {
 			page.Rows.Read, page.Rows.Loaded, page.Rows.Rejected = page.Rows.Read+rows.Read, page.Rows.Loaded+rows.Loaded, page.Rows.Rejected+rows.Rejected
 			if unpublished(step.Held) {
 				page.Unpublished += rows.Loaded

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -119,7 +120,7 @@ func (d *Draft) Source(path yamledit.Path) (string, error) {
 }
 
 // PathOf returns the path of what a problem is about. It is empty outside the YAML.
-func (d *Draft) PathOf(problem spec.Problem) yamledit.Path {
+func (d *Draft) PathOf(problem decode.Problem) yamledit.Path {
 	if document := d.documents[problem.File]; document != nil {
 		return document.PathAt(problem.Line, problem.Column)
 	}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
 )
 
 func TestMergeText(t *testing.T) {

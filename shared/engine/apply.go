@@ -47,7 +47,7 @@ type FileChange struct {
 	After  *string `json:"after,omitempty"`
 }
 
-// Apply checks the files and makes them the newest version. Invalid ones give spec.Problems, and those that lack an
+// Apply checks the files and makes them the newest version. Invalid ones give decode.Problems, and those that lack an
 // edit are refused. An apply that is cut short changes no run, and the next one goes on from where it stopped.
 func (e *Engine) Apply(ctx context.Context, actor Actor, request ApplyRequest) (applied Applied, err error) {
 	offered, err := e.newVersion(ctx, request.Files, cmp.Or(request.Env, spec.DefaultEnv))

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	specdecode "github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
@@ -34,7 +35,7 @@ type Preview struct {
 
 // EditProblem is a reason why edits cannot be saved. Its place is in the edited files, if it has one.
 type EditProblem struct {
-	spec.Problem
+	specdecode.Problem
 	Path yamledit.Path `json:"path,omitempty"`
 	// InUse is set if the problem is that something which is needed would be gone.
 	InUse bool            `json:"in_use,omitempty"`
@@ -110,7 +111,7 @@ func (p Preview) refusal() error {
 func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Preview, error) {
 	preview := Preview{Problems: []EditProblem{}, Changes: []FileChange{}}
 	fault := func(message string, inUse bool, next ...advice.Action) {
-		preview.Problems = append(preview.Problems, EditProblem{Problem: spec.Problem{Message: message}, InUse: inUse, Next: next})
+		preview.Problems = append(preview.Problems, EditProblem{Problem: specdecode.Problem{Message: message}, InUse: inUse, Next: next})
 	}
 	base, err := e.versionNamed(ctx, request.Base)
 	if err != nil {
@@ -130,7 +131,7 @@ func (e *Engine) edited(ctx context.Context, request EditRequest) (*version, Pre
 		files = draft.Files()
 	}
 	next, err := e.newVersion(ctx, files, base.Env)
-	if problems, invalid := errors.AsType[spec.Problems](err); invalid {
+	if problems, invalid := errors.AsType[specdecode.Problems](err); invalid {
 		for _, message := range edits.StillUsed(before, draft.Tree()) {
 			fault(message, true)
 		}

@@ -110,7 +110,7 @@ func (d definedAudit) check(check spec.Check) string {
 		databases = append(databases, project.Connections[name])
 	}
 	// Under another name a metric has no baseline, and so cannot fail by its change.
-	if check.Metric == nil {
+	if check.Traits().MayBeRenamed {
 		check.Name = ""
 	}
 	check.Category, check.Message, check.PassMessage, check.Use, check.With = "", "", "", "", nil

@@ -1,161 +1,12 @@
 package spec
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/sqltext"
 )
-
-// Use is a table that a step names, or a piece of its SQL, with the macros expanded. With neither, it stands for any
-// table of the connection; with no connection either, for any table at all.
-type Use struct {
-	Connection, Table, SQL string
-	// Writes is set if the step changes Table.
-	Writes bool
-	// Audited is set if the step is an audit, and this is what it vouches for rather than refers to.
-	Audited bool
-}
-
-// Uses is the one account of what a step reads and writes. Holding, waiting and refusing all derive from it.
-func (p *Project) Uses(step *Step, macros calendar.Macros) []Use {
-	u := &uses{project: p, macros: macros}
-	switch {
-	case step.Load != nil:
-		u.load(step.Load)
-	case step.Match != nil:
-		for _, side := range step.Match.Sides() {
-			u.reads(side.Connection, side.Table, side.Query, side.Where)
-		}
-		u.add(Use{Connection: step.Match.To.Connection, Table: step.Match.To.Table, Writes: true})
-	case step.Update != nil:
-		u.update(step.Update)
-	case step.SQL != nil:
-		u.reads(step.SQL.Connection, "", step.SQL.Run, step.SQL.Undo)
-	case step.Export != nil:
-		from := step.Export.From
-		u.reads(from.Connection, from.Table, from.Query, from.Where)
-	case step.Notify != nil:
-		u.reads(step.Notify.Connection, "", step.Notify.Query)
-	case step.Audit != nil:
-		u.audit(step.Audit)
-	case step.Transfer != nil:
-	case step.Call != nil:
-		u.all = []Use{{Connection: step.Call.Connection}, {Connection: step.Call.Connection, Writes: true}}
-	case step.Shell != nil && !step.Shell.MayReadTables():
-		u.all = []Use{{Writes: true}}
-	default:
-		u.all = []Use{{}, {Writes: true}}
-	}
-	return u.all
-}
-
-// MayReadTables is true unless the definition says otherwise, since Weir cannot tell what a command does.
-func (s *Shell) MayReadTables() bool { return s.ReadsTables == nil || *s.ReadsTables }
-
-// uses gathers those of one step.
-type uses struct {
-	project *Project
-	macros  calendar.Macros
-	all     []Use
-}
-
-// add leaves a text as it is written if its macros do not expand. The step itself will report that.
-func (u *uses) add(use Use) {
-	if use.Table == "" && use.SQL == "" {
-		return
-	}
-	if table, err := u.macros.Text(use.Table); err == nil {
-		use.Table = table
-	}
-	if sql, err := u.macros.SQL(use.SQL, u.project.engineOf(use.Connection), func(string) string { return "''" }); err == nil {
-		use.SQL = sql
-	}
-	u.all = append(u.all, use)
-}
-
-func (u *uses) reads(connection, table string, sql ...string) {
-	u.add(Use{Connection: connection, Table: table})
-	for _, piece := range sql {
-		u.add(Use{Connection: connection, SQL: piece})
-	}
-}
-
-func (u *uses) load(load *Load) {
-	from, to := load.From, load.To
-	u.reads(from.Connection, from.Table, from.Query, from.Where)
-	for _, column := range load.Columns {
-		if lookup := column.Lookup; lookup != nil {
-			u.reads(cmp.Or(lookup.Connection, to.Connection), lookup.Table, lookup.Where)
-		}
-	}
-	u.add(Use{Connection: to.Connection, Table: to.Table, Writes: true})
-	if load.Summary != nil {
-		u.add(Use{Connection: to.Connection, Table: load.Summary.To.Table, Writes: true})
-	}
-}
-
-func (u *uses) update(update *Update) {
-	connection := update.To.Connection
-	u.reads(connection, "", update.To.Where, update.Undo)
-	for _, rule := range update.Rules {
-		u.reads(connection, rule.Table, rule.Where)
-		u.add(Use{Connection: connection, Table: rule.Table, Writes: true})
-		for _, column := range rule.Columns() {
-			if value := rule.Set[column]; value != nil {
-				u.reads(connection, "", string(*value))
-			}
-		}
-	}
-}
-
-func (u *uses) audit(audit *Audit) {
-	own := audit.Connection
-	subject := func(table, where string) {
-		u.add(Use{Connection: own, Table: table, Audited: true})
-		u.reads(own, "", where)
-	}
-	subject(audit.Table, audit.Where)
-	for _, report := range audit.Reports {
-		subject(report.Table, report.Where)
-	}
-	ofStep := u.macros
-	for _, check := range audit.Checks {
-		if check.Enabled != nil && !*check.Enabled {
-			continue
-		}
-		u.macros, _ = u.project.CheckMacros(check, ofStep) // a fault leaves the macros of the step
-		subject(check.Table, check.Where)
-		// A check that has no table vouches for whatever its SQL reads.
-		query := func(connection, sql string) {
-			u.add(Use{Connection: cmp.Or(connection, own), SQL: sql, Audited: check.Table == "" && audit.Table == ""})
-		}
-		switch related := cmp.Or(check.Relationships, check.Codes); {
-		case related != nil:
-			u.reads(own, related.To)
-		case check.Metric != nil:
-			query(own, check.Metric.SQL)
-			u.reads(own, "", check.Metric.Value.String())
-		case check.Reconcile != nil:
-			query(check.Reconcile.Left.Connection, check.Reconcile.Left.SQL)
-			query(check.Reconcile.Right.Connection, check.Reconcile.Right.SQL)
-		case check.Call != nil:
-			u.all = append(u.all, Use{Connection: cmp.Or(check.Call.Connection, own)})
-		case check.Shell != nil && check.Shell.MayReadTables():
-			u.all = append(u.all, Use{})
-		default:
-			query(own, check.Rows)
-		}
-	}
-}
-
-// engineOf takes a connection whose engine only a run can tell for PostgreSQL, whose SQL is nearest to the standard.
-func (p *Project) engineOf(connection string) string {
-	engine, _ := Engine(p.Connections[connection])
-	return cmp.Or(engine, sqltext.Postgres)
-}
 
 // Table is a table of a database. An empty Name stands for any table there, and an empty Database for any database.
 type Table struct {
@@ -224,7 +75,7 @@ func (p *Project) Accesses(group string) []Access {
 	accesses, filled := make([]Access, len(steps)), filledTables{}
 	for i, step := range steps {
 		for _, use := range p.Uses(step, macros[i]) {
-			p.note(&accesses[i], use, step.SQL != nil, filled)
+			p.note(&accesses[i], use, filled)
 		}
 	}
 	for i := range accesses {
@@ -243,7 +94,7 @@ func (p *Project) Accesses(group string) []Access {
 	return accesses
 }
 
-func (p *Project) note(a *Access, use Use, script bool, filled filledTables) {
+func (p *Project) note(a *Access, use Use, filled filledTables) {
 	database := p.Connections[use.Connection]
 	if use.SQL == "" {
 		table := Table{database, sqltext.Folded(use.Table)}
@@ -259,7 +110,7 @@ func (p *Project) note(a *Access, use Use, script bool, filled filledTables) {
 		return
 	}
 	mentions := sqltext.Mentions(use.SQL, p.engineOf(use.Connection))
-	if script && len(mentions) == 0 {
+	if use.Script && len(mentions) == 0 {
 		// It may call a routine.
 		a.Unseen, a.Writes = append(a.Unseen, Table{Database: database}), append(a.Writes, Table{Database: database})
 	}

@@ -34,17 +34,17 @@ const (
 // Channel is a place to send messages. Exactly one of Webhook, SMTP and SNS is set.
 type Channel struct {
 	// Webhook is a URL that is sent each message as JSON.
-	Webhook string `json:"webhook,omitempty"`
+	Webhook string `json:"webhook,omitempty" yaml:"oneof" form:"code"`
 	// SMTP is a mail server's URL.
-	SMTP string `json:"smtp,omitempty"`
+	SMTP string `json:"smtp,omitempty" yaml:"oneof" form:"code"`
 	// From is the sender of mail.
 	From string `json:"from,omitempty"`
 	// To lists who gets mail.
 	To []string `json:"to,omitempty"`
 	// SNS is a topic's ARN.
-	SNS string `json:"sns,omitempty"`
+	SNS string `json:"sns,omitempty" yaml:"oneof"`
 	// On lists the kinds of alert to send. Default: all.
-	On []AlertKind `json:"on,omitempty"`
+	On []AlertKind `json:"on,omitempty" form:"common"`
 }
 
 // Kind is the key of the channel's address.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
@@ -14,68 +15,45 @@ import (
 var fileSchemes = []string{"s3", "file", "sftp", "ftp", "ftps"}
 
 // resolveConnections checks those of every environment, and applies the chosen one.
-func (p *parser) resolveConnections(env string) {
-	p.checkConnections(p.root, p.project.Connections)
-	p.keyNames(p.root, "environments", "environment")
-	for name, environment := range p.project.Environments {
-		n := p.root.get("environments", name)
-		p.checkConnections(n, environment.Connections)
+func resolveConnections(c Checker, env string) {
+	checkConnections(c.root, c.project.Connections)
+	checkKeyNames(c.root, "environments", "environment")
+	for name, environment := range c.project.Environments {
+		n := c.root.Get("environments", name)
+		checkConnections(n, environment.Connections)
 		if address, err := url.Parse(environment.URL); environment.URL != "" &&
 			(err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && address.Scheme != "http") {
-			p.fault(n.get("url"), "url needs an address such as https://weir.example.com, without a user or password")
+			n.Get("url").Fault("url needs an address such as https://weir.example.com, without a user or password")
 		}
 	}
-	p.environmentNode(env)
-	connections := maps.Clone(p.project.Environments[cmp.Or(env, DefaultEnv)].Connections)
-	addMissing(&connections, p.project.Connections)
-	p.project.Connections = connections
-	for name, steps := range p.project.Concurrency {
-		p.connection(p.root.get("concurrency").key(name), name)
-		p.checkCap(p.root.get("concurrency"), name, steps)
+	environmentNode(c.root, env)
+	connections := maps.Clone(c.project.Environments[cmp.Or(env, DefaultEnv)].Connections)
+	addMissing(&connections, c.project.Connections)
+	c.project.Connections = connections
+	for name, steps := range c.project.Concurrency {
+		c.connection(c.root.Get("concurrency").Key(name), name)
+		checkCap(c.root.Get("concurrency"), name, steps)
 	}
 }
 
 // checkConnections never repeats a URL in a message, since any part of a malformed one may be a password.
-func (p *parser) checkConnections(parent *node, connections map[string]string) {
-	p.keyNames(parent, "connections", "connection")
+func checkConnections(parent *decode.Node, connections map[string]string) {
+	checkKeyNames(parent, "connections", "connection")
 	for name, address := range connections {
-		n := parent.get("connections", name)
+		n := parent.Get("connections", name)
 		_, rest, _ := strings.Cut(address, ":")
 		_, known := Engine(address)
 		switch err := checkReferences(address); {
 		case err != nil:
-			p.fault(n, "%v", err)
+			n.Fault("%v", err)
 		case strings.Contains(address, "{{"):
-			p.fault(n, "a connection cannot hold macros; use environments, or ${env:NAME}")
+			n.Fault("a connection cannot hold macros; use environments, or ${env:NAME}")
 		case splitURL(address).hasLiteralPassword():
-			p.fault(n, "the connection %s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", name)
+			n.Fault("the connection %s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", name)
 		case !strings.HasPrefix(address, "${") && (!known || rest == ""):
-			p.fault(n, "the connection %s needs a URL such as sqlite:warehouse.db, postgres://user@host/database, file:folder or s3://bucket/prefix, or ${env:NAME} or ${secret:NAME}", name)
+			n.Fault("the connection %s needs a URL such as sqlite:warehouse.db, postgres://user@host/database, file:folder or s3://bucket/prefix, or ${env:NAME} or ${secret:NAME}", name)
 		}
 	}
-}
-
-// connection checks a reference to a connection, and returns its engine. known is false where only a run can tell.
-func (p *parser) connection(n *node, name string) (engine string, known bool) {
-	address, ok := p.project.Connections[name]
-	if ok {
-		engine, known = Engine(address)
-	} else if !p.root.get("connections").faulty {
-		p.fault(n, "unknown connection %q%s", name, cmp.Or(hint(name, p.project.Connections), "; define it under connections"))
-	}
-	return engine, known
-}
-
-// database checks a reference to a database, and returns the engines that it may have.
-func (p *parser) database(n *node, name string) []string {
-	engine, known := p.connection(n, name)
-	if engine != "" {
-		return []string{engine}
-	}
-	if known {
-		p.fault(n, "the connection %s holds files, but a database is needed here", name)
-	}
-	return anyEngine
 }
 
 // anyEngine is what a database may have whose URL only a run can tell.

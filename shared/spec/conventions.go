@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 // Conventions are a team's rules for its definitions. A pattern such as F_* takes *, ? and [...], and ignores letter
@@ -30,77 +31,82 @@ type About struct {
 	// Owner is the person or team to ask.
 	Owner string `json:"owner,omitempty"`
 	// Description says what it does.
-	Description string `json:"description,omitempty"`
+	Description string `json:"description,omitempty" form:"common,code"`
 }
 
-// checkConventions checks the conventions themselves, and the tasks and groups against them.
-func (p *parser) checkConventions() {
-	rules, n := p.project.Conventions, p.root.get("conventions")
+// check checks the conventions themselves, if there are any, and the tasks and groups against them.
+func (rules *Conventions) check(project *Project, written *outline) {
 	if rules == nil {
 		return
 	}
-	p.keyNames(n, "tables", "layer")
+	n := written.root.Get("conventions")
+	checkKeyNames(n, "tables", "layer")
 	for layer, patterns := range rules.Tables {
-		p.checkPatterns(n.get("tables", layer), patterns)
+		checkPatterns(n.Get("tables", layer), patterns)
 	}
-	for key, patterns := range map[string][]string{"procedures": rules.Procedures, "functions": rules.Functions, "tasks": rules.Tasks, "groups": rules.Groups} {
-		p.checkPatterns(n.get(key), patterns)
-	}
+	checkPatterns(n.Get("procedures"), rules.Procedures)
+	checkPatterns(n.Get("functions"), rules.Functions)
+	checkPatterns(n.Get("tasks"), rules.Tasks)
+	checkPatterns(n.Get("groups"), rules.Groups)
 	for i, key := range rules.Require {
 		if key != "owner" && key != "description" {
-			p.fault(n.get("require").item(i), `require cannot list %q; choose from "owner", "description"`, key)
+			n.Get("require").Item(i).Fault(`require cannot list %q; choose from "owner", "description"`, key)
 		}
 	}
-	for i, name := range p.tasks.keys {
-		p.follows(name, "the task "+name.text, name.text, rules.Tasks)
-		p.checkAbout(name, p.tasks.items[i], "task", p.project.Tasks[name.text].About)
+	for i, name := range written.tasks.Keys {
+		checkFollows(name, "the task "+name.Text, name.Text, rules.Tasks)
+		rules.checkAbout(name, written.tasks.Items[i], "task", project.Tasks[name.Text].About)
 	}
-	for i, name := range p.groups.keys {
-		p.follows(name, "the group "+name.text, name.text, rules.Groups)
-		p.checkAbout(name, p.groups.items[i], "group", p.project.Groups[name.text].About)
+	for i, name := range written.groups.Keys {
+		checkFollows(name, "the group "+name.Text, name.Text, rules.Groups)
+		rules.checkAbout(name, written.groups.Items[i], "group", project.Groups[name.Text].About)
 	}
 }
 
 // checkPatterns replaces a bad pattern with one that matches all, so that it gives one problem.
-func (p *parser) checkPatterns(n *node, patterns []string) {
+func checkPatterns(n *decode.Node, patterns []string) {
 	for i, pattern := range patterns {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.ContainsAny(pattern, "%…|+") ||
 			strings.HasPrefix(pattern, "^") || strings.Contains(pattern, ".*") {
-			p.fault(n.item(i), "%q is not a pattern for names; write one such as F_*, with *, ? and [...]", pattern)
+			n.Item(i).Fault("%q is not a pattern for names; write one such as F_*, with *, ? and [...]", pattern)
 			patterns[i] = "*"
 		}
 	}
 }
 
-func (p *parser) checkAbout(name, definition *node, what string, about About) {
+func (rules *Conventions) checkAbout(name, definition *decode.Node, what string, about About) {
 	for _, field := range [][2]string{{"owner", about.Owner}, {"description", about.Description}} {
 		key, text := field[0], field[1]
-		if slices.Contains(p.project.Conventions.Require, key) && strings.TrimSpace(text) == "" && !definition.get(key).faulty {
-			p.fault(name, "the %s %s has no %s, which the project's conventions require", what, name.text, key)
+		if slices.Contains(rules.Require, key) && strings.TrimSpace(text) == "" && !definition.Get(key).Faulty() {
+			name.Fault("the %s %s has no %s, which the project's conventions require", what, name.Text, key)
 		}
 	}
 }
 
-// checkTableName applies the conventions of a step's layer to a table that it writes.
-func (p *parser) checkTableName(n *node, table string, macros calendar.Macros) {
-	if p.project.Conventions == nil {
+// TableConventions applies the conventions of the step's layer to a table that it loads.
+func (c Checker) TableConventions(n *decode.Node, table string) {
+	name, ok := bareName(table, c.Macros)
+	if c.project.Conventions == nil || !ok {
 		return
 	}
-	for layer, patterns := range p.project.Conventions.Tables {
-		if name, ok := bareName(table, macros); ok && strings.EqualFold(layer, macros.Layer) {
-			p.follows(n, "the table "+table+", in the "+layer+" layer,", name, patterns)
+	for layer, patterns := range c.project.Conventions.Tables {
+		if strings.EqualFold(layer, c.Macros.Layer) {
+			checkFollows(n, "the table "+table+", in the "+layer+" layer,", name, patterns)
 		}
 	}
 }
 
-func (p *parser) checkRoutineName(n *node, call *Call, macros calendar.Macros) {
-	name, ok := bareName(call.Routine(), macros)
-	switch rules := p.project.Conventions; {
-	case rules == nil || !ok:
-	case call.Procedure != "":
-		p.follows(n.get("procedure"), "the procedure "+call.Procedure, name, rules.Procedures)
-	default:
-		p.follows(n.get("function"), "the function "+call.Function, name, rules.Functions)
+// ProcedureConventions applies the project's conventions to the name of a procedure.
+func (c Checker) ProcedureConventions(n *decode.Node, procedure string) {
+	if name, ok := bareName(procedure, c.Macros); ok && c.project.Conventions != nil {
+		checkFollows(n, "the procedure "+procedure, name, c.project.Conventions.Procedures)
+	}
+}
+
+// FunctionConventions applies the project's conventions to the name of a function.
+func (c Checker) FunctionConventions(n *decode.Node, function string) {
+	if name, ok := bareName(function, c.Macros); ok && c.project.Conventions != nil {
+		checkFollows(n, "the function "+function, name, c.project.Conventions.Functions)
 	}
 }
 
@@ -110,11 +116,11 @@ func bareName(template string, macros calendar.Macros) (name string, ok bool) {
 	return strings.Trim(name[strings.LastIndexByte(name, '.')+1:], "\"`[]"), err == nil && name != ""
 }
 
-func (p *parser) follows(n *node, what, name string, patterns []string) {
+func checkFollows(n *decode.Node, what, name string, patterns []string) {
 	if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool {
 		matches, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
 		return matches
 	}) {
-		p.fault(n, "%s breaks the project's conventions: its name must match %s", what, strings.Join(patterns, " or "))
+		n.Fault("%s breaks the project's conventions: its name must match %s", what, strings.Join(patterns, " or "))
 	}
 }

@@ -1,8 +1,10 @@
-package spec
+package spec_test
 
 import (
 	"fmt"
 	"testing"
+
+	"github.com/weir-etl/weir/shared/spec"
 )
 
 func TestConventions(t *testing.T) {
@@ -32,7 +34,7 @@ conventions: `
 		`{tasks: "^T_.*"}`:  `weir.yaml:14:22: "^T_.*" is not a pattern for names; write one such as F_*, with *, ? and [...]`,
 		`{tasks: "T_[a"}`:   `weir.yaml:14:22: "T_[a" is not a pattern for names; write one such as F_*, with *, ? and [...]`,
 	} {
-		if _, err := Parse(Files{MainFile: definitions + conventions}, ""); fmt.Sprint(err) != want {
+		if _, err := spec.Parse(spec.Files{spec.MainFile: definitions + conventions}, ""); fmt.Sprint(err) != want {
 			t.Errorf("%s\n got %v\nwant %s", conventions, err, want)
 		}
 	}

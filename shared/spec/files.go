@@ -16,6 +16,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 // MainFile is the file that makes a folder a project.
@@ -69,38 +71,6 @@ func (dir folder) glob(pattern string) ([]string, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// read returns the text of the file that a node names, or reports why it cannot.
-func (p *parser) read(name string, namedBy *node) (text string, ok bool) {
-	if text, ok := p.files[name]; ok {
-		return text, true
-	}
-	content, err := p.source.read(name)
-	p.fileBytes += len(content)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = errors.New("there is no such file in the project folder")
-	case len(content) > maxFileBytes:
-		err = fmt.Errorf("a file may have at most %d MB", maxFileBytes>>20)
-	case p.fileBytes > maxProjectBytes || len(p.files) >= maxFiles:
-		err = fmt.Errorf("a project may have at most %d files, and %d MB in all", maxFiles, maxProjectBytes>>20)
-		p.tooLarge = true
-	case err == nil:
-		text, _, err = transform.String(unicode.BOMOverride(transform.Nop), content)
-	}
-	if err != nil {
-		p.refuse(namedBy, "cannot read %s: %v", name, err)
-		return "", false
-	}
-	text = lineEnds.Replace(text)
-	if bad := firstNonText(text); bad >= 0 {
-		p.add(positionIn(name, text, bad), "this is not UTF-8 text; save the file as UTF-8")
-		namedBy.faulty = true
-		return "", false
-	}
-	p.files[name] = text
-	return text, true
-}
-
 // firstNonText returns the offset of the first NUL or byte that is not UTF-8, or -1.
 func firstNonText(text string) int {
 	for offset, r := range text {
@@ -111,26 +81,80 @@ func firstNonText(text string) int {
 	return -1
 }
 
-func positionIn(file, text string, offset int) position {
-	before := text[:offset]
-	return position{file, 1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])}
+// fileSet reads a project's files, each once, within the limits on their size.
+type fileSet struct {
+	source source
+	report *decode.Report
+	// read are the files so far, and bytes their size.
+	read  Files
+	bytes int
+}
+
+func newFileSet(from source) *fileSet {
+	return &fileSet{source: from, report: decode.NewReport(MainFile), read: Files{}}
+}
+
+// mainDocument is document for weir.yaml.
+func (f *fileSet) mainDocument() *decode.Node {
+	return f.document(MainFile, f.report.File(MainFile, ""))
+}
+
+// document reads a YAML file. It returns nil if the file is beyond use, having reported why.
+func (f *fileSet) document(name string, namedBy *decode.Node) *decode.Node {
+	text, ok := f.text(name, namedBy)
+	if !ok {
+		return nil
+	}
+	return f.report.Parse(name, text)
+}
+
+// text reads the file that a node names, or reports why it cannot.
+func (f *fileSet) text(name string, namedBy *decode.Node) (text string, ok bool) {
+	if text, ok := f.read[name]; ok {
+		return text, true
+	}
+	content, err := f.source.read(name)
+	f.bytes += len(content)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = errors.New("there is no such file in the project folder")
+	case len(content) > maxFileBytes:
+		err = fmt.Errorf("a file may have at most %d MB", maxFileBytes>>20)
+	case f.bytes > maxProjectBytes || len(f.read) >= maxFiles:
+		err = fmt.Errorf("a project may have at most %d files, and %d MB in all", maxFiles, maxProjectBytes>>20)
+		f.report.SetTooLarge()
+	case err == nil:
+		text, _, err = transform.String(unicode.BOMOverride(transform.Nop), content)
+	}
+	if err != nil {
+		namedBy.Refuse("cannot read %s: %v", name, err)
+		return "", false
+	}
+	text = lineEnds.Replace(text)
+	if bad := firstNonText(text); bad >= 0 {
+		f.report.Add(decode.PositionIn(name, text, bad), "this is not UTF-8 text; save the file as UTF-8")
+		namedBy.Excuse()
+		return "", false
+	}
+	f.read[name] = text
+	return text, true
 }
 
 // localPath returns the path that a node holds, if it lies within the project folder.
-func (p *parser) localPath(n *node) (string, bool) {
-	name := path.Clean(strings.ReplaceAll(n.text, `\`, "/"))
+func localPath(n *decode.Node) (string, bool) {
+	name := path.Clean(strings.ReplaceAll(n.Text, `\`, "/"))
 	switch {
 	case strings.Contains(name, "{{"):
-		p.refuse(n, "this path cannot hold macros, because the file is stored with the definitions")
+		n.Refuse("this path cannot hold macros, because the file is stored with the definitions")
 	case !fs.ValidPath(name):
-		p.refuse(n, "%s is outside the project folder; give a path within it, because the file is stored with the definitions", n.text)
+		n.Refuse("%s is outside the project folder; give a path within it, because the file is stored with the definitions", n.Text)
 	}
-	return name, !n.faulty
+	return name, !n.Faulty()
 }
 
 // included lists the files that an entry of include names.
-func (p *parser) included(entry *node) []string {
-	pattern, ok := p.localPath(entry)
+func (f *fileSet) included(entry *decode.Node) []string {
+	pattern, ok := localPath(entry)
 	if !ok {
 		return nil
 	}
@@ -138,19 +162,19 @@ func (p *parser) included(entry *node) []string {
 		return []string{pattern}
 	}
 	if !doublestar.ValidatePattern(pattern) || strings.Contains(pattern, "{") {
-		p.refuse(entry, "%s is not a valid pattern; use *, **, ? and [...]", entry.text)
+		entry.Refuse("%s is not a valid pattern; use *, **, ? and [...]", entry.Text)
 		return nil
 	}
-	names, err := p.source.glob(pattern)
+	names, err := f.source.glob(pattern)
 	if err != nil {
-		p.refuse(entry, "cannot list %s: %v", entry.text, err)
+		entry.Refuse("cannot list %s: %v", entry.Text, err)
 	}
 	// Editors and archivers leave hidden files beside the real ones.
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return name == MainFile || strings.Count("/"+name, "/.") > strings.Count("/"+pattern, "/.")
 	})
 	if len(names) == 0 {
-		p.refuse(entry, "no file matches %s", entry.text)
+		entry.Refuse("no file matches %s", entry.Text)
 	}
 	slices.Sort(names)
 	return names

@@ -19,7 +19,6 @@ func (s *Step) Publisher() string {
 // A batch is a set of audits and of the steps that they hold, whose rows are all published at once. Two audits that cover
 // one table are in one batch, which the last of them publishes.
 type holding struct {
-	*parser
 	steps  []flatStep
 	access []Access
 	// needs has the steps that each waits for directly, and waitsFor all that it waits for.
@@ -32,11 +31,11 @@ type holding struct {
 type batch struct{ held, audits []int }
 
 // planHolding sets HeldBy, and refuses a step that would need rows which it cannot see.
-func (p *parser) planHolding(group string, steps []flatStep) {
+func planHolding(project *Project, group string, steps []flatStep) {
 	if !slices.ContainsFunc(steps, func(s flatStep) bool { return s.requiredAudit() }) || !slices.ContainsFunc(steps, flatStep.mayBeHeld) {
 		return
 	}
-	h := &holding{parser: p, steps: steps, access: p.project.Accesses(group), needs: edgesOf(steps), batches: make([]*batch, len(steps))}
+	h := &holding{steps: steps, access: project.Accesses(group), needs: edgesOf(steps), batches: make([]*batch, len(steps))}
 	h.waitsFor = ancestors(h.needs)
 	for load, step := range steps {
 		if step.mayBeHeld() {
@@ -57,13 +56,13 @@ func (p *parser) planHolding(group string, steps []flatStep) {
 		h.refuseBlindReaders(b)
 	}
 	for _, b := range batches {
-		h.appoint(p.project.Groups[group], b)
+		h.appoint(project.Groups[group], b)
 	}
 }
 
 func (s flatStep) mayBeHeld() bool {
-	load := s.AsLoad()
-	return load != nil && *s.Enabled && (load.Hold == nil || *load.Hold)
+	fill := s.Traits().Fills
+	return fill != nil && *s.Enabled && !fill.Unheld
 }
 
 func (h *holding) follows(step, other int) bool { return h.waitsFor[step].Bit(other) == 1 }
@@ -99,7 +98,7 @@ func (h *holding) mayBeBehindView(load, audit int) bool {
 // readBefore tells whether a step would be refused if an audit held a load.
 func (h *holding) readBefore(load, audit int) bool {
 	for i, step := range h.steps {
-		if !h.follows(i, audit) && !h.sees(i) && h.touches(i, load) && (step.Update == nil || !h.follows(audit, i)) {
+		if !h.follows(i, audit) && !h.sees(i) && h.touches(i, load) && (!step.RehearsesWhileHeld() || !h.follows(audit, i)) {
 			return true
 		}
 	}
@@ -117,7 +116,7 @@ func (h *holding) touches(step, held int) bool {
 // readsAlongside tells whether a step names a held table, and comes neither before nor after the load that fills it.
 // The audit of another load of that table is meant for that load's rows.
 func (h *holding) readsAlongside(step, held int) bool {
-	if step == held || h.follows(step, held) || h.follows(held, step) || !*h.steps[step].Enabled || h.steps[held].AsLoad() == nil {
+	if step == held || h.follows(step, held) || h.follows(held, step) || !*h.steps[step].Enabled || !h.steps[held].FillsTable() {
 		return false
 	}
 	tables := h.access[held].Writes
@@ -163,7 +162,7 @@ func (h *holding) takeInBetween() (grew bool) {
 		}
 		for i, step := range h.steps {
 			b = h.batches[held]
-			if step.Update == nil && h.batches[i] == nil || h.batches[i] == b || !h.touches(i, held) {
+			if !step.RehearsesWhileHeld() && h.batches[i] == nil || h.batches[i] == b || !h.touches(i, held) {
 				continue
 			}
 			if slices.ContainsFunc(b.audits, func(audit int) bool { return h.follows(audit, i) }) {
@@ -192,7 +191,7 @@ func (h *holding) refuseBlindReaders(b *batch) {
 			h.refuseReader(i, b.held[at], audit)
 			continue
 		}
-		if audit < 0 || h.sees(i) && (inside || h.batches[i] == nil) || inside && step.Update != nil {
+		if audit < 0 || h.sees(i) && (inside || h.batches[i] == nil) || inside && step.RehearsesWhileHeld() {
 			continue
 		}
 		for _, held := range b.held {
@@ -208,30 +207,30 @@ func (h *holding) refuseBlindReaders(b *batch) {
 func (h *holding) refuseReader(reader, held, audit int) {
 	step, writer, gate := h.steps[reader], h.steps[held].Name, h.steps[audit].Name
 	table, reads := h.access[held].Writes.Shared(h.access[reader].Reads)
-	verb, way := "reads", "Have it wait for "+gate
+	verb, way, ownWay := "reads", "Have it wait for "+gate, step.Traits().IfReadsHeld
 	if h.follows(audit, reader) {
 		way = "Move it after " + gate + "; or have only an audit before it name that table"
 	}
 	if !reads {
 		table, _ = h.access[held].Writes.Shared(h.access[reader].Writes)
-		verb = "changes"
+		verb, ownWay = "changes", step.Traits().IfChangesHeld
 	}
+	if ownWay != "" {
+		way += "; or " + ownWay
+	}
+	_, readsUnknown := step.Uses().readsUnknown()
 	switch {
 	case step.Audit != nil && !h.sees(reader):
-		verb, way = "has a command that may read", "Check it in SQL; or give the command reads_tables: false, if it reads none"
-	case step.Shell != nil:
-		verb, way = "may read", way+"; or give it reads_tables: false, if it reads none"
-	case step.Call != nil:
+		verb = "has a command that may read"
+		way = "Check it in SQL; or give the command reads_tables: false, if it reads none"
+	case step.Audit == nil && readsUnknown:
 		verb = "may read"
-	case step.SQL != nil && !reads:
-		way += "; or make it an update step, which works on held rows"
 	}
 	load := writer
-	if h.steps[held].AsLoad() == nil {
+	if !h.steps[held].FillsTable() {
 		load = h.steps[h.batches[held].held[0]].Name
 	}
-	h.fault(step.place, "the step %s %s %s, but the rows from %s are held until %s passes, so it would find only the old ones. %s; or set hold: false on %s",
-		step.Name, verb, table.Name, writer, gate, way, load)
+	step.place.Fault("the step %s %s %s, but the rows from %s are held until %s passes, so it would find only the old ones. %s; or set hold: false on %s", step.Name, verb, table.Name, writer, gate, way, load)
 }
 
 // appoint tells a batch's steps of its audits. If none of those waits for all the others, it adds one that does.
@@ -267,7 +266,7 @@ func (h *holding) addPublisher(group *Group, b *batch, audits []string) string {
 		publisher.Name = like.Name + ".publish"
 	}
 	if CheckName(publisher.Name) != nil || group.Step(publisher.Name) != nil {
-		h.fault(like.place, "several audits hold one table, so Weir adds the step %s to publish it, but that name is taken or too long; rename this audit", publisher.Name)
+		like.place.Fault("several audits hold one table, so Weir adds the step %s to publish it, but that name is taken or too long; rename this audit", publisher.Name)
 	}
 	released := func(step int) bool { return h.awaited(step, b) < 0 }
 	for i, step := range h.steps {

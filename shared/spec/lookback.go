@@ -1,8 +1,6 @@
 package spec
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/calendar"
@@ -46,26 +44,19 @@ func selection(connection, table, sql, where string) query {
 	return query{connection, sql + "\n where " + where}
 }
 
+// queries gives the SQL by which a step reads what it then writes somewhere.
 func (s *Step) queries() (all []query) {
-	switch {
-	case s.Load != nil:
-		from := s.Load.From
-		all = append(all, selection(from.Connection, from.Table, from.Query, from.Where))
-		for _, column := range s.Load.Columns {
-			if lookup := column.Lookup; lookup != nil {
-				all = append(all, selection(cmp.Or(lookup.Connection, s.Load.To.Connection), lookup.Table, "", lookup.Where))
-			}
-		}
-	case s.Match != nil:
-		for _, side := range s.Match.Sides() {
-			all = append(all, selection(side.Connection, side.Table, side.Query, side.Where))
-		}
-	case s.Export != nil:
-		from := s.Export.From
-		all = append(all, selection(from.Connection, from.Table, from.Query, from.Where))
-	case s.SQL != nil || s.Update != nil:
+	if !s.ChangesData() {
+		return nil
+	}
+	if s.IsScripted() {
 		connection, run, _ := s.Script()
-		all = append(all, query{connection, run})
+		return []query{{connection, run}}
+	}
+	for _, use := range s.Uses().Tables {
+		if !use.Writes && !use.isUnknown() {
+			all = append(all, selection(use.Connection, use.Table, use.SQL, use.Where))
+		}
 	}
 	return all
 }
@@ -86,8 +77,8 @@ func (g *redoing) findLookbacks(i int, r *Redo) {
 		}
 		r.looksBack(table, "")
 	}
-	if load := step.Load; load != nil && load.From.File != "" && !sqltext.Dated(load.From.File) && g.group.Watch() == nil {
-		r.Live = append(r.Live, load.From.File)
+	if file := step.LoadedFile(); file != "" && !sqltext.Dated(file) && g.group.Watch() == nil {
+		r.Live = append(r.Live, file)
 	}
 	for _, q := range step.queries() {
 		for _, reach := range sqltext.Reaches(q.sql, g.project.engineOf(q.connection)) {
@@ -137,27 +128,21 @@ func (g *redoing) noteReach(i int, connection string, reach sqltext.Reach, r *Re
 // opaque gives, for a step whose work Weir cannot read, the tables that it may read and the texts that it is given.
 func (g *redoing) opaque(i int) (table Table, texts []string, is bool) {
 	step := g.group.Steps[i]
-	if shell := step.Shell; shell != nil {
-		for _, name := range slices.Sorted(maps.Keys(shell.Env)) {
-			texts = append(texts, string(shell.Env[name]))
-		}
-		return Table{}, append(texts, shell.Run), shell.MayReadTables()
+	uses := step.Uses()
+	if !step.IsScripted() {
+		use, found := uses.readsUnknown()
+		return Table{Database: g.project.Connections[use.Connection]}, uses.Arguments, found && step.ChangesData()
 	}
 	connection, run, _ := step.Script()
-	if step.Call != nil {
-		for _, arg := range step.Call.Args {
-			texts = append(texts, string(*cmp.Or(arg, new(Scalar))))
-		}
-	}
 	callsRoutine := slices.ContainsFunc(g.repetitions[i].Doubts, func(d sqltext.Doubt) bool { return d.Table == "" })
-	return Table{Database: g.project.Connections[connection]}, append(texts, run), callsRoutine
+	return Table{Database: g.project.Connections[connection]}, append(uses.Arguments, run), callsRoutine
 }
 
 // writesByCycle tells whether each cycle of a step has rows of its own, which no later one replaces.
 func (g *redoing) writesByCycle(i int) bool {
 	step := g.group.Steps[i]
-	if load := step.AsLoad(); load != nil {
-		return load.Mode == Append || slices.ContainsFunc(sqltext.Reaches("where "+load.To.Where, ""), func(r sqltext.Reach) bool { return r.OfCycle })
+	if fill := step.Traits().Fills; fill != nil {
+		return fill.Mode == Append || slices.ContainsFunc(sqltext.Reaches("where "+fill.Where, ""), func(r sqltext.Reach) bool { return r.OfCycle })
 	}
 	connection, run, undo := step.Script()
 	return slices.ContainsFunc(sqltext.Reaches(run+"\n;"+undo, g.project.engineOf(connection)), func(r sqltext.Reach) bool { return r.OfCycle })
@@ -166,14 +151,17 @@ func (g *redoing) writesByCycle(i int) bool {
 // timeless is true of a step that leaves the same rows whichever cycle runs it, so that one redo mends them all.
 func (g *redoing) timeless(i int) bool {
 	step := g.group.Steps[i]
-	if slices.ContainsFunc(step.queries(), func(q query) bool { return sqltext.Dated(q.sql) }) || step.Export != nil {
+	if slices.ContainsFunc(step.queries(), func(q query) bool { return sqltext.Dated(q.sql) }) {
 		return false
 	}
-	if load := step.AsLoad(); load != nil {
-		return load.Mode != Append && !sqltext.Dated(load.To.Table+load.To.Where)
+	if fill := step.Traits().Fills; fill != nil {
+		return fill.Mode != Append && !sqltext.Dated(fill.Table+fill.Where)
+	}
+	if !step.IsScripted() {
+		return false
 	}
 	_, _, undo := step.Script()
-	return undo == "" && len(g.repetitions[i].Doubts) == 0 || step.declaredRepeatable()
+	return undo == "" && len(g.repetitions[i].Doubts) == 0 || step.Traits().Repeatable
 }
 
 // grows tells whether a step finds the rows of several cycles in a table. It does not where a step before it has just
@@ -188,7 +176,7 @@ func (g *redoing) grows(i int, table Table) bool {
 			continue
 		}
 		extent, _ := g.cleared(other, table)
-		if load := step.AsLoad(); g.waitsFor[i].Bit(other) == 1 && (extent.Whole || load != nil && load.Mode.Merges()) {
+		if fill := step.Traits().Fills; g.waitsFor[i].Bit(other) == 1 && (extent.Whole || fill != nil && fill.Mode.Merges()) {
 			return false
 		}
 		written = true

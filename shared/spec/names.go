@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 var namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
@@ -21,44 +23,32 @@ func CheckName(name string) error {
 	return nil
 }
 
-func (p *parser) name(n *node, what, name string) {
+func refuseBadName(n *decode.Node, what, name string) {
 	if err := CheckName(name); err != nil {
-		p.refuse(n, "the %s %v", what, err)
+		n.Refuse("the %s %v", what, err)
 	}
 }
 
-// title checks a name that people read, whose words may have spaces between them.
-func (p *parser) title(n *node, what, title string) {
+// CheckTitle checks a name that people read, whose words may have spaces between them.
+func CheckTitle(n *decode.Node, what, title string) {
 	if strings.Join(strings.Fields(title), " ") != title {
-		p.refuse(n, "the %s %q may have only single plain spaces, between its words", what, title)
+		n.Refuse("the %s %q may have only single plain spaces, between its words", what, title)
 	} else if CheckName(strings.ReplaceAll(title, " ", "_")) != nil {
-		p.name(n, what, title)
+		refuseBadName(n, what, title)
 	}
 }
 
-// nameSet finds names that are repeated. Letter case does not tell them apart, as on some disks it does not.
-type nameSet map[string]*node
-
-func (p *parser) distinct(seen nameSet, n *node, what, name string) {
-	folded := strings.ToLower(name)
-	if first, ok := seen[folded]; ok {
-		p.fault(n, "duplicate %s %q; the first is at %s", what, name, first.position)
-	} else if !n.faulty {
-		seen[folded] = n
+// checkKeyNames checks the keys of the mapping under a key, if there is one.
+func checkKeyNames(parent *decode.Node, key, what string) {
+	if parent.Has(key) {
+		checkNames(parent.Get(key), what)
 	}
 }
 
-// keyNames checks the keys of the mapping under a key, if there is one.
-func (p *parser) keyNames(parent *node, key, what string) {
-	if parent.has(key) {
-		p.names(parent.get(key), what)
-	}
-}
-
-func (p *parser) names(mapping *node, what string) {
-	seen := nameSet{}
-	for _, key := range mapping.keys {
-		p.name(key, what, key.text)
-		p.distinct(seen, key, what, key.text)
+func checkNames(mapping *decode.Node, what string) {
+	seen := decode.Distinct{}
+	for _, key := range mapping.Keys {
+		refuseBadName(key, what, key.Text)
+		seen.Add(key, what, key.Text)
 	}
 }

@@ -17,6 +17,10 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
+	"github.com/weir-etl/weir/shared/steps/sql"
 )
 
 const sample = "testdata/project"
@@ -62,10 +66,10 @@ func TestResolve(t *testing.T) {
 
 	land := daily.Step("land")
 	equal(t, "timeout", land.Timeout, spec.Duration(90*time.Second))
-	equal(t, "mode", land.Load.Mode, spec.Append)
-	equal(t, "nulls", land.Load.From.Nulls, []spec.Scalar{"NULL", "n/a"})
+	equal(t, "mode", loadspec.Of(land).Mode, spec.Append)
+	equal(t, "nulls", loadspec.Of(land).From.Nulls, []spec.Scalar{"NULL", "n/a"})
 	equal(t, "tags", land.Tags, map[string]spec.Scalar{"team": "billing", "zone": "0551"})
-	equal(t, "columns", land.Load.Columns, spec.Columns{
+	equal(t, "columns", loadspec.Of(land).Columns, loadspec.Columns{
 		{Name: "call_id", Type: "int", Required: true}, {Name: "region", Type: "text"}, {Name: "charge", Type: "decimal(12,2)"},
 		{Name: "billed_on", Type: "date", From: "Billing Date", Format: "DD/MM/YYYY"},
 	})
@@ -80,7 +84,7 @@ func TestResolve(t *testing.T) {
 	})
 
 	summarise := daily.Step("summarise")
-	equal(t, "inlined SQL", summarise.SQL.Run, files["sql/rollup.sql"])
+	equal(t, "inlined SQL", summarise.Definition.(*sql.SQL).Run, files["sql/rollup.sql"])
 	equal(t, "with", summarise.With, map[string]spec.Scalar{"region": "0551", "floor": "0", "day": "{{begin}}"})
 	equal(t, "included group", project.Groups["monthly"].Cycle, "month")
 }
@@ -243,7 +247,7 @@ func FuzzParse(f *testing.F) {
 		changed["weir.yaml"] = text
 		project, err := spec.Parse(changed, "")
 		if err != nil {
-			if problems, _ := errors.AsType[spec.Problems](err); len(problems) == 0 {
+			if problems, _ := errors.AsType[decode.Problems](err); len(problems) == 0 {
 				t.Fatalf("not Problems: %v", err)
 			}
 			return

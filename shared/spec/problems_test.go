@@ -16,7 +16,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-var update = flag.Bool("update", false, "write the schema and the expected problems again")
+var update = flag.Bool("update", false, "write the expected problems again")
 
 // problemCase is an archive of a project's files, whose comment is the problems that it has.
 type problemCase struct {

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -49,8 +48,12 @@ func (p *Project) Redos(group string) []Redo {
 		for _, mention := range sqltext.Mentions(undo, p.engineOf(connection)) {
 			redos[i].UndoReads = append(redos[i].UndoReads, g.table(i, connection, mention.Table))
 		}
-		if undo == "" && !step.declaredRepeatable() {
+		switch traits := step.Traits(); {
+		case traits.Repeatable || traits.RepeatsBlindly || undo != "":
+		case step.IsScripted():
 			redos[i].Harm, redos[i].With = g.harm(i)
+		default:
+			redos[i].Harm = "does work that Weir cannot read"
 		}
 		g.findLookbacks(i, &redos[i])
 	}
@@ -93,40 +96,16 @@ func (g *redoing) table(step int, connection, name string) Table {
 	return Table{g.project.Connections[connection], sqltext.Folded(name)}
 }
 
-// Script gives what an sql, update or call step does, as SQL with its macros. It is empty for any other.
-func (a Action) Script() (connection, run, undo string) {
-	switch {
-	case a.SQL != nil:
-		return a.SQL.Connection, a.SQL.Run, a.SQL.Undo
-	case a.Call != nil:
-		return a.Call.Connection, "call " + a.Call.Routine(), a.Call.Undo
-	case a.Update == nil:
-		return "", "", ""
-	}
-	for _, rule := range a.Update.Rules {
-		var set []string
-		for _, column := range rule.Columns() {
-			set = append(set, column+" = "+string(*cmp.Or(rule.Set[column], new(Scalar("null"))))+"\n")
-		}
-		run += fmt.Sprintf("update %s set %s where (%s\n) and (%s\n);", rule.Table, strings.Join(set, ", "), a.Update.To.Where, rule.Where)
-	}
-	return a.Update.To.Connection, run, a.Update.Undo
-}
-
-func (a Action) declaredRepeatable() bool {
-	return a.SQL != nil && a.SQL.Repeatable || a.Update != nil && a.Update.Repeatable || a.Call != nil && a.Call.Repeatable
-}
-
 // repetition counts an append as clearing its cycle's rows, as it does when it is redone.
 func (g *redoing) repetition(i int) sqltext.Repetition {
 	step := g.group.Steps[i]
-	load := step.AsLoad()
+	fill := step.Traits().Fills
 	switch {
-	case !*step.Enabled || load != nil && load.Mode.Merges():
+	case !*step.Enabled || fill != nil && fill.Mode.Merges():
 		return sqltext.Repetition{}
-	case load != nil:
-		whole := load.Mode == Replace && load.To.Where == ""
-		return sqltext.Repetition{Clears: []sqltext.Extent{{Table: load.To.Table, Whole: whole, OfCycle: load.Mode != Replace || sqltext.Dated(load.To.Where)}}}
+	case fill != nil:
+		whole := fill.Mode == Replace && fill.Where == ""
+		return sqltext.Repetition{Clears: []sqltext.Extent{{Table: fill.Table, Whole: whole, OfCycle: fill.Mode != Replace || sqltext.Dated(fill.Where)}}}
 	}
 	connection, run, _ := step.Script()
 	return sqltext.Repeat(run, g.project.engineOf(connection))
@@ -135,8 +114,8 @@ func (g *redoing) repetition(i int) sqltext.Repetition {
 // cleared gives the part of a table that a step empties.
 func (g *redoing) cleared(i int, table Table) (extent sqltext.Extent, found bool) {
 	connection, _, _ := g.group.Steps[i].Script()
-	if load := g.group.Steps[i].AsLoad(); load != nil {
-		connection = load.To.Connection
+	if fill := g.group.Steps[i].Traits().Fills; fill != nil {
+		connection = fill.Connection
 	}
 	for _, e := range g.repetitions[i].Clears {
 		if g.table(i, connection, e.Table) == table && !extent.Whole {
@@ -170,13 +149,13 @@ func (g *redoing) clearers(i int, table Table, doubt sqltext.Doubt) (names []str
 	for other, step := range g.group.Steps {
 		extent, clears := g.cleared(other, table)
 		before := g.waitsFor[i].Bit(other) == 1
-		switch load := step.AsLoad(); {
+		switch fill := step.Traits().Fills; {
 		case clears && before && extent.Whole:
 			return []string{step.Name}
 		// A load clears only its own rows.
-		case clears && before && extent.Covers(doubt) && (load == nil || !doubt.Inserts):
+		case clears && before && extent.Covers(doubt) && (fill == nil || !doubt.Inserts):
 			names = append(names, step.Name)
-		case load != nil && *step.Enabled && !doubt.Inserts && g.access[other].Writes.Overlap(Tables{table}):
+		case fill != nil && *step.Enabled && !doubt.Inserts && g.access[other].Writes.Overlap(Tables{table}):
 			complete = false
 		}
 	}

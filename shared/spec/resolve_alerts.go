@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"net/mail"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 var alertKinds = []string{
@@ -14,76 +17,85 @@ var alertKinds = []string{
 	string(AlertMonitor), string(AlertMissed), string(AlertControl), string(AlertArrival), string(AlertHits), string(AlertNotify),
 }
 
-// resolveAlerts checks those of every environment, and applies the chosen one.
-func (p *parser) resolveAlerts(env string) {
-	p.checkChannels(p.root.get("alerts"), p.project.Alerts)
-	for name, environment := range p.project.Environments {
-		p.checkChannels(p.root.get("environments", name, "alerts"), environment.Alerts)
+// resolveAlerts checks the channels of every environment, and gives the project those of the chosen one.
+func resolveAlerts(root *decode.Node, project *Project, env string) {
+	checkChannels(root.Get("alerts"), project.Alerts)
+	for name, environment := range project.Environments {
+		checkChannels(root.Get("environments", name, "alerts"), environment.Alerts)
 	}
-	p.ownAlerts = p.project.Alerts
-	if p.environmentNode(env).has("alerts") {
-		p.project.Alerts = p.project.Environments[cmp.Or(env, DefaultEnv)].Alerts
+	if environmentNode(root, env).Has("alerts") {
+		project.Alerts = project.Environments[cmp.Or(env, DefaultEnv)].Alerts
 	}
 }
 
-func (p *parser) checkChannels(list *node, channels []Channel) {
+// allChannels lists those of a project that is not yet resolved, and of all its environments.
+func (p *Project) allChannels() []Channel {
+	channels := slices.Clone(p.Alerts)
+	for _, environment := range p.Environments {
+		channels = append(channels, environment.Alerts...)
+	}
+	return channels
+}
+
+func checkChannels(list *decode.Node, channels []Channel) {
 	for i, channel := range channels {
-		n := list.item(i)
+		n := list.Item(i)
 		for j, kind := range channel.On {
-			at := n.get("on").item(j)
+			at := n.Get("on").Item(j)
 			if !slices.Contains(alertKinds, string(kind)) {
-				p.fault(at, `there is no alert %q; choose from "%s"`, kind, strings.Join(alertKinds, `", "`))
+				at.Fault(`there is no alert %q; choose from "%s"`, kind, strings.Join(alertKinds, `", "`))
 			}
 		}
-		if n.has("on") && len(channel.On) == 0 {
-			p.fault(n.get("on"), "on needs at least one kind of alert; leave it out to send them all")
+		if n.Has("on") && len(channel.On) == 0 {
+			n.Get("on").Fault("on needs at least one kind of alert; leave it out to send them all")
 		}
-		p.checkChannel(n, channel)
+		CheckChannel(n, channel)
 	}
 }
 
 var topicPattern = regexp.MustCompile(`^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$`)
 
-func (p *parser) checkChannel(n *node, channel Channel) {
-	p.checkAddress(n, "webhook", channel.Webhook, "a URL such as https://example.com/hook", hasScheme("https", "http"))
-	p.checkAddress(n, "smtp", channel.SMTP, "a URL such as smtp://user:${secret:NAME}@host:587 or smtps://host", hasScheme("smtp", "smtps"))
-	p.checkAddress(n, "sns", channel.SNS, "the ARN of a standard topic, such as arn:aws:sns:us-east-1:123456789012:alerts", func(text string) bool {
+// CheckChannel checks where a channel sends its messages.
+func CheckChannel(n *decode.Node, channel Channel) {
+	checkAddress(n, "webhook", channel.Webhook, "a URL such as https://example.com/hook", hasScheme("https", "http"))
+	checkAddress(n, "smtp", channel.SMTP, "a URL such as smtp://user:${secret:NAME}@host:587 or smtps://host", hasScheme("smtp", "smtps"))
+	checkAddress(n, "sns", channel.SNS, "the ARN of a standard topic, such as arn:aws:sns:us-east-1:123456789012:alerts", func(text string) bool {
 		return strings.Contains(text, "${") || topicPattern.MatchString(text)
 	})
 	for _, key := range []string{"from", "to"} {
-		if n.has(key) && (n.has("webhook") || n.has("sns")) {
-			p.fault(n.key(key), "%s is only for smtp", key)
-		} else if n.has("smtp") && (!n.has(key) || key == "to" && len(channel.To) == 0) {
-			p.fault(n.get(key), "smtp needs a mail address in %s", key)
+		if n.Has(key) && (n.Has("webhook") || n.Has("sns")) {
+			n.Key(key).Fault("%s is only for smtp", key)
+		} else if n.Has("smtp") && (!n.Has(key) || key == "to" && len(channel.To) == 0) {
+			n.Get(key).Fault("smtp needs a mail address in %s", key)
 		}
 	}
-	checkMailbox := func(at *node, text string) {
+	checkMailbox := func(at *decode.Node, text string) {
 		if err := checkReferences(text); err != nil {
-			p.fault(at, "%v", err)
+			at.Fault("%v", err)
 		} else if _, err := mail.ParseAddressList(text); err != nil && !referencePattern.MatchString(text) {
-			p.fault(at, "%q is not a mail address such as ops@example.com", text)
+			at.Fault("%q is not a mail address such as ops@example.com", text)
 		}
 	}
-	if n.has("from") {
-		checkMailbox(n.get("from"), channel.From)
+	if n.Has("from") {
+		checkMailbox(n.Get("from"), channel.From)
 	}
 	for i, text := range channel.To {
-		checkMailbox(n.get("to").item(i), text)
+		checkMailbox(n.Get("to").Item(i), text)
 	}
 }
 
 // checkAddress never repeats the text in a message, since any part of it may be a secret.
-func (p *parser) checkAddress(channel *node, key, text, want string, valid func(string) bool) {
-	switch n, err := channel.get(key), checkReferences(text); {
-	case !channel.has(key):
+func checkAddress(channel *decode.Node, key, text, want string, valid func(string) bool) {
+	switch n, err := channel.Get(key), checkReferences(text); {
+	case !channel.Has(key):
 	case err != nil:
-		p.fault(n, "%v", err)
+		n.Fault("%v", err)
 	case strings.Contains(text, "{{"):
-		p.fault(n, "%s cannot hold macros; use environments, or ${env:NAME}", key)
+		n.Fault("%s cannot hold macros; use environments, or ${env:NAME}", key)
 	case splitURL(text).hasLiteralPassword():
-		p.fault(n, "%s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", key)
+		n.Fault("%s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", key)
 	case !strings.HasPrefix(text, "${") && !valid(text):
-		p.fault(n, "%s needs %s, or ${env:NAME} or ${secret:NAME}", key, want)
+		n.Fault("%s needs %s, or ${env:NAME} or ${secret:NAME}", key, want)
 	}
 }
 
@@ -94,25 +106,25 @@ func hasScheme(schemes ...string) func(string) bool {
 	}
 }
 
-func (p *parser) checkMonitor(n *node, step *Step) {
+func checkMonitor(n *decode.Node, step *Step) {
 	monitor := step.Monitor
-	if *monitor == (Monitor{}) && len(n.keys) == 0 {
-		p.fault(n, "monitor needs at least one of %s", strings.Join(shapeOf(monitorType).keys, ", "))
+	if *monitor == (Monitor{}) && len(n.Keys) == 0 {
+		n.Fault("monitor needs at least one of %s", strings.Join(decode.Describe(reflect.TypeFor[Monitor]()).Keys(), ", "))
 	}
-	if n.has("log") && p.filled(n, "log", monitor.Log) {
+	if n.Has("log") && n.Filled("log", monitor.Log) {
 		if _, err := regexp.Compile(monitor.Log); err != nil {
-			p.fault(n.get("log"), "log needs a regular expression: %v", err)
+			n.Get("log").Fault("log needs a regular expression: %v", err)
 		}
 	}
 	if monitor.MinRows != nil && monitor.MaxRows != nil && *monitor.MinRows > *monitor.MaxRows {
-		p.fault(n.get("max_rows"), "max_rows (%d) is less than min_rows (%d)", *monitor.MaxRows, *monitor.MinRows)
+		n.Get("max_rows").Fault("max_rows (%d) is less than min_rows (%d)", *monitor.MaxRows, *monitor.MinRows)
 	}
-	writes := step.AsLoad() != nil || step.SQL != nil || step.Update != nil
+	traits := step.Traits()
 	for key, counted := range map[string]bool{
-		"min_rows": writes, "max_rows": writes, "max_rejects": step.Load != nil,
+		"min_rows": traits.CountsRows, "max_rows": traits.CountsRows, "max_rejects": traits.CountsRejects,
 	} {
-		if n.has(key) && !counted && step.Kind() != "" {
-			p.fault(n.key(key), "%s would never raise an alert, because this %s step has no such count", key, step.Kind())
+		if n.Has(key) && !counted && step.Kind() != "" {
+			n.Key(key).Fault("%s would never raise an alert, because this %s step has no such count", key, step.Kind())
 		}
 	}
 }

@@ -3,41 +3,62 @@ package spec
 import (
 	"cmp"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
-func (p *parser) resolveGroups() {
-	p.names(p.tasks, "task")
-	p.names(p.groups, "group")
-	for i, name := range p.tasks.keys {
-		task, n := p.project.Tasks[name.text], p.tasks.items[i]
-		p.checkParams(n, task.Params)
-		p.resolveAction(n, task.Action)
+// groupResolver checks and completes the groups as they are written, one step at a time.
+type groupResolver struct {
+	*outline
+	project *Project
+	report  *decode.Report
+	queries *forEachQueries
+	// repetitions holds the for_each of each step that has one.
+	repetitions map[*Step]*repetition
+	// ownAudits holds the audit that the checks of a step stand for.
+	ownAudits map[*Step]flatStep
+}
+
+// resolveGroups resolves the tasks and groups, and expands the groups if no problem has been found by then.
+func resolveGroups(c Checker, written *outline, queries *forEachQueries) {
+	g := &groupResolver{
+		outline: written, project: c.project, report: c.files.report, queries: queries,
+		repetitions: map[*Step]*repetition{}, ownAudits: map[*Step]flatStep{},
+	}
+	checkNames(g.tasks, "task")
+	checkNames(g.groups, "group")
+	for i, name := range g.tasks.Keys {
+		task, n := g.project.Tasks[name.Text], g.tasks.Items[i]
+		checkParams(n, task.Params)
+		c.resolveAction(n, task.Action)
 	}
 	steps, used := 0, map[string]bool{}
-	for i, name := range p.groups.keys {
-		group, n := p.project.Groups[name.text], p.groups.items[i]
+	for i, name := range g.groups.Keys {
+		group, n := g.project.Groups[name.Text], g.groups.Items[i]
 		steps += len(group.Steps)
 		if steps > maxSteps {
-			p.add(name.position, "a project may have at most %d steps", maxSteps)
+			g.report.Add(name.Position, "a project may have at most %d steps", maxSteps)
 			return
 		}
-		p.resolveGroup(n, name.text, group)
+		g.resolveGroup(c, n, name.Text, group)
 		for _, step := range group.Steps {
 			used[step.Task] = true
 		}
 	}
-	p.checkNesting()
-	if len(p.problems) == 0 {
-		p.expandGroups()
+	g.checkNesting()
+	if g.report.Count() == 0 {
+		e := &expander{
+			checker: c, outline: written, project: g.project, report: g.report,
+			repetitions: g.repetitions, ownAudits: g.ownAudits, flat: map[string][]flatStep{},
+		}
+		e.expandGroups()
 	}
-	p.resolveGroupNeeds()
-	for i, name := range p.tasks.keys {
-		if !used[name.text] {
-			p.checkUnusedTask(p.tasks.items[i], p.project.Tasks[name.text])
+	resolveGroupNeeds(g.project, written, g.report)
+	for i, name := range g.tasks.Keys {
+		if !used[name.Text] {
+			checkUnusedTask(c, g.tasks.Items[i], g.project.Tasks[name.Text])
 		}
 	}
 }
@@ -45,117 +66,102 @@ func (p *parser) resolveGroups() {
 // sampleTime picks the cycle with which macros are tried.
 var sampleTime = time.Date(2026, 11, 30, 14, 5, 0, 0, time.UTC)
 
-func (p *parser) resolveGroup(n *node, name string, group *Group) {
+func (g *groupResolver) resolveGroup(c Checker, n *decode.Node, name string, group *Group) {
 	if group.Watch() != nil {
 		group.Cycle = cmp.Or(group.Cycle, "minute")
 	}
 	group.Cycle, group.Overlap = cmp.Or(group.Cycle, "day"), cmp.Or(group.Overlap, OverlapWait)
-	p.checkCap(n, "concurrency", group.Concurrency)
-	cycles, err := calendar.New(group.Cycle, p.project.Timezone)
+	checkCap(n, "concurrency", group.Concurrency)
+	cycles, err := calendar.New(group.Cycle, g.project.Timezone)
 	if err != nil {
-		p.fault(n.get("cycle"), "%v", err)
+		n.Get("cycle").Fault("%v", err)
 	}
-	p.checkParams(n, group.Params)
+	checkParams(n, group.Params)
 	for name, param := range group.Params {
-		at := n.get("params", name, "default")
+		at := n.Get("params", name, "default")
 		if param.Default != nil {
-			p.noMacros(at, "the default of a group's parameter", *param.Default)
+			RefuseMacros(at, "the default of a group's parameter", string(*param.Default))
 			if _, err := calendar.NewValue(param.Type, string(*param.Default)); err != nil {
-				p.fault(at, "the default of %s: %v", name, err)
+				at.Fault("the default of %s: %v", name, err)
 			}
 		}
 	}
-	p.checkTags(n, group.Tags, false)
+	checkTags(n, group.Tags, false)
 	if group.Schedule != nil {
-		p.resolveSchedule(n, group)
+		resolveSchedule(c, n, group)
 	}
-	steps := n.get("steps")
+	steps := n.Get("steps")
 	if len(group.Steps) == 0 {
-		p.fault(steps, "the group %s needs at least one step", name)
+		steps.Fault("the group %s needs at least one step", name)
 	}
-	seen, cycle, params := nameSet{}, cycles.At(sampleTime), sampleParams(group.Params)
+	seen, cycle, params := decode.Distinct{}, cycles.At(sampleTime), sampleParams(group.Params)
 	for i, step := range group.Steps {
-		if p.tooLarge || p.full() {
+		if g.report.TooLarge() || g.report.Full() {
 			return
 		}
-		at := steps.item(i)
-		p.name(at.get("name"), "step", step.Name)
-		p.distinct(seen, at.get("name"), "step", step.Name)
-		p.checkTags(at, step.Tags, at.has("for_each"))
+		at := steps.Item(i)
+		refuseBadName(at.Get("name"), "step", step.Name)
+		seen.Add(at.Get("name"), "step", step.Name)
+		checkTags(at, step.Tags, at.Has("for_each"))
 		addMissing(&step.Tags, group.Tags)
-		p.charge(at, (len(step.Tags)+len(group.Params))*nodeBytes+textBytes(step.Tags))
-		p.resolveStep(at, step, stepMacros(cycles, cycle, name, step, params))
+		c.Charge(at, (len(step.Tags)+len(group.Params))*decode.NodeBytes+textBytes(step.Tags))
+		c.Macros = stepMacros(cycles, cycle, name, step, params)
+		g.resolveStep(c, at, step)
 	}
-	p.resolveNeeds(steps, group.Steps)
+	g.resolveNeeds(steps, group.Steps)
 }
 
-func (p *parser) checkTags(parent *node, tags map[string]Scalar, repeated bool) {
-	p.keyNames(parent, "tags", "tag")
+func checkTags(parent *decode.Node, tags map[string]Scalar, repeated bool) {
+	checkKeyNames(parent, "tags", "tag")
 	for name, value := range tags {
 		if !repeated || !rowTag.MatchString(string(value)) {
-			p.noMacros(parent.get("tags", name), "a tag", value)
+			RefuseMacros(parent.Get("tags", name), "a tag", string(value))
 		}
 	}
 }
 
-func (p *parser) noMacros(n *node, what string, value Scalar) {
-	if strings.Contains(string(value), "{{") {
-		p.refuse(n, "%s cannot hold macros", what)
-	}
-	p.noReferences(n, string(value))
-}
-
-func (p *parser) resolveStep(n *node, step *Step, macros calendar.Macros) {
+func (g *groupResolver) resolveStep(c Checker, n *decode.Node, step *Step) {
 	setDefault(&step.Enabled, true)
 	if step.Layer != "" {
-		p.name(n.get("layer"), "layer", step.Layer)
+		refuseBadName(n.Get("layer"), "layer", step.Layer)
 	}
-	if n.has("host") {
-		p.name(n.get("host"), "host", step.Host)
+	if n.Has("host") {
+		refuseBadName(n.Get("host"), "host", step.Host)
 	}
 	if step.Retries > maxRetries {
-		p.fault(n.get("retries"), "retries may be at most %d", maxRetries)
+		n.Get("retries").Fault("retries may be at most %d", maxRetries)
 	}
-	if n.has("for_each") {
-		p.repetitions[step] = p.repeat(n, step)
-		macros.Params = maps.Clone(macros.Params)
-		for _, name := range p.repetitions[step].columns {
-			macros.Params[name] = calendar.Value{Type: "text", Text: sampleValues["text"]}
+	if n.Has("for_each") {
+		g.repetitions[step] = g.queries.repeat(c, n, step)
+		c.Macros.Params = maps.Clone(c.Macros.Params)
+		for _, name := range g.repetitions[step].columns {
+			c.Macros.Params[name] = calendar.Value{Type: "text", Text: sampleValues["text"]}
 		}
 	}
-	p.resolveAction(n, step.Action)
-	p.checkAction(n, step.Action, macros)
+	c.resolveAction(n, step.Action)
+	c.checkAction(n, step.Action)
 	switch {
-	case n.has("task"):
-		p.applyTask(n, step, macros)
-	case n.has("group"):
-		p.checkNested(n, step, macros)
-	case n.has("with"):
-		p.fault(n.key("with"), "with gives the parameters of a task or group, but this step has neither")
+	case n.Has("task"):
+		g.applyTask(c, n, step)
+	case n.Has("group"):
+		g.checkNested(c, n, step)
+	case n.Has("with"):
+		n.Key("with").Fault("with gives the parameters of a task or group, but this step has neither")
 	}
-	if n.has("checks") {
-		p.resolveOwnChecks(n, step, macros)
+	if n.Has("checks") {
+		g.resolveOwnChecks(c, n, step)
 	}
 	if step.Monitor != nil {
-		p.checkMonitor(n.get("monitor"), step)
+		checkMonitor(n.Get("monitor"), step)
 	}
 	if step.Audit != nil && step.Optional {
-		p.fault(n.get("optional"), "an audit cannot be optional, since data would then pass its gate unchecked; give its checks severity: warn instead")
+		n.Get("optional").Fault("an audit cannot be optional, since data would then pass its gate unchecked; give its checks severity: warn instead")
 	}
 }
 
-func (p *parser) checkCap(parent *node, key string, steps int) {
-	if parent.has(key) && steps == 0 {
-		p.fault(parent.get(key), "a concurrency of 0 would let no step run; leave it out for no limit")
-	}
-}
-
-// charge counts text that the resolved project will hold.
-func (p *parser) charge(n *node, bytes int) {
-	p.stepBytes += bytes
-	if p.stepBytes > maxProjectBytes && !p.tooLarge {
-		p.tooLarge = true
-		p.add(n.position, "with tasks and files copied into them, a project's steps may have at most %d MB", maxProjectBytes>>20)
+func checkCap(parent *decode.Node, key string, steps int) {
+	if parent.Has(key) && steps == 0 {
+		parent.Get(key).Fault("a concurrency of 0 would let no step run; leave it out for no limit")
 	}
 }
 

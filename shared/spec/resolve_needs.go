@@ -3,10 +3,12 @@ package spec
 import (
 	"slices"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
 // resolveNeeds makes every step list its needs, and checks that they exist and form no loop.
-func (p *parser) resolveNeeds(list *node, steps []*Step) {
+func (g *groupResolver) resolveNeeds(list *decode.Node, steps []*Step) {
 	index, allNamed := map[string]int{}, true
 	for i, step := range slices.Backward(steps) {
 		index[step.Name] = i
@@ -14,16 +16,16 @@ func (p *parser) resolveNeeds(list *node, steps []*Step) {
 	}
 	edges := make([][]int, len(steps))
 	for i, step := range steps {
-		if !list.item(i).has("needs") && i > 0 {
+		if !list.Item(i).Has("needs") && i > 0 {
 			step.Needs, edges[i] = []string{steps[i-1].Name}, []int{i - 1}
 			continue
 		}
 		written, seen := step.Needs, map[string]bool{}
 		step.Needs = nil
 		for j, name := range written {
-			need, ok := p.writtenStep(name, steps, index)
-			if !ok && allNamed && !p.full() {
-				p.fault(list.item(i).get("needs").item(j), "needs an %v", unknown("step", name, index))
+			need, ok := g.writtenStep(name, steps, index)
+			if !ok && allNamed && !g.report.Full() {
+				list.Item(i).Get("needs").Item(j).Fault("needs an %v", unknown("step", name, index))
 			}
 			if ok && name != "" && !seen[name] {
 				seen[name] = true
@@ -32,18 +34,18 @@ func (p *parser) resolveNeeds(list *node, steps []*Step) {
 		}
 	}
 	findLoops(edges, func(loop []int) bool {
-		p.reportLoop(list, steps, loop)
-		return !p.full()
+		reportLoop(list, steps, loop)
+		return !g.report.Full()
 	})
 }
 
 // writtenStep finds the step that a need names, or whose expansion holds what it names, as land holds land.551.
-func (p *parser) writtenStep(need string, steps []*Step, index map[string]int) (int, bool) {
+func (g *groupResolver) writtenStep(need string, steps []*Step, index map[string]int) (int, bool) {
 	if i, ok := index[need]; ok {
 		return i, true
 	}
 	for dot := strings.LastIndexByte(need, '.'); dot > 0 && CheckName(need) == nil; dot = strings.LastIndexByte(need[:dot], '.') {
-		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || len(steps[i].Checks) > 0 || p.repetitions[steps[i]] != nil) {
+		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || len(steps[i].Checks) > 0 || g.repetitions[steps[i]] != nil) {
 			return i, true
 		}
 	}
@@ -78,7 +80,7 @@ func findLoops(edges [][]int, found func(loop []int) bool) {
 	}
 }
 
-func (p *parser) reportLoop(list *node, steps []*Step, loop []int) {
+func reportLoop(list *decode.Node, steps []*Step, loop []int) {
 	// The step that is written first needs a later one, so its needs are written out.
 	first := slices.Index(loop, slices.Min(loop))
 	var names []string
@@ -86,9 +88,9 @@ func (p *parser) reportLoop(list *node, steps []*Step, loop []int) {
 	for i := range len(loop) + 1 {
 		step := loop[(first+i)%len(loop)]
 		names = append(names, steps[step].Name)
-		if !list.item(step).has("needs") {
+		if !list.Item(step).Has("needs") {
 			note = " (a step without needs follows the one above it)"
 		}
 	}
-	p.fault(list.item(loop[first]).get("needs"), "these steps need each other in a loop: %s%s", strings.Join(names, " -> "), note)
+	list.Item(loop[first]).Get("needs").Fault("these steps need each other in a loop: %s%s", strings.Join(names, " -> "), note)
 }

@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/suggest"
 )
 
-func (p *parser) checkParams(parent *node, params map[string]Param) {
-	p.keyNames(parent, "params", "parameter")
+func checkParams(parent *decode.Node, params map[string]Param) {
+	checkKeyNames(parent, "params", "parameter")
 	for name, param := range params {
 		if !slices.Contains(calendar.ValueTypes, param.Type) {
 			// The type has been refused. As text, its uses give no further problems.
@@ -35,51 +36,51 @@ func sampleParams(params map[string]Param) map[string]calendar.Value {
 }
 
 // applyTask copies a task into a step, and completes the step's With.
-func (p *parser) applyTask(n *node, step *Step, macros calendar.Macros) {
-	task, ok := p.project.Tasks[step.Task]
+func (g *groupResolver) applyTask(c Checker, n *decode.Node, step *Step) {
+	task, ok := g.project.Tasks[step.Task]
 	if !ok {
-		if !p.incomplete {
-			p.fault(n.get("task"), "%v", unknown("task", step.Task, p.project.Tasks))
+		if !g.incomplete {
+			n.Get("task").Fault("%v", unknown("task", step.Task, g.project.Tasks))
 		}
 		return
 	}
-	definition := p.tasks.get(step.Task)
-	values := p.bindArguments(n, step, "task "+step.Task, definition, task.Params, macros)
-	addMissing(&values, macros.Params)
-	macros.Params = values
+	definition := g.tasks.Get(step.Task)
+	values := g.bindArguments(c, n, step, "task "+step.Task, definition, task.Params)
+	addMissing(&values, c.Macros.Params)
+	c.Macros.Params = values
 	step.Action = task.Action
-	p.charge(n, definition.size())
-	p.checkAction(definition, task.Action, macros)
+	c.Charge(n, definition.Size())
+	c.checkAction(definition, task.Action)
 }
 
 // bindArguments completes the With of a step that uses a task or group, which what names and definition holds.
 // It returns the values, with samples for those that are not yet known.
-func (p *parser) bindArguments(n *node, step *Step, what string, definition *node, params map[string]Param, macros calendar.Macros) map[string]calendar.Value {
+func (g *groupResolver) bindArguments(c Checker, n *decode.Node, step *Step, what string, definition *decode.Node, params map[string]Param) map[string]calendar.Value {
 	misspelt := map[string]bool{}
 	for name := range step.With {
-		if _, declared := params[name]; !declared && !definition.get("params").faulty {
-			p.fault(n.get("with").key(name), "the %s has no parameter %q%s", what, name, hint(name, params))
+		if _, declared := params[name]; !declared && !definition.Get("params").Faulty() {
+			n.Get("with").Key(name).Fault("the %s has no parameter %q%s", what, name, hint(name, params))
 			meant, _ := suggest.Nearest(name, slices.Collect(maps.Keys(params)))
 			misspelt[meant] = true
 		}
 	}
-	values, each := sampleParams(params), p.repetitions[step]
+	values, each := sampleParams(params), g.repetitions[step]
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		param, at := params[name], n.get("with", name)
+		param, at := params[name], n.Get("with", name)
 		switch _, given := step.With[name]; {
 		case given:
 		case each != nil && slices.Contains(each.columns, name):
 			addMissing(&step.With, map[string]Scalar{name: Scalar("{{params." + name + "}}")})
 		case param.Default != nil:
 			addMissing(&step.With, map[string]Scalar{name: *param.Default})
-			at = definition.get("params", name, "default")
+			at = definition.Get("params", name, "default")
 		default:
-			if !misspelt[name] && !n.get("with").faulty {
-				p.fault(n.get("task").get("group"), "the %s needs a value for %s; give it as with: {%s: ...}", what, name, name)
+			if !misspelt[name] && !n.Get("with").Faulty() {
+				n.Get("task").Get("group").Fault("the %s needs a value for %s; give it as with: {%s: ...}", what, name, name)
 			}
 			continue
 		}
-		if value, ok := p.checkArgument(at, name, param, step.With[name], macros); ok {
+		if value, ok := checkArgument(c, at, name, param, step.With[name]); ok {
 			values[name] = value
 		}
 	}
@@ -93,37 +94,43 @@ var (
 )
 
 // checkArgument returns the value of a task's parameter, if it is valid and known before a run.
-func (p *parser) checkArgument(n *node, name string, param Param, given Scalar, macros calendar.Macros) (calendar.Value, bool) {
+func checkArgument(c Checker, n *decode.Node, name string, param Param, given Scalar) (calendar.Value, bool) {
 	if match := attemptMacro.FindString(string(given)); match != "" {
-		p.refuse(n, "a parameter cannot hold %s; use that macro in the task itself", match)
+		n.Refuse("a parameter cannot hold %s; use that macro in the task itself", match)
 	}
-	if _, ok := p.template(n, string(given), macros.Text); !ok || paramMacro.MatchString(string(given)) {
+	if _, ok := c.Constant(n, string(given)); !ok {
 		return calendar.Value{}, false
 	}
-	value, err := argument(macros, param, given)
+	value, err := argument(c.Macros, param, given)
 	if err != nil {
-		p.fault(n, "the parameter %s: %v", name, err)
+		n.Fault("the parameter %s: %v", name, err)
 	}
 	return value, err == nil
 }
 
-// checkUnusedTask checks a task that no step has checked, taking on trust the tags that a step would give it.
-func (p *parser) checkUnusedTask(n *node, task Task) {
-	macros := calendar.Macros{Params: sampleParams(task.Params), Tags: map[string]string{}}
-	macros.Cycle = macros.Calendar.At(sampleTime)
+// checkUnusedTask checks a task that no step has checked.
+func checkUnusedTask(c Checker, n *decode.Node, task Task) {
 	everything, _ := json.Marshal(task)
-	p.charge(n, len(everything))
-	if p.tooLarge {
+	if !c.Charge(n, len(everything)) {
 		return
 	}
-	for _, match := range tagMacro.FindAllSubmatch(everything, -1) {
-		macros.Tags[string(match[1])] = sampleValues["text"]
-	}
+	c.Macros = macrosOnTrust(task.Params, everything)
 	for name, param := range task.Params {
 		// A default that reads a group's parameter can be judged only in a group.
 		if param.Default != nil && !paramMacro.MatchString(string(*param.Default)) {
-			p.checkArgument(n.get("params", name, "default"), name, param, *param.Default, macros)
+			checkArgument(c, n.Get("params", name, "default"), name, param, *param.Default)
 		}
 	}
-	p.checkAction(n, task.Action, macros)
+	c.checkAction(n, task.Action)
+}
+
+// macrosOnTrust are for a task or check that no step uses. They have each tag that its JSON mentions, since a step
+// might give it those.
+func macrosOnTrust(params map[string]Param, everything []byte) calendar.Macros {
+	macros := calendar.Macros{Params: sampleParams(params), Tags: map[string]string{}}
+	macros.Cycle = macros.Calendar.At(sampleTime)
+	for _, match := range tagMacro.FindAllSubmatch(everything, -1) {
+		macros.Tags[string(match[1])] = sampleValues["text"]
+	}
+	return macros
 }

@@ -142,3 +142,14 @@ func (g *Group) values(given map[string]string) (map[string]calendar.Value, erro
 	}
 	return values, errors.Join(faults...)
 }
+
+// SampleParams makes up a value for each parameter that has no default.
+func (g *Group) SampleParams() map[string]string {
+	values := map[string]string{}
+	for name, param := range g.Params {
+		if param.Default == nil {
+			values[name] = sampleValues[param.Type]
+		}
+	}
+	return values
+}

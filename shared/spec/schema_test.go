@@ -1,31 +1,14 @@
 package spec_test
 
 import (
-	"bytes"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
-
-	"github.com/weir-etl/weir/shared/spec"
 )
 
 const schemaPath = "../../docs/weir.schema.json"
-
-func TestSchemaIsCurrent(t *testing.T) {
-	schema, err := spec.Schema()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if *update {
-		equal(t, "writing", os.WriteFile(schemaPath, schema, 0o644), nil)
-	}
-	if published, _ := os.ReadFile(schemaPath); !bytes.Equal(published, schema) {
-		t.Error("docs/weir.schema.json is stale; run go test ./shared/spec -update")
-	}
-}
 
 func TestSchemaJudgesAsParseDoes(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)

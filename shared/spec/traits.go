@@ -1,17 +1,105 @@
 package spec
 
-// This file answers all that the engine asks about a kind of step.
+import "slices"
+
+// Traits are what a definition promises of its step. The zero value promises nothing: such a step may change anything,
+// and Weir does not start it again after a crash, redo it, roll it back or hold its work.
+type Traits struct {
+	// ReadOnly says that the step changes no table and no file. It implies the next three.
+	ReadOnly bool
+	// Transactional says that an interrupted attempt can safely start again: it commits with a receipt, or replaces
+	// its own files.
+	Transactional bool
+	// Undoable says that a rollback can take the step's work back.
+	Undoable bool
+	// Repeatable says that doing a finished step again does no harm. Without it, a redo of a Scripted step is judged
+	// by its SQL, and any other is refused.
+	Repeatable bool
+	// RepeatsBlindly allows that redo all the same. Unless the step is Undoable, the user is warned.
+	RepeatsBlindly bool
+
+	// Fills is set if the step publishes its rows as a load does. An audit can then hold them.
+	Fills *Fill
+	// WorksOnHeldRows lets the step change rows that wait for an audit, which then holds this work too.
+	WorksOnHeldRows bool
+	// IfReadsHeld and IfChangesHeld add a way out to the refusal of a step that would read, or change, a table whose
+	// new rows are held.
+	IfReadsHeld, IfChangesHeld string
+
+	// CountsRows and CountsRejects say that the step's result has those counts, so that a monitor can watch them.
+	CountsRows, CountsRejects bool
+	// CanBeSampled says that the step can be tried on its first rows.
+	CanBeSampled bool
+	// AlertsOnHits raises an alert once new rows of the step are published.
+	AlertsOnHits bool
+}
+
+// Fill is the table in which a step publishes its rows. Its texts have their macros unexpanded.
+type Fill struct {
+	Connection, Table string
+	// Where confines the step to a part of the table.
+	Where string
+	Mode  Mode
+	// Copied is set if the rows are all those of a source. Others are results, which may depend on those of earlier
+	// cycles, and of which there may well be none.
+	Copied bool
+	// Incremental is set if the step reads only the rows that have changed, so that a redo may not get the same ones.
+	Incremental bool
+	// Unheld is set if the rows are published at once, although an audit covers the table.
+	Unheld bool
+	// Expires is set if the step drops the rows of old cycles.
+	Expires bool
+}
+
+// Traits gives those of the action's definition, with what they imply.
+func (a Action) Traits() (traits Traits) {
+	if definition := a.definition(); definition != nil {
+		traits = definition.Traits()
+	}
+	if traits.ReadOnly {
+		traits.Transactional, traits.Undoable, traits.Repeatable = true, true, true
+	}
+	return traits
+}
+
+// The rest of this file is what the engine asks about a step. All of it follows from Traits, Uses and Scripted.
 
 // ChangesData is false of a step that only looks or tells.
-func (a Action) ChangesData() bool { return a.Audit == nil && a.Notify == nil }
+func (a Action) ChangesData() bool { return !a.Traits().ReadOnly }
+
+// Transactional tells whether an interrupted attempt can safely start again.
+func (a Action) Transactional() bool { return a.Traits().Transactional }
+
+// Undoable tells whether a rollback can pass over the step: it changes nothing, or can be taken back.
+func (a Action) Undoable() bool { return a.Traits().Undoable }
+
+// Script gives the step's work as SQL, with its macros unexpanded. It is empty unless the definition is Scripted.
+func (a Action) Script() (connection, run, undo string) {
+	if scripted, ok := a.Definition.(Scripted); ok {
+		return scripted.Script()
+	}
+	return "", "", ""
+}
+
+// IsScripted tells whether the step's work is SQL.
+func (a Action) IsScripted() bool {
+	_, scripted := a.Definition.(Scripted)
+	return scripted
+}
 
 // FillsTable tells whether Weir itself publishes the step's rows, and so can roll them back with no undo.
-func (a Action) FillsTable() bool { return a.AsLoad() != nil }
+func (a Action) FillsTable() bool { return a.Traits().Fills != nil }
+
+// CopiesRows tells whether the step fills a table with the rows of a source, rather than with results of its own.
+func (a Action) CopiesRows() bool {
+	fill := a.Traits().Fills
+	return fill != nil && fill.Copied
+}
 
 // Filled gives the table that the step fills, and the condition for its part of that, as they are written.
 func (a Action) Filled() (table, where string) {
-	if load := a.AsLoad(); load != nil {
-		return load.To.Table, load.To.Where
+	if fill := a.Traits().Fills; fill != nil {
+		return fill.Table, fill.Where
 	}
 	return "", ""
 }
@@ -19,23 +107,23 @@ func (a Action) Filled() (table, where string) {
 // ReplacesRows tells whether the step puts its rows in place of those that another cycle loaded. An incremental load
 // does not count, since its redo brings the source's rows as they are now.
 func (s *Step) ReplacesRows() bool {
-	load := s.AsLoad()
-	return load != nil && load.Mode != Append && load.Incremental == nil && *s.Enabled
+	fill := s.Traits().Fills
+	return fill != nil && fill.Mode != Append && !fill.Incremental && *s.Enabled
 }
 
 // MergesRows tells whether the step replaces rows by their key, from a source that can give the same rows again.
-func (s *Step) MergesRows() bool { return s.ReplacesRows() && s.AsLoad().Mode.Merges() }
+func (s *Step) MergesRows() bool { return s.ReplacesRows() && s.Traits().Fills.Mode.Merges() }
 
 // ClearsEarlierRows tells whether the step leaves none of the rows that were in the part of the table that it fills.
 func (a Action) ClearsEarlierRows() bool {
-	return a.Load != nil && (a.Load.Mode == Replace || a.Load.Mode == Sync)
+	return a.CopiesRows() && (a.Traits().Fills.Mode == Replace || a.Traits().Fills.Mode == Sync)
 }
 
 // AddsUnderNewName tells whether the step, if it were renamed, would add to its earlier work, which a rollback could
 // have taken back first.
 func (a Action) AddsUnderNewName() bool {
-	if a.Load != nil {
-		return a.Load.Mode == Append
+	if a.CopiesRows() {
+		return a.Traits().Fills.Mode == Append
 	}
 	return a.Undoable()
 }
@@ -44,13 +132,10 @@ func (a Action) AddsUnderNewName() bool {
 func (a Action) CanBeHeld() bool { return a.FillsTable() || a.RehearsesWhileHeld() }
 
 // RehearsesWhileHeld tells whether a held attempt tries its work out on the real tables, and stages no rows.
-func (a Action) RehearsesWhileHeld() bool { return a.Update != nil }
+func (a Action) RehearsesWhileHeld() bool { return a.Traits().WorksOnHeldRows }
 
 // LeavesWork tells whether an attempt leaves something behind that its redo may have to take back.
-func (a Action) LeavesWork() bool {
-	_, run, _ := a.Script()
-	return run != "" || a.FillsTable() || a.Shell != nil
-}
+func (a Action) LeavesWork() bool { return a.IsScripted() || a.FillsTable() || !a.Traits().Repeatable }
 
 // UndoesInTransaction tells whether the step has an undo that another step can run in its own transaction.
 func (a Action) UndoesInTransaction() bool {
@@ -59,54 +144,81 @@ func (a Action) UndoesInTransaction() bool {
 }
 
 // RepeatsBlindly tells whether a redo runs the step again with no undo, although Weir cannot tell what it does.
-func (a Action) RepeatsBlindly() bool { return a.Shell != nil && !a.Undoable() }
+func (a Action) RepeatsBlindly() bool { return a.Traits().RepeatsBlindly && !a.Undoable() }
 
 // CanBeSampled tells whether the step can be tried on its first rows.
-func (a Action) CanBeSampled() bool { return a.Load != nil }
+func (a Action) CanBeSampled() bool { return a.Traits().CanBeSampled }
 
 // AlertsOnHits tells whether the new rows of the step raise an alert once they are published.
-func (a Action) AlertsOnHits() bool { return a.Match != nil && a.Match.Notify }
+func (a Action) AlertsOnHits() bool { return a.Traits().AlertsOnHits }
 
-// LoadedFile is the path of the file that the step loads, as it is written. It is empty if there is none.
-func (a Action) LoadedFile() string {
-	if a.Load == nil {
-		return ""
+// KeepsExpiringCopies tells whether retention has to drop the rollback copies of steps of the kind.
+func (k Kind) KeepsExpiringCopies() bool { return k.CopiesRows() }
+
+// CopiesRows tells whether steps of the kind fill a table with the rows of a source.
+func (k Kind) CopiesRows() bool {
+	fill := k.Traits().Fills
+	return fill != nil && fill.Copied
+}
+
+// Connections names those that the step uses, each once.
+func (a Action) Connections() []string {
+	var names []string
+	uses := a.Uses()
+	for _, use := range uses.Tables {
+		names = append(names, use.Connection)
 	}
-	return a.Load.From.File
+	for _, use := range uses.Files {
+		names = append(names, use.Connection)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
-// FileUse names the files that a step takes from a connection, with their macros unexpanded.
-type FileUse struct {
-	Connection, Pattern string
-	// Ready and Control name the marker and the control file that go with each.
-	Ready, Control string
-}
-
-// FilesRead has no Pattern unless the step loads or copies files.
-func (a Action) FilesRead() FileUse {
-	switch load, transfer := a.Load, a.Transfer; {
-	case load != nil && !load.From.InDatabase():
-		use := FileUse{Connection: load.From.Connection, Pattern: load.From.File, Ready: load.From.Ready}
-		if load.From.Control != nil {
-			use.Control = load.From.Control.File
+// WrittenConnection names the database whose tables the step changes, if Weir can tell which tables those are.
+func (a Action) WrittenConnection() string {
+	for _, use := range a.Uses().Tables {
+		if use.Script || use.Writes && !use.isUnknown() {
+			return use.Connection
 		}
-		return use
-	case transfer != nil && (transfer.To != nil || transfer.Backup != nil):
-		return FileUse{Connection: transfer.From.Connection, Pattern: transfer.From.File, Ready: transfer.From.Ready}
+	}
+	return ""
+}
+
+// HasOneWriter is true of the steps that are refused rows which another environment, group or state has published.
+func (a Action) HasOneWriter() bool { return a.WrittenConnection() != "" }
+
+// filesThat gives the first of the step's uses of files that has one of some verbs, or else the zero value.
+func (a Action) filesThat(verbs ...FileVerb) FileUse {
+	for _, use := range a.Uses().Files {
+		if slices.Contains(verbs, use.Verb) {
+			return use
+		}
 	}
 	return FileUse{}
 }
 
+// LoadedFile is the path of the file that the step loads, as it is written. It is empty if there is none.
+func (a Action) LoadedFile() string { return a.filesThat(LoadsFiles).Pattern }
+
+// FilesRead has no Pattern unless the step loads or copies files.
+func (a Action) FilesRead() FileUse { return a.filesThat(LoadsFiles, CopiesFiles) }
+
+// FileWritten is the main file that the step makes. It has no Pattern if there is none.
+func (a Action) FileWritten() FileUse { return a.filesThat(WritesFile) }
+
 // RemovesFiles tells whether the step takes files away from a connection, and from which.
 func (a Action) RemovesFiles() (connection string, removes bool) {
-	if a.Transfer == nil || !a.Transfer.Removes() {
-		return "", false
+	for _, use := range a.Uses().Files {
+		if use.Removes {
+			return use.Connection, true
+		}
 	}
-	return a.Transfer.From.Connection, true
+	return "", false
 }
 
-// OnlyCopiesFiles tells whether the step delivers files and leaves them where they were.
-func (a Action) OnlyCopiesFiles() bool { return a.Transfer != nil && !a.Transfer.Removes() }
-
-// KeepsExpiringCopies tells whether retention has to drop the rollback copies of steps of the kind.
-func (k Kind) KeepsExpiringCopies() bool { return k == KindLoad }
+// OnlyCopiesFiles tells whether the step lists or delivers files, and leaves them where they were.
+func (a Action) OnlyCopiesFiles() bool {
+	use := a.filesThat(CopiesFiles, ListsFiles)
+	return use.Pattern != "" && !use.Removes
+}

@@ -25,6 +25,14 @@ const (
 	longestPoll  = 2 * time.Minute
 )
 
+// Arrival says when a step's files are there to be read.
+type Arrival struct {
+	// Wait is how long the step waits for its files, such as 2h. Default: they must be there.
+	Wait spec.Duration `json:"wait,omitempty"`
+	// Ready is the path of a marker that says the files are complete, or an ending such as .ok for one beside each file.
+	Ready string `json:"ready,omitempty"`
+}
+
 // Delivery is what a location holds of the files that a step wants.
 type Delivery struct {
 	Files, Markers []string
@@ -85,7 +93,7 @@ func Look(ctx context.Context, location files.Location, pattern, ready string) (
 
 // Await returns a result that pauses the step, or nil once it should go on. With mayBeEmpty it also goes on, at the
 // deadline, if there is no file at all.
-func Await(ctx context.Context, location files.Location, job jobs.Job, arrival spec.Arrival, d Delivery, mayBeEmpty bool) (*jobs.Result, error) {
+func Await(ctx context.Context, location files.Location, job jobs.Job, arrival Arrival, d Delivery, mayBeEmpty bool) (*jobs.Result, error) {
 	waited := max(time.Since(job.Started), 0)
 	left := time.Duration(arrival.Wait) - waited
 	if d.Lacks == "" {

@@ -9,9 +9,6 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Kind does one attempt's work. It never touches state.
-type Kind func(ctx context.Context, site Site, job jobs.Job) (jobs.Result, error)
-
 // Site is the place where a step runs. The values of references that it resolves are masked in the attempt's log,
 // errors and results.
 type Site interface {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/shell"
 	"github.com/weir-etl/weir/statemachines"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 )
@@ -188,7 +189,7 @@ func TestMachinesPassASLValidator(t *testing.T) {
 	must(t, err)
 	steps := []*spec.Step{{Name: "first", Action: spec.Action{Audit: &spec.Audit{}}}}
 	for i := 1; i < 500; i++ {
-		steps = append(steps, &spec.Step{Name: fmt.Sprint("步骤.", i), Needs: []string{steps[i/2].Name, steps[i/7].Name}, Action: spec.Action{Shell: &spec.Shell{}}})
+		steps = append(steps, &spec.Step{Name: fmt.Sprint("步骤.", i), Needs: []string{steps[i/2].Name, steps[i/7].Name}, Action: spec.Action{Definition: &shell.Shell{}}})
 	}
 	const function = "arn:aws:lambda:" + emulator.Region + ":123456789012:function:weir-"
 	for _, size := range []int{1, 500} {

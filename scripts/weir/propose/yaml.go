@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // literalPath keeps a file's name from being read as a macro or a pattern.
@@ -45,7 +45,7 @@ func yamlList[T ~string](items []T) string {
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
-func yamlColumn(column spec.Column) string {
+func yamlColumn(column loadspec.Column) string {
 	if column.From == "" && column.Format == "" {
 		return column.Type
 	}

@@ -3,12 +3,14 @@ package form
 import (
 	"cmp"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
@@ -31,24 +33,13 @@ func Build(draft *edits.Draft, path yamledit.Path) *Field {
 	return f
 }
 
-func settingAt(path yamledit.Path) *spec.Setting {
-	s := spec.Settings()
-	for _, step := range path {
-		s = s.Inner(step)
-	}
-	return s
-}
-
-// ownPages are the project's settings that its form leaves out.
-var ownPages = strings.Fields("Project.connections Project.concurrency Project.checks Project.tasks Project.groups")
-
 // hasKinds tells the objects that are one of many things, from those that have two or three ways to say one thing.
-func hasKinds(s *spec.Setting) bool { return len(s.OneOf) > 4 }
+func hasKinds(s *decode.Setting) bool { return len(s.OneOf) > 4 }
 
-func kindsOf(s *spec.Setting) (kinds []Option) {
+func kindsOf(s *decode.Setting) (kinds []Option) {
 	if hasKinds(s) {
 		for _, key := range s.OneOf {
-			kinds = append(kinds, Option{Value: key, Label: label(key) + ": " + gist(s.Inner(key).Help)})
+			kinds = append(kinds, Option{Value: key, Label: label(key) + ": " + gist(description(s.Inner(key)))})
 		}
 	}
 	return kinds
@@ -59,14 +50,14 @@ func gist(help string) string {
 	return strings.ToLower(first[:min(1, len(first))]) + strings.TrimSuffix(first[min(1, len(first)):], ".")
 }
 
-func kindOf(s *spec.Setting, v *yamledit.Value) string {
+func kindOf(s *decode.Setting, v *yamledit.Value) string {
 	if i := slices.IndexFunc(s.OneOf, func(key string) bool { return v.Get(key) != nil }); i >= 0 && hasKinds(s) {
 		return s.OneOf[i]
 	}
 	return ""
 }
 
-func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value) *Field {
+func (b builder) section(s *decode.Setting, path yamledit.Path, v *yamledit.Value) *Field {
 	if v.Is(yamledit.Text) && s.Short != "" {
 		v = yamledit.NewMapping(s.Short, v)
 	}
@@ -84,20 +75,20 @@ func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 	for _, inner := range s.Fields {
 		value, alternative := v.Get(inner.Key), slices.Contains(s.OneOf, inner.Key)
 		switch {
-		case slices.Contains(ownPages, inner.ID), alternative && hasKinds(s) && value == nil:
+		case hasHint(inner, "page"), alternative && hasKinds(s) && value == nil:
 		case inner.Key == f.Kind:
 			kind = slices.Insert(kind, 0, b.field(inner, path.To(inner.Key), value, true))
-		case inner.ID == "Step.checks":
-			if value != nil || b.loads(v) {
+		case is[spec.Step](inner, "checks"):
+			if value != nil || b.fillsTable(v) {
 				kind = append(kind, b.field(inner, path.To(inner.Key), value, false))
 			}
 		case inner.Key == "with":
 			if with := b.arguments(s, path, v); len(with.Fields) > 0 {
 				kind = append(kind, with)
 			}
-		case value != nil || inner.Required || alternative || listed(common, inner.ID, inner.Key) && !slices.Contains(inherited, inner.ID):
+		case value != nil || inner.Required || alternative || isCommon(inner):
 			f.Fields = append(f.Fields, b.field(inner, path.To(inner.Key), value, inner.Required))
-			if name := value.String(); name != "" && (inner.ID == "SQL.file" || inner.ID == "Shell.file") {
+			if name := value.String(); name != "" && hasHint(inner, "script") {
 				f.Fields = append(f.Fields, b.script(name))
 			}
 		default:
@@ -105,7 +96,7 @@ func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 		}
 	}
 	// What a check tests is the first thing about it, while a step starts with its name.
-	if s.Type == "Check" {
+	if s.Type == reflect.TypeFor[spec.Check]() {
 		f.Fields = append(kind, f.Fields...)
 	} else {
 		f.Fields = append(f.Fields, kind...)
@@ -115,23 +106,25 @@ func (b builder) section(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 	return f
 }
 
-// loads tells whether a step is a load or a match, by itself or by its task. Only those have checks of their own.
-func (b builder) loads(step *yamledit.Value) bool {
+// fillsTable tells whether a step does so, by itself or by its task. Only such a step has checks of its own.
+func (b builder) fillsTable(step *yamledit.Value) bool {
 	if task := step.Get("task"); task != nil {
 		step = b.tree.Get("tasks", task.String())
 	}
-	return step.Get("load") != nil || step.Get("match") != nil
+	return slices.ContainsFunc(step.Steps(), isFillingKind)
 }
+
+func isFillingKind(key string) bool { return spec.Kind(key).Traits().Fills != nil }
 
 // bulk puts the small fields together, before those that take a whole row. What starts with a section, such as a
 // load with its source, keeps its own order.
-func bulk(f *Field, owner *spec.Setting) int {
+func bulk(f *Field, owner *decode.Setting) int {
 	switch {
-	case owner.Type == "Check" || owner.Type == "UpdateRule" || owner.Fields[0].Form == spec.ObjectForm:
+	case hasHint(owner.Fields[0], "inorder") || owner.Fields[0].Form == decode.ObjectForm:
 		return 0
 	case len(f.path) > 0 && f.path[len(f.path)-1] == "connection":
 		return -1
-	case f.Control == Entries && owner.Type == "Group":
+	case f.Control == Entries && owner.Type == reflect.TypeFor[spec.Group]():
 		return 3
 	case f.Holds() || f.Control == Absent:
 		return 2
@@ -142,37 +135,40 @@ func bulk(f *Field, owner *spec.Setting) int {
 }
 
 // field makes any setting's field. A needed one cannot be taken away.
-func (b builder) field(s *spec.Setting, path yamledit.Path, v *yamledit.Value, needed bool) (f *Field) {
+func (b builder) field(s *decode.Setting, path yamledit.Path, v *yamledit.Value, needed bool) (f *Field) {
 	switch {
-	case s.Form == spec.ObjectForm && v == nil && !needed:
+	case s.Form == decode.ObjectForm && v == nil && !needed:
 		f = &Field{Control: Absent}
-	case s.Form == spec.ObjectForm:
+	case s.Form == decode.ObjectForm:
 		f = b.section(s, path, v)
 		f.Removable = !needed
-	case s.ID == "Step.needs" || s.ID == "Group.needs":
+	case is[spec.Step](s, "needs") || is[spec.Group](s, "needs"):
 		f = b.needs(path, v)
-	case s.Form == spec.TextForm || s.Form == spec.SwitchForm || s.Single && !v.Is(yamledit.Mapping):
+	case isSingle(s) || s.Form == decode.MappingForm && s.Single && !v.Is(yamledit.Mapping):
 		f = b.single(s, path, v, needed)
-	case s.Form == spec.MappingForm && v.Is(yamledit.List):
+	case s.Form == decode.MappingForm && v.Is(yamledit.List):
 		f = rows(path, v, false, needed)
-	case s.Entry.Form != spec.TextForm:
+	case !isSingle(s.Entry) || s.Entry.Form == decode.SwitchForm:
 		f = b.entries(s, path, v)
-	case s.Form == spec.ListForm:
+	case s.Form == decode.ListForm:
 		f = rows(path, v, s.Entry.Nullable, needed)
 	default:
 		f = pairs(path, v, s.Entry.Nullable, needed)
 	}
-	f.Name, f.path, f.Label, f.Help, f.Required = Name(path), path, label(s.Key), cmp.Or(wording[s.ID], s.Help), needed
-	f.Code, f.Suggest = listed(code, s.ID, s.Key), b.suggestions(s, path)
+	f.Name, f.path = Name(path), path
+	f.Label, f.Help = label(s.Key), help(s)
+	f.Required = needed
+	f.Code = isCode(s)
+	f.Suggest = b.suggestions(s, path)
 	return f
 }
 
-func (b builder) entries(s *spec.Setting, path yamledit.Path, v *yamledit.Value) *Field {
-	f := &Field{Control: Entries, Noun: noun(s.Key), Named: s.Form == spec.MappingForm, Kinds: kindsOf(s.Entry)}
+func (b builder) entries(s *decode.Setting, path yamledit.Path, v *yamledit.Value) *Field {
+	f := &Field{Control: Entries, Noun: noun(s), Named: s.Form == decode.MappingForm, Kinds: kindsOf(s.Entry)}
 	if !f.Named && v != nil && v.Kind != yamledit.List && v.Kind != yamledit.Null {
 		v = yamledit.NewList(v)
 	}
-	if s.ID == "Group.steps" {
+	if is[spec.Group](s, "steps") {
 		f.Control = Steps
 	}
 	for i, step := range v.Steps() {
@@ -181,7 +177,7 @@ func (b builder) entries(s *spec.Setting, path yamledit.Path, v *yamledit.Value)
 		switch {
 		case f.Control == Steps:
 			entry = stepSummary(s.Entry, v.Items[i], i)
-		case s.Entry.Form == spec.ObjectForm:
+		case s.Entry.Form == decode.ObjectForm:
 			entry = b.section(s.Entry, at, v.Items[i])
 		default:
 			entry = &Field{Control: Section, Fields: []*Field{b.field(s.Entry, at, v.Items[i], true)}}
@@ -216,7 +212,7 @@ func ordinal(step string, named bool) string {
 	return step
 }
 
-func stepSummary(s *spec.Setting, step *yamledit.Value, place int) *Field {
+func stepSummary(s *decode.Setting, step *yamledit.Value, place int) *Field {
 	f := &Field{Label: cmp.Or(step.Get("name").String(), "(no name)"), Kind: kindOf(s, step), Value: step.Get("layer").String()}
 	switch needs := step.Get("needs"); {
 	case needs == nil && place > 0:
@@ -233,7 +229,7 @@ func stepSummary(s *spec.Setting, step *yamledit.Value, place int) *Field {
 }
 
 // arguments has a field for each parameter of the task, group or check that is used.
-func (b builder) arguments(s *spec.Setting, path yamledit.Path, v *yamledit.Value) *Field {
+func (b builder) arguments(s *decode.Setting, path yamledit.Path, v *yamledit.Value) *Field {
 	kind, with := kindOf(s, v), path.To("with")
 	f := &Field{Control: Section, Name: Name(with), path: with, Label: label("with")}
 	declared := b.tree.Get(kind+"s", v.Get(kind).String(), "params")
@@ -244,7 +240,7 @@ func (b builder) arguments(s *spec.Setting, path yamledit.Path, v *yamledit.Valu
 		}
 	}
 	for _, name := range names {
-		field, param := b.field(&spec.Setting{}, with.To(name), v.Get("with", name), false), declared.Get(name)
+		field, param := b.field(&decode.Setting{}, with.To(name), v.Get("with", name), false), declared.Get(name)
 		field.Label, field.Help = name, "There is no such parameter: clear it."
 		if param != nil {
 			field.Help, field.Required = "Its type is "+cmp.Or(param.Get("type").String(), param.Text)+".", param.Get("default") == nil
@@ -258,15 +254,15 @@ func (b builder) arguments(s *spec.Setting, path yamledit.Path, v *yamledit.Valu
 }
 
 // blank is a setting's value when it has just been added.
-func blank(s *spec.Setting) *yamledit.Value {
+func blank(s *decode.Setting) *yamledit.Value {
 	switch {
 	case s.Short == "type":
 		return yamledit.NewText("text")
-	case s.Type == "Group":
+	case s.Type == reflect.TypeFor[spec.Group]():
 		return yamledit.NewMapping("cycle", yamledit.NewText("day"))
-	case s.Form == spec.ObjectForm || s.Form == spec.MappingForm:
+	case s.Form == decode.ObjectForm || s.Form == decode.MappingForm:
 		return &yamledit.Value{Kind: yamledit.Mapping}
-	case s.Form == spec.ListForm:
+	case s.Form == decode.ListForm:
 		return yamledit.NewList()
 	}
 	return yamledit.NewText("")

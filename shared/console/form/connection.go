@@ -3,7 +3,7 @@ package form
 import (
 	"slices"
 
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -36,8 +36,9 @@ func (b builder) connection(name string) *Field {
 	path := yamledit.Path{"connections", name}
 	f := &Field{Control: Section, path: path[:1], Fields: []*Field{nameField(Places(b.tree, path)...)}}
 	add := func(at yamledit.Path, label, help string) {
-		field := b.field(&spec.Setting{Help: help}, at, b.tree.Get(at...), slices.Equal(at, path))
-		field.Label, field.Code = label, at[0] != "concurrency"
+		field := b.field(&decode.Setting{}, at, b.tree.Get(at...), slices.Equal(at, path))
+		field.Label, field.Help = label, help
+		field.Code = at[0] != "concurrency"
 		f.Fields = append(f.Fields, field)
 	}
 	add(yamledit.Path{"concurrency", name}, "Concurrency", "The most steps that use it at once. Default: no cap.")

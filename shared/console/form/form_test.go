@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -67,8 +69,8 @@ func TestAFormThatIsNotTouchedChangesNothing(t *testing.T) {
 // Whatever keys a step comes to have, each is either a field or a button that adds it.
 func TestEveryKeyOfAStepIsOnItsForm(t *testing.T) {
 	step := yamledit.Path{"groups", "g", "steps", "0"}
-	var visit func(s *Session, setting *spec.Setting, path yamledit.Path)
-	visit = func(s *Session, setting *spec.Setting, path yamledit.Path) {
+	var visit func(s *Session, setting *decode.Setting, path yamledit.Path)
+	visit = func(s *Session, setting *decode.Setting, path yamledit.Path) {
 		for _, inner := range setting.Fields {
 			if inner.Key == "with" {
 				continue
@@ -77,7 +79,7 @@ func TestEveryKeyOfAStepIsOnItsForm(t *testing.T) {
 			at := path.To(inner.Key)
 			if hasKinds(setting) && slices.Contains(setting.OneOf, inner.Key) {
 				s.Take(url.Values{"kind " + Name(path): {inner.Key}})
-			} else if inner.ID == "Step.checks" {
+			} else if is[spec.Step](inner, "checks") {
 				s.Take(url.Values{"kind " + Name(path): {"load"}})
 			}
 			f := s.Form().At(at)

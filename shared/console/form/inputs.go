@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -40,18 +40,18 @@ func (f *Field) onChange(change func(typed string) []edits.Edit) *Field {
 	return f
 }
 
-func (b builder) single(s *spec.Setting, path yamledit.Path, v *yamledit.Value, needed bool) *Field {
+func (b builder) single(s *decode.Setting, path yamledit.Path, v *yamledit.Value, needed bool) *Field {
 	f := &Field{Control: Line, Value: v.String()}
-	choices, section := s.Choices, cmp.Or(references[s.ID], references[s.Key])
+	choices, section := s.Choices, namedSection(s)
 	switch {
 	case section == "connections":
 		choices = Connections(b.tree)
 	case section != "":
 		choices = b.tree.Get(section).Steps()
-	case s.Form == spec.SwitchForm:
+	case s.Form == decode.SwitchForm:
 		choices = []string{"true", "false"}
 	}
-	if listed(scripts, s.ID, s.Key) || (Row{Value: f.Value}).Tall() {
+	if hasLines(s) || (Row{Value: f.Value}).Tall() {
 		f.Control = Area
 	} else if len(choices) > 0 || section != "" {
 		f.Control, f.Options = Select, []Option{{Label: unchosen(s, needed)}}
@@ -76,13 +76,13 @@ func (b builder) single(s *spec.Setting, path yamledit.Path, v *yamledit.Value, 
 var statedDefault = regexp.MustCompile(`Default: (\w+)\.`)
 
 // unchosen is the label of the option that leaves a key out.
-func unchosen(s *spec.Setting, needed bool) string {
-	switch stated := statedDefault.FindStringSubmatch(s.Help); {
+func unchosen(s *decode.Setting, needed bool) string {
+	switch stated := statedDefault.FindStringSubmatch(description(s)); {
 	case needed:
 		return "Choose…"
 	case stated != nil:
 		return cmp.Or(switchLabels[stated[1]], stated[1]) + " (default)"
-	case s.Form == spec.SwitchForm && !s.Nullable:
+	case s.Form == decode.SwitchForm && !s.Nullable:
 		return "No (default)"
 	}
 	return "Default"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -18,7 +18,7 @@ func Around(path yamledit.Path) yamledit.Path {
 		return path[2:4]
 	case len(path) >= 2 && path[0] == "concurrency":
 		return yamledit.Path{"connections", path[1]}
-	case len(path) >= 2 && slices.Contains(ownPages, "Project."+path[0]):
+	case len(path) >= 2 && hasPages(path[0]):
 		return path[:2]
 	}
 	return nil
@@ -32,11 +32,17 @@ func Trail(tree *yamledit.Value, path yamledit.Path) string {
 	around := Around(path)
 	trail := []string{edits.Describe(tree, around)}
 	for i := len(around); i < len(path) && path.Within(around); i++ {
-		if outer := settingAt(path[:i]); outer == nil || outer.Form == spec.ObjectForm {
+		if outer := settingAt(path[:i]); outer == nil || outer.Form == decode.ObjectForm {
 			trail = append(trail, label(path[i]))
 		} else {
-			trail = append(trail, ordinal(path[i], outer.Form == spec.MappingForm))
+			trail = append(trail, ordinal(path[i], outer.Form == decode.MappingForm))
 		}
 	}
 	return strings.Join(trail, " › ")
+}
+
+// hasPages is true of a section of the project whose definitions each have a form.
+func hasPages(section string) bool {
+	s := projectSetting().Inner(section)
+	return s != nil && hasHint(s, "page")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -105,7 +106,7 @@ func (s *Session) make(edit edits.Edit) error {
 	if edit.Op == repeated {
 		return fmt.Errorf("%q is listed twice", edit.Name)
 	}
-	setting, written := spec.Settings(), yamledit.Path{}
+	setting, written := projectSetting(), yamledit.Path{}
 	for i, step := range edit.Path {
 		v, last := s.Tree().Get(written...), i == len(edit.Path)-1
 		var lifted *yamledit.Value
@@ -116,10 +117,10 @@ func (s *Session) make(edit edits.Edit) error {
 			return s.Make(edit)
 		case v.Is(yamledit.Text) && setting.Short != "":
 			lifted = yamledit.NewMapping(setting.Short, v)
-		case setting.Form == spec.ListForm && (v.Is(yamledit.Mapping) || v.Is(yamledit.Text)) && !last:
+		case setting.Form == decode.ListForm && (v.Is(yamledit.Mapping) || v.Is(yamledit.Text)) && !last:
 			setting = setting.Entry
 			continue
-		case setting.Form == spec.ListForm && (v.Is(yamledit.Mapping) || v.Is(yamledit.Text)):
+		case setting.Form == decode.ListForm && (v.Is(yamledit.Mapping) || v.Is(yamledit.Text)):
 			lifted = yamledit.NewList(v)
 		}
 		if lifted != nil {
@@ -166,7 +167,7 @@ func (s *Session) Press(verb string) error {
 		if verb == "up" {
 			place -= 2
 		}
-		if settingAt(outer).Form == spec.ListForm {
+		if settingAt(outer).Form == decode.ListForm {
 			s.Here = outer.To(strconv.Itoa(place))
 		}
 		return s.make(edits.Edit{Op: edits.Move, Path: path, Place: place})
@@ -175,7 +176,7 @@ func (s *Session) Press(verb string) error {
 }
 
 // add appends to a list. An entry of a mapping has been added already, by its name.
-func (s *Session) add(list *Field, setting *spec.Setting) error {
+func (s *Session) add(list *Field, setting *decode.Setting) error {
 	if setting.Entry == nil || list.Named {
 		return nil
 	}
@@ -212,9 +213,9 @@ func (s *Session) Create(section string) error {
 	if !Editable(yamledit.Path{section, ""}) {
 		return fmt.Errorf("a project has no %s", section)
 	}
-	name := "new_" + noun(section)
+	name := "new_" + noun(projectSetting().Inner(section))
 	for n := 2; len(Places(s.Tree(), yamledit.Path{section, name})) > 0; n++ {
-		name = fmt.Sprintf("new_%s_%d", noun(section), n)
+		name = fmt.Sprintf("new_%s_%d", noun(projectSetting().Inner(section)), n)
 	}
 	s.Focus = yamledit.Path{section, name}
 	return s.Make(edits.Setting(s.Focus, blank(setting)))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -23,11 +24,17 @@ func (s Side) ColumnsID() string {
 	return "columns" + Name([]string{s.Connection, s.Table})
 }
 
-// nearest finds a key in what is at a path, or further out, where it may be under "to". A step's checks find that of its load.
+// nearest finds a key in what is at a path, or further out, where it may be under "to". A step's own checks find that of
+// the table which the step fills.
 func nearest(tree *yamledit.Value, path yamledit.Path, key string) string {
 	for ; len(path) > 1; path = path[:len(path)-1] {
-		for _, under := range [][]string{nil, {"to"}, {"load", "to"}, {"match", "to"}} {
-			if v := tree.Get(path.To(under...).To(key)...); v.Is(yamledit.Text) {
+		here := tree.Get(path...)
+		holders := []*yamledit.Value{here, here.Get("to")}
+		if i := slices.IndexFunc(here.Steps(), isFillingKind); i >= 0 {
+			holders = append(holders, here.Get(here.Steps()[i], "to"))
+		}
+		for _, holder := range holders {
+			if v := holder.Get(key); v.Is(yamledit.Text) {
 				return v.Text
 			}
 		}
@@ -50,17 +57,20 @@ func SideAt(tree *yamledit.Value, path yamledit.Path, role string) Side {
 
 // Sides lists the databases and tables that what is at a path names, each once.
 func Sides(tree *yamledit.Value, path yamledit.Path) (sides []Side) {
-	var walk func(s *spec.Setting, path yamledit.Path, role string)
-	walk = func(s *spec.Setting, path yamledit.Path, role string) {
+	var walk func(s *decode.Setting, path yamledit.Path, role string)
+	walk = func(s *decode.Setting, path yamledit.Path, role string) {
 		v := tree.Get(path...)
-		if s == nil || v == nil || s.ID == "Group.steps" {
+		if s == nil || v == nil || is[spec.Group](s, "steps") {
 			return
 		}
-		if s.Form == spec.ObjectForm && s.Inner("table") != nil && v.Get("file") == nil && (v.Get("connection") != nil || v.Get("table") != nil) {
+		if s.Form == decode.ObjectForm && s.Inner("table") != nil && v.Get("file") == nil && (v.Get("connection") != nil || v.Get("table") != nil) {
 			side := Side{label(role), nearest(tree, path, "connection"), v.Get("table").String(), ""}
 			if side.Connection != "" && !slices.ContainsFunc(sides, func(known Side) bool { return known.ColumnsID() == side.ColumnsID() }) {
 				sides = append(sides, side)
 			}
+		}
+		if file := v.Get("file").String(); file != "" && hasHint(s, "source") {
+			sides = slices.Insert(sides, 0, Side{Role: label(role), Connection: v.Get("connection").String(), File: file})
 		}
 		for _, field := range s.Fields {
 			walk(field, path.To(field.Key), field.Key)
@@ -69,20 +79,17 @@ func Sides(tree *yamledit.Value, path yamledit.Path) (sides []Side) {
 			walk(s.Entry, path.To(step), role)
 		}
 	}
-	if from := tree.Get(path.To("load", "from")...); from.Get("file").String() != "" {
-		sides = append(sides, Side{Role: label("from"), Connection: from.Get("connection").String(), File: from.Get("file").String()})
-	}
 	walk(settingAt(path), path, "table")
 	return sides
 }
 
-func (b builder) suggestions(s *spec.Setting, path yamledit.Path) string {
-	switch role, columns := columnsOf[s.ID]; {
-	case Suggestions[s.ID] != nil:
-		return s.ID
+func (b builder) suggestions(s *decode.Setting, path yamledit.Path) string {
+	switch role, columns := hint(s, "columns"); {
+	case s.Tag.Get("suggest") != "":
+		return idOf(s)
 	case columns:
 		return SideAt(b.tree, path[:len(path)-1], role).ColumnsID()
-	case s.Key == "table" || s.ID == "Relationships.to":
+	case s.Key == "table" || hasHint(s, "tables"):
 		return SideAt(b.tree, path, "").TablesID()
 	}
 	return ""

@@ -3,13 +3,47 @@ package audit
 import (
 	"fmt"
 	"strings"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
+
+// AcceptedValues lists the values that a column may hold. It ignores NULL.
+type AcceptedValues struct {
+	// Column is checked.
+	// On a form: The column to check.
+	Column string `json:"column" form:"columns"`
+	// Values are the ones allowed.
+	Values []spec.Scalar `json:"values"`
+}
+
+// Kind implements spec.TestDefinition.
+func (*AcceptedValues) Kind() string { return "accepted_values" }
+
+// Traits implements spec.TestDefinition.
+func (a *AcceptedValues) Traits() spec.TestTraits {
+	return spec.TestTraits{Columns: []string{a.Column}, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (*AcceptedValues) Uses() spec.Uses { return spec.Uses{} }
+
+// Check implements spec.TestDefinition.
+func (a *AcceptedValues) Check(c spec.Checker, n *decode.Node, _ spec.Audited) {
+	c.Name(n, "column", a.Column)
+	if len(a.Values) == 0 {
+		n.Get("values").Fault("accepted_values needs at least one value")
+	}
+	for i, value := range a.Values {
+		c.Text(n.Get("values").Item(i), string(value))
+	}
+}
 
 // maxListed is the most accepted values that a message lists.
 const maxListed = 10
 
-// acceptedValues finds the rows whose value is neither NULL nor listed.
-func acceptedValues(c *check) (rowTest, error) {
+// condition finds the rows whose value is neither NULL nor listed.
+func (a *AcceptedValues) condition(c *check) (rowTest, error) {
 	columns, err := c.columns(c.Columns())
 	if err != nil {
 		return rowTest{}, err
@@ -17,7 +51,7 @@ func acceptedValues(c *check) (rowTest, error) {
 	col := columns[0]
 	scale := c.scaleOf(col)
 	var texts, constants, numbers []string
-	for _, value := range c.AcceptedValues.Values {
+	for _, value := range a.Values {
 		text, constant, err := c.constantFor(col, scale, string(value))
 		if err != nil {
 			return rowTest{}, err

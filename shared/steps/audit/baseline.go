@@ -41,13 +41,13 @@ func (a *audit) formula(template string) string {
 
 // formulas has a query, or a formula with no name, under "".
 func (c *check) formulas() map[string]string {
-	if c.Metric == nil {
+	if c.metric() == nil {
 		return nil
-	} else if c.Metric.SQL != "" {
-		return map[string]string{"": c.audit.formula(c.Metric.SQL)}
+	} else if c.metric().SQL != "" {
+		return map[string]string{"": c.audit.formula(c.metric().SQL)}
 	}
 	formulas := map[string]string{}
-	for _, one := range c.Metric.Value {
+	for _, one := range c.metric().Value {
 		formulas[one.Name] = c.audit.formula(one.SQL)
 	}
 	return formulas

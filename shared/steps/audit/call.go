@@ -1,28 +1,64 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps/call"
 )
+
+// CallCheck asks a function or stored procedure: return code 0 passes and 1 fails.
+type CallCheck struct{ call.Call }
+
+// Kind implements spec.TestDefinition.
+func (*CallCheck) Kind() string { return "call" }
+
+// Traits implements spec.TestDefinition.
+func (definition *CallCheck) Traits() spec.TestTraits {
+	return spec.TestTraits{OwnSource: true, MayBeRenamed: true, NameWords: []string{definition.Routine()}}
+}
+
+// Uses implements spec.TestDefinition.
+func (definition *CallCheck) Uses() spec.Uses {
+	return spec.Uses{Tables: []spec.TableUse{{Connection: definition.Connection, AnyTable: true}}}
+}
+
+// Check implements spec.TestDefinition.
+func (definition *CallCheck) Check(c spec.Checker, n *decode.Node, in spec.Audited) {
+	asStep := definition.Call
+	asStep.Connection = cmp.Or(asStep.Connection, in.Connection)
+	if asStep.Connection != "" {
+		asStep.Check(c, n)
+	}
+}
+
+// Resolve implements spec.Resolver.
+func (definition *CallCheck) Resolve(_ spec.Checker, n *decode.Node) {
+	refuseUndo(n)
+	if definition.Repeatable && !n.Has("undo") {
+		n.Key("repeatable").Fault("a check changes nothing, so it needs no repeatable")
+	}
+}
 
 // maxReturnedRows is the most rows that a function may return.
 const maxReturnedRows = 10_000
 
-// callCheck asks a function or procedure, in the read-only snapshot.
-func callCheck(ctx context.Context, c *check) (outcome, error) {
-	from, err := c.audit.connection(c.Call.Connection)
+// run asks a function or procedure, in the read-only snapshot.
+func (definition *CallCheck) run(ctx context.Context, c *check) (outcome, error) {
+	from, err := c.audit.connection(definition.Connection)
 	if err != nil {
 		return outcome{}, err
 	}
-	name, err := c.macros.Name(c.Call.Routine())
+	name, err := c.macros.Name(definition.Routine())
 	if err != nil {
 		return outcome{}, err
 	}
-	returned, err := call.Invoke(ctx, from.reader, c.macros, c.Call, maxReturnedRows)
+	returned, err := call.Invoke(ctx, from.reader, c.macros, &definition.Call, maxReturnedRows)
 	switch {
 	case err != nil:
 		return outcome{}, fmt.Errorf("%s: %w", name, err)

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -10,36 +11,10 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// kind is one kind of check. An error from any of its parts means that the check cannot run.
-type kind struct {
-	// condition is for a check that judges each row by itself, in the scan of its table. The others have run.
-	condition func(*check) (rowTest, error)
-	run       func(context.Context, *check) (outcome, error)
-	// queries gives the SQL that the check brings, whose results are then among the audited rows.
-	queries func(*check) ([]query, error)
-}
-
-// kinds holds each kind of check by its YAML key.
-var kinds = map[string]kind{
-	"not_null":        {condition: notNull},
-	"accepted_values": {condition: acceptedValues},
-	"range":           {condition: inRange},
-	"unique":          {run: unique},
-	"relationships":   {run: relationships},
-	"row_count":       {run: rowCount},
-	"codes":           {run: codes},
-	"rows":            {run: badRows, queries: rowsQuery},
-	"metric":          {run: metric, queries: metricQuery},
-	"reconcile":       {run: reconcile, queries: reconcileQueries},
-	"call":            {run: callCheck},
-	"shell":           {run: shellCheck},
-}
-
 // check is one check as it runs.
 type check struct {
 	spec.Check
 	reading
-	kind    kind
 	test    rowTest
 	queries []query
 	// replied is the digest of what a program returned, once it has run.
@@ -77,7 +52,7 @@ func counted(bad int64) outcome {
 }
 
 func (a *audit) planCheck(ctx context.Context, definition spec.Check) *check {
-	c := &check{Check: definition, kind: kinds[definition.Kind()]}
+	c := &check{Check: definition}
 	c.audit, c.hide = a, slices.Concat(a.job.Step.Audit.Hide, c.Hide)
 	if c.macros, c.err = a.job.Project.CheckMacros(definition, a.job.Macros); c.err != nil || !*c.Enabled {
 		return c
@@ -90,13 +65,13 @@ func (a *audit) planCheck(ctx context.Context, definition spec.Check) *check {
 			return c
 		}
 	}
-	switch {
-	case c.kind.condition != nil:
-		if c.test, c.err = c.kind.condition(c); c.err == nil {
+	switch test := c.Definition.(type) {
+	case rowCondition:
+		if c.test, c.err = test.condition(c); c.err == nil {
 			c.subject.tests = append(c.subject.tests, &c.test)
 		}
-	case c.kind.queries != nil:
-		c.queries, c.err = c.kind.queries(c)
+	case querier:
+		c.queries, c.err = test.queries(c)
 	}
 	return c
 }
@@ -123,8 +98,8 @@ func (c *check) result(ctx context.Context) jobs.CheckResult {
 	}
 	result.Columns, result.Rows, result.Hidden = found.columns, append(result.Rows, found.rows...), found.hidden
 	result.SampledFrom, result.Indicators, result.Codes = found.sampledFrom, found.indicators, found.codes
-	if c.Metric != nil {
-		result.Measure, result.By = c.Metric.Value.String(), c.Metric.By
+	if c.metric() != nil {
+		result.Measure, result.By = c.metric().Value.String(), c.metric().By
 		result.Formulas, result.Uncompared = c.formulas(), found.uncompared
 	}
 	return result
@@ -136,10 +111,14 @@ func (c *check) run(ctx context.Context) (found outcome, err error) {
 		return found, c.err
 	case c.subject != nil && c.subject.err != nil:
 		return found, c.subject.err
-	case c.kind.condition != nil:
+	}
+	switch test := c.Definition.(type) {
+	case rowCondition:
 		found, err = c.judgeRows(ctx, c.test)
+	case runner:
+		found, err = test.run(ctx, c)
 	default:
-		found, err = c.kind.run(ctx, c)
+		err = errors.New("this release of Weir does not know the kind of this check")
 	}
 	own := c.PassMessage
 	if found.failed {

@@ -7,15 +7,29 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps"
 )
+
+// Codes needs each value of a column to be in a code table, and shows how the codes are used.
+type Codes struct{ Relationships }
+
+// Kind implements spec.TestDefinition.
+func (*Codes) Kind() string { return "codes" }
+
+// Check implements spec.TestDefinition.
+func (codes *Codes) Check(c spec.Checker, n *decode.Node, in spec.Audited) {
+	codes.Relationships.Check(c, n, in)
+	spec.RefuseHidden(n.Get("column"), codes.Column, in.Hide)
+}
 
 // maxCodes is the most codes listed as used, and again as unused.
 const maxCodes = 200
 
-// codes counts the rows with an unknown code, and shows how the known ones are used.
-func codes(ctx context.Context, c *check) (found outcome, err error) {
-	link, err := c.link(ctx, c.Codes)
+// run counts the rows with an unknown code, and shows how the known ones are used.
+func (codes *Codes) run(ctx context.Context, c *check) (found outcome, err error) {
+	link, err := c.link(ctx, &codes.Relationships)
 	if err != nil {
 		return found, err
 	}

@@ -101,7 +101,7 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 
 // digestQuery reads a query as its check does.
 func (c *check) digestQuery(ctx context.Context, q query) ([]byte, error) {
-	if c.Rows != "" {
+	if c.listsBadRows() {
 		return c.audit.digest(ctx, q.source, "select * "+q.from(), false)
 	}
 	sql, err := q.exactSQL()

@@ -50,7 +50,7 @@ func (a *audit) guardHidden(findings *jobs.Findings) (warnings []string) {
 	for i, c := range a.checks {
 		result := &findings.Checks[i]
 		unseen := slices.IndexFunc(c.hide, func(name string) bool { return !spec.Hides(a.columnsSeen, name) })
-		if unseen >= 0 && len(result.Rows) > 0 && c.Metric == nil {
+		if unseen >= 0 && len(result.Rows) > 0 && c.metric() == nil {
 			name := c.hide[unseen]
 			result.Columns, result.Rows = nil, result.Rows[:0:0]
 			warning := fmt.Sprintf("no sample is kept, because hide names %q and the audit read no such column%s", name, suggest.Hint(name, a.columnsSeen))

@@ -197,7 +197,7 @@ func TestReconcileAcrossEngines(t *testing.T) {
 		{"select count(*) as n from t", "by: region", `error : left: the query returns no column "region"`, ""},
 	} {
 		job := auditJob(t, fmt.Sprintf("checks: [reconcile: {left: {sql: %[1]q}, right: {sql: %[1]q}, %s}]", c[0], c[1]))
-		job.Step.Audit.Checks[0].Reconcile.Right.Connection = "billing"
+		job.Step.Audit.Checks[0].Definition.(*audit.Reconcile).Right.Connection = "billing"
 		result, err := audit.Run(t.Context(), twoSites{left, right.DB}, job)
 		if err != nil {
 			t.Fatal(err)

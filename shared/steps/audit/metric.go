@@ -15,22 +15,22 @@ const maxIndicators = 2000
 
 var errTooManyIndicators = fmt.Errorf("a check may have at most %d members and indicators; measure by fewer or coarser columns", maxIndicators)
 
-func metricQuery(c *check) ([]query, error) {
-	if c.Metric.SQL == "" {
+func (m *Metric) queries(c *check) ([]query, error) {
+	if m.SQL == "" {
 		return nil, nil
 	}
-	q, err := c.query("", c.Metric.SQL)
+	q, err := c.query("", m.SQL)
 	return []query{q}, err
 }
 
-// metric measures indicators, and judges each by its bounds and baselines.
-func metric(ctx context.Context, c *check) (found outcome, err error) {
+// run measures indicators, and judges each by its bounds and baselines.
+func (m *Metric) run(ctx context.Context, c *check) (found outcome, err error) {
 	limits, err := c.metricLimits()
 	if err != nil {
 		return found, err
 	}
 	read := c.measureTable
-	if c.Metric.SQL != "" {
+	if m.SQL != "" {
 		read = c.measureQuery
 	}
 	indicators, err := read(ctx)
@@ -40,11 +40,11 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 	if i := slices.IndexFunc(indicators, func(one jobs.Indicator) bool { return len(one.Member) == 0 }); i >= 0 && indicators[i].Value != nil {
 		found.value = *indicators[i].Value
 	}
-	found.indicators, limits.redefined = c.withBaselines(indicators, c.Metric.By, limits.watched())
+	found.indicators, limits.redefined = c.withBaselines(indicators, m.By, limits.watched())
 	var judged, faulty []jobs.Indicator
 	for i := range found.indicators {
 		// The bounds of a metric with dimensions are for its members, not for their total.
-		if one := &found.indicators[i]; len(one.Member) == len(c.Metric.By) {
+		if one := &found.indicators[i]; len(one.Member) == len(m.By) {
 			limits.judge(one)
 			if one.Fault != "" {
 				faulty = append(faulty, *one)
@@ -55,7 +55,7 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 	found.failed, found.sampledFrom, found.message = len(faulty) > 0, int64(len(faulty)), limits.summary(c, judged, faulty)
 	found.uncompared = limits.uncompared(judged)
 	if found.failed {
-		found.sample = c.newSample(slices.Concat(c.Metric.By, []string{"indicator", "value", "previous", "last_year", "fault"}))
+		found.sample = c.newSample(slices.Concat(m.By, []string{"indicator", "value", "previous", "last_year", "fault"}))
 		for _, one := range faulty {
 			found.add(append(pointers(one.Member), &one.Name, one.Value, one.Previous, one.LastYear, &one.Fault))
 		}
@@ -64,11 +64,11 @@ func metric(ctx context.Context, c *check) (found outcome, err error) {
 }
 
 func (c *check) measureTable(ctx context.Context) (indicators []jobs.Indicator, err error) {
-	by, err := c.dimensions(c.Metric.By)
+	by, err := c.dimensions(c.metric().By)
 	if err != nil {
 		return nil, err
 	}
-	for _, formula := range c.Metric.Value {
+	for _, formula := range c.metric().Value {
 		m, err := c.measure(formula.SQL)
 		if err != nil {
 			return nil, err
@@ -77,7 +77,7 @@ func (c *check) measureTable(ctx context.Context) (indicators []jobs.Indicator, 
 			indicators = append(indicators, jobs.Indicator{Name: cmp.Or(formula.Name, c.Name), Member: member, Figure: jobs.Figure{Value: value}})
 		}
 		if len(by) > 0 {
-			if err := m.each(ctx, by, maxIndicators/len(c.Metric.Value), errTooManyIndicators, keep); err != nil {
+			if err := m.each(ctx, by, maxIndicators/len(c.metric().Value), errTooManyIndicators, keep); err != nil {
 				return nil, err
 			}
 		}
@@ -89,7 +89,7 @@ func (c *check) measureTable(ctx context.Context) (indicators []jobs.Indicator, 
 }
 
 func (c *check) measureQuery(ctx context.Context) (indicators []jobs.Indicator, err error) {
-	keyed, err := c.keyed(ctx, c.queries[0], c.Metric.By)
+	keyed, err := c.keyed(ctx, c.queries[0], c.metric().By)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type change struct {
 }
 
 func (c *check) metricLimits() (l limits, err error) {
-	for into, bound := range map[*string]*spec.Scalar{&l.least: c.Metric.Min, &l.most: c.Metric.Max} {
+	for into, bound := range map[*string]*spec.Scalar{&l.least: c.metric().Min, &l.most: c.metric().Max} {
 		if bound == nil {
 			continue
 		}
@@ -40,9 +40,9 @@ func (c *check) metricLimits() (l limits, err error) {
 			return l, err
 		}
 	}
-	changes := c.Metric.Change
+	changes := c.metric().Change
 	if len(changes) == 0 {
-		changes = []spec.Change{{Vs: spec.Previous}}
+		changes = []Change{{Vs: spec.Previous}}
 	}
 	for _, given := range changes {
 		one := change{vs: given.Vs}

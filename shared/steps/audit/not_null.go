@@ -5,11 +5,36 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
-// notNull finds the rows in which any of the columns is NULL.
-func notNull(c *check) (rowTest, error) {
-	columns, err := c.columns(c.NotNull)
+// NotNull lists columns that each need a value.
+type NotNull []string
+
+// formHints has a form suggest the columns of the table.
+func (NotNull) formHints() string { return "columns" }
+
+// Kind implements spec.TestDefinition.
+func (NotNull) Kind() string { return "not_null" }
+
+// Traits implements spec.TestDefinition.
+func (list NotNull) Traits() spec.TestTraits {
+	return spec.TestTraits{Columns: list, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (NotNull) Uses() spec.Uses { return spec.Uses{} }
+
+// Check implements spec.TestDefinition.
+func (list NotNull) Check(c spec.Checker, n *decode.Node, _ spec.Audited) {
+	checkColumnList(c, n, list.Kind(), list)
+}
+
+// condition finds the rows in which any of the columns is NULL.
+func (NotNull) condition(c *check) (rowTest, error) {
+	columns, err := c.columns(c.Columns())
 	var names, missing, counts []string
 	for _, column := range columns {
 		names, missing = append(names, column.Name), append(missing, column.sql+" is null")

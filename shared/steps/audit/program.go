@@ -67,8 +67,11 @@ func decodeReply[T any](what string, data []byte, into *T) error {
 // coveredByReply is set for a program that has no table to stand for it in the fingerprint.
 func (c *check) coveredByReply() bool {
 	definition := c.audit.job.Step.Audit
-	elsewhere := c.Call != nil && cmp.Or(c.Call.Connection, definition.Connection) != definition.Connection
-	return (c.Call != nil || c.Shell != nil) && c.Table == "" && (definition.Table == "" || elsewhere)
+	_, hasQueries := c.Definition.(querier)
+	elsewhere := slices.ContainsFunc(c.Connections(), func(name string) bool {
+		return name != "" && name != definition.Connection
+	})
+	return !c.ReadsTable() && !hasQueries && c.Table == "" && (definition.Table == "" || elsewhere)
 }
 
 // judgeReply passes code 0 and fails code 1.

@@ -37,17 +37,17 @@ func (a *audit) countQueried(ctx context.Context) []jobs.AuditedTable {
 // for a list of faults, which is meant to be empty: the results of a match, or a table of which every row is bad.
 func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited jobs.AuditedTable, from string, ok bool) {
 	mentions, names := sqltext.Mentions(q.Text, q.dialect.Engine), sqltext.Names(q.Text, q.dialect.Engine)
-	if len(mentions) == 0 || c.Rows != "" && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(filteringWords, name) }) {
+	if len(mentions) == 0 || c.listsBadRows() && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(filteringWords, name) }) {
 		return audited, "", false
 	}
 	audited.Table = mentions[0].Table
 	table, err := q.reader.Describe(ctx, audited.Table)
 	writer := a.writerOf(q, audited.Table)
-	if err != nil || writer != nil && writer.Match != nil {
+	if err != nil || writer != nil && !writer.Copied {
 		return audited, "", false
 	}
 	cycle := q.dialect.Text(a.job.ID.Cycle)
-	byCycle := slices.Contains(names, steps.CycleStamp) && strings.Contains(q.Text, "'"+a.job.ID.Cycle+"'") || writer != nil && !writer.Load.Mode.Merges()
+	byCycle := slices.Contains(names, steps.CycleStamp) && strings.Contains(q.Text, "'"+a.job.ID.Cycle+"'") || writer != nil && !writer.Mode.Merges()
 	if stamp, stamped := table.Column(steps.CycleStamp); stamped && byCycle {
 		audited.Where = stamp.Name + " = " + cycle
 		return audited, "from " + table.SQL + " where " + q.dialect.Quote(stamp.Name) + " = " + cycle, true
@@ -58,16 +58,16 @@ func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited jobs
 var filteringWords = []string{"where", "having", "join", "except", "minus"}
 
 // writerOf finds the load or match of the audit's group that fills a table, if there is one.
-func (a *audit) writerOf(q query, table string) *spec.Step {
+func (a *audit) writerOf(q query, table string) *spec.Fill {
 	group := a.job.Project.Groups[a.job.ID.Group]
 	if group == nil {
 		return nil
 	}
 	for _, step := range group.Steps {
-		if load := step.AsLoad(); load != nil {
-			name, _ := a.job.Macros.Name(load.To.Table) // with parameters of its own, it is taken for another table
+		if fill := step.Traits().Fills; fill != nil {
+			name, _ := a.job.Macros.Name(fill.Table) // with parameters of its own, it is taken for another table
 			if strings.EqualFold(q.dialect.Bare(name), q.dialect.Bare(table)) {
-				return step
+				return fill
 			}
 		}
 	}

@@ -6,18 +6,52 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
-// inRange finds the rows whose value is below min or above max.
-func inRange(c *check) (rowTest, error) {
+// Range bounds the values of a column. It ignores NULL.
+type Range struct {
+	// Column is checked.
+	// On a form: The column to check.
+	Column string `json:"column" form:"columns"`
+	// Min is the least value allowed.
+	Min *spec.Scalar `json:"min,omitempty" form:"common"`
+	// Max is the greatest value allowed.
+	Max *spec.Scalar `json:"max,omitempty" form:"common"`
+}
+
+// Kind implements spec.TestDefinition.
+func (*Range) Kind() string { return "range" }
+
+// Traits implements spec.TestDefinition.
+func (r *Range) Traits() spec.TestTraits {
+	return spec.TestTraits{Columns: []string{r.Column}, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (*Range) Uses() spec.Uses { return spec.Uses{} }
+
+// Check implements spec.TestDefinition.
+func (r *Range) Check(c spec.Checker, n *decode.Node, _ spec.Audited) {
+	c.Name(n, "column", r.Column)
+	checkBounds(c, n, r.Min, r.Max, "a number, a date or a timestamp", func(text string) bool {
+		_, numberErr := calendar.NewValue("float", text)
+		_, timeErr := calendar.NewValue("timestamp", text)
+		return numberErr == nil || timeErr == nil
+	})
+}
+
+// condition finds the rows whose value is below min or above max.
+func (r *Range) condition(c *check) (rowTest, error) {
 	columns, err := c.columns(c.Columns())
 	if err != nil {
 		return rowTest{}, err
 	}
 	col := columns[0]
-	scale, err := c.rangeScale(col)
+	scale, err := r.scale(c, col)
 	if err != nil {
 		return rowTest{}, err
 	}
@@ -26,7 +60,7 @@ func inRange(c *check) (rowTest, error) {
 	for i, bound := range []struct {
 		value          *spec.Scalar
 		operator, word string
-	}{{c.Range.Min, "<", "below "}, {c.Range.Max, ">", "above "}} {
+	}{{r.Min, "<", "below "}, {r.Max, ">", "above "}} {
 		if bound.value == nil {
 			continue
 		}
@@ -52,9 +86,9 @@ func inRange(c *check) (rowTest, error) {
 	return test, nil
 }
 
-// rangeScale compares by the column's type or, if that says nothing, by the bounds'.
-func (c *check) rangeScale(col column) (scale, error) {
-	bound, err := c.macros.Text(string(*cmp.Or(c.Range.Min, c.Range.Max)))
+// scale compares by the column's type or, if that says nothing, by the bounds'.
+func (r *Range) scale(c *check, col column) (scale, error) {
+	bound, err := c.macros.Text(string(*cmp.Or(r.Min, r.Max)))
 	numeric := numberPattern.MatchString(bound)
 	switch kind := col.Type.Kind; {
 	case err != nil:

@@ -12,13 +12,63 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
+// Reconcile compares the numbers of two queries.
+type Reconcile struct {
+	// Left is the query whose numbers are checked.
+	Left Side `json:"left"`
+	// Right is the query that they should agree with.
+	Right Side `json:"right"`
+	// By names the columns that form the key. Without it, each query returns one row.
+	By []string `json:"by,omitempty"`
+	// Within is the greatest difference allowed: an amount, or a percentage of the right side. Default: 0.
+	Within spec.Scalar `json:"within,omitempty" form:"common"`
+}
+
+// Side is one query of a reconciliation.
+type Side struct {
+	// Connection names the database. Default: the audit's.
+	Connection string `json:"connection,omitempty"`
+	// SQL returns counts or sums.
+	SQL string `json:"sql"`
+}
+
+// Kind implements spec.TestDefinition.
+func (*Reconcile) Kind() string { return "reconcile" }
+
+// Traits implements spec.TestDefinition.
+func (*Reconcile) Traits() spec.TestTraits {
+	return spec.TestTraits{OwnSource: true, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (r *Reconcile) Uses() spec.Uses {
+	return spec.Uses{Tables: []spec.TableUse{
+		{Connection: r.Left.Connection, SQL: r.Left.SQL},
+		{Connection: r.Right.Connection, SQL: r.Right.SQL},
+	}}
+}
+
+// Check implements spec.TestDefinition.
+func (r *Reconcile) Check(c spec.Checker, n *decode.Node, in spec.Audited) {
+	for i, side := range []Side{r.Left, r.Right} {
+		at, engines := n.Get(sideNames[i]), in.Engines
+		if at.Has("connection") {
+			engines = c.Database(at.Get("connection"), side.Connection)
+		}
+		c.Query(at.Get("sql"), side.SQL, engines)
+	}
+	c.Dimensions(n, "by", r.By, nil)
+	c.Tolerance(n, "within", r.Within)
+}
+
 var sideNames = [2]string{"left", "right"}
 
-func reconcileQueries(c *check) (queries []query, err error) {
-	for i, side := range []spec.Side{c.Reconcile.Left, c.Reconcile.Right} {
+func (r *Reconcile) queries(c *check) (queries []query, err error) {
+	for i, side := range []Side{r.Left, r.Right} {
 		q, err := c.query(side.Connection, side.SQL)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", sideNames[i], err)
@@ -31,8 +81,9 @@ func reconcileQueries(c *check) (queries []query, err error) {
 // reconciliation compares the two sides, key by key. Their numbers pair up by position.
 type reconciliation struct {
 	*check
-	within spec.Tolerance
-	names  []string
+	definition *Reconcile
+	within     spec.Tolerance
+	names      []string
 	// totals has the sum of each number on each side.
 	totals [][2]apd.Decimal
 	// gaps has, for each number that fails, its first difference.
@@ -42,15 +93,15 @@ type reconciliation struct {
 	found           outcome
 }
 
-// reconcile finds the keys whose numbers differ, or that only one side has.
-func reconcile(ctx context.Context, c *check) (found outcome, err error) {
-	r := &reconciliation{check: c}
-	if r.within, err = c.tolerance(cmp.Or(c.Reconcile.Within, "0")); err != nil {
+// run finds the keys whose numbers differ, or that only one side has.
+func (definition *Reconcile) run(ctx context.Context, c *check) (found outcome, err error) {
+	r := &reconciliation{check: c, definition: definition}
+	if r.within, err = c.tolerance(cmp.Or(definition.Within, "0")); err != nil {
 		return found, fmt.Errorf("within: %w", err)
 	}
 	var sides [2]keyedQuery
 	for i := range sides {
-		if sides[i], err = c.keyed(ctx, c.queries[i], c.Reconcile.By); err != nil {
+		if sides[i], err = c.keyed(ctx, c.queries[i], definition.By); err != nil {
 			return found, fmt.Errorf("%s: %w", sideNames[i], err)
 		}
 		for _, name := range sides[i].measureNames() {
@@ -153,7 +204,7 @@ func (r *reconciliation) outcome() outcome {
 	}
 	found.indicators, _ = r.withBaselines(indicators, nil, nil)
 	found.failed = r.differing > 0
-	keyed := len(r.Reconcile.By) > 0
+	keyed := len(r.definition.By) > 0
 	switch {
 	case keyed && found.failed:
 		found.message = fmt.Sprintf("a difference in %s, out of %s", steps.Count(r.differing, "key"), steps.Count(r.keys, "key"))
@@ -164,7 +215,7 @@ func (r *reconciliation) outcome() outcome {
 	default:
 		found.message = "the sides agree"
 	}
-	if r.Reconcile.Within != "" {
+	if r.definition.Within != "" {
 		found.message += fmt.Sprintf(" (limit %s)", r.within)
 	}
 	found.message += ": " + strings.Join(totals, "; ")

@@ -6,13 +6,46 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// relationships counts the rows whose value is neither NULL nor in the other table. It has a query of its own,
+// Relationships needs each value of a column to be in another table. It ignores NULL.
+type Relationships struct {
+	// Column is checked.
+	// On a form: The column to check.
+	Column string `json:"column" form:"columns"`
+	// To is the table that must hold each value.
+	To string `json:"to" form:"tables"`
+	// Field is the column of To that holds them.
+	Field string `json:"field"`
+}
+
+// Kind implements spec.TestDefinition.
+func (*Relationships) Kind() string { return "relationships" }
+
+// Traits implements spec.TestDefinition.
+func (r *Relationships) Traits() spec.TestTraits {
+	return spec.TestTraits{Columns: []string{r.Column}, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (r *Relationships) Uses() spec.Uses {
+	columns := func() []spec.ColumnUse { return []spec.ColumnUse{{Name: r.Field}} }
+	return spec.Uses{Tables: []spec.TableUse{{Table: r.To, Columns: columns}}}
+}
+
+// Check implements spec.TestDefinition.
+func (r *Relationships) Check(c spec.Checker, n *decode.Node, _ spec.Audited) {
+	c.Name(n, "column", r.Column)
+	c.Name(n, "to", r.To)
+	c.Name(n, "field", r.Field)
+}
+
+// run counts the rows whose value is neither NULL nor in the other table. It has a query of its own,
 // since within the shared scan the database could not join the tables.
-func relationships(ctx context.Context, c *check) (outcome, error) {
-	link, err := c.link(ctx, c.Relationships)
+func (r *Relationships) run(ctx context.Context, c *check) (outcome, error) {
+	link, err := c.link(ctx, r)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -29,7 +62,7 @@ type link struct {
 	to, from string
 }
 
-func (c *check) link(ctx context.Context, related *spec.Relationships) (l link, err error) {
+func (c *check) link(ctx context.Context, related *Relationships) (l link, err error) {
 	l.source = c.audit.source
 	if l.child, err = c.column(c.subject.described, c.subject.Table, related.Column); err != nil {
 		return l, err

@@ -76,7 +76,7 @@ func (s *session) withSources(ctx context.Context, names []string, work func() e
 func (s *session) connections() []string {
 	var names []string
 	if !s.job.Unchecked {
-		names = s.job.Step.Audit.Connections()
+		names = s.job.Step.Connections()
 	}
 	for _, step := range s.held {
 		for _, use := range step.Job.Project.Uses(step.Job.Step, step.Job.Macros) {
@@ -125,7 +125,10 @@ func (s *session) withHeld(ctx context.Context, db warehouse.Database, here held
 // fingerprintOfPublished reads the rows once more, if the first fingerprint will not do for later: it left out more than
 // the time of loading, or keep may have dropped rows since. Otherwise, or if they cannot be read, it is empty.
 func (s *session) fingerprintOfPublished(ctx context.Context, omitted []string) string {
-	expires := slices.ContainsFunc(s.held, func(step *held.Step) bool { return step.Job.Step.Load != nil && step.Job.Step.Load.Keep != nil })
+	expires := slices.ContainsFunc(s.held, func(step *held.Step) bool {
+		fill := step.Job.Step.Traits().Fills
+		return fill != nil && fill.Expires
+	})
 	if !expires && !slices.ContainsFunc(omitted, func(name string) bool { return name != steps.TimeStamp }) {
 		return ""
 	}

@@ -5,17 +5,47 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps/shell"
 )
 
-// shellCheck asks a command. Its standard output is its reply, and only its standard error is logged.
-func shellCheck(ctx context.Context, c *check) (outcome, error) {
+// ShellCheck runs a command: exit code 0 passes and 1 fails.
+type ShellCheck struct{ shell.Shell }
+
+// Kind implements spec.TestDefinition.
+func (*ShellCheck) Kind() string { return "shell" }
+
+// Traits implements spec.TestDefinition.
+func (*ShellCheck) Traits() spec.TestTraits {
+	return spec.TestTraits{OwnSource: true, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (s *ShellCheck) Uses() spec.Uses {
+	uses := s.Shell.Uses()
+	uses.Tables = slices.DeleteFunc(uses.Tables, func(use spec.TableUse) bool { return use.Writes })
+	return uses
+}
+
+// Check implements spec.TestDefinition.
+func (s *ShellCheck) Check(c spec.Checker, n *decode.Node, _ spec.Audited) { s.Shell.Check(c, n) }
+
+// Resolve implements spec.Resolver.
+func (s *ShellCheck) Resolve(c spec.Checker, n *decode.Node) {
+	s.Shell.Resolve(c, n)
+	refuseUndo(n)
+}
+
+// run asks a command. Its standard output is its reply, and only its standard error is logged.
+func (s *ShellCheck) run(ctx context.Context, c *check) (outcome, error) {
 	job := c.audit.job
 	job.Macros = c.macros
 	var output cappedBuffer
 	var code int64
-	err := shell.Exec(ctx, c.audit.site, job, c.Shell, &output, job.Log)
+	err := shell.Exec(ctx, c.audit.site, job, &s.Shell, &output, job.Log)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		code, err = int64(exit.ExitCode()), nil
 	}

@@ -5,12 +5,36 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// unique counts the keys that several rows have. A row whose key is all NULL has no key.
-func unique(ctx context.Context, c *check) (found outcome, err error) {
-	columns, err := c.columns(c.Unique)
+// Unique lists columns that together form a key.
+type Unique []string
+
+// formHints has a form suggest the columns of the table.
+func (Unique) formHints() string { return "columns" }
+
+// Kind implements spec.TestDefinition.
+func (Unique) Kind() string { return "unique" }
+
+// Traits implements spec.TestDefinition.
+func (list Unique) Traits() spec.TestTraits {
+	return spec.TestTraits{Columns: list, MayBeRenamed: true}
+}
+
+// Uses implements spec.TestDefinition.
+func (Unique) Uses() spec.Uses { return spec.Uses{} }
+
+// Check implements spec.TestDefinition.
+func (list Unique) Check(c spec.Checker, n *decode.Node, _ spec.Audited) {
+	checkColumnList(c, n, list.Kind(), list)
+}
+
+// run counts the keys that several rows have. A row whose key is all NULL has no key.
+func (Unique) run(ctx context.Context, c *check) (found outcome, err error) {
+	columns, err := c.columns(c.Columns())
 	if err != nil {
 		return found, err
 	}

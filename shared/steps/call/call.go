@@ -12,9 +12,9 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Run does a call step. It is a steps.Kind. A procedure may commit, so there is no transaction and no receipt.
+// Run does a call step. A procedure may commit, so there is no transaction and no receipt.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
-	definition := job.Step.Call
+	definition := job.Step.Definition.(*Call)
 	result := jobs.Result{Target: definition.Connection}
 	db, err := site.Database(ctx, definition.Connection)
 	if err != nil {

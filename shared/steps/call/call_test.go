@@ -91,7 +91,7 @@ func TestUndo(t *testing.T) {
 	if log := fmt.Sprint(job.Log); !strings.Contains(log, "NOTICE: noted") {
 		t.Errorf("log %q", log)
 	}
-	job.Step.Call.Undo = ""
+	job.Step.Definition.(*call.Call).Undo = ""
 	if _, err := call.Run(t.Context(), site, job); !errors.Is(err, steps.ErrNoUndo) {
 		t.Errorf("a rollback without undo: %v", err)
 	}

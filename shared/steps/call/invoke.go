@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -27,7 +26,7 @@ type Outcome struct {
 }
 
 // Invoke calls a procedure or function, and keeps at most so many of its rows. It can change data only if reader can.
-func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *spec.Call, keep int) (Outcome, error) {
+func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call, keep int) (Outcome, error) {
 	result, err := start(ctx, reader, macros, call)
 	if err != nil {
 		return Outcome{}, err
@@ -48,7 +47,7 @@ func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros
 	return outcome, cmp.Or(result.Close(), err)
 }
 
-func start(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *spec.Call) (_ warehouse.Rows, err error) {
+func start(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call) (_ warehouse.Rows, err error) {
 	caller, ok := reader.(warehouse.Caller)
 	if !ok {
 		engine := sqltext.EngineNamed(reader.Dialect().Engine)

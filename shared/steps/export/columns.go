@@ -11,14 +11,13 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // column is one column of the file.
 type column struct {
-	spec.ExportColumn
+	ExportColumn
 	// at is its place in the source.
 	at    int
 	typed rows.Type
@@ -50,7 +49,7 @@ func (e *export) chooseColumns(source []warehouse.Column) error {
 		}
 		seen[found.Name] = true
 		if len(e.Columns) == 0 && !steps.IsStamp(found.Name) {
-			wanted = append(wanted, spec.ExportColumn{Name: found.Name})
+			wanted = append(wanted, ExportColumn{Name: found.Name})
 		}
 	}
 	if len(wanted) == 0 {
@@ -72,7 +71,7 @@ func (e *export) chooseColumns(source []warehouse.Column) error {
 	return nil
 }
 
-func (e *export) newColumn(definition spec.ExportColumn, source []warehouse.Column) (c *column, err error) {
+func (e *export) newColumn(definition ExportColumn, source []warehouse.Column) (c *column, err error) {
 	c = &column{ExportColumn: definition}
 	if c.at, err = findColumn(source, cmp.Or(c.From, c.Name)); err != nil {
 		return nil, err

@@ -15,14 +15,13 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // export is one attempt.
 type export struct {
-	*spec.Export
+	*Export
 	job      jobs.Job
 	db       warehouse.Database
 	location files.Location
@@ -39,9 +38,9 @@ type export struct {
 	warnings  []string
 }
 
-// Run does an export step. It is a steps.Kind.
+// Run does an export step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
-	e := &export{Export: job.Step.Export, job: job}
+	e := &export{Export: job.Step.Definition.(*Export), job: job}
 	if err := e.open(ctx, site); err != nil {
 		return jobs.Result{}, err
 	}

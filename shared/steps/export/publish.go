@@ -13,7 +13,6 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -25,7 +24,7 @@ type names struct {
 	manifest      string
 }
 
-func namesOf(to spec.ExportTarget, macros calendar.Macros) (n names, err error) {
+func namesOf(to ExportTarget, macros calendar.Macros) (n names, err error) {
 	around := to.AroundPart()
 	for i := range around {
 		if around[i], err = macros.Path(around[i]); err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -158,7 +157,7 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 	if !kind.Temporal() {
 		return fmt.Errorf("%s needs to be declared as an int, date or timestamp, but is %s", w.column, cmp.Or(source[w.at].Native, "without a type"))
 	}
-	length, err := calendar.ParseLength(cmp.Or(overlap, spec.DefaultOverlap))
+	length, err := calendar.ParseLength(cmp.Or(overlap, marks.DefaultOverlap))
 	if err != nil {
 		return fmt.Errorf("%s is a %s, so overlap needs a length of time such as 2h, not %s", w.column, kind, overlap)
 	}

@@ -18,7 +18,7 @@ func Seen(job jobs.Job) []jobs.Job {
 	sees := func(held jobs.Job) bool { return job.Step.Audit != nil && withinReach(job, held) }
 	if slices.ContainsFunc(job.Held, job.Publishes) {
 		sees = job.Publishes
-	} else if job.Step.Update != nil && job.HeldBy != nil {
+	} else if job.Step.RehearsesWhileHeld() && job.HeldBy != nil {
 		sees = job.HeldWith
 	}
 	return slices.DeleteFunc(slices.Clone(job.Held), func(held jobs.Job) bool { return !sees(held) })

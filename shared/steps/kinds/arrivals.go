@@ -91,7 +91,7 @@ func (s *site) forJob(job jobs.Job) steps.Site {
 func (s watchedSite) Location(ctx context.Context, connection string) (files.Location, error) {
 	location, err := s.Site.Location(ctx, connection)
 	if watch := s.job.Project.Groups[s.job.ID.Group].Watch(); err == nil && watch.Connection == connection {
-		location = arrived{Location: location, watch: *watch, taken: s.job.Arrivals, strict: s.job.Step.Load != nil, redo: s.job.Undo, log: s.job.Log}
+		location = arrived{Location: location, watch: *watch, taken: s.job.Arrivals, strict: s.job.Step.CopiesRows(), redo: s.job.Undo, log: s.job.Log}
 	}
 	return location, err
 }

@@ -7,12 +7,13 @@ import (
 
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 var macro = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 
 // Infer proposes columns from the first rows of the last file, by name, that a source could mean in any cycle.
-func (r *Runner) Infer(ctx context.Context, project *spec.Project, from spec.Source, rows int64) (found infer.Inference, err error) {
+func (r *Runner) Infer(ctx context.Context, project *spec.Project, from loadspec.Source, rows int64) (found infer.Inference, err error) {
 	site := r.site(project)
 	defer func() { err = site.leave(err) }()
 	location, err := site.Location(ctx, from.Connection)

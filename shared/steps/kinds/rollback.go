@@ -11,7 +11,7 @@ import (
 
 // CheckRollback says why the loads among one run's jobs, given last first, cannot be rolled back. It changes nothing.
 func (r *Runner) CheckRollback(ctx context.Context, steps []jobs.Job) error {
-	loads := slices.DeleteFunc(slices.Clone(steps), func(job jobs.Job) bool { return job.Step.AsLoad() == nil })
+	loads := slices.DeleteFunc(slices.Clone(steps), func(job jobs.Job) bool { return !job.Step.FillsTable() })
 	if len(loads) == 0 {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (r *Runner) CheckRollback(ctx context.Context, steps []jobs.Job) error {
 
 // Prune drops a load's rollback copies if they have expired. Other steps have none.
 func (r *Runner) Prune(ctx context.Context, job jobs.Job) error {
-	if job.Step.AsLoad() == nil {
+	if !job.Step.FillsTable() {
 		return nil
 	}
 	site := r.site(job.Project)

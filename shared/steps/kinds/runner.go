@@ -1,4 +1,3 @@
-// Package kinds registers the step kinds, and runs them with their connections open and their secrets masked.
 package kinds
 
 import (
@@ -14,39 +13,9 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/audit"
-	"github.com/weir-etl/weir/shared/steps/call"
-	"github.com/weir-etl/weir/shared/steps/export"
 	"github.com/weir-etl/weir/shared/steps/held"
-	"github.com/weir-etl/weir/shared/steps/load"
-	"github.com/weir-etl/weir/shared/steps/load/file"
-	"github.com/weir-etl/weir/shared/steps/match"
-	"github.com/weir-etl/weir/shared/steps/notify"
-	"github.com/weir-etl/weir/shared/steps/shell"
-	"github.com/weir-etl/weir/shared/steps/sql"
-	"github.com/weir-etl/weir/shared/steps/transfer"
-	"github.com/weir-etl/weir/shared/steps/update"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
-
-var byKind = map[spec.Kind]steps.Kind{
-	spec.KindSQL:      sql.Run,
-	spec.KindShell:    shell.Run,
-	spec.KindLoad:     load.Run,
-	spec.KindUpdate:   update.Run,
-	spec.KindMatch:    match.Run,
-	spec.KindExport:   export.Run,
-	spec.KindTransfer: transfer.Run,
-	spec.KindAudit:    audit.Run,
-	spec.KindCall:     call.Run,
-	spec.KindNotify:   notify.Run,
-}
-
-// heldByKind has the kinds whose work can wait for an audit.
-var heldByKind = map[spec.Kind]func(context.Context, steps.Site, jobs.Job) (steps.Held, error){
-	spec.KindLoad:   load.Held,
-	spec.KindMatch:  match.Held,
-	spec.KindUpdate: update.Held,
-}
 
 // Options describe the place where steps run.
 type Options struct {
@@ -92,17 +61,18 @@ func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err
 	}
-	return site.asWriter(ctx, job, func() (jobs.Result, error) { return byKind[job.Step.Kind()](ctx, site.forJob(job), job) })
+	return site.asWriter(ctx, job, func() (jobs.Result, error) { return steps.Do(ctx, site.forJob(job), job) })
 }
 
 // Changed implements engine.Runner.
 func (r *Runner) Changed(ctx context.Context, job jobs.Job, before []jobs.Input) ([]string, error) {
+	changed := steps.KindOf(job.Step).Changed
 	// A watched file that changes is a new arrival.
-	if job.Step.Load == nil || len(job.Arrivals) > 0 {
+	if changed == nil || len(job.Arrivals) > 0 {
 		return nil, nil
 	}
 	site := r.site(job.Project)
-	changes, err := file.Changed(ctx, site, job, before)
+	changes, err := changed(ctx, site, job, before)
 	return changes, site.leave(err)
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps"
 )
 
 // Sample tries loads on their first rows, and changes nothing. The samples together take at most maxBytes.
@@ -17,7 +17,7 @@ func (r *Runner) Sample(ctx context.Context, loads []jobs.Job, rows, maxBytes in
 		} else {
 			site := r.site(job.Project)
 			var err error
-			*sample, err = load.Sample(ctx, site, job, rows, &maxBytes)
+			*sample, err = steps.KindOf(job.Step).Sample(ctx, site, job, rows, &maxBytes)
 			site.mask.result(&jobs.Result{Warnings: sample.Warnings})
 			if err = site.leave(err); err != nil {
 				sample.Error = err.Error()

@@ -179,5 +179,5 @@ func (s *site) leave(err error) error {
 }
 
 func (s *site) Held(ctx context.Context, job jobs.Job) (steps.Held, error) {
-	return heldByKind[job.Step.Kind()](ctx, s, job)
+	return steps.KindOf(job.Step).Held(ctx, s, job)
 }

@@ -35,10 +35,10 @@ func (s *site) asWriter(ctx context.Context, job jobs.Job, work func() (jobs.Res
 		return err
 	})
 	if err != nil {
-		return jobs.Result{Target: writers.Connection(job)}, err
+		return jobs.Result{Target: job.Step.WrittenConnection()}, err
 	}
 	result, err := work()
-	if err != nil && first && (job.Step.SQL == nil || job.Step.Transactional()) {
+	if err != nil && first && job.Step.Transactional() {
 		// A claim that stays costs another writer no more than an adoption.
 		_ = s.inWritten(ctx, job, func(db warehouse.Database) error { return writers.Release(ctx, db, job) })
 	}
@@ -51,7 +51,7 @@ func (s *site) checkWriter(ctx context.Context, job jobs.Job) error {
 
 // inWritten calls work with the database that a step writes, if it is of a kind that has one writer.
 func (s *site) inWritten(ctx context.Context, job jobs.Job, work func(warehouse.Database) error) error {
-	connection := writers.Connection(job)
+	connection := job.Step.WrittenConnection()
 	if connection == "" {
 		return nil
 	}

@@ -7,10 +7,11 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // defined reads the keys of a load of in.csv into t.
-func defined(t *testing.T, keys string) *spec.Load {
+func defined(t *testing.T, keys string) *loadspec.Load {
 	t.Helper()
 	text := "name: test\nconnections: {dw: 'sqlite:dw.db'}\ngroups: {daily: {steps: [{name: land, load: {" + keys + "}}]}}"
 	if !strings.Contains(keys, "from: {") {
@@ -23,7 +24,7 @@ func defined(t *testing.T, keys string) *spec.Load {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return project.Groups["daily"].Steps[0].Load
+	return loadspec.Of(project.Groups["daily"].Steps[0])
 }
 
 func (s *site) expectRejected(want ...string) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/tests/services"
 )
 
@@ -61,7 +61,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
 	s := onSQLite(t)
 	for name, c := range map[string]struct {
-		from    spec.Source
+		from    loadspec.Source
 		content string
 	}{
 		"mark and CRLF":      {content: "\ufeffid,name,net amount\r\n1,中,1234.5\r\n2,b,2\r\n"},
@@ -72,9 +72,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"trailing delimiter": {content: "id|name|net_amount\n1|中|1234.5|\n2|b|2|\n"},
 		"trailing headings":  {content: "id,name,net_amount,,\n1,中,1234.5,,\n2,b,2\n"},
 		"typed quotes":       {content: "id, \"name\", net_amount\n1, \"中\" , \"1,234.50\"\n2,b, 2\n"},
-		"sep line":           {spec.Source{Decimal: ","}, "sep=;\nid;name;net_amount\n1;中;1.234,5\n2;b;2\n"},
-		"GBK":                {spec.Source{Encoding: "gbk"}, "id,name,net_amount\n1,\xd6\xd0,1234.5\n2,b,2\n"},
-		"no header":          {spec.Source{Header: new(false), Delimiter: "¦"}, "1¦中¦1234.5\n2¦b¦2\n"},
+		"sep line":           {loadspec.Source{Decimal: ","}, "sep=;\nid;name;net_amount\n1;中;1.234,5\n2;b;2\n"},
+		"GBK":                {loadspec.Source{Encoding: "gbk"}, "id,name,net_amount\n1,\xd6\xd0,1234.5\n2,b,2\n"},
+		"no header":          {loadspec.Source{Header: new(false), Delimiter: "¦"}, "1¦中¦1234.5\n2¦b¦2\n"},
 	} {
 		s.Log(name)
 		l := replacing(step("id int", "name text", "net_amount decimal(8,2)"))

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/tests/services"
 )
@@ -26,9 +27,9 @@ func fromEach(t *testing.T, test func(s *site)) {
 }
 
 // extracting loads the table orders of crm into t.
-func extracting(columns ...string) *spec.Load {
+func extracting(columns ...string) *loadspec.Load {
 	l := step(columns...)
-	l.From = spec.Source{Connection: "crm", Table: "orders"}
+	l.From = loadspec.Source{Connection: "crm", Table: "orders"}
 	return l
 }
 
@@ -146,7 +147,7 @@ func TestDriftIsReportedByName(t *testing.T) {
 		}
 		all, some := replacing(extracting()), replacing(extracting("id int", "name text"))
 		some.To.Table = "u"
-		run := func(l *spec.Load) jobs.Job {
+		run := func(l *loadspec.Load) jobs.Job {
 			job := s.job(l, monday)
 			job.ID.Name = l.To.Table
 			return job

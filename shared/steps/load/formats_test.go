@@ -16,12 +16,12 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats/formatstest"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // from writes a file, and gives a job that loads it in place of the table's rows.
-func (s *site) from(l *spec.Load, name, content string) jobs.Job {
+func (s *site) from(l *loadspec.Load, name, content string) jobs.Job {
 	s.write(name, content)
 	l.From.File = name
 	return s.job(replacing(l), monday)
@@ -84,7 +84,7 @@ func TestRecordsThatNameTheirFields(t *testing.T) {
 func TestTrailer(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := step("id int", "charge decimal(6,2)")
-		l.From.Control = &spec.Control{Trailer: true, Layout: "T,{rows},{charge}"}
+		l.From.Control = &loadspec.Control{Trailer: true, Layout: "T,{rows},{charge}"}
 		const body = "id,charge\n1,1.50\n2,2.25\n"
 		s.run(s.from(l, "in.csv", body+"T,0002,3.750\r\n\n"))
 		s.alerts(s.from(l, "in.csv", body+"T,3,4.75"), "in.csv has 2 rows, but its trailer says 3", "charge totals 3.75 in in.csv, but its trailer says 4.75")
@@ -104,7 +104,7 @@ func TestControlReachesTheTable(t *testing.T) {
 	s := onSQLite(t)
 	s.exec("create table t (n integer)", "create trigger bump after insert on t begin update t set n = n + 1; end")
 	l := step("n int")
-	l.From.Control = &spec.Control{Trailer: true}
+	l.From.Control = &loadspec.Control{Trailer: true}
 	s.alerts(s.from(l, "in.csv", "n\n1\nTRAILER rows=1 sum:n=1\n"), "n totals 1 in in.csv but 2 in the table t")
 }
 
@@ -112,7 +112,7 @@ func TestSideFile(t *testing.T) {
 	s := onSQLite(t)
 	const one, two = "n\n1\n", "n\n2\n"
 	l := replacing(step("n int"))
-	l.From.File, l.From.Control = "in*", &spec.Control{File: "in.json"}
+	l.From.File, l.From.Control = "in*", &loadspec.Control{File: "in.json"}
 	s.write("in1.csv", one)
 	s.alerts(s.job(l, monday), "in.json, which should hold the totals of in1.csv, is missing")
 	s.write("in.json", fmt.Sprintf(`{"format":1,"files":[{"file":"in1.csv","rows":1,"sha256":"%x"},{"file":"in2.csv","rows":1,"sums":{"n":"2"}}]}`, sha256.Sum256([]byte(one))))
@@ -123,7 +123,7 @@ func TestSideFile(t *testing.T) {
 	s.alerts(s.job(l, monday), fmt.Sprintf("in1.csv has the SHA-256 %x, but in.json says %x", sha256.Sum256([]byte(two)), sha256.Sum256([]byte(one))))
 	s.expect("select sum(n) from t", "3")
 
-	l.From.File, l.From.Control = "in*.csv", &spec.Control{File: "*.ctl", Layout: "rows={rows} md5={md5}"}
+	l.From.File, l.From.Control = "in*.csv", &loadspec.Control{File: "*.ctl", Layout: "rows={rows} md5={md5}"}
 	s.write("in1.ctl", fmt.Sprintf("sent=today\r\nrows=1\r\nmd5=%X\r\n", md5.Sum([]byte(two))))
 	s.write("in2.csv.ctl", fmt.Sprintf("rows=1 md5=%x", md5.Sum([]byte(one))))
 	s.alerts(s.job(l, monday), fmt.Sprintf("in2.csv has the MD5 %x, but in2.csv.ctl says %x", md5.Sum([]byte(two)), md5.Sum([]byte(one))))
@@ -135,10 +135,10 @@ func TestPickAndCorrectedFile(t *testing.T) {
 	s.write("in_10.csv", "n\n10\n")
 	formatstest.Must(t, os.Chtimes(filepath.Join(s.dir, "in_9.csv"), time.Time{}, time.Now().Add(-time.Hour)))
 	l := replacing(step("n int"))
-	l.From.File, l.From.Pick = "in_*.csv", spec.PickLatest
+	l.From.File, l.From.Pick = "in_*.csv", loadspec.PickLatest
 	s.run(s.job(l, monday))
 	s.expect("select n from t", "10")
-	l.From.Pick = spec.PickOne
+	l.From.Pick = loadspec.PickOne
 	s.fails(s.job(l, monday), "matches 2 files")
 
 	job := s.job(l, monday)
@@ -161,7 +161,7 @@ func TestControlTotalsSurvivePauses(t *testing.T) {
 	} {
 		s := onPostgres(t)
 		l := step("n int")
-		l.From.Control = &spec.Control{Trailer: true}
+		l.From.Control = &loadspec.Control{Trailer: true}
 		s.write("2"+name, content)
 		job := s.from(l, "1"+name, content)
 		l.From.File, job.PauseAt = "?"+name, time.Now()

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/engines"
@@ -85,22 +86,22 @@ func (s *site) write(name, content string) {
 }
 
 // step loads in.csv into t. Each column is "name type".
-func step(columns ...string) *spec.Load {
-	l := &spec.Load{From: spec.Source{File: "in.csv"}, To: spec.Target{Connection: "dw", Table: "t"}}
+func step(columns ...string) *loadspec.Load {
+	l := &loadspec.Load{From: loadspec.Source{File: "in.csv"}, To: loadspec.Target{Connection: "dw", Table: "t"}}
 	for _, column := range columns {
 		name, kind, _ := strings.Cut(column, " ")
-		l.Columns = append(l.Columns, spec.Column{Name: name, Type: kind})
+		l.Columns = append(l.Columns, loadspec.Column{Name: name, Type: kind})
 	}
 	return l
 }
 
-func replacing(l *spec.Load) *spec.Load {
+func replacing(l *loadspec.Load) *loadspec.Load {
 	l.Mode = spec.Replace
 	return l
 }
 
 // job is a new attempt, which redoes any earlier one.
-func (s *site) job(l *spec.Load, cycle string) jobs.Job {
+func (s *site) job(l *loadspec.Load, cycle string) jobs.Job {
 	s.Helper()
 	days, err := calendar.New("day", "Asia/Shanghai")
 	if err != nil {
@@ -113,7 +114,7 @@ func (s *site) job(l *spec.Load, cycle string) jobs.Job {
 	s.attempts, s.rejects = s.attempts+1, nil
 	return jobs.Job{
 		ID: jobs.RunID{Group: "daily", Cycle: cycle}.Step("land"), Attempt: s.attempts, FirstAttempt: s.attempts, State: "state",
-		Project: &spec.Project{Name: "test"}, Step: &spec.Step{Action: spec.Action{Load: l}},
+		Project: &spec.Project{Name: "test"}, Step: &spec.Step{Action: spec.Action{Definition: l}},
 		Macros: calendar.Macros{Calendar: days, Cycle: day},
 		Reject: func(r jobs.Reject) error { s.rejects = append(s.rejects, r); return nil },
 	}
@@ -130,13 +131,13 @@ func (s *site) run(job jobs.Job) jobs.Result {
 	return result
 }
 
-func (s *site) load(l *spec.Load, content string) jobs.Result {
+func (s *site) load(l *loadspec.Load, content string) jobs.Result {
 	s.Helper()
 	s.write("in.csv", content)
 	return s.run(s.job(l, monday))
 }
 
-func (s *site) refuses(l *spec.Load, content string, words ...string) {
+func (s *site) refuses(l *loadspec.Load, content string, words ...string) {
 	s.Helper()
 	s.write("in.csv", content)
 	s.fails(s.job(l, monday), words...)

@@ -9,19 +9,21 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
+	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/tests/services"
 )
 
-func incrementalBy(column, overlap string, columns ...string) *spec.Load {
+func incrementalBy(column, overlap string, columns ...string) *loadspec.Load {
 	l := extracting(columns...)
-	l.Mode, l.Key, l.Incremental = spec.Upsert, []string{"id"}, &spec.Watermark{Column: column, Overlap: overlap}
+	l.Mode, l.Key, l.Incremental = spec.Upsert, []string{"id"}, &marks.Watermark{Column: column, Overlap: overlap}
 	return l
 }
 
 func december(day int) string { return fmt.Sprintf("2026-12-%02d", day) }
 
 // increment runs a day of December, and checks how many rows it read, inserted and updated.
-func (s *site) increment(l *spec.Load, day int, read, inserted, updated int64) jobs.Result {
+func (s *site) increment(l *loadspec.Load, day int, read, inserted, updated int64) jobs.Result {
 	s.Helper()
 	result := s.run(s.job(l, december(day)))
 	if r := result.Rows; r.Read != read || r.Inserted != inserted || r.Updated != updated {
@@ -110,7 +112,7 @@ func TestChangeLogIsReadInOrder(t *testing.T) {
 		s.crm.exec("create table orders (seq bigint primary key, op char(1), id bigint, name varchar(9))",
 			"insert into orders values (1, 'I', 1, 'a'), (2, 'I', 2, 'b'), (3, 'U', 1, 'c')")
 		l := incrementalBy("seq", "1")
-		l.Changes = &spec.ChangeLog{Column: "op", Order: "seq"}
+		l.Changes = &loadspec.ChangeLog{Column: "op", Order: "seq"}
 		s.increment(l, 1, 3, 2, 0)
 		s.crm.exec("insert into orders values (4, 'D', 2, null), (5, 'U', 1, 'd'), (6, 'I', 3, 'e')")
 		s.increment(l, 2, 5, 1, 1)
@@ -129,7 +131,7 @@ func TestIncrementContinuesByKey(t *testing.T) {
 				"create table orders (region varchar(9), id bigint, n bigint, primary key (region, id))",
 				`insert into orders select case when a.d < 5 then 'a''' else 'B' end, a.d * 1000 + b.d * 100 + c.d * 10 + e.d, a.d * 1000 + b.d * 100 + c.d * 10 + e.d
 				from digits a, digits b, digits c, digits e`)
-			for _, from := range []spec.Source{{Connection: "crm", Table: "orders"}, {Connection: "crm", Query: "select * from orders"}} {
+			for _, from := range []loadspec.Source{{Connection: "crm", Table: "orders"}, {Connection: "crm", Query: "select * from orders"}} {
 				l := incrementalBy("n", "0")
 				l.From, l.Key = from, []string{"region", "id"}
 				job := s.job(l, december(1))

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/infer"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/tests/services"
 )
 
 // infer also proves that the proposal loads every row.
 func (s *site) infer(file string) infer.Inference {
 	s.Helper()
-	inferred, err := infer.File(s.Context(), s.location, spec.Source{File: file})
+	inferred, err := infer.File(s.Context(), s.location, loadspec.Source{File: file})
 	if err != nil {
 		s.Fatal(err)
 	}

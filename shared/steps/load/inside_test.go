@@ -6,20 +6,20 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/file"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // fromTable loads the table private into t.
-func fromTable(columns ...string) *spec.Load {
+func fromTable(columns ...string) *loadspec.Load {
 	l := step(columns...)
-	l.From = spec.Source{Connection: "dw", Table: "private"}
+	l.From = loadspec.Source{Connection: "dw", Table: "private"}
 	return l
 }
 
-func fromQuery(query string, columns ...string) *spec.Load {
+func fromQuery(query string, columns ...string) *loadspec.Load {
 	l := step(columns...)
-	l.From = spec.Source{Connection: "dw", Query: query}
+	l.From = loadspec.Source{Connection: "dw", Query: query}
 	return l
 }
 

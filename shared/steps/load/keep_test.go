@@ -4,15 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
-func keeping(length, column string, l *spec.Load) *spec.Load {
-	l.Keep = &spec.Keep{For: length, Column: column}
+func keeping(length, column string, l *loadspec.Load) *loadspec.Load {
+	l.Keep = &loadspec.Keep{For: length, Column: column}
 	return l
 }
 
-func (s *site) warns(l *spec.Load, cycle, words string) {
+func (s *site) warns(l *loadspec.Load, cycle, words string) {
 	s.Helper()
 	if warnings := s.run(s.job(l, cycle)).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], words) {
 		s.Errorf("the warnings are %q, want %q", warnings, words)
@@ -21,7 +21,7 @@ func (s *site) warns(l *spec.Load, cycle, words string) {
 
 func TestKeepDropsExpiredCycles(t *testing.T) {
 	onBoth(t, func(s *site) {
-		for _, partition := range []*spec.Partition{nil, {List: "etl_cycle"}} {
+		for _, partition := range []*loadspec.Partition{nil, {List: "etl_cycle"}} {
 			l := keeping("2 days", "", step("id int"))
 			l.To.Partition = partition
 			const cycles = "select etl_cycle from t order by 1"

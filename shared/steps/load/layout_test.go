@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -79,7 +80,7 @@ func TestPeriodTablesComeFromATemplate(t *testing.T) {
 func TestEachNewValueGetsItsPartition(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := step("id int", "region text")
-		l.To.Partition, l.Totals = &spec.Partition{List: "region"}, []string{"id"}
+		l.To.Partition, l.Totals = &loadspec.Partition{List: "region"}, []string{"id"}
 		s.refuses(l, "id,region\n1,a\nx,b\n", "in.csv:3")
 		s.expectTables("")
 		s.load(l, "id,region\n1,ab\n2,AB\n3,\"it's, \\ 中\"\n")
@@ -98,7 +99,7 @@ func TestEachNewValueGetsItsPartition(t *testing.T) {
 		s.expectTables("")
 
 		l = upsert("id", "name")
-		l.To.Partition = &spec.Partition{Hash: "name", Count: 4}
+		l.To.Partition = &loadspec.Partition{Hash: "name", Count: 4}
 		s.merges(l, monday, "id,name\n1,a\n2,b\n", "2 0 0 0")
 		s.merges(l, tuesday, "id,name\n1,a\n3,c\n", "1 0 1 0")
 		s.expectPartitions(4)
@@ -155,7 +156,7 @@ func TestIndexesOutliveEveryFailure(t *testing.T) {
 func TestAppendsAddTheSamePartitionsAtOnce(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := step("region int")
-		l.To.Partition = &spec.Partition{List: "region"}
+		l.To.Partition = &loadspec.Partition{List: "region"}
 		s.load(l, "region\n1\n")
 		s.write("in.csv", "region\n1\n-2\n3\n")
 		var group errgroup.Group

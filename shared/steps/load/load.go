@@ -17,7 +17,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-// Run does a load step. It is a steps.Kind.
+// Run does a load step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	return attempt(ctx, site, job, extracts.Memory{Job: job}, func(target *publish.Target) (route, error) {
 		return pickRoute(ctx, site, job, target)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // keyedRows maps a key of two columns to a value, all as CSV.
@@ -75,7 +76,7 @@ func (s *site) snapshot() []string {
 func TestMergesFollowTheSourceAndRollBack(t *testing.T) {
 	onBoth(t, func(s *site) {
 		random := rand.New(rand.NewPCG(7, 1))
-		merge := func(mode spec.Mode) *spec.Load {
+		merge := func(mode spec.Mode) *loadspec.Load {
 			l := keyed(mode, step("id int", "code text", "name text"), "id", "code")
 			l.AllowEmpty, l.MaxDeletes = true, "100%"
 			return l

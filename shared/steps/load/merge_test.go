@@ -8,22 +8,27 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/tests/skip"
 )
 
 const wednesday = "2026-12-02"
 
-func keyed(mode spec.Mode, l *spec.Load, key ...string) *spec.Load {
+func keyed(mode spec.Mode, l *loadspec.Load, key ...string) *loadspec.Load {
 	l.Mode, l.Key = mode, key
 	return l
 }
 
-func upsert(key ...string) *spec.Load  { return keyed(spec.Upsert, step("id int", "name text"), key...) }
-func syncing(key ...string) *spec.Load { return keyed(spec.Sync, step("id int", "name text"), key...) }
+func upsert(key ...string) *loadspec.Load {
+	return keyed(spec.Upsert, step("id int", "name text"), key...)
+}
+func syncing(key ...string) *loadspec.Load {
+	return keyed(spec.Sync, step("id int", "name text"), key...)
+}
 
 // merges loads a cycle, and expects the counts as "inserted updated unchanged deleted".
-func (s *site) merges(l *spec.Load, cycle, content, want string) jobs.Result {
+func (s *site) merges(l *loadspec.Load, cycle, content, want string) jobs.Result {
 	s.Helper()
 	s.write("in.csv", content)
 	result := s.run(s.job(l, cycle))
@@ -148,7 +153,7 @@ func TestSyncGuardsItsDeletes(t *testing.T) {
 			}
 		}
 		cleansed := *l
-		cleansed.Columns, cleansed.Rules = spec.Columns{{Name: "id", Type: "int", Expr: "id - 10"}, l.Columns[1]}, []string{"name > 0"}
+		cleansed.Columns, cleansed.Rules = loadspec.Columns{{Name: "id", Type: "int", Expr: "id - 10"}, l.Columns[1]}, []string{"name > 0"}
 		s.merges(&cleansed, tuesday, "id,name\n11,1\n12,-2\n13,bad\n", "0 0 1 0")
 
 		s.exec("create table private (id text, name text)", "insert into private values ('1', '7'), ('2', 'bad')")
@@ -165,7 +170,7 @@ func TestSyncGuardsItsDeletes(t *testing.T) {
 
 func TestMergeStaysInItsSlice(t *testing.T) {
 	onBoth(t, func(s *site) {
-		inRegion := func(region string) *spec.Load {
+		inRegion := func(region string) *loadspec.Load {
 			l := syncing("id")
 			l.To.Where = "t.name = '" + region + "'"
 			return l
@@ -187,14 +192,14 @@ func TestChangeLogIsAppliedInOrder(t *testing.T) {
 			`insert into private values (10, 'U', 1, 'late'), (9, 'U', 1, 'early'), (1, 'd', 2, null), (2, 'D', 3, null), (3, 'I', 3, 'back'),
 			(4, 'insert', 4, 'brief'), (5, 'D', 4, null), (6, 'I', 5, 'new')`)
 		l := keyed(spec.Upsert, fromTable(), "id")
-		l.Changes = &spec.ChangeLog{Column: "op", Order: "seq"}
+		l.Changes = &loadspec.ChangeLog{Column: "op", Order: "seq"}
 		s.merges(l, monday, "", "1 2 1 1")
 		s.expect(wholeTable, "1|late; 3|back; 5|new")
 		s.rollBack(l, monday)
 		s.expect(wholeTable, "1|a; 2|b; 3|c")
 
 		l = keyed(spec.Upsert, step(), "id")
-		l.To.Table, l.Changes = "made", &spec.ChangeLog{Column: "op", Delete: []spec.Scalar{"gone"}}
+		l.To.Table, l.Changes = "made", &loadspec.ChangeLog{Column: "op", Delete: []spec.Scalar{"gone"}}
 		s.refuses(l, "op,id\nI,1\nD,1\n", `"D" in op`)
 		s.merges(l, monday, "op,id\nI,1\nI,2\ngone,1\n", "1 0 1 0")
 		if row := s.query("select * from made"); len(row) != 1 || len(row[0]) != 4 || *row[0][0] != "2" {
@@ -262,7 +267,7 @@ func TestPausedSyncKeepsItsOrderAndRejects(t *testing.T) {
 	} {
 		s.write("in.csv", round.content)
 		job := s.pausingJob()
-		keyed(spec.Sync, job.Step.Load, "id").Wins = "last"
+		keyed(spec.Sync, loadspec.Of(job.Step), "id").Wins = "last"
 		pauses := 0
 		for result := s.run(job); result.Checkpoint != nil; result = s.run(job) {
 			job.Checkpoint = result.Checkpoint
@@ -286,7 +291,7 @@ func TestEveryModeKeepsGrantsIndexesAndReaders(t *testing.T) {
 		if _, err := warehouse.All(t.Context(), reader, "select 1"); err != nil {
 			return err
 		}
-		for i, l := range []*spec.Load{upsert("id"), syncing("id"), replacing(step())} {
+		for i, l := range []*loadspec.Load{upsert("id"), syncing("id"), replacing(step())} {
 			s.loadFor(l, fmt.Sprint("2026-12-0", i+1), fmt.Sprint("id,name\n1,", i, "\n"))
 		}
 		old, err := warehouse.Count(t.Context(), reader, "v", "name = 'old'")
@@ -366,7 +371,7 @@ func TestATieInATableOfChangesIsRefused(t *testing.T) {
 		s.exec("create table private (seq integer, op text, id integer, name text)",
 			"insert into private values (1, 'I', 1, 'a'), (1, 'U', 1, 'b'), (2, 'U', 1, 'c'), (2, 'U', 1, 'c')")
 		l := keyed(spec.Upsert, fromTable(), "id")
-		l.Changes = &spec.ChangeLog{Column: "op", Order: "seq"}
+		l.Changes = &loadspec.ChangeLog{Column: "op", Order: "seq"}
 		s.merges(l, monday, "", "1 0 0 0")
 		s.exec("insert into private values (2, 'D', 1, null)")
 		s.fails(s.job(l, tuesday), "the key id = 1 with the same seq", "changes.order")

@@ -10,12 +10,13 @@ import (
 	"github.com/weir-etl/weir/shared/formats/formatstest"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 func TestRedoOfAGlobKeepsEveryFile(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := step("n int")
-		l.From.File, l.From.Control = "*.csv", &spec.Control{File: "*.ctl", Layout: "sum={n}"}
+		l.From.File, l.From.Control = "*.csv", &loadspec.Control{File: "*.ctl", Layout: "sum={n}"}
 		for name, n := range map[string]string{"a": "1", "b": "2", "c": "3"} {
 			s.write(name+".csv", "n\n"+n+"\n")
 			s.write(name+".ctl", "sum="+n)
@@ -107,7 +108,7 @@ func TestMergedAmount(t *testing.T) {
 func TestControlNamesTheCause(t *testing.T) {
 	s := onSQLite(t)
 	l := step("id int", "amt int")
-	l.From.Control, l.MaxRejects = &spec.Control{Trailer: true, Layout: "T,{rows},{amt}"}, "1"
+	l.From.Control, l.MaxRejects = &loadspec.Control{Trailer: true, Layout: "T,{rows},{amt}"}, "1"
 	s.run(s.from(l, "in.csv", "id,amt\n1,5\n"+`"T","1","5"`))
 	s.fails(s.from(l, "in.csv", "id,amt\n1,5\n2,$4\nT,2,9\n"), `in.csv:3: column amt: "$4"`, "That may be why amt totals 5")
 }

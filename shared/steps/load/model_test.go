@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
@@ -38,7 +39,7 @@ func (m modelLoad) apart(other modelLoad) bool {
 	return m.appends && other.appends || m.region != "" && other.region != "" && m.region != other.region
 }
 
-func (m modelLoad) step() *spec.Load {
+func (m modelLoad) step() *loadspec.Load {
 	l := step("id int", "region text", "kind text")
 	l.AllowEmpty = true
 	if !m.appends {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/tests/services"
 )
 
@@ -131,7 +132,7 @@ func TestPartitionsFollowTheCollation(t *testing.T) {
 	s := onMySQL(t)
 	s.exec("create table pattern (region varchar(9) collate utf8mb4_general_ci)")
 	l := step()
-	l.To.Template, l.To.Partition = "pattern", &spec.Partition{List: "region"}
+	l.To.Template, l.To.Partition = "pattern", &loadspec.Partition{List: "region"}
 	s.load(l, "region\nnorth\nNorth\n")
 	s.load(l, "region\nNORTH\nsouth\n")
 	s.expect("select region from t order by 1", "NORTH; south")
@@ -150,7 +151,7 @@ func TestAnyInstantPassesThroughMySQL(t *testing.T) {
 	s.merges(keyed(spec.Sync, extracting(), "id"), tuesday, "", "0 0 3 0")
 	s.expect("select at from t order by id", want)
 
-	for _, from := range []spec.Source{{Table: "t"}, {Query: "select id, max(x.at) as at from (select id, at as at from t) as x group by id"}} {
+	for _, from := range []loadspec.Source{{Table: "t"}, {Query: "select id, max(x.at) as at from (select id, at as at from t) as x group by id"}} {
 		for _, kind := range []string{"", "timestamptz"} {
 			for _, site := range []*site{pg, s} {
 				l := step("id int", "at "+kind)
@@ -168,7 +169,7 @@ func TestAnyInstantPassesThroughMySQL(t *testing.T) {
 
 	s.exec("create table narrow (id int, at TIMESTAMP(3) null)")
 	l := step()
-	l.From, l.To.Table, l.MaxRejects = spec.Source{Connection: "dw", Table: "t"}, "narrow", "2"
+	l.From, l.To.Table, l.MaxRejects = loadspec.Source{Connection: "dw", Table: "t"}, "narrow", "2"
 	s.run(s.job(l, "2026-12-03"))
 	s.expect("select at from narrow", "2026-11-30 00:00:00+00")
 	s.expect("select convert_tz(at, '+00:00', '+08:00') at from t where id = 2", "2026-11-30 08:00:00")

@@ -10,24 +10,25 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-func (s *site) loadFor(l *spec.Load, cycle, content string) {
+func (s *site) loadFor(l *loadspec.Load, cycle, content string) {
 	s.Helper()
 	s.write("in.csv", content)
 	s.run(s.job(l, cycle))
 }
 
-func (s *site) rollbackJob(l *spec.Load, cycle string) jobs.Job {
+func (s *site) rollbackJob(l *loadspec.Load, cycle string) jobs.Job {
 	job := s.job(l, cycle)
 	job.Rollback = true
 	return job
 }
 
-func (s *site) rollBack(l *spec.Load, cycle string) jobs.Result {
+func (s *site) rollBack(l *loadspec.Load, cycle string) jobs.Result {
 	s.Helper()
 	job := s.rollbackJob(l, cycle)
 	if err := publish.CheckRollback(s.Context(), s, []jobs.Job{job}); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/file"
 	"github.com/weir-etl/weir/shared/steps/load/inside"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -28,7 +29,7 @@ type route interface {
 }
 
 func pickRoute(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Target) (route, error) {
-	switch step := job.Step.Load; {
+	switch step := loadspec.Of(job.Step); {
 	case !step.From.InDatabase():
 		source, err := file.New(site, job, target)
 		return fileRoute{source, job}, err

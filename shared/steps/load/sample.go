@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
 	"github.com/weir-etl/weir/shared/steps/load/file"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -22,7 +23,7 @@ type sampled interface {
 // Sample cleanses the first rows of a load's source, and only reads from the databases. It takes the size of what it
 // returns from room, and fails when that is used up.
 func Sample(ctx context.Context, site steps.Site, job jobs.Job, most int, room *int) (jobs.Sample, error) {
-	step := job.Step.Load
+	step := loadspec.Of(job.Step)
 	if step.From.InDatabase() && !extract.Needed(step) {
 		return jobs.Sample{Skipped: "it copies within one database, so it has no cleansing"}, nil
 	}

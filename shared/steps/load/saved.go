@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
 	"github.com/weir-etl/weir/shared/steps/load/file"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // savedFormat is the version of checkpoint and savedLoad.
@@ -22,10 +22,10 @@ type checkpoint struct {
 
 // savedLoad is what a paused load notes on its staging table.
 type savedLoad struct {
-	Format int           `json:"format"`
-	Wanted []spec.Column `json:"columns"`
-	Place  file.Place    `json:"place"`
-	Tally  convert.Tally `json:"tally"`
+	Format int               `json:"format"`
+	Wanted []loadspec.Column `json:"columns"`
+	Place  file.Place        `json:"place"`
+	Tally  convert.Tally     `json:"tally"`
 	// Progress is set for an extraction, whose Place has only warnings.
 	Progress *extract.Progress `json:"progress,omitempty"`
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 const summed = `max_rejects: 9, columns: {region: text, charge: "decimal(12,2)", n: int},
@@ -22,7 +22,7 @@ func (s *site) expectSummary() {
 	s.expect(fmt.Sprintf("select region, calls, "+cents+", "+cents+", ns from s"+order, "revenue", "most"), want)
 }
 
-func (s *site) takeBack(l *spec.Load, cycle string) error {
+func (s *site) takeBack(l *loadspec.Load, cycle string) error {
 	job := s.job(l, cycle)
 	job.Rollback = true
 	_, err := load.Run(s.Context(), s, job)

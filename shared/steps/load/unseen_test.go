@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
@@ -110,7 +111,7 @@ func TestRowSecurityDeletesNothing(t *testing.T) {
 		"create function listed() returns setof orders language plpgsql as 'begin return query select * from orders; end'")
 	apart := onPostgres(t).beside(reader)
 	for connection, s := range map[string]*site{"crm": apart, "dw": reader} {
-		for _, from := range []spec.Source{{Table: "orders"}, {Table: "seen"}, {Query: "select * from listed()"}} {
+		for _, from := range []loadspec.Source{{Table: "orders"}, {Table: "seen"}, {Query: "select * from listed()"}} {
 			for _, mode := range []spec.Mode{spec.Sync, spec.Replace} {
 				l := step()
 				l.From, l.Mode = from, mode
@@ -135,7 +136,7 @@ func TestRowSecurityDeletesNothing(t *testing.T) {
 	// A policy on the target is another matter.
 	reader.exec("alter table t enable row level security, force row level security", "create policy all_rows on t using (true)")
 	l := step()
-	l.From, l.Mode, l.Key = spec.Source{Connection: "dw", Table: "orders"}, spec.Sync, []string{"id"}
+	l.From, l.Mode, l.Key = loadspec.Source{Connection: "dw", Table: "orders"}, spec.Sync, []string{"id"}
 	if _, err := load.Run(t.Context(), reader, reader.job(l, december(2))); err != nil {
 		t.Error(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/match/spill"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -32,7 +31,7 @@ type reporter interface {
 	// paired is given two whole records, and the number of the first rule by which they match.
 	paired(rule int, source, list cells) error
 	// alone is given a record that is on one side only.
-	alone(finding spec.Finding, record cells) error
+	alone(finding Finding, record cells) error
 }
 
 func (m *match) compare(ctx context.Context) error {
@@ -49,7 +48,7 @@ func (m *match) compare(ctx context.Context) error {
 		return c.list.each(ctx, "", func(r *record) error {
 			c.counts.List++
 			c.progress.listed(r)
-			return c.offer(r, yield, spec.OnlyList)
+			return c.offer(r, yield, OnlyList)
 		})
 	}
 	source := func(yield func(key, value []byte) error) error {
@@ -59,7 +58,7 @@ func (m *match) compare(ctx context.Context) error {
 		}
 		return c.source.each(ctx, unscreened, func(r *record) error {
 			c.count()
-			return c.offer(r, yield, spec.OnlySource)
+			return c.offer(r, yield, OnlySource)
 		})
 	}
 	return spill.Join{Memory: m.joinMemory, Part: c.join}.Run(list, source)
@@ -89,7 +88,7 @@ func (c *comparison) chooseColumns(ctx context.Context) error {
 }
 
 // offer yields a record under each of its keys. One with none is alone, as the finding says.
-func (c *comparison) offer(r *record, yield func(key, value []byte) error, finding spec.Finding) error {
+func (c *comparison) offer(r *record, yield func(key, value []byte) error, finding Finding) error {
 	if r.blank() {
 		c.counts.Blank++
 		return c.reporter.alone(finding, r.all)
@@ -114,7 +113,7 @@ func (c *comparison) join(list *spill.Table, source spill.Stream) error {
 			}
 		}
 		if partners == 0 {
-			return c.reporter.alone(spec.OnlySource, record)
+			return c.reporter.alone(OnlySource, record)
 		}
 		if partners > 1 && c.counts.Matched > freePairs+pairsPerRecord*(c.counts.Compared+c.counts.List) {
 			return c.tooCommon(key, partners)
@@ -123,7 +122,7 @@ func (c *comparison) join(list *spill.Table, source spill.Stream) error {
 	})
 	for entry := range list.All() {
 		if err == nil && !entry.Met {
-			err = c.reporter.alone(spec.OnlyList, entry.Value)
+			err = c.reporter.alone(OnlyList, entry.Value)
 		}
 	}
 	return err

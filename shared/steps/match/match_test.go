@@ -1,4 +1,4 @@
-package match
+package match_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load"
+	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
@@ -22,7 +23,7 @@ func jobOf(t *testing.T, action string, day int) jobs.Job {
 
 func succeed(t *testing.T, site *stepstest.Site, job jobs.Job, summary string) jobs.Result {
 	t.Helper()
-	result, err := Run(t.Context(), site, job)
+	result, err := match.Run(t.Context(), site, job)
 	if err != nil || summary != "" && result.Summary != summary {
 		t.Fatalf("got %q, %v; want %q", result.Summary, err, summary)
 	}
@@ -191,9 +192,9 @@ func TestAComparisonInLittleMemory(t *testing.T) {
 	for _, finding := range slices.Sorted(maps.Keys(want)) {
 		lines = append(lines, fmt.Sprint(finding, ",", want[finding]))
 	}
-	for day, memory := range []int{joinMemory, 4000} {
+	for day, memory := range []int{match.JoinMemory, 4000} {
 		job := jobOf(t, comparing, day+1)
-		result, err := run(t.Context(), site, job, memory)
+		result, err := match.RunInMemory(t.Context(), site, job, memory)
 		if err != nil || result.Match.Different != int64(want["different"]) || result.Match.OnlyList != int64(want["only_list"]) {
 			t.Fatalf("got %+v, %v; want %v", result.Match, err, want)
 		}
@@ -250,7 +251,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"on: id, incremental: true, to: {connection: dw, table: hits}":                "incremental needs the columns etl_load and etl_time in a",
 	} {
 		job := jobOf(t, "match: {from: {connection: dw, table: a, id: id}, against: {connection: dw, table: a, id: id, where: id = 1}, "+action+"}", 1)
-		if _, err := Run(t.Context(), site, job); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := match.Run(t.Context(), site, job); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", action, err, want)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/match/spill"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -12,7 +11,7 @@ import (
 // reconciler counts how two sides differ, and reports the findings that the step asks for.
 type reconciler struct {
 	source, list *side
-	reports      func(spec.Finding) bool
+	reports      func(Finding) bool
 	counts       *jobs.MatchCounts
 	found        *spill.File
 	// fieldColumns counts the last columns of the results, which describe a field that differs.
@@ -23,7 +22,7 @@ type reconciler struct {
 
 func (r *reconciler) columns(kept []warehouse.Column) []warehouse.Column {
 	var ofField []warehouse.Column
-	if r.reports(spec.Different) {
+	if r.reports(Different) {
 		ofField = textColumns("field", "value_in_"+r.source.Name, "value_in_"+r.list.Name)
 	}
 	r.fieldColumns = len(ofField)
@@ -47,7 +46,7 @@ func (r *reconciler) paired(_ int, source, list cells) error {
 			continue
 		}
 		differs = true
-		r.row = r.start(spec.Different, sourceKept, listKept).withText(r.source.read[f.at].Name)
+		r.row = r.start(Different, sourceKept, listKept).withText(r.source.read[f.at].Name)
 		r.row = append(append(r.row, sourceValue...), listValue...)
 		if err := r.found.Add(nil, r.row); err != nil {
 			return err
@@ -55,15 +54,15 @@ func (r *reconciler) paired(_ int, source, list cells) error {
 	}
 	if differs {
 		r.counts.Different++
-	} else if r.reports(spec.Matched) {
-		return r.report(r.start(spec.Matched, sourceKept, listKept))
+	} else if r.reports(Matched) {
+		return r.report(r.start(Matched, sourceKept, listKept))
 	}
 	return nil
 }
 
-func (r *reconciler) alone(finding spec.Finding, record cells) error {
+func (r *reconciler) alone(finding Finding, record cells) error {
 	count, s := &r.counts.OnlySource, r.source
-	if finding == spec.OnlyList {
+	if finding == OnlyList {
 		count, s = &r.counts.OnlyList, r.list
 	}
 	*count++
@@ -77,7 +76,7 @@ func (r *reconciler) alone(finding spec.Finding, record cells) error {
 	return r.report(r.start(finding, kept, nil).withNulls(r.list.kept))
 }
 
-func (r *reconciler) start(finding spec.Finding, source, list cells) cells {
+func (r *reconciler) start(finding Finding, source, list cells) cells {
 	return append(append(r.row[:0].withText(string(finding)), source...), list...)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/match/spill"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -47,4 +46,4 @@ func (s *screener) paired(rule int, source, list cells) error {
 	return s.found.Add(s.key, s.row)
 }
 
-func (*screener) alone(spec.Finding, cells) error { return nil }
+func (*screener) alone(Finding, cells) error { return nil }

@@ -18,12 +18,12 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// Run does a notify step. It is a steps.Kind.
+// Run does a notify step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
 	if job.Rollback {
 		return result, nil
 	}
-	definition := job.Step.Notify
+	definition := job.Step.Definition.(*Notify)
 	alert, err := compose(job)
 	if err != nil {
 		return result, err
@@ -65,8 +65,8 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 // compose gives every attempt at one piece of work the same ID, so that a receiver can drop repeats.
 func compose(job jobs.Job) (alerts.Alert, error) {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", job.State, job.ID, job.FirstAttempt))
-	subject, subjectErr := job.Macros.Text(cmp.Or(job.Step.Notify.Subject, job.Project.Name+": {{run}}/{{step}}"))
-	text, textErr := job.Macros.Text(job.Step.Notify.Message)
+	subject, subjectErr := job.Macros.Text(cmp.Or(job.Step.Definition.(*Notify).Subject, job.Project.Name+": {{run}}/{{step}}"))
+	text, textErr := job.Macros.Text(job.Step.Definition.(*Notify).Message)
 	return alerts.Alert{
 		ID: fmt.Sprintf("%x", id[:16]), Kind: spec.AlertNotify, Project: job.Project.Name, Run: job.ID.RunID.String(), Step: job.ID.Name,
 		At: time.Now().UTC(), Subject: subject, Text: text,

@@ -67,7 +67,7 @@ func TestChannels(t *testing.T) {
 	site := &stepstest.Site{}
 	received := listen(t, site)
 	attempt := job(t, `subject: "{{group}} is done", message: "{{params.text}}"`)
-	attempt.Step.Notify.To = nil
+	attempt.Step.Definition.(*notify.Notify).To = nil
 	if result, err := notify.Run(t.Context(), site, attempt); err != nil || len(result.Warnings) != 1 {
 		t.Errorf("with no channel: %+v, %v", result, err)
 	}

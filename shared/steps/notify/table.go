@@ -28,7 +28,7 @@ type table struct {
 }
 
 func query(ctx context.Context, site steps.Site, job jobs.Job) (found table, err error) {
-	definition := job.Step.Notify
+	definition := job.Step.Definition.(*Notify)
 	db, err := site.Database(ctx, definition.Connection)
 	if err != nil {
 		return found, err

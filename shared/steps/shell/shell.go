@@ -25,9 +25,9 @@ const (
 	maxArgument = 100 << 10
 )
 
-// Run does a shell step. It is a steps.Kind.
+// Run does a shell step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
-	definition := job.Step.Shell
+	definition := job.Step.Definition.(*Shell)
 	undoing, err := steps.MustUndo(job, job.Undo || job.Rollback, definition.Undo != "")
 	if err != nil {
 		return result, err
@@ -90,7 +90,7 @@ func (p prepared) runLogged(ctx context.Context, log io.Writer, result *jobs.Res
 
 // Exec runs a command as a step would, with the job's macros. If it exits with a code other than 0, the error is an
 // *exec.ExitError.
-func Exec(ctx context.Context, site steps.Site, job jobs.Job, definition *spec.Shell, stdout, stderr io.Writer) error {
+func Exec(ctx context.Context, site steps.Site, job jobs.Job, definition *Shell, stdout, stderr io.Writer) error {
 	p, err := prepare(ctx, site, job.Macros, cmp.Or(definition.File, job.Step.Name), definition.Run, definition.Env)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func expect(t *testing.T, job jobs.Job, wantLog, wantErr string) jobs.Result {
 	site := &stepstest.Site{Folder: t.TempDir(), Values: map[string]string{"token": "s3cret {{cycle}}"}}
 	result, err := shell.Run(t.Context(), site, job)
 	if log := strings.ReplaceAll(fmt.Sprint(job.Log), filepath.Base(site.Folder), "DIR"); log != wantLog || fmt.Sprint(err) != wantErr {
-		t.Errorf("%.200s:\n got %q, %v\nwant %q, %s", job.Step.Shell.Run, log, err, wantLog, wantErr)
+		t.Errorf("%.200s:\n got %q, %v\nwant %q, %s", job.Step.Definition.(*shell.Shell).Run, log, err, wantLog, wantErr)
 	}
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
@@ -33,7 +34,7 @@ func TestRollbackHappensOnce(t *testing.T) {
 			}
 			site.Expect(t, "select n from total -- "+c.why, c.want)
 		}
-		job.Attempt, job.FirstAttempt, job.Rollback, job.Step.SQL.Undo = 8, 8, false, ""
+		job.Attempt, job.FirstAttempt, job.Rollback, job.Step.Definition.(*sql.SQL).Undo = 8, 8, false, ""
 		succeed(t, site, job)
 		job.Attempt, job.Rollback = 9, true
 		fail(t, site, job, steps.ErrNoUndo.Error())

@@ -13,9 +13,9 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-// Run does a sql step. It is a steps.Kind.
+// Run does a sql step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
-	definition := job.Step.SQL
+	definition := job.Step.Definition.(*SQL)
 	result.Target = definition.Connection
 	db, err := site.Database(ctx, definition.Connection)
 	if err != nil {

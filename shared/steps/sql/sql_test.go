@@ -73,7 +73,7 @@ func TestFailureChangesNothingAndNamesItsPlace(t *testing.T) {
 		site.Expect(t, "select count(*) from notes", "0")
 		site.Expect(t, "select done_attempt from weir_receipts", "0")
 
-		job.Step.SQL.Run = "insert into notes values ('a');\ncommit;\nselect 1"
+		job.Step.Definition.(*sql.SQL).Run = "insert into notes values ('a');\ncommit;\nselect 1"
 		fail(t, site, job, "work.sql:2: remove COMMIT")
 		site.Expect(t, "select count(*) from notes", "0")
 
@@ -100,14 +100,14 @@ func TestWorkHappensOnce(t *testing.T) {
 			t.Errorf("a late attempt: %v", err)
 		}
 
-		working := job.Step.SQL.Run
-		job.Step.SQL.Run = "select * from nowhere"
+		working := job.Step.Definition.(*sql.SQL).Run
+		job.Step.Definition.(*sql.SQL).Run = "select * from nowhere"
 		if fail(t, site, attempt(3, 3, true), "work.sql:1:").Undone {
 			t.Error("an undo that was rolled back counts as done")
 		}
 		site.Expect(t, "select * from notes order by 1", "1|old")
 
-		job.Step.SQL.Run = working
+		job.Step.Definition.(*sql.SQL).Run = working
 		if !succeed(t, site, attempt(4, 3, true)).Undone || !succeed(t, site, attempt(5, 3, true)).Undone {
 			t.Error("the undo is not reported")
 		}

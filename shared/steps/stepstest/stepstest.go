@@ -14,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/engines"
 	"github.com/weir-etl/weir/tests/services"

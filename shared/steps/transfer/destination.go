@@ -10,20 +10,19 @@ import (
 
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// destination is a spec.Destination with its macros expanded and its location open.
+// destination is a Destination with its macros expanded and its location open.
 type destination struct {
-	spec.Destination
+	Destination
 	key      string
 	location files.Location
 	// losesTimes is set once the location has refused to set a time of change.
 	losesTimes bool
 }
 
-func (t *transfer) destination(ctx context.Context, site steps.Site, key string, definition *spec.Destination) (*destination, error) {
+func (t *transfer) destination(ctx context.Context, site steps.Site, key string, definition *Destination) (*destination, error) {
 	if definition == nil {
 		return nil, nil
 	}

@@ -54,10 +54,11 @@ func (t *transfer) takenByOthers() (taken bool) {
 		return false
 	}
 	for _, step := range group.Steps {
-		if step.Export != nil && step.Export.To.Connection == t.From.Connection && path.Dir(step.Export.To.File) == path.Dir(t.From.File) {
+		made := step.FileWritten()
+		if made.Pattern != "" && made.Connection == t.From.Connection && path.Dir(made.Pattern) == path.Dir(t.From.File) {
 			return false
 		}
-		if other := step.Transfer; other != nil && other.Removes() && other.From.Connection == t.From.Connection {
+		if other, ok := step.Definition.(*Transfer); ok && other.Removes() && other.From.Connection == t.From.Connection {
 			taken = taken || path.Dir(other.From.File) == path.Dir(t.From.File)
 		}
 	}

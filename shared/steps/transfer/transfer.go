@@ -16,7 +16,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -25,7 +24,7 @@ const maxFiles = 1000
 
 // transfer is one attempt.
 type transfer struct {
-	*spec.Transfer
+	*Transfer
 	job    jobs.Job
 	source files.Location
 	// pattern and ready have their macros expanded.
@@ -43,12 +42,12 @@ type transfer struct {
 	warnings []string
 }
 
-// Run does a transfer step. It is a steps.Kind.
+// Run does a transfer step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	if job.Rollback {
 		return jobs.Result{Undone: true, Summary: "left the files where they are, since a transfer is not taken back"}, nil
 	}
-	t := &transfer{Transfer: job.Step.Transfer, job: job, modified: map[string]time.Time{}, checked: map[string]string{}}
+	t := &transfer{Transfer: job.Step.Definition.(*Transfer), job: job, modified: map[string]time.Time{}, checked: map[string]string{}}
 	if err := t.open(ctx, site); err != nil {
 		return jobs.Result{}, err
 	}
@@ -76,7 +75,7 @@ func (t *transfer) open(ctx context.Context, site steps.Site) (err error) {
 	if t.backup, err = t.destination(ctx, site, "backup", t.Backup); err != nil || t.Archive == "" {
 		return err
 	}
-	t.archive, err = t.destination(ctx, site, "archive", &spec.Destination{Connection: t.From.Connection, Folder: t.Archive})
+	t.archive, err = t.destination(ctx, site, "archive", &Destination{Connection: t.From.Connection, Folder: t.Archive})
 	return err
 }
 

@@ -18,7 +18,7 @@ import (
 
 // tryOut applies the rules to the held rows, and takes it all back. The audit applies them again when it publishes.
 func tryOut(ctx context.Context, site steps.Site, db warehouse.Database, job jobs.Job) (jobs.Result, error) {
-	failure := jobs.Result{Target: job.Step.Update.To.Connection}
+	failure := jobs.Result{Target: job.Step.Definition.(*Update).To.Connection}
 	// This fences the earlier attempts, which an audit might otherwise still publish.
 	if _, err := receipts.Claim(ctx, db, job); err != nil {
 		return failure, err
@@ -51,7 +51,7 @@ type heldRules struct {
 
 // Held opens the work of an update that comes between a held load and its audit.
 func Held(ctx context.Context, site steps.Site, job jobs.Job) (steps.Held, error) {
-	db, err := site.Database(ctx, job.Step.Update.To.Connection)
+	db, err := site.Database(ctx, job.Step.Definition.(*Update).To.Connection)
 	return &heldRules{job: job, db: db}, err
 }
 
@@ -69,7 +69,7 @@ func (h *heldRules) Apply(ctx context.Context, _ bool) (applied steps.Applied, e
 	if h.receipt.Done != nil {
 		return steps.Applied{Result: *h.receipt.Done}, nil
 	}
-	definition := h.job.Step.Update
+	definition := h.job.Step.Definition.(*Update)
 	applied.Computed = map[string][]string{}
 	for _, rule := range definition.Rules {
 		for column, value := range rule.Set {

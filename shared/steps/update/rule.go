@@ -9,7 +9,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -31,7 +30,7 @@ type assignment struct {
 	written, value string
 }
 
-func compile(ctx context.Context, tx warehouse.Tx, macros calendar.Macros, written spec.UpdateRule, confined string) (r rule, err error) {
+func compile(ctx context.Context, tx warehouse.Tx, macros calendar.Macros, written UpdateRule, confined string) (r rule, err error) {
 	r.dialect, r.where = tx.Dialect(), "1 = 1"
 	if r.name, err = macros.Name(written.Table); err != nil {
 		return r, err

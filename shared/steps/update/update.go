@@ -13,9 +13,9 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Run does an update step. It is a steps.Kind.
+// Run does an update step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
-	definition := job.Step.Update
+	definition := job.Step.Definition.(*Update)
 	failure := jobs.Result{Target: definition.To.Connection}
 	db, err := site.Database(ctx, definition.To.Connection)
 	switch {
@@ -28,7 +28,7 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 }
 
 func applyRules(ctx context.Context, job jobs.Job) sql.Work {
-	definition := job.Step.Update
+	definition := job.Step.Definition.(*Update)
 	return func(tx warehouse.Tx, result *jobs.Result) error {
 		var total int64
 		var tables, shares []string

@@ -84,7 +84,7 @@ func (s *survey) writes(e entry, tables []string) bool {
 	if slices.ContainsFunc(e.Tables, func(table string) bool { return slices.Contains(tables, table) }) {
 		return true
 	}
-	if !e.fromReceipts || e.Writer.Step != s.job.ID.Name || e.Loads != (s.job.Step.AsLoad() != nil) || len(tables) == 0 {
+	if !e.fromReceipts || e.Writer.Step != s.job.ID.Name || e.Loads != s.job.Step.FillsTable() || len(tables) == 0 {
 		return false
 	}
 	// A script's receipt names no table, and that of a load into a period's table names another period's. Such a step is

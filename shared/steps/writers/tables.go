@@ -16,25 +16,13 @@ import (
 // Claims store those names.
 var anyTime = time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)
 
-// Connection names the database that a step writes. It is empty unless the step is of a kind that has one writer.
-func Connection(job jobs.Job) string {
-	if !job.Step.HasOneWriter() {
-		return ""
-	}
-	if load := job.Step.AsLoad(); load != nil {
-		return load.To.Connection
-	}
-	connection, _, _ := job.Step.Script()
-	return connection
-}
-
 // written gives the tables that a step changes, as it spells them, and those among them that its script creates.
 func written(job jobs.Job, macros calendar.Macros, dialect warehouse.Dialect) (names, created []string) {
 	for _, use := range job.Project.Uses(job.Step, macros) {
 		if use.Writes {
 			names = append(names, use.Table)
 		}
-		if job.Step.SQL == nil {
+		if !use.Script {
 			continue
 		}
 		for _, mention := range sqltext.Mentions(use.SQL, dialect.Engine) {

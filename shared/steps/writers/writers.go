@@ -29,7 +29,7 @@ func (r *Refusal) Actions() []advice.Action { return r.message.Next }
 func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool, err error) {
 	names, _ := written(job, timeless(job, job.Self()), db.Dialect())
 	// Such a script keeps no books, and its user may have no right to.
-	if len(names) == 0 && job.Step.SQL != nil && !job.Step.Transactional() {
+	if len(names) == 0 && !job.Step.Transactional() {
 		return false, nil
 	}
 	own, err := check(ctx, db, job)
@@ -145,7 +145,7 @@ func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, take
 		own.Cleared = nil
 	}
 	own.Claim = jobs.Claim{
-		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables), Loads: job.Step.AsLoad() != nil,
+		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables), Loads: job.Step.FillsTable(),
 	}
 	own.Cleared, own.Former = union(own.Cleared, s.names), nil
 	for _, claim := range taken {

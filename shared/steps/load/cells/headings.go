@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/formats"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // Heading is the name that a column has in the source.
-func Heading(column spec.Column) string { return cmp.Or(column.From, column.Name) }
+func Heading(column loadspec.Column) string { return cmp.Or(column.From, column.Name) }
 
 // Headings copies a header, and gives a name to each field whose heading is empty.
 func Headings(header []string) []string {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // These say why a cell cannot be read.
@@ -60,7 +60,7 @@ func (p *Parser) Parse(field *formats.Field, v *rows.Value) error {
 }
 
 // Notation is how a source writes its numbers.
-func Notation(from spec.Source, head formats.Head) rows.Notation {
+func Notation(from loadspec.Source, head formats.Head) rows.Notation {
 	// Spreadsheets separate fields with semicolons in the countries where the comma is the decimal mark.
 	notation := rows.Notation{MayGroupWithPoints: head.Delimiter == ";"}
 	if from.Decimal != "" {

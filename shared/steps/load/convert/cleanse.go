@@ -12,17 +12,17 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/rows/expr"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // cleansing is what a load does to a row besides reading its cells. It is safe for concurrent use.
 type cleansing struct {
-	*spec.Cleansing
+	*loadspec.Cleansing
 	// sourced are the fields to find in the source. places has the index in sourced of each value that an expression can
 	// read, or -1 for one that is computed.
-	sourced []spec.Column
+	sourced []loadspec.Column
 	places  []int
 	// dictionaries has an entry for each column, which is nil unless it has a lookup.
 	dictionaries []*dictionary
@@ -59,7 +59,7 @@ func (m *Mapping) PrepareCleansing(ctx context.Context, site steps.Site, log io.
 		if at := m.step.SourcedAs(name); at >= 0 {
 			c.places = append(c.places, c.places[at])
 		} else {
-			c.places, c.sourced = append(c.places, len(c.sourced)), append(c.sourced, spec.Column{Name: name})
+			c.places, c.sourced = append(c.places, len(c.sourced)), append(c.sourced, loadspec.Column{Name: name})
 		}
 	}
 	for _, text := range m.step.Rules {

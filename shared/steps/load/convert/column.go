@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // wanted is a column to load. If the step does not declare it, it has no Type.
-type wanted = spec.Column
+type wanted = loadspec.Column
 
 // column turns a cell into a value that the table's column holds unchanged.
 type column struct {
@@ -30,7 +30,7 @@ type column struct {
 	key, carried bool
 }
 
-func newColumn(want spec.Column, target warehouse.Column, dialect warehouse.Dialect, zone *time.Location) (column, error) {
+func newColumn(want loadspec.Column, target warehouse.Column, dialect warehouse.Dialect, zone *time.Location) (column, error) {
 	declared, err := declaredType(want, target.Type)
 	if err != nil {
 		return column{}, err

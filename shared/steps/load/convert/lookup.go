@@ -15,9 +15,9 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/rows/expr"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -75,7 +75,7 @@ func (d *dictionary) find(v rows.Value, kind rows.Kind, scratch *[]byte) (rows.V
 // readDictionaries reads each table once, however many columns use it in the same way.
 func (m *Mapping) readDictionaries(ctx context.Context, site steps.Site, log io.Writer) error {
 	type use struct {
-		spec.Dictionary
+		loadspec.Dictionary
 		rows.Type
 	}
 	read := map[use]*dictionary{}
@@ -125,7 +125,7 @@ type dictionaryReader struct {
 }
 
 // selection selects the keys and their values, and also describes the key.
-func (r dictionaryReader) selection(ctx context.Context, from spec.Dictionary) (sql string, key warehouse.Column, err error) {
+func (r dictionaryReader) selection(ctx context.Context, from loadspec.Dictionary) (sql string, key warehouse.Column, err error) {
 	name, err := r.macros.Name(from.Table)
 	if err != nil {
 		return "", key, err
@@ -150,7 +150,7 @@ func (r dictionaryReader) selection(ctx context.Context, from spec.Dictionary) (
 		r.dialect.Names(columns, nil), table.SQL, cmp.Or(where, history.EveryRow), r.dialect.Quote(columns[0].Name)), columns[0], err
 }
 
-func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from spec.Dictionary, t rows.Type) error {
+func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from loadspec.Dictionary, t rows.Type) error {
 	sql, key, err := r.selection(ctx, from)
 	if err != nil {
 		return err

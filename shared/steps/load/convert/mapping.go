@@ -13,9 +13,9 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -24,13 +24,13 @@ import (
 // Mapping says which columns a load takes from its source. The source completes it, and it then makes a Plan for a table.
 type Mapping struct {
 	// Wanted are the columns to load. They start as the step's. If it lists none, the source adds its own, with no Type.
-	Wanted []spec.Column
+	Wanted []loadspec.Column
 	// Sources has the source's column for each wanted one, if the source has types.
 	Sources []warehouse.Column
 	// Vouched, if set, tells whether the sender may state a column's sum. Such a column becomes a total.
-	Vouched func(spec.Column) bool
+	Vouched func(loadspec.Column) bool
 
-	step    *spec.Load
+	step    *loadspec.Load
 	macros  calendar.Macros
 	dialect warehouse.Dialect
 	// source and table are names for messages.
@@ -43,7 +43,7 @@ type Mapping struct {
 
 // NewMapping is for the rows that go from the source of that name to a target.
 func NewMapping(job jobs.Job, source string, target *publish.Target) *Mapping {
-	step := job.Step.AsLoad()
+	step := loadspec.Of(job.Step)
 	return &Mapping{
 		Wanted: step.Columns, step: step, macros: job.Macros, dialect: target.Database().Dialect(),
 		source: source, table: target.Name(), totals: totalsOf(step),
@@ -51,7 +51,7 @@ func NewMapping(job jobs.Job, source string, target *publish.Target) *Mapping {
 }
 
 // totalsOf makes each column that a summary sums a total, which proves that the table holds what was summed.
-func totalsOf(step *spec.Load) []string {
+func totalsOf(step *loadspec.Load) []string {
 	totals := step.Totals
 	if step.Summary == nil {
 		return totals
@@ -68,7 +68,7 @@ func totalsOf(step *spec.Load) []string {
 func (m *Mapping) HasTotals() bool { return len(m.totals) > 0 }
 
 // Sourced lists the fields that the load needs from its source. With cleansing, they may not be the wanted columns.
-func (m *Mapping) Sourced() []spec.Column {
+func (m *Mapping) Sourced() []loadspec.Column {
 	if m.cleansing == nil {
 		return m.Wanted
 	}
@@ -76,13 +76,13 @@ func (m *Mapping) Sourced() []spec.Column {
 }
 
 // Names tells whether a name in the step's settings means the column.
-func (m *Mapping) Names(name string, column spec.Column) bool {
+func (m *Mapping) Names(name string, column loadspec.Column) bool {
 	return name != "" && strings.EqualFold(m.dialect.Stored(name), m.dialect.Stored(column.Name))
 }
 
 // IsChangeKind tells whether the column of that name says what kind of change a row is. The table does not get it.
 func (m *Mapping) IsChangeKind(name string) bool {
-	return m.step.Changes != nil && m.Names(m.step.Changes.Column, spec.Column{Name: name})
+	return m.step.Changes != nil && m.Names(m.step.Changes.Column, loadspec.Column{Name: name})
 }
 
 // FindSource finds a column of a table or query by the name that a step has for it.
@@ -114,7 +114,7 @@ func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) 
 	if err != nil {
 		return nil, err
 	}
-	if at := slices.IndexFunc(m.Wanted, func(c spec.Column) bool { return m.IsChangeKind(c.Name) }); at >= 0 {
+	if at := slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool { return m.IsChangeKind(c.Name) }); at >= 0 {
 		columns = slices.Delete(columns, at, at+1)
 	}
 	return columns, nil
@@ -153,14 +153,14 @@ func (m *Mapping) newColumns() ([]warehouse.Column, error) {
 	return columns, nil
 }
 
-func (m *Mapping) checkNotStamp(column spec.Column) error {
+func (m *Mapping) checkNotStamp(column loadspec.Column) error {
 	if steps.IsStamp(m.dialect.Stored(column.Name)) {
 		return fmt.Errorf("the column %s is one that Weir fills itself; list the others under columns, or load this one under another name with from", column.Name)
 	}
 	return nil
 }
 
-func declaredType(column spec.Column, otherwise rows.Type) (rows.Type, error) {
+func declaredType(column loadspec.Column, otherwise rows.Type) (rows.Type, error) {
 	if column.Type == "" {
 		return otherwise, nil
 	}

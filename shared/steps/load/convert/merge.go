@@ -7,6 +7,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -69,9 +70,9 @@ func (m *Mapping) findKey() (key []int, err error) {
 }
 
 func (m *Mapping) findWanted(setting, name string) (int, error) {
-	at := slices.IndexFunc(m.Wanted, func(c spec.Column) bool { return m.dialect.Stored(name) == m.dialect.Stored(c.Name) })
+	at := slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool { return m.dialect.Stored(name) == m.dialect.Stored(c.Name) })
 	if at < 0 {
-		at = slices.IndexFunc(m.Wanted, func(c spec.Column) bool { return m.Names(name, c) })
+		at = slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool { return m.Names(name, c) })
 	}
 	if at >= 0 {
 		return at, nil

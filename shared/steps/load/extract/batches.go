@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -26,7 +26,7 @@ func FromBatches(name string, batches warehouse.Batches, mapping *convert.Mappin
 		if column.Native == "" {
 			column = withNative(column, d)
 		}
-		mapping.Wanted = append(mapping.Wanted, spec.Column{Name: column.Name})
+		mapping.Wanted = append(mapping.Wanted, loadspec.Column{Name: column.Name})
 		mapping.Sources = append(mapping.Sources, column)
 		b.selection.Places = append(b.selection.Places, i)
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,7 +22,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	if len(s.mapping.Wanted) == 0 {
 		for _, column := range s.relation.offered {
 			if !steps.IsStamp(column.Name) {
-				s.mapping.Wanted = append(s.mapping.Wanted, spec.Column{Name: s.nameFor(column.Name), From: column.Name})
+				s.mapping.Wanted = append(s.mapping.Wanted, loadspec.Column{Name: s.nameFor(column.Name), From: column.Name})
 			}
 		}
 		if len(s.mapping.Wanted) == 0 {
@@ -62,7 +62,7 @@ func (s *Source) nameFor(stored string) string {
 // keyPlaces is nil unless each column of the load's key is one of the source's.
 func (s *Source) keyPlaces() (places []int) {
 	for _, name := range s.step.Key {
-		at := slices.IndexFunc(s.mapping.Sourced(), func(c spec.Column) bool { return s.mapping.Names(name, c) })
+		at := slices.IndexFunc(s.mapping.Sourced(), func(c loadspec.Column) bool { return s.mapping.Names(name, c) })
 		if at < 0 {
 			return nil
 		}

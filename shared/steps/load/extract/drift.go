@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -36,7 +37,7 @@ func NewDrift(job jobs.Job, source Query, target *publish.Target, mapping *conve
 // Check compares a source's columns with those that it had at the last load. It fails the load where going on
 // would lose values, and otherwise warns.
 func (d *Drift) Check(ctx context.Context, offered []warehouse.Column, target *warehouse.Table) error {
-	now := extracts.Shape{Source: digestOf(d.job.Step.Load.From.Connection, d.job.Step.Load.From.Table, d.job.Step.Load.From.Query)}
+	now := extracts.Shape{Source: digestOf(loadspec.Of(d.job.Step).From.Connection, loadspec.Of(d.job.Step).From.Table, loadspec.Of(d.job.Step).From.Query)}
 	for _, column := range offered {
 		if !steps.IsStamp(column.Name) {
 			now.Columns = append(now.Columns, extracts.Column{Name: column.Name, Type: typeText(column)})
@@ -67,7 +68,7 @@ func (d *Drift) report(before, now []extracts.Column, target *warehouse.Table) e
 		return slices.IndexFunc(columns, func(c extracts.Column) bool { return c.Name == name })
 	}
 	// Without columns, the load copies the source's columns to those of the same name.
-	copying := len(d.job.Step.Load.Columns) == 0 && target != nil
+	copying := len(loadspec.Of(d.job.Step).Columns) == 0 && target != nil
 	inTarget := func(name string) bool {
 		_, found := target.Column(name)
 		return found
@@ -85,7 +86,7 @@ func (d *Drift) report(before, now []extracts.Column, target *warehouse.Table) e
 	for _, column := range now {
 		switch at := find(before, column.Name); {
 		case at < 0 && copying && !inTarget(column.Name) && !d.mapping.IsChangeKind(column.Name):
-			faults = append(faults, fmt.Sprintf("has gained the column %s (%s), which %s in %s lacks", column.Name, column.Type, d.target.Name(), d.job.Step.Load.To.Connection))
+			faults = append(faults, fmt.Sprintf("has gained the column %s (%s), which %s in %s lacks", column.Name, column.Type, d.target.Name(), loadspec.Of(d.job.Step).To.Connection))
 		case at < 0:
 			d.Warnings.Add("%s has gained the column %s (%s)", d.source, column.Name, column.Type)
 		case before[at].Type != column.Type:

@@ -10,10 +10,10 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -39,7 +39,7 @@ type marker struct {
 
 func (s *Source) newMarker() (m marker, err error) {
 	name, declared := s.step.Incremental.Column, rows.Type{}
-	if at := slices.IndexFunc(s.step.Columns, func(c spec.Column) bool { return strings.EqualFold(c.Name, name) && !c.Computed() }); at >= 0 {
+	if at := slices.IndexFunc(s.step.Columns, func(c loadspec.Column) bool { return strings.EqualFold(c.Name, name) && !c.Computed() }); at >= 0 {
 		declared, _ = rows.ParseType(s.step.Columns[at].Type)
 		if _, err := s.mapping.FindSource(s.relation.offered, name); err != nil {
 			name = cells.Heading(s.step.Columns[at])
@@ -60,7 +60,7 @@ func (s *Source) newMarker() (m marker, err error) {
 	case t.Kind.Temporal() || s.relation.dialect.TimesAreText && t.Kind <= rows.Text:
 		m.loose = s.relation.dialect.TimesAreText
 		m.parser, _ = rows.NewParser(rows.Type{Kind: rows.TimestampTZ}, rows.Notation{})
-		length, err := calendar.ParseLength(cmp.Or(s.step.Incremental.Overlap, spec.DefaultOverlap))
+		length, err := calendar.ParseLength(cmp.Or(s.step.Incremental.Overlap, marks.DefaultOverlap))
 		if err != nil {
 			return m, fmt.Errorf("%s is a time, so overlap needs a length of time such as 2h, not %s", name, s.step.Incremental.Overlap)
 		}

@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // NeedsEveryRow tells whether a load must fail where row-level security applies to its source. Such a load takes a
 // hidden row for one that is gone.
-func NeedsEveryRow(step *spec.Load) bool {
+func NeedsEveryRow(step *loadspec.Load) bool {
 	return (step.Mode == spec.Sync || step.Mode == spec.Replace) && !step.From.RowSecurity
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -19,7 +20,7 @@ type Query struct {
 
 // NewQuery writes a job's source in a dialect.
 func NewQuery(job jobs.Job, d warehouse.Dialect) (q Query, err error) {
-	from := job.Step.Load.From
+	from := loadspec.Of(job.Step).From
 	if from.Table != "" {
 		if q.Name, err = job.Macros.Name(from.Table); err != nil {
 			return q, fmt.Errorf("from.table: %w", err)

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -18,7 +18,7 @@ import (
 type relation struct {
 	db      warehouse.Database
 	dialect warehouse.Dialect
-	from    spec.Source
+	from    loadspec.Source
 	query   Query
 	mapping *convert.Mapping
 	// described is nil for a query. primary names the columns of a table's primary key.

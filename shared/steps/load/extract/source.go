@@ -7,17 +7,17 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/steps/marks"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Needed tells whether a load from a database needs more than the target's database can do by itself.
-func Needed(step *spec.Load) bool {
+func Needed(step *loadspec.Load) bool {
 	from, winner := step.From, step.Winner()
 	// MySQL and MariaDB do not number a query's rows in its order.
 	byPlace := from.Query != "" && winner != nil && winner.Column == ""
@@ -29,7 +29,7 @@ func Needed(step *spec.Load) bool {
 type Source struct {
 	site   steps.Site
 	job    jobs.Job
-	step   *spec.Load
+	step   *loadspec.Load
 	target *publish.Target
 
 	mapping  *convert.Mapping
@@ -46,7 +46,7 @@ type Source struct {
 
 // New connects to the source's database, and reads nothing yet.
 func New(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Target) (*Source, error) {
-	step := job.Step.Load
+	step := loadspec.Of(job.Step)
 	db, err := site.Database(ctx, step.From.Connection)
 	if err != nil {
 		return nil, err

@@ -5,20 +5,20 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // readyOf expands from.ready. Await reports it if that fails.
 func readyOf(job jobs.Job) string {
-	ready, _ := job.Macros.Path(job.Step.Load.From.Ready)
+	ready, _ := job.Macros.Path(loadspec.Of(job.Step).From.Ready)
 	return ready
 }
 
 // Waits tells whether a load must first wait for its files. One that has begun to read them does not wait again.
 func Waits(job jobs.Job) bool {
 	reading := job.Checkpoint != nil && !steps.Waited(job)
-	return job.Step.Load.From.Arrival != (spec.Arrival{}) && job.File == "" && !reading
+	return loadspec.Of(job.Step).From.Arrival != (steps.Arrival{}) && job.File == "" && !reading
 }
 
 // Await returns a result that pauses the load until its files have come, or nil once it can read them.

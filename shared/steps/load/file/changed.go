@@ -8,13 +8,14 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // Changed says, in a sentence for each file, how a load's source differs from the inputs that it read before. It reads
 // a file only if its stamp has changed and its size has not. It does not mention a file that is gone, since loaded
 // files are often moved away. Of job it needs only Step and Macros.
 func Changed(ctx context.Context, site steps.Site, job jobs.Job, before []jobs.Input) ([]string, error) {
-	from := job.Step.Load.From
+	from := loadspec.Of(job.Step).From
 	if from.InDatabase() {
 		return nil, nil
 	}

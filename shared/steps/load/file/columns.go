@@ -10,18 +10,18 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-func hasHeader(from spec.Source) bool {
+func hasHeader(from loadspec.Source) bool {
 	return from.Header == nil || *from.Header || len(from.Fields) > 0
 }
 
-func optionsFor(from spec.Source) formats.Options {
+func optionsFor(from loadspec.Source) formats.Options {
 	return formats.Options{
 		Encoding: from.Encoding, Delimiter: from.Delimiter, Member: from.Member, Sheet: from.Sheet, Record: from.Record,
 		Header: from.Header, Fields: from.Places(), Unit: from.Unit, Merged: from.Merged, Trailer: from.Control != nil && from.Control.Trailer,
@@ -41,7 +41,7 @@ func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error)
 	if len(s.mapping.Wanted) == 0 && target != nil {
 		for _, column := range target.Columns {
 			if !column.Generated && !steps.IsStamp(column.Name) {
-				s.mapping.Wanted = append(s.mapping.Wanted, spec.Column{Name: s.db.Dialect().Quote(column.Name)})
+				s.mapping.Wanted = append(s.mapping.Wanted, loadspec.Column{Name: s.db.Dialect().Quote(column.Name)})
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 		return nil
 	}
 	for _, name := range cells.Headings(s.reader.head.Header) {
-		column := spec.Column{Name: name, From: name}
+		column := loadspec.Column{Name: name, From: name}
 		if target != nil {
 			if _, found := target.Column(name); !found {
 				if at := cells.Find(steps.ColumnNames(target.Columns), name); len(at) == 1 {
@@ -126,7 +126,7 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 			unused = append(unused, name)
 		}
 	}
-	if len(unused) > 0 && len(s.job.Step.Load.Columns) == 0 {
+	if len(unused) > 0 && len(loadspec.Of(s.job.Step).Columns) == 0 {
 		return refuse("the header has %q, which the files before it lack; list the columns to load under columns", unused[0])
 	}
 	if len(unused) > 0 {

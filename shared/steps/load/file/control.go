@@ -18,10 +18,10 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
@@ -41,7 +41,7 @@ func (m *mismatch) add(format string, args ...any) {
 type verifier struct {
 	site    steps.Site
 	macros  calendar.Macros
-	from    spec.Source
+	from    loadspec.Source
 	reader  *reader
 	mapping *convert.Mapping
 	// pattern is from.file, and corrected the file that a rerun was given, if any.
@@ -53,7 +53,7 @@ type verifier struct {
 }
 
 // vouched tells whether the sender may state a column's sum.
-func (v *verifier) vouched(column spec.Column) bool {
+func (v *verifier) vouched(column loadspec.Column) bool {
 	return v.layout == nil || slices.ContainsFunc(v.layout.Sums(), func(name string) bool {
 		key := formats.LooseKey(name)
 		return key == formats.LooseKey(column.Name) || key == formats.LooseKey(cells.Heading(column))

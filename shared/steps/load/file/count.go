@@ -6,8 +6,8 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // fileCount is what one file holds, whatever becomes of its rows. It is a stored format, as part of a Place.
@@ -91,7 +91,7 @@ func (v *verifier) counterFor() counter {
 // headingOfSum finds the field that a sender means by a heading or by a column's name. It gives "" for none.
 func (v *verifier) headingOfSum(name string, header []string) string {
 	at := cells.Find(header, name)
-	column := slices.IndexFunc(v.mapping.Wanted, func(c spec.Column) bool { return formats.Key(c.Name) == formats.Key(name) })
+	column := slices.IndexFunc(v.mapping.Wanted, func(c loadspec.Column) bool { return formats.Key(c.Name) == formats.Key(name) })
 	if at == nil && column >= 0 {
 		at = cells.Find(header, cells.Heading(v.mapping.Wanted[column]))
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/files/disk"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // locationOf is where a job's files are. A corrected file with an absolute path is on the local disk.
@@ -21,7 +21,7 @@ func locationOf(ctx context.Context, site steps.Site, job jobs.Job) (files.Locat
 	if filepath.IsAbs(job.File) && !takesAll(job) {
 		return disk.New(site.Dir()), nil
 	}
-	location, err := site.Location(ctx, job.Step.Load.From.Connection)
+	location, err := site.Location(ctx, loadspec.Of(job.Step).From.Connection)
 	if err == nil && filepath.IsAbs(job.File) {
 		location = withLocalFile{Location: location, local: disk.New(site.Dir()), file: job.File}
 	}
@@ -34,7 +34,7 @@ func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earli
 	if job.File != "" && !takesAll(job) {
 		return []string{job.File}, "", nil
 	}
-	from := job.Step.Load.From
+	from := loadspec.Of(job.Step).From
 	pattern, err := job.Macros.Path(from.File)
 	if err != nil {
 		return nil, "", err
@@ -65,7 +65,7 @@ func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earli
 		return names, doubt, err
 	case len(names) < 2 || from.Pick == "":
 		return names, "", nil
-	case from.Pick == spec.PickOne:
+	case from.Pick == loadspec.PickOne:
 		return nil, "", fmt.Errorf("pick is one, but %s matches %d files: %s", pattern, len(names), steps.Shorten(strings.Join(names, ", ")))
 	}
 	latest, err := latestOf(ctx, location, names)

@@ -13,13 +13,14 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
 // takesAll tells whether a load reads every file that a glob matches.
 func takesAll(job jobs.Job) bool {
-	from := job.Step.Load.From
+	from := loadspec.Of(job.Step).From
 	pattern, _ := job.Macros.Path(from.File)
 	return from.Pick == "" && strings.ContainsAny(pattern, "*?[")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // Single is one file that is read for its own sake, not for a load.
@@ -23,7 +23,7 @@ type Single struct {
 }
 
 // OpenSingle opens from.File, and passes over any title above its header. Call Close when done.
-func OpenSingle(ctx context.Context, location files.Location, from spec.Source) (*Single, error) {
+func OpenSingle(ctx context.Context, location files.Location, from loadspec.Source) (*Single, error) {
 	r := &reader{location: location, format: from.Format, options: optionsFor(from)}
 	r.options.SkipTitle = true
 	if err := r.pin(ctx, from.File); err != nil {

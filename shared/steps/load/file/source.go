@@ -12,10 +12,10 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/control"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -28,7 +28,7 @@ const maxFiles = 1000
 type Source struct {
 	site steps.Site
 	job  jobs.Job
-	from spec.Source
+	from loadspec.Source
 	// db is the target's.
 	db warehouse.Database
 	// pattern is from.file with its macros expanded. name is the same, unless a corrected file takes its place.
@@ -41,7 +41,7 @@ type Source struct {
 
 // New opens nothing yet.
 func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err error) {
-	s := &Source{site: site, job: job, from: job.Step.Load.From, db: target.Database(), reader: &reader{}}
+	s := &Source{site: site, job: job, from: loadspec.Of(job.Step).From, db: target.Database(), reader: &reader{}}
 	if s.pattern, err = job.Macros.Path(s.from.File); err != nil {
 		return nil, fmt.Errorf("from.file: %w", err)
 	}

@@ -20,14 +20,15 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/file"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // Inference is a proposal for loading a file.
 type Inference struct {
 	// From is the source as given, with the options that the file needs.
-	From    spec.Source
+	From    loadspec.Source
 	Format  string
-	Columns spec.Columns
+	Columns loadspec.Columns
 	// Seen has an entry for each column.
 	Seen []Seen
 	Rows int64
@@ -48,12 +49,12 @@ type Seen struct {
 
 // File reads all of a file that names its fields, and proposes types that hold every value unchanged. What could be read
 // two ways stays text, with a note.
-func File(ctx context.Context, location files.Location, from spec.Source) (Inference, error) {
+func File(ctx context.Context, location files.Location, from loadspec.Source) (Inference, error) {
 	return First(ctx, location, from, math.MaxInt64)
 }
 
 // First is File, but begins no new block once it has read so many rows.
-func First(ctx context.Context, location files.Location, from spec.Source, most int64) (Inference, error) {
+func First(ctx context.Context, location files.Location, from loadspec.Source, most int64) (Inference, error) {
 	source, err := file.OpenSingle(ctx, location, from)
 	if err != nil {
 		return Inference{}, err
@@ -74,7 +75,7 @@ func First(ctx context.Context, location files.Location, from spec.Source, most 
 		in.note("The file %s.", note)
 	}
 	if source.Tail().Trailer != "" {
-		in.From.Control = &spec.Control{Trailer: true}
+		in.From.Control = &loadspec.Control{Trailer: true}
 	}
 	if in.head.Delimiter != "," {
 		in.From.Delimiter = in.head.Delimiter
@@ -102,7 +103,7 @@ func (in *inferrer) nameColumns() error {
 			return &formats.LineError{Line: in.head.HeaderLine, Cause: fmt.Sprintf("the header has %q twice; rename one in the file", heading)}
 		}
 		seen[heading] = true
-		column := spec.Column{Name: plainName(heading)}
+		column := loadspec.Column{Name: plainName(heading)}
 		for n := 2; taken[strings.ToLower(column.Name)]; n++ {
 			column.Name = fmt.Sprintf("%s_%d", plainName(heading), n)
 		}

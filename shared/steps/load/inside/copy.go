@@ -10,12 +10,12 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -24,7 +24,7 @@ import (
 // Copy is the source of one attempt. After Prepare, one transaction calls Open and then Insert.
 type Copy struct {
 	job     jobs.Job
-	step    *spec.Load
+	step    *loadspec.Load
 	target  *publish.Target
 	dialect warehouse.Dialect
 	query   extract.Query
@@ -47,7 +47,7 @@ func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 	}
 	mapping := convert.NewMapping(job, query.Name, target)
 	return &Copy{
-		job: job, step: job.Step.Load, target: target, dialect: dialect, query: query, mapping: mapping,
+		job: job, step: loadspec.Of(job.Step), target: target, dialect: dialect, query: query, mapping: mapping,
 		drift: extract.NewDrift(job, query, target, mapping),
 	}, nil
 }
@@ -125,7 +125,7 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 			if c.dialect.Stored(name) != name {
 				name = c.dialect.Quote(name)
 			}
-			c.mapping.Wanted = append(c.mapping.Wanted, spec.Column{Name: name})
+			c.mapping.Wanted = append(c.mapping.Wanted, loadspec.Column{Name: name})
 		}
 		if len(c.mapping.Wanted) == 0 {
 			return fmt.Errorf("%s has no column to load", c.query.Name)

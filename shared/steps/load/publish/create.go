@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // creator designs and makes a table that is missing.
 type creator struct {
 	destination
-	layout spec.Layout
+	layout loadspec.Layout
 	// key names the columns of the primary key that a merge needs. Other modes have none.
 	key []string
 }

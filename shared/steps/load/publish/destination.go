@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,7 +22,7 @@ type destination struct {
 	table, where string
 }
 
-func newDestination(ctx context.Context, site steps.Site, job jobs.Job, to spec.Target) (destination, error) {
+func newDestination(ctx context.Context, site steps.Site, job jobs.Job, to loadspec.Target) (destination, error) {
 	db, err := site.Database(ctx, to.Connection)
 	if err != nil {
 		return destination{}, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/rows/expr"
-	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -33,7 +33,7 @@ type Groups struct {
 
 // measure is one of a summary's values. column is -1 for count(*).
 type measure struct {
-	spec.Aggregate
+	loadspec.Aggregate
 	column int
 }
 
@@ -51,7 +51,7 @@ type cell struct {
 }
 
 // NewGroups is for a load that has a summary.
-func NewGroups(l *spec.Load) *Groups {
+func NewGroups(l *loadspec.Load) *Groups {
 	g := &Groups{found: map[string]*group{}}
 	for _, name := range l.Summary.By {
 		// The cycle is the same for every row.
@@ -152,7 +152,7 @@ func (g *Groups) batch(columns []warehouse.Column) (*rows.Batch, error) {
 }
 
 // Summed names the columns that the summary adds up.
-func (g *Groups) Summed(load *spec.Load) (names []string) {
+func (g *Groups) Summed(load *loadspec.Load) (names []string) {
 	for _, m := range g.measures {
 		if m.Function == "sum" {
 			names = append(names, load.Columns[m.column].Name)

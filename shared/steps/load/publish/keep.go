@@ -9,9 +9,9 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,7 +22,7 @@ const maxExpired = 1000
 type expiry struct {
 	destination
 	history *history.History
-	keep    spec.Keep
+	keep    loadspec.Keep
 	// template is to.table before its macros are expanded, which may name another table in each cycle.
 	template string
 	// partitioned is set if the step has to.partition, and merges if it is an upsert or a sync.

@@ -8,17 +8,17 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // mergeRules are the settings that an upsert and a sync share.
 type mergeRules struct {
 	// changes is set if each row says whether it is an insert, an update or a delete.
-	changes *spec.ChangeLog
+	changes *loadspec.ChangeLog
 	// winner is set if several rows may have one key.
-	winner *spec.Winner
+	winner *loadspec.Winner
 	// unordered is set for rows that come from a database, and so have no order of their own.
 	unordered bool
 	// sampled asks for a sample of the changes.
@@ -148,7 +148,7 @@ func (b *batch) settleRepeats(ctx context.Context) error {
 }
 
 // checkTies fails if a key's last change could be either of two. Unlike a file's, a table's rows have no order.
-func (b *batch) checkTies(ctx context.Context, groups string, winner spec.Winner) error {
+func (b *batch) checkTies(ctx context.Context, groups string, winner loadspec.Winner) error {
 	if b.rules.changes == nil || !b.rules.unordered || winner.Column == "" {
 		return nil
 	}
@@ -172,7 +172,7 @@ func (b *batch) checkTies(ctx context.Context, groups string, winner spec.Winner
 }
 
 // ranking puts the winner first.
-func (b *batch) ranking(winner spec.Winner) string {
+func (b *batch) ranking(winner loadspec.Winner) string {
 	place := "s." + b.row + direction(winner)
 	if winner.Column == "" {
 		return place
@@ -180,7 +180,7 @@ func (b *batch) ranking(winner spec.Winner) string {
 	return b.ordering(winner) + ", " + place
 }
 
-func direction(winner spec.Winner) string {
+func direction(winner loadspec.Winner) string {
 	if winner.Lowest {
 		return ""
 	}
@@ -188,7 +188,7 @@ func direction(winner spec.Winner) string {
 }
 
 // ordering sorts by the winner's column. A NULL never beats a value.
-func (b *batch) ordering(winner spec.Winner) string {
+func (b *batch) ordering(winner loadspec.Winner) string {
 	column := b.shape.Columns[b.shape.Order].Column
 	name := "s." + b.dialect.Quote(column.Name)
 	value := name

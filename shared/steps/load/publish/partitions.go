@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -23,7 +23,7 @@ type partitions struct {
 
 // preparePartitions adds those whose values are known before the rows are read: the value of a stamp, or those of staged
 // rows. It returns nil unless others must be added later.
-func preparePartitions(ctx context.Context, to *openTable, from incoming, layout spec.Layout) (*partitions, error) {
+func preparePartitions(ctx context.Context, to *openTable, from incoming, layout loadspec.Layout) (*partitions, error) {
 	lists := to.dialect.Layout.Lists
 	if layout.Partition == nil || layout.Partition.List == "" || lists == nil {
 		return nil, nil
@@ -112,12 +112,12 @@ func (p *partitions) newValues(ctx context.Context, source string) ([][]*string,
 	}
 	// The limit keeps the planner from trying every row against every partition.
 	name := p.to.dialect.Quote(column.Name)
-	distinct := p.to.dialect.Limit("select distinct "+name+" from "+source, len(partitions)*spec.MaxPartitions+spec.MaxPartitions+1)
+	distinct := p.to.dialect.Limit("select distinct "+name+" from "+source, len(partitions)*loadspec.MaxPartitions+loadspec.MaxPartitions+1)
 	values, err := warehouse.All(ctx, tx, p.to.dialect.Limit(fmt.Sprintf("select %s from (%s) source where %s order by 1",
-		name, distinct, warehouse.Unless(strings.Join(held, " or "))), spec.MaxPartitions+1))
-	if len(values) > spec.MaxPartitions {
+		name, distinct, warehouse.Unless(strings.Join(held, " or "))), loadspec.MaxPartitions+1))
+	if len(values) > loadspec.MaxPartitions {
 		return nil, fmt.Errorf("%s has over %d new values of %s, each of which would get a partition, so nothing was loaded; partition by hash, or by another column",
-			p.source, spec.MaxPartitions, column.Name)
+			p.source, loadspec.MaxPartitions, column.Name)
 	}
 	return values, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -69,7 +70,7 @@ func CheckRollback(ctx context.Context, site steps.Site, lastFirst []jobs.Job) e
 	var databases []warehouse.Database
 	loads := map[warehouse.Database][]jobs.Job{}
 	for _, job := range lastFirst {
-		db, err := site.Database(ctx, job.Step.AsLoad().To.Connection)
+		db, err := site.Database(ctx, loadspec.Of(job.Step).To.Connection)
 		if err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func CheckRollback(ctx context.Context, site steps.Site, lastFirst []jobs.Job) e
 
 // Prune drops a load's rollback copies if they have expired. Of job it needs only ID, Project, Step and Macros.
 func Prune(ctx context.Context, site steps.Site, job jobs.Job) error {
-	db, err := site.Database(ctx, job.Step.AsLoad().To.Connection)
+	db, err := site.Database(ctx, loadspec.Of(job.Step).To.Connection)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,7 +23,7 @@ import (
 type summary struct {
 	*openTable
 	from incoming
-	step *spec.Load
+	step *loadspec.Load
 	// name is that of the summary table, with its macros expanded.
 	name   string
 	tally  Tally
@@ -46,7 +47,7 @@ const (
 
 // mergeSummary brings the summary called name into line with the load, and returns the table of its parts, as SQL. It
 // also takes the load out of a summary that it no longer has.
-func mergeSummary(ctx context.Context, to *openTable, from incoming, step *spec.Load, name string) (string, error) {
+func mergeSummary(ctx context.Context, to *openTable, from incoming, step *loadspec.Load, name string) (string, error) {
 	if step.Summary == nil && to.job.Attempt == 1 {
 		return "", nil
 	}

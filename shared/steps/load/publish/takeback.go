@@ -21,7 +21,7 @@ func takeBack(ctx context.Context, to *openTable, unfilled []string, mode spec.M
 		to.warn("the rows that later cycles added to %s stay there during this redo, since %v", to.table, obstacle)
 	}
 	for _, done := range to.job.TakeBack {
-		if done.Step.AsLoad() == nil {
+		if !done.Step.FillsTable() {
 			if err := sql.TakeBack(ctx, to.tx, done, to.job); err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func takeBack(ctx context.Context, to *openTable, unfilled []string, mode spec.M
 // toLift gives the loads to take back. If one of them cannot be, it gives none, and says why.
 func toLift(ctx context.Context, to *openTable, unfilled []string) (loads []int64, obstacle error) {
 	for _, done := range to.job.TakeBack {
-		if done.Step.AsLoad() != nil {
+		if done.Step.FillsTable() {
 			loads = append(loads, receipts.LoadOf(done))
 		}
 	}

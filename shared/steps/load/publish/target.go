@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/history"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -25,7 +26,7 @@ type Target struct {
 	Staging Staging
 	Indexes Indexes
 
-	step    *spec.Load
+	step    *loadspec.Load
 	memory  Memory
 	creator creator
 	holds   holds
@@ -49,7 +50,7 @@ type Memory interface {
 
 // Open finds a job's database, and expands the names in its definition. It changes nothing.
 func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (*Target, error) {
-	step := job.Step.AsLoad()
+	step := loadspec.Of(job.Step)
 	to, err := newDestination(ctx, site, job, step.To)
 	if err != nil {
 		return nil, err
@@ -118,7 +119,7 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 		err = t.holds.drop(ctx)
 	}
 	// Appends that can tell their own rows apart need not wait for each other.
-	appends := t.step.Mode != spec.Replace && !t.step.Mode.Merges() && t.job.Step.Match == nil
+	appends := t.step.Mode != spec.Replace && !t.step.Mode.Merges() && t.job.Step.CopiesRows()
 	t.shared = err == nil && !found.Missing && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
 	return found, err
 }

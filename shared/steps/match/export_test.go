@@ -1,0 +1,5 @@
+package match
+
+const JoinMemory = joinMemory
+
+var RunInMemory = run
