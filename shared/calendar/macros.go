@@ -30,7 +30,8 @@ type Macros struct {
 	Check *Check
 }
 
-// Check holds the macros that describe a check. One that holds a space is a value, like a tag.
+// Check holds the macros that describe a check. A macro whose text has a space is treated as a value, like a tag, and
+// not as plain text.
 type Check struct{ Name, Kind, Severity, Category string }
 
 var plainMacros = map[string]func(Macros) string{

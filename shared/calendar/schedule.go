@@ -24,7 +24,7 @@ type RuleError struct {
 
 // Schedule gives the times at which a group's runs start.
 type Schedule struct {
-	// times works on wall times. It returns zero after its last.
+	// times gives the wall times at which the schedule fires. After the last of them it returns the zero time.
 	times interface{ Next(time.Time) time.Time }
 	zone  *time.Location
 	// begin and end are half-open bounds. A zero one sets no limit.

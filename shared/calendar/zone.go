@@ -7,7 +7,7 @@ import (
 	_ "time/tzdata" // Containers and Lambda functions may have no zone files.
 )
 
-// zones spares reading a zone's rules again for each step.
+// zones caches time zones by name, so that their rules are not read again for each step.
 var zones sync.Map
 
 // Zone finds an IANA time zone. An empty name means UTC.

@@ -51,7 +51,7 @@ func (b *Batch) Keep(text []byte) []byte {
 // Decoder reads the text that a database gives for a value of one type.
 type Decoder struct{ parser *Parser }
 
-// NewDecoder takes a timestamptz without an offset to be in UTC.
+// NewDecoder makes the decoder for a type. It takes a timestamptz without an offset to be in UTC.
 func NewDecoder(t Type) Decoder {
 	parser, _ := NewParser(t, Notation{}) // it has no format to be wrong
 	return Decoder{parser}

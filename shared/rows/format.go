@@ -66,7 +66,7 @@ func compileFormat(t Type, format string) (layout, error) {
 	return compiled, err
 }
 
-// scanFormat also counts each part.
+// scanFormat compiles a format, and counts how often it has each part.
 func scanFormat(format string) (compiled layout, seen [zoneOffset + 1]int, err error) {
 	previous := literal
 	for rest := format; rest != ""; {

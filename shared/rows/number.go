@@ -190,7 +190,8 @@ func (p *Parser) parseDecimal(text []byte, v *Value) error {
 	return nil
 }
 
-// fit drops only zeros. PostgreSQL allows a scale below zero or above the precision.
+// fit brings a number to a type's scale, and fails rather than drop any digit but a zero. PostgreSQL allows a scale
+// below zero or above the precision.
 func (n *number) fit(t Type) error {
 	if t.Precision == 0 {
 		if len(n.whole)+len(n.decimals) > MaxPrecision {

@@ -28,7 +28,7 @@ type Parser struct {
 	layout   layout
 }
 
-// NewParser fails only for a bad format.
+// NewParser makes the parser for a type. It fails only if the notation has a bad format.
 func NewParser(t Type, notation Notation) (*Parser, error) {
 	p := &Parser{Type: t, notation: notation}
 	if notation.Zone == nil {
@@ -44,8 +44,8 @@ func NewParser(t Type, notation Notation) (*Parser, error) {
 // TakesAnyText tells whether Parse would only point a value at its text.
 func (p *Parser) TakesAnyText() bool { return p.Type.Kind <= Text && p.Type.Length == 0 }
 
-// Parse sets v, which may then point into text. In any type but text, only spaces mean NULL.
-// An error completes a sentence that starts with the value.
+// Parse sets v, which may then point into text. In any type but text, a value that is empty or all spaces is NULL. An
+// error completes a sentence that starts with the value.
 func (p *Parser) Parse(text []byte, v *Value) error {
 	if p.Type.Kind <= Text {
 		*v = Value{Text: text}

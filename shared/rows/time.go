@@ -123,7 +123,7 @@ func (m *moment) readPlain(text []byte) bool {
 	return true
 }
 
-// pair is negative unless both are digits.
+// pair reads two digits as a number. It is negative if either is not a digit.
 func pair(tens, ones byte) int {
 	if tens, ones = tens-'0', ones-'0'; tens > 9 || ones > 9 {
 		return -1

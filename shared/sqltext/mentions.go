@@ -110,7 +110,7 @@ type tableScanner struct {
 	found  []Mention
 }
 
-// word is empty outside the statement, and for anything in quotes.
+// word gives a token in lower case. It is empty outside the statement, and for anything in quotes.
 func (s *tableScanner) word(i int) string {
 	if i < 0 || i >= len(s.tokens) || s.tokens[i].Kind != Word && s.tokens[i].Kind != Symbol {
 		return ""

@@ -28,7 +28,7 @@ func nextOracle(text string) (kind Kind, size int) {
 	return nextStandard(text)
 }
 
-// OracleUnits are what CREATE makes of PL/SQL.
+// OracleUnits are the kinds of stored PL/SQL that CREATE can make.
 var OracleUnits = []string{"procedure", "function", "package", "trigger", "type"}
 
 // anonymous tells whether the statement so far is a block of PL/SQL that runs at once. It may start with a <<label>>.
@@ -56,7 +56,8 @@ var oracleDefinitions = []string{
 	"associate", "disassociate",
 }
 
-// commitsOnOracle reports whether the server commits before it runs the statement. CREATE PRIVATE TEMPORARY TABLE does not.
+// commitsOnOracle reports whether the server commits before it runs the statement. CREATE PRIVATE TEMPORARY TABLE does
+// not.
 func commitsOnOracle(s Statement) bool {
 	return slices.Contains(oracleDefinitions, s.Verb()) && !slices.ContainsFunc([]string{"session", "system", "private"}, s.defines)
 }

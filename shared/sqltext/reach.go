@@ -19,22 +19,23 @@ const (
 	AllEarlier Span = "earlier"
 )
 
-// Reach says how far one statement's conditions confine it.
+// Reach says which cycles' rows one statement can touch, as far as its conditions show.
 type Reach struct {
-	// Tables are those whose rows it looks at or changes, as often as it names them. A table that it only adds rows to is
-	// not among them.
+	// Tables are those whose rows it looks at or changes, as often as it names them. A table that it only adds rows to
+	// is not among them.
 	Tables []string
 	// Pins counts the conditions and names that pick the rows of one cycle or period. OfCycle is set if one picks the
 	// statement's own cycle.
 	Pins    int
 	OfCycle bool
 	Spans   []Span
-	// Dated is set if it may pick rows by its cycle in any way, and Ahead if it plainly picks those of later cycles too.
+	// Dated is set if it may pick rows by its cycle in any way, and Ahead if it plainly picks those of later cycles
+	// too.
 	Dated, Ahead bool
 }
 
-// Reaches has one for each statement of SQL whose macros have not been expanded. It leaves out the tables that the SQL
-// has itself emptied by then, except where it empties them.
+// Reaches gives the Reach of each statement of SQL whose macros have not been expanded. It leaves out the tables that
+// the SQL has itself emptied by then, except where it empties them.
 func Reaches(sql, engine string) (all []Reach) {
 	var emptied []string
 	for _, s := range scanEach(sql, engine) {
@@ -66,7 +67,7 @@ var cycleMacro = regexp.MustCompile(`\{\{\s*(cycle|date|begin|end|begin_utc|end_
 // Dated tells whether a text has a macro that differs from cycle to cycle.
 func Dated(text string) bool { return cycleMacro.MatchString(text) }
 
-// SpansIn gives those of the macros in a text that is not SQL.
+// SpansIn gives the spans that the macros name in a text that is not SQL, such as a file's path.
 func SpansIn(text string) (spans []Span) {
 	for _, found := range cycleMacro.FindAllStringSubmatch(text, -1) {
 		if span := Span(found[1]); span == Previous || span == LastYear {
@@ -85,7 +86,7 @@ func (r *Reach) pin(macro string) {
 	}
 }
 
-// macroAt is empty unless a token has a macro of the cycle.
+// macroAt names the macro of the cycle that a token holds. It is empty if there is none.
 func (s *tableScanner) macroAt(i int) string {
 	if found := cycleMacro.FindStringSubmatch(showMacro.Replace(s.tokens[i].Text)); found != nil {
 		return found[1]
@@ -243,7 +244,8 @@ func (s *tableScanner) operatorOf(value int) (operator string, at int) {
 // conversions change only the type of a value.
 const conversions = "in date datetime timestamp cast convert to_date to_timestamp str_to_date"
 
-// wrapped tells whether a value goes through a function on its way to an operator, as in date_trunc('month', '{{cycle}}').
+// wrapped tells whether a value goes through a function on its way to an operator, as in date_trunc('month',
+// '{{cycle}}').
 func (s *tableScanner) wrapped(value, operator int) bool {
 	for i := operator + 1; i < value; i++ {
 		if s.is(i+1, "(") && s.tokens[i].Kind == Word && !s.is(i, conversions) {

@@ -141,7 +141,8 @@ func (s *tableScanner) doubts(later []*tableScanner) (doubts []Doubt) {
 		doubt := Doubt{Extent: Extent{Table: Folded(m.Table), OfCycle: s.reach().Pins > 0}}
 		switch m.Verb {
 		case inserts, merges:
-			// One that passes over the rows that it finds would keep them, wrong, after its source has been corrected.
+			// An insert that skips existing rows is in doubt too: after its source has been corrected, it would leave
+			// the wrong rows in place.
 			doubt.Inserts = !s.upserts(m) || !s.overwrites() && s.readsOtherThan(m.Table)
 		case updates:
 		default:
@@ -164,7 +165,7 @@ func (s *tableScanner) callsRoutine() bool {
 	return false
 }
 
-// upserts tells whether an insert passes over, or overwrites, the rows that it has inserted before.
+// upserts tells whether an insert skips, or overwrites, the rows that it has inserted before.
 func (s *tableScanner) upserts(insert Mention) bool {
 	guarded := s.pair("not", "exists in") >= 0 || s.has("except minus") || s.pair("left", "join outer") >= 0 && s.pair("is", "null") >= 0
 	return s.is(0, "replace") || insert.Verb == merges || s.pair("on", "conflict duplicate") >= 0 || s.pair("insert or", "ignore replace") >= 0 ||
@@ -207,7 +208,7 @@ func (s *tableScanner) assignments() (all []assignment) {
 	return all
 }
 
-// settling functions give the same again when they are applied to their own result.
+// settling lists the idempotent functions, which change nothing when they are applied to their own result.
 const settling = "upper lower trim ltrim rtrim btrim initcap coalesce ifnull nvl isnull nullif abs round floor ceil ceiling greatest least min max cast"
 
 // compounds tells whether a statement sets a column from a value that it also changes.
@@ -232,7 +233,7 @@ func (s *tableScanner) compounds(write Mention) bool {
 	return false
 }
 
-// namesOwnColumn is false of a token that cannot be a column of the table that is written.
+// namesOwnColumn tells whether a token could be a column of the table that is written.
 func (s *tableScanner) namesOwnColumn(i int, write Mention, inQuery bool) bool {
 	switch kind := s.tokens[i].Kind; {
 	case kind != Word && kind != QuotedName, s.is(i+1, "( ."), s.is(i-1, "(") && s.is(i-2, "values"):

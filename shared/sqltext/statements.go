@@ -18,7 +18,8 @@ type Statement struct {
 	limited bool
 	// words are its first few words, in lower case.
 	words []string
-	// control holds the words by which it begins or ends a transaction, on an engine where they may stand anywhere in it.
+	// control holds the words by which it begins or ends a transaction, on an engine where they may stand anywhere in
+	// it.
 	control string
 	engine  *Engine
 }
@@ -151,7 +152,7 @@ func (s Statement) creates(what string) bool {
 	return false
 }
 
-// defines tells whether the statement creates or alters a kind of object.
+// defines tells whether the statement creates or alters an object of one kind, such as a procedure.
 func (s Statement) defines(what string) bool {
 	return s.creates(what) || s.Verb() == "alter" && len(s.words) > 1 && s.words[1] == what
 }

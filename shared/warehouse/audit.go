@@ -6,7 +6,7 @@ type RawRows interface {
 	AppendRow(to []byte) []byte
 }
 
-// Lender is Rows that can spare the allocations of Values.
+// Lender is Rows that can give a row's values without allocating, as Values must.
 type Lender interface {
 	// Lend is Values, but the next call writes over the slice and what it points to.
 	Lend() []*string

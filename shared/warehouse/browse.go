@@ -32,7 +32,7 @@ func Tables(ctx context.Context, reader Reader) ([]Listed, error) {
 	return listed, err
 }
 
-// PrimaryKey gives the names of its columns, in order. It is empty for a table that has none.
+// PrimaryKey names the columns of a table's primary key, in order. It is empty for a table that has none.
 func PrimaryKey(ctx context.Context, reader Reader, table Table) ([]string, error) {
 	key := []string{}
 	found, err := All(ctx, reader, reader.Dialect().PrimaryKey(table))

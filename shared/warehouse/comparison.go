@@ -14,8 +14,8 @@ type Comparison interface {
 	Strict(expression string, of Column) string
 	// NotDistinct stands behind Same, which puts it in brackets.
 	NotDistinct(a, b string, of Column) string
-	// Absent is the condition that a search finds nothing, for a value that is not NULL. It compares as Strict does. With
-	// no index, each engine is quick at one form of this, and quadratic at the others.
+	// Absent is the condition that a search finds nothing, for a value that is not NULL. It compares as Strict does.
+	// With no index, each engine is quick at one form of this, and quadratic at the others.
 	Absent(search Search) string
 }
 

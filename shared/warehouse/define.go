@@ -29,16 +29,16 @@ func Create(ctx context.Context, tx Tx, table string, statements ...string) (Tab
 	return tx.Describe(ctx, table)
 }
 
-// Hider is a Tx of an engine in which other users may get rights to a new table by default.
-type Hider interface {
-	// Hide leaves a table to the connection's user. It is SQL.
+// hider is a Tx of an engine in which other users may get rights to a new table by default.
+type hider interface {
+	// Hide takes away every other user's rights to a table, which is SQL.
 	Hide(ctx context.Context, table string) error
 }
 
 // CreatePrivate makes an empty table that is as private as one from Tx.Keep. table is SQL.
 func CreatePrivate(ctx context.Context, tx Tx, table string, columns []Column) (Table, error) {
 	created, err := Create(ctx, tx, table, tx.Dialect().CreateTable(table, tx.Dialect().Definitions(columns)))
-	if hider, ok := tx.(Hider); ok && err == nil {
+	if hider, ok := tx.(hider); ok && err == nil {
 		err = hider.Hide(ctx, created.SQL)
 	}
 	return created, err
@@ -59,7 +59,7 @@ func Scratch(ctx context.Context, tx Tx, name string, columns []Column, key ...C
 	d := tx.Dialect()
 	table := d.ScratchName(name)
 	if d.CreateScratch != nil {
-		return table, ExecAll(ctx, tx, d.CreateScratch(table, d.Definitions(columns), d.KeyParts(key))...)
+		return table, ExecAll(ctx, tx, d.CreateScratch(table, d.Definitions(columns), d.keyParts(key))...)
 	}
 	statements := []string{fmt.Sprintf("create temporary table %s (%s)", table, d.Definitions(columns))}
 	if len(key) > 0 {
@@ -68,7 +68,7 @@ func Scratch(ctx context.Context, tx Tx, name string, columns []Column, key ...C
 	return table, ExecAll(ctx, tx, statements...)
 }
 
-// Unique adds a random ending to a name.
+// Unique adds a random ending to a name, so that no other table has it.
 func Unique(name string) string { return name + "_" + strings.ToLower(rand.Text()[:8]) }
 
 // ExecAll runs statements until one fails.
@@ -81,7 +81,7 @@ func ExecAll(ctx context.Context, writer Writer, statements ...string) error {
 	return nil
 }
 
-// ScratchName gives the SQL for a scratch table's plain name, such as HeldTable.
+// ScratchName gives the SQL for a scratch table's plain name, such as MaterializedTable.
 func (d Dialect) ScratchName(name string) string { return d.ScratchPrefix + name }
 
 // Definitions lists columns for CREATE TABLE. Each has its Native type, or else the TypeName of its Type. None is NOT
@@ -104,11 +104,11 @@ func (d Dialect) CreateTable(table, definitions string) string {
 
 // CreateIndex gives the statement for an index that need not be unique. table is SQL.
 func (d Dialect) CreateIndex(name, table string, key ...Column) string {
-	return fmt.Sprintf("create index %s on %s (%s)", d.Column(name), table, d.KeyParts(key))
+	return fmt.Sprintf("create index %s on %s (%s)", d.Column(name), table, d.keyParts(key))
 }
 
-// KeyParts lists columns for an index.
-func (d Dialect) KeyParts(key []Column) string {
+// keyParts lists columns for an index.
+func (d Dialect) keyParts(key []Column) string {
 	if d.IndexColumns != nil && len(key) > 0 {
 		return d.IndexColumns(key)
 	}

@@ -48,7 +48,8 @@ func (l Literals) Value(text string, t rows.Type) string {
 
 // Catalogue has the queries by which an engine describes its tables. A table that is given as a string is SQL.
 type Catalogue struct {
-	// Tables is a query for each table and view: its schema, or an empty one for the default; its name; and 1 for a view.
+	// Tables is a query for each table and view: its schema, or an empty one for the default; its name; and 1 for a
+	// view.
 	Tables string `dialect:"required"`
 	// StoredSQL is a query for the name and the text of each of the user's views and routines.
 	StoredSQL string `dialect:"required"`
@@ -61,9 +62,9 @@ type Catalogue struct {
 	// Cascades gives a query for the names of the tables that a foreign key changes when rows of table are deleted.
 	Cascades func(table Table) string
 	// Links gives a query with a row for each column of those foreign keys, a key at a time. A row has the table that
-	// has the key, as SQL; the key's name; the column, as SQL, or NULL if some of its rows may be hidden; and the name of
-	// the column that it refers to. With Links, Cascades includes a key of table to itself. Without it, Weir takes every
-	// cascade to reach some row.
+	// has the key, as SQL; the key's name; the column, as SQL, or NULL if some of its rows may be hidden; and the name
+	// of the column that it refers to. With Links, Cascades includes a key of table to itself. Without it, Weir takes
+	// every cascade to reach some row.
 	Links func(table Table) string `dialect:"optional"`
 }
 
@@ -76,19 +77,19 @@ type DDL struct {
 	OwnText func(length int) string `dialect:"optional"`
 	// FitRow widens the types of some columns of a new table, if together they would be more than a row may declare.
 	FitRow func(columns []Column) `dialect:"optional"`
-	// IndexColumns stands behind KeyParts, where an index cannot take the whole of a long value.
+	// IndexColumns stands behind keyParts, where an index cannot take the whole of a long value.
 	IndexColumns func(key []Column) string `dialect:"optional"`
 	// TableOptions follows the columns of each table that Weir creates.
 	TableOptions string
 	// ScratchPrefix starts the name of a scratch table.
 	ScratchPrefix string
-	// CreateScratch gives the statements, none of which may commit, that make a scratch table, if CREATE TEMPORARY TABLE
-	// and CREATE INDEX will not do. All its arguments are SQL, and key may be empty.
+	// CreateScratch gives the statements, none of which may commit, that make a scratch table, if CREATE TEMPORARY
+	// TABLE and CREATE INDEX will not do. All its arguments are SQL, and key may be empty.
 	CreateScratch func(table, definitions, key string) []string `dialect:"optional"`
 	// InsertFrom gives a statement that inserts every row of query as it is, or fails. All its arguments are SQL.
 	InsertFrom func(table, columns, query string) string
-	// Impatience, unless empty, is a statement after which a transaction fails rather than wait long for a lock.
-	Impatience string
+	// ShortLockWait, unless empty, is a statement after which a transaction fails rather than wait long for a lock.
+	ShortLockWait string
 }
 
 // Traits are the ways in which an engine departs from what standard SQL would lead a step to expect.

@@ -25,14 +25,15 @@ type Extractor interface {
 type Relayer interface {
 	// Relays tells whether a column may be among those of a Relay, and of the Insertion that takes its rows.
 	Relays(Column) bool
-	// Relay is Extract for encoded batches, which fit only columns of the same Native types. It calls check first.
+	// Relay is Extract for batches that stay encoded, and so fit only columns of the same Native types. It shows check
+	// the query's columns before it gives each the batches.
 	Relay(ctx context.Context, query string, check func([]Column) error, each func(*rows.Batch) error) error
 }
 
-// Surveyor is a Database whose columns may hold values of any type.
-type Surveyor interface {
-	// Survey reads all of a query, and returns its columns with types that hold what it found.
-	Survey(ctx context.Context, query string) ([]Column, error)
+// TypeProber is a Database whose columns may hold values of any type.
+type TypeProber interface {
+	// ProbeTypes reads all of a query, and returns its columns with types that hold what it found.
+	ProbeTypes(ctx context.Context, query string) ([]Column, error)
 }
 
 // Extract runs a query that only reads, on one snapshot. If work returns before the last row, the query is abandoned.
@@ -105,7 +106,8 @@ func (t *typedRows) add(batch *rows.Batch) bool {
 	return true
 }
 
-// Gather does Batches.Next. add puts a row in the batch, or returns false, and end then tells whether that was a fault.
+// Gather fills one batch, for a Batches.Next. add puts a row in the batch, or returns false when there are no more. end
+// then returns the error, if any, that ended the rows.
 func Gather(width int, add func(*rows.Batch) bool, end func() error) (*rows.Batch, error) {
 	batch := rows.NewBatch()
 	for batch.Width = width; !batch.Full(); {

@@ -7,9 +7,10 @@ import (
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
-// Built gives the names of the views and routines that lead to one of some tables, each with that table. It goes by the
-// words of their SQL, so it errs towards too many. All names are bare, and as sqltext.Folded gives them.
-func Built(ctx context.Context, reader Reader, tables []string) (map[string]string, error) {
+// BuiltOn maps the name of each view and routine that uses one of some tables, directly or through others, to that
+// table. It goes by the words of their SQL, so it errs towards too many. All names are bare, and as sqltext.Folded
+// gives them.
+func BuiltOn(ctx context.Context, reader Reader, tables []string) (map[string]string, error) {
 	d := reader.Dialect()
 	stored, err := All(ctx, reader, d.StoredSQL)
 	if err != nil {

@@ -42,7 +42,7 @@ func (d Dialect) Names(columns []Column, constants []Constant) string {
 	return strings.Join(names, ", ")
 }
 
-// Constants gives their values as the end of a select list.
+// Constants writes the values of some constants, each after a comma, to end a select list.
 func (d Dialect) Constants(constants []Constant) (values string) {
 	for _, constant := range constants {
 		values += ", " + constant.SQL(d)
@@ -50,7 +50,7 @@ func (d Dialect) Constants(constants []Constant) (values string) {
 	return values
 }
 
-// Once makes the Next of an Insertion that has one batch.
+// Once makes the Next of an Insertion that has only one batch.
 func Once(batch *rows.Batch) func() (*rows.Batch, error) {
 	return func() (next *rows.Batch, err error) {
 		next, batch = batch, nil
@@ -78,7 +78,7 @@ type Stager interface {
 	Sweep(ctx context.Context, prefix, keep string) error
 	// SaveNote keeps text with a staging table.
 	SaveNote(ctx context.Context, tx Tx, stage, note string) error
-	// Note returns what was last saved, which is empty if the table is gone.
+	// Note returns the text that was last saved with a staging table. It is empty if the table is gone.
 	Note(ctx context.Context, tx Tx, stage string) (string, error)
 }
 

@@ -12,8 +12,8 @@ var (
 	oddLetters = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// Derived names a thing after another, whose name is as stored, and a label. The name has at most limit bytes. Where
-// that or the label's letters could make two alike, it ends in a digest.
+// Derived makes a name of at most limit bytes from a stored name and a label, as for a table's partition. If it had to
+// cut the name or change the label's characters, two labels could give one name, so it then adds a digest.
 func Derived(name, label string, limit int) string {
 	derived := name + "_" + oddLetters.ReplaceAllString(strings.ToLower(label), "_")
 	if plainLabel.MatchString(label) && len(derived) <= limit {

@@ -4,13 +4,13 @@ import "context"
 
 // Layout holds what differs between engines in how a table is built. An engine leaves out what it cannot do.
 type Layout struct {
-	// Create gives the statements for the function Create.
+	// Create gives the statements that make a table to a design, to be run by the function Create.
 	Create func(ctx context.Context, reader Reader, design Design) ([]string, error)
 	// Lists is nil if the engine has no partitions.
 	Lists ListPartitions
-	// Patience, where DDL commits, is a statement that bounds how long a session then waits to alter a table.
-	Patience string
-	// Indexes gives those of a table that enforce nothing, and so can be dropped for a while.
+	// AlterLockWait, where DDL commits, is a statement that bounds how long a session then waits to alter a table.
+	AlterLockWait string
+	// Indexes lists the indexes of a table that enforce nothing, and so can be dropped for a while.
 	Indexes func(ctx context.Context, reader Reader, table Table) ([]Index, error)
 }
 
@@ -44,13 +44,13 @@ func (design Design) Definitions(d Dialect) string {
 
 // ListPartitions looks after tables that have a partition for each value of a column.
 type ListPartitions interface {
-	// Of gives false if the table is not divided by a list of that column.
+	// Of lists a table's partitions. It gives false if the table is not partitioned by a list of that column's values.
 	Of(ctx context.Context, reader Reader, table Table, column Column) ([]Partition, bool, error)
 	// Add gives the statements that make a partition for a value. value is SQL, and label its text.
 	Add(ctx context.Context, reader Reader, table Table, value, label, storage string) ([]string, error)
 }
 
-// Partition is one of a list.
+// Partition is one part of a table that is partitioned by a list of values.
 type Partition struct {
 	// Holds is a condition on the column, by its bare name, for the values that belong here.
 	Holds string
@@ -58,7 +58,7 @@ type Partition struct {
 	Drop string
 }
 
-// Index is one that can be dropped and made again. It is a stored format, where DDL commits.
+// Index is an index that can be dropped and made again. It is a stored format, where DDL commits.
 type Index struct {
 	Name   string   `json:"name"`
 	Drop   string   `json:"drop"`

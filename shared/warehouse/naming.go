@@ -112,7 +112,7 @@ func (n Naming) CheckName(name string) error {
 	return nil
 }
 
-// Written is the reverse of Stored: how a user writes a name that the database has.
+// Written is the reverse of Stored. It gives a name that the database has, in the form that a user would write.
 func (n Naming) Written(stored string) string {
 	if n.Stored(stored) == stored && len(SplitName(stored)) == 1 {
 		return stored

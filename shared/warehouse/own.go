@@ -46,7 +46,7 @@ func (c OwnColumn) definition(d Dialect) string {
 	return d.Column(c.Name) + " " + d.TypeName(c.Type)
 }
 
-// Statements gives those that create the table.
+// Statements gives the statements that create the table.
 func (t OwnTable) Statements(d Dialect) []string {
 	var definitions, key []string
 	for _, column := range t.Key {
@@ -82,13 +82,14 @@ func (t OwnTable) Ensure(ctx context.Context, tx Tx) (Table, error) {
 	return table, nil
 }
 
-// Filled is the condition that a column of an OwnTable holds some text. On Oracle, <> ” is never true.
+// Filled is the condition that a column of an OwnTable holds some text. It cannot compare with empty text, which Oracle
+// takes for NULL.
 func Filled(column string) string { return column + " like '_%'" }
 
 // Field is a column of an OwnTable with a value, as SQL.
 type Field struct{ Name, SQL string }
 
-// Put sets the fields rest in the row that has key, which it inserts if there is none. Hold a Lock that keeps others
+// Put inserts or updates the row that has the fields key, and gives it the fields rest. Hold a Lock that keeps others
 // from putting the same row. table is SQL.
 func Put(ctx context.Context, tx Tx, table string, key, rest []Field) error {
 	updated, err := tx.Exec(ctx, fmt.Sprintf("update %s set %s where %s", table, pairs(rest, ", "), pairs(key, " and ")))

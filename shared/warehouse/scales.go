@@ -8,8 +8,8 @@ import (
 type Scales interface {
 	// NumberScale has constants for numbers that are written in full, with no exponent.
 	NumberScale(expression string, of Column) Scale
-	// TimeScale has constants for times such as 2026-11-30 14:05:00, which end in +00:00 if the column is a timestamptz.
-	// It takes a date as its midnight.
+	// TimeScale has constants for times such as 2026-11-30 14:05:00, which end in +00:00 if the column is a
+	// timestamptz. It takes a date as its midnight.
 	TimeScale(expression string, of Column) Scale
 	// NumericTruths gives the constants for true and false, if a column keeps those as the numbers 1 and 0.
 	NumericTruths(of Column) (yes, no string, ok bool)

@@ -10,7 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 )
 
-// Require makes a Column.Check.
+// Require makes a Column.Check that gives reason as its error for any text of which holds is false.
 func Require(holds func(text []byte) bool, reason string) func([]byte) error {
 	err := errors.New(reason)
 	return func(text []byte) error {

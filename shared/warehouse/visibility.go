@@ -7,8 +7,8 @@ import (
 
 // TransactionLister is a Database that shows any user which transactions are open.
 type TransactionLister interface {
-	// Transactions names those of other sessions, or only those that have begun to write. One may have several names,
-	// and keeps each until it ends.
+	// Transactions names the open transactions of other sessions, or only those that have begun to write. A transaction
+	// may have several names, and keeps each until it ends.
 	Transactions(ctx context.Context, onlyWriters bool) (map[string]bool, error)
 }
 

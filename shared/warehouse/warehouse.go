@@ -53,7 +53,7 @@ type Writer interface {
 	Exec(ctx context.Context, sql string) (int64, error)
 }
 
-// Tx is a transaction. Make and remove tables in it only with Create, Drop, Scratch, Keep and Hold.
+// Tx is a transaction. Make and remove tables in it only with Create, Drop, Scratch, Keep and Materialize.
 type Tx interface {
 	Writer
 	// Lock waits until no other transaction holds name, and holds it until this one ends.
@@ -62,9 +62,10 @@ type Tx interface {
 	Share(ctx context.Context, name string) error
 	// Keep puts a query's rows in a new table that no other user may read, and counts them. The name is SQL.
 	Keep(ctx context.Context, table, query string) (int64, error)
-	// Hold runs a query once, and puts its rows in the scratch table HeldTable, with their numbers from 1 in a further
-	// column HeldRow. The columns that it returns are the query's, with types that hold their values unchanged.
-	Hold(ctx context.Context, query string) (columns []Column, count int64, err error)
+	// Materialize runs a query once, and puts its rows in the scratch table MaterializedTable, with their numbers from
+	// 1 in a further column RowNumber. The columns that it returns are the query's, with types that hold their values
+	// unchanged.
+	Materialize(ctx context.Context, query string) (columns []Column, count int64, err error)
 	// Insert streams rows into a table, and returns how many the table took. If the database names the row that it
 	// refused, the error is a *RowError.
 	Insert(ctx context.Context, into Insertion) (int64, error)
@@ -75,10 +76,10 @@ type Tx interface {
 	Sum(ctx context.Context, table string, column Column, where string) (*rows.Sum, error)
 }
 
-// The names under which Tx.Hold keeps rows.
+// The scratch table in which Tx.Materialize puts a query's rows, and the column that numbers them.
 const (
-	HeldTable = "weir_held"
-	HeldRow   = "weir_row"
+	MaterializedTable = "weir_held"
+	RowNumber         = "weir_row"
 )
 
 // Rows streams the result of a query.

@@ -19,7 +19,7 @@ const (
 
 var bookland = []byte("978")
 
-// coded builds a function of two codes, each text or an int.
+// coded builds a function whose two arguments are codes, each of which may be text or an int.
 func coded(operate operation) builder {
 	return func(c *compiler, args []term) term {
 		return c.apply(rows.Text, []term{c.asCode(args[0]), c.asCode(args[1])}, operate)

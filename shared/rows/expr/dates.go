@@ -39,7 +39,7 @@ func (k clock) wall(v rows.Value) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// value refuses a time that the zone has twice or never.
+// value turns a wall time back into a value. It refuses a time that the zone's clocks repeat or skip.
 func (k clock) value(wall time.Time) (v rows.Value, err error) {
 	switch year, month, day := wall.Date(); {
 	case year < 1 || year > 9999:
@@ -87,7 +87,7 @@ func (c *compiler) unit(t term, wholeDays bool) unit {
 	return u
 }
 
-// add keeps to the last day of a month that is too short.
+// add moves a time by n units. If the month that it reaches is too short, it stops at that month's last day.
 func (u unit) add(wall time.Time, n int64) time.Time {
 	moved := wall.AddDate(0, int(n*u.months), int(n*u.days))
 	if u.months > 0 && moved.Day() != wall.Day() {

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 )
 
-// logic is and or or. The right side is not computed if the left settles it.
+// logic compiles the operators "and" and "or". The right side is not computed if the left settles it.
 func (c *compiler) logic(operator token, a, b term) term {
 	if operator.text == "||" && (a.kind == rows.Text || b.kind == rows.Text) {
 		return c.fail(a.at, "|| means or; to join text, use +")
@@ -101,7 +101,7 @@ func (c *compiler) among(t term, list []term) term {
 	}}
 }
 
-// choose is if(condition, then, otherwise).
+// choose compiles if(condition, then, otherwise).
 func (c *compiler) choose(args []term) term {
 	condition := c.convert(args[0], rows.Bool)
 	branches, kind := c.unify(args[1:])
@@ -142,7 +142,7 @@ func (c *compiler) nullIf(args []term) term {
 	}}
 }
 
-// extreme makes least, with a sign of -1, or greatest.
+// extreme builds the function least, if sign is -1, and otherwise greatest.
 func extreme(sign int) func(*compiler, []term) term {
 	return func(c *compiler, args []term) term {
 		args, kind := c.unify(args)

@@ -82,7 +82,7 @@ func toInt(a arguments) (rows.Value, error) {
 	}
 }
 
-// times reports whether the product is small.
+// times multiplies, and reports whether the product is small enough to stay in an int64.
 func times(a, b int64) (int64, bool) {
 	high, low := bits.Mul64(uint64(max(a, -a)), uint64(max(b, -b)))
 	return a * b, high == 0 && low < smallLimit

@@ -9,7 +9,8 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 )
 
-// compiler turns tokens straight into terms. After its first mistake it sees only the end.
+// compiler turns tokens straight into terms. Once it has found a mistake, every further token reads as the end of the
+// expression.
 type compiler struct {
 	Scope
 	tokens []token

@@ -38,7 +38,7 @@ var patterns = []struct {
 	{symbol, regexp.MustCompile(`^(==|!=|<>|<=|>=|&&|\|\||\?\?|[-+*/%<>=!?:,()\[\]])`)},
 }
 
-// scan's tokens always finish with an end.
+// scan cuts an expression into tokens, the last of which always marks its end.
 func scan(text string) (tokens []token, err *Error) {
 	if len(text) > maxLength {
 		return []token{{}}, &Error{Message: fmt.Sprintf("an expression may have at most %d KB", maxLength>>10)}

@@ -49,7 +49,7 @@ func (c *compiler) asCode(t term) term {
 	return c.convert(t, rows.Text)
 }
 
-// padder never cuts text that is already longer.
+// padder builds a function that pads text to a length. It never cuts text that is already longer.
 func padder(onLeft bool) builder {
 	pad := func(a arguments) (rows.Value, error) {
 		text, padding := a[0].Text, a[2].Text

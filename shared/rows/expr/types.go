@@ -77,7 +77,7 @@ func castable(from, to rows.Kind) bool {
 		from == rows.Bool && to == rows.Int || from == rows.Int && (to == rows.Bool || to == rows.Date)
 }
 
-// cast is int(x) and its kin. Apart from date(x) and float(x), none drops any part of a value.
+// cast compiles int(x) and the other conversions. Apart from date(x) and float(x), none drops any part of a value.
 func (c *compiler) cast(t term, to rows.Kind) term {
 	from, args := t.kind, []term{t}
 	switch {

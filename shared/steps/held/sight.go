@@ -80,7 +80,7 @@ func readBy(ctx context.Context, site steps.Site, job, held jobs.Job) (table, by
 	}
 	var built map[string]string
 	err = db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		built, err = warehouse.Built(ctx, reader, tables)
+		built, err = warehouse.BuiltOn(ctx, reader, tables)
 		return err
 	})
 	for _, use := range uses {

@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// TableName is that of the list.
+	// TableName names the table that holds the list.
 	TableName = "weir_pending"
 	format    = 1
-	// unmade is the shape of a table that is about to be created.
-	unmade = "-"
+	// notYetCreated is the shape of a table that is about to be created.
+	notYetCreated = "-"
 )
 
 // shape tells a listed table from another that someone has since given its name.
@@ -31,13 +31,14 @@ var definition = warehouse.OwnTable{
 	Rest: []warehouse.OwnColumn{warehouse.Integer("format"), warehouse.ShortText("shape", 64)},
 }
 
-// Conn is a connection as the engine has it, which sees listed tables too. Tables are named in full, as SQL, and always
-// in the same way.
+// Conn is an engine's plain connection, which unlike Describe also sees the tables that are listed as pending. Tables
+// are named in full, as SQL, and always in the same way.
 type Conn interface {
 	warehouse.Writer
-	// Journal names the list.
+	// Journal gives the full name of weir_pending, as SQL.
 	Journal() string
-	// Shape gives up to 64 characters that change if a table is made again in another way, or none if it is missing.
+	// Shape gives a signature of up to 64 characters, which changes if a table is made again in another way. It is
+	// empty if the table is missing.
 	Shape(ctx context.Context, table string) (string, error)
 	// TryLock takes a lock that lasts as long as the connection, unless another connection holds it.
 	TryLock(ctx context.Context, name string) (bool, error)
@@ -51,9 +52,9 @@ type Changes struct {
 	// Tx is the transaction's connection, and Lock its warehouse.Tx.Lock, whose names are those of Conn.TryLock.
 	Tx   Conn
 	Lock func(ctx context.Context, name string) error
-	// Aside lends another connection, on which each statement commits.
-	Aside func(ctx context.Context, work func(Conn) error) error
-	Made  bool
+	// Side lends another connection, on which each statement commits.
+	Side func(ctx context.Context, work func(Conn) error) error
+	Made bool
 
 	dropped []string
 }
@@ -80,7 +81,7 @@ func (c *Changes) begin(ctx context.Context, table string) error {
 	if shape, err := c.Tx.Shape(ctx, c.Tx.Journal()); shape != "" || err != nil {
 		return err
 	}
-	return c.Aside(ctx, func(side Conn) error {
+	return c.Side(ctx, func(side Conn) error {
 		err := warehouse.ExecAll(ctx, side, definition.Statements(side.Dialect())...)
 		// Another connection may have been first.
 		if shape, _ := side.Shape(ctx, side.Journal()); err != nil && shape == "" {
@@ -90,7 +91,7 @@ func (c *Changes) begin(ctx context.Context, table string) error {
 	})
 }
 
-// Create is warehouse.Definer's.
+// Create implements warehouse.Definer.
 func (c *Changes) Create(ctx context.Context, table string, statements []string) error {
 	if slices.Contains(c.dropped, table) {
 		return errors.New("this database cannot drop a table and make it anew in one transaction; roll the run back first")
@@ -98,14 +99,14 @@ func (c *Changes) Create(ctx context.Context, table string, statements []string)
 	if err := c.begin(ctx, table); err != nil {
 		return err
 	}
-	if err := c.Aside(ctx, func(side Conn) error { return create(ctx, side, table, statements) }); err != nil {
+	if err := c.Side(ctx, func(side Conn) error { return create(ctx, side, table, statements) }); err != nil {
 		return err
 	}
 	return unlist(ctx, c.Tx, table)
 }
 
 func create(ctx context.Context, side Conn, table string, statements []string) error {
-	if err := settle(ctx, side, table); err != nil {
+	if err := dropIfUnused(ctx, side, table); err != nil {
 		return err
 	}
 	if shape, err := side.Shape(ctx, table); err != nil {
@@ -113,7 +114,7 @@ func create(ctx context.Context, side Conn, table string, statements []string) e
 	} else if shape != "" {
 		return errors.New("it exists already")
 	}
-	if err := list(ctx, side, table, unmade); err != nil {
+	if err := list(ctx, side, table, notYetCreated); err != nil {
 		return err
 	}
 	// The statements run to their end, since a table whose shape went unrecorded would not be swept.
@@ -126,7 +127,7 @@ func create(ctx context.Context, side Conn, table string, statements []string) e
 	return cmp.Or(failure, err)
 }
 
-// Drop is warehouse.Definer's.
+// Drop implements warehouse.Definer.
 func (c *Changes) Drop(ctx context.Context, table string) error {
 	if err := c.begin(ctx, table); err != nil {
 		return err
@@ -145,8 +146,8 @@ func (c *Changes) Drop(ctx context.Context, table string) error {
 // Hides tells whether Describe should take a table for missing. It fails if there is no list.
 func Hides(ctx context.Context, conn Conn, table string) (bool, error) {
 	listed, err := listedShape(ctx, conn, table)
-	if listed == "" || listed == unmade {
-		return listed == unmade, err
+	if listed == "" || listed == notYetCreated {
+		return listed == notYetCreated, err
 	}
 	shape, err := conn.Shape(ctx, table)
 	return shape == listed, err
@@ -170,15 +171,15 @@ func Sweep(ctx context.Context, conn Conn) error {
 	for _, row := range listed {
 		free, failure := conn.TryLock(ctx, lockName(*row[0]))
 		if free {
-			failure = settle(ctx, conn, *row[0])
+			failure = dropIfUnused(ctx, conn, *row[0])
 		}
 		err = errors.Join(err, failure)
 	}
 	return err
 }
 
-// settle takes a table off the list. It drops it, unless someone has altered it or put rows in it.
-func settle(ctx context.Context, conn Conn, table string) error {
+// dropIfUnused takes a table off the list. It drops it, unless someone has altered it or put rows in it.
+func dropIfUnused(ctx context.Context, conn Conn, table string) error {
 	listed, err := listedShape(ctx, conn, table)
 	if listed == "" {
 		return err

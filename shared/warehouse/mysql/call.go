@@ -22,7 +22,7 @@ func (s *snapshot) Call(ctx context.Context, routine warehouse.Routine) (warehou
 	return s.session.call(ctx, s, routine)
 }
 
-// parameter is one of a routine's, or with no mode a function's result.
+// parameter is a routine's parameter. One with no mode is a function's result.
 type parameter struct{ mode, name, native string }
 
 func (s *session) parameters(ctx context.Context, routine warehouse.Routine) ([]parameter, error) {
@@ -51,7 +51,7 @@ func (p parameter) read(value string) string {
 	case kind == rows.Text:
 		value = "cast(" + value + " as char)"
 	}
-	return value + " as " + Dialect.Quote(p.name)
+	return value + " as " + dialect.Quote(p.name)
 }
 
 // call gives a function's value, a procedure's outputs, or else the first result that the procedure selects.
@@ -60,7 +60,7 @@ func (s *session) call(ctx context.Context, reader warehouse.Reader, routine war
 	if err != nil {
 		return nil, err
 	}
-	result := parameter{name: Dialect.Bare(routine.Name)}
+	result := parameter{name: dialect.Bare(routine.Name)}
 	if routine.Function && len(parameters) > 0 {
 		result.native, parameters = parameters[0].native, parameters[1:]
 	}
@@ -99,7 +99,8 @@ func (s *session) call(ctx context.Context, reader warehouse.Reader, routine war
 	return reader.Query(ctx, "select "+strings.Join(outputs, ", "))
 }
 
-// constant is quoted, and so takes the parameter's type. Only true and false would not.
+// constant writes an argument in quotes, which makes it take the parameter's type. That would not work for true and
+// false, so they stay bare.
 func (p parameter) constant(text *string) string {
 	switch {
 	case text == nil:

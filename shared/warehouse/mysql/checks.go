@@ -18,8 +18,8 @@ var maxBytes = map[string]int{
 
 var timePattern = regexp.MustCompile(`^-?(\d\d?|[0-7]\d\d|8[0-2]\d|83[0-8]):[0-5]\d(:[0-5]\d(\.\d+)?)?$`)
 
-// check covers the values that the server would change without a word, and those that are worth rejecting one by one.
-// For the rest, the server's warning fails the load.
+// check makes a Column.Check. It covers the values that the server would change without a word, and those that are
+// worth rejecting one by one. For the rest, the server's warning fails the load.
 func (t declared) check(collation string) func([]byte) error {
 	if bits, ok := intBits[t.base]; ok && t.unsigned {
 		return unsignedUpTo(bits)

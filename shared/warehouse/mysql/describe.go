@@ -14,9 +14,9 @@ import (
 // split gives the database and the table that a name stands for, in one spelling.
 func (s *session) split(name string) (schema, table string) {
 	parts := warehouse.SplitName(name)
-	schema, table = s.db.config.DBName, Dialect.Bare(name)
+	schema, table = s.db.config.DBName, dialect.Bare(name)
 	if len(parts) > 1 {
-		schema = Dialect.Stored(strings.Join(parts[:len(parts)-1], "."))
+		schema = dialect.Stored(strings.Join(parts[:len(parts)-1], "."))
 	}
 	if s.foldsTables {
 		return strings.ToLower(schema), strings.ToLower(table)
@@ -26,7 +26,7 @@ func (s *session) split(name string) (schema, table string) {
 
 func (s *session) fullName(name string) string {
 	schema, table := s.split(name)
-	return Dialect.Quote(schema) + "." + Dialect.Quote(table)
+	return dialect.Quote(schema) + "." + dialect.Quote(table)
 }
 
 func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, error) {
@@ -34,7 +34,7 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 	return table, err
 }
 
-// describeCommitted also names the table's storage engine, if that cannot roll back.
+// describeCommitted is Describe, and also names the table's storage engine if that cannot roll back.
 func (s *session) describeCommitted(ctx context.Context, name string) (table warehouse.Table, engine string, err error) {
 	missing := fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	table.SQL = s.fullName(name)
@@ -50,17 +50,18 @@ func (s *session) describeCommitted(ctx context.Context, name string) (table war
 	}
 	if found[0][0] == nil {
 		// The catalogue also leaves out what the user may not read, which this tells apart.
-		_, err := bare{s}.Shape(ctx, table.SQL)
+		_, err := journalConn{s}.Shape(ctx, table.SQL)
 		return table, "", cmp.Or(err, missing)
 	}
 	if found[0][1] != nil {
-		if hidden, err := journal.Hides(ctx, bare{s}, table.SQL); hidden {
+		if hidden, err := journal.Hides(ctx, journalConn{s}, table.SQL); hidden {
 			return table, "", missing
 		} else if err != nil && !is(err, commandDenied, newerThanSnapshot) {
 			return table, "", err
 		}
 	}
-	// SHOW would keep the table from getting a new partition until the transaction ends. MariaDB writes no default as NULL.
+	// SHOW would keep the table from getting a new partition until the transaction ends. MariaDB writes no default as
+	// NULL.
 	if table.Columns, err = s.readColumns(ctx, `select column_name, column_type, collation_name, is_nullable, column_key, nullif(column_default, 'NULL'), extra,
 		privileges, column_comment
 		from information_schema.columns where `+isTable("table_schema", "table_name", table.SQL)+" order by ordinal_position"); err == nil && len(table.Columns) == 0 {

@@ -14,11 +14,11 @@ import (
 // tableOptions has each server's name for the collation that tells ab, AB and "ab " apart. Each skips the other's.
 const tableOptions = "engine = InnoDB character set utf8mb4 /*!80017 collate utf8mb4_0900_bin */ /*M!100202 collate utf8mb4_nopad_bin */"
 
-// names stands apart from Dialect, whose own functions need it.
+// names stands apart from dialect, whose own functions need it.
 var names = warehouse.Naming{QuoteMark: "`", Fold: func(name string) string { return name }, MaxName: 64}
 
-// Dialect is the SQL of MySQL and MariaDB.
-var Dialect = warehouse.Dialect{
+// dialect is the SQL of MySQL and MariaDB.
+var dialect = warehouse.Dialect{
 	Engine:     sqltext.MySQL,
 	Naming:     names,
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},

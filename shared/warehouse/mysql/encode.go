@@ -25,7 +25,7 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 	e := encoder{separator: '\t', end: "\n", null: `\N`}
 	var fields, sets []string
 	for i, column := range into.Columns {
-		field := Dialect.Quote(column.Name)
+		field := dialect.Quote(column.Name)
 		variable := fmt.Sprintf("@weir_%d", i)
 		if column.Type.Kind == rows.Bytes {
 			field, sets = variable, append(sets, fmt.Sprintf("%s = unhex(%s)", field, variable))
@@ -38,12 +38,12 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 		fields, e.types = append(fields, field), append(e.types, column.Type)
 	}
 	for _, constant := range into.Constants {
-		value := constant.SQL(Dialect)
+		value := constant.SQL(dialect)
 		if kind := constant.Type.Kind; kind == rows.Timestamp || kind == rows.TimestampTZ {
 			// As plain text, it would be parsed for each row.
 			value = "timestamp " + value
 		}
-		sets = append(sets, Dialect.Quote(constant.Name)+" = "+value)
+		sets = append(sets, dialect.Quote(constant.Name)+" = "+value)
 	}
 	e.statement = fmt.Sprintf("load data local infile %s into table %s character set utf8mb4 (%s)", literal(file), into.Table, strings.Join(fields, ", "))
 	if len(sets) > 0 {
@@ -55,12 +55,12 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 // valuesEncoder ends each row with a comma.
 func valuesEncoder(into warehouse.Insertion) encoder {
 	e := encoder{separator: ',', start: "(", null: "null", quote: "'", hexStart: "x'"}
-	e.statement = fmt.Sprintf("insert into %s (%s) values ", into.Table, Dialect.Names(into.Columns, into.Constants))
+	e.statement = fmt.Sprintf("insert into %s (%s) values ", into.Table, dialect.Names(into.Columns, into.Constants))
 	for _, column := range into.Columns {
 		e.types = append(e.types, column.Type)
 	}
 	for _, constant := range into.Constants {
-		e.end += "," + constant.SQL(Dialect)
+		e.end += "," + constant.SQL(dialect)
 	}
 	e.end += "),"
 	return e

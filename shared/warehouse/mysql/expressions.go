@@ -78,7 +78,7 @@ func (grouping) Aggregate(_, call string, _ warehouse.Column) string { return ca
 type scales struct{}
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
-	scale := warehouse.StandardNumberScale(Dialect.Literals, expression, of)
+	scale := warehouse.StandardNumberScale(dialect.Literals, expression, of)
 	if of.Type.Kind == rows.Float && of.Type.Bits == 32 {
 		// The server would read a quoted number as a double, which a FLOAT's 0.1 does not equal.
 		scale.Constant = func(number string) string { return "cast('" + number + "' as float)" }
@@ -87,7 +87,7 @@ func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scal
 }
 
 func (scales) TimeScale(expression string, of warehouse.Column) warehouse.Scale {
-	return warehouse.StandardTimeScale(Dialect.Literals, expression, of)
+	return warehouse.StandardTimeScale(dialect.Literals, expression, of)
 }
 
 // NumericTruths knows the type that BOOLEAN stands for.

@@ -82,7 +82,7 @@ func (in *insertion) run(ctx context.Context, into warehouse.Insertion) (err err
 	filling.reset(0)
 	sent := make(chan error, 1)
 	sent <- nil
-	// The earlier rows' error comes first.
+	// The error of a chunk that was sent earlier takes priority.
 	defer func() { err = cmp.Or(<-sent, err) }()
 	flush := func() error {
 		if err := <-sent; err != nil || filling.len() == 0 {
@@ -94,7 +94,7 @@ func (in *insertion) run(ctx context.Context, into warehouse.Insertion) (err err
 		in.sending.gone = sync.OnceFunc(func() { close(gone) })
 		go func() {
 			defer in.sending.gone()
-			sent <- in.settle(ctx, full, 0, full.len())
+			sent <- in.insertOrBisect(ctx, full, 0, full.len())
 		}()
 		if in.stream != "" {
 			// Encoding sooner would take the cores from the round trips that get the server started.
@@ -126,11 +126,12 @@ func (in *insertion) run(ctx context.Context, into warehouse.Insertion) (err err
 	}
 }
 
-// atRow counts from the start of a statement, which means nothing to a user.
+// atRow matches the row number in a server's message. It counts from the start of one statement, so it would mislead a
+// user.
 var atRow = regexp.MustCompile(` at row \d+`)
 
-// settle inserts some rows of a chunk, or finds the first that the table will not take as it is.
-func (in *insertion) settle(ctx context.Context, c *chunk, from, to int) error {
+// insertOrBisect inserts some rows of a chunk, or finds the first that the table will not take as it is.
+func (in *insertion) insertOrBisect(ctx context.Context, c *chunk, from, to int) error {
 	if err := in.session.script(ctx, "savepoint weir_chunk"); err != nil {
 		return err
 	}
@@ -148,10 +149,10 @@ func (in *insertion) settle(ctx context.Context, c *chunk, from, to int) error {
 		return err
 	}
 	middle := (from + to) / 2
-	if err := in.settle(ctx, c, from, middle); err != nil {
+	if err := in.insertOrBisect(ctx, c, from, middle); err != nil {
 		return err
 	}
-	return in.settle(ctx, c, middle, to)
+	return in.insertOrBisect(ctx, c, middle, to)
 }
 
 // send turns a warning or a short count into an error that blames a row.

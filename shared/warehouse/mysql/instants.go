@@ -31,7 +31,7 @@ func (s *session) markInstants(ctx context.Context, query string, columns []ware
 	}
 	// This connection is busy with the result.
 	return s.db.connect(ctx, nil, func(side *session) error {
-		side.heldInstants = s.heldInstants
+		side.materializedInstants = s.materializedInstants
 		instants, err := side.instantsOf(ctx, query)
 		for i, column := range columns {
 			if column.Type == wall && instants[strings.ToLower(column.Name)] {
@@ -59,8 +59,8 @@ func (s *session) instantsOf(ctx context.Context, query string) (map[string]bool
 		others, seen := instants[name]
 		instants[name] = isInstant(*row[1], warehouse.Text(row[2])) && (others || !seen)
 	}
-	if listed[literal(warehouse.HeldTable)] {
-		for _, name := range s.heldInstants {
+	if listed[literal(warehouse.MaterializedTable)] {
+		for _, name := range s.materializedInstants {
 			instants[strings.ToLower(name)] = true
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-var layout = warehouse.Layout{Create: create, Lists: lists{}, Indexes: indexes, Patience: patience}
+var layout = warehouse.Layout{Create: create, Lists: lists{}, Indexes: indexes, AlterLockWait: alterLockWait}
 
-// patience is bounded, since the server cannot see that a lock's holder may be waiting for this very connection.
-const patience = "set lock_wait_timeout = 60"
+// alterLockWait sets a limit, since the server cannot see that a lock's holder may be waiting for this very connection.
+const alterLockWait = "set lock_wait_timeout = 60"
 
 func create(_ context.Context, reader warehouse.Reader, design warehouse.Design) ([]string, error) {
 	d, alter := reader.Dialect(), "alter table "+design.Table+" "

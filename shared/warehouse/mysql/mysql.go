@@ -38,7 +38,7 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	return db, nil
 }
 
-func (*database) Dialect() warehouse.Dialect { return Dialect }
+func (*database) Dialect() warehouse.Dialect { return dialect }
 
 func (*database) Close() error { return nil }
 
@@ -75,8 +75,8 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 		return err
 	})
 	if tx.changes.Made && !swept {
-		// What this too leaves, the next transaction sweeps.
-		cleanup, cancel := lastWords(ctx)
+		// If this sweep fails too, the next transaction does it.
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		_ = db.connect(cleanup, nil, func(s *session) error {
 			s.sweep(cleanup)
@@ -100,9 +100,9 @@ func (db *database) Session(ctx context.Context, log io.Writer, work func(wareho
 	})
 }
 
-// pinned makes Weir's work the same on any server. The mode allows zero dates, so that a rollback can put them back.
-// MariaDB needs a join_cache_level above 2 for hash joins, and at 3 or 4 it prefers them even to an index.
-const pinned = `set names utf8mb4, time_zone = '+00:00', autocommit = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
+// sessionSettings makes Weir's work the same on any server. The mode allows zero dates, so that a rollback can put them
+// back. MariaDB needs a join_cache_level above 2 for hash joins, and at 3 or 4 it prefers them even to an index.
+const sessionSettings = `set names utf8mb4, time_zone = '+00:00', autocommit = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
 	sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO',
 	sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824, sql_notes = 1, completion_type = 0,
 	net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 86400
@@ -116,14 +116,14 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 		return err
 	}
 	defer s.close(ctx)
-	setup := pinned
+	setup := sessionSettings
 	if db.lockTimeout > 0 {
 		setup += fmt.Sprintf(", innodb_lock_wait_timeout = %d, lock_wait_timeout = %[1]d", db.lockTimeout)
 	}
 	if err := s.script(ctx, setup); err != nil {
 		return err
 	}
-	if err := s.introduce(ctx); err != nil {
+	if err := s.readSettings(ctx); err != nil {
 		return err
 	}
 	s.log = log

@@ -42,20 +42,20 @@ func (s *session) query(ctx context.Context, sql string, exact bool) (*result, e
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	patient, done := s.watch(ctx)
+	driverCtx, done := s.watch(ctx)
 	r := &result{ctx: ctx, done: done}
 	var err error
 	if exact {
-		r.statement, err = s.conn.PrepareContext(patient, sql)
+		r.statement, err = s.conn.PrepareContext(driverCtx, sql)
 	}
 	switch {
 	case !exact || is(err, cannotPrepare):
 		r.statement = nil
-		r.rows, err = s.conn.QueryContext(patient, sql, nil)
+		r.rows, err = s.conn.QueryContext(driverCtx, sql, nil)
 	case err != nil:
 		r.statement = nil
 	default:
-		r.rows, err = r.statement.(driver.StmtQueryContext).QueryContext(patient, nil)
+		r.rows, err = r.statement.(driver.StmtQueryContext).QueryContext(driverCtx, nil)
 	}
 	if err != nil {
 		r.rows, r.err = nil, err

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// grace is how long a server has to answer a cancellation or a clean-up before its connection is cut.
-	grace = 5 * time.Second
 	// killEvery repeats a KILL, which is lost if it overtakes its statement.
 	killEvery = 200 * time.Millisecond
 )
@@ -33,51 +31,50 @@ type session struct {
 	db   *database
 	conn conn
 	log  io.Writer
-	// badge is a lock by which another connection can find this one.
-	badge string
-	// id is its number on server.
+	// nameLock is a lock with a random name, which this connection holds so that another can find it.
+	nameLock string
+	// id is the connection's number, and server identifies the server that gave it.
 	id, server string
 	watchdog   *watchdog.Conn
-	// heldInstants names the columns of the held table that have the instantType. The catalogue lacks that table.
-	heldInstants []string
+	// materializedInstants names the columns of the held table that have the instantType. The catalogue lacks that
+	// table.
+	materializedInstants []string
 
-	// foldsTables is set if the server takes the names of tables in any case, and takesFiles if it allows LOAD DATA LOCAL.
+	// foldsTables is set if the server takes the names of tables in any case, and takesFiles if it allows LOAD DATA
+	// LOCAL.
 	foldsTables, takesFiles bool
 	maxPacket               int
 }
 
-func (s *session) introduce(ctx context.Context) error {
-	badge := "weir " + rand.Text()
-	found, err := s.all(ctx, "select @@lower_case_table_names, @@local_infile, @@max_allowed_packet, get_lock('"+badge+"', 0), cast(connection_id() as char), "+thisServer)
+func (s *session) readSettings(ctx context.Context) error {
+	nameLock := "weir " + rand.Text()
+	found, err := s.all(ctx, "select @@lower_case_table_names, @@local_infile, @@max_allowed_packet, get_lock('"+nameLock+"', 0), cast(connection_id() as char), "+thisServer)
 	if err != nil {
 		return err
 	}
-	s.badge, s.foldsTables, s.takesFiles = badge, *found[0][0] != "0", s.db.streams && *found[0][1] != "0"
+	s.nameLock, s.foldsTables, s.takesFiles = nameLock, *found[0][0] != "0", s.db.streams && *found[0][1] != "0"
 	s.id, s.server = *found[0][4], *found[0][5]
 	s.watchdog.Ask(s.working)
 	s.maxPacket, err = strconv.Atoi(*found[0][2])
 	return err
 }
 
-func lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), grace)
-}
-
 // close gives up the locks itself, so that they are free by the time that it returns.
 func (s *session) close(ctx context.Context) {
-	cleanup, cancel := lastWords(ctx)
+	cleanup, cancel := warehouse.CleanupContext(ctx)
 	defer cancel()
 	_, _ = s.conn.ExecContext(cleanup, "rollback", nil)
 	_, err := s.conn.ExecContext(cleanup, "do release_all_locks()", nil)
 	s.conn.Close()
-	if err != nil && s.badge != "" {
+	if err != nil && s.nameLock != "" {
 		s.endLost(ctx)
 	}
 }
 
-// watch stops the coming statement in the server once ctx ends. Give the driver patient, and call done afterwards.
-func (s *session) watch(ctx context.Context) (patient context.Context, done func()) {
-	patient, cut := context.WithCancel(context.WithoutCancel(ctx))
+// watch stops the coming statement in the server once ctx ends. Pass driverCtx to the driver, which would otherwise
+// just drop the connection, and call done after the statement.
+func (s *session) watch(ctx context.Context) (driverCtx context.Context, done func()) {
+	driverCtx, cut := context.WithCancel(context.WithoutCancel(ctx))
 	finished, stopped := make(chan struct{}), make(chan struct{})
 	unwatch := context.AfterFunc(ctx, func() {
 		defer close(stopped)
@@ -85,7 +82,7 @@ func (s *session) watch(ctx context.Context) (patient context.Context, done func
 			cut()
 		}
 	})
-	return patient, func() {
+	return driverCtx, func() {
 		close(finished)
 		if !unwatch() {
 			<-stopped
@@ -94,9 +91,9 @@ func (s *session) watch(ctx context.Context) (patient context.Context, done func
 	}
 }
 
-// kill tells whether the statement has finished.
+// kill stops the running statement from another connection, and tells whether it has finished.
 func (s *session) kill(ctx context.Context, finished <-chan struct{}) bool {
-	ctx, cancel := lastWords(ctx)
+	ctx, cancel := warehouse.CleanupContext(ctx)
 	defer cancel()
 	killer, number := s.find(ctx)
 	if number == "" {
@@ -119,8 +116,8 @@ func (s *session) exec(ctx context.Context, sql string) (int64, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	}
-	patient, done := s.watch(ctx)
-	result, err := s.conn.ExecContext(patient, sql, nil)
+	driverCtx, done := s.watch(ctx)
+	result, err := s.conn.ExecContext(driverCtx, sql, nil)
 	done()
 	if err != nil {
 		return 0, explain(ctx, err)
@@ -151,7 +148,7 @@ func (s *session) all(ctx context.Context, sql string) ([][]*string, error) {
 	return all, r.Close()
 }
 
-func (*session) Dialect() warehouse.Dialect { return Dialect }
+func (*session) Dialect() warehouse.Dialect { return dialect }
 
 func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 	changed, err := s.exec(ctx, sql)

@@ -29,10 +29,10 @@ func verb(sql string) string {
 	return ""
 }
 
-// guard lets check tell whether the transaction has ended since, as a procedure can make it.
+// guard sets a savepoint. check then tells whether the transaction has ended since, as it does if a procedure commits.
 func (s *session) guard(ctx context.Context) (check func() error, err error) {
 	return func() error {
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		err := s.script(cleanup, "release savepoint weir_guard")
 		if is(err, noSuchSavepoint) {
@@ -48,7 +48,7 @@ type snapshot struct {
 	ended   error
 }
 
-func (*snapshot) Dialect() warehouse.Dialect { return Dialect }
+func (*snapshot) Dialect() warehouse.Dialect { return dialect }
 
 func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table, error) {
 	return s.session.Describe(ctx, table)
@@ -91,7 +91,7 @@ func (tx *transaction) Inspect(ctx context.Context, work func(warehouse.Reader) 
 // inspection is the reader of Inspect.
 type inspection struct{ tx *transaction }
 
-func (inspection) Dialect() warehouse.Dialect { return Dialect }
+func (inspection) Dialect() warehouse.Dialect { return dialect }
 
 func (i inspection) Describe(ctx context.Context, table string) (warehouse.Table, error) {
 	return i.tx.session.Describe(ctx, table)
@@ -112,7 +112,7 @@ func (i inspection) Query(ctx context.Context, sql string) (warehouse.Rows, erro
 	}
 	// A deadlock ends the whole transaction, and its savepoint with it.
 	after := func(err error) error {
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		return cmp.Or(err, i.tx.note(i.tx.session.script(cleanup, "rollback to weir_read")))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/journal"
 )
 
-// forever is a wait in seconds. MariaDB has no value for an endless one.
+// forever is a year in seconds. It stands for an endless wait, for which MariaDB has no value.
 const forever = 365 * 24 * 3600
 
 // plainVerbs start the statements that never commit.
@@ -33,7 +33,7 @@ var _ warehouse.Definer = (*transaction)(nil)
 
 func (tx *transaction) begin(ctx context.Context, s *session) error {
 	tx.session = s
-	tx.changes = journal.Changes{Tx: bare{s}, Lock: tx.Lock, Aside: s.db.aside}
+	tx.changes = journal.Changes{Tx: journalConn{s}, Lock: tx.Lock, Side: s.db.sideConnection}
 	return s.script(ctx, "set session transaction isolation level read committed", "set autocommit = 0", "start transaction")
 }
 
@@ -50,7 +50,7 @@ func (tx *transaction) end(ctx context.Context, err error) error {
 		cleanup := ctx
 		if ctx.Err() != nil {
 			var cancel context.CancelFunc
-			cleanup, cancel = lastWords(ctx)
+			cleanup, cancel = warehouse.CleanupContext(ctx)
 			defer cancel()
 		}
 		// Turning autocommit on would commit, so the connection is cut unless the rollback is certain.
@@ -78,9 +78,10 @@ func (tx *transaction) note(err error) error {
 	return err
 }
 
-func (*transaction) Dialect() warehouse.Dialect { return Dialect }
+func (*transaction) Dialect() warehouse.Dialect { return dialect }
 
-// admit refuses a statement that would end the transaction. after must see how one that it admits ends.
+// admit refuses a statement that would end the transaction. For any other, pass the statement's error, or nil, through
+// after.
 func (tx *transaction) admit(ctx context.Context, sql string) (after func(error) error, err error) {
 	if tx.failed != nil {
 		return nil, tx.failed
@@ -138,7 +139,8 @@ func (tx *transaction) Describe(ctx context.Context, name string) (warehouse.Tab
 	return table, err
 }
 
-// lockName is within the 64 characters allowed, and is the database's own, since locks are the whole server's.
+// lockName keeps a name within the 64 characters that are allowed. It mixes in the database's name, since the whole
+// server shares one set of locks.
 func (s *session) lockName(name string) string {
 	digest := sha256.Sum256([]byte(strings.ToLower(s.db.config.DBName) + "\x00" + name))
 	return fmt.Sprintf("'weir %x'", digest[:24])
@@ -161,5 +163,5 @@ func (tx *transaction) Lock(ctx context.Context, name string) error {
 func (tx *transaction) Share(ctx context.Context, name string) error { return tx.Lock(ctx, name) }
 
 func (tx *transaction) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	return warehouse.AddUp(ctx, tx, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", Dialect.Quote(column.Name), table, where))
+	return warehouse.AddUp(ctx, tx, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
 }

@@ -86,7 +86,7 @@ func seconds(query url.Values, name string) (int, error) {
 	return int(n), nil
 }
 
-// secure follows the mysql client's options. Whoever names an authority means to verify against it.
+// secure follows the mysql client's options. With ssl-ca and no ssl-mode, it verifies the server's identity.
 func secure(c *mysql.Config, query url.Values, host, dir string) error {
 	read := func(option string) ([]byte, error) {
 		path := query.Get(option)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/watchdog"
 )
 
@@ -26,7 +27,8 @@ func (db *database) dialWatched(ctx context.Context, network, address string) (n
 	return s.watchdog, nil
 }
 
-// working is a watchdog.Probe. A session inside another user's procedure may be missing from the list, but has its badge.
+// working is a watchdog.Probe. A session inside another user's procedure may be missing from the list, but has its
+// nameLock.
 func (s *session) working(ctx context.Context) (bool, error) {
 	other, err := s.db.dial(ctx)
 	if err != nil {
@@ -36,11 +38,11 @@ func (s *session) working(ctx context.Context) (bool, error) {
 	listed := "exists (select 1 from information_schema.processlist where id = " + s.id
 	hangs, err := other.number(ctx, fmt.Sprintf(`select case when %s <> %s then 0 when is_used_lock('%s') is null then not %s)
 		else %[4]s and (command = 'Sleep' or state in ('Sending to client', 'Receiving from client', 'Writing to net', 'Reading from net'))) end`,
-		"cast("+thisServer+" as binary)", "cast("+literal(s.server)+" as binary)", s.badge, listed))
+		"cast("+thisServer+" as binary)", "cast("+literal(s.server)+" as binary)", s.nameLock, listed))
 	return hangs != "1", err
 }
 
-// number runs a query for one, and cuts the connection when ctx ends. It gives NULL as an empty string.
+// number runs a query that returns one number, and cuts the connection when ctx ends. It gives NULL as an empty string.
 func (s *session) number(ctx context.Context, sql string) (string, error) {
 	found, err := s.conn.QueryContext(ctx, sql, nil)
 	if err != nil {
@@ -54,14 +56,14 @@ func (s *session) number(ctx context.Context, sql string) (string, error) {
 	return fmt.Sprint(row[0]), nil
 }
 
-// find returns a new connection, and this session's number if it is on that server. It goes by the badge, since behind
-// a load balancer the number could be another's.
+// find returns a new connection, and this session's number if it is on that server. It goes by the nameLock, since
+// behind a load balancer the number could be another's.
 func (s *session) find(ctx context.Context) (other *session, number string) {
 	other, err := s.db.dial(ctx)
 	if err != nil {
 		return nil, ""
 	}
-	if number, _ = other.number(ctx, "select is_used_lock('"+s.badge+"')"); number == "" {
+	if number, _ = other.number(ctx, "select is_used_lock('"+s.nameLock+"')"); number == "" {
 		other.conn.Close()
 	}
 	return other, number
@@ -69,7 +71,7 @@ func (s *session) find(ctx context.Context) (other *session, number string) {
 
 // endLost ends the session of a broken connection. The server may not know of the break, and would keep its locks.
 func (s *session) endLost(ctx context.Context) {
-	ctx, cancel := lastWords(ctx)
+	ctx, cancel := warehouse.CleanupContext(ctx)
 	defer cancel()
 	if killer, number := s.find(ctx); number != "" {
 		defer killer.conn.Close()

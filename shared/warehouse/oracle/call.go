@@ -13,13 +13,14 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// parameter is one of a routine's. What a function returns has no name.
+// parameter is a routine's parameter. What a function returns has no name.
 type parameter struct {
 	name, dataType    string
 	in, out, optional bool
 }
 
-// Call returns what a function does, and then the outputs. Of several overloads, it calls the first that the arguments fit.
+// Call returns what a function does, and then the outputs. Of several overloads, it calls the first that the arguments
+// fit.
 func (s *session) Call(ctx context.Context, routine warehouse.Routine) (warehouse.Rows, error) {
 	overloads, err := s.overloads(ctx, routine.Name)
 	if err != nil {
@@ -39,7 +40,7 @@ func (s *session) overloads(ctx context.Context, name string) ([][]parameter, er
 	// The name may be a synonym's, and its first part a schema's or a package's.
 	resolved, err := s.answer(ctx, fmt.Sprintf(`declare
 			owner varchar2(128); package_name varchar2(128); routine varchar2(128); link varchar2(128); kind number; id number;
-		begin dbms_utility.name_resolve(%s, 1, owner, package_name, routine, link, kind, id); :1 := id || ' ' || routine; end;`, literal(Dialect.Table(name))))
+		begin dbms_utility.name_resolve(%s, 1, owner, package_name, routine, link, kind, id); :1 := id || ' ' || routine; end;`, literal(dialect.Table(name))))
 	if is(err, noSuchObject) {
 		return nil, fmt.Errorf("there is no procedure or function %s that this user may call", name)
 	} else if err != nil {
@@ -102,7 +103,7 @@ func callBlock(routine warehouse.Routine, parameters []parameter) (block string,
 		if p.name == "" {
 			target = variable + " := "
 		} else {
-			name, passed = p.name, append(passed, Dialect.Quote(p.name)+" => "+variable)
+			name, passed = p.name, append(passed, dialect.Quote(p.name)+" => "+variable)
 		}
 		if !p.out || dataType == "sys_refcursor" {
 			continue
@@ -113,7 +114,7 @@ func callBlock(routine warehouse.Routine, parameters []parameter) (block string,
 		}
 		fmt.Fprintf(&assignments, ":%d := %s; ", len(columns), variable)
 	}
-	block = fmt.Sprintf("declare %sbegin %s%s(%s); %send;", &variables, target, Dialect.Table(routine.Name), strings.Join(passed, ", "), &assignments)
+	block = fmt.Sprintf("declare %sbegin %s%s(%s); %send;", &variables, target, dialect.Table(routine.Name), strings.Join(passed, ", "), &assignments)
 	return block, columns, len(arguments) == 0 && routine.Function == (target != "")
 }
 

@@ -21,20 +21,20 @@ func (tx *transaction) Keep(ctx context.Context, table, query string) (int64, er
 	if err != nil {
 		return 0, err
 	}
-	if err := tx.Create(ctx, table, []string{Dialect.CreateTable(table, Dialect.Definitions(columns))}); err != nil {
+	if err := tx.Create(ctx, table, []string{dialect.CreateTable(table, dialect.Definitions(columns))}); err != nil {
 		return 0, err
 	}
 	return tx.Exec(ctx, "insert into "+table+" "+query)
 }
 
-// Hold does not use CREATE ... AS SELECT, which commits even for a private table.
-func (tx *transaction) Hold(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
+// Materialize does not use CREATE ... AS SELECT, which commits even for a private table.
+func (tx *transaction) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
 	columns, err := tx.columnsOf(ctx, query)
 	if err != nil {
 		return nil, 0, err
 	}
-	number := warehouse.Column{Name: Dialect.Stored(warehouse.HeldRow), Native: "number(19,0)"}
-	table, err := warehouse.Scratch(ctx, tx, warehouse.HeldTable, append([]warehouse.Column{number}, columns...))
+	number := warehouse.Column{Name: dialect.Stored(warehouse.RowNumber), Native: "number(19,0)"}
+	table, err := warehouse.Scratch(ctx, tx, warehouse.MaterializedTable, append([]warehouse.Column{number}, columns...))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -42,27 +42,27 @@ func (tx *transaction) Hold(ctx context.Context, query string) ([]warehouse.Colu
 	return columns, count, err
 }
 
-// aside lends a connection for DDL.
-func (db *database) aside(ctx context.Context, work func(journal.Conn) error) error {
-	return db.connect(ctx, nil, func(s *session) error { return work(bare{s}) })
+// sideConnection lends a connection for DDL.
+func (db *database) sideConnection(ctx context.Context, work func(journal.Conn) error) error {
+	return db.connect(ctx, nil, func(s *session) error { return work(journalConn{s}) })
 }
 
 // sweep has a connection of its own, whose end gives up the locks that it takes.
 func (db *database) sweep(ctx context.Context) {
-	_ = db.aside(ctx, func(side journal.Conn) error { return journal.Sweep(ctx, side) })
+	_ = db.sideConnection(ctx, func(side journal.Conn) error { return journal.Sweep(ctx, side) })
 }
 
 func (s *session) hasPending(ctx context.Context) bool {
-	found, _ := warehouse.Any(ctx, s, bare{s}.Journal(), "1 = 1") // there may be no such table
+	found, _ := warehouse.Any(ctx, s, journalConn{s}.Journal(), "1 = 1") // there may be no such table
 	return found
 }
 
-// bare is a session as the journal needs it.
-type bare struct{ *session }
+// journalConn makes a session a journal.Conn.
+type journalConn struct{ *session }
 
-func (b bare) Journal() string { return b.fullName(Dialect.Table(journal.TableName)) }
+func (b journalConn) Journal() string { return b.fullName(dialect.Table(journal.TableName)) }
 
-func (b bare) Shape(ctx context.Context, table string) (string, error) {
+func (b journalConn) Shape(ctx context.Context, table string) (string, error) {
 	schema, name := b.split(table)
 	found, err := b.Texts(ctx, fmt.Sprintf(`select object_id, (select count(*) from all_tab_columns where owner = %[1]s and table_name = %[2]s)
 		from all_objects where owner = %[1]s and object_name = %[2]s and object_type = 'TABLE'`, literal(schema), literal(name)))
@@ -72,12 +72,12 @@ func (b bare) Shape(ctx context.Context, table string) (string, error) {
 	return found[0][0] + "/" + found[0][1], err
 }
 
-func (b bare) TryLock(ctx context.Context, name string) (bool, error) {
+func (b journalConn) TryLock(ctx context.Context, name string) (bool, error) {
 	outcome, err := b.lock(ctx, name, exclusive, "0", false)
-	return held(outcome), err
+	return granted(outcome), err
 }
 
 // DropNow purges, so that a rollback copy does not live on in the recycle bin.
-func (b bare) DropNow(ctx context.Context, table string) error {
+func (b journalConn) DropNow(ctx context.Context, table string) error {
 	return b.Script(ctx, "alter session set ddl_lock_timeout = 1", "drop table "+table+" purge")
 }

@@ -14,19 +14,19 @@ import (
 // split gives the schema and the object that a name stands for.
 func (s *session) split(name string) (schema, object string) {
 	if parts := warehouse.SplitName(name); len(parts) > 1 {
-		return Dialect.Stored(parts[0]), Dialect.Bare(name)
+		return dialect.Stored(parts[0]), dialect.Bare(name)
 	}
-	return s.schema, Dialect.Bare(name)
+	return s.schema, dialect.Bare(name)
 }
 
 func (s *session) fullName(name string) string {
 	schema, object := s.split(name)
-	return Dialect.Quote(schema) + "." + Dialect.Quote(object)
+	return dialect.Quote(schema) + "." + dialect.Quote(object)
 }
 
 // Describe follows a synonym.
 func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, error) {
-	if strings.HasPrefix(name, Dialect.ScratchPrefix) {
+	if strings.HasPrefix(name, dialect.ScratchPrefix) {
 		columns, err := s.columnsOf(ctx, "select * from "+name)
 		return warehouse.Table{SQL: name, Columns: columns}, err
 	}
@@ -43,7 +43,7 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 		where owner in (%s) and synonym_name = %s and db_link is null and table_owner not in ('SYS', 'SYSTEM')
 		order by case owner when 'PUBLIC' then 1 else 0 end`, owners, literal(object)))
 	if err == nil && len(found) > 0 {
-		table, err = s.describe(ctx, Dialect.Quote(found[0][0])+"."+Dialect.Quote(found[0][1]))
+		table, err = s.describe(ctx, dialect.Quote(found[0][0])+"."+dialect.Quote(found[0][1]))
 	}
 	if err == nil && len(table.Columns) == 0 {
 		err = fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
@@ -56,9 +56,10 @@ var sizes = regexp.MustCompile(`\(\d+\)`)
 // describe gives no columns for a table that is missing, or that no transaction has committed.
 func (s *session) describe(ctx context.Context, name string) (table warehouse.Table, err error) {
 	table.SQL = s.fullName(name)
-	// This comes first: by the time that a failed load's table is off the list, it is gone.
+	// The list of pending tables is read before the catalogue, since a failed load's table is dropped before it leaves
+	// the list.
 	failed := s.Failed
-	hidden, err := journal.Hides(ctx, bare{s}, table.SQL)
+	hidden, err := journal.Hides(ctx, journalConn{s}, table.SQL)
 	if is(err, noSuchTable) {
 		s.Failed = failed
 	} else if hidden || err != nil {

@@ -15,11 +15,11 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// names stands apart from Dialect, whose own functions need it.
+// names stands apart from dialect, whose own functions need it.
 var names = warehouse.Naming{Fold: strings.ToUpper, MaxName: 128}
 
-// Dialect is Oracle's SQL.
-var Dialect = warehouse.Dialect{
+// dialect is Oracle's SQL.
+var dialect = warehouse.Dialect{
 	Engine:     sqltext.Oracle,
 	Naming:     names,
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},

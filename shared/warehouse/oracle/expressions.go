@@ -62,7 +62,7 @@ func (grouping) Aggregate(_, call string, _ warehouse.Column) string { return ca
 type scales struct{}
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
-	scale := warehouse.StandardNumberScale(Dialect.Literals, expression, of)
+	scale := warehouse.StandardNumberScale(dialect.Literals, expression, of)
 	if of.Type.Kind == rows.Float {
 		scale.NaN = expression + " = 'NaN'"
 	}
@@ -70,7 +70,7 @@ func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scal
 }
 
 func (scales) TimeScale(expression string, of warehouse.Column) warehouse.Scale {
-	return warehouse.StandardTimeScale(Dialect.Literals, expression, of)
+	return warehouse.StandardTimeScale(dialect.Literals, expression, of)
 }
 
 // NumericTruths knows the type that Weir makes of a bool.

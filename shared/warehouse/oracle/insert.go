@@ -114,7 +114,7 @@ func (in *inserter) statement(long func(i int) bool) string {
 		}
 		values[i] = placeholder(i, column)
 	}
-	return fmt.Sprintf("insert into %s (%s) values (%s)", in.table, Dialect.Names(in.columns, nil), strings.Join(values, ", "))
+	return fmt.Sprintf("insert into %s (%s) values (%s)", in.table, dialect.Names(in.columns, nil), strings.Join(values, ", "))
 }
 
 // isNational tells whether a column's text is outside the database's character set, through which it must not pass.
@@ -149,7 +149,7 @@ func (in *inserter) flush(ctx context.Context) error {
 		return err
 	}
 	if err := in.send(ctx, 0, count); err != nil {
-		return in.blame(ctx, count, err)
+		return in.findRefusedRow(ctx, count, err)
 	}
 	for i := range in.waiting {
 		in.waiting[i] = in.waiting[i][:0]
@@ -158,8 +158,8 @@ func (in *inserter) flush(ctx context.Context) error {
 	return nil
 }
 
-// blame finds the row that the server refused, which the driver does not tell, by sending ever fewer.
-func (in *inserter) blame(ctx context.Context, count int, refusal error) error {
+// findRefusedRow finds the row that the server refused, which the driver does not tell, by sending ever fewer.
+func (in *inserter) findRefusedRow(ctx context.Context, count int, refusal error) error {
 	if !blamesRow(refusal) {
 		return refusal
 	}

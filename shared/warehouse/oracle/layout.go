@@ -88,7 +88,8 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 const free = `i.index_type in ('NORMAL', 'BITMAP', 'FUNCTION-BASED NORMAL', 'FUNCTION-BASED BITMAP') and not exists (select 1 from all_constraints k
 	where k.owner = i.table_owner and k.table_name = i.table_name and k.index_name = i.index_name)`
 
-// indexesLike gives the statements that put a template's other indexes on a table, under names that are the table's own.
+// indexesLike gives the statements that put a template's other indexes on a table, under names that are the table's
+// own.
 func indexesLike(ctx context.Context, reader warehouse.Reader, template warehouse.Table, table string) (statements []string, err error) {
 	found, err := warehouse.All(ctx, reader, `select i.index_name, case when i.uniqueness = 'UNIQUE' then 'unique ' when i.index_type like '%BITMAP' then 'bitmap ' end,
 			'"' || c.column_name || '"', c.descend, e.column_expression
@@ -126,7 +127,7 @@ func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Ta
 	return partitions, len(found) > 0, err
 }
 
-// partition reads the values that the catalogue lists for one. table and column are SQL.
+// partition describes a partition, from the values that the catalogue lists for it. table and column are SQL.
 func partition(table, name, column, values string) warehouse.Partition {
 	p := warehouse.Partition{Holds: column + " in (" + values + ")"}
 	depth, droppable := 0, true

@@ -60,7 +60,7 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	return db, nil
 }
 
-func (*database) Dialect() warehouse.Dialect { return Dialect }
+func (*database) Dialect() warehouse.Dialect { return dialect }
 
 func (*database) Close() error { return nil }
 
@@ -82,7 +82,7 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 		if s.hasPending(ctx) {
 			db.sweep(ctx)
 		}
-		if err := tx.begin(ctx, s, db.aside); err != nil {
+		if err := tx.begin(ctx, s, db.sideConnection); err != nil {
 			return err
 		}
 		if err := work(tx); err != nil {
@@ -91,8 +91,8 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 		return s.Script(ctx, "commit")
 	})
 	if tx.changes.Made {
-		// What this leaves, the next transaction sweeps.
-		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), sqlconn.Grace)
+		// If this sweep fails, the next transaction does it.
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		db.sweep(cleanup)
 	}
@@ -103,8 +103,8 @@ func (db *database) Session(ctx context.Context, log io.Writer, work func(wareho
 	return db.connect(ctx, log, func(s *session) error { return work(s) })
 }
 
-// pinned makes Weir's work the same on any server, and lets '2026-11-30' stand for a date.
-const pinned = `alter session set nls_date_format = 'YYYY-MM-DD HH24:MI:SS' nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF'
+// sessionSettings makes Weir's work the same on any server, and lets '2026-11-30' stand for a date.
+const sessionSettings = `alter session set nls_date_format = 'YYYY-MM-DD HH24:MI:SS' nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF'
 	nls_timestamp_tz_format = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM' nls_numeric_characters = '.,' nls_calendar = 'GREGORIAN'
 	nls_sort = 'BINARY' nls_comp = 'BINARY' time_zone = '+00:00' ddl_lock_timeout = 60`
 
@@ -119,7 +119,7 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 	}
 	defer conn.Close(ctx, "rollback")
 	s := &session{Conn: conn, log: log}
-	if err := s.introduce(ctx); err != nil {
+	if err := s.readSettings(ctx); err != nil {
 		return err
 	}
 	return work(s)
@@ -134,7 +134,7 @@ const (
 	compiledBadly     = 24344
 )
 
-// serverError is on one line.
+// serverError words the server's error on one line.
 type serverError struct{ cause *network.OracleError }
 
 func (e serverError) Error() string {

@@ -113,10 +113,10 @@ func TestValues(t *testing.T) {
 		if err := parser.Parse([]byte(c.text), &v); err != nil {
 			t.Fatal(err)
 		}
-		expect(t, c.text, Dialect.Value(c.text, kind), c.constant)
+		expect(t, c.text, dialect.Value(c.text, kind), c.constant)
 		expect(t, c.text, strings.Replace(placeholder(0, warehouse.Column{Type: kind}), ":1", bindText(&v, kind), 1), c.bound)
 	}
-	expect(t, "names", Dialect.Table(`dw."Calls"`)+Dialect.Column("level"), `"DW"."Calls""LEVEL"`)
+	expect(t, "names", dialect.Table(`dw."Calls"`)+dialect.Column("level"), `"DW"."Calls""LEVEL"`)
 }
 
 func TestLongTextIsJoinedFromPieces(t *testing.T) {

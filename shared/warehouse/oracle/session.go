@@ -28,8 +28,8 @@ type session struct {
 	charset int
 }
 
-func (s *session) introduce(ctx context.Context) error {
-	if err := s.Script(ctx, pinned); err != nil {
+func (s *session) readSettings(ctx context.Context) error {
+	if err := s.Script(ctx, sessionSettings); err != nil {
 		return err
 	}
 	found, err := s.Texts(ctx, "select sys_context('userenv', 'current_schema'), nls_charset_id('CHAR_CS') from dual")
@@ -49,7 +49,7 @@ func (s *session) stopCommitting(ctx context.Context) error {
 	return s.Note(ctx, err)
 }
 
-func (*session) Dialect() warehouse.Dialect { return Dialect }
+func (*session) Dialect() warehouse.Dialect { return dialect }
 
 // answer runs a block of PL/SQL, and returns the text that it assigns to :1.
 func (s *session) answer(ctx context.Context, block string) (text string, err error) {
@@ -96,7 +96,7 @@ func (s *session) checkCompiled(ctx context.Context, sql string) error {
 		return nil
 	}
 	schema, bare := s.split(name)
-	found, err := s.Texts(ctx, Dialect.Limit(fmt.Sprintf(`select line, text from all_errors
+	found, err := s.Texts(ctx, dialect.Limit(fmt.Sprintf(`select line, text from all_errors
 		where owner = %s and name = %s and type = %s and attribute = 'ERROR' order by sequence`, literal(schema), literal(bare), literal(kind)), 1))
 	if len(found) > 0 {
 		return fmt.Errorf("%s was stored, but does not compile: at its line %s, %s", name, found[0][0], strings.Join(strings.Fields(found[0][1]), " "))
@@ -128,13 +128,13 @@ const readOnly = "set transaction read only"
 // snapshot is a session that only reads.
 type snapshot struct{ session *session }
 
-func (snapshot) Dialect() warehouse.Dialect { return Dialect }
+func (snapshot) Dialect() warehouse.Dialect { return dialect }
 
 func (s snapshot) Describe(ctx context.Context, name string) (warehouse.Table, error) {
 	return renewing(ctx, s, func() (warehouse.Table, error) { return s.session.Describe(ctx, name) })
 }
 
-// onlyReads refuses DDL too, which would end the transaction before it ran.
+// onlyReads refuses anything but a query. A read-only transaction is not enough, since DDL would end it and then run.
 func onlyReads(sql string) error {
 	statement, err := sqltext.Query(sql, sqltext.Oracle)
 	if verb := statement.Verb(); err == nil && verb != "select" && verb != "with" {

@@ -17,7 +17,7 @@ import (
 type transaction struct {
 	*session
 	changes journal.Changes
-	// id is the server's for the transaction.
+	// id is the server's name for the transaction, which changes if something commits.
 	id string
 }
 
@@ -26,9 +26,9 @@ var _ warehouse.Definer = (*transaction)(nil)
 // transactionID begins a transaction if there is none.
 const transactionID = "begin :1 := dbms_transaction.local_transaction_id(true); end;"
 
-func (tx *transaction) begin(ctx context.Context, s *session, aside func(context.Context, func(journal.Conn) error) error) (err error) {
+func (tx *transaction) begin(ctx context.Context, s *session, sideConnection func(context.Context, func(journal.Conn) error) error) (err error) {
 	tx.session, s.Strict = s, true
-	tx.changes = journal.Changes{Tx: bare{s}, Lock: tx.Lock, Aside: aside}
+	tx.changes = journal.Changes{Tx: journalConn{s}, Lock: tx.Lock, Side: sideConnection}
 	if err := s.stopCommitting(ctx); err != nil {
 		return err
 	}
@@ -76,11 +76,11 @@ func (s *session) lock(ctx context.Context, name, mode, wait string, untilCommit
 
 const exclusive, shared = "x_mode", "s_mode"
 
-func held(outcome string) bool { return outcome == "0" || outcome == "4" }
+func granted(outcome string) bool { return outcome == "0" || outcome == "4" }
 
 func (tx *transaction) take(ctx context.Context, name, mode string) error {
 	outcome, err := tx.lock(ctx, name, mode, "sys.dbms_lock.maxwait", true)
-	if err == nil && !held(outcome) {
+	if err == nil && !granted(outcome) {
 		err = tx.Note(ctx, fmt.Errorf("cannot take the lock %q: DBMS_LOCK returned %s (2 is a deadlock)", name, outcome))
 	}
 	return err
@@ -95,7 +95,7 @@ func (tx *transaction) Share(ctx context.Context, name string) error {
 }
 
 func (tx *transaction) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	value := Dialect.Quote(column.Name)
+	value := dialect.Quote(column.Name)
 	// The server would round a sum to 38 digits.
 	if t := column.Type; t.Kind == rows.Int || t.Kind == rows.Decimal && 0 < t.Precision && t.Precision <= 28 {
 		value = "sum(" + value + ")"
@@ -113,7 +113,7 @@ func (tx *transaction) Inspect(_ context.Context, work func(warehouse.Reader) er
 // inspection runs only queries, within which the server refuses a function's writes and commits.
 type inspection struct{ session *session }
 
-func (inspection) Dialect() warehouse.Dialect { return Dialect }
+func (inspection) Dialect() warehouse.Dialect { return dialect }
 
 func (i inspection) Describe(ctx context.Context, name string) (warehouse.Table, error) {
 	return i.session.Describe(ctx, name)

@@ -164,7 +164,8 @@ func (t declared) native() string {
 	return t.Type
 }
 
-// check covers what the server or the driver would round or replace without a word, and what is worth rejecting row by row.
+// check makes a Column.Check. It covers what the server or the driver would round or replace without a word, and what
+// is worth rejecting row by row.
 func (t declared) check() func([]byte) error {
 	switch t.Type {
 	case "number":

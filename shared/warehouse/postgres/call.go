@@ -31,7 +31,7 @@ func call(ctx context.Context, reader warehouse.Reader, routine warehouse.Routin
 			arguments[i] = literal(*argument)
 		}
 	}
-	name := Dialect.Table(routine.Name)
+	name := dialect.Table(routine.Name)
 	if routine.Function {
 		return reader.Query(ctx, fmt.Sprintf("select * from %s(%s)", name, strings.Join(arguments, ", ")))
 	}
@@ -51,9 +51,9 @@ func withOutputs(ctx context.Context, reader warehouse.Reader, name string, argu
 	parts := warehouse.SplitName(name)
 	scope := "pg_function_is_visible(oid)"
 	if len(parts) > 1 {
-		scope = "pronamespace = to_regnamespace(" + literal(Dialect.Column(parts[len(parts)-2])) + ")"
+		scope = "pronamespace = to_regnamespace(" + literal(dialect.Column(parts[len(parts)-2])) + ")"
 	}
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(proceduresQuery, literal(Dialect.Bare(name)), scope))
+	found, err := warehouse.All(ctx, reader, fmt.Sprintf(proceduresQuery, literal(dialect.Bare(name)), scope))
 	var fits [][]string
 	for _, procedure := range found {
 		defaults, _ := strconv.Atoi(*procedure[1])

@@ -77,7 +77,7 @@ func oddTime(stored, infinity int64, t time.Time, layout string) []byte {
 	return fmt.Appendf(nil, "%d%s", t.Year(), t.Format(layout))
 }
 
-// The signs of a numeric that is no number.
+// specialNumerics has the values that a numeric's sign field marks as no ordinary number.
 var specialNumerics = map[uint16]string{0xc000: "NaN", 0xd000: "Infinity", 0xf000: "-Infinity"}
 
 // decodeNumeric is the reverse of appendNumeric.

@@ -36,14 +36,14 @@ join pg_namespace on pg_namespace.oid = relnamespace
 order by base.attnum`
 
 func describe(ctx context.Context, reader warehouse.Reader, name string) (warehouse.Table, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(columnsQuery, literal(Dialect.Table(name))))
+	found, err := warehouse.All(ctx, reader, fmt.Sprintf(columnsQuery, literal(dialect.Table(name))))
 	if err != nil {
 		return warehouse.Table{}, err
 	}
 	if len(found) == 0 {
 		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	}
-	table := warehouse.Table{SQL: Dialect.Quote(*found[0][0]) + "." + Dialect.Quote(*found[0][1])}
+	table := warehouse.Table{SQL: dialect.Quote(*found[0][0]) + "." + dialect.Quote(*found[0][1])}
 	for _, row := range found {
 		oid, _ := strconv.ParseUint(*row[4], 10, 32)
 		modifier, _ := strconv.Atoi(*row[5])
@@ -119,8 +119,8 @@ var uuidPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:(?:[[:xdigit:]]{4}-?){7}[[:xdigit:]]{4}|\{(?:[[:xdigit:]]{4}-?){7}[[:xdigit:]]{4}\})$`)
 })
 
-// checkFor covers the types whose bad values are worth rejecting one by one, and those that the server would round
-// or cut without a word. For the rest, the server's refusal fails the load.
+// checkFor makes a Column.Check. It covers the types whose bad values are worth rejecting one by one, and those that
+// the server would round or cut without a word. For the rest, the server's refusal fails the load.
 func checkFor(oid uint32, modifier int, native string) func([]byte) error {
 	const moneyOID, moneyArrayOID = 790, 791
 	switch oid {
@@ -129,7 +129,7 @@ func checkFor(oid uint32, modifier int, native string) func([]byte) error {
 	case pgtype.JSONOID, pgtype.JSONBOID:
 		return warehouse.Require(json.Valid, "is not JSON")
 	case pgtype.NameOID:
-		return warehouse.Require(func(text []byte) bool { return len(text) <= Dialect.MaxName }, "is longer than the column's 63 bytes")
+		return warehouse.Require(func(text []byte) bool { return len(text) <= dialect.MaxName }, "is longer than the column's 63 bytes")
 	case pgtype.QCharOID:
 		return warehouse.Require(func(text []byte) bool { return len(text) <= 1 }, "is longer than the column's one byte")
 	case moneyOID:

@@ -9,8 +9,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Dialect is PostgreSQL's SQL.
-var Dialect = warehouse.Dialect{
+// dialect is PostgreSQL's SQL.
+var dialect = warehouse.Dialect{
 	Engine: sqltext.Postgres,
 	Naming: warehouse.Naming{Fold: fold, MaxName: 63},
 	// A quoted constant takes the type of whatever it is compared with or assigned to.
@@ -20,7 +20,7 @@ var Dialect = warehouse.Dialect{
 		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
 	},
-	DDL:       warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom, Impatience: "set local lock_timeout = '2s'"},
+	DDL:       warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom, ShortLockWait: "set local lock_timeout = '2s'"},
 	Traits:    warehouse.Traits{NoNUL: true},
 	Shortcuts: warehouse.Shortcuts{ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Digest: digest},
 	Merging:   merging,

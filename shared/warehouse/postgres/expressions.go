@@ -60,7 +60,7 @@ func (grouping) Aggregate(_, call string, _ warehouse.Column) string { return ca
 type scales struct{}
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
-	scale := warehouse.StandardNumberScale(Dialect.Literals, expression, of)
+	scale := warehouse.StandardNumberScale(dialect.Literals, expression, of)
 	if of.Type.Kind == rows.Float || of.Type.Kind == rows.Decimal {
 		scale.NaN = expression + " = 'NaN'"
 	}
@@ -68,7 +68,7 @@ func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scal
 }
 
 func (scales) TimeScale(expression string, of warehouse.Column) warehouse.Scale {
-	return warehouse.StandardTimeScale(Dialect.Literals, expression, of)
+	return warehouse.StandardTimeScale(dialect.Literals, expression, of)
 }
 
 func (scales) NumericTruths(warehouse.Column) (yes, no string, ok bool) { return "", "", false }

@@ -48,7 +48,7 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 	s := &session{conn: conn}
 	defer func() {
 		s.endIfLost(ctx)
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		_ = conn.Close(cleanup) // it has only read
 	}()

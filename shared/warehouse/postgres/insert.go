@@ -30,8 +30,8 @@ func (s *session) Insert(ctx context.Context, into warehouse.Insertion) (int64, 
 	stream := newCopyStream(into)
 	stream.waker = s.db.startWALWaker(ctx)
 	defer stream.waker.stop()
-	sql := fmt.Sprintf("copy %s (%s) from stdin (format %s)", into.Table, Dialect.Names(into.Columns, into.Constants), stream.name)
-	tag, err := s.conn.CopyFrom(ctx, excused{stream, watchdogOf(s.conn)}, sql)
+	sql := fmt.Sprintf("copy %s (%s) from stdin (format %s)", into.Table, dialect.Names(into.Columns, into.Constants), stream.name)
+	tag, err := s.conn.CopyFrom(ctx, copySource{stream, watchdogOf(s.conn)}, sql)
 	if err := stream.end(); err != nil {
 		return 0, err
 	}
@@ -138,5 +138,5 @@ func (c *copyStream) encode(batch *rows.Batch) {
 }
 
 func (s *session) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	return warehouse.AddUp(ctx, s, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", Dialect.Quote(column.Name), table, where))
+	return warehouse.AddUp(ctx, s, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
 }

@@ -30,13 +30,13 @@ func (s *session) Hide(ctx context.Context, table string) error {
 	return nil
 }
 
-func (s *session) Hold(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
+func (s *session) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
 	count, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s on commit drop as select row_number() over () as %s, * from (%s) as source",
-		warehouse.HeldTable, warehouse.HeldRow, query))
+		warehouse.MaterializedTable, warehouse.RowNumber, query))
 	if err != nil {
 		return nil, 0, err
 	}
-	table, err := s.Describe(ctx, "pg_temp."+warehouse.HeldTable)
+	table, err := s.Describe(ctx, "pg_temp."+warehouse.MaterializedTable)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -36,7 +36,8 @@ func create(_ context.Context, reader warehouse.Reader, design warehouse.Design)
 
 type lists struct{}
 
-// Of takes a default partition to be for the values that it has rows of, since they could not move to another.
+// Of counts a value as belonging to the default partition if that already has rows with it, since those rows could not
+// move to a new one.
 func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column) ([]warehouse.Partition, bool, error) {
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select child.oid::regclass, pg_get_expr(relpartbound, child.oid), pg_get_partition_constraintdef(child.oid)
 		from pg_partitioned_table left join pg_inherits on inhparent = partrelid left join pg_class as child on child.oid = inhrelid

@@ -22,8 +22,6 @@ const (
 	maxConnections = 8
 	// connectTimeout applies unless the URL sets connect_timeout.
 	connectTimeout = 15 * time.Second
-	// grace is how long a server has to answer a cancellation or a clean-up before its connection is cut.
-	grace = 5 * time.Second
 )
 
 var errURL = errors.New("the PostgreSQL URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
@@ -59,7 +57,7 @@ func Open(ctx context.Context, url, _ string) (warehouse.Database, error) {
 	}
 	conn.OnNotice = db.notice
 	conn.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: grace}
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: warehouse.Grace}
 	}
 	if err := watch(&conn.Config); err != nil {
 		return nil, err
@@ -76,7 +74,7 @@ func (db *database) notice(conn *pgconn.PgConn, notice *pgconn.Notice) {
 	}
 }
 
-func (db *database) Dialect() warehouse.Dialect { return Dialect }
+func (db *database) Dialect() warehouse.Dialect { return dialect }
 
 func (db *database) Close() error {
 	db.pool.Close()
@@ -137,7 +135,7 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 	}
 	defer func() {
 		db.logs.Delete(s.conn)
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		if s.conn.TxStatus() != 'I' {
 			_, _ = s.script(cleanup, "rollback")

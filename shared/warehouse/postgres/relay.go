@@ -12,7 +12,7 @@ import (
 
 var _ warehouse.Relayer = (*database)(nil)
 
-// Relays holds for the types that Insert sends in binary.
+// Relays is true of the types that Insert sends in binary.
 func (*database) Relays(column warehouse.Column) bool { return sentAs(column).Kind != rows.Other }
 
 func (db *database) Relay(ctx context.Context, query string, check func([]warehouse.Column) error, each func(*rows.Batch) error) error {

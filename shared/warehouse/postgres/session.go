@@ -38,11 +38,6 @@ func (s *session) script(ctx context.Context, sql string) (pgconn.CommandTag, er
 	return results[len(results)-1].CommandTag, nil
 }
 
-// lastWords is for a statement that should run, briefly, even though ctx has ended.
-func lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), grace)
-}
-
 // watchClient makes the server stop a statement, and free its locks, soon after Weir is killed or its machine has gone.
 // Servers before version 14, and those on Windows, refuse the last setting and do without.
 func (s *session) watchClient(ctx context.Context) {
@@ -53,7 +48,7 @@ func (s *session) watchClient(ctx context.Context) {
 	}
 }
 
-func (*session) Dialect() warehouse.Dialect { return Dialect }
+func (*session) Dialect() warehouse.Dialect { return dialect }
 
 func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 	result := s.conn.ExecParams(ctx, sql, nil, nil, nil, nil)
@@ -144,14 +139,14 @@ type snapshot struct {
 	ended   error
 }
 
-func (*snapshot) Dialect() warehouse.Dialect { return Dialect }
+func (*snapshot) Dialect() warehouse.Dialect { return dialect }
 
 func (s *snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
 	if s.ended != nil {
 		return nil, s.ended
 	}
 	return s.session.query(ctx, sql, func() error {
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		if s.session.conn.TxStatus() == 'I' {
 			s.ended = warehouse.ErrTransactionEnded

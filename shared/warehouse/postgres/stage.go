@@ -50,23 +50,18 @@ func (*database) Note(ctx context.Context, tx warehouse.Tx, stage string) (strin
 
 // Promote rewrites no rows: the server keeps a new column's first default for the rows that lack the column.
 func (*database) Promote(ctx context.Context, tx warehouse.Tx, stage, name string, constants []warehouse.Constant) error {
-	statements, err := defaultGrants(ctx, tx, stage, Dialect.Beside(stage, Dialect.Bare(name)))
+	statements, err := defaultGrants(ctx, tx, stage, dialect.Beside(stage, dialect.Bare(name)))
 	if err != nil {
 		return err
 	}
 	statements = append(statements, "comment on table "+stage+" is null")
 	for _, c := range constants {
-		column := Dialect.Quote(c.Name)
+		column := dialect.Quote(c.Name)
 		statements = append(statements,
-			fmt.Sprintf("alter table %s add column %s %s default %s", stage, column, typeName(c.Type), c.SQL(Dialect)),
+			fmt.Sprintf("alter table %s add column %s %s default %s", stage, column, typeName(c.Type), c.SQL(dialect)),
 			fmt.Sprintf("alter table %s alter column %s drop default", stage, column))
 	}
-	for _, statement := range append(statements, fmt.Sprintf("alter table %s rename to %s", stage, name)) {
-		if _, err := tx.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
+	return warehouse.ExecAll(ctx, tx, append(statements, fmt.Sprintf("alter table %s rename to %s", stage, name))...)
 }
 
 // defaultGrants gives the statements that grant on a staging table what a new table would get. It finds that out by

@@ -26,8 +26,8 @@ const openOnPrimary = `with locks as (
 	select coalesce(virtualxid, transactionid::text) from locks
 	where locktype in ('virtualxid', 'transactionid') and mode = 'ExclusiveLock' and virtualtransaction in (select * from here)`
 
-// openOnStandby asks after each id that the primary has given out since the oldest open one, since a standby has none of
-// the primary's locks, and its snapshots list no ids. The age of an id is its distance from the next.
+// openOnStandby asks after each id that the primary has given out since the oldest open one, since a standby has none
+// of the primary's locks, and its snapshots list no ids. The age of an id is its distance from the next.
 const openOnStandby = `select id % 4294967296 from txid_snapshot_xmin(txid_current_snapshot()) as oldest,
 	generate_series(oldest, oldest + age((oldest % 4294967296)::text::xid) - 1) as id where txid_status(id) = 'in progress'`
 
@@ -50,7 +50,7 @@ func (db *database) Transactions(ctx context.Context, onlyWriters bool) (map[str
 	})
 }
 
-// refusePolicies does not get round a policy: it makes a query fail if one would apply.
+// refusePolicies does not bypass row-level security. It makes a query fail if one would apply.
 const refusePolicies = "set local row_security = off"
 
 func (db *database) Unfiltered() warehouse.Database {

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"sync"
+
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 const (
@@ -47,9 +49,9 @@ func (db *database) commitNothing(ctx context.Context) error {
 	}
 	defer pooled.Release()
 	// Cancelling a statement takes longer than finishing this one.
-	patient, cancel := lastWords(ctx)
+	cleanup, cancel := warehouse.CleanupContext(ctx)
 	defer cancel()
-	return pooled.Conn().PgConn().Exec(patient, "select txid_current()").Close()
+	return pooled.Conn().PgConn().Exec(cleanup, "select txid_current()").Close()
 }
 
 func (w *walWaker) sent(bytes int) {

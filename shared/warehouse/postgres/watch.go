@@ -62,8 +62,8 @@ const backendKey = "backend"
 // backend is the server's end of a connection.
 type backend struct {
 	config *pgconn.Config
-	// server holds only on the same server, and activity picks the backend's row. Behind a pooler, which may give each
-	// statement another backend, they are empty.
+	// server is a condition that is true only on the same server, and activity is the FROM clause of the backend's row.
+	// Behind a pooler, which may give each statement another backend, they are empty.
 	server, activity string
 }
 
@@ -101,19 +101,20 @@ func (b *backend) working(ctx context.Context) (bool, error) {
 // endIfLost ends the backend of a broken connection. The server may not know of the break, and would keep its locks.
 func (s *session) endIfLost(ctx context.Context) {
 	if b := s.conn.CustomData()[backendKey].(*backend); s.conn.IsClosed() && b.server != "" {
-		cleanup, cancel := lastWords(ctx)
+		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		_, _ = b.ask(cleanup, "select pg_terminate_backend(pid) from "+b.activity+" and "+b.server) // else its keep-alives will
 	}
 }
 
-// excused is the source of a COPY, while which the driver listens for errors.
-type excused struct {
+// copySource is what a COPY reads. The driver listens for errors meanwhile, which the watchdog must not take for
+// waiting on the server.
+type copySource struct {
 	source io.Reader
 	conn   *watchdog.Conn
 }
 
-func (e excused) Read(p []byte) (int, error) {
-	defer e.conn.Excuse()()
+func (e copySource) Read(p []byte) (int, error) {
+	defer e.conn.IgnoreRead()()
 	return e.source.Read(p)
 }

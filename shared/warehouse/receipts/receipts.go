@@ -22,9 +22,10 @@ const (
 	format    = 1
 )
 
-// Each state has a row of its own for a step, so that one's attempts neither settle nor fence another's.
-// attempt is the latest to have begun; done_attempt, and the columns after it, describe the latest to have committed.
-// undone is 1 if that was a rollback, or if another state has committed the step since.
+// A step has a row for each state, which is a store of Weir's runs, so that the attempts of one state neither count as
+// done for another nor fence it out. attempt is the latest to have begun; done_attempt, and the columns after it,
+// describe the latest to have committed. undone is 1 if that was a rollback, or if another state has committed the step
+// since.
 var definition = warehouse.OwnTable{
 	Name: tableName,
 	Key: []warehouse.OwnColumn{
@@ -48,7 +49,8 @@ type Receipt struct {
 	// Redo is set if an attempt from before Job.FirstAttempt, or of another state, committed its work, even one that
 	// the engine never heard the end of, and no rollback has taken that work back.
 	Redo bool
-	// Undone is set if the last thing committed was a rollback, so that there is nothing to undo whatever Job.Undo says.
+	// Undone is set if the last thing committed was a rollback, so that there is nothing to undo whatever Job.Undo
+	// says.
 	Undone bool
 	// Load identifies the step and its run, whatever the attempt or state. It is the value of etl_load.
 	Load int64
@@ -61,7 +63,7 @@ type Receipt struct {
 	ofStep, ofState string
 }
 
-// LoadOf gives the Load of a job's receipt.
+// LoadOf gives the number that identifies a job's step and run, which is its receipt's Load.
 func LoadOf(job jobs.Job) int64 {
 	w := job.Writer()
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", w.Project, w.Env, w.Run(job.ID.Cycle), w.Step))

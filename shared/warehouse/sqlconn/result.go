@@ -61,7 +61,7 @@ func (c *Conn) Rows(ctx context.Context, sql string) (*Result, error) {
 	return r, nil
 }
 
-// Query is warehouse.Reader's.
+// Query implements warehouse.Reader.
 func (c *Conn) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
 	r, err := c.Rows(ctx, sql)
 	if err != nil {
@@ -98,10 +98,10 @@ func (r *Result) describe() {
 	r.row = make([]driver.Value, len(r.columns))
 }
 
-// Columns is warehouse.Rows'.
+// Columns implements warehouse.Rows.
 func (r *Result) Columns() []warehouse.Column { return r.columns }
 
-// Values is warehouse.Rows'.
+// Values implements warehouse.Rows.
 func (r *Result) Values() []*string { return r.values }
 
 func (r *Result) advance() bool {
@@ -115,7 +115,7 @@ func (r *Result) advance() bool {
 	return r.err == nil
 }
 
-// Next is warehouse.Rows'.
+// Next implements warehouse.Rows.
 func (r *Result) Next() bool {
 	if !r.advance() {
 		return false
@@ -149,7 +149,7 @@ func (r *Result) NextSet() bool {
 	return true
 }
 
-// Close is warehouse.Rows'.
+// Close implements warehouse.Rows.
 func (r *Result) Close() error {
 	if r.closed {
 		return r.err

@@ -14,9 +14,9 @@ import (
 
 func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, error) {
 	parts := warehouse.SplitName(name)
-	schema, bare := "main", Dialect.Stored(parts[len(parts)-1])
+	schema, bare := "main", dialect.Stored(parts[len(parts)-1])
 	if len(parts) > 1 {
-		schema = Dialect.Stored(parts[0])
+		schema = dialect.Stored(parts[0])
 	}
 	if len(parts) > 2 || !strings.EqualFold(schema, "main") {
 		return warehouse.Table{}, fmt.Errorf("SQLite has no schemas, so it cannot hold %s; name the table %s", name, strings.ReplaceAll(name, ".", "_"))
@@ -30,7 +30,7 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 	if len(found) == 0 {
 		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	}
-	table := warehouse.Table{SQL: "main." + Dialect.Quote(cmp.Or(warehouse.Text(found[0][6]), bare))}
+	table := warehouse.Table{SQL: "main." + dialect.Quote(cmp.Or(warehouse.Text(found[0][6]), bare))}
 	for _, row := range found {
 		// An integer primary key turns a NULL into a new number.
 		numbered := *row[5] != "0" && strings.EqualFold(*row[1], "integer")

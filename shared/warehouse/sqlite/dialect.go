@@ -9,11 +9,11 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// names stands apart from Dialect, whose own functions need it.
+// names stands apart from dialect, whose own functions need it.
 var names = warehouse.Naming{Fold: func(name string) string { return name }}
 
-// Dialect is SQLite's SQL.
-var Dialect = warehouse.Dialect{
+// dialect is SQLite's SQL.
+var dialect = warehouse.Dialect{
 	Engine:     sqltext.SQLite,
 	Naming:     names,
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
@@ -36,7 +36,8 @@ var anyCase = warehouse.Naming{Fold: strings.ToLower}
 
 func cascades(table warehouse.Table) string { return "select name " + cascading(table) }
 
-// links compares in any case, since a key goes by its parent's collation. One that names no column means the primary key.
+// links compares in any case, since a key goes by its parent's collation. One that names no column means the primary
+// key.
 func links(table warehouse.Table) string {
 	return `select '"' || replace(name, '"', '""') || '"', k.id, '"' || replace(k."from", '"', '""') || '" collate nocase',
 		coalesce(k."to", (select c.name from pragma_table_info(k."table") as c where c.pk = k.seq + 1)) ` + cascading(table) + " order by 1, 2"

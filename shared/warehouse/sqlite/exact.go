@@ -41,7 +41,8 @@ var (
 // averagePlaces is how many digits an average keeps after the point.
 const averagePlaces = 16
 
-// origin is what a number was made from. A result has the greatest of its parts'.
+// origin is the kind of value that a number was made from. The result of arithmetic has the greatest origin of its
+// operands.
 type origin uint8
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Survey implements warehouse.Surveyor.
-func (db *database) Survey(ctx context.Context, query string) (columns []warehouse.Column, err error) {
+// ProbeTypes implements warehouse.TypeProber.
+func (db *database) ProbeTypes(ctx context.Context, query string) (columns []warehouse.Column, err error) {
 	err = db.Read(ctx, func(reader warehouse.Reader) error {
 		found, err := reader.Query(ctx, query)
 		if err != nil {

@@ -63,10 +63,10 @@ func (s *session) Insert(ctx context.Context, into warehouse.Insertion) (int64, 
 func insertSQL(into warehouse.Insertion, count int) string {
 	selected := "*"
 	for _, constant := range into.Constants {
-		selected += ", " + constant.SQL(Dialect)
+		selected += ", " + constant.SQL(dialect)
 	}
 	row := ",(?" + strings.Repeat(",?", len(into.Columns)-1) + ")"
-	return insertFrom(into.Table, Dialect.Names(into.Columns, into.Constants),
+	return insertFrom(into.Table, dialect.Names(into.Columns, into.Constants),
 		fmt.Sprintf("select %s from (values %s)", selected, strings.Repeat(row, count)[1:]))
 }
 
@@ -142,7 +142,7 @@ func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), l
 
 // Sum reads the values, since SQLite's own sum rounds.
 func (s *session) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	statement, err := s.prepare(ctx, fmt.Sprintf("select %s from %s where %s", Dialect.Quote(column.Name), table, where))
+	statement, err := s.prepare(ctx, fmt.Sprintf("select %s from %s where %s", dialect.Quote(column.Name), table, where))
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 var layout = warehouse.Layout{Create: create, Indexes: indexes}
 
-// longestName only keeps a derived name readable.
+// longestName keeps a derived name readable. SQLite itself sets no limit.
 const longestName = 200
 
 // create runs a template's own statements again, under new names.

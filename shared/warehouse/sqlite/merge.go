@@ -7,9 +7,9 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-var merging = warehouse.Merging{Update: updatePaired, Delete: deletePaired, Survey: survey}
+var merging = warehouse.Merging{Update: updatePaired, Delete: deletePaired, Analyze: analyzeScratch}
 
-func survey(table, _ string) string { return "analyze " + table }
+func analyzeScratch(table, _ string) string { return "analyze " + table }
 
 // updatePaired says "or abort" for the same reason as insertFrom.
 func updatePaired(p warehouse.Pairing, set []warehouse.Field) string {

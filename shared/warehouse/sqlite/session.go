@@ -20,7 +20,7 @@ type session struct {
 	readOnly, inTransaction bool
 	// refusal is why authorize denied the statement being prepared.
 	refusal error
-	// held has the declared types of the columns that Hold keeps without one.
+	// held has the declared types of the columns that Materialize keeps without one.
 	held map[string]string
 }
 
@@ -78,7 +78,7 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, error
 	return statement, nil
 }
 
-func (*session) Dialect() warehouse.Dialect { return Dialect }
+func (*session) Dialect() warehouse.Dialect { return dialect }
 
 func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 	statement, err := s.prepare(ctx, sql)

@@ -22,8 +22,8 @@ const (
 	maxReaders = 8
 	// maxMemory caps one connection. It is taken only as a query needs it.
 	maxMemory = 2 << 30
-	// patience is how long a transaction waits for the file before it says so.
-	patience = time.Second
+	// quietWait is how long a transaction waits for the file before it says so.
+	quietWait = time.Second
 )
 
 type database struct {
@@ -51,7 +51,7 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 // Path is that of the file, which need not exist yet.
 func (db *database) Path() string { return db.path }
 
-func (db *database) Dialect() warehouse.Dialect { return Dialect }
+func (db *database) Dialect() warehouse.Dialect { return dialect }
 
 func (db *database) Close() error { return nil }
 
@@ -69,7 +69,7 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 }
 
 func (db *database) Transact(ctx context.Context, log io.Writer, work func(warehouse.Tx) error) error {
-	waiting := time.AfterFunc(patience, func() {
+	waiting := time.AfterFunc(quietWait, func() {
 		if log != nil {
 			fmt.Fprintf(log, "Waiting for %s, which another step or program is writing to.\n", filepath.Base(db.path))
 		}

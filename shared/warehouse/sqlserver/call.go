@@ -10,7 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// parameter is one of a procedure's.
+// parameter is a procedure's parameter.
 type parameter struct {
 	// name starts with @.
 	name, native string
@@ -83,7 +83,7 @@ func callProcedure(object string, parameters []parameter, arguments []string) (s
 			if slices.Contains([]string{"code", "return_code"}, strings.ToLower(name)) {
 				code = "coalesce(nullif(@weir_status, 0), " + variable + ")"
 			} else {
-				selected = append(selected, variable+" as "+Dialect.Quote(name))
+				selected = append(selected, variable+" as "+dialect.Quote(name))
 			}
 		case len(arguments) > 0:
 			passed, arguments = append(passed, p.name+" = "+arguments[0]), arguments[1:]

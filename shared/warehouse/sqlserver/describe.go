@@ -28,21 +28,21 @@ func declaredBy(fields []string) declared {
 
 // resolve gives the SQL for an object that a user has named, or for the one that it is a synonym of.
 func (s *session) resolve(ctx context.Context, name string) (string, error) {
-	object := Dialect.Table(name)
+	object := dialect.Table(name)
 	sys, id := catalogue(object)
 	found, err := s.Texts(ctx, fmt.Sprintf("select base_object_name from %s.synonyms where object_id = %s", sys, id))
 	if len(found) > 0 {
-		object = Dialect.Table(found[0][0])
+		object = dialect.Table(found[0][0])
 	}
 	return object, err
 }
 
 // fullName has the spelling of the catalogue, and a database only if object has one.
 func fullName(object, schema, name string) string {
-	full := Dialect.Quote(schema) + "." + Dialect.Quote(name)
+	full := dialect.Quote(schema) + "." + dialect.Quote(name)
 	switch parts := warehouse.SplitName(object); {
 	case strings.HasPrefix(name, "#"):
-		return Dialect.Bare(object)
+		return dialect.Bare(object)
 	case len(parts) > 2:
 		return parts[len(parts)-3] + "." + full
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/sqlconn"
 )
 
-// names stands apart from Dialect, whose own functions need it.
+// names stands apart from dialect, whose own functions need it.
 var names = warehouse.Naming{Fold: func(name string) string { return name }, Brackets: true, MaxName: 128}
 
-// Dialect is SQL Server's SQL.
-var Dialect = warehouse.Dialect{
+// dialect is SQL Server's SQL.
+var dialect = warehouse.Dialect{
 	Engine:     sqltext.SQLServer,
 	Naming:     names,
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
@@ -28,7 +28,7 @@ var Dialect = warehouse.Dialect{
 	},
 	DDL: warehouse.DDL{
 		TypeName: typeName, OwnText: ownText, ScratchPrefix: "#", CreateScratch: createScratch,
-		InsertFrom: insertFrom, Impatience: "set lock_timeout 2000",
+		InsertFrom: insertFrom, ShortLockWait: "set lock_timeout 2000",
 	},
 	Traits:  warehouse.Traits{NoNaN: true},
 	Merging: warehouse.Merging{Update: updatePaired, Delete: deletePaired, KeyType: keyType, HashJoins: true},
@@ -38,7 +38,8 @@ var Dialect = warehouse.Dialect{
 const tablesQuery = `select case when schema_id = schema_id() then '' else schema_name(schema_id) end, name, case type when 'V' then 1 else 0 end
 	from sys.objects where type in ('U', 'V') and is_ms_shipped = 0`
 
-// catalogue gives the schema that describes an object, which is SQL and may be in another database, and its number there.
+// catalogue gives the schema that describes an object, which is SQL and may be in another database, and its number
+// there.
 func catalogue(object string) (sys, id string) {
 	parts := warehouse.SplitName(object)
 	switch {

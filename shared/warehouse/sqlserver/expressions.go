@@ -100,7 +100,7 @@ func (grouping) Aggregate(function, call string, of warehouse.Column) string {
 type scales struct{}
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
-	return warehouse.StandardNumberScale(Dialect.Literals, expression, of)
+	return warehouse.StandardNumberScale(dialect.Literals, expression, of)
 }
 
 func (scales) TimeScale(expression string, of warehouse.Column) warehouse.Scale {

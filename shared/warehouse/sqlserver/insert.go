@@ -55,7 +55,7 @@ func (tx transaction) relay(ctx context.Context, into warehouse.Insertion, colum
 	for i, column := range columns {
 		sent[i].Native = typeName(column.Type)
 	}
-	if err := tx.Script(ctx, createScratch(relayTable, Dialect.Definitions(sent), "")...); err != nil {
+	if err := tx.Script(ctx, createScratch(relayTable, dialect.Definitions(sent), "")...); err != nil {
 		return 0, err
 	}
 	if _, err := tx.bulkCopy(ctx, relayTable, into); err != nil {
@@ -64,7 +64,7 @@ func (tx transaction) relay(ctx context.Context, into warehouse.Insertion, colum
 	if err := tx.checkCodePages(ctx, columns); err != nil {
 		return 0, err
 	}
-	list := Dialect.Names(columns, nil)
+	list := dialect.Names(columns, nil)
 	taken, err := tx.Exec(ctx, insertFrom(into.Table, list, "select "+list+" from "+relayTable))
 	if err != nil {
 		return 0, err
@@ -79,9 +79,9 @@ func (tx transaction) checkCodePages(ctx context.Context, columns []warehouse.Co
 		if !ok || strings.HasPrefix(column.Native, "n") {
 			continue
 		}
-		name := Dialect.Quote(column.Name)
+		name := dialect.Quote(column.Name)
 		stored := fmt.Sprintf("cast(%s collate %s as varchar(max))", name, collation)
-		changed, err := tx.Texts(ctx, fmt.Sprintf("select top (1) %s from %s where %s <> %s", name, relayTable, Dialect.Exactly(name, column), Dialect.Exactly(stored, column)))
+		changed, err := tx.Texts(ctx, fmt.Sprintf("select top (1) %s from %s where %s <> %s", name, relayTable, dialect.Exactly(name, column), dialect.Exactly(stored, column)))
 		if err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func (tx transaction) checkCodePages(ctx context.Context, columns []warehouse.Co
 }
 
 func (tx transaction) bulkCopy(ctx context.Context, table string, into warehouse.Insertion) (int64, error) {
-	if err := tx.Sound(); err != nil {
+	if err := tx.CheckFailed(); err != nil {
 		return 0, err
 	}
 	columns := sqlconn.Columns(into)

@@ -51,7 +51,7 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 		if row[1] == nil {
 			return nil, errHidden
 		}
-		// What starts with a word stands in place of the type.
+		// The catalogue's text follows the column's type, unless it starts with a word: then it takes the type's place.
 		column, _ := table.Column(names.Quote(*row[0]))
 		definition := *row[1]
 		if definition == "" || definition[0] == ' ' {

@@ -112,7 +112,7 @@ func nameColumns(list []sqltext.Token) {
 	}
 }
 
-// hasName tells a star, a column, and an expression that ends in an alias or follows "alias =".
+// hasName is true of a star, a column, and an expression that ends in an alias or follows "alias =".
 func hasName(item []*sqltext.Token) bool {
 	last := item[len(item)-1]
 	if last.Text == "*" || len(item) > 2 && item[1].Text == "=" {

@@ -20,7 +20,7 @@ type session struct {
 	begun string
 }
 
-func (*session) Dialect() warehouse.Dialect { return Dialect }
+func (*session) Dialect() warehouse.Dialect { return dialect }
 
 func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
 	return s.Conn.Query(ctx, nest(sql))
@@ -36,7 +36,8 @@ func (s *session) begin(ctx context.Context) error {
 	return err
 }
 
-// checkTransaction also returns how many rows the last statement changed.
+// checkTransaction fails if the transaction is no longer the one that Weir began. It also returns how many rows the
+// last statement changed.
 func (s *session) checkTransaction(ctx context.Context) (int64, error) {
 	found, err := s.Texts(ctx, "select rowcount_big(), "+whichTransaction)
 	if err != nil {
@@ -50,8 +51,8 @@ func (s *session) checkTransaction(ctx context.Context) (int64, error) {
 
 var changingWords = []string{"insert", "update", "delete", "into", "exec", "execute"}
 
-// Exec counts the rows of one statement exactly. For a longer batch it has only the driver's total, which includes those
-// that were selected, and those that triggers changed.
+// Exec counts the rows of one statement exactly. For a longer batch it has only the driver's total, which includes
+// those that were selected, and those that triggers changed.
 func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 	statement, several := sqltext.Query(sql, sqltext.SQLServer)
 	changes, previous := 0, ""
@@ -110,15 +111,15 @@ func (tx transaction) Keep(ctx context.Context, table, query string) (int64, err
 		return 0, err
 	}
 	// Its columns are made anew, since a copy of a ROWVERSION would take no values.
-	if err := tx.Script(ctx, "drop table "+pattern, Dialect.CreateTable(table, Dialect.Definitions(shape.Columns))); err != nil {
+	if err := tx.Script(ctx, "drop table "+pattern, dialect.CreateTable(table, dialect.Definitions(shape.Columns))); err != nil {
 		return 0, err
 	}
 	return tx.Exec(ctx, "insert into "+table+" select * from ("+query+") source")
 }
 
-func (tx transaction) Hold(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
-	held := Dialect.ScratchName(warehouse.HeldTable)
-	count, err := tx.Exec(ctx, fmt.Sprintf("select row_number() over (order by (select null)) as %s, source.* into %s from %s", warehouse.HeldRow, held, unnumbered(query)))
+func (tx transaction) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
+	held := dialect.ScratchName(warehouse.MaterializedTable)
+	count, err := tx.Exec(ctx, fmt.Sprintf("select row_number() over (order by (select null)) as %s, source.* into %s from %s", warehouse.RowNumber, held, unnumbered(query)))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -131,7 +132,7 @@ func (tx transaction) Hold(ctx context.Context, query string) ([]warehouse.Colum
 
 // Sum widens the column, since a sum of ints is an int.
 func (tx transaction) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	value := Dialect.Quote(column.Name)
+	value := dialect.Quote(column.Name)
 	if t := column.Type; t.Kind == rows.Int || t.Kind == rows.Decimal && fitsDecimal(t) {
 		value = fmt.Sprintf("sum(cast(%s as decimal(38,%d)))", value, t.Scale)
 	}

@@ -45,7 +45,7 @@ func (s *snapshot) resume(ctx context.Context) error {
 	return s.session.Script(ctx, "if @@trancount = 0 begin transaction")
 }
 
-func (*snapshot) Dialect() warehouse.Dialect { return Dialect }
+func (*snapshot) Dialect() warehouse.Dialect { return dialect }
 
 func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table, error) {
 	return s.session.Describe(ctx, table)
@@ -78,7 +78,8 @@ func onlyReads(sql string) error {
 	return nil
 }
 
-// Call takes back what the routine writes. The further BEGIN keeps a COMMIT in it from being the last.
+// Call takes back what the routine writes. It begins a nested transaction, so that a COMMIT in the routine ends only
+// that one.
 func (s *snapshot) Call(ctx context.Context, routine warehouse.Routine) (warehouse.Rows, error) {
 	if err := s.resume(ctx); err != nil {
 		return nil, err

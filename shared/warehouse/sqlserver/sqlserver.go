@@ -39,7 +39,8 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	if !ok {
 		return nil, errURL
 	}
-	// Beside the option, the path names an instance, as the driver has it.
+	// If the URL has the option database, its path names an instance, as the driver expects. Otherwise the path is the
+	// database.
 	if !options.Has("database") {
 		options.Set("database", strings.Trim(address.Path, "/"))
 		address.Path = ""
@@ -75,7 +76,7 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	return db, nil
 }
 
-func (*database) Dialect() warehouse.Dialect { return Dialect }
+func (*database) Dialect() warehouse.Dialect { return dialect }
 
 func (*database) Close() error { return nil }
 
@@ -119,8 +120,8 @@ func (db *database) Session(ctx context.Context, log io.Writer, work func(wareho
 	})
 }
 
-// pinned makes Weir's work the same on any server. With XACT_ABORT, a batch stops at its first error.
-const pinned = `set quoted_identifier, ansi_nulls, ansi_warnings, ansi_padding, ansi_null_dflt_on, concat_null_yields_null, arithabort, xact_abort on;
+// sessionSettings makes Weir's work the same on any server. With XACT_ABORT, a batch stops at its first error.
+const sessionSettings = `set quoted_identifier, ansi_nulls, ansi_warnings, ansi_padding, ansi_null_dflt_on, concat_null_yields_null, arithabort, xact_abort on;
 	set nocount, numeric_roundabort, implicit_transactions off; set dateformat ymd; set textsize 2147483647;
 	set transaction isolation level read committed`
 
@@ -140,7 +141,7 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 		return err
 	}
 	defer conn.Close(ctx, "if @@trancount > 0 rollback transaction")
-	if err := conn.Script(ctx, pinned); err != nil {
+	if err := conn.Script(ctx, sessionSettings); err != nil {
 		return err
 	}
 	messages.log = log

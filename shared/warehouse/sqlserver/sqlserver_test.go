@@ -116,13 +116,13 @@ func TestValues(t *testing.T) {
 		if err := parser.Parse([]byte(c.text), &v); err != nil {
 			t.Fatal(err)
 		}
-		expect(t, c.text, Dialect.Value(c.text, kind), c.constant)
+		expect(t, c.text, dialect.Value(c.text, kind), c.constant)
 		expect(t, c.text, fmt.Sprintf("%T %[1]v", bulkValue(&v, kind)), c.sent)
 	}
-	expect(t, "a datetime", Dialect.Value("2026-11-30 10:00:00.003", fixedTypes["datetime"]), "N'2026-11-30T10:00:00.003'")
-	expect(t, "too fine for one", Dialect.Value("2026-11-30 10:00:00.0031", fixedTypes["datetime"]), "cast(N'2026-11-30T10:00:00.0031' as datetime2)")
-	expect(t, "not a number", Dialect.Value("1 or 1=1", rows.Type{Kind: rows.Decimal}), "N'1 or 1=1'")
-	expect(t, "brackets", Dialect.Table(`[my db].dbo.[a.b]]"c]`), `"my db"."dbo"."a.b]""c"`)
+	expect(t, "a datetime", dialect.Value("2026-11-30 10:00:00.003", fixedTypes["datetime"]), "N'2026-11-30T10:00:00.003'")
+	expect(t, "too fine for one", dialect.Value("2026-11-30 10:00:00.0031", fixedTypes["datetime"]), "cast(N'2026-11-30T10:00:00.0031' as datetime2)")
+	expect(t, "not a number", dialect.Value("1 or 1=1", rows.Type{Kind: rows.Decimal}), "N'1 or 1=1'")
+	expect(t, "brackets", dialect.Table(`[my db].dbo.[a.b]]"c]`), `"my db"."dbo"."a.b]""c"`)
 
 	id, _ := specialText([]byte{0xff, 0x19, 0x96, 0x6f, 0x86, 0x8b, 0x11, 0xd0, 0xb4, 0x2d, 0, 0xc0, 0x4f, 0xc9, 0x64, 0xff}, warehouse.Column{Native: "uniqueidentifier"})
 	expect(t, "a UUID", id, "6f9619ff-8b86-d011-b42d-00c04fc964ff")
@@ -167,7 +167,7 @@ func TestLimit(t *testing.T) {
 		"select a from t union select 1 order by 1":     "select a from t union select 1 order by 1 offset 0 rows fetch next 5 rows only",
 		"select top 9 a from t":                         "select top (5) * from (select top 9 a from t) limited",
 	} {
-		expect(t, sql, Dialect.Limit(sql, 5), want)
+		expect(t, sql, dialect.Limit(sql, 5), want)
 	}
 }
 

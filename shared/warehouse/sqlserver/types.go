@@ -123,7 +123,8 @@ func (t declared) native() string {
 
 var uuidPattern = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 
-// check covers what the server would round, cut or replace without a word, and what is worth rejecting row by row.
+// check makes a Column.Check. It covers what the server would round, cut or replace without a word, and what is worth
+// rejecting row by row.
 func (t declared) check() func([]byte) error {
 	switch t.Type {
 	case "tinyint":

@@ -18,12 +18,12 @@ var definition = warehouse.OwnTable{
 	Rest: []warehouse.OwnColumn{warehouse.Integer("format"), warehouse.LongText("note")},
 }
 
-// Notes makes DB, which embeds it, a warehouse.Stager.
+// Notes is embedded by a database to make it a warehouse.Stager. DB is that database.
 type Notes struct{ DB warehouse.Database }
 
 var _ warehouse.Stager = Notes{}
 
-// Sweep is warehouse.Stager's.
+// Sweep implements warehouse.Stager.
 func (n Notes) Sweep(ctx context.Context, prefix, keep string) error {
 	return n.DB.Transact(ctx, nil, func(tx warehouse.Tx) error {
 		table, err := warehouse.Find(ctx, tx, definition.Name)
@@ -49,7 +49,7 @@ func (n Notes) Sweep(ctx context.Context, prefix, keep string) error {
 	})
 }
 
-// SaveNote is warehouse.Stager's.
+// SaveNote implements warehouse.Stager.
 func (Notes) SaveNote(ctx context.Context, tx warehouse.Tx, stage, note string) error {
 	table, err := definition.Ensure(ctx, tx)
 	if err != nil {
@@ -59,7 +59,7 @@ func (Notes) SaveNote(ctx context.Context, tx warehouse.Tx, stage, note string) 
 		[]warehouse.Field{{Name: "format", SQL: fmt.Sprint(format)}, {Name: "note", SQL: tx.Dialect().Text(note)}})
 }
 
-// Note is warehouse.Stager's.
+// Note implements warehouse.Stager.
 func (Notes) Note(ctx context.Context, tx warehouse.Tx, stage string) (string, error) {
 	found, err := warehouse.All(ctx, tx, "select format, note from "+definition.Name+" where stage = "+tx.Dialect().Text(stage))
 	if len(found) == 0 || err != nil {

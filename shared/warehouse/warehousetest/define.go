@@ -81,9 +81,9 @@ func scratchTables(s suite) {
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into "+name+" values ('a')"))
 			_, err = tx.Keep(s.Context(), d.Table("weir_kept"), "select k, n from t cross join "+name)
 			s.must(err)
-			columns, count, err := tx.Hold(s.Context(), "select n, k from weir_kept")
+			columns, count, err := tx.Materialize(s.Context(), "select n, k from weir_kept")
 			s.must(err)
-			held := s.text(tx, fmt.Sprintf("select sum(%s), sum(n) from %s", warehouse.HeldRow, d.ScratchName(warehouse.HeldTable)))
+			held := s.text(tx, fmt.Sprintf("select sum(%s), sum(n) from %s", warehouse.RowNumber, d.ScratchName(warehouse.MaterializedTable)))
 			if len(columns) != 2 || count != 2 || held != "3|3" {
 				s.Errorf("held %d rows of %+v, with the sums %s", count, columns, held)
 			}

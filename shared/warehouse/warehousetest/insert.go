@@ -3,7 +3,6 @@ package warehousetest
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"math/rand/v2"
 	"strconv"
@@ -44,13 +43,7 @@ func (s suite) insert(into warehouse.Insertion, cells ...string) error {
 		batch.Values = append(batch.Values, v)
 	}
 	want := int64(batch.Len())
-	into.Next = func() (next *rows.Batch, err error) {
-		next, batch = batch, nil
-		if next == nil {
-			return nil, io.EOF
-		}
-		return next, nil
-	}
+	into.Next = warehouse.Once(batch)
 	return s.db.Transact(s.Context(), nil, func(tx warehouse.Tx) error {
 		taken, err := tx.Insert(s.Context(), into)
 		if err == nil && taken != want {

@@ -43,12 +43,12 @@ func inspection(s suite) {
 	}))
 }
 
-// views: Built follows one view through another.
+// views: BuiltOn follows one view through another.
 func views(s suite) {
 	s.define("create table calls (n int)", "create table others (n int)", "create view near as select n from calls",
 		"create view far as select n from near", "create view apart as select n from others")
 	s.must(s.db.Read(s.Context(), func(reader warehouse.Reader) error {
-		built, err := warehouse.Built(s.Context(), reader, []string{"calls"})
+		built, err := warehouse.BuiltOn(s.Context(), reader, []string{"calls"})
 		if built["near"] != "calls" || built["far"] != "calls" || built["apart"] != "" {
 			s.Errorf("got %v", built)
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/weir-etl/weir/tests/skip"
 )
 
-// Quirks is what the suite must be told of an engine: the statements for which there is no portable SQL, and the ways in
-// which the engine may differ without any step having to know.
+// Quirks is what the suite must be told of an engine: the statements for which there is no portable SQL, and the ways
+// in which the engine may differ without any step having to know.
 type Quirks struct {
 	// Endless inserts into t (n), and takes far longer than any test.
 	Endless string
@@ -78,14 +78,7 @@ func (s suite) must(err error) {
 }
 
 func (s suite) transact(statements ...string) error {
-	return s.db.Transact(s.Context(), nil, func(tx warehouse.Tx) error {
-		for _, sql := range statements {
-			if _, err := tx.Exec(s.Context(), sql); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return s.within(func(tx warehouse.Tx) error { return warehouse.ExecAll(s.Context(), tx, statements...) })
 }
 
 // define runs statements outside any transaction.

@@ -14,10 +14,10 @@ import (
 const (
 	// DefaultTimeout is long enough for a slow network to empty its buffers.
 	DefaultTimeout = time.Minute
-	// looks is how many in a row must find the connection hanging.
+	// looks is how many checks in a row must find the connection hanging.
 	looks = 4
-	// greeting is the least time that a server has to say who it is, however short the timeout.
-	greeting = 10 * time.Second
+	// handshakeTime is the least time that a server has to say who it is, however short the timeout.
+	handshakeTime = 10 * time.Second
 )
 
 // ErrStalled is what a connection fails with once it has been ended.
@@ -37,7 +37,7 @@ type Conn struct {
 	stalled         atomic.Bool
 }
 
-// Watch starts on a new connection. Until Ask is called, the silence of a server counts against it.
+// Watch starts on a new connection. Until Ask is called, a silent server is taken to hang.
 func Watch(conn net.Conn, timeout time.Duration) *Conn {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Conn{Conn: conn, stop: stop, opened: time.Now()}
@@ -45,12 +45,12 @@ func Watch(conn net.Conn, timeout time.Duration) *Conn {
 	return c
 }
 
-// Ask gives the way to find out about this connection's session.
+// Ask sets the probe by which the watchdog asks the server about this connection's session.
 func (c *Conn) Ask(probe Probe) { c.probe.Store(&probe) }
 
-// Excuse is for a driver that listens for errors while it fetches more to send. Until the function that it returns is
-// called, that one read is no sign of waiting for the server.
-func (c *Conn) Excuse() func() {
+// IgnoreRead is for a driver that listens for errors while it fetches more to send. Until the function that it returns
+// is called, that one read is no sign of waiting for the server.
+func (c *Conn) IgnoreRead() func() {
 	c.shift(-1)
 	return func() { c.shift(1) }
 }
@@ -115,7 +115,7 @@ func (c *Conn) watch(ctx context.Context, interval time.Duration) {
 func (c *Conn) mayBeWorking(ctx context.Context) bool {
 	probe := c.probe.Load()
 	if probe == nil {
-		return time.Since(c.opened) < greeting
+		return time.Since(c.opened) < handshakeTime
 	}
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)

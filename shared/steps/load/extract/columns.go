@@ -74,8 +74,8 @@ func (s *Source) keyPlaces() (places []int) {
 // chooseTypes gives each column of a new table a type that loses nothing.
 func (s *Source) chooseTypes(ctx context.Context, creating bool) (err error) {
 	found := s.relation.selected
-	if surveyor, ok := s.relation.db.(warehouse.Surveyor); ok && creating {
-		if found, err = surveyor.Survey(ctx, s.relation.selectWhere()); err != nil {
+	if prober, ok := s.relation.db.(warehouse.TypeProber); ok && creating {
+		if found, err = prober.ProbeTypes(ctx, s.relation.selectWhere()); err != nil {
 			return s.relation.unreadable(err)
 		}
 	}

@@ -62,7 +62,7 @@ func (h *History) DropExpired(ctx context.Context, tx warehouse.Tx, table wareho
 // BeImpatient makes a transaction fail rather than wait long to drop a table. A backup holds every table for as long as
 // it runs.
 func BeImpatient(ctx context.Context, tx warehouse.Tx) error {
-	if statement := tx.Dialect().Impatience; statement != "" {
+	if statement := tx.Dialect().ShortLockWait; statement != "" {
 		return warehouse.ExecAll(ctx, tx, statement)
 	}
 	return nil

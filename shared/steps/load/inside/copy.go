@@ -80,7 +80,7 @@ func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table
 	}
 	held := &heldRows{}
 	err := c.readSource(ctx, tx, func() (err error) {
-		held.columns, held.count, err = tx.Hold(ctx, c.query.SQL)
+		held.columns, held.count, err = tx.Materialize(ctx, c.query.SQL)
 		return err
 	})
 	if err != nil {

@@ -54,7 +54,7 @@ func (s *screening) insert(ctx context.Context, into warehouse.Insertion) error 
 	}
 	if len(s.shape.Key) > 0 {
 		// A merge takes the number of each row too.
-		values = append(values, "held."+warehouse.HeldRow)
+		values = append(values, "held."+warehouse.RowNumber)
 	}
 	return s.target.InsertFrom(ctx, s.tx, into, s.shape.Source, strings.Join(values, ", "), s.accepted(), s.account.Tally.Loaded)
 }
@@ -64,10 +64,10 @@ func (s *screening) accepted() string {
 	if len(s.screened) == 0 {
 		return s.heldTable() + " held"
 	}
-	return fmt.Sprintf("%s held join %s passed on held.%s = passed.%[3]s", s.heldTable(), s.dialect.ScratchName(passedTable), warehouse.HeldRow)
+	return fmt.Sprintf("%s held join %s passed on held.%s = passed.%[3]s", s.heldTable(), s.dialect.ScratchName(passedTable), warehouse.RowNumber)
 }
 
-func (s *screening) heldTable() string { return s.dialect.ScratchName(warehouse.HeldTable) }
+func (s *screening) heldTable() string { return s.dialect.ScratchName(warehouse.MaterializedTable) }
 
 // valueOf gives the column of accepted that has the values for one of the plan's.
 func (s *screening) valueOf(i int) warehouse.Column {
@@ -104,6 +104,6 @@ func (s *screening) sendSpared(ctx context.Context, into warehouse.Insertion) er
 		key, targets = append(key, s.valueOf(at)), append(targets, s.shape.Columns[at].Column)
 	}
 	d := s.dialect
-	query := fmt.Sprintf("select %s, 0 from %s held join %s passed on held.%s = -passed.%[4]s", d.Names(key, nil), s.heldTable(), d.ScratchName(passedTable), warehouse.HeldRow)
+	query := fmt.Sprintf("select %s, 0 from %s held join %s passed on held.%s = -passed.%[4]s", d.Names(key, nil), s.heldTable(), d.ScratchName(passedTable), warehouse.RowNumber)
 	return warehouse.ExecAll(ctx, s.tx, d.InsertFrom(into.Table, d.Names(append(targets, publish.RowColumn(s.dialect)), nil), query))
 }

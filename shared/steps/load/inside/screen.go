@@ -78,7 +78,7 @@ func (s *screening) createPassed(ctx context.Context) (warehouse.Insertion, erro
 	var err error
 	into.Table, err = warehouse.Scratch(ctx, s.tx, passedTable, into.Columns)
 	if err == nil && !s.dialect.DDLCommits {
-		_, err = s.tx.Exec(ctx, fmt.Sprintf("create unique index %s_row on %s (%s)", warehouse.HeldTable, s.heldTable(), warehouse.HeldRow))
+		_, err = s.tx.Exec(ctx, fmt.Sprintf("create unique index %s_row on %s (%s)", warehouse.MaterializedTable, s.heldTable(), warehouse.RowNumber))
 	}
 	return into, err
 }
@@ -91,7 +91,7 @@ func (s *screening) readPage(ctx context.Context) (*rows.Batch, error) {
 	}
 	number := s.account.Tally.Read
 	result, err := s.tx.Query(ctx, fmt.Sprintf("select %s from %s where %s between %d and %d order by %[3]s",
-		s.dialect.Names(columns, nil), s.heldTable(), warehouse.HeldRow, number+1, number+pageRows))
+		s.dialect.Names(columns, nil), s.heldTable(), warehouse.RowNumber, number+1, number+pageRows))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (s *screening) readPage(ctx context.Context) (*rows.Batch, error) {
 // wholeRow gives a held row's values by name.
 func (s *screening) wholeRow(ctx context.Context, number int64) (map[string]*string, error) {
 	found, err := warehouse.All(ctx, s.tx, fmt.Sprintf("select %s from %s where %s = %d",
-		s.dialect.Names(s.held.columns, nil), s.heldTable(), warehouse.HeldRow, number))
+		s.dialect.Names(s.held.columns, nil), s.heldTable(), warehouse.RowNumber, number))
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func (d *destination) alter(ctx context.Context, tx warehouse.Tx, statements ...
 	if !d.dialect.DDLCommits {
 		return warehouse.ExecAll(ctx, tx, statements...)
 	}
-	if patience := d.dialect.Layout.Patience; patience != "" {
+	if patience := d.dialect.Layout.AlterLockWait; patience != "" {
 		statements = append([]string{patience}, statements...)
 	}
 	return d.db.Session(ctx, nil, func(side warehouse.Writer) error { return warehouse.ExecAll(ctx, side, statements...) })

@@ -62,7 +62,7 @@ func gatherBatch(ctx context.Context, tx warehouse.Tx, from incoming, rules merg
 		writes, deletes := rules.changes.Codes()
 		b.writes, b.deletes = b.kindIn(writes), b.kindIn(deletes)
 	}
-	if err := warehouse.Survey(ctx, tx, b.table, append(b.shape.key(), RowColumn(d))); err != nil {
+	if err := warehouse.AnalyzeScratch(ctx, tx, b.table, append(b.shape.key(), RowColumn(d))); err != nil {
 		return nil, err
 	}
 	gathered, err := b.shape.sums(ctx, tx, b.table, b.row+" > 0")

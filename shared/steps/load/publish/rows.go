@@ -77,7 +77,7 @@ type Report struct {
 // numbered 0, which hold only the key of a rejected row, so that a sync does not take that row to be gone.
 func RowColumn(d warehouse.Dialect) warehouse.Column {
 	number := rows.Type{Kind: rows.Int}
-	return warehouse.Column{Name: d.Stored(warehouse.HeldRow), Type: number, Native: d.TypeName(number)}
+	return warehouse.Column{Name: d.Stored(warehouse.RowNumber), Type: number, Native: d.TypeName(number)}
 }
 
 // Sent lists the columns that the database is sent.

@@ -22,13 +22,13 @@ const (
 	longIntegers
 )
 
-// classesSQL adds up to the classes of a column.
+// classesSQL is an aggregate that gives the classes of a column's values, as one number.
 const classesSQL = `coalesce(sum(distinct case typeof(%[1]s) when 'integer' then iif(%[1]s between -(1 << 53) and 1 << 53, 1, 16)
 	when 'real' then 2 when 'text' then 4 when 'blob' then 8 end), 0)`
 
-// Hold stores the values under no affinity, and then looks at them: an expression has no declared type, and that of a
-// union is only its first part's.
-func (s *session) Hold(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
+// Materialize stores the values under no affinity, and then looks at them: an expression has no declared type, and that
+// of a union is only its first part's.
+func (s *session) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
 	shape, err := s.Query(ctx, "select * from ("+query+") limit 0")
 	if err != nil {
 		return nil, 0, err
@@ -45,19 +45,19 @@ func (s *session) Hold(ctx context.Context, query string) ([]warehouse.Column, i
 			}
 		}
 	}
-	names := Dialect.Names(columns, nil)
-	if _, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s (%s integer primary key, %s)", warehouse.HeldTable, warehouse.HeldRow, names)); err != nil {
+	names := dialect.Names(columns, nil)
+	if _, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s (%s integer primary key, %s)", warehouse.MaterializedTable, warehouse.RowNumber, names)); err != nil {
 		return nil, 0, err
 	}
-	count, err := s.Exec(ctx, insertFrom(warehouse.HeldTable, names, query))
+	count, err := s.Exec(ctx, insertFrom(warehouse.MaterializedTable, names, query))
 	if err != nil {
 		return nil, 0, err
 	}
 	surveys := make([]string, len(columns))
 	for i, column := range columns {
-		surveys[i] = fmt.Sprintf(classesSQL, Dialect.Quote(column.Name))
+		surveys[i] = fmt.Sprintf(classesSQL, dialect.Quote(column.Name))
 	}
-	found, err := warehouse.All(ctx, s, "select "+strings.Join(surveys, ", ")+" from "+warehouse.HeldTable)
+	found, err := warehouse.All(ctx, s, "select "+strings.Join(surveys, ", ")+" from "+warehouse.MaterializedTable)
 	if err != nil {
 		return nil, 0, err
 	}
