@@ -27,7 +27,9 @@ var (
 	unitNames   = []string{day: "day", minute: "minute", hour: "hour", week: "week", month: "month", year: "year"}
 	unitSeconds = map[unit]int64{minute: 60, hour: 3600, day: 86400, week: 7 * 86400}
 	unitMonths  = map[unit]int64{month: 1, year: 12}
-	layouts     = map[unit]string{minute: "2006-01-02T15:04", hour: "2006-01-02T15", day: time.DateOnly, month: "2006-01", year: "2006"}
+	layouts     = map[unit]string{
+		minute: "2006-01-02T15:04", hour: "2006-01-02T15", day: time.DateOnly, month: "2006-01", year: "2006",
+	}
 
 	kindPattern = regexp.MustCompile(`^(?:([1-9]\d{0,2})\s*)?([a-z]+?)s?$`)
 	weekPattern = regexp.MustCompile(`^(\d{4})-W(\d\d)$`)
@@ -60,7 +62,8 @@ func New(kind, zone string) (Calendar, error) {
 	}
 	match := kindPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(kind)))
 	if match == nil || !slices.Contains(unitNames, match[2]) {
-		return Calendar{}, fmt.Errorf(`unknown cycle %q; use minute, hour, day, week, month, year, or up to 999 of one, as in "3 days"`, kind)
+		return Calendar{},
+			fmt.Errorf(`unknown cycle %q; use minute, hour, day, week, month, year, or up to 999 of one, as in "3 days"`, kind)
 	}
 	count, _ := strconv.ParseInt(match[1], 10, 64)
 	return Calendar{unit: unit(slices.Index(unitNames, match[2])), count: count, zone: location}, nil
@@ -79,11 +82,13 @@ func (c Calendar) Parse(name string) (Cycle, error) {
 	wall, ok := c.parseName(name)
 	if !ok {
 		example := c.name(c.start(c.index(time.Date(2026, 11, 30, 14, 5, 0, 0, time.UTC))))
-		return Cycle{}, fmt.Errorf("%q is not a cycle of this group, whose %ss are written like %s", name, unitNames[c.unit], example)
+		return Cycle{}, fmt.Errorf("%q is not a cycle of this group, whose %ss are written like %s",
+			name, unitNames[c.unit], example)
 	}
 	cycle := c.cycle(c.index(wall))
 	if cycle.Name != name {
-		return Cycle{}, fmt.Errorf("no cycle of %d %ss starts at %s; the one that holds it is %s", c.count, unitNames[c.unit], name, cycle.Name)
+		return Cycle{}, fmt.Errorf("no cycle of %d %ss starts at %s; the one that holds it is %s",
+			c.count, unitNames[c.unit], name, cycle.Name)
 	}
 	if !cycle.Begin.Before(cycle.End) {
 		return Cycle{}, fmt.Errorf("there is no %s in %s: the clocks skip it", name, c.Location())
@@ -129,7 +134,10 @@ func (c Calendar) underADay() bool { return c.unit == minute || c.unit == hour }
 
 func (c Calendar) cycle(index int64) Cycle {
 	start := c.start(index)
-	return Cycle{Name: c.name(start), Begin: firstInstant(start, c.Location()), End: firstInstant(c.start(index+1), c.Location())}
+	return Cycle{
+		Name: c.name(start), Begin: firstInstant(start, c.Location()),
+		End: firstInstant(c.start(index+1), c.Location()),
+	}
 }
 
 // index numbers the cycle that holds a wall time. Months and years count from year 0; the rest, from 1970.

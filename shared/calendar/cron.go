@@ -21,7 +21,8 @@ func parseCron(expression string) (*cron.DefaultSchedule, error) {
 	}
 	parsed, err := parser.Parse("TZ=UTC " + sundayAsZero(expression))
 	if err != nil {
-		return nil, fmt.Errorf(`cannot read the cron %q (minute, hour, day, month, weekday, as in "30 2 * * *"): %w`, expression, err)
+		return nil, fmt.Errorf(`cannot read the cron %q (minute, hour, day, month, weekday, as in "30 2 * * *"): %w`,
+			expression, err)
 	}
 	if parsed.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, fmt.Errorf("the cron %q never fires", expression)

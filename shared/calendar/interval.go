@@ -16,11 +16,14 @@ func parseInterval(text string, from time.Time) (interval, error) {
 	var i interval
 	if cycles, err := New(text, ""); err == nil {
 		count := max(cycles.count, 1)
-		i = interval{origin: cycles.start(0), months: unitMonths[cycles.unit] * count, seconds: unitSeconds[cycles.unit] * count}
+		i = interval{
+			origin: cycles.start(0), months: unitMonths[cycles.unit] * count, seconds: unitSeconds[cycles.unit] * count,
+		}
 	} else if length, err := ParseLength(text); err == nil && length > 0 && length%time.Minute == 0 {
 		i = interval{origin: time.Unix(0, 0).UTC(), seconds: int64(length / time.Second)}
 	} else {
-		return i, fmt.Errorf(`every needs whole minutes, hours, days, weeks, months or years, as in "3 days", not %q`, text)
+		return i, fmt.Errorf(`every needs whole minutes, hours, days, weeks, months or years, as in "3 days", not %q`,
+			text)
 	}
 	if !from.IsZero() {
 		i.origin = from

@@ -27,7 +27,8 @@ func ParseLength(text string) (time.Duration, error) {
 		}
 		count, _ := new(big.Rat).SetString(match[1])
 		total.Add(total, count.Mul(count, big.NewRat(int64(lengthUnit(match[2])), 1)))
-		if rest = rest[len(match[0]):]; rest == "" {
+		rest = rest[len(match[0]):]
+		if rest == "" {
 			break
 		}
 	}

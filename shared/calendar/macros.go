@@ -87,13 +87,15 @@ func (m Macros) lookup(name string) (text string, value *Value, err error) {
 		if param, ok := m.Params[key]; ok {
 			return "", &param, nil
 		}
-		return "", nil, fmt.Errorf("unknown macro {{%s}}: no such parameter is declared%s", name, suggest.Hint(key, slices.Collect(maps.Keys(m.Params))))
+		return "", nil, fmt.Errorf("unknown macro {{%s}}: no such parameter is declared%s",
+			name, suggest.Hint(key, slices.Collect(maps.Keys(m.Params))))
 	}
 	if key, ok := strings.CutPrefix(name, "tags."); ok {
 		if tag, ok := m.Tags[key]; ok {
 			return "", &Value{Type: "text", Text: tag}, nil
 		}
-		return "", nil, fmt.Errorf("unknown macro {{%s}}: the step has no such tag%s", name, suggest.Hint(key, slices.Collect(maps.Keys(m.Tags))))
+		return "", nil, fmt.Errorf("unknown macro {{%s}}: the step has no such tag%s",
+			name, suggest.Hint(key, slices.Collect(maps.Keys(m.Tags))))
 	}
 	return "", nil, m.unknown(name)
 }

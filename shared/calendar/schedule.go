@@ -74,13 +74,18 @@ func NewSchedule(rule Rule, zone string) (Schedule, error) {
 
 // parseMoment reads a day or a minute of wall time, and tells which by its length.
 func parseMoment(key, text string) (wall time.Time, length time.Duration, err error) {
-	for layout, length := range map[string]time.Duration{time.DateOnly: 24 * time.Hour, "2006-01-02 15:04": time.Minute, time.DateTime: time.Minute} {
+	for layout, length := range map[string]time.Duration{
+		time.DateOnly: 24 * time.Hour, "2006-01-02 15:04": time.Minute, time.DateTime: time.Minute,
+	} {
 		wall, err := time.Parse(layout, strings.Replace(strings.TrimSpace(text), "T", " ", 1))
 		if err == nil && wall.Year() > 1 && wall.Equal(wall.Truncate(time.Minute)) {
 			return wall, length, nil
 		}
 	}
-	return wall, 0, RuleError{key, fmt.Errorf("%s needs a day or a minute in the project's time zone, like 2027-01-01 or 2027-01-01 02:30, not %q", key, text)}
+	return wall, 0, RuleError{
+		key, fmt.Errorf("%s needs a day or a minute in the project's time zone, "+
+			"like 2027-01-01 or 2027-01-01 02:30, not %q", key, text),
+	}
 }
 
 // Next returns the first fire time later than after, in the project's zone, or false if there is none. A time that

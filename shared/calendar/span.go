@@ -20,7 +20,8 @@ var spanPattern = regexp.MustCompile(`^(?i)\s*([1-9]\d{0,4})\s*(minute|hour|day|
 func ParseSpan(text string) (Span, error) {
 	match := spanPattern.FindStringSubmatch(text)
 	if match == nil {
-		return Span{}, fmt.Errorf("%q is not a whole number of minutes, hours, days, weeks, months or years, such as 13 months", text)
+		return Span{}, fmt.Errorf("%q is not a whole number of minutes, hours, days, weeks, months or years, "+
+			"such as 13 months", text)
 	}
 	n, _ := strconv.Atoi(match[1])
 	return map[string]Span{

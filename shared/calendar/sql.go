@@ -26,10 +26,12 @@ func (m Macros) SQL(template, engine string, literal func(text string) string) (
 		case token.Kind == sqltext.Comment:
 			return "?", nil
 		case token.Kind == sqltext.DollarString:
-			return "", errors.New("is a value that Weir quotes for you, so it cannot stand inside dollar quotes; pass it as an argument, or with set_config")
+			return "", errors.New("is a value that Weir quotes for you, so it cannot stand inside dollar quotes; " +
+				"pass it as an argument, or with set_config")
 		case token.Kind != sqltext.Word:
 			return "", fmt.Errorf("%w; to join it to other text, use %s", errQuoted, rules.Concatenation)
-		case token.Text != standIn || strings.HasSuffix(d.text[:s.at], ".") || strings.HasPrefix(d.text[token.End():], "."):
+		case token.Text != standIn || strings.HasSuffix(d.text[:s.at], ".") ||
+			strings.HasPrefix(d.text[token.End():], "."):
 			return namePart(s.value.Text)
 		}
 		return constant(s.value, rules, literal)

@@ -74,7 +74,8 @@ func (m Macros) draft(template string) draft {
 			text.WriteString("{")
 			rest = rest[1:]
 		case !closed || strings.Contains(inner, "\n") || strings.Contains(inner, "{{"):
-			d.faults = append(d.faults, MacroError{offset, "a macro starts with {{ but does not end with }}; " + escapeHint})
+			d.faults = append(d.faults,
+				MacroError{offset, "a macro starts with {{ but does not end with }}; " + escapeHint})
 			rest = rest[2:]
 		default:
 			name := strings.TrimSpace(inner)
@@ -83,7 +84,8 @@ func (m Macros) draft(template string) draft {
 				d.faults = append(d.faults, MacroError{offset, err.Error()})
 				plain = standIn
 			} else if value != nil {
-				d.slots = append(d.slots, slot{macro: "{{" + name + "}}", value: *value, offset: offset, at: text.Len()})
+				d.slots = append(d.slots,
+					slot{macro: "{{" + name + "}}", value: *value, offset: offset, at: text.Len()})
 				plain = standIn
 			}
 			text.WriteString(plain)
@@ -120,8 +122,11 @@ func (m Macros) Text(template string) (string, error) {
 // Name expands the name of a table or column. A value cannot add a schema or a quote to it.
 func (m Macros) Name(template string) (string, error) {
 	return m.draft(template).fill(func(s slot) (string, error) {
-		if s.value.Text == "" || strings.ContainsFunc(s.value.Text, func(r rune) bool { return !wordRune(r) && r != '-' }) {
-			return "", fmt.Errorf(`is %q, but as part of a name it needs to be letters, digits, "_" and "-"`, s.value.Text)
+		if s.value.Text == "" || strings.ContainsFunc(s.value.Text, func(r rune) bool {
+			return !wordRune(r) && r != '-'
+		}) {
+			return "", fmt.Errorf(`is %q, but as part of a name it needs to be letters, digits, "_" and "-"`,
+				s.value.Text)
 		}
 		return s.value.Text, nil
 	})
@@ -131,8 +136,10 @@ func (m Macros) Name(template string) (string, error) {
 func (m Macros) Path(template string) (string, error) {
 	return m.draft(template).fill(func(s slot) (string, error) {
 		text := s.value.Text
-		if strings.Trim(text, ".") == "" || strings.ContainsAny(text, `/\*?[]{}`) || strings.ContainsFunc(text, unicode.IsControl) {
-			return "", fmt.Errorf(`is %q, but in a path it needs to be one name: not empty or only dots, and without / \ * ? [ ] { }`, text)
+		if strings.Trim(text, ".") == "" || strings.ContainsAny(text, `/\*?[]{}`) ||
+			strings.ContainsFunc(text, unicode.IsControl) {
+			return "",
+				fmt.Errorf(`is %q, but in a path it needs to be one name: not empty or only dots, and without / \ * ? [ ] { }`, text)
 		}
 		return text, nil
 	})

@@ -18,7 +18,8 @@ func Zone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	// The machine's own zone would give each machine different cycles.
 	if err != nil || name == "Local" || name == "localtime" {
-		return nil, fmt.Errorf("unknown time zone %q; use an IANA name such as UTC, Europe/Paris or Asia/Shanghai", name)
+		return nil, fmt.Errorf("unknown time zone %q; use an IANA name such as UTC, Europe/Paris or Asia/Shanghai",
+			name)
 	}
 	zones.Store(name, zone)
 	return zone, nil

@@ -22,5 +22,6 @@ func Encoding(name string) (encoding.Encoding, error) {
 			return found, nil
 		}
 	}
-	return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16le, windows-1252, gbk, gb18030, big5 or shift_jis", name)
+	return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16le, windows-1252, gbk, gb18030, "+
+		"big5 or shift_jis", name)
 }

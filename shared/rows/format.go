@@ -61,7 +61,8 @@ func compileFormat(t Type, format string) (layout, error) {
 	}
 	compiled, seen, err := scanFormat(format)
 	if err == nil && (seen[year4]+seen[year2] != 1 || seen[monthNumber]+seen[monthName] != 1 || seen[dayNumber] > 1) {
-		return nil, fmt.Errorf("the format %q needs one year and one month, and at most one day, as in DD/MM/YYYY", format)
+		return nil, fmt.Errorf("the format %q needs one year and one month, and at most one day, as in DD/MM/YYYY",
+			format)
 	}
 	return compiled, err
 }
@@ -75,7 +76,8 @@ func scanFormat(format string) (compiled layout, seen [zoneOffset + 1]int, err e
 			found = minuteNumber
 		}
 		if found == literal && (rest[0] == '%' || isDigit(rest[0]) || isLetter(rest[0]) && rest[0] != 'T') {
-			return nil, seen, fmt.Errorf("cannot read the format %q at %q; write it with YYYY, MM, MON, DD, HH, MI, SS, AM and TZ, as in DD/MM/YYYY HH:MI", format, rest)
+			return nil, seen, fmt.Errorf("cannot read the format %q at %q; write it with YYYY, MM, MON, DD, HH, MI, "+
+				"SS, AM and TZ, as in DD/MM/YYYY HH:MI", format, rest)
 		}
 		if found != literal {
 			previous = found

@@ -14,16 +14,19 @@ import (
 const smallDigits = 18
 
 // Pow10 holds the powers of ten that fit in an int64.
-var Pow10 = [smallDigits + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+var Pow10 = [smallDigits + 1]int64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
 
 var (
 	errNumber   = errors.New("is not a number")
 	errWhole    = errors.New("is not a whole number")
-	errExponent = errors.New("has an exponent, so a spreadsheet may have dropped its last digits; an int is written in full")
-	errComma    = errors.New(`has a comma: set from.decimal to "," if that is the decimal mark, or to "." if commas group thousands`)
-	errPoint    = errors.New(`reads two ways: set from.decimal to "." if that is the decimal mark, or to "," if points group thousands`)
-	errRange    = errors.New("is out of range for a float")
-	errFloat    = errors.New("has more digits than a float keeps, and would be rounded; use a decimal")
+	errExponent = errors.New("has an exponent, so a spreadsheet may have dropped its last digits; " +
+		"an int is written in full")
+	errComma = errors.New(`has a comma: set from.decimal to "," if that is the decimal mark, or to "." if commas group thousands`)
+	errPoint = errors.New(`reads two ways: set from.decimal to "." if that is the decimal mark, or to "," if points group thousands`)
+	errRange = errors.New("is out of range for a float")
+	errFloat = errors.New("has more digits than a float keeps, and would be rounded; use a decimal")
 )
 
 // scanPlain reads the commonest numbers without allocating. Whatever it declines is left to readNumber.
@@ -103,12 +106,14 @@ func (p *Parser) readNumber(written []byte) (number, error) {
 	exponent := 0
 	if at := strings.IndexAny(text, "eE"); at >= 0 {
 		var err error
-		if exponent, err = strconv.Atoi(text[at+1:]); err != nil || exponent < -MaxPrecision || exponent > MaxPrecision {
+		exponent, err = strconv.Atoi(text[at+1:])
+		if err != nil || exponent < -MaxPrecision || exponent > MaxPrecision {
 			return n, errNumber
 		}
 		text, n.hadExponent = text[:at], true
 	}
-	undeclaredComma := p.notation.Decimal == 0 && strings.Contains(text, ",") && strings.Trim(text, "0123456789,. \u00a0\u202f") == ""
+	undeclaredComma := p.notation.Decimal == 0 && strings.Contains(text, ",") &&
+		strings.Trim(text, "0123456789,. \u00a0\u202f") == ""
 	if !n.hadExponent && (undeclaredComma || p.doubtsPoints()) && oneGroup.MatchString(text) {
 		if undeclaredComma {
 			return n, errComma

@@ -18,9 +18,12 @@ var (
 	errTimeOfDay  = errors.New("has a time of day, which a date would drop; use timestamp")
 	errOffset     = errors.New("has a time zone, which only timestamptz keeps")
 	errTooFine    = errors.New("has finer fractions of a second than the column keeps, and would be rounded")
-	errDayOrder   = errors.New("does not start with a year of four digits; give the column a format, such as DD/MM/YYYY or MM/DD/YYYY")
-	errDate       = errors.New("is not a date such as 2026-11-30; if it is written another way, give the column a format")
-	errTimestamp  = errors.New("is not a time such as 2026-11-30 14:05:00; if it is written another way, give the column a format")
+	errDayOrder   = errors.New("does not start with a year of four digits; give the column a format, " +
+		"such as DD/MM/YYYY or MM/DD/YYYY")
+	errDate = errors.New("is not a date such as 2026-11-30; if it is written another way, " +
+		"give the column a format")
+	errTimestamp = errors.New("is not a time such as 2026-11-30 14:05:00; if it is written another way, " +
+		"give the column a format")
 )
 
 // moment is a date and time as it was written.
@@ -49,7 +52,8 @@ func (p *Parser) parseTime(text []byte, v *Value) error {
 		m.hour > 23 || m.minute > 59 || m.second > 59 || m.badHour {
 		return errNoSuchTime
 	}
-	days, clock := daysSince1970(m.year, m.month, m.day), int64(m.hour*3600+m.minute*60+m.second)
+	days := daysSince1970(m.year, m.month, m.day)
+	clock := int64(m.hour*3600 + m.minute*60 + m.second)
 	seconds := days*secondsPerDay + clock - int64(m.offset)
 	switch kind := p.Type.Kind; {
 	case kind == Date && (clock != 0 || m.micro != 0 || m.tooFine):
@@ -108,24 +112,35 @@ func (m *moment) readPlain(text []byte) bool {
 	if len(text) != len(time.DateOnly) && len(text) != len(time.DateTime) || text[4] != '-' || text[7] != '-' {
 		return false
 	}
-	century, year, month, day := pair(text[0], text[1]), pair(text[2], text[3]), pair(text[5], text[6]), pair(text[8], text[9])
+	century := pair(text[0], text[1])
+	year := pair(text[2], text[3])
+	month := pair(text[5], text[6])
+	day := pair(text[8], text[9])
 	var hour, minute, second int
 	if len(text) == len(time.DateTime) {
 		if text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
 			return false
 		}
-		hour, minute, second = pair(text[11], text[12]), pair(text[14], text[15]), pair(text[17], text[18])
+		hour = pair(text[11], text[12])
+		minute = pair(text[14], text[15])
+		second = pair(text[17], text[18])
 	}
 	if century|year|month|day|hour|minute|second < 0 {
 		return false
 	}
-	m.year, m.month, m.day, m.hour, m.minute, m.second = century*100+year, month, day, hour, minute, second
+	m.year = century*100 + year
+	m.month = month
+	m.day = day
+	m.hour = hour
+	m.minute = minute
+	m.second = second
 	return true
 }
 
 // pair reads two digits as a number. It is negative if either is not a digit.
 func pair(tens, ones byte) int {
-	if tens, ones = tens-'0', ones-'0'; tens > 9 || ones > 9 {
+	tens, ones = tens-'0', ones-'0'
+	if tens > 9 || ones > 9 {
 		return -1
 	}
 	return int(tens)*10 + int(ones)

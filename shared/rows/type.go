@@ -26,7 +26,9 @@ const (
 	Bytes
 )
 
-var kindNames = []string{"other", "text", "int", "decimal", "float", "bool", "date", "timestamp", "timestamptz", "bytes"}
+var kindNames = []string{
+	"other", "text", "int", "decimal", "float", "bool", "date", "timestamp", "timestamptz", "bytes",
+}
 
 func (k Kind) String() string { return kindNames[k] }
 
@@ -72,7 +74,8 @@ func (t Type) Holds(other Type) bool {
 	case t.Kind != other.Kind || t.Kind == Other:
 		return false
 	case t.Kind == Decimal:
-		return t.Precision == 0 || other.Precision > 0 && t.Scale >= other.Scale && t.Precision-t.Scale >= other.Precision-other.Scale
+		return t.Precision == 0 || other.Precision > 0 && t.Scale >= other.Scale &&
+			t.Precision-t.Scale >= other.Precision-other.Scale
 	case t.Kind == Text:
 		return t.Length == 0 || other.Length > 0 && t.Length >= other.Length
 	case t.Kind == Float:
@@ -98,14 +101,16 @@ func ParseType(text string) (Type, error) {
 		precision, _ := strconv.Atoi(match[1])
 		scale, _ := strconv.Atoi(match[2])
 		if precision < 1 || precision > MaxPrecision || scale > precision {
-			return Type{}, fmt.Errorf("%s needs 1 to %d digits in all, and no more than that after the point", text, MaxPrecision)
+			return Type{}, fmt.Errorf("%s needs 1 to %d digits in all, and no more than that after the point",
+				text, MaxPrecision)
 		}
 		return Type{Kind: Decimal, Precision: precision, Scale: scale}, nil
 	}
 	base, _, _ := strings.Cut(name, "(")
 	if base == "decimal" {
 		if strings.Contains(name, "(") && !strings.Contains(name, ")") {
-			return Type{}, fmt.Errorf(`the type %q is cut short: inside {...} YAML splits at a comma, so quote the type, as in "decimal(12,2)"`, text)
+			return Type{},
+				fmt.Errorf(`the type %q is cut short: inside {...} YAML splits at a comma, so quote the type, as in "decimal(12,2)"`, text)
 		}
 		return Type{}, fmt.Errorf("%q needs its digits in all and after the point, as in decimal(12,2)", text)
 	}
@@ -115,5 +120,6 @@ func ParseType(text string) (Type, error) {
 	if known, ok := otherNames[base]; ok {
 		return Type{}, fmt.Errorf("unknown type %q; did you mean %s?", text, known)
 	}
-	return Type{}, fmt.Errorf("unknown type %q; the types are text, int, decimal(p,s), float, bool, date, timestamp, timestamptz and bytes", text)
+	return Type{}, fmt.Errorf("unknown type %q; the types are text, int, decimal(p,s), float, bool, date, "+
+		"timestamp, timestamptz and bytes", text)
 }

@@ -93,7 +93,8 @@ func scanEach(sql, engine string) (all []*tableScanner) {
 	for token := range withBlocks(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {
 		if token.Text == ";" {
 			statement.found = statement.scan()
-			all, statement = append(all, statement), &tableScanner{number: statement.number + 1}
+			all = append(all, statement)
+			statement = &tableScanner{number: statement.number + 1}
 		} else if token.Kind != Space && token.Kind != Comment {
 			statement.tokens = append(statement.tokens, token)
 		}
@@ -145,7 +146,8 @@ func (s *tableScanner) scan() []Mention {
 			*here = level{selects: true}
 		case word == "from" && s.is(i-1, "delete"):
 			s.write(i+1, deletes)
-		case word == "from" && here.selects && !s.is(i-1, "distinct"), word == "join", word == "using" && s.is(0, "delete merge with") && !s.is(i+1, "("):
+		case word == "from" && here.selects && !s.is(i-1, "distinct"), word == "join",
+			word == "using" && s.is(0, "delete merge with") && !s.is(i+1, "("):
 			here.listing = true
 			s.read(i + 1)
 		case word == "," && here.listing:
@@ -166,7 +168,9 @@ func (s *tableScanner) scan() []Mention {
 			own[Folded(showMacro.Replace(s.tokens[i].Text))] = true
 		}
 	}
-	return slices.DeleteFunc(s.found, func(m Mention) bool { return m.Verb == "" && (own[Folded(m.Table)] || Folded(m.Table) == "dual") })
+	return slices.DeleteFunc(s.found, func(m Mention) bool {
+		return m.Verb == "" && (own[Folded(m.Table)] || Folded(m.Table) == "dual")
+	})
 }
 
 // namesQuery finds the x of "with x as (", which may have a list of columns.
@@ -210,7 +214,10 @@ func (s *tableScanner) write(i int, verb string) {
 	if name == "" {
 		return
 	}
-	found := Mention{Table: name, Verb: verb, View: s.is(i-1, "view"), Alias: s.word(end + countOf(s.is(end, "as"))), Statement: s.number}
+	found := Mention{
+		Table: name, Verb: verb, View: s.is(i-1, "view"), Alias: s.word(end + countOf(s.is(end, "as"))),
+		Statement: s.number,
+	}
 	if s.is(end, "(") && !s.is(end+1, "select with like") {
 		found.Columns = s.columns(end + 1)
 	}
@@ -220,10 +227,14 @@ func (s *tableScanner) write(i int, verb string) {
 // columns reads a list of names or of definitions, up to its closing bracket.
 func (s *tableScanner) columns(i int) (columns []Column) {
 	for ; i < len(s.tokens); i++ {
-		column, constraint, typing := Column{Name: s.tokens[i].Text}, s.is(i, "primary unique foreign constraint check index"), true
+		column := Column{Name: s.tokens[i].Text}
+		constraint := s.is(i, "primary unique foreign constraint check index")
+		typing := true
 		for depth := 0; i+1 < len(s.tokens) && (depth > 0 || !s.is(i+1, ", )")); i++ {
 			depth += strings.Count(s.word(i+1), "(") - strings.Count(s.word(i+1), ")")
-			if typing = typing && !s.is(i+1, "not null primary unique default references check constraint generated collate"); typing {
+			typing = typing && !s.is(i+1,
+				"not null primary unique default references check constraint generated collate")
+			if typing {
 				if s.tokens[i+1].Kind == Word && s.tokens[i].Kind == Word && column.Type != "" {
 					column.Type += " "
 				}

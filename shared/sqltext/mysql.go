@@ -53,7 +53,8 @@ type mysqlScript struct {
 func (m *mysqlScript) cut(token Token, rest string, inStatement bool) (revised Token, ends bool) {
 	if !inStatement {
 		if line := delimiterLine.FindStringSubmatch(rest); line != nil {
-			if m.delimiter = line[1]; m.delimiter == ";" {
+			m.delimiter = line[1]
+			if m.delimiter == ";" {
 				m.delimiter = ""
 			}
 			return Token{Kind: Comment, Text: line[0], Offset: token.Offset}, false
@@ -118,8 +119,10 @@ var committingVerbs = []string{
 
 // commitsOnMySQL reports whether the server commits before it runs the statement.
 func commitsOnMySQL(s Statement) bool {
-	if at := slices.Index(s.words, "temporary"); at > 0 && slices.Contains([]string{"create", "replace", "drop"}, s.words[at-1]) {
+	at := slices.Index(s.words, "temporary")
+	if at > 0 && slices.Contains([]string{"create", "replace", "drop"}, s.words[at-1]) {
 		return false
 	}
-	return slices.Contains(committingVerbs, s.Verb()) || s.Verb() == "set" && (slices.Contains(s.words, "autocommit") || slices.Index(s.words, "password") == 1)
+	return slices.Contains(committingVerbs, s.Verb()) ||
+		s.Verb() == "set" && (slices.Contains(s.words, "autocommit") || slices.Index(s.words, "password") == 1)
 }

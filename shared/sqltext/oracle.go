@@ -52,12 +52,14 @@ func followOracle(s *scan, text string) (fault string) {
 }
 
 var oracleDefinitions = []string{
-	"create", "alter", "drop", "rename", "truncate", "grant", "revoke", "analyze", "comment", "audit", "noaudit", "flashback", "purge",
+	"create", "alter", "drop", "rename", "truncate", "grant", "revoke", "analyze", "comment", "audit", "noaudit",
+	"flashback", "purge",
 	"associate", "disassociate",
 }
 
 // commitsOnOracle reports whether the server commits before it runs the statement. CREATE PRIVATE TEMPORARY TABLE does
 // not.
 func commitsOnOracle(s Statement) bool {
-	return slices.Contains(oracleDefinitions, s.Verb()) && !slices.ContainsFunc([]string{"session", "system", "private"}, s.defines)
+	return slices.Contains(oracleDefinitions, s.Verb()) &&
+		!slices.ContainsFunc([]string{"session", "system", "private"}, s.defines)
 }

@@ -96,12 +96,14 @@ func (s *tableScanner) macroAt(i int) string {
 
 func (s *tableScanner) reach() (r Reach) {
 	for _, m := range s.found {
-		if found := cycleMacro.FindStringSubmatch(m.Table); found != nil && (m.Verb != inserts || s.upserts(m)) && m.Verb != Creates {
+		found := cycleMacro.FindStringSubmatch(m.Table)
+		if found != nil && (m.Verb != inserts || s.upserts(m)) && m.Verb != Creates {
 			r.pin(found[1])
 		}
 	}
 	lower, upper, widened, firstPin := 0, 0, false, len(s.tokens)
-	cycleColumns, conditions := []string{"etl_cycle"}, s.inConditions()
+	cycleColumns := []string{"etl_cycle"}
+	conditions := s.inConditions()
 	for _, i := range conditions {
 		macro := s.macroAt(i)
 		if macro == "" {
@@ -112,14 +114,17 @@ func (s *tableScanner) reach() (r Reach) {
 		upper += countOf(operator == "<")
 		switch column := s.columnBefore(at); {
 		case s.shifted(i, at):
-			r.Spans, widened = append(r.Spans, AllEarlier), widened || operator == ">" || s.wrapped(i, at)
+			r.Spans = append(r.Spans, AllEarlier)
+			widened = widened || operator == ">" || s.wrapped(i, at)
 		case operator != "=" && operator != ">" || s.is(column, "min max"):
 		case s.besideOr(i):
 			r.Spans = append(r.Spans, SpansIn("{{"+macro+"}}")...)
 		default:
 			r.pin(macro)
 			widened = widened || Span(macro) == SameMonth || Span(macro) == SameYear
-			lower, firstPin, cycleColumns = lower+countOf(operator == ">"), min(firstPin, i), append(cycleColumns, Folded(s.tokens[column].Text))
+			lower += countOf(operator == ">")
+			firstPin = min(firstPin, i)
+			cycleColumns = append(cycleColumns, Folded(s.tokens[column].Text))
 		}
 	}
 	if upper > lower || r.Pins > 0 && s.hasWindowBefore(firstPin) {
@@ -129,7 +134,9 @@ func (s *tableScanner) reach() (r Reach) {
 		r.Pins += s.joinsOn(cycleColumns, conditions)
 	}
 	// The cycle may also reach a condition by way of a WITH.
-	r.Dated = r.Dated || s.has("with") && slices.ContainsFunc(s.tokens, func(t Token) bool { return Dated(showMacro.Replace(t.Text)) })
+	r.Dated = r.Dated || s.has("with") && slices.ContainsFunc(s.tokens, func(t Token) bool {
+		return Dated(showMacro.Replace(t.Text))
+	})
 	r.Ahead = widened && upper == 0
 	return r
 }
@@ -232,13 +239,16 @@ func (s *tableScanner) operatorOf(value int) (operator string, at int) {
 	}
 	symbols, flip := s.word(i), strings.NewReplacer()
 	if s.is(i, "and or where on") && s.is(value+1, "= < >") {
-		i, flip = value+1+countOf(s.is(value+2, "= >")), strings.NewReplacer("<", ">", ">", "<")
+		i = value + 1 + countOf(s.is(value+2, "= >"))
+		flip = strings.NewReplacer("<", ">", ">", "<")
 		symbols = s.word(i)
 	}
 	if s.is(i, "= >") && s.is(i-1, "< > !") {
 		symbols = s.word(i-1) + symbols
 	}
-	return flip.Replace(map[string]string{"=": "=", "in": "=", "like": "=", "between": ">", ">": ">", ">=": ">", "<": "<", "<=": "<", "and": "<"}[symbols]), i
+	return flip.Replace(map[string]string{
+		"=": "=", "in": "=", "like": "=", "between": ">", ">": ">", ">=": ">", "<": "<", "<=": "<", "and": "<",
+	}[symbols]), i
 }
 
 // conversions change only the type of a value.
@@ -259,14 +269,16 @@ func (s *tableScanner) wrapped(value, operator int) bool {
 func (s *tableScanner) shifted(value, operator int) bool {
 	moves := func(i int, signs string) bool {
 		text := s.tokens[i].Text
-		return s.is(i, signs) || s.tokens[i].Kind == String && len(text) > 1 && (strings.Contains(signs, text[1:2]) && text[1] != ' ' || strings.HasPrefix(text, "'start of"))
+		return s.is(i, signs) || s.tokens[i].Kind == String && len(text) > 1 &&
+			(strings.Contains(signs, text[1:2]) && text[1] != ' ' || strings.HasPrefix(text, "'start of"))
 	}
 	for i := operator - 1; i > 0 && !s.is(i, "and or where on having") && !s.is(operator, "and"); i-- {
 		if moves(i, "+") {
 			return true
 		}
 	}
-	for i := value + 1; i < len(s.tokens) && !s.is(i, "and or group order having limit union then where join on select from"); i++ {
+	for i := value + 1; i < len(s.tokens) &&
+		!s.is(i, "and or group order having limit union then where join on select from"); i++ {
 		if moves(i, "-") {
 			return true
 		}

@@ -113,7 +113,8 @@ func countOf(is bool) int {
 func (s *tableScanner) constants() (all []string) {
 	for i := s.find(0, "="); i >= 0 && i+1 < len(s.tokens); i = s.find(i+1, "=") {
 		value := s.tokens[i+1]
-		literal := value.Kind == String || value.Kind == Word && (unicode.IsDigit(rune(value.Text[0])) || showMacro.Replace(value.Text) != value.Text)
+		literal := value.Kind == String ||
+			value.Kind == Word && (unicode.IsDigit(rune(value.Text[0])) || showMacro.Replace(value.Text) != value.Text)
 		if literal && s.macroAt(i+1) == "" && !s.is(i-1, "< > !") {
 			all = append(all, value.Text)
 		}
@@ -131,7 +132,8 @@ func (s *tableScanner) constantsRecur(later []*tableScanner) bool {
 }
 
 // harmlessCalls may be called by a SELECT that reads no table.
-const harmlessCalls = "select as in and or not cast coalesce count sum min max pg_sleep sleep set_config setval pg_advisory_xact_lock generate_series"
+const harmlessCalls = "select as in and or not cast coalesce count sum min max pg_sleep sleep set_config setval " +
+	"pg_advisory_xact_lock generate_series"
 
 func (s *tableScanner) doubts(later []*tableScanner) (doubts []Doubt) {
 	if s.is(0, "call exec execute perform") || s.is(0, "select") && len(s.found) == 0 && s.callsRoutine() {
@@ -149,7 +151,8 @@ func (s *tableScanner) doubts(later []*tableScanner) (doubts []Doubt) {
 			continue
 		}
 		// A routine's body runs only when it is called.
-		if !s.is(0, "create") && (doubt.Inserts || s.compounds(m) || m.Verb == updates && s.readsWhatIsSetBy(m, later)) {
+		if !s.is(0, "create") && (doubt.Inserts || s.compounds(m) ||
+			m.Verb == updates && s.readsWhatIsSetBy(m, later)) {
 			doubts = append(doubts, doubt)
 		}
 	}
@@ -167,8 +170,10 @@ func (s *tableScanner) callsRoutine() bool {
 
 // upserts tells whether an insert skips, or overwrites, the rows that it has inserted before.
 func (s *tableScanner) upserts(insert Mention) bool {
-	guarded := s.pair("not", "exists in") >= 0 || s.has("except minus") || s.pair("left", "join outer") >= 0 && s.pair("is", "null") >= 0
-	return s.is(0, "replace") || insert.Verb == merges || s.pair("on", "conflict duplicate") >= 0 || s.pair("insert or", "ignore replace") >= 0 ||
+	guarded := s.pair("not", "exists in") >= 0 || s.has("except minus") ||
+		s.pair("left", "join outer") >= 0 && s.pair("is", "null") >= 0
+	return s.is(0, "replace") || insert.Verb == merges || s.pair("on", "conflict duplicate") >= 0 ||
+		s.pair("insert or", "ignore replace") >= 0 ||
 		guarded && s.reads(insert.Table)
 }
 
@@ -177,11 +182,15 @@ func (s *tableScanner) overwrites() bool {
 }
 
 func (s *tableScanner) readsOtherThan(table string) bool {
-	return slices.ContainsFunc(s.found, func(m Mention) bool { return m.Verb == "" && Folded(m.Table) != Folded(table) })
+	return slices.ContainsFunc(s.found, func(m Mention) bool {
+		return m.Verb == "" && Folded(m.Table) != Folded(table)
+	})
 }
 
 func (s *tableScanner) reads(table string) bool {
-	return slices.ContainsFunc(s.found, func(m Mention) bool { return m.Verb == "" && Folded(m.Table) == Folded(table) })
+	return slices.ContainsFunc(s.found, func(m Mention) bool {
+		return m.Verb == "" && Folded(m.Table) == Folded(table)
+	})
 }
 
 // assignment has the places of the value in "column = value".
@@ -209,7 +218,8 @@ func (s *tableScanner) assignments() (all []assignment) {
 }
 
 // settling lists the idempotent functions, which change nothing when they are applied to their own result.
-const settling = "upper lower trim ltrim rtrim btrim initcap coalesce ifnull nvl isnull nullif abs round floor ceil ceiling greatest least min max cast"
+const settling = "upper lower trim ltrim rtrim btrim initcap coalesce ifnull nvl isnull nullif abs round floor ceil " +
+	"ceiling greatest least min max cast"
 
 // compounds tells whether a statement sets a column from a value that it also changes.
 func (s *tableScanner) compounds(write Mention) bool {
@@ -256,7 +266,11 @@ func (s *tableScanner) readsWhatIsSetBy(update Mention, later []*tableScanner) b
 		}
 	}
 	return slices.ContainsFunc(later, func(other *tableScanner) bool {
-		same := slices.ContainsFunc(other.found, func(m Mention) bool { return m.Verb == updates && Folded(m.Table) == Folded(update.Table) })
-		return same && slices.ContainsFunc(other.assignments(), func(a assignment) bool { return slices.Contains(read, a.column) })
+		same := slices.ContainsFunc(other.found, func(m Mention) bool {
+			return m.Verb == updates && Folded(m.Table) == Folded(update.Table)
+		})
+		return same && slices.ContainsFunc(other.assignments(), func(a assignment) bool {
+			return slices.Contains(read, a.column)
+		})
 	})
 }

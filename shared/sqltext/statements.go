@@ -39,7 +39,9 @@ func errorAt(script string, offset int, message string) *Error {
 	return &Error{Offset: offset, Line: 1 + strings.Count(script[:offset], "\n"), Message: message}
 }
 
-var unclosedNames = map[Kind]string{Comment: "comment", String: "string", DollarString: "dollar-quoted string", QuotedName: "quoted name"}
+var unclosedNames = map[Kind]string{
+	Comment: "comment", String: "string", DollarString: "dollar-quoted string", QuotedName: "quoted name",
+}
 
 // Split cuts a script at the semicolons that end statements. One for SQL Server is cut only at its GO lines, since a
 // variable lasts for a batch. The error is an *Error.
@@ -57,7 +59,8 @@ func split(script string, engine *Engine, batches bool) ([]Statement, error) {
 	line := 1
 	var client mysqlScript
 	for offset := 0; offset < len(script); {
-		token, ends := engine.tokenAt(script, offset), false
+		token := engine.tokenAt(script, offset)
+		ends := false
 		if engine.delimiters {
 			token, ends = client.cut(token, script[offset:], open != nil)
 		}
@@ -69,7 +72,8 @@ func split(script string, engine *Engine, batches bool) ([]Statement, error) {
 		case token.Kind == Space || token.Kind == Comment:
 		case ends, engine.separates(script, token), token.Text == ";" && client.delimiter == "" && !nested:
 			if open != nil {
-				statements, open = append(statements, open.Statement), nil
+				statements = append(statements, open.Statement)
+				open = nil
 			}
 		default:
 			if open == nil {
@@ -145,7 +149,9 @@ func (s Statement) creates(what string) bool {
 		return false
 	}
 	for _, word := range s.words[1:] {
-		if !slices.Contains([]string{"or", "replace", "alter", "temp", "temporary", "editionable", "noneditionable"}, word) {
+		if !slices.Contains([]string{
+			"or", "replace", "alter", "temp", "temporary", "editionable", "noneditionable",
+		}, word) {
 			return word == what
 		}
 	}
@@ -185,7 +191,8 @@ func SplitTransaction(script, engine string) ([]Statement, error) {
 	for _, statement := range statements {
 		if statement.ControlsTransaction() {
 			return nil, errorAt(script, statement.Offset, fmt.Sprintf(
-				"remove %s: Weir runs all of a step's statements in one transaction of its own, unless the step has transaction: false",
+				"remove %s: Weir runs all of a step's statements in one transaction of its own, "+
+					"unless the step has transaction: false",
 				strings.ToUpper(cmp.Or(statement.control, statement.Verb()))))
 		}
 		if statement.Commits() {
@@ -204,7 +211,8 @@ func Query(text, engine string) (Statement, error) {
 	case len(statements) == 0:
 		return Statement{}, errorAt(text, 0, "there is no SQL here")
 	case len(statements) > 1:
-		return Statement{}, errorAt(text, statements[1].Offset, "a second statement starts here, where only one piece of SQL is allowed")
+		return Statement{}, errorAt(text, statements[1].Offset,
+			"a second statement starts here, where only one piece of SQL is allowed")
 	}
 	return statements[0], nil
 }

@@ -73,7 +73,8 @@ func Typed(result Rows) Batches {
 	t := &typedRows{result: result}
 	for _, column := range result.Columns() {
 		column.Native = ""
-		t.columns, t.decoders = append(t.columns, column), append(t.decoders, rows.NewDecoder(column.Type))
+		t.columns = append(t.columns, column)
+		t.decoders = append(t.decoders, rows.NewDecoder(column.Type))
 	}
 	return t
 }

@@ -59,7 +59,8 @@ func (t OwnTable) Statements(d Dialect) []string {
 	definitions = append(definitions, "primary key ("+strings.Join(key, ", ")+")")
 	statements := []string{d.CreateTable(d.Table(t.Name), strings.Join(definitions, ", "))}
 	if t.Index != "" {
-		statements = append(statements, d.CreateIndex(t.Name+"_"+t.Index, d.Table(t.Name), Column{Name: d.Stored(t.Index)}))
+		statements = append(statements,
+			d.CreateIndex(t.Name+"_"+t.Index, d.Table(t.Name), Column{Name: d.Stored(t.Index)}))
 	}
 	return statements
 }
@@ -92,17 +93,20 @@ type Field struct{ Name, SQL string }
 // Put inserts or updates the row that has the fields key, and gives it the fields rest. Hold a Lock that keeps others
 // from putting the same row. table is SQL.
 func Put(ctx context.Context, tx Tx, table string, key, rest []Field) error {
-	updated, err := tx.Exec(ctx, fmt.Sprintf("update %s set %s where %s", table, pairs(rest, ", "), pairs(key, " and ")))
+	updated, err := tx.Exec(ctx, fmt.Sprintf("update %s set %s where %s",
+		table, pairs(rest, ", "), pairs(key, " and ")))
 	if err != nil || updated > 0 {
 		return err
 	}
 	var names, values []string
 	for _, fields := range [][]Field{key, rest} {
 		for _, field := range fields {
-			names, values = append(names, field.Name), append(values, field.SQL)
+			names = append(names, field.Name)
+			values = append(values, field.SQL)
 		}
 	}
-	return ExecAll(ctx, tx, fmt.Sprintf("insert into %s (%s) values (%s)", table, strings.Join(names, ", "), strings.Join(values, ", ")))
+	return ExecAll(ctx, tx, fmt.Sprintf("insert into %s (%s) values (%s)",
+		table, strings.Join(names, ", "), strings.Join(values, ", ")))
 }
 
 func pairs(fields []Field, separator string) string {
@@ -123,7 +127,8 @@ func Entries[T any](ctx context.Context, reader Reader, table string, newest int
 	entries := make([]T, len(found))
 	for i, row := range found {
 		if stored, _ := strconv.Atoi(Text(row[0])); stored > newest {
-			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir", table, stored, newest)
+			return nil, fmt.Errorf("%s holds an entry in format %d, and this Weir reads only up to %d; upgrade Weir",
+				table, stored, newest)
 		}
 		if err := json.Unmarshal([]byte(Text(row[1])), &entries[i]); err != nil {
 			return nil, fmt.Errorf("an entry in %s is damaged: %w", table, err)

@@ -18,7 +18,8 @@ var ErrNoTable = errors.New("no such table")
 var ErrTransactionEnded = errors.New("a statement may not end the transaction that Weir runs it in")
 
 // ErrMayCommit is the refusal of a routine by the Reader of Tx.Inspect, on an engine that could not stop its COMMIT.
-var ErrMayCommit = errors.New("on this database it could commit the held rows; ask it in a query, or set hold: false on the load")
+var ErrMayCommit = errors.New("on this database it could commit the held rows; ask it in a query, or set hold: " +
+	"false on the load")
 
 // ErrTransactionOpen means that a session ended inside a transaction, whose work is therefore lost.
 var ErrTransactionOpen = errors.New("a transaction was begun and not committed, so it was rolled back")

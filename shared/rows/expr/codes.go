@@ -141,7 +141,8 @@ func isbnFromShort(a arguments) (rows.Value, error) {
 		return null, err
 	}
 	written := rows.Trim(a[0].Text)
-	number, room := bytes.TrimLeft(written, "0"), isbnStem-len(prefix)
+	number := bytes.TrimLeft(written, "0")
+	room := isbnStem - len(prefix)
 	if len(written) == 0 || !allDigits(number) || len(number) > room {
 		return null, fmt.Errorf("is not a short number of up to %d digits, which is what the prefix leaves", room)
 	}

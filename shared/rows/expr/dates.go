@@ -136,7 +136,9 @@ func (c *compiler) dateDiff(args []term) term {
 		from, to := clock.wall(a[0]), clock.wall(a[1])
 		switch {
 		case u.seconds > 0:
-			return rows.Value{Int: (clock.time(a[1]).UnixMicro() - clock.time(a[0]).UnixMicro()) / (u.seconds * 1e6)}, nil
+			return rows.Value{
+				Int: (clock.time(a[1]).UnixMicro() - clock.time(a[0]).UnixMicro()) / (u.seconds * 1e6),
+			}, nil
 		case u.days > 0:
 			return rows.Value{Int: (to.UnixMicro() - from.UnixMicro()) / (u.days * secondsPerDay * 1e6)}, nil
 		}
@@ -175,13 +177,16 @@ func (c *compiler) endOf(args []term) term {
 func timePart(part func(time.Time) int) builder {
 	return func(c *compiler, args []term) term {
 		t, clock := c.temporal(args[0])
-		return c.apply(rows.Int, []term{t}, func(a arguments) (rows.Value, error) { return rows.Value{Int: int64(part(clock.time(a[0])))}, nil })
+		return c.apply(rows.Int, []term{t}, func(a arguments) (rows.Value, error) {
+			return rows.Value{Int: int64(part(clock.time(a[0])))}, nil
+		})
 	}
 }
 
 func timeParser(kind rows.Kind) builder {
 	return func(c *compiler, args []term) term {
-		parser, err := rows.NewParser(rows.Type{Kind: kind}, rows.Notation{Format: c.written(args[1], "the format"), Zone: c.zone()})
+		parser, err := rows.NewParser(rows.Type{Kind: kind},
+			rows.Notation{Format: c.written(args[1], "the format"), Zone: c.zone()})
 		if err != nil {
 			return c.fail(args[1].at, "%v", err)
 		}
@@ -198,5 +203,7 @@ func (c *compiler) formatDate(args []term) term {
 	if err != nil {
 		return c.fail(args[1].at, "%v", err)
 	}
-	return c.apply(rows.Text, []term{t}, func(a arguments) (rows.Value, error) { return textValue(writer.Append(nil, clock.time(a[0]))) })
+	return c.apply(rows.Text, []term{t}, func(a arguments) (rows.Value, error) {
+		return textValue(writer.Append(nil, clock.time(a[0])))
+	})
 }

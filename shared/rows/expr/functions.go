@@ -90,7 +90,8 @@ var functions = map[string]function{
 // otherNames maps what other languages call a function to what Weir calls it.
 var otherNames = map[string]string{
 	"len": "length", "substr": "substring", "string": "text", "min": "least", "max": "greatest", "ifnull": "coalesce",
-	"nvl": "coalesce", "split_part": "split", "pad": "lpad", "left": "substring", "right": "substring", "to_date": "parse_date",
+	"nvl": "coalesce", "split_part": "split", "pad": "lpad", "left": "substring", "right": "substring",
+	"to_date": "parse_date",
 }
 
 func (c *compiler) call(name token, args []term) term {
@@ -99,7 +100,8 @@ func (c *compiler) call(name token, args []term) term {
 	if known, other := otherNames[key]; other {
 		return c.fail(name.at, "unknown function %q; did you mean %q?", name.text, known)
 	} else if !found {
-		return c.fail(name.at, "unknown function %q%s", name.text, suggest.Hint(key, slices.Sorted(maps.Keys(functions))))
+		return c.fail(name.at, "unknown function %q%s", name.text,
+			suggest.Hint(key, slices.Sorted(maps.Keys(functions))))
 	}
 	most := strings.Count(f.usage, ",") + 1
 	least := most - strings.Count(f.usage, "[")

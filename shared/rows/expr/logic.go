@@ -29,7 +29,9 @@ func (c *compiler) logic(operator token, a, b term) term {
 }
 
 func (c *compiler) not(t term) term {
-	return c.apply(rows.Bool, []term{c.convert(t, rows.Bool)}, func(a arguments) (rows.Value, error) { return truth(a[0].Int == 0), nil })
+	return c.apply(rows.Bool, []term{c.convert(t, rows.Bool)}, func(a arguments) (rows.Value, error) {
+		return truth(a[0].Int == 0), nil
+	})
 }
 
 func isNull(t term) term {
@@ -60,7 +62,9 @@ func (c *compiler) compare(operator token, a, b term) term {
 		return c.not(isNull(a))
 	}
 	args, kind := c.unify([]term{a, b})
-	return c.apply(rows.Bool, args, func(a arguments) (rows.Value, error) { return truth(outcome[Order(kind, a[0], a[1])+1]), nil })
+	return c.apply(rows.Bool, args, func(a arguments) (rows.Value, error) {
+		return truth(outcome[Order(kind, a[0], a[1])+1]), nil
+	})
 }
 
 // Order compares two values of one kind, giving -1, 0 or 1. Text goes by its bytes.

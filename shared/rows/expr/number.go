@@ -103,7 +103,8 @@ func align(a, b rows.Value) (x, y int64, scale int32, ok bool) {
 func quickly(operator byte, a, b rows.Value) (rows.Value, bool) {
 	if operator == '*' {
 		product, ok := times(a.Int, b.Int)
-		return rows.Value{Int: product, Scale: a.Scale + b.Scale}, ok && a.Text == nil && b.Text == nil && a.Scale+b.Scale <= smallDigits
+		return rows.Value{Int: product, Scale: a.Scale + b.Scale}, ok && a.Text == nil && b.Text == nil &&
+			a.Scale+b.Scale <= smallDigits
 	}
 	x, y, scale, ok := align(a, b)
 	switch {
@@ -168,11 +169,16 @@ func (c *compiler) arithmetic(operator token, a, b term) term {
 	sign := operator.text[0]
 	switch {
 	case kind == rows.Text && sign == '+':
-		return c.apply(kind, args, func(a arguments) (rows.Value, error) { return textValue(slices.Concat(a[0].Text, a[1].Text)) })
+		return c.apply(kind, args, func(a arguments) (rows.Value, error) {
+			return textValue(slices.Concat(a[0].Text, a[1].Text))
+		})
 	case !kind.Numeric():
-		return c.fail(operator.at, "%s needs numbers, not %s%s", operator.text, strings.Replace(kind.String(), "other", "null", 1), conversionHint(kind, rows.Decimal))
+		return c.fail(operator.at, "%s needs numbers, not %s%s", operator.text,
+			strings.Replace(kind.String(), "other", "null", 1), conversionHint(kind, rows.Decimal))
 	case kind == rows.Float:
-		return c.apply(kind, args, func(a arguments) (rows.Value, error) { return roughly(sign, a[0].Float(), a[1].Float()) })
+		return c.apply(kind, args, func(a arguments) (rows.Value, error) {
+			return roughly(sign, a[0].Float(), a[1].Float())
+		})
 	case sign == '*' && a.quotient != nil:
 		// Dividing last gives the same number, and lets round do without a fraction.
 		product := c.arithmetic(operator, c.convert(a.quotient[0], rows.Decimal), b)
@@ -267,7 +273,8 @@ func (away rounding) round(a arguments) (rows.Value, error) {
 }
 
 func (c *compiler) abs(args []term) term {
-	negative := c.arithmetic(token{text: "-", at: args[0].at}, constant(rows.Int, rows.Value{}, args[0].at), slotTerm(0, args[0].kind, args[0].at))
+	negative := c.arithmetic(token{text: "-", at: args[0].at}, constant(rows.Int, rows.Value{}, args[0].at),
+		slotTerm(0, args[0].kind, args[0].at))
 	kind := negative.kind
 	return c.apply(kind, []term{c.convert(args[0], kind)}, func(a arguments) (rows.Value, error) {
 		if Order(kind, a[0], rows.Value{}) >= 0 {

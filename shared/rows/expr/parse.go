@@ -44,7 +44,8 @@ func (c *compiler) next() token {
 // take passes over one of some words or symbols, and returns it in lower case.
 func (c *compiler) take(choices ...string) (token, bool) {
 	t := c.tokens[0]
-	if t.text = strings.ToLower(t.text); t.class != word && t.class != symbol || !slices.Contains(choices, t.text) {
+	t.text = strings.ToLower(t.text)
+	if t.class != word && t.class != symbol || !slices.Contains(choices, t.text) {
 		return t, false
 	}
 	c.next()

@@ -58,7 +58,10 @@ func scan(text string) (tokens []token, err *Error) {
 		case strings.ContainsRune("\"'`", r):
 			return tokens, &Error{next.at, "this quote is never closed"}
 		default:
-			return tokens, &Error{next.at, fmt.Sprintf("%q cannot stand here; text goes in plain quotes, and an unusual column name in `backquotes`", r)}
+			return tokens, &Error{
+				next.at, fmt.Sprintf("%q cannot stand here; text goes in plain quotes, "+
+					"and an unusual column name in `backquotes`", r),
+			}
 		}
 	}
 }
@@ -76,7 +79,8 @@ func nextToken(text string) (t token, size int) {
 		case quotedText:
 			// Any other backslash stays, so that a regular expression needs none doubled.
 			quote := found[:1]
-			t.text = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\r`, "\r", `\t`, "\t", quote+quote, quote).Replace(found[1 : len(found)-1])
+			t.text = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\r`, "\r", `\t`, "\t",
+				quote+quote, quote).Replace(found[1 : len(found)-1])
 		}
 		return t, len(found)
 	}

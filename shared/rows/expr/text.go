@@ -153,7 +153,8 @@ func length(a arguments) (rows.Value, error) {
 }
 
 func tester(test func(text, part []byte) bool) builder {
-	return strict(func(a arguments) (rows.Value, error) { return truth(test(a[0].Text, a[1].Text)), nil }, rows.Bool, rows.Text, rows.Text)
+	return strict(func(a arguments) (rows.Value, error) { return truth(test(a[0].Text, a[1].Text)), nil }, rows.Bool,
+		rows.Text, rows.Text)
 }
 
 // concat writes values of any kind one after another, and nothing for NULL.
@@ -176,13 +177,15 @@ func (c *compiler) pattern(t term) *regexp.Regexp {
 
 func (c *compiler) matches(args []term) term {
 	pattern := c.pattern(args[1])
-	return strict(func(a arguments) (rows.Value, error) { return truth(pattern.Match(a[0].Text)), nil }, rows.Bool, rows.Text)(c, args[:1])
+	return strict(func(a arguments) (rows.Value, error) { return truth(pattern.Match(a[0].Text)), nil }, rows.Bool,
+		rows.Text)(c, args[:1])
 }
 
 func (c *compiler) regexExtract(args []term) term {
 	pattern := c.pattern(args[1])
 	return strict(func(a arguments) (rows.Value, error) {
-		found, group := pattern.FindSubmatchIndex(a[0].Text), 2*min(pattern.NumSubexp(), 1)
+		found := pattern.FindSubmatchIndex(a[0].Text)
+		group := 2 * min(pattern.NumSubexp(), 1)
 		if found == nil || found[group] < 0 {
 			return null, nil
 		}
@@ -195,12 +198,13 @@ var groupNumber = regexp.MustCompile(`\$(\$|\d+)`)
 func (c *compiler) regexReplace(args []term) term {
 	pattern := c.pattern(args[1])
 	// Go would read $1_x as a group named 1_x, and put nothing in its place.
-	replacement := []byte(groupNumber.ReplaceAllStringFunc(c.written(args[2], "the new text"), func(group string) string {
-		if group == "$$" {
-			return group
-		}
-		return "${" + group[1:] + "}"
-	}))
+	replacement := []byte(groupNumber.ReplaceAllStringFunc(c.written(args[2], "the new text"),
+		func(group string) string {
+			if group == "$$" {
+				return group
+			}
+			return "${" + group[1:] + "}"
+		}))
 	return strict(func(a arguments) (rows.Value, error) {
 		text := a[0].Text
 		if len(text)*len(replacement) > maxText && len(pattern.FindAllIndex(text, -1))*len(replacement) > maxText {

@@ -73,7 +73,8 @@ func allConvert(terms []term, to rows.Kind) bool {
 }
 
 func castable(from, to rows.Kind) bool {
-	return from <= rows.Text || to == rows.Text || from == to || from.Numeric() && to.Numeric() || from.Temporal() && to.Temporal() ||
+	return from <= rows.Text || to == rows.Text || from == to || from.Numeric() && to.Numeric() ||
+		from.Temporal() && to.Temporal() ||
 		from == rows.Bool && to == rows.Int || from == rows.Int && (to == rows.Bool || to == rows.Date)
 }
 

@@ -65,7 +65,9 @@ func ofTable(conn Conn, table string) string { return " where name = " + conn.Di
 
 func list(ctx context.Context, conn Conn, table, shape string) error {
 	text := conn.Dialect().Text
-	return warehouse.ExecAll(ctx, conn, fmt.Sprintf("insert into %s (name, format, shape) values (%s, %d, %s)", conn.Journal(), text(table), format, text(shape)))
+	return warehouse.ExecAll(ctx, conn,
+		fmt.Sprintf("insert into %s (name, format, shape) values (%s, %d, %s)",
+			conn.Journal(), text(table), format, text(shape)))
 }
 
 func unlist(ctx context.Context, conn Conn, table string) error {
@@ -94,7 +96,8 @@ func (c *Changes) begin(ctx context.Context, table string) error {
 // Create implements warehouse.Definer.
 func (c *Changes) Create(ctx context.Context, table string, statements []string) error {
 	if slices.Contains(c.dropped, table) {
-		return errors.New("this database cannot drop a table and make it anew in one transaction; roll the run back first")
+		return errors.New("this database cannot drop a table and make it anew in one transaction; " +
+			"roll the run back first")
 	}
 	if err := c.begin(ctx, table); err != nil {
 		return err
@@ -122,7 +125,8 @@ func create(ctx context.Context, side Conn, table string, statements []string) e
 	failure := warehouse.ExecAll(ctx, side, statements...)
 	shape, err := side.Shape(ctx, table)
 	if err == nil && shape != "" {
-		err = warehouse.ExecAll(ctx, side, "update "+side.Journal()+" set shape = "+side.Dialect().Text(shape)+ofTable(side, table))
+		err = warehouse.ExecAll(ctx, side,
+			"update "+side.Journal()+" set shape = "+side.Dialect().Text(shape)+ofTable(side, table))
 	}
 	return cmp.Or(failure, err)
 }
@@ -159,7 +163,8 @@ func listedShape(ctx context.Context, conn Conn, table string) (string, error) {
 		return "", err
 	}
 	if stored := warehouse.Text(found[0][0]); stored != fmt.Sprint(format) {
-		return "", fmt.Errorf("%s holds an entry in format %s, and this Weir reads only up to %d; upgrade Weir", TableName, stored, format)
+		return "", fmt.Errorf("%s holds an entry in format %s, and this Weir reads only up to %d; upgrade Weir",
+			TableName, stored, format)
 	}
 	return warehouse.Text(found[0][1]), nil
 }

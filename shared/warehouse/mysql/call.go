@@ -30,7 +30,8 @@ func (s *session) parameters(ctx context.Context, routine warehouse.Routine) ([]
 	if routine.Function {
 		kind = "FUNCTION"
 	}
-	found, err := s.all(ctx, fmt.Sprintf("select parameter_mode, parameter_name, dtd_identifier from information_schema.parameters where %s and routine_type = '%s' order by ordinal_position",
+	found, err := s.all(ctx, fmt.Sprintf("select parameter_mode, parameter_name, "+
+		"dtd_identifier from information_schema.parameters where %s and routine_type = '%s' order by ordinal_position",
 		isTable("specific_schema", "specific_name", routine.Name), kind))
 	parameters := make([]parameter, len(found))
 	for i, row := range found {
@@ -55,7 +56,9 @@ func (p parameter) read(value string) string {
 }
 
 // call gives a function's value, a procedure's outputs, or else the first result that the procedure selects.
-func (s *session) call(ctx context.Context, reader warehouse.Reader, routine warehouse.Routine) (warehouse.Rows, error) {
+func (s *session) call(
+	ctx context.Context, reader warehouse.Reader, routine warehouse.Routine,
+) (warehouse.Rows, error) {
 	parameters, err := s.parameters(ctx, routine)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,8 @@ func (s *session) call(ctx context.Context, reader warehouse.Reader, routine war
 	for i, p := range parameters {
 		argument := "null"
 		if p.mode != "OUT" && len(given) > 0 {
-			argument, given = p.constant(given[0]), given[1:]
+			argument = p.constant(given[0])
+			given = given[1:]
 		} else if p.mode == "IN" {
 			return nil, fmt.Errorf("args has no value for its parameter %s", p.name)
 		}
@@ -78,7 +82,8 @@ func (s *session) call(ctx context.Context, reader warehouse.Reader, routine war
 			if err := s.script(ctx, "set "+variable+" = "+argument); err != nil {
 				return nil, err
 			}
-			argument, outputs = variable, append(outputs, p.read(variable))
+			argument = variable
+			outputs = append(outputs, p.read(variable))
 		}
 		arguments = append(arguments, argument)
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 var maxBytes = map[string]int{
-	"tinytext": 1<<8 - 1, "text": 1<<16 - 1, "mediumtext": 1<<24 - 1, "tinyblob": 1<<8 - 1, "blob": 1<<16 - 1, "mediumblob": 1<<24 - 1,
+	"tinytext": 1<<8 - 1, "text": 1<<16 - 1, "mediumtext": 1<<24 - 1, "tinyblob": 1<<8 - 1, "blob": 1<<16 - 1,
+	"mediumblob": 1<<24 - 1,
 }
 
 var timePattern = regexp.MustCompile(`^-?(\d\d?|[0-7]\d\d|8[0-2]\d|83[0-8]):[0-5]\d(:[0-5]\d(\.\d+)?)?$`)
@@ -28,12 +29,17 @@ func (t declared) check(collation string) func([]byte) error {
 	case "bit":
 		return unsignedUpTo(t.size)
 	case "year":
-		return warehouse.Require(func(text []byte) bool { return len(text) == 4 && between(text, "1901", "2155") }, "is not a year from 1901 to 2155")
+		return warehouse.Require(func(text []byte) bool { return len(text) == 4 && between(text, "1901", "2155") },
+			"is not a year from 1901 to 2155")
 	case "float", "double":
 		return t.checkFloat()
 	case "timestamp":
-		return warehouse.Require(func(text []byte) bool { return between(text, "1970-01-01 00:00:01", "2038-01-19 03:14:08") },
-			"is outside 1970 to 2038, which is all that a TIMESTAMP column holds; load it into a column of the type "+instantType)
+		return warehouse.Require(func(text []byte) bool {
+			return between(text, "1970-01-01 00:00:01",
+				"2038-01-19 03:14:08")
+		},
+			"is outside 1970 to 2038, which is all that a TIMESTAMP column holds; load it into a column of the type "+
+				instantType)
 	case "time":
 		return warehouse.Require(func(text []byte) bool { return timePattern.Match(text) && decimals(text) <= t.size },
 			fmt.Sprintf("is not a time within 838:59:59, with at most %d digits after the point", t.size))
@@ -44,7 +50,8 @@ func (t declared) check(collation string) func([]byte) error {
 	case "set":
 		return warehouse.Require(t.hasLabels, "is not a list from "+strings.Join(t.labels, ", "))
 	case "binary":
-		return warehouse.Require(func(text []byte) bool { return hexBytes(text) == t.size }, fmt.Sprintf("is not just the column's %d bytes long", t.size))
+		return warehouse.Require(func(text []byte) bool { return hexBytes(text) == t.size },
+			fmt.Sprintf("is not just the column's %d bytes long", t.size))
 	case "varbinary":
 		return warehouse.Require(func(text []byte) bool { return hexBytes(text) <= t.size }, tooLong(t.size))
 	case "tinyblob", "blob", "mediumblob":
@@ -59,11 +66,13 @@ func (t declared) check(collation string) func([]byte) error {
 
 func (t declared) checkFloat() func([]byte) error {
 	if t.size == 0 {
-		return warehouse.Require(func(text []byte) bool { return text[len(text)-1] <= '9' }, "is not a finite number, which the database cannot hold")
+		return warehouse.Require(func(text []byte) bool { return text[len(text)-1] <= '9' },
+			"is not a finite number, which the database cannot hold")
 	}
 	return warehouse.Require(func(text []byte) bool {
 		number, err := strconv.ParseFloat(string(text), 64)
-		return err == nil && text[len(text)-1] <= '9' && decimals(strconv.AppendFloat(nil, number, 'f', -1, 64)) <= t.scale
+		return err == nil && text[len(text)-1] <= '9' &&
+			decimals(strconv.AppendFloat(nil, number, 'f', -1, 64)) <= t.scale
 	}, fmt.Sprintf("is not a number with at most %d digits after the point", t.scale))
 }
 

@@ -30,7 +30,9 @@ func (tx *transaction) Drop(ctx context.Context, table string) error {
 // Keep gives the table the query's own types and collations. Whoever may read every table of the database may read it.
 func (tx *transaction) Keep(ctx context.Context, table, query string) (int64, error) {
 	s := tx.session
-	if err := warehouse.ExecAll(ctx, tx, fmt.Sprintf("create temporary table %s engine = InnoDB select * from (%s) source limit 0", patternTable, query)); err != nil {
+	if err := warehouse.ExecAll(ctx, tx,
+		fmt.Sprintf("create temporary table %s engine = InnoDB select * from (%s) source limit 0",
+			patternTable, query)); err != nil {
 		return 0, err
 	}
 	shown, err := s.all(ctx, "show create table "+patternTable)
@@ -48,7 +50,8 @@ func (tx *transaction) Keep(ctx context.Context, table, query string) (int64, er
 }
 
 func (tx *transaction) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
-	count, err := tx.Exec(ctx, fmt.Sprintf("create temporary table %s (%s bigint primary key) %s select row_number() over () as %[2]s, source.* from (%[4]s) source",
+	count, err := tx.Exec(ctx, fmt.Sprintf("create temporary table %s (%s bigint primary key) %s select "+
+		"row_number() over () as %[2]s, source.* from (%[4]s) source",
 		warehouse.MaterializedTable, warehouse.RowNumber, tableOptions, query))
 	if err != nil {
 		return nil, 0, err
@@ -72,7 +75,8 @@ func (tx *transaction) Materialize(ctx context.Context, query string) ([]warehou
 // holder may be waiting for this very connection.
 func (db *database) sideConnection(ctx context.Context, work func(journal.Conn) error) error {
 	return db.connect(ctx, nil, func(s *session) error {
-		if err := s.script(ctx, fmt.Sprint("set lock_wait_timeout = ", cmp.Or(db.lockTimeout, sideLockWait))); err != nil {
+		err := s.script(ctx, fmt.Sprint("set lock_wait_timeout = ", cmp.Or(db.lockTimeout, sideLockWait)))
+		if err != nil {
 			return err
 		}
 		return work(journalConn{s})

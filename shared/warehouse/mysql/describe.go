@@ -14,7 +14,8 @@ import (
 // split gives the database and the table that a name stands for, in one spelling.
 func (s *session) split(name string) (schema, table string) {
 	parts := warehouse.SplitName(name)
-	schema, table = s.db.config.DBName, dialect.Bare(name)
+	schema = s.db.config.DBName
+	table = dialect.Bare(name)
 	if len(parts) > 1 {
 		schema = dialect.Stored(strings.Join(parts[:len(parts)-1], "."))
 	}
@@ -35,14 +36,17 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 }
 
 // describeCommitted is Describe, and also names the table's storage engine if that cannot roll back.
-func (s *session) describeCommitted(ctx context.Context, name string) (table warehouse.Table, engine string, err error) {
+func (s *session) describeCommitted(
+	ctx context.Context, name string,
+) (table warehouse.Table, engine string, err error) {
 	missing := fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	table.SQL = s.fullName(name)
 	// A statement that names a missing table may keep it from being created until the transaction ends.
 	listed := func(name string) string {
 		schema, table := s.split(name)
 		return fmt.Sprintf(`(select coalesce((select e.engine from information_schema.engines e where e.engine = t.engine and e.transactions = 'NO'), '')
-			from information_schema.tables t where t.table_schema = %s and t.table_name = %s limit 1)`, literal(schema), literal(table))
+			from information_schema.tables t where t.table_schema = %s and t.table_name = %s limit 1)`,
+			literal(schema), literal(table))
 	}
 	found, err := s.all(ctx, "select "+listed(name)+", "+listed(journal.TableName))
 	if err != nil {
@@ -62,9 +66,12 @@ func (s *session) describeCommitted(ctx context.Context, name string) (table war
 	}
 	// SHOW would keep the table from getting a new partition until the transaction ends. MariaDB writes no default as
 	// NULL.
-	if table.Columns, err = s.readColumns(ctx, `select column_name, column_type, collation_name, is_nullable, column_key, nullif(column_default, 'NULL'), extra,
+	table.Columns, err = s.readColumns(ctx,
+		`select column_name, column_type, collation_name, is_nullable, column_key, nullif(column_default, 'NULL'), extra,
 		privileges, column_comment
-		from information_schema.columns where `+isTable("table_schema", "table_name", table.SQL)+" order by ordinal_position"); err == nil && len(table.Columns) == 0 {
+		from information_schema.columns where `+isTable("table_schema", "table_name", table.SQL)+
+			" order by ordinal_position")
+	if err == nil && len(table.Columns) == 0 {
 		err = missing
 	}
 	return table, *found[0][0], err
@@ -82,7 +89,12 @@ func (s *session) readColumns(ctx context.Context, query string) ([]warehouse.Co
 	found, err := s.all(ctx, query)
 	var columns []warehouse.Column
 	for _, row := range found {
-		name, native, collation, nullable, byDefault, extra := *row[0], *row[1], warehouse.Text(row[2]), *row[3], row[5], strings.ToLower(*row[6])
+		name := *row[0]
+		native := *row[1]
+		collation := warehouse.Text(row[2])
+		nullable := *row[3]
+		byDefault := row[5]
+		extra := strings.ToLower(*row[6])
 		if name == "my_row_id" && strings.Contains(extra, "invisible") {
 			// The server adds this key by itself, and refuses a column of its name.
 			continue
@@ -95,7 +107,8 @@ func (s *session) readColumns(ctx context.Context, query string) ([]warehouse.Co
 		}
 		t := parseType(native)
 		columns = append(columns, warehouse.Column{
-			Name: name, Native: native, Collation: collation, Type: t.rowsType(), Check: t.check(collation), NotNull: nullable == "NO",
+			Name: name, Native: native, Collation: collation, Type: t.rowsType(), Check: t.check(collation),
+			NotNull:    nullable == "NO",
 			HasDefault: byDefault != nil || strings.Contains(extra, "auto_increment"),
 			Generated:  strings.Contains(extra, "virtual generated") || strings.Contains(extra, "stored generated"),
 		})

@@ -12,7 +12,8 @@ import (
 )
 
 // tableOptions has each server's name for the collation that tells ab, AB and "ab " apart. Each skips the other's.
-const tableOptions = "engine = InnoDB character set utf8mb4 /*!80017 collate utf8mb4_0900_bin */ /*M!100202 collate utf8mb4_nopad_bin */"
+const tableOptions = "engine = InnoDB character set utf8mb4 /*!80017 collate utf8mb4_0900_bin */ /*M!100202 collate " +
+	"utf8mb4_nopad_bin */"
 
 // names stands apart from dialect, whose own functions need it.
 var names = warehouse.Naming{QuoteMark: "`", Fold: func(name string) string { return name }, MaxName: 64}
@@ -63,11 +64,13 @@ func schemaOf(table string) string {
 
 // referring is the FROM clause of the foreign keys that refer to a table.
 func referring(table string) string {
-	return "information_schema.referential_constraints where " + isTable("unique_constraint_schema", "referenced_table_name", table)
+	return "information_schema.referential_constraints where " +
+		isTable("unique_constraint_schema", "referenced_table_name", table)
 }
 
 func children(table string) string {
-	return "select table_name from " + referring(table) + " and not (" + isTable("constraint_schema", "table_name", table) + ")"
+	return "select table_name from " + referring(table) + " and not (" +
+		isTable("constraint_schema", "table_name", table) + ")"
 }
 
 const cascading = " and delete_rule in ('CASCADE', 'SET NULL', 'SET DEFAULT')"
@@ -80,12 +83,14 @@ func links(table warehouse.Table) string {
 	quoted := func(column string) string { return "concat('`', replace(" + column + ", '`', '``'), '`')" }
 	return fmt.Sprintf(`select concat(%s, '.', %s), constraint_name, %s, referenced_column_name from information_schema.key_column_usage
 		where %s and (constraint_schema, table_name, constraint_name) in (select constraint_schema, table_name, constraint_name from %s) order by 1, 2`,
-		quoted("table_schema"), quoted("table_name"), quoted("column_name"), isTable("referenced_table_schema", "referenced_table_name", table.SQL), referring(table.SQL)+cascading)
+		quoted("table_schema"), quoted("table_name"), quoted("column_name"),
+		isTable("referenced_table_schema", "referenced_table_name", table.SQL), referring(table.SQL)+cascading)
 }
 
 // dependents goes by the SQL of views, in which the server names each table in full.
 func dependents(table string) string {
-	return fmt.Sprintf("%s union all select table_name from information_schema.views where instr(view_definition, concat(%s, %s)) > 0",
+	return fmt.Sprintf("%s union all select table_name from information_schema.views where instr(view_definition, "+
+		"concat(%s, %s)) > 0",
 		children(table), schemaOf(table), literal("`."+names.Quote(names.Bare(table))))
 }
 
@@ -100,7 +105,8 @@ func literal(text string) string { return "'" + escapes.Replace(text) + "'" }
 // typedLiteral leaves a decimal unquoted, since the server would compare it with text as a float.
 func typedLiteral(text string, t rows.Type) string {
 	switch {
-	case t.Kind == rows.Decimal && sqlconn.IsNumber(text) && typeName(t) != "longtext", t.Kind == rows.Bool && (text == "true" || text == "false"):
+	case t.Kind == rows.Decimal && sqlconn.IsNumber(text) && typeName(t) != "longtext",
+		t.Kind == rows.Bool && (text == "true" || text == "false"):
 		return text
 	case t.Kind == rows.Bytes:
 		if digits, ok := sqlconn.Hex(text); ok {
@@ -127,7 +133,8 @@ func indexColumns(key []warehouse.Column) string {
 			native = typeName(column.Type)
 		}
 		t := parseType(native)
-		if strings.HasSuffix(t.base, "text") || strings.HasSuffix(t.base, "blob") || (t.base == "varchar" || t.base == "varbinary") && t.size > 700/len(key) {
+		if strings.HasSuffix(t.base, "text") || strings.HasSuffix(t.base, "blob") ||
+			(t.base == "varchar" || t.base == "varbinary") && t.size > 700/len(key) {
 			parts[i] += fmt.Sprintf("(%d)", prefix)
 		}
 	}

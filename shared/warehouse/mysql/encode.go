@@ -28,14 +28,18 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 		field := dialect.Quote(column.Name)
 		variable := fmt.Sprintf("@weir_%d", i)
 		if column.Type.Kind == rows.Bytes {
-			field, sets = variable, append(sets, fmt.Sprintf("%s = unhex(%s)", field, variable))
+			sets = append(sets, fmt.Sprintf("%s = unhex(%s)", field, variable))
+			field = variable
 		} else if parseType(column.Native).base == "bit" {
-			field, sets = variable, append(sets, fmt.Sprintf("%s = cast(%s as unsigned)", field, variable))
+			sets = append(sets, fmt.Sprintf("%s = cast(%s as unsigned)", field, variable))
+			field = variable
 		} else if column.HasDefault && column.Type.Kind.Numeric() {
 			// Once there is a SET, MariaDB renumbers a 0 in an AUTO_INCREMENT column that is not in it.
-			field, sets = variable, append(sets, field+" = "+variable)
+			sets = append(sets, field+" = "+variable)
+			field = variable
 		}
-		fields, e.types = append(fields, field), append(e.types, column.Type)
+		fields = append(fields, field)
+		e.types = append(e.types, column.Type)
 	}
 	for _, constant := range into.Constants {
 		value := constant.SQL(dialect)
@@ -45,7 +49,8 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 		}
 		sets = append(sets, dialect.Quote(constant.Name)+" = "+value)
 	}
-	e.statement = fmt.Sprintf("load data local infile %s into table %s character set utf8mb4 (%s)", literal(file), into.Table, strings.Join(fields, ", "))
+	e.statement = fmt.Sprintf("load data local infile %s into table %s character set utf8mb4 (%s)",
+		literal(file), into.Table, strings.Join(fields, ", "))
 	if len(sets) > 0 {
 		e.statement += " set " + strings.Join(sets, ", ")
 	}
@@ -109,7 +114,8 @@ func appendEscaped(to, text []byte) []byte {
 	start := 0
 	for i, c := range text {
 		if letter := escaped[c]; letter != 0 {
-			to, start = append(append(to, text[start:i]...), '\\', letter), i+1
+			to = append(append(to, text[start:i]...), '\\', letter)
+			start = i + 1
 		}
 	}
 	return append(to, text[start:]...)

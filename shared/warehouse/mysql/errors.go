@@ -65,5 +65,6 @@ func is(err error, numbers ...uint16) bool {
 func blamesRow(err error) bool {
 	const noDefault, badValue, noPartition, checkFailed = 1364, 1366, 1526, 3819
 	cause, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]string{"01", "22", "23", "45"}, string(cause.SQLState[:2])) || is(err, noDefault, badValue, noPartition, checkFailed)
+	return ok && slices.Contains([]string{"01", "22", "23", "45"}, string(cause.SQLState[:2])) ||
+		is(err, noDefault, badValue, noPartition, checkFailed)
 }

@@ -24,7 +24,8 @@ func (comparison) Exactly(expression string, of warehouse.Column) string {
 	if 0 < of.Type.Length && of.Type.Length <= head/4 {
 		return expression
 	}
-	return fmt.Sprintf("concat(left(%s, %d), if(length(%[1]s) > %[2]d, unhex(sha2(%[1]s, 256)), _binary ''))", expression, head)
+	return fmt.Sprintf("concat(left(%s, %d), if(length(%[1]s) > %[2]d, unhex(sha2(%[1]s, 256)), _binary ''))",
+		expression, head)
 }
 
 func (c comparison) Strict(expression string, of warehouse.Column) string {

@@ -32,7 +32,9 @@ type chunk struct {
 func (c *chunk) len() int { return len(c.bounds) - 1 }
 
 func (c *chunk) reset(first int64) {
-	c.data, c.bounds, c.first = c.data[:0], append(c.bounds[:0], 0), first
+	c.data = c.data[:0]
+	c.bounds = append(c.bounds[:0], 0)
+	c.first = first
 }
 
 // insertion sends rows a chunk at a time. With LOAD DATA LOCAL, even a strict server rounds a value or skips a row and
@@ -175,10 +177,14 @@ func (in *insertion) send(ctx context.Context, data []byte, count int) error {
 	if err != nil {
 		return err
 	}
-	complaint := &mysql.MySQLError{SQLState: [5]byte([]byte("01000")), Message: fmt.Sprintf("the server took %d of %d rows, with %s warnings", taken, count, *warned[0][0])}
+	complaint := &mysql.MySQLError{
+		SQLState: [5]byte([]byte("01000")),
+		Message:  fmt.Sprintf("the server took %d of %d rows, with %s warnings", taken, count, *warned[0][0]),
+	}
 	if len(warnings) > 0 {
 		number, _ := strconv.ParseUint(*warnings[0][1], 10, 16)
-		complaint.Number, complaint.Message = uint16(number), *warnings[0][2]
+		complaint.Number = uint16(number)
+		complaint.Message = *warnings[0][2]
 	}
 	return serverError{complaint}
 }

@@ -45,14 +45,17 @@ func (s *session) markInstants(ctx context.Context, query string, columns []ware
 // instantsOf tells, for names in lower case, whether a query's column has the instantType. A result does not say where
 // a column is from, so it goes by the tables that the query names.
 func (s *session) instantsOf(ctx context.Context, query string) (map[string]bool, error) {
-	words, listed := wordsOf(query), map[string]bool{"''": true}
+	words := wordsOf(query)
+	listed := map[string]bool{"''": true}
 	for _, word := range words {
 		if word.isName {
 			listed[literal(word.text)] = true
 		}
 	}
-	found, err := s.all(ctx, fmt.Sprintf(`select column_name, column_type, column_comment from information_schema.columns
-		where table_schema in (database(), %s) and table_name in (%[1]s) and data_type = 'datetime'`, strings.Join(slices.Sorted(maps.Keys(listed)), ", ")))
+	found, err := s.all(ctx,
+		fmt.Sprintf(`select column_name, column_type, column_comment from information_schema.columns
+		where table_schema in (database(), %s) and table_name in (%[1]s) and data_type = 'datetime'`,
+			strings.Join(slices.Sorted(maps.Keys(listed)), ", ")))
 	instants := map[string]bool{}
 	for _, row := range found {
 		name := strings.ToLower(*row[0])

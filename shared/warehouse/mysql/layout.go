@@ -15,7 +15,8 @@ var layout = warehouse.Layout{Create: create, Lists: lists{}, Indexes: indexes, 
 const alterLockWait = "set lock_wait_timeout = 60"
 
 func create(_ context.Context, reader warehouse.Reader, design warehouse.Design) ([]string, error) {
-	d, alter := reader.Dialect(), "alter table "+design.Table+" "
+	d := reader.Dialect()
+	alter := "alter table " + design.Table + " "
 	statements := []string{d.CreateTable(design.Table, design.Definitions(d))}
 	if design.Template != nil {
 		statements = []string{"create table " + design.Table + " like " + design.Template.SQL}
@@ -29,20 +30,28 @@ func create(_ context.Context, reader warehouse.Reader, design warehouse.Design)
 	switch {
 	case design.PartitionBy == nil:
 	case design.Hashes > 0:
-		statements = append(statements, fmt.Sprintf("%spartition by key (%s) partitions %d", alter, d.Quote(design.PartitionBy.Name), design.Hashes))
+		statements = append(statements,
+			fmt.Sprintf("%spartition by key (%s) partitions %d",
+				alter, d.Quote(design.PartitionBy.Name), design.Hashes))
 	default:
 		// A list may not be empty.
-		statements = append(statements, fmt.Sprintf("%spartition by list columns (%s) (partition p values in (null))", alter, d.Quote(design.PartitionBy.Name)))
+		statements = append(statements,
+			fmt.Sprintf("%spartition by list columns (%s) (partition p values in (null))",
+				alter, d.Quote(design.PartitionBy.Name)))
 	}
 	return statements, nil
 }
 
 type lists struct{}
 
-func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column) ([]warehouse.Partition, bool, error) {
+func (lists) Of(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column,
+) ([]warehouse.Partition, bool, error) {
 	name := names.Quote(column.Name)
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select distinct partition_name, partition_description from information_schema.partitions
-		where %s and partition_method in ('LIST', 'LIST COLUMNS') and partition_expression = %s`, isTable("table_schema", "table_name", table.SQL), literal(name)))
+	found, err := warehouse.All(ctx, reader,
+		fmt.Sprintf(`select distinct partition_name, partition_description from information_schema.partitions
+		where %s and partition_method in ('LIST', 'LIST COLUMNS') and partition_expression = %s`,
+			isTable("table_schema", "table_name", table.SQL), literal(name)))
 	partitions := make([]warehouse.Partition, len(found))
 	for i, row := range found {
 		values := warehouse.Text(row[1])
@@ -70,9 +79,13 @@ func hasWord(text, word string) bool {
 }
 
 // Add leaves storage alone, which a partition takes from its table.
-func (lists) Add(_ context.Context, reader warehouse.Reader, table warehouse.Table, value, label, _ string) ([]string, error) {
+func (lists) Add(
+	_ context.Context, reader warehouse.Reader, table warehouse.Table, value, label, _ string,
+) ([]string, error) {
 	name := names.Quote(warehouse.Derived("p", label, reader.Dialect().MaxName))
-	return []string{fmt.Sprintf("alter table %s add partition (partition %s values in (%s))", table.SQL, name, value)}, nil
+	return []string{
+		fmt.Sprintf("alter table %s add partition (partition %s values in (%s))", table.SQL, name, value),
+	}, nil
 }
 
 // indexesQuery leaves out an index that a foreign key or an AUTO_INCREMENT column may rest on.
@@ -84,7 +97,8 @@ const indexesQuery = `select index_name from information_schema.statistics where
 // indexes takes each definition from its line of SHOW CREATE TABLE. Full-text and spatial ones are left alone.
 func indexes(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (all []warehouse.Index, err error) {
 	free, err := warehouse.All(ctx, reader, fmt.Sprintf(indexesQuery,
-		isTable("table_schema", "table_name", table.SQL), isTable("referenced_table_schema", "referenced_table_name", table.SQL)))
+		isTable("table_schema", "table_name", table.SQL),
+		isTable("referenced_table_schema", "referenced_table_name", table.SQL)))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +110,11 @@ func indexes(ctx context.Context, reader warehouse.Reader, table warehouse.Table
 		for _, row := range free {
 			if key := "KEY " + names.Quote(*row[0]); strings.HasPrefix(line, "  "+key+" ") {
 				alter := "alter table " + table.SQL
-				all = append(all, warehouse.Index{Name: *row[0], Drop: alter + " drop " + key, Create: []string{alter + " add" + strings.TrimRight(line, ",\n")}})
+				all = append(all,
+					warehouse.Index{
+						Name: *row[0], Drop: alter + " drop " + key,
+						Create: []string{alter + " add" + strings.TrimRight(line, ",\n")},
+					})
 			}
 		}
 	}

@@ -55,7 +55,9 @@ func (db *database) read(ctx context.Context, isolation, start string, work func
 	return db.connect(ctx, nil, func(s *session) error {
 		// The whole session is read-only, since DDL would end the transaction before it ran. An average gets as many
 		// digits as on PostgreSQL, and not just 4.
-		if err := s.script(ctx, "set div_precision_increment = 16", "set session transaction isolation level "+isolation+", read only", start); err != nil {
+		err := s.script(ctx, "set div_precision_increment = 16",
+			"set session transaction isolation level "+isolation+", read only", start)
+		if err != nil {
 			return err
 		}
 		return work(&snapshot{session: s})

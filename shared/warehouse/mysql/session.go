@@ -48,11 +48,14 @@ type session struct {
 
 func (s *session) readSettings(ctx context.Context) error {
 	nameLock := "weir " + rand.Text()
-	found, err := s.all(ctx, "select @@lower_case_table_names, @@local_infile, @@max_allowed_packet, get_lock('"+nameLock+"', 0), cast(connection_id() as char), "+thisServer)
+	found, err := s.all(ctx, "select @@lower_case_table_names, @@local_infile, @@max_allowed_packet, get_lock('"+
+		nameLock+"', 0), cast(connection_id() as char), "+thisServer)
 	if err != nil {
 		return err
 	}
-	s.nameLock, s.foldsTables, s.takesFiles = nameLock, *found[0][0] != "0", s.db.streams && *found[0][1] != "0"
+	s.nameLock = nameLock
+	s.foldsTables = *found[0][0] != "0"
+	s.takesFiles = s.db.streams && *found[0][1] != "0"
 	s.id, s.server = *found[0][4], *found[0][5]
 	s.watchdog.Ask(s.working)
 	s.maxPacket, err = strconv.Atoi(*found[0][2])

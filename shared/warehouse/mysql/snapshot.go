@@ -36,7 +36,8 @@ func (s *session) guard(ctx context.Context) (check func() error, err error) {
 		defer cancel()
 		err := s.script(cleanup, "release savepoint weir_guard")
 		if is(err, noSuchSavepoint) {
-			return fmt.Errorf("%w, as COMMIT and DDL do here; what came before it may stay", warehouse.ErrTransactionEnded)
+			return fmt.Errorf("%w, as COMMIT and DDL do here; what came before it may stay",
+				warehouse.ErrTransactionEnded)
 		}
 		return err
 	}, s.script(ctx, "savepoint weir_guard")

@@ -34,7 +34,8 @@ var _ warehouse.Definer = (*transaction)(nil)
 func (tx *transaction) begin(ctx context.Context, s *session) error {
 	tx.session = s
 	tx.changes = journal.Changes{Tx: journalConn{s}, Lock: tx.Lock, Side: s.db.sideConnection}
-	return s.script(ctx, "set session transaction isolation level read committed", "set autocommit = 0", "start transaction")
+	return s.script(ctx, "set session transaction isolation level read committed", "set autocommit = 0",
+		"start transaction")
 }
 
 // end commits unless err is set, and leaves the connection as it was before begin.
@@ -134,7 +135,8 @@ func (tx *transaction) Query(ctx context.Context, sql string) (warehouse.Rows, e
 func (tx *transaction) Describe(ctx context.Context, name string) (warehouse.Table, error) {
 	table, engine, err := tx.session.describeCommitted(ctx, name)
 	if err == nil && engine != "" {
-		err = fmt.Errorf("the table %s uses the storage engine %s, which cannot roll back; convert it with ALTER TABLE ... ENGINE = InnoDB", name, engine)
+		err = fmt.Errorf("the table %s uses the storage engine %s, which cannot roll back; "+
+			"convert it with ALTER TABLE ... ENGINE = InnoDB", name, engine)
 	}
 	return table, err
 }
@@ -162,6 +164,9 @@ func (tx *transaction) Lock(ctx context.Context, name string) error {
 // Share is Lock, since the server has no shared kind.
 func (tx *transaction) Share(ctx context.Context, name string) error { return tx.Lock(ctx, name) }
 
-func (tx *transaction) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	return warehouse.AddUp(ctx, tx, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
+func (tx *transaction) Sum(
+	ctx context.Context, table string, column warehouse.Column, where string,
+) (*rows.Sum, error) {
+	return warehouse.AddUp(ctx, tx,
+		fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
 }

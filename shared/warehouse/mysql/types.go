@@ -91,7 +91,8 @@ func (t declared) rowsType() rows.Type {
 	case "tinytext", "text", "mediumtext", "longtext", "enum", "set":
 		return rows.Type{Kind: rows.Text}
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector",
-		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection":
+		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon",
+		"geometrycollection", "geomcollection":
 		return rows.Type{Kind: rows.Bytes}
 	}
 	return rows.Type{}

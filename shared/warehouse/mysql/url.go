@@ -25,7 +25,10 @@ import (
 var errURL = errors.New("the MySQL URL is not valid: write mysql://USER:PASSWORD@HOST:PORT/DATABASE, " +
 	"with any @ / ? # or % in the password percent-encoded")
 
-var options = []string{"ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket", "connect_timeout", "lock_timeout", "stall_timeout", "local_infile"}
+var options = []string{
+	"ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket", "connect_timeout", "lock_timeout", "stall_timeout",
+	"local_infile",
+}
 
 // settings are what a URL says.
 type settings struct {
@@ -52,9 +55,15 @@ func parseURL(address, dir string) (s settings, err error) {
 		}
 	}
 	c := mysql.NewConfig()
-	c.User, c.DBName, c.Addr = u.User.Username(), u.Path[1:], net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
+	c.User = u.User.Username()
+	c.DBName = u.Path[1:]
+	c.Addr = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
 	c.Passwd, _ = u.User.Password()
-	c.Net, c.ClientFoundRows, c.MaxAllowedPacket, c.Logger, c.ConnectionAttributes = "tcp", true, 0, &mysql.NopLogger{}, "program_name:weir"
+	c.Net = "tcp"
+	c.ClientFoundRows = true
+	c.MaxAllowedPacket = 0
+	c.Logger = &mysql.NopLogger{}
+	c.ConnectionAttributes = "program_name:weir"
 	if query.Has("socket") {
 		c.Net, c.Addr = "unix", query.Get("socket")
 	}
@@ -75,7 +84,8 @@ func parseURL(address, dir string) (s settings, err error) {
 	if s.streams, err = strconv.ParseBool(cmp.Or(query.Get("local_infile"), "true")); err != nil {
 		return s, errors.New("in the MySQL URL, local_infile needs true or false")
 	}
-	return s, errors.Join(c.Apply(mysql.TinyInt1IsBool(false)), secure(c, query, cmp.Or(u.Hostname(), "localhost"), dir))
+	return s, errors.Join(c.Apply(mysql.TinyInt1IsBool(false)),
+		secure(c, query, cmp.Or(u.Hostname(), "localhost"), dir))
 }
 
 func seconds(query url.Values, name string) (int, error) {
@@ -108,7 +118,8 @@ func secure(c *mysql.Config, query url.Values, host, dir string) error {
 		key, keyErr := read("ssl-key")
 		pair, err := tls.X509KeyPair(certificate, key)
 		if cmp.Or(certificateErr, keyErr, err) != nil {
-			return errors.New("in the MySQL URL, ssl-cert and ssl-key need readable PEM files of a certificate and its key")
+			return errors.New("in the MySQL URL, ssl-cert and ssl-key need readable PEM files of a certificate " +
+				"and its key")
 		}
 		c.TLS.Certificates = []tls.Certificate{pair}
 	}
@@ -120,10 +131,12 @@ func secure(c *mysql.Config, query url.Values, host, dir string) error {
 	case "required":
 		c.TLS.InsecureSkipVerify = true
 	case "verify_ca":
-		c.TLS.InsecureSkipVerify, c.TLS.VerifyConnection = true, signedBy(c.TLS.RootCAs)
+		c.TLS.InsecureSkipVerify = true
+		c.TLS.VerifyConnection = signedBy(c.TLS.RootCAs)
 	case "verify_identity":
 	default:
-		return errors.New("in the MySQL URL, ssl-mode needs disabled, preferred, required, verify_ca or verify_identity")
+		return errors.New("in the MySQL URL, ssl-mode needs disabled, preferred, required, " +
+			"verify_ca or verify_identity")
 	}
 	return nil
 }

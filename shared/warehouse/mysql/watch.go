@@ -36,9 +36,10 @@ func (s *session) working(ctx context.Context) (bool, error) {
 	}
 	defer other.conn.Close()
 	listed := "exists (select 1 from information_schema.processlist where id = " + s.id
-	hangs, err := other.number(ctx, fmt.Sprintf(`select case when %s <> %s then 0 when is_used_lock('%s') is null then not %s)
+	hangs, err := other.number(ctx,
+		fmt.Sprintf(`select case when %s <> %s then 0 when is_used_lock('%s') is null then not %s)
 		else %[4]s and (command = 'Sleep' or state in ('Sending to client', 'Receiving from client', 'Writing to net', 'Reading from net'))) end`,
-		"cast("+thisServer+" as binary)", "cast("+literal(s.server)+" as binary)", s.nameLock, listed))
+			"cast("+thisServer+" as binary)", "cast("+literal(s.server)+" as binary)", s.nameLock, listed))
 	return hangs != "1", err
 }
 
@@ -75,6 +76,7 @@ func (s *session) endLost(ctx context.Context) {
 	defer cancel()
 	if killer, number := s.find(ctx); number != "" {
 		defer killer.conn.Close()
-		_, _ = killer.conn.ExecContext(ctx, "kill "+number, nil) // else its keep-alives will
+		// If this fails, the server's keep-alives end the session later.
+		_, _ = killer.conn.ExecContext(ctx, "kill "+number, nil)
 	}
 }

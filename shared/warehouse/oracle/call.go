@@ -47,8 +47,10 @@ func (s *session) overloads(ctx context.Context, name string) ([][]parameter, er
 		return nil, err
 	}
 	id, routine, _ := strings.Cut(resolved, " ")
-	found, err := s.Texts(ctx, fmt.Sprintf(`select overload, argument_name, data_type, in_out, defaulted from all_arguments
-		where object_id = %d and object_name = %s and data_level = 0 order by to_number(overload), position`, sqlconn.Number(id), literal(routine)))
+	found, err := s.Texts(ctx,
+		fmt.Sprintf(`select overload, argument_name, data_type, in_out, defaulted from all_arguments
+		where object_id = %d and object_name = %s and data_level = 0 order by to_number(overload), position`,
+			sqlconn.Number(id), literal(routine)))
 	overloads := [][]parameter{nil}
 	for i, row := range found {
 		if i > 0 && row[0] != found[i-1][0] {
@@ -57,7 +59,10 @@ func (s *session) overloads(ctx context.Context, name string) ([][]parameter, er
 		// A routine with no parameters may have a row with no type.
 		last := &overloads[len(overloads)-1]
 		if row[2] != "" {
-			*last = append(*last, parameter{row[1], row[2], strings.HasPrefix(row[3], "IN"), strings.HasSuffix(row[3], "OUT"), row[4] == "Y"})
+			*last = append(*last,
+				parameter{
+					row[1], row[2], strings.HasPrefix(row[3], "IN"), strings.HasSuffix(row[3], "OUT"), row[4] == "Y",
+				})
 		}
 	}
 	return overloads, err
@@ -83,7 +88,9 @@ func (p parameter) variable() (string, rows.Kind) {
 }
 
 // callBlock gives PL/SQL that makes the call, and assigns each of columns to a bind.
-func callBlock(routine warehouse.Routine, parameters []parameter) (block string, columns []warehouse.Column, fits bool) {
+func callBlock(
+	routine warehouse.Routine, parameters []parameter,
+) (block string, columns []warehouse.Column, fits bool) {
 	var variables, assignments strings.Builder
 	var passed []string
 	target, arguments := "", routine.Args
@@ -103,7 +110,8 @@ func callBlock(routine warehouse.Routine, parameters []parameter) (block string,
 		if p.name == "" {
 			target = variable + " := "
 		} else {
-			name, passed = p.name, append(passed, dialect.Quote(p.name)+" => "+variable)
+			name = p.name
+			passed = append(passed, dialect.Quote(p.name)+" => "+variable)
 		}
 		if !p.out || dataType == "sys_refcursor" {
 			continue
@@ -114,7 +122,8 @@ func callBlock(routine warehouse.Routine, parameters []parameter) (block string,
 		}
 		fmt.Fprintf(&assignments, ":%d := %s; ", len(columns), variable)
 	}
-	block = fmt.Sprintf("declare %sbegin %s%s(%s); %send;", &variables, target, dialect.Table(routine.Name), strings.Join(passed, ", "), &assignments)
+	block = fmt.Sprintf("declare %sbegin %s%s(%s); %send;", &variables, target, dialect.Table(routine.Name),
+		strings.Join(passed, ", "), &assignments)
 	return block, columns, len(arguments) == 0 && routine.Function == (target != "")
 }
 
@@ -129,7 +138,8 @@ func argument(text *string, kind rows.Kind) string {
 }
 
 func (s *session) runCall(ctx context.Context, block string, columns []warehouse.Column) (warehouse.Rows, error) {
-	values, binds := make([]*string, len(columns)), make([]driver.Value, len(columns))
+	values := make([]*string, len(columns))
+	binds := make([]driver.Value, len(columns))
 	for i := range columns {
 		values[i] = new(string)
 		binds[i] = goora.Out{Dest: values[i], Size: maxVariable}

@@ -34,7 +34,8 @@ func (tx *transaction) Materialize(ctx context.Context, query string) ([]warehou
 		return nil, 0, err
 	}
 	number := warehouse.Column{Name: dialect.Stored(warehouse.RowNumber), Native: "number(19,0)"}
-	table, err := warehouse.Scratch(ctx, tx, warehouse.MaterializedTable, append([]warehouse.Column{number}, columns...))
+	table, err := warehouse.Scratch(ctx, tx, warehouse.MaterializedTable,
+		append([]warehouse.Column{number}, columns...))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -64,8 +65,10 @@ func (b journalConn) Journal() string { return b.fullName(dialect.Table(journal.
 
 func (b journalConn) Shape(ctx context.Context, table string) (string, error) {
 	schema, name := b.split(table)
-	found, err := b.Texts(ctx, fmt.Sprintf(`select object_id, (select count(*) from all_tab_columns where owner = %[1]s and table_name = %[2]s)
-		from all_objects where owner = %[1]s and object_name = %[2]s and object_type = 'TABLE'`, literal(schema), literal(name)))
+	found, err := b.Texts(ctx,
+		fmt.Sprintf(`select object_id, (select count(*) from all_tab_columns where owner = %[1]s and table_name = %[2]s)
+		from all_objects where owner = %[1]s and object_name = %[2]s and object_type = 'TABLE'`,
+			literal(schema), literal(name)))
 	if len(found) == 0 {
 		return "", err
 	}

@@ -65,18 +65,24 @@ func (s *session) describe(ctx context.Context, name string) (table warehouse.Ta
 	} else if hidden || err != nil {
 		return table, err
 	}
-	found, err := s.Texts(ctx, fmt.Sprintf(`select column_name, lower(data_type), char_length, nvl(data_precision, 38), nvl(data_scale, %d),
+	found, err := s.Texts(ctx,
+		fmt.Sprintf(`select column_name, lower(data_type), char_length, nvl(data_precision, 38), nvl(data_scale, %d),
 			case when data_type like '%%CHAR%%' or data_type = 'RAW' then data_length end, char_used,
 			nullable, default_on_null, nvl(default_length, 0), virtual_column
-		from all_tab_cols where %s and hidden_column = 'NO' order by column_id`, anyScale, isTable("owner", "table_name", table.SQL)))
+		from all_tab_cols where %s and hidden_column = 'NO' order by column_id`,
+			anyScale, isTable("owner", "table_name", table.SQL)))
 	for _, row := range found {
 		number := func(i int) int { return sqlconn.Number(row[i]) }
 		column := declared{
-			Field: sqlconn.Field{Type: sizes.ReplaceAllString(row[1], ""), Length: number(2), Precision: number(3), Scale: number(4)},
+			Field: sqlconn.Field{
+				Type: sizes.ReplaceAllString(row[1], ""), Length: number(2), Precision: number(3), Scale: number(4),
+			},
 			bytes: number(5), inChars: row[6] == "C", charset: s.charset,
 		}.column(row[0])
 		// An identity is only a default: were it left out of a rollback, the rows would come back under other numbers.
-		column.NotNull, column.HasDefault, column.Generated = row[7] == "N" || row[8] == "YES", row[9] != "0", row[10] == "YES"
+		column.NotNull = row[7] == "N" || row[8] == "YES"
+		column.HasDefault = row[9] != "0"
+		column.Generated = row[10] == "YES"
 		table.Columns = append(table.Columns, column)
 	}
 	return table, err
@@ -88,9 +94,11 @@ func (t declared) column(name string) warehouse.Column {
 
 // typeCodes names the types by the numbers that DBMS_SQL gives. A CHAR comes with its padding, and needs no more.
 var typeCodes = map[int]string{
-	1: "varchar2", 96: "varchar2", 2: "number", 12: "date", 23: "raw", 100: "binary_float", 101: "binary_double", 112: "clob", 113: "blob",
+	1: "varchar2", 96: "varchar2", 2: "number", 12: "date", 23: "raw", 100: "binary_float", 101: "binary_double",
+	112: "clob", 113: "blob",
 	180: "timestamp", 181: "timestamp with time zone", 231: "timestamp with local time zone",
-	182: "interval year to month", 183: "interval day to second", 11: "urowid", 69: "urowid", 208: "urowid", 119: "json", 252: "boolean",
+	182: "interval year to month", 183: "interval day to second", 11: "urowid", 69: "urowid", 208: "urowid",
+	119: "json", 252: "boolean",
 }
 
 // columnsOf gives the types that hold a query's values, which the driver does not know exactly. It reads no row.
@@ -119,13 +127,17 @@ func parseColumns(listed string, charset int) (columns []warehouse.Column, err e
 	for one := range strings.SplitSeq(strings.TrimSuffix(listed, `"`), `"`) {
 		fields := strings.SplitN(one, ",", 6)
 		number := func(i int) int { return sqlconn.Number(fields[i]) }
-		t := declared{Field: sqlconn.Field{Type: typeCodes[number(0)], Precision: number(3), Scale: number(4)}, charset: charset}
+		t := declared{
+			Field: sqlconn.Field{Type: typeCodes[number(0)], Precision: number(3), Scale: number(4)}, charset: charset,
+		}
 		size := max(number(2), 1)
 		switch {
 		case t.Type == "":
-			return nil, fmt.Errorf("cannot copy the type of the column %s within the database; convert it in a query", fields[5])
+			return nil, fmt.Errorf("cannot copy the type of the column %s within the database; convert it in a query",
+				fields[5])
 		case number(1) == national:
-			t.Length, t.Type = (size+1)/2, map[string]string{"varchar2": "nvarchar2", "clob": "nclob"}[t.Type]
+			t.Length = (size + 1) / 2
+			t.Type = map[string]string{"varchar2": "nvarchar2", "clob": "nclob"}[t.Type]
 		case t.Type == "varchar2", t.Type == "raw":
 			t.Length, t.bytes = size, size
 		}

@@ -39,7 +39,8 @@ var dialect = warehouse.Dialect{
 
 const (
 	currentSchema = "sys_context('userenv', 'current_schema')"
-	tablesQuery   = `select nullif(owner, ` + currentSchema + `), object_name, case object_type when 'VIEW' then 1 else 0 end from all_objects
+	tablesQuery   = `select nullif(owner, ` + currentSchema +
+		`), object_name, case object_type when 'VIEW' then 1 else 0 end from all_objects
 		where object_type in ('TABLE', 'VIEW') and oracle_maintained = 'N' and generated = 'N' and secondary = 'N' and object_name not like 'BIN$%'`
 )
 
@@ -67,7 +68,8 @@ func cascades(table warehouse.Table) string {
 }
 
 func dependents(table string) string {
-	return children(table) + " union all select name from all_dependencies where type <> 'TRIGGER' and " + isTable("referenced_owner", "referenced_name", table)
+	return children(table) + " union all select name from all_dependencies where type <> 'TRIGGER' and " +
+		isTable("referenced_owner", "referenced_name", table)
 }
 
 func insertFrom(table, columns, query string) string {
@@ -87,7 +89,8 @@ func literal(text string) string {
 		for end < len(text) && end > piece-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		pieces, text = append(pieces, "to_clob("+quote(text[:end])+")"), text[end:]
+		pieces = append(pieces, "to_clob("+quote(text[:end])+")")
+		text = text[end:]
 	}
 	return "(" + strings.Join(pieces, " || ") + ")"
 }
@@ -138,21 +141,26 @@ func createScratch(table, definitions, _ string) []string {
 
 // updatePaired pairs by ROWID, since MERGE may not change a column that its condition names.
 func updatePaired(p warehouse.Pairing, set []warehouse.Field) string {
-	values, taken := make([]string, len(set)), make([]warehouse.Field, len(set))
+	values := make([]string, len(set))
+	taken := make([]warehouse.Field, len(set))
 	for i, field := range set {
-		values[i], taken[i] = fmt.Sprintf("%s as weir_%d", field.SQL, i), warehouse.Field{Name: field.Name, SQL: fmt.Sprint("s.weir_", i)}
+		values[i] = fmt.Sprintf("%s as weir_%d", field.SQL, i)
+		taken[i] = warehouse.Field{Name: field.Name, SQL: fmt.Sprint("s.weir_", i)}
 	}
-	return fmt.Sprintf("merge into %s t using (select t.rowid as weir_place, %s from %s) s on (t.rowid = s.weir_place) when matched then update set %s",
+	return fmt.Sprintf("merge into %s t using (select t.rowid as weir_place, "+
+		"%s from %s) s on (t.rowid = s.weir_place) when matched then update set %s",
 		p.Target, strings.Join(values, ", "), p.From(), warehouse.Assignments("t.", taken))
 }
 
 // keyType shares among n columns the 6,398 bytes that a key may have with the usual size of block.
 func keyType(column warehouse.Column, n int) string {
-	native, share := cmp.Or(column.Native, typeName(column.Type)), 6000/n
+	native := cmp.Or(column.Native, typeName(column.Type))
+	share := 6000 / n
 	switch {
 	case native == "blob":
 		return fmt.Sprintf("raw(%d)", min(share, maxRaw))
-	case native == "clob", strings.HasPrefix(native, "varchar2") && (column.Type.Length == 0 || 4*column.Type.Length > share):
+	case native == "clob", strings.HasPrefix(native, "varchar2") &&
+		(column.Type.Length == 0 || 4*column.Type.Length > share):
 		return fmt.Sprintf("varchar2(%d byte)", min(share, maxText))
 	}
 	return native

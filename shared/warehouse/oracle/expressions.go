@@ -20,7 +20,8 @@ func (comparison) Strict(expression string, _ warehouse.Column) string { return 
 // NotDistinct uses DECODE, which takes two NULLs for equal, but cannot take a LOB.
 func (comparison) NotDistinct(a, b string, of warehouse.Column) string {
 	if strings.HasSuffix(cmp.Or(of.Native, typeName(of.Type)), "lob") {
-		return fmt.Sprintf("case when %[1]s is null and %[2]s is null then 0 else nvl(dbms_lob.compare(%[1]s, %[2]s), 1) end = 0", a, b)
+		return fmt.Sprintf("case when %[1]s is null and %[2]s is null then 0 else nvl(dbms_lob.compare(%[1]s, "+
+			"%[2]s), 1) end = 0", a, b)
 	}
 	return fmt.Sprintf("decode(%s, %s, 1, 0) = 1", a, b)
 }

@@ -52,7 +52,8 @@ func (in *inserter) add(ctx context.Context, row []rows.Value) error {
 	}
 	for i := range row {
 		text := bindText(&row[i], in.columns[i].Type)
-		in.waiting[i], in.bytes = append(in.waiting[i], text), in.bytes+len(text)
+		in.waiting[i] = append(in.waiting[i], text)
+		in.bytes += len(text)
 	}
 	if len(in.waiting[0]) < batchRows && in.bytes < batchBytes {
 		return nil
@@ -62,7 +63,8 @@ func (in *inserter) add(ctx context.Context, row []rows.Value) error {
 
 // isLong tells whether a value must go as a LOB. Text may take twice its bytes in the server's character set.
 func isLong(v *rows.Value, of warehouse.Column) bool {
-	return !v.Null && len(v.Text) > maxRaw && !strings.Contains(of.Native, "char") && !strings.HasPrefix(of.Native, "raw")
+	return !v.Null && len(v.Text) > maxRaw && !strings.Contains(of.Native, "char") &&
+		!strings.HasPrefix(of.Native, "raw")
 }
 
 func bindText(v *rows.Value, t rows.Type) string {
@@ -114,7 +116,8 @@ func (in *inserter) statement(long func(i int) bool) string {
 		}
 		values[i] = placeholder(i, column)
 	}
-	return fmt.Sprintf("insert into %s (%s) values (%s)", in.table, dialect.Names(in.columns, nil), strings.Join(values, ", "))
+	return fmt.Sprintf("insert into %s (%s) values (%s)",
+		in.table, dialect.Names(in.columns, nil), strings.Join(values, ", "))
 }
 
 // isNational tells whether a column's text is outside the database's character set, through which it must not pass.
@@ -184,7 +187,8 @@ func (in *inserter) findRefusedRow(ctx context.Context, count int, refusal error
 func blamesRow(err error) bool {
 	const repeated, null, tooLarge, notNumber, checked, noParent, tooLong, noPartition = 1, 1400, 1438, 1722, 2290, 2291, 12899, 14400
 	cause, ok := errors.AsType[*network.OracleError](err)
-	return is(err, repeated, null, tooLarge, notNumber, checked, noParent, tooLong, noPartition) || ok && cause.ErrCode/1000 == 20
+	return is(err, repeated, null, tooLarge, notNumber, checked, noParent, tooLong, noPartition) ||
+		ok && cause.ErrCode/1000 == 20
 }
 
 // sendLong inserts one row, with its long values as temporary LOBs.

@@ -32,10 +32,12 @@ func create(ctx context.Context, reader warehouse.Reader, design warehouse.Desig
 	switch {
 	case design.PartitionBy == nil:
 	case design.Hashes > 0:
-		statement += fmt.Sprintf(" partition by hash (%s) partitions %d", d.Quote(design.PartitionBy.Name), design.Hashes)
+		statement += fmt.Sprintf(" partition by hash (%s) partitions %d",
+			d.Quote(design.PartitionBy.Name), design.Hashes)
 	default:
 		// A list may not be empty.
-		statement += fmt.Sprintf(" partition by list (%s) (partition p values (null))", d.Quote(design.PartitionBy.Name))
+		statement += fmt.Sprintf(" partition by list (%s) (partition p values (null))",
+			d.Quote(design.PartitionBy.Name))
 	}
 	return append([]string{statement}, others...), nil
 }
@@ -45,9 +47,12 @@ var notNull = regexp.MustCompile(`^"[^"]+" IS NOT NULL$`)
 
 // definitionsOf gives a table's columns, with their defaults, and then its checks and keys. A line break follows the
 // user's SQL, which may end in a comment.
-func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (definitions []string, err error) {
-	found, err := warehouse.All(ctx, reader, "select column_name, identity_column, default_on_null, data_default from all_tab_cols where "+
-		isTable("owner", "table_name", table.SQL)+" and hidden_column = 'NO' order by column_id")
+func definitionsOf(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table,
+) (definitions []string, err error) {
+	found, err := warehouse.All(ctx, reader,
+		"select column_name, identity_column, default_on_null, data_default from all_tab_cols where "+
+			isTable("owner", "table_name", table.SQL)+" and hidden_column = 'NO' order by column_id")
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +78,8 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 	constraints, err := warehouse.All(ctx, reader, `select constraint_type,
 			(select listagg('"' || c.column_name || '"', ', ') within group (order by c.position) from all_cons_columns c
 				where c.owner = k.owner and c.constraint_name = k.constraint_name), search_condition
-		from all_constraints k where constraint_type in ('C', 'P', 'U') and status = 'ENABLED' and `+isTable("owner", "table_name", table.SQL))
+		from all_constraints k where constraint_type in ('C', 'P', 'U') and status = 'ENABLED' and `+
+		isTable("owner", "table_name", table.SQL))
 	for _, row := range constraints {
 		if kind, isKey := map[string]string{"P": "primary key", "U": "unique"}[*row[0]]; isKey {
 			definitions = append(definitions, kind+" ("+warehouse.Text(row[1])+")")
@@ -90,19 +96,27 @@ const free = `i.index_type in ('NORMAL', 'BITMAP', 'FUNCTION-BASED NORMAL', 'FUN
 
 // indexesLike gives the statements that put a template's other indexes on a table, under names that are the table's
 // own.
-func indexesLike(ctx context.Context, reader warehouse.Reader, template warehouse.Table, table string) (statements []string, err error) {
-	found, err := warehouse.All(ctx, reader, `select i.index_name, case when i.uniqueness = 'UNIQUE' then 'unique ' when i.index_type like '%BITMAP' then 'bitmap ' end,
+func indexesLike(
+	ctx context.Context, reader warehouse.Reader, template warehouse.Table, table string,
+) (statements []string, err error) {
+	found, err := warehouse.All(ctx, reader,
+		`select i.index_name, case when i.uniqueness = 'UNIQUE' then 'unique ' when i.index_type like '%BITMAP' then 'bitmap ' end,
 			'"' || c.column_name || '"', c.descend, e.column_expression
 		from all_indexes i join all_ind_columns c on c.index_owner = i.owner and c.index_name = i.index_name
 		left join all_ind_expressions e on e.index_owner = c.index_owner and e.index_name = c.index_name and e.column_position = c.column_position
-		where `+free+" and "+isTable("i.table_owner", "i.table_name", template.SQL)+" order by i.index_name, c.column_position")
+		where `+free+" and "+isTable("i.table_owner", "i.table_name", template.SQL)+
+			" order by i.index_name, c.column_position")
 	d := reader.Dialect()
 	var parts []string
 	for i, row := range found {
-		parts = append(parts, cmp.Or(warehouse.Text(row[4]), *row[2])+strings.TrimSuffix(" "+warehouse.Text(row[3]), " ASC"))
+		parts = append(parts, cmp.Or(warehouse.Text(row[4]), *row[2])+
+			strings.TrimSuffix(" "+warehouse.Text(row[3]), " ASC"))
 		if i+1 == len(found) || *found[i+1][0] != *row[0] {
 			name := d.Beside(table, warehouse.Derived(d.Bare(table), *row[0], d.MaxName))
-			statements, parts = append(statements, fmt.Sprintf("create %sindex %s on %s (%s)", warehouse.Text(row[1]), name, table, strings.Join(parts, ", "))), nil
+			statements = append(statements,
+				fmt.Sprintf("create %sindex %s on %s (%s)",
+					warehouse.Text(row[1]), name, table, strings.Join(parts, ", ")))
+			parts = nil
 		}
 	}
 	return statements, err
@@ -110,12 +124,15 @@ func indexesLike(ctx context.Context, reader warehouse.Reader, template warehous
 
 type lists struct{}
 
-func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column) ([]warehouse.Partition, bool, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select p.partition_name, t.autolist, p.high_value from all_tab_partitions p
+func (lists) Of(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column,
+) ([]warehouse.Partition, bool, error) {
+	found, err := warehouse.All(ctx, reader,
+		fmt.Sprintf(`select p.partition_name, t.autolist, p.high_value from all_tab_partitions p
 		join all_part_tables t on t.owner = p.table_owner and t.table_name = p.table_name
 		join all_part_key_columns c on c.owner = t.owner and c.name = t.table_name and c.object_type = 'TABLE'
 		where t.partitioning_type = 'LIST' and t.partitioning_key_count = 1 and c.column_name = %s and %s`,
-		literal(column.Name), isTable("p.table_owner", "p.table_name", table.SQL)))
+			literal(column.Name), isTable("p.table_owner", "p.table_name", table.SQL)))
 	var partitions []warehouse.Partition
 	for _, row := range found {
 		partitions = append(partitions, partition(table.SQL, *row[0], names.Quote(column.Name), warehouse.Text(row[2])))
@@ -152,7 +169,9 @@ func partition(table, name, column, values string) warehouse.Partition {
 }
 
 // Add leaves storage alone, which a partition takes from its table.
-func (lists) Add(_ context.Context, reader warehouse.Reader, table warehouse.Table, value, label, _ string) ([]string, error) {
+func (lists) Add(
+	_ context.Context, reader warehouse.Reader, table warehouse.Table, value, label, _ string,
+) ([]string, error) {
 	name := names.Quote(warehouse.Derived("p", label, reader.Dialect().MaxName))
 	return []string{fmt.Sprintf("alter table %s add partition %s values (%s)", table.SQL, name, value)}, nil
 }
@@ -160,11 +179,14 @@ func (lists) Add(_ context.Context, reader warehouse.Reader, table warehouse.Tab
 // indexes makes an index unusable, which frees its space and keeps its definition. It is then not listed. Nor is a
 // partitioned one, whose status is N/A.
 func indexes(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (all []warehouse.Index, err error) {
-	found, err := warehouse.All(ctx, reader, "select i.owner, i.index_name from all_indexes i where i.uniqueness = 'NONUNIQUE' and i.status = 'VALID' and "+
-		free+" and "+isTable("i.table_owner", "i.table_name", table.SQL)+" order by i.index_name")
+	found, err := warehouse.All(ctx, reader,
+		"select i.owner, i.index_name from all_indexes i where i.uniqueness = 'NONUNIQUE' and i.status = 'VALID' and "+
+			free+" and "+isTable("i.table_owner", "i.table_name", table.SQL)+" order by i.index_name")
 	for _, row := range found {
 		alter := "alter index " + names.Quote(*row[0]) + "." + names.Quote(*row[1])
-		all = append(all, warehouse.Index{Name: *row[1], Drop: alter + " unusable", Create: []string{alter + " rebuild"}})
+		all = append(all, warehouse.Index{
+			Name: *row[1], Drop: alter + " unusable", Create: []string{alter + " rebuild"},
+		})
 	}
 	return all, err
 }

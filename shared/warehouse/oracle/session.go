@@ -36,7 +36,8 @@ func (s *session) readSettings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.schema, s.charset = found[0][0], sqlconn.Number(found[0][1])
+	s.schema = found[0][0]
+	s.charset = sqlconn.Number(found[0][1])
 	if s.log == nil {
 		return nil
 	}
@@ -97,9 +98,11 @@ func (s *session) checkCompiled(ctx context.Context, sql string) error {
 	}
 	schema, bare := s.split(name)
 	found, err := s.Texts(ctx, dialect.Limit(fmt.Sprintf(`select line, text from all_errors
-		where owner = %s and name = %s and type = %s and attribute = 'ERROR' order by sequence`, literal(schema), literal(bare), literal(kind)), 1))
+		where owner = %s and name = %s and type = %s and attribute = 'ERROR' order by sequence`,
+		literal(schema), literal(bare), literal(kind)), 1))
 	if len(found) > 0 {
-		return fmt.Errorf("%s was stored, but does not compile: at its line %s, %s", name, found[0][0], strings.Join(strings.Fields(found[0][1]), " "))
+		return fmt.Errorf("%s was stored, but does not compile: at its line %s, %s",
+			name, found[0][0], strings.Join(strings.Fields(found[0][1]), " "))
 	}
 	return err
 }
@@ -111,7 +114,9 @@ func createdUnit(sql string) (kind, name string) {
 		case token.Kind == sqltext.Space || token.Kind == sqltext.Comment:
 		case name != "" && word != "." && !strings.HasSuffix(name, "."):
 			return kind, name
-		case name == "" && slices.Contains([]string{"create", "or", "replace", "editionable", "noneditionable", "if", "not", "exists"}, word):
+		case name == "" && slices.Contains([]string{
+			"create", "or", "replace", "editionable", "noneditionable", "if", "not", "exists",
+		}, word):
 		case kind == "" && !slices.Contains(sqltext.OracleUnits, word):
 			return "", ""
 		case kind == "" || name == "" && word == "body":

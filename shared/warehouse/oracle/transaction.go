@@ -26,7 +26,9 @@ var _ warehouse.Definer = (*transaction)(nil)
 // transactionID begins a transaction if there is none.
 const transactionID = "begin :1 := dbms_transaction.local_transaction_id(true); end;"
 
-func (tx *transaction) begin(ctx context.Context, s *session, sideConnection func(context.Context, func(journal.Conn) error) error) (err error) {
+func (tx *transaction) begin(
+	ctx context.Context, s *session, sideConnection func(context.Context, func(journal.Conn) error) error,
+) (err error) {
 	tx.session, s.Strict = s, true
 	tx.changes = journal.Changes{Tx: journalConn{s}, Lock: tx.Lock, Side: sideConnection}
 	if err := s.stopCommitting(ctx); err != nil {
@@ -55,7 +57,8 @@ func (tx *transaction) Exec(ctx context.Context, sql string) (int64, error) {
 	}
 	id, err := tx.answer(ctx, transactionID)
 	if err == nil && id != tx.id {
-		err = tx.Note(ctx, fmt.Errorf("%w, as COMMIT and DDL do here; what came before it may stay", warehouse.ErrTransactionEnded))
+		err = tx.Note(ctx, fmt.Errorf("%w, as COMMIT and DDL do here; what came before it may stay",
+			warehouse.ErrTransactionEnded))
 	}
 	return 0, err
 }
@@ -81,7 +84,8 @@ func granted(outcome string) bool { return outcome == "0" || outcome == "4" }
 func (tx *transaction) take(ctx context.Context, name, mode string) error {
 	outcome, err := tx.lock(ctx, name, mode, "sys.dbms_lock.maxwait", true)
 	if err == nil && !granted(outcome) {
-		err = tx.Note(ctx, fmt.Errorf("cannot take the lock %q: DBMS_LOCK returned %s (2 is a deadlock)", name, outcome))
+		err = tx.Note(ctx, fmt.Errorf("cannot take the lock %q: DBMS_LOCK returned %s (2 is a deadlock)",
+			name, outcome))
 	}
 	return err
 }
@@ -94,7 +98,9 @@ func (tx *transaction) Share(ctx context.Context, name string) error {
 	return tx.take(ctx, name, shared)
 }
 
-func (tx *transaction) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
+func (tx *transaction) Sum(
+	ctx context.Context, table string, column warehouse.Column, where string,
+) (*rows.Sum, error) {
 	value := dialect.Quote(column.Name)
 	// The server would round a sum to 38 digits.
 	if t := column.Type; t.Kind == rows.Int || t.Kind == rows.Decimal && 0 < t.Precision && t.Precision <= 28 {

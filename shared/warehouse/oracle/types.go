@@ -86,7 +86,8 @@ var driverTypes = map[string]string{
 	"nchar": "varchar2", "longvarchar": "clob", "ocicloblocator": "clob", "longraw": "blob", "ocibloblocator": "blob",
 	"ibfloat": "binary_float", "ibdouble": "binary_double", "timestampdty": "timestamp",
 	"timestamptz": "timestamp with time zone", "timestamptz_dty": "timestamp with time zone",
-	"timestampeltz": "timestamp with local time zone", "timestampltz_dty": "timestamp with local time zone", "tnstype(252)": "boolean",
+	"timestampeltz": "timestamp with local time zone", "timestampltz_dty": "timestamp with local time zone",
+	"tnstype(252)": "boolean",
 }
 
 func resultColumn(field sqlconn.Field) warehouse.Column {
@@ -111,7 +112,9 @@ func (t declared) rowsType() rows.Type {
 		case t.Scale == 0 && t.Precision <= 19:
 			return rows.Type{Kind: rows.Int}
 		}
-		return rows.Type{Kind: rows.Decimal, Precision: max(t.Precision, t.Scale, t.Precision-t.Scale), Scale: max(t.Scale, 0)}
+		return rows.Type{
+			Kind: rows.Decimal, Precision: max(t.Precision, t.Scale, t.Precision-t.Scale), Scale: max(t.Scale, 0),
+		}
 	case "float":
 		return rows.Type{Kind: rows.Decimal}
 	case "binary_float":
@@ -174,9 +177,13 @@ func (t declared) check() func([]byte) error {
 			return significantUpTo(maxDigits)
 		case t.Scale < 0:
 			zeros := bytes.Repeat([]byte("0"), -t.Scale)
-			return warehouse.Require(func(text []byte) bool { return string(text) == "0" || bytes.HasSuffix(text, zeros) }, "would be rounded by the type "+t.native())
+			return warehouse.Require(func(text []byte) bool {
+				return string(text) == "0" ||
+					bytes.HasSuffix(text, zeros)
+			}, "would be rounded by the type "+t.native())
 		case t.Scale == 0 && t.Precision < 19:
-			return warehouse.Require(func(text []byte) bool { return len(bytes.TrimLeft(text, "-")) <= t.Precision }, fmt.Sprintf("has more than the column's %d digits", t.Precision))
+			return warehouse.Require(func(text []byte) bool { return len(bytes.TrimLeft(text, "-")) <= t.Precision },
+				fmt.Sprintf("has more than the column's %d digits", t.Precision))
 		}
 	case "float":
 		// Its precision is in bits.
@@ -184,7 +191,8 @@ func (t declared) check() func([]byte) error {
 	case "interval day to second":
 		return warehouse.DecimalsUpTo(t.Scale)
 	case "raw":
-		return warehouse.Require(func(text []byte) bool { return len(text)/2-1 <= t.bytes }, fmt.Sprintf("is longer than the column's %d bytes", t.bytes))
+		return warehouse.Require(func(text []byte) bool { return len(text)/2-1 <= t.bytes },
+			fmt.Sprintf("is longer than the column's %d bytes", t.bytes))
 	case "nvarchar2", "nchar":
 		return warehouse.Require(func(text []byte) bool {
 			return len(text) <= t.Length || len(utf16.Encode(bytes.Runes(text))) <= t.Length

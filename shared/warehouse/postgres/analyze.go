@@ -16,7 +16,8 @@ var (
 // Analyze reads at most 3,000 pages. Since it names columns, autovacuum still analyzes the whole table when it is due.
 func (s *session) Analyze(ctx context.Context, table, columns string) error {
 	return s.Try(ctx, func() error {
-		_, err := s.script(ctx, fmt.Sprintf(`set local default_statistics_target = 10; set local statement_timeout = '2s';
+		_, err := s.script(ctx,
+			fmt.Sprintf(`set local default_statistics_target = 10; set local statement_timeout = '2s';
 			analyze (skip_locked) %s (%s); reset default_statistics_target; reset statement_timeout`, table, columns))
 		return err
 	})

@@ -74,7 +74,8 @@ func fit(modes string, defaults int, arguments []string) (filled []string, ok bo
 	for i, mode := range modes {
 		switch {
 		case mode != 'o' && len(arguments) > 0:
-			filled, arguments = append(filled, arguments[0]), arguments[1:]
+			filled = append(filled, arguments[0])
+			arguments = arguments[1:]
 		case i >= len(modes)-defaults:
 			return filled, len(arguments) == 0
 		case mode == 'o' || mode == 'b':

@@ -25,7 +25,7 @@ func decode(raw []byte, kind rows.Kind, v *rows.Value, batch *rows.Batch) {
 	case rows.Int, rows.Bool:
 		*v = rows.Value{Int: integer(raw)}
 	case rows.Float:
-		*v = (rows.Value{Int: integer(raw)})
+		*v = rows.Value{Int: integer(raw)}
 		if len(raw) == 4 {
 			v.Int = int64(math.Float64bits(float64(math.Float32frombits(uint32(v.Int)))))
 		}
@@ -33,19 +33,21 @@ func decode(raw []byte, kind rows.Kind, v *rows.Value, batch *rows.Batch) {
 		decodeNumeric(raw, v, batch)
 	case rows.Date:
 		days := integer(raw)
-		*v = (rows.Value{Int: days + epochDays})
+		*v = rows.Value{Int: days + epochDays}
 		if v.Int < firstDay || v.Int > lastDay {
-			v.Odd, v.Text = true, oddTime(days, math.MaxInt32, time.Unix(v.Int*24*60*60, 0), "-01-02")
+			v.Odd = true
+			v.Text = oddTime(days, math.MaxInt32, time.Unix(v.Int*24*60*60, 0), "-01-02")
 		}
 	case rows.Timestamp, rows.TimestampTZ:
 		micros := integer(raw)
-		*v = (rows.Value{Int: micros + epochMicros})
+		*v = rows.Value{Int: micros + epochMicros}
 		if v.Int < firstDay*microsPerDay || v.Int >= (lastDay+1)*microsPerDay {
 			layout := "-01-02 15:04:05.999999"
 			if kind == rows.TimestampTZ {
 				layout += "-07"
 			}
-			v.Odd, v.Text = true, oddTime(micros, math.MaxInt64, time.Unix(micros/1e6+epochMicros/1e6, micros%1e6*1e3), layout)
+			v.Odd = true
+			v.Text = oddTime(micros, math.MaxInt64, time.Unix(micros/1e6+epochMicros/1e6, micros%1e6*1e3), layout)
 		}
 	default:
 		*v = rows.Value{Text: batch.Keep(raw)}
@@ -66,7 +68,8 @@ func integer(raw []byte) int64 {
 
 // oddTime writes a time outside the years 1 to 9999 as the server does. layout is what follows the year.
 func oddTime(stored, infinity int64, t time.Time, layout string) []byte {
-	switch t = t.UTC(); {
+	t = t.UTC()
+	switch {
 	case stored == infinity:
 		return []byte("infinity")
 	case stored == -infinity-1:
@@ -83,7 +86,9 @@ var specialNumerics = map[uint16]string{0xc000: "NaN", 0xd000: "Infinity", 0xf00
 // decodeNumeric is the reverse of appendNumeric.
 func decodeNumeric(raw []byte, v *rows.Value, batch *rows.Batch) {
 	const smallDigits = len(rows.Pow10) - 1
-	weight, sign, scale := int(integer(raw[2:4])), binary.BigEndian.Uint16(raw[4:]), int(binary.BigEndian.Uint16(raw[6:]))
+	weight := int(integer(raw[2:4]))
+	sign := binary.BigEndian.Uint16(raw[4:])
+	scale := int(binary.BigEndian.Uint16(raw[6:]))
 	if sign > negativeSign {
 		*v = rows.Value{Text: []byte(specialNumerics[sign]), Odd: true}
 		return
@@ -102,7 +107,7 @@ func decodeNumeric(raw []byte, v *rows.Value, batch *rows.Batch) {
 			whole++
 		}
 	}
-	*v = (rows.Value{Scale: int32(scale)})
+	*v = rows.Value{Scale: int32(scale)}
 	if whole+scale <= smallDigits {
 		for place := weight; place >= -scale/4; place-- {
 			v.Int = v.Int*10000 + group(place)

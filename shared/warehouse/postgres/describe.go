@@ -129,9 +129,11 @@ func checkFor(oid uint32, modifier int, native string) func([]byte) error {
 	case pgtype.JSONOID, pgtype.JSONBOID:
 		return warehouse.Require(json.Valid, "is not JSON")
 	case pgtype.NameOID:
-		return warehouse.Require(func(text []byte) bool { return len(text) <= dialect.MaxName }, "is longer than the column's 63 bytes")
+		return warehouse.Require(func(text []byte) bool { return len(text) <= dialect.MaxName },
+			"is longer than the column's 63 bytes")
 	case pgtype.QCharOID:
-		return warehouse.Require(func(text []byte) bool { return len(text) <= 1 }, "is longer than the column's one byte")
+		return warehouse.Require(func(text []byte) bool { return len(text) <= 1 },
+			"is longer than the column's one byte")
 	case moneyOID:
 		return warehouse.DecimalsUpTo(2)
 	case moneyArrayOID:

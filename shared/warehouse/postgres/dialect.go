@@ -11,16 +11,17 @@ import (
 
 // dialect is PostgreSQL's SQL.
 var dialect = warehouse.Dialect{
-	Engine: sqltext.Postgres,
-	Naming: warehouse.Naming{Fold: fold, MaxName: 63},
-	// A quoted constant takes the type of whatever it is compared with or assigned to.
-	Literals:   warehouse.Literals{Text: literal, Typed: func(text string, _ rows.Type) string { return literal(text) }},
+	Engine:     sqltext.Postgres,
+	Naming:     warehouse.Naming{Fold: fold, MaxName: 63},
+	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
 		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
 	},
-	DDL:       warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom, ShortLockWait: "set local lock_timeout = '2s'"},
+	DDL: warehouse.DDL{
+		TypeName: typeName, InsertFrom: insertFrom, ShortLockWait: "set local lock_timeout = '2s'",
+	},
 	Traits:    warehouse.Traits{NoNUL: true},
 	Shortcuts: warehouse.Shortcuts{ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Digest: digest},
 	Merging:   merging,
@@ -32,7 +33,8 @@ func digest(columns []string) string {
 }
 
 func intercepts(table warehouse.Table) string {
-	return fmt.Sprintf("select 1 from pg_class where oid = to_regclass(%s) and (relhastriggers or relhasrules or relkind <> 'r')", literal(table.SQL))
+	return fmt.Sprintf("select 1 from pg_class where oid = to_regclass(%s) and (relhastriggers or relhasrules or "+
+		"relkind <> 'r')", literal(table.SQL))
 }
 
 func cascades(table warehouse.Table) string {
@@ -44,11 +46,13 @@ func links(table warehouse.Table) string {
 	return fmt.Sprintf(`select conrelid::regclass::text, conname, case when not row_security_active(conrelid) then quote_ident(child.attname) end, parent.attname
 		from pg_constraint, unnest(conkey, confkey) as k (child_number, parent_number), pg_attribute as child, pg_attribute as parent
 		where (child.attrelid, child.attnum, parent.attrelid, parent.attnum) = (conrelid, child_number, confrelid, parent_number)
-		and confrelid = to_regclass(%s) and confdeltype in ('c', 'n', 'd') and conparentid = 0 order by 1, 2`, literal(table.SQL))
+		and confrelid = to_regclass(%s) and confdeltype in ('c', 'n', 'd') and conparentid = 0 order by 1, 2`,
+		literal(table.SQL))
 }
 
 func children(table string) string {
-	return fmt.Sprintf("select conrelid::regclass from pg_constraint where confrelid = to_regclass(%s) and conrelid <> confrelid", literal(table))
+	return fmt.Sprintf("select conrelid::regclass from pg_constraint where confrelid = to_regclass(%s) and conrelid "+
+		"<> confrelid", literal(table))
 }
 
 // dependents leaves out what goes with the table, such as its own constraints.
@@ -82,6 +86,9 @@ func literal(text string) string {
 	}
 	return quoted
 }
+
+// typedLiteral only quotes, since such a constant takes the type of whatever it is compared with or assigned to.
+func typedLiteral(text string, _ rows.Type) string { return literal(text) }
 
 func typeName(t rows.Type) string {
 	switch t.Kind {

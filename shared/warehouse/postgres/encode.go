@@ -136,24 +136,28 @@ func appendNumeric(to []byte, v *rows.Value) []byte {
 		size := uint64(max(v.Int, -v.Int))
 		if padding > 0 {
 			first := uint64(rows.Pow10[4-padding])
-			groups, size = append(groups, uint16(size%first)*uint16(rows.Pow10[padding])), size/first
+			groups = append(groups, uint16(size%first)*uint16(rows.Pow10[padding]))
+			size /= first
 		}
 		for ; size > 0; size /= 10000 {
 			groups = append(groups, uint16(size%10000))
 		}
 	} else {
-		negative, groups = v.Text[0] == '-', append(groups, 0)
+		negative = v.Text[0] == '-'
+		groups = append(groups, 0)
 		for i, place := len(v.Text)-1, padding; i >= 0; i-- {
 			if digit := v.Text[i] - '0'; digit <= 9 {
 				if place == 4 {
-					groups, place = append(groups, 0), 0
+					groups = append(groups, 0)
+					place = 0
 				}
 				groups[len(groups)-1] += uint16(digit) * uint16(rows.Pow10[place])
 				place++
 			}
 		}
 	}
-	weight, sign := len(groups)-1-(int(v.Scale)+padding)/4, uint64(0)
+	weight := len(groups) - 1 - (int(v.Scale)+padding)/4
+	sign := uint64(0)
 	if negative {
 		sign = negativeSign
 	}

@@ -30,7 +30,9 @@ func (db *database) Extract(ctx context.Context, query string, work func(warehou
 				formats[i] = pgtype.BinaryFormatCode
 			}
 		}
-		return work(&extraction{ctx: ctx, columns: columns, reader: s.conn.ExecParams(ctx, query, nil, nil, nil, formats)})
+		return work(&extraction{
+			ctx: ctx, columns: columns, reader: s.conn.ExecParams(ctx, query, nil, nil, nil, formats),
+		})
 	})
 }
 
@@ -80,15 +82,19 @@ func (s *session) portableColumns(ctx context.Context, fields []pgconn.FieldDesc
 	for i, field := range fields {
 		types[i] = fmt.Sprintf("(%d, %d::oid, %d)", i, field.DataTypeOID, field.TypeModifier)
 	}
-	natives, err := warehouse.All(ctx, s, `select case when t.oid < 10000 and typtype <> 'p' then format_type(t.oid, modifier)
+	natives, err := warehouse.All(ctx, s,
+		`select case when t.oid < 10000 and typtype <> 'p' then format_type(t.oid, modifier)
 		when typcategory = 'A' then 'text[]' else 'text' end
-		from (values `+strings.Join(types, ", ")+`) field (place, type, modifier) left join pg_type t on t.oid = type order by place`)
+		from (values `+strings.Join(types, ", ")+
+			`) field (place, type, modifier) left join pg_type t on t.oid = type order by place`)
 	if err != nil {
 		return nil, err
 	}
 	columns := make([]warehouse.Column, len(fields))
 	for i, field := range fields {
-		columns[i] = warehouse.Column{Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier)), Native: *natives[i][0]}
+		columns[i] = warehouse.Column{
+			Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier)), Native: *natives[i][0],
+		}
 	}
 	return columns, nil
 }

@@ -30,12 +30,14 @@ func (s *session) Insert(ctx context.Context, into warehouse.Insertion) (int64, 
 	stream := newCopyStream(into)
 	stream.waker = s.db.startWALWaker(ctx)
 	defer stream.waker.stop()
-	sql := fmt.Sprintf("copy %s (%s) from stdin (format %s)", into.Table, dialect.Names(into.Columns, into.Constants), stream.name)
+	sql := fmt.Sprintf("copy %s (%s) from stdin (format %s)",
+		into.Table, dialect.Names(into.Columns, into.Constants), stream.name)
 	tag, err := s.conn.CopyFrom(ctx, copySource{stream, watchdogOf(s.conn)}, sql)
 	if err := stream.end(); err != nil {
 		return 0, err
 	}
-	if cause, ok := errors.AsType[*pgconn.PgError](err); ok && ctx.Err() == nil && !serverTrouble.MatchString(cause.Code) {
+	cause, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && ctx.Err() == nil && !serverTrouble.MatchString(cause.Code) {
 		if match := copyContext.FindStringSubmatch(cause.Where); match != nil {
 			line, _ := strconv.ParseInt(match[1], 10, 64)
 			return 0, &warehouse.RowError{Row: line - 1, Err: explain(ctx, err)}
@@ -91,14 +93,16 @@ func newCopyStream(into warehouse.Insertion) *copyStream {
 		types = append(types, sentAs(column))
 	}
 	for _, constant := range into.Constants {
-		types, constants = append(types, sentAs(constant.Column)), append(constants, constant.Value)
+		types = append(types, sentAs(constant.Column))
+		constants = append(constants, constant.Value)
 	}
 	c := &copyStream{encoder: binaryFormat, next: into.Next, types: types[:len(into.Columns)], width: len(types)}
 	// Only the server can read a type that Weir does not know.
 	if slices.ContainsFunc(types, func(t rows.Type) bool { return t.Kind == rows.Other }) {
 		c.encoder = textFormat
 	}
-	c.constants, c.unsent = c.values(nil, constants, types[len(into.Columns):]), []byte(c.header)
+	c.constants = c.values(nil, constants, types[len(into.Columns):])
+	c.unsent = []byte(c.header)
 	return c
 }
 
@@ -138,5 +142,6 @@ func (c *copyStream) encode(batch *rows.Batch) {
 }
 
 func (s *session) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	return warehouse.AddUp(ctx, s, fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
+	return warehouse.AddUp(ctx, s,
+		fmt.Sprintf("select coalesce(sum(%s), 0) from %s where %s", dialect.Quote(column.Name), table, where))
 }

@@ -17,7 +17,8 @@ func (s *session) Keep(ctx context.Context, table, query string) (int64, error) 
 
 // Hide takes back whatever the schema's default privileges grant on a new table.
 func (s *session) Hide(ctx context.Context, table string) error {
-	grantees, err := warehouse.All(ctx, s, fmt.Sprintf(`select distinct case grantee when 0 then 'public' else grantee::regrole::text end
+	grantees, err := warehouse.All(ctx, s,
+		fmt.Sprintf(`select distinct case grantee when 0 then 'public' else grantee::regrole::text end
 		from pg_class, aclexplode(relacl) where oid = to_regclass(%s) and grantee <> relowner`, literal(table)))
 	if err != nil {
 		return err
@@ -31,7 +32,8 @@ func (s *session) Hide(ctx context.Context, table string) error {
 }
 
 func (s *session) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
-	count, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s on commit drop as select row_number() over () as %s, * from (%s) as source",
+	count, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s on commit drop as select row_number() over () "+
+		"as %s, * from (%s) as source",
 		warehouse.MaterializedTable, warehouse.RowNumber, query))
 	if err != nil {
 		return nil, 0, err

@@ -28,8 +28,9 @@ func create(_ context.Context, reader warehouse.Reader, design warehouse.Design)
 	statements := []string{fmt.Sprintf("%s partition by hash (%s)", statement, d.Quote(design.PartitionBy.Name))}
 	for i := range design.Hashes {
 		name := d.Beside(design.Table, warehouse.Derived(d.Bare(design.Table), fmt.Sprint("p", i), d.MaxName))
-		statements = append(statements, fmt.Sprintf("create table %s partition of %s for values with (modulus %d, remainder %d) %s",
-			name, design.Table, design.Hashes, i, design.Storage))
+		statements = append(statements,
+			fmt.Sprintf("create table %s partition of %s for values with (modulus %d, remainder %d) %s",
+				name, design.Table, design.Hashes, i, design.Storage))
 	}
 	return statements, nil
 }
@@ -38,16 +39,23 @@ type lists struct{}
 
 // Of counts a value as belonging to the default partition if that already has rows with it, since those rows could not
 // move to a new one.
-func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column) ([]warehouse.Partition, bool, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select child.oid::regclass, pg_get_expr(relpartbound, child.oid), pg_get_partition_constraintdef(child.oid)
+func (lists) Of(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column,
+) ([]warehouse.Partition, bool, error) {
+	found, err := warehouse.All(ctx, reader,
+		fmt.Sprintf(`select child.oid::regclass, pg_get_expr(relpartbound, child.oid), pg_get_partition_constraintdef(child.oid)
 		from pg_partitioned_table left join pg_inherits on inhparent = partrelid left join pg_class as child on child.oid = inhrelid
-		where partrelid = to_regclass(%s) and pg_get_partkeydef(partrelid) = 'LIST (' || quote_ident(%s) || ')'`, literal(table.SQL), literal(column.Name)))
+		where partrelid = to_regclass(%s) and pg_get_partkeydef(partrelid) = 'LIST (' || quote_ident(%s) || ')'`,
+			literal(table.SQL), literal(column.Name)))
 	var partitions []warehouse.Partition
 	for _, row := range found {
 		switch {
 		case row[0] == nil:
 		case *row[1] == "DEFAULT":
-			partitions = append(partitions, warehouse.Partition{Holds: fmt.Sprintf("%[1]s in (select %[1]s from %s)", reader.Dialect().Quote(column.Name), *row[0])})
+			partitions = append(partitions,
+				warehouse.Partition{
+					Holds: fmt.Sprintf("%[1]s in (select %[1]s from %s)", reader.Dialect().Quote(column.Name), *row[0]),
+				})
 		case sqltext.FromSymbol(*row[1], ",", sqltext.Postgres) != "":
 			partitions = append(partitions, warehouse.Partition{Holds: *row[2]})
 		default:
@@ -58,7 +66,9 @@ func (lists) Of(ctx context.Context, reader warehouse.Reader, table warehouse.Ta
 }
 
 // Add attaches a new table, which unlike CREATE TABLE PARTITION OF does not shut out readers.
-func (lists) Add(ctx context.Context, reader warehouse.Reader, table warehouse.Table, value, label, storage string) ([]string, error) {
+func (lists) Add(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, value, label, storage string,
+) ([]string, error) {
 	d := reader.Dialect()
 	for ; ; label += "_" {
 		name := d.Beside(table.SQL, warehouse.Derived(d.Bare(table.SQL), label, d.MaxName))
@@ -66,7 +76,8 @@ func (lists) Add(ctx context.Context, reader warehouse.Reader, table warehouse.T
 			return nil, err
 		} else if !taken {
 			return []string{
-				fmt.Sprintf("create table %s (like %s including all excluding indexes excluding identity) %s", name, table.SQL, storage),
+				fmt.Sprintf("create table %s (like %s including all excluding indexes excluding identity) %s",
+					name, table.SQL, storage),
 				fmt.Sprintf("alter table %s attach partition %s for values in (%s)", table.SQL, name, value),
 			}, nil
 		}
@@ -83,12 +94,16 @@ func indexes(ctx context.Context, reader warehouse.Reader, table warehouse.Table
 	all := make([]warehouse.Index, len(found))
 	for i, row := range found {
 		// ONLY would leave out the partitions.
-		create := []string{"set local default_tablespace = " + literal(*row[3]), strings.Replace(*row[2], " ON ONLY ", " ON ", 1), "reset default_tablespace"}
+		create := []string{
+			"set local default_tablespace = " + literal(*row[3]), strings.Replace(*row[2], " ON ONLY ", " ON ", 1),
+			"reset default_tablespace",
+		}
 		if row[4] != nil {
 			create = append(create, fmt.Sprintf("comment on index %s is %s", *row[0], literal(*row[4])))
 		}
 		if *row[5] == "true" {
-			create = append(create, fmt.Sprintf("alter table %s cluster on %s", table.SQL, reader.Dialect().Quote(*row[1])))
+			create = append(create,
+				fmt.Sprintf("alter table %s cluster on %s", table.SQL, reader.Dialect().Quote(*row[1])))
 		}
 		all[i] = warehouse.Index{Name: *row[1], Drop: "drop index " + *row[0], Create: create}
 	}

@@ -85,7 +85,8 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 	return db.connect(ctx, nil, func(s *session) error {
 		s.watchClient(ctx)
 		// The select fixes the snapshot, after which the transaction cannot be made writable.
-		if _, err := s.script(ctx, "begin isolation level repeatable read read only; select 1; savepoint weir_read"); err != nil {
+		_, err := s.script(ctx, "begin isolation level repeatable read read only; select 1; savepoint weir_read")
+		if err != nil {
 			return err
 		}
 		return work(&snapshot{session: s})

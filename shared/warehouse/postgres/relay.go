@@ -15,12 +15,17 @@ var _ warehouse.Relayer = (*database)(nil)
 // Relays is true of the types that Insert sends in binary.
 func (*database) Relays(column warehouse.Column) bool { return sentAs(column).Kind != rows.Other }
 
-func (db *database) Relay(ctx context.Context, query string, check func([]warehouse.Column) error, each func(*rows.Batch) error) error {
+func (db *database) Relay(
+	ctx context.Context, query string, check func([]warehouse.Column) error, each func(*rows.Batch) error,
+) error {
 	return db.extract(ctx, query, func(s *session, columns []warehouse.Column) error {
 		if err := check(columns); err != nil {
 			return err
 		}
-		r := &relay{each: each, width: len(columns), header: []byte(binaryFormat.header), start: binaryFormat.startRow(nil, len(columns))}
+		r := &relay{
+			each: each, width: len(columns), header: []byte(binaryFormat.header),
+			start: binaryFormat.startRow(nil, len(columns)),
+		}
 		tag, err := s.conn.CopyTo(ctx, r, "copy ("+query+") to stdout (format binary)")
 		if err != nil {
 			return explain(ctx, err)

@@ -41,7 +41,8 @@ func (s *session) script(ctx context.Context, sql string) (pgconn.CommandTag, er
 // watchClient makes the server stop a statement, and free its locks, soon after Weir is killed or its machine has gone.
 // Servers before version 14, and those on Windows, refuse the last setting and do without.
 func (s *session) watchClient(ctx context.Context) {
-	_, _ = s.script(ctx, "begin; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 6; commit; "+
+	_, _ = s.script(ctx, "begin; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10; "+
+		"set tcp_keepalives_count = 6; commit; "+
 		"set client_connection_check_interval = 500")
 	if s.conn.TxStatus() != 'I' {
 		_, _ = s.script(ctx, "rollback")
@@ -184,7 +185,8 @@ func (r *result) Values() []*string {
 // Lend implements warehouse.Lender.
 func (r *result) Lend() []*string {
 	if r.values == nil {
-		r.values, r.texts = make([]*string, len(r.columns)), make([]string, len(r.columns))
+		r.values = make([]*string, len(r.columns))
+		r.texts = make([]string, len(r.columns))
 	}
 	return r.fill(r.values, r.texts)
 }
@@ -269,7 +271,8 @@ func explain(ctx context.Context, err error) error {
 		}
 		return serverError{cause}
 	}
-	if broken, ok := errors.AsType[*net.OpError](err); ok && broken.Op != "dial" || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||
+	broken, ok := errors.AsType[*net.OpError](err)
+	if ok && broken.Op != "dial" || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||
 		errors.Is(err, watchdog.ErrStalled) {
 		return fmt.Errorf("%w: %w", warehouse.ErrLost, err)
 	}

@@ -41,7 +41,8 @@ func (*database) SaveNote(ctx context.Context, tx warehouse.Tx, stage, note stri
 }
 
 func (*database) Note(ctx context.Context, tx warehouse.Tx, stage string) (string, error) {
-	found, err := warehouse.All(ctx, tx, fmt.Sprintf("select obj_description(to_regclass(%s), 'pg_class')", literal(stage)))
+	found, err := warehouse.All(ctx, tx,
+		fmt.Sprintf("select obj_description(to_regclass(%s), 'pg_class')", literal(stage)))
 	if err != nil {
 		return "", err
 	}
@@ -49,7 +50,9 @@ func (*database) Note(ctx context.Context, tx warehouse.Tx, stage string) (strin
 }
 
 // Promote rewrites no rows: the server keeps a new column's first default for the rows that lack the column.
-func (*database) Promote(ctx context.Context, tx warehouse.Tx, stage, name string, constants []warehouse.Constant) error {
+func (*database) Promote(
+	ctx context.Context, tx warehouse.Tx, stage, name string, constants []warehouse.Constant,
+) error {
 	statements, err := defaultGrants(ctx, tx, stage, dialect.Beside(stage, dialect.Bare(name)))
 	if err != nil {
 		return err
@@ -70,7 +73,8 @@ func defaultGrants(ctx context.Context, tx warehouse.Tx, stage, table string) (s
 	if _, err := tx.Exec(ctx, "create table "+table+" ()"); err != nil {
 		return nil, err
 	}
-	grants, err := warehouse.All(ctx, tx, fmt.Sprintf(`select privilege_type, case grantee when 0 then 'public' else grantee::regrole::text end,
+	grants, err := warehouse.All(ctx, tx,
+		fmt.Sprintf(`select privilege_type, case grantee when 0 then 'public' else grantee::regrole::text end,
 		case when is_grantable then ' with grant option' else '' end
 		from pg_class, aclexplode(relacl) where oid = to_regclass(%s) and grantee <> relowner`, literal(table)))
 	for _, grant := range grants {

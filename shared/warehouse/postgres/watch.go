@@ -68,13 +68,15 @@ type backend struct {
 }
 
 func (b *backend) identify(ctx context.Context, s *session) error {
-	found, err := warehouse.All(ctx, s, `select pid, extract(epoch from backend_start)::text, extract(epoch from pg_postmaster_start_time())::text
+	found, err := warehouse.All(ctx, s,
+		`select pid, extract(epoch from backend_start)::text, extract(epoch from pg_postmaster_start_time())::text
 		from pg_stat_get_activity(pg_backend_pid()) where backend_start is not null`)
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
 		return nil
 	}
 	if err == nil && len(found) == 1 && *found[0][0] == fmt.Sprint(s.conn.PID()) {
-		b.activity = fmt.Sprintf("pg_stat_get_activity(%s) where extract(epoch from backend_start)::text = %s", *found[0][0], literal(*found[0][1]))
+		b.activity = fmt.Sprintf("pg_stat_get_activity(%s) where extract(epoch from backend_start)::text = %s",
+			*found[0][0], literal(*found[0][1]))
 		b.server = "extract(epoch from pg_postmaster_start_time())::text = " + literal(*found[0][2])
 	}
 	return err
@@ -94,7 +96,8 @@ func (b *backend) working(ctx context.Context) (bool, error) {
 	if b.server == "" {
 		return true, nil
 	}
-	hangs, err := b.ask(ctx, "select 1 where "+b.server+" and not exists (select from "+b.activity+" and wait_event_type is distinct from 'Client')")
+	hangs, err := b.ask(ctx, "select 1 where "+b.server+" and not exists (select from "+b.activity+
+		" and wait_event_type is distinct from 'Client')")
 	return len(hangs) == 0, err
 }
 
@@ -103,7 +106,8 @@ func (s *session) endIfLost(ctx context.Context) {
 	if b := s.conn.CustomData()[backendKey].(*backend); s.conn.IsClosed() && b.server != "" {
 		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
-		_, _ = b.ask(cleanup, "select pg_terminate_backend(pid) from "+b.activity+" and "+b.server) // else its keep-alives will
+		// If this fails, the server's keep-alives end the backend later.
+		_, _ = b.ask(cleanup, "select pg_terminate_backend(pid) from "+b.activity+" and "+b.server)
 	}
 }
 

@@ -33,8 +33,10 @@ var definition = warehouse.OwnTable{
 		warehouse.ShortText("step", 200), warehouse.ShortText("state", 128),
 	},
 	Rest: []warehouse.OwnColumn{
-		warehouse.Integer("format"), warehouse.Integer("etl_load"), warehouse.Integer("attempt"), warehouse.Integer("done_attempt"),
-		warehouse.ShortText("done_at", 32), warehouse.Integer("undone"), warehouse.ShortText("target", 600), warehouse.LongText("result"),
+		warehouse.Integer("format"), warehouse.Integer("etl_load"), warehouse.Integer("attempt"),
+		warehouse.Integer("done_attempt"),
+		warehouse.ShortText("done_at", 32), warehouse.Integer("undone"), warehouse.ShortText("target", 600),
+		warehouse.LongText("result"),
 	},
 }
 
@@ -71,7 +73,8 @@ func LoadOf(job jobs.Job) int64 {
 }
 
 func receiptOf(job jobs.Job, d warehouse.Dialect) *Receipt {
-	r, w := &Receipt{Load: LoadOf(job), job: job, dialect: d}, job.Writer()
+	r := &Receipt{Load: LoadOf(job), job: job, dialect: d}
+	w := job.Writer()
 	r.ofStep = fmt.Sprintf("project = %s and env = %s and run = %s and step = %s",
 		d.Text(w.Project), d.Text(w.Env), d.Text(w.Run(job.ID.Cycle)), d.Text(w.Step))
 	r.ofState = r.ofStep + " and state = " + d.Text(job.Counter())
@@ -89,7 +92,8 @@ func Superseded(ctx context.Context, reader warehouse.Reader, job jobs.Job) (boo
 	if table == nil || err != nil {
 		return false, err
 	}
-	return warehouse.Any(ctx, reader, table.SQL, fmt.Sprintf("%s and attempt > %d", receiptOf(job, reader.Dialect()).ofState, job.Attempt))
+	return warehouse.Any(ctx, reader, table.SQL,
+		fmt.Sprintf("%s and attempt > %d", receiptOf(job, reader.Dialect()).ofState, job.Attempt))
 }
 
 // Claim fences the step's earlier attempts, and finds out whether one of them did the work.
@@ -112,7 +116,8 @@ func ClaimIn(ctx context.Context, tx warehouse.Tx, job jobs.Job) (*Receipt, erro
 		return nil, err
 	}
 	// This waits for an earlier attempt that is just committing, and so sees its outcome.
-	claimed, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt <= %[2]d", r.table, job.Attempt, r.ofState))
+	claimed, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt <= %[2]d",
+		r.table, job.Attempt, r.ofState))
 	if err != nil {
 		return nil, err
 	}
@@ -122,9 +127,11 @@ func ClaimIn(ctx context.Context, tx warehouse.Tx, job jobs.Job) (*Receipt, erro
 	if later, err := warehouse.Any(ctx, tx, r.table, r.ofState); later || err != nil {
 		return nil, cmp.Or(err, ErrSuperseded)
 	}
-	_, err = tx.Exec(ctx, fmt.Sprintf(`insert into %s (project, env, run, step, state, format, etl_load, attempt, done_attempt, undone)
+	_, err = tx.Exec(ctx,
+		fmt.Sprintf(`insert into %s (project, env, run, step, state, format, etl_load, attempt, done_attempt, undone)
 		values (%s, %s, %s, %s, %s, %d, %d, %d, 0, 0)`,
-		r.table, text(w.Project), text(w.Env), text(w.Run(job.ID.Cycle)), text(w.Step), text(job.Counter()), format, r.Load, job.Attempt))
+			r.table, text(w.Project), text(w.Env), text(w.Run(job.ID.Cycle)), text(w.Step), text(job.Counter()), format,
+			r.Load, job.Attempt))
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +140,8 @@ func ClaimIn(ctx context.Context, tx warehouse.Tx, job jobs.Job) (*Receipt, erro
 
 // Fence fails if a later attempt has claimed the step. It is for a transaction that does not finish the step's work.
 func (r *Receipt) Fence(ctx context.Context, tx warehouse.Tx) error {
-	current, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt = %[2]d", r.table, r.job.Attempt, r.ofState))
+	current, err := tx.Exec(ctx, fmt.Sprintf("update %s set attempt = %d where %s and attempt = %[2]d",
+		r.table, r.job.Attempt, r.ofState))
 	if err == nil && current != 1 {
 		return ErrSuperseded
 	}
@@ -146,12 +154,14 @@ func (r *Receipt) prepareTable(ctx context.Context, tx warehouse.Tx) error {
 		return err
 	}
 	r.table = table.SQL
-	newer, err := warehouse.All(ctx, tx, fmt.Sprintf("select format from %s where %s and format > %d", r.table, r.ofStep, format))
+	newer, err := warehouse.All(ctx, tx,
+		fmt.Sprintf("select format from %s where %s and format > %d", r.table, r.ofStep, format))
 	if err != nil {
 		return fmt.Errorf("cannot read the table %s: %w", tableName, err)
 	}
 	if len(newer) > 0 {
-		return fmt.Errorf("%s holds this step's receipt in format %s, and this Weir reads only up to %d; upgrade Weir", tableName, *newer[0][0], format)
+		return fmt.Errorf("%s holds this step's receipt in format %s, and this Weir reads only up to %d; upgrade Weir",
+			tableName, *newer[0][0], format)
 	}
 	return nil
 }
@@ -161,7 +171,8 @@ func (r *Receipt) readDone(ctx context.Context, tx warehouse.Tx) error {
 	if r.Redo, err = warehouse.Any(ctx, tx, r.table, r.standingElsewhere()); r.Redo || err != nil {
 		return err
 	}
-	done, err := warehouse.All(ctx, tx, fmt.Sprintf("select result, done_attempt, undone from %s where %s and done_attempt > 0", r.table, r.ofState))
+	done, err := warehouse.All(ctx, tx,
+		fmt.Sprintf("select result, done_attempt, undone from %s where %s and done_attempt > 0", r.table, r.ofState))
 	if err != nil || len(done) == 0 {
 		return err
 	}
@@ -188,7 +199,8 @@ func TakeBack(ctx context.Context, tx warehouse.Tx, job jobs.Job, by jobs.StepID
 	if err != nil {
 		return false, err
 	}
-	stood, err := tx.Exec(ctx, fmt.Sprintf("update %s set undone = 1, result = %s where %s and done_attempt > 0 and undone = 0", r.table, r.dialect.Text(string(result)), r.ofStep))
+	stood, err := tx.Exec(ctx, fmt.Sprintf("update %s set undone = 1, result = %s where %s and done_attempt > 0 "+
+		"and undone = 0", r.table, r.dialect.Text(string(result)), r.ofStep))
 	return stood > 0, err
 }
 
@@ -225,7 +237,8 @@ func (r *Receipt) CommitLoad(ctx context.Context, tx warehouse.Tx, target string
 		undone = 1
 	}
 	updated, err := tx.Exec(ctx, fmt.Sprintf(
-		"update %s set done_attempt = attempt, done_at = %s, target = %s, result = %s, undone = %d where %s and attempt = %d and done_attempt < attempt",
+		"update %s set done_attempt = attempt, done_at = %s, target = %s, result = %s, "+
+			"undone = %d where %s and attempt = %d and done_attempt < attempt",
 		r.table, text(time.Now().UTC().Format(time.RFC3339)), text(target), text(string(encoded)), undone,
 		r.ofState, r.job.Attempt))
 	if err != nil {
@@ -245,7 +258,8 @@ func (r *Receipt) Targets(ctx context.Context, tx warehouse.Tx) ([]string, error
 	if err := tx.Lock(ctx, "load "+strconv.FormatInt(r.Load, 10)); err != nil {
 		return nil, err
 	}
-	found, err := warehouse.All(ctx, tx, fmt.Sprintf("select target from %s where %s and %s", r.table, r.ofStep, warehouse.Filled("target")))
+	found, err := warehouse.All(ctx, tx,
+		fmt.Sprintf("select target from %s where %s and %s", r.table, r.ofStep, warehouse.Filled("target")))
 	targets := make([]string, len(found))
 	for i, row := range found {
 		targets[i] = *row[0]
@@ -255,7 +269,8 @@ func (r *Receipt) Targets(ctx context.Context, tx warehouse.Tx) ([]string, error
 
 // Inputs lists the files that were read by the step's work that stands in the database, under any state.
 func (r *Receipt) Inputs(ctx context.Context, reader warehouse.Reader) ([]jobs.Input, error) {
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf("select result from %s where %s and done_attempt > 0 and undone = 0", r.table, r.ofStep))
+	found, err := warehouse.All(ctx, reader,
+		fmt.Sprintf("select result from %s where %s and done_attempt > 0 and undone = 0", r.table, r.ofStep))
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}

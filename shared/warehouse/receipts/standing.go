@@ -36,8 +36,9 @@ func Standing(ctx context.Context, reader warehouse.Reader, steps, tables []stri
 	for _, name := range tables {
 		wanted = append(wanted, "lower(target) like "+text("%"+name[strings.LastIndexByte(name, '.')+1:]+"%"))
 	}
-	found, err := warehouse.All(ctx, reader, fmt.Sprintf("select project, env, run, step, state, target, done_at from %s where %s and (%s) order by done_at",
-		table.SQL, stands, strings.Join(wanted, " or ")))
+	found, err := warehouse.All(ctx, reader,
+		fmt.Sprintf("select project, env, run, step, state, target, done_at from %s where %s and (%s) order by done_at",
+			table.SQL, stands, strings.Join(wanted, " or ")))
 	for _, row := range found {
 		group, _, _ := strings.Cut(*row[2], "/")
 		at, _ := time.Parse(time.RFC3339, warehouse.Text(row[6])) // Commit wrote it

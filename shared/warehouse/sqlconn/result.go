@@ -92,7 +92,9 @@ func (r *Result) describe() {
 	for i, name := range r.rows.Columns() {
 		precision, scale, _ := r.rows.ColumnTypePrecisionScale(i)
 		length, _ := r.rows.ColumnTypeLength(i)
-		column := r.conn.driver.Column(Field{strings.ToLower(r.rows.ColumnTypeDatabaseTypeName(i)), int(length), int(precision), int(scale)})
+		column := r.conn.driver.Column(Field{
+			strings.ToLower(r.rows.ColumnTypeDatabaseTypeName(i)), int(length), int(precision), int(scale),
+		})
 		r.columns = append(r.columns, warehouse.Column{Name: name, Type: column.Type, Native: column.Native})
 	}
 	r.row = make([]driver.Value, len(r.columns))

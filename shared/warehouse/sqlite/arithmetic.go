@@ -38,7 +38,8 @@ func exactArithmetic(query string) string {
 		if long := longToken.FindString(query[token.Offset:]); long != "" {
 			next = piece{text: long, operand: !strings.ContainsAny(long[:1], "-|<>!=")}
 		}
-		next.word, done = strings.ToLower(next.text), token.Offset+len(next.text)
+		next.word = strings.ToLower(next.text)
+		done = token.Offset + len(next.text)
 		next.operand = next.operand && !slices.Contains(keywords, next.word)
 		tokens = append(tokens, next)
 	}
@@ -57,7 +58,8 @@ func rewriteUntil(tokens []piece, closer string) (text string, rest []piece) {
 	for len(tokens) > 0 {
 		next := tokens[0]
 		// A column may be named end, which then stands where an operand is due.
-		if next.word == closer && (closer != "end" || len(level) > 0 && (level[len(level)-1].operand || strings.HasSuffix(level[len(level)-1].word, "null"))) {
+		if next.word == closer && (closer != "end" ||
+			len(level) > 0 && (level[len(level)-1].operand || strings.HasSuffix(level[len(level)-1].word, "null"))) {
 			break
 		}
 		tokens = tokens[1:]
@@ -75,7 +77,8 @@ func rewriteUntil(tokens []piece, closer string) (text string, rest []piece) {
 	for i, p := range level {
 		texts[i] = p.text
 		// A number too wide for a REAL is text, which SQLite would put above every number.
-		if p.word == computed && (slices.Contains(comparisons, wordAt(level, i-1)) || slices.Contains(comparisons, wordAt(level, i+1))) {
+		if p.word == computed && (slices.Contains(comparisons, wordAt(level, i-1)) ||
+			slices.Contains(comparisons, wordAt(level, i+1))) {
 			texts[i] = "(" + p.text + " + 0)"
 		}
 	}
@@ -97,11 +100,13 @@ func operands(level []piece) (joined []piece) {
 	for i := 0; i < len(level); {
 		end := operandEnd(level, i, len(joined) == 0 || !joined[len(joined)-1].operand)
 		if end <= i+1 {
-			joined, i = append(joined, level[i]), i+1
+			joined = append(joined, level[i])
+			i++
 			continue
 		}
 		run := level[i:end]
-		whole, texts := piece{operand: true}, make([]string, len(run))
+		whole := piece{operand: true}
+		texts := make([]string, len(run))
 		window := slices.ContainsFunc(run, func(p piece) bool { return p.word == "over" })
 		for j, p := range run {
 			texts[j] = p.text
@@ -115,7 +120,8 @@ func operands(level []piece) (joined []piece) {
 		if run[0].word == "-" && whole.word == computed {
 			whole.text = "weir_subtract(0, " + strings.Join(texts[1:], " ") + ")"
 		}
-		joined, i = append(joined, whole), end
+		joined = append(joined, whole)
+		i = end
 	}
 	return joined
 }

@@ -14,12 +14,15 @@ import (
 
 func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, error) {
 	parts := warehouse.SplitName(name)
-	schema, bare := "main", dialect.Stored(parts[len(parts)-1])
+	schema := "main"
+	bare := dialect.Stored(parts[len(parts)-1])
 	if len(parts) > 1 {
 		schema = dialect.Stored(parts[0])
 	}
 	if len(parts) > 2 || !strings.EqualFold(schema, "main") {
-		return warehouse.Table{}, fmt.Errorf("SQLite has no schemas, so it cannot hold %s; name the table %s", name, strings.ReplaceAll(name, ".", "_"))
+		return warehouse.Table{},
+			fmt.Errorf("SQLite has no schemas, so it cannot hold %s; name the table %s",
+				name, strings.ReplaceAll(name, ".", "_"))
 	}
 	found, err := warehouse.All(ctx, s, fmt.Sprintf(
 		`select name, type, "notnull", dflt_value is not null, hidden, pk,
@@ -57,7 +60,8 @@ func checkFor(column warehouse.Column) func([]byte) error {
 	case t.Kind == rows.Other:
 		return func(text []byte) error {
 			if numberPattern.Match(text) && !plainPattern.Match(text) {
-				return fmt.Errorf("would be turned into a number, since the column is declared %s and not text", column.Native)
+				return fmt.Errorf("would be turned into a number, since the column is declared %s and not text",
+					column.Native)
 			}
 			if plainPattern.Match(text) {
 				return fitsReal(text)
@@ -78,8 +82,10 @@ func fitsReal(number []byte) error {
 		}
 	}
 	const smallestPlace = 300
-	if len(decimals) > smallestPlace || len(strings.TrimLeft(whole+strings.TrimRight(decimals, "0"), "-0")) > exactDigits {
-		return fmt.Errorf("has more than the %d digits that SQLite keeps in this column, and would be rounded", exactDigits)
+	if len(decimals) > smallestPlace || len(strings.TrimLeft(whole+
+		strings.TrimRight(decimals, "0"), "-0")) > exactDigits {
+		return fmt.Errorf("has more than the %d digits that SQLite keeps in this column, and would be rounded",
+			exactDigits)
 	}
 	return nil
 }

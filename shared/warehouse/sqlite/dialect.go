@@ -19,8 +19,9 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
-		Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'", PrimaryKey: primaryKey,
-		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
+		Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'",
+		PrimaryKey: primaryKey,
+		Children:   children, Dependents: dependents, Cascades: cascades, Links: links,
 	},
 	DDL: warehouse.DDL{TypeName: typeName, InsertFrom: insertFrom},
 	Traits: warehouse.Traits{
@@ -40,7 +41,8 @@ func cascades(table warehouse.Table) string { return "select name " + cascading(
 // key.
 func links(table warehouse.Table) string {
 	return `select '"' || replace(name, '"', '""') || '"', k.id, '"' || replace(k."from", '"', '""') || '" collate nocase',
-		coalesce(k."to", (select c.name from pragma_table_info(k."table") as c where c.pk = k.seq + 1)) ` + cascading(table) + " order by 1, 2"
+		coalesce(k."to", (select c.name from pragma_table_info(k."table") as c where c.pk = k.seq + 1)) ` +
+		cascading(table) + " order by 1, 2"
 }
 
 func cascading(table warehouse.Table) string {
@@ -51,7 +53,8 @@ func cascading(table warehouse.Table) string {
 
 func children(table string) string {
 	return fmt.Sprintf(`select name from sqlite_schema, pragma_foreign_key_list(name) as k
-		where type = 'table' and k."table" = %s collate nocase and name <> k."table" collate nocase`, literal(anyCase.Bare(table)))
+		where type = 'table' and k."table" = %s collate nocase and name <> k."table" collate nocase`,
+		literal(anyCase.Bare(table)))
 }
 
 // dependents goes by the table's name as a word in their SQL, since SQLite records no more.

@@ -18,7 +18,9 @@ func (*session) Extreme(function string) string { return "weir_" + function }
 func (s *session) Exact(query string) (string, error) {
 	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
 	var err error
-	for name, operate := range map[string]operation{"weir_add": exactly.Add, "weir_subtract": exactly.Sub, "weir_multiply": exactly.Mul} {
+	for name, operate := range map[string]operation{
+		"weir_add": exactly.Add, "weir_subtract": exactly.Sub, "weir_multiply": exactly.Mul,
+	} {
 		err = errors.Join(err, s.conn.CreateFunction(name, 2, flags, operate.call))
 	}
 	for _, name := range []string{"sum", "decimal_sum", "total", "avg", "min", "max"} {
@@ -70,10 +72,12 @@ func readNumber(value sqlite3.Value, into *apd.Decimal) (origin, error) {
 		}
 		text = strconv.FormatFloat(f, 'g', exactDigits, 64)
 		if near, _ := strconv.ParseFloat(text, 64); math.Abs(near-f) > math.Abs(f)*0x1p-51 {
-			text, from = strconv.FormatFloat(f, 'g', -1, 64), fromFloats
+			text = strconv.FormatFloat(f, 'g', -1, 64)
+			from = fromFloats
 		}
 	case sqlite3.TEXT:
-		if text = strings.TrimSpace(value.Text()); !strings.ContainsAny(text, ".eE") {
+		text = strings.TrimSpace(value.Text())
+		if !strings.ContainsAny(text, ".eE") {
 			from = fromIntegers
 		}
 	}
@@ -136,7 +140,8 @@ func (a *aggregate) Step(ctx sqlite3.Context, args ...sqlite3.Value) {
 	if err != nil {
 		ctx.ResultError(err)
 	} else if from != fromNothing {
-		a.count, a.from = a.count+1, max(a.from, from)
+		a.count++
+		a.from = max(a.from, from)
 	}
 }
 

@@ -83,7 +83,8 @@ func keptAsText(column warehouse.Column) bool {
 func decimalKey(sql string) string {
 	point := fmt.Sprintf("instr(%s || '.', '.')", sql)
 	whole := fmt.Sprintf("ltrim(substr(%s, 1, %s - 1), '-0')", sql, point)
-	size := fmt.Sprintf("printf('%%05d', length(%[1]s)) || %[1]s || rtrim(substr(%[2]s, %[3]s + 1), '0')", whole, sql, point)
+	size := fmt.Sprintf("printf('%%05d', length(%[1]s)) || %[1]s || rtrim(substr(%[2]s, %[3]s + 1), '0')",
+		whole, sql, point)
 	reversed := size
 	for digit := range 10 {
 		reversed = fmt.Sprintf("replace(%s, '%d', '%c')", reversed, digit, 'j'-digit)

@@ -23,7 +23,8 @@ func (db *database) ProbeTypes(ctx context.Context, query string) (columns []war
 }
 
 func (r *result) survey() []warehouse.Column {
-	stored, odd := make([]classes, len(r.columns)), make([]bool, len(r.columns))
+	stored := make([]classes, len(r.columns))
+	odd := make([]bool, len(r.columns))
 	decoders := make([]rows.Decoder, len(r.columns))
 	for i, column := range r.columns {
 		decoders[i] = rows.NewDecoder(column.Type)

@@ -142,7 +142,8 @@ func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), l
 
 // Sum reads the values, since SQLite's own sum rounds.
 func (s *session) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	statement, err := s.prepare(ctx, fmt.Sprintf("select %s from %s where %s", dialect.Quote(column.Name), table, where))
+	statement, err := s.prepare(ctx,
+		fmt.Sprintf("select %s from %s where %s", dialect.Quote(column.Name), table, where))
 	if err != nil {
 		return nil, err
 	}

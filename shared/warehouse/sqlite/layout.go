@@ -21,7 +21,8 @@ func create(ctx context.Context, reader warehouse.Reader, design warehouse.Desig
 		return []string{d.CreateTable(design.Table, design.Definitions(d)) + " " + design.Storage}, nil
 	}
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select type, name, sql from sqlite_schema
-		where tbl_name = %s collate nocase and type in ('table', 'index') and sql is not null order by type desc, name`, literal(d.Bare(design.Template.SQL))))
+		where tbl_name = %s collate nocase and type in ('table', 'index') and sql is not null order by type desc, name`,
+		literal(d.Bare(design.Template.SQL))))
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +32,13 @@ func create(ctx context.Context, reader warehouse.Reader, design warehouse.Desig
 	body := func(sql *string) string { return sqltext.FromSymbol(*sql, "(", sqltext.SQLite) }
 	name := d.Bare(design.Table)
 	index := func(kind, label string) string {
-		return fmt.Sprintf("create %s %s on %s ", kind, d.Quote(warehouse.Derived(name, label, longestName)), d.Quote(name))
+		return fmt.Sprintf("create %s %s on %s ",
+			kind, d.Quote(warehouse.Derived(name, label, longestName)), d.Quote(name))
 	}
 	statements := []string{"create table " + design.Table + " " + body(found[0][2]) + "\n" + design.Storage}
 	for _, column := range design.Columns {
-		statements = append(statements, "alter table "+design.Table+" add column "+d.Definitions([]warehouse.Column{column}))
+		statements = append(statements,
+			"alter table "+design.Table+" add column "+d.Definitions([]warehouse.Column{column}))
 	}
 	for i, row := range found[1:] {
 		kind := "index"

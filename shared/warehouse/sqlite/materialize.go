@@ -46,7 +46,8 @@ func (s *session) Materialize(ctx context.Context, query string) ([]warehouse.Co
 		}
 	}
 	names := dialect.Names(columns, nil)
-	if _, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s (%s integer primary key, %s)", warehouse.MaterializedTable, warehouse.RowNumber, names)); err != nil {
+	if _, err := s.Exec(ctx, fmt.Sprintf("create temporary table %s (%s integer primary key, %s)",
+		warehouse.MaterializedTable, warehouse.RowNumber, names)); err != nil {
 		return nil, 0, err
 	}
 	count, err := s.Exec(ctx, insertFrom(warehouse.MaterializedTable, names, query))
@@ -64,7 +65,8 @@ func (s *session) Materialize(ctx context.Context, query string) ([]warehouse.Co
 	s.held = map[string]string{}
 	for i, column := range columns {
 		stored, _ := strconv.Atoi(*found[0][i])
-		if columns[i].Native = typeFor(column, classes(stored)); columns[i].Native == column.Native {
+		columns[i].Native = typeFor(column, classes(stored))
+		if columns[i].Native == column.Native {
 			s.held[column.Name] = column.Native
 		}
 		columns[i].Type = typeOf(columns[i].Native)
@@ -77,7 +79,8 @@ func typeFor(column warehouse.Column, stored classes) string {
 	within := func(allowed classes) bool { return stored&^allowed == 0 }
 	allowed := map[rows.Kind]classes{
 		rows.Text: texts, rows.Date: texts, rows.Timestamp: texts, rows.TimestampTZ: texts, rows.Bytes: blobs,
-		rows.Int: integers | longIntegers, rows.Bool: integers, rows.Float: reals, rows.Decimal: integers | longIntegers | reals,
+		rows.Int: integers | longIntegers, rows.Bool: integers, rows.Float: reals,
+		rows.Decimal: integers | longIntegers | reals,
 	}[column.Type.Kind]
 	if affinityOf(column.Native) == textAffinity {
 		allowed = texts

@@ -13,7 +13,8 @@ func analyzeScratch(table, _ string) string { return "analyze " + table }
 
 // updatePaired says "or abort" for the same reason as insertFrom.
 func updatePaired(p warehouse.Pairing, set []warehouse.Field) string {
-	return fmt.Sprintf("update or abort %s as t set %s from %s s where %s", p.Target, warehouse.Assignments("", set), p.Source, p.On)
+	return fmt.Sprintf("update or abort %s as t set %s from %s s where %s",
+		p.Target, warehouse.Assignments("", set), p.Source, p.On)
 }
 
 // deletePaired avoids EXISTS, which would read the whole target. Its first list can use an index; its second is exact.
@@ -21,7 +22,8 @@ func deletePaired(p warehouse.Pairing) string {
 	var loose, exact []string
 	for _, column := range p.Key {
 		name := "t." + names.Quote(column.Name)
-		loose, exact = append(loose, name), append(exact, comparison{}.Exactly(name, column))
+		loose = append(loose, name)
+		exact = append(exact, comparison{}.Exactly(name, column))
 	}
 	among := func(key []string) string {
 		return fmt.Sprintf("(%s) in (select %s from %s)", strings.Join(key, ", "), strings.Join(loose, ", "), p.From())

@@ -11,7 +11,8 @@ import (
 type scales struct{}
 
 // roundedReal takes a REAL for a decimal of 15 digits, so that the 0.30000000000000004 of a sum is 0.3.
-const roundedReal = "iif(typeof(%[1]s) = 'real' and %[1]s <> round(%[1]s), cast(printf('%%.15g', %[1]s) as real), %[1]s)"
+const roundedReal = "iif(typeof(%[1]s) = 'real' and %[1]s <> round(%[1]s), cast(printf('%%.15g', " +
+	"%[1]s) as real), %[1]s)"
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
 	if keptAsText(of) {
@@ -26,7 +27,9 @@ func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scal
 		Key:      expression,
 		Constant: func(number string) string { return number },
 		Misfit:   misfit,
-		IfMisfit: func(then, otherwise string) string { return fmt.Sprintf("iif(%s, %s, %s)", misfit, then, otherwise) },
+		IfMisfit: func(then, otherwise string) string {
+			return fmt.Sprintf("iif(%s, %s, %s)", misfit, then, otherwise)
+		},
 		// SQLite reads the column only once for BETWEEN, and sorts misfits above infinity.
 		Outside: func(least, most string) string {
 			return fmt.Sprintf("%s not between %s and %s", expression, cmp.Or(least, "-9e999"), cmp.Or(most, "9e999"))

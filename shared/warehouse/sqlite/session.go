@@ -108,7 +108,8 @@ func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error)
 	}
 	for i := range statement.ColumnCount() {
 		declared := cmp.Or(statement.ColumnDeclType(i), s.held[statement.ColumnName(i)])
-		r.columns = append(r.columns, warehouse.Column{Name: statement.ColumnName(i), Native: declared, Type: typeOf(declared)})
+		r.columns = append(r.columns,
+			warehouse.Column{Name: statement.ColumnName(i), Native: declared, Type: typeOf(declared)})
 	}
 	// The first step is taken now, so that a statement takes effect even if its rows are not read.
 	r.pending = r.Next()

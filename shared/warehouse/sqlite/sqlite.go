@@ -60,7 +60,8 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 		if err := s.script(ctx, "pragma query_only = on; begin; select count(*) from sqlite_schema"); err != nil {
 			return fmt.Errorf("%s: %w", filepath.Base(db.path), err)
 		}
-		if err := s.conn.CreateFunction("weir_hash", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, hashRow); err != nil {
+		err := s.conn.CreateFunction("weir_hash", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, hashRow)
+		if err != nil {
 			return err
 		}
 		s.readOnly, s.inTransaction = true, true

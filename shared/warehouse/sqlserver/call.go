@@ -79,21 +79,25 @@ func callProcedure(object string, parameters []parameter, arguments []string) (s
 		name := p.name[1:]
 		switch {
 		case p.output:
-			variables, passed = append(variables, variable+" "+p.native), append(passed, p.name+" = "+variable+" output")
+			variables = append(variables, variable+" "+p.native)
+			passed = append(passed, p.name+" = "+variable+" output")
 			if slices.Contains([]string{"code", "return_code"}, strings.ToLower(name)) {
 				code = "coalesce(nullif(@weir_status, 0), " + variable + ")"
 			} else {
 				selected = append(selected, variable+" as "+dialect.Quote(name))
 			}
 		case len(arguments) > 0:
-			passed, arguments = append(passed, p.name+" = "+arguments[0]), arguments[1:]
+			passed = append(passed, p.name+" = "+arguments[0])
+			arguments = arguments[1:]
 		}
 	}
 	if len(arguments) > 0 {
-		return "", fmt.Errorf("args has %d more than the procedure has inputs; leave out OUTPUT parameters", len(arguments))
+		return "", fmt.Errorf("args has %d more than the procedure has inputs; leave out OUTPUT parameters",
+			len(arguments))
 	}
 	// The procedure may count on the server's default, under which it can catch an error and go on.
-	return fmt.Sprintf("set xact_abort off; declare %s; exec @weir_status = %s %s; select %s", strings.Join(variables, ", "), object,
+	return fmt.Sprintf("set xact_abort off; declare %s; exec @weir_status = %s %s; select %s",
+		strings.Join(variables, ", "), object,
 		strings.Join(passed, ", "), strings.Join(append([]string{code + " as return_code"}, selected...), ", ")), nil
 }
 

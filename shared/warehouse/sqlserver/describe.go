@@ -12,11 +12,17 @@ import (
 // typeFields describe the type of the column or parameter c. An alias gives way to the type that it stands for.
 const (
 	typeFields = "t.name, c.max_length, c.precision, c.scale"
-	typeJoin   = ".types t on t.user_type_id = case when c.system_type_id in (240, 243) then c.user_type_id else c.system_type_id end"
+	typeJoin   = ".types t on t.user_type_id = case when c.system_type_id in (240, " +
+		"243) then c.user_type_id else c.system_type_id end"
 )
 
 func declaredBy(fields []string) declared {
-	t := declared{Field: sqlconn.Field{Type: fields[0], Length: max(sqlconn.Number(fields[1]), 0), Precision: sqlconn.Number(fields[2]), Scale: sqlconn.Number(fields[3])}}
+	t := declared{
+		Field: sqlconn.Field{
+			Type: fields[0], Length: max(sqlconn.Number(fields[1]), 0), Precision: sqlconn.Number(fields[2]),
+			Scale: sqlconn.Number(fields[3]),
+		},
+	}
 	switch t.Type {
 	case "nchar", "nvarchar":
 		t.Length /= 2
@@ -55,12 +61,14 @@ func (s *session) Describe(ctx context.Context, name string) (table warehouse.Ta
 		return table, err
 	}
 	sys, id := catalogue(object)
-	found, err := s.Texts(ctx, fmt.Sprintf(`select %[3]s, c.collation_name, cast(collationproperty(c.collation_name, 'CodePage') as int),
+	found, err := s.Texts(ctx,
+		fmt.Sprintf(`select %[3]s, c.collation_name, cast(collationproperty(c.collation_name, 'CodePage') as int),
 			s.name, o.name, c.name, c.is_nullable,
 			case when c.is_identity = 1 or c.default_object_id <> 0 then 1 else 0 end,
 			case when c.is_computed = 1 or c.generated_always_type <> 0 or t.name = 'timestamp' then 1 else 0 end
 		from %[1]s.columns c join %[1]s.objects o on o.object_id = c.object_id join %[1]s.schemas s on s.schema_id = o.schema_id join %[1]s%[4]s
-		where c.object_id = %[2]s and o.type in ('U', 'V') and c.is_hidden = 0 order by c.column_id`, sys, id, typeFields, typeJoin))
+		where c.object_id = %[2]s and o.type in ('U', 'V') and c.is_hidden = 0 order by c.column_id`,
+			sys, id, typeFields, typeJoin))
 	if err != nil {
 		return table, err
 	}
@@ -70,7 +78,8 @@ func (s *session) Describe(ctx context.Context, name string) (table warehouse.Ta
 	table.SQL = fullName(object, found[0][6], found[0][7])
 	for _, row := range found {
 		t := declaredBy(row)
-		t.collation, t.codePage = row[4], sqlconn.Number(row[5])
+		t.collation = row[4]
+		t.codePage = sqlconn.Number(row[5])
 		table.Columns = append(table.Columns, warehouse.Column{
 			Name: row[8], Type: t.rowsType(), Native: t.native(), Check: t.check(),
 			NotNull: row[9] == "false", HasDefault: row[10] == "1" || row[11] == "1", Generated: row[11] == "1",

@@ -20,7 +20,8 @@ const relayTable = "#weir_relay"
 // bulkTypes are those that the driver's bulk copy sends faithfully. It sends a varchar as UTF-8 whatever its code page,
 // and wraps money around where it overflows.
 var bulkTypes = []string{
-	"bigint", "int", "smallint", "tinyint", "bit", "decimal", "numeric", "float", "real", "date", "datetime2", "datetimeoffset", "nvarchar", "varbinary",
+	"bigint", "int", "smallint", "tinyint", "bit", "decimal", "numeric", "float", "real", "date", "datetime2",
+	"datetimeoffset", "nvarchar", "varbinary",
 }
 
 func baseType(column warehouse.Column) string {
@@ -31,7 +32,9 @@ func baseType(column warehouse.Column) string {
 // Insert uses bulk copy: into the table itself where that is faithful, and otherwise by way of a temporary one.
 func (tx transaction) Insert(ctx context.Context, into warehouse.Insertion) (int64, error) {
 	columns := sqlconn.Columns(into)
-	direct := !slices.ContainsFunc(columns, func(column warehouse.Column) bool { return !slices.Contains(bulkTypes, baseType(column)) })
+	direct := !slices.ContainsFunc(columns, func(column warehouse.Column) bool {
+		return !slices.Contains(bulkTypes, baseType(column))
+	})
 	if direct && !strings.HasPrefix(into.Table, "#") {
 		// Bulk copy would renumber an IDENTITY, and count a trigger's rows with the table's.
 		sys, id := catalogue(into.Table)
@@ -41,7 +44,9 @@ func (tx transaction) Insert(ctx context.Context, into warehouse.Insertion) (int
 			return 0, err
 		}
 		direct = !slices.ContainsFunc(found, func(row []string) bool {
-			return row[0] == "" || slices.ContainsFunc(columns, func(column warehouse.Column) bool { return column.Name == row[0] })
+			return row[0] == "" || slices.ContainsFunc(columns, func(column warehouse.Column) bool {
+				return column.Name == row[0]
+			})
 		})
 	}
 	if direct {
@@ -81,12 +86,15 @@ func (tx transaction) checkCodePages(ctx context.Context, columns []warehouse.Co
 		}
 		name := dialect.Quote(column.Name)
 		stored := fmt.Sprintf("cast(%s collate %s as varchar(max))", name, collation)
-		changed, err := tx.Texts(ctx, fmt.Sprintf("select top (1) %s from %s where %s <> %s", name, relayTable, dialect.Exactly(name, column), dialect.Exactly(stored, column)))
+		changed, err := tx.Texts(ctx,
+			fmt.Sprintf("select top (1) %s from %s where %s <> %s",
+				name, relayTable, dialect.Exactly(name, column), dialect.Exactly(stored, column)))
 		if err != nil {
 			return err
 		}
 		if len(changed) > 0 {
-			return tx.Note(ctx, fmt.Errorf("the column %s lacks a character of %.80q; make it nvarchar", column.Name, changed[0][0]))
+			return tx.Note(ctx, fmt.Errorf("the column %s lacks a character of %.80q; make it nvarchar",
+				column.Name, changed[0][0]))
 		}
 	}
 	return nil

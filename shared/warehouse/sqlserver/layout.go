@@ -27,13 +27,17 @@ func create(ctx context.Context, reader warehouse.Reader, design warehouse.Desig
 	if own := design.Definitions(d); own != "" {
 		definitions = append(definitions, own)
 	}
-	return append([]string{d.CreateTable(design.Table, strings.Join(definitions, ", ")) + " " + design.Storage}, keys...), nil
+	return append([]string{
+		d.CreateTable(design.Table, strings.Join(definitions, ", ")) + " " + design.Storage,
+	}, keys...), nil
 }
 
 var errHidden = errors.New("the template's defaults and checks are hidden from this user; grant VIEW DEFINITION on it")
 
 // definitionsOf gives a table's columns, with their defaults, and then its checks.
-func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (definitions []string, err error) {
+func definitionsOf(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table,
+) (definitions []string, err error) {
 	sys, id := catalogue(table.SQL)
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(`select c.name, case
 			when c.is_computed = 1 then 'as ' + k.definition + case when k.is_persisted = 1 then ' persisted' else '' end
@@ -62,7 +66,9 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 		}
 		definitions = append(definitions, names.Quote(column.Name)+" "+definition)
 	}
-	checks, err := warehouse.All(ctx, reader, fmt.Sprintf("select definition from %s.check_constraints where parent_object_id = %s and is_disabled = 0", sys, id))
+	checks, err := warehouse.All(ctx, reader,
+		fmt.Sprintf("select definition from %s.check_constraints where parent_object_id = %s and is_disabled = 0",
+			sys, id))
 	for _, row := range checks {
 		if row[0] == nil {
 			return nil, errHidden
@@ -73,7 +79,9 @@ func definitionsOf(ctx context.Context, reader warehouse.Reader, table warehouse
 }
 
 // indexesLike gives the statements that put a template's keys and indexes on a table, the clustered one first.
-func indexesLike(ctx context.Context, reader warehouse.Reader, template warehouse.Table, table string) (statements []string, err error) {
+func indexesLike(
+	ctx context.Context, reader warehouse.Reader, template warehouse.Table, table string,
+) (statements []string, err error) {
 	sys, id := catalogue(template.SQL)
 	list := func(where string) string {
 		return fmt.Sprintf(`(select string_agg(cast(quotename(c.name) as nvarchar(max)) + case k.is_descending_key when 1 then ' desc' else '' end, ', ')
@@ -89,7 +97,9 @@ func indexesLike(ctx context.Context, reader warehouse.Reader, template warehous
 		if row[6] == nil {
 			return nil, errHidden
 		}
-		kind, key, included := *row[1], warehouse.Text(row[4]), warehouse.Text(row[5])
+		kind := *row[1]
+		key := warehouse.Text(row[4])
+		included := warehouse.Text(row[5])
 		statement := fmt.Sprintf("create %s%s index %s on %s", warehouse.Text(row[3]), kind, *row[0], table)
 		switch {
 		case row[2] != nil:
@@ -109,7 +119,8 @@ func indexesLike(ctx context.Context, reader warehouse.Reader, template warehous
 func indexes(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (all []warehouse.Index, err error) {
 	sys, id := catalogue(table.SQL)
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(
-		"select name from %s.indexes where object_id = %s and type = 2 and is_unique = 0 and is_disabled = 0 and is_hypothetical = 0 order by name", sys, id))
+		"select name from %s.indexes where object_id = %s and type = 2 and is_unique = 0 and is_disabled = 0 and "+
+			"is_hypothetical = 0 order by name", sys, id))
 	for _, row := range found {
 		alter := fmt.Sprintf("alter index %s on %s ", names.Quote(*row[0]), table.SQL)
 		all = append(all, warehouse.Index{Name: *row[0], Drop: alter + "disable", Create: []string{alter + "rebuild"}})

@@ -66,9 +66,12 @@ func (n *nester) read() (tokens []sqltext.Token) {
 func (n *nester) group(where place) string {
 	tokens := n.read()
 	find := func(words ...string) int {
-		return slices.IndexFunc(tokens, func(token sqltext.Token) bool { return slices.Contains(words, strings.ToLower(token.Text)) })
+		return slices.IndexFunc(tokens, func(token sqltext.Token) bool {
+			return slices.Contains(words, strings.ToLower(token.Text))
+		})
 	}
-	first, query := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.Kind > sqltext.Comment }), find("select")
+	first, query := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.Kind > sqltext.Comment }),
+		find("select")
 	if query < 0 || first != query && first != find("with") {
 		return join(tokens)
 	}
@@ -100,7 +103,8 @@ func nameColumns(list []sqltext.Token) {
 	var item []*sqltext.Token
 	for i, number := 0, 1; i <= len(list); i++ {
 		if i < len(list) && list[i].Text != "," {
-			if list[i].Kind > sqltext.Comment && !slices.Contains([]string{"select", "distinct"}, strings.ToLower(list[i].Text)) {
+			if list[i].Kind > sqltext.Comment &&
+				!slices.Contains([]string{"select", "distinct"}, strings.ToLower(list[i].Text)) {
 				item = append(item, &list[i])
 			}
 			continue
@@ -118,13 +122,15 @@ func hasName(item []*sqltext.Token) bool {
 	if last.Text == "*" || len(item) > 2 && item[1].Text == "=" {
 		return true
 	}
-	isName := last.Kind == sqltext.QuotedName || last.Kind == sqltext.Word && !strings.ContainsAny(last.Text[:1], "0123456789@$") &&
-		!slices.Contains([]string{"end", "null", "current_timestamp"}, strings.ToLower(last.Text))
+	isName := last.Kind == sqltext.QuotedName ||
+		last.Kind == sqltext.Word && !strings.ContainsAny(last.Text[:1], "0123456789@$") &&
+			!slices.Contains([]string{"end", "null", "current_timestamp"}, strings.ToLower(last.Text))
 	if len(item) == 1 {
 		return isName
 	}
 	before := item[len(item)-2]
-	return (isName || last.Kind == sqltext.String) && (before.Kind != sqltext.Symbol || before.Text == "." || before.Text[0] == '(')
+	return (isName || last.Kind == sqltext.String) &&
+		(before.Kind != sqltext.Symbol || before.Text == "." || before.Text[0] == '(')
 }
 
 func join(tokens []sqltext.Token) string {

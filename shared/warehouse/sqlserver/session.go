@@ -62,7 +62,8 @@ func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 		}
 		previous = word
 	}
-	if batches, _ := sqltext.Split(sql, sqltext.SQLServer); s.begun != "" && slices.ContainsFunc(batches, sqltext.Statement.ControlsTransaction) {
+	batches, _ := sqltext.Split(sql, sqltext.SQLServer)
+	if s.begun != "" && slices.ContainsFunc(batches, sqltext.Statement.ControlsTransaction) {
 		return 0, s.Note(ctx, warehouse.ErrTransactionEnded)
 	}
 	total, err := s.Run(ctx, nest(sql))
@@ -87,7 +88,8 @@ func (tx transaction) Lock(ctx context.Context, name string) error {
 		exec @outcome = sys.sp_getapplock @Resource = N'weir %x', @LockMode = 'Exclusive', @LockOwner = 'Transaction';
 		select @outcome`, sha256.Sum256([]byte(name))))
 	if err == nil && sqlconn.Number(found[0][0]) < 0 {
-		err = tx.Note(ctx, fmt.Errorf("cannot take the lock %q: sp_getapplock returned %s (-1 is a timeout, and -3 a deadlock)", name, found[0][0]))
+		err = tx.Note(ctx, fmt.Errorf("cannot take the lock %q: sp_getapplock returned %s (-1 is a timeout, "+
+			"and -3 a deadlock)", name, found[0][0]))
 	}
 	return err
 }
@@ -111,7 +113,8 @@ func (tx transaction) Keep(ctx context.Context, table, query string) (int64, err
 		return 0, err
 	}
 	// Its columns are made anew, since a copy of a ROWVERSION would take no values.
-	if err := tx.Script(ctx, "drop table "+pattern, dialect.CreateTable(table, dialect.Definitions(shape.Columns))); err != nil {
+	if err := tx.Script(ctx, "drop table "+pattern,
+		dialect.CreateTable(table, dialect.Definitions(shape.Columns))); err != nil {
 		return 0, err
 	}
 	return tx.Exec(ctx, "insert into "+table+" select * from ("+query+") source")
@@ -119,7 +122,8 @@ func (tx transaction) Keep(ctx context.Context, table, query string) (int64, err
 
 func (tx transaction) Materialize(ctx context.Context, query string) ([]warehouse.Column, int64, error) {
 	held := dialect.ScratchName(warehouse.MaterializedTable)
-	count, err := tx.Exec(ctx, fmt.Sprintf("select row_number() over (order by (select null)) as %s, source.* into %s from %s", warehouse.RowNumber, held, unnumbered(query)))
+	count, err := tx.Exec(ctx, fmt.Sprintf("select row_number() over (order by (select null)) as %s, "+
+		"source.* into %s from %s", warehouse.RowNumber, held, unnumbered(query)))
 	if err != nil {
 		return nil, 0, err
 	}

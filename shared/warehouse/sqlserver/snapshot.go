@@ -14,7 +14,8 @@ import (
 // writingWords are reserved, and every statement that could change something has one. The server has no read-only
 // transactions, and needs no semicolon between statements.
 var writingWords = append([]string{
-	"create", "alter", "drop", "truncate", "grant", "revoke", "deny", "trigger", "begin", "commit", "rollback", "save", "set",
+	"create", "alter", "drop", "truncate", "grant", "revoke", "deny", "trigger", "begin", "commit", "rollback", "save",
+	"set",
 	"backup", "restore", "dbcc", "kill", "shutdown", "reconfigure", "writetext", "updatetext",
 }, changingWords...)
 
@@ -25,12 +26,14 @@ func (s *snapshot) begin(ctx context.Context, serializable bool) error {
 	level := "serializable"
 	if !serializable {
 		level = "snapshot"
-		found, err := s.session.Texts(ctx, "select snapshot_isolation_state, quotename(name) from sys.databases where name = db_name()")
+		found, err := s.session.Texts(ctx,
+			"select snapshot_isolation_state, quotename(name) from sys.databases where name = db_name()")
 		if err != nil {
 			return err
 		}
 		if len(found) > 0 && found[0][0] != "1" {
-			return fmt.Errorf("the database gives no consistent snapshot to read from: run ALTER DATABASE %s SET ALLOW_SNAPSHOT_ISOLATION ON; "+
+			return fmt.Errorf("the database gives no consistent snapshot to read from: "+
+				"run ALTER DATABASE %s SET ALLOW_SNAPSHOT_ISOLATION ON; "+
 				"or add ?isolation=serializable to the URL, which makes writers wait for Weir's reads", found[0][1])
 		}
 	}
@@ -72,7 +75,8 @@ func onlyReads(sql string) error {
 		}
 	}
 	// A batch that starts with a name calls that procedure.
-	if verb := statement.Verb(); verb != "select" && verb != "with" || !strings.ContainsAny(statement.Text[:1], "sSwW(") {
+	verb := statement.Verb()
+	if verb != "select" && verb != "with" || !strings.ContainsAny(statement.Text[:1], "sSwW(") {
 		return errors.New("only a query can run here")
 	}
 	return nil

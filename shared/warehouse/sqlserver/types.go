@@ -79,12 +79,16 @@ func resultColumn(field sqlconn.Field) warehouse.Column {
 }
 
 var fixedTypes = map[string]rows.Type{
-	"bigint": {Kind: rows.Int}, "int": {Kind: rows.Int, Bits: 32}, "smallint": {Kind: rows.Int, Bits: 16}, "tinyint": {Kind: rows.Int, Bits: 16},
-	"money": {Kind: rows.Decimal, Precision: 19, Scale: 4}, "smallmoney": {Kind: rows.Decimal, Precision: 10, Scale: 4},
-	"float": {Kind: rows.Float}, "real": {Kind: rows.Float, Bits: 32}, "bit": {Kind: rows.Bool}, "date": {Kind: rows.Date},
+	"bigint": {Kind: rows.Int}, "int": {Kind: rows.Int, Bits: 32}, "smallint": {Kind: rows.Int, Bits: 16},
+	"tinyint":    {Kind: rows.Int, Bits: 16},
+	"money":      {Kind: rows.Decimal, Precision: 19, Scale: 4},
+	"smallmoney": {Kind: rows.Decimal, Precision: 10, Scale: 4},
+	"float":      {Kind: rows.Float}, "real": {Kind: rows.Float, Bits: 32}, "bit": {Kind: rows.Bool},
+	"date":     {Kind: rows.Date},
 	"datetime": {Kind: rows.Timestamp, Tick: 1000}, "smalldatetime": {Kind: rows.Timestamp, Tick: 60_000_000},
 	"text": {Kind: rows.Text}, "ntext": {Kind: rows.Text},
-	"binary": {Kind: rows.Bytes}, "varbinary": {Kind: rows.Bytes}, "image": {Kind: rows.Bytes}, "timestamp": {Kind: rows.Bytes},
+	"binary": {Kind: rows.Bytes}, "varbinary": {Kind: rows.Bytes}, "image": {Kind: rows.Bytes},
+	"timestamp": {Kind: rows.Bytes},
 	"geography": {Kind: rows.Bytes}, "geometry": {Kind: rows.Bytes}, "hierarchyid": {Kind: rows.Bytes},
 }
 
@@ -133,7 +137,8 @@ func (t declared) check() func([]byte) error {
 			return err == nil
 		}, "is outside a tinyint's 0 to 255")
 	case "float", "real":
-		return warehouse.Require(func(text []byte) bool { return !bytes.HasSuffix(text, []byte("Inf")) }, "is infinite, which the database cannot keep")
+		return warehouse.Require(func(text []byte) bool { return !bytes.HasSuffix(text, []byte("Inf")) },
+			"is infinite, which the database cannot keep")
 	case "datetime":
 		return checkDatetime
 	case "smalldatetime":
@@ -145,7 +150,8 @@ func (t declared) check() func([]byte) error {
 	case "uniqueidentifier":
 		return warehouse.Require(uuidPattern.Match, "is not a UUID")
 	case "binary":
-		return warehouse.Require(func(text []byte) bool { return len(text)/2-1 == t.Length }, fmt.Sprintf("does not have the column's %d bytes", t.Length))
+		return warehouse.Require(func(text []byte) bool { return len(text)/2-1 == t.Length },
+			fmt.Sprintf("does not have the column's %d bytes", t.Length))
 	case "varbinary":
 		return t.within("bytes", func(text []byte) int { return len(text)/2 - 1 })
 	case "nchar", "nvarchar":
@@ -165,7 +171,8 @@ func (t declared) within(unit string, size func([]byte) int) func([]byte) error 
 	if t.Length == 0 {
 		return nil
 	}
-	return warehouse.Require(func(text []byte) bool { return size(text) <= t.Length }, fmt.Sprintf("is longer than the column's %d %s", t.Length, unit))
+	return warehouse.Require(func(text []byte) bool { return size(text) <= t.Length },
+		fmt.Sprintf("is longer than the column's %d %s", t.Length, unit))
 }
 
 func checkDatetime(text []byte) error {
@@ -178,7 +185,9 @@ func checkDatetime(text []byte) error {
 	return nil
 }
 
-var codePages = map[int]string{437: "ibm437", 850: "ibm850", 932: "shift_jis", 936: "gbk", 949: "euc-kr", 950: "big5", 65001: "utf-8"}
+var codePages = map[int]string{
+	437: "ibm437", 850: "ibm850", 932: "shift_jis", 936: "gbk", 949: "euc-kr", 950: "big5", 65001: "utf-8",
+}
 
 // checkCodePage refuses what the server would turn into a question mark, or into a letter that looks alike.
 func (t declared) checkCodePage() func([]byte) error {
@@ -190,7 +199,8 @@ func (t declared) checkCodePage() func([]byte) error {
 				text, err = charset.NewEncoder().Bytes(text)
 			}
 			if err != nil {
-				return fmt.Errorf("has a character that the column's code page, %d, lacks; make the column nvarchar", t.codePage)
+				return fmt.Errorf("has a character that the column's code page, %d, lacks; make the column nvarchar",
+					t.codePage)
 			}
 		}
 		if t.Length > 0 && len(text) > t.Length {

@@ -35,7 +35,8 @@ func limitRows(query string, n int) string {
 			depth--
 		case depth == 0 && token.Kind == sqltext.Word:
 			outer = append(outer, word)
-			if word == "select" || (word == "distinct" || word == "all") && strings.TrimSpace(query[after:token.Offset]) == "" {
+			if word == "select" || (word == "distinct" || word == "all") &&
+				strings.TrimSpace(query[after:token.Offset]) == "" {
 				after = token.End()
 			}
 		}

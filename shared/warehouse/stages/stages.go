@@ -41,7 +41,8 @@ func (n Notes) Sweep(ctx context.Context, prefix, keep string) error {
 			if err := warehouse.Drop(ctx, tx, *row[0]); err != nil {
 				return err
 			}
-			if _, err := tx.Exec(ctx, "delete from "+table.SQL+" where stage = "+tx.Dialect().Text(*row[0])); err != nil {
+			_, err := tx.Exec(ctx, "delete from "+table.SQL+" where stage = "+tx.Dialect().Text(*row[0]))
+			if err != nil {
 				return err
 			}
 		}
@@ -61,12 +62,14 @@ func (Notes) SaveNote(ctx context.Context, tx warehouse.Tx, stage, note string) 
 
 // Note implements warehouse.Stager.
 func (Notes) Note(ctx context.Context, tx warehouse.Tx, stage string) (string, error) {
-	found, err := warehouse.All(ctx, tx, "select format, note from "+definition.Name+" where stage = "+tx.Dialect().Text(stage))
+	found, err := warehouse.All(ctx, tx,
+		"select format, note from "+definition.Name+" where stage = "+tx.Dialect().Text(stage))
 	if len(found) == 0 || err != nil {
 		return "", err
 	}
 	if stored := warehouse.Text(found[0][0]); stored != fmt.Sprint(format) {
-		return "", fmt.Errorf("%s holds a row in format %s, and this Weir reads only up to %d; upgrade Weir", definition.Name, stored, format)
+		return "", fmt.Errorf("%s holds a row in format %s, and this Weir reads only up to %d; upgrade Weir",
+			definition.Name, stored, format)
 	}
 	return warehouse.Text(found[0][1]), nil
 }

@@ -41,7 +41,9 @@ func exactEquality(s suite) {
 	d := s.db.Dialect()
 	s.define("create table t (k varchar(2000))")
 	long := strings.Repeat("x", 1500)
-	for _, value := range []string{d.Text("ab"), d.Text("AB"), d.Text("ab "), d.Text(long + "a"), d.Text(long + "b"), "null"} {
+	for _, value := range []string{
+		d.Text("ab"), d.Text("AB"), d.Text("ab "), d.Text(long + "a"), d.Text(long + "b"), "null",
+	} {
 		s.must(s.transact("insert into t values (" + value + ")"))
 	}
 	k := s.describe("t").Columns[0]
@@ -49,7 +51,8 @@ func exactEquality(s suite) {
 	s.expect("select count(*) from t a cross join t b where "+d.Same("a.k", "b.k", k), "6")
 	s.expect("select count(*) from t a cross join t b where not "+d.Same("a.k", "b.k", k), "30")
 	s.expect("select count(*) from (select count(*) as n from t group by "+d.Exactly("k", k)+") grouped", "6")
-	s.expect("select max(n) from (select row_number() over (partition by "+d.Exactly("k", k)+" order by k) as n from t) numbered", "1")
+	s.expect("select max(n) from (select row_number() over (partition by "+d.Exactly("k", k)+
+		" order by k) as n from t) numbered", "1")
 	s.expect("select count(*) from t where "+d.Strict("k", k)+" = "+d.Strict(d.Text("ab"), k), "1")
 }
 

@@ -31,7 +31,8 @@ func createAndDrop(s suite) {
 		return s.within(func(tx warehouse.Tx) error {
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into t values (1)"))
 			name := d.Table("u")
-			_, err := warehouse.Create(s.Context(), tx, name, d.CreateTable(name, d.Definitions([]warehouse.Column{number})), d.CreateIndex("u_n", name, number))
+			_, err := warehouse.Create(s.Context(), tx, name,
+				d.CreateTable(name, d.Definitions([]warehouse.Column{number})), d.CreateIndex("u_n", name, number))
 			s.must(err)
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into u values (7)"))
 			kept, err := tx.Keep(s.Context(), d.Table("weir_kept"), "select n from u")
@@ -83,7 +84,8 @@ func scratchTables(s suite) {
 			s.must(err)
 			columns, count, err := tx.Materialize(s.Context(), "select n, k from weir_kept")
 			s.must(err)
-			held := s.text(tx, fmt.Sprintf("select sum(%s), sum(n) from %s", warehouse.RowNumber, d.ScratchName(warehouse.MaterializedTable)))
+			held := s.text(tx, fmt.Sprintf("select sum(%s), sum(n) from %s",
+				warehouse.RowNumber, d.ScratchName(warehouse.MaterializedTable)))
 			if len(columns) != 2 || count != 2 || held != "3|3" {
 				s.Errorf("held %d rows of %+v, with the sums %s", count, columns, held)
 			}
@@ -108,7 +110,8 @@ func ownTables(s suite) {
 			table, err := own.Ensure(s.Context(), tx)
 			s.must(err)
 			return warehouse.Put(s.Context(), tx, table.SQL,
-				[]warehouse.Field{{Name: "name", SQL: d.Text(put[0])}}, []warehouse.Field{{Name: "n", SQL: put[1]}, {Name: "note", SQL: d.Text(long)}})
+				[]warehouse.Field{{Name: "name", SQL: d.Text(put[0])}},
+				[]warehouse.Field{{Name: "n", SQL: put[1]}, {Name: "note", SQL: d.Text(long)}})
 		}))
 	}
 	s.expect("select name, n, note from weir_books order by n", "A|2|"+long+"; a|3|"+long)

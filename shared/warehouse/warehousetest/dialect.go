@@ -139,7 +139,8 @@ func catalogue(s suite) {
 				s.Errorf("%s are %s, want %s", c.what, got, c.want)
 			}
 		}
-		if dependents := s.text(reader, d.Dependents(child.SQL)); !strings.Contains(strings.ToLower(dependents), "seen") {
+		dependents := s.text(reader, d.Dependents(child.SQL))
+		if !strings.Contains(strings.ToLower(dependents), "seen") {
 			s.Errorf("the dependents are %q", dependents)
 		}
 		return nil

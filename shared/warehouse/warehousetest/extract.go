@@ -12,7 +12,8 @@ import (
 // ExtractAgrees checks that an engine's own Extract gives the same values for a query as the way through Rows.
 func ExtractAgrees(t *testing.T, db warehouse.Database, query string) {
 	t.Helper()
-	fast, plain := extracted(t, db, query), extracted(t, struct{ warehouse.Database }{db}, query)
+	fast := extracted(t, db, query)
+	plain := extracted(t, struct{ warehouse.Database }{db}, query)
 	if len(fast) != len(plain) || len(fast) == 0 {
 		t.Fatalf("%s: %d values, and %d through Rows", query, len(fast), len(plain))
 	}
@@ -33,7 +34,8 @@ func extracted(t *testing.T, db warehouse.Database, query string) (values []stri
 			}
 			for i, v := range batch.Values {
 				column := batches.Columns()[i%batch.Width]
-				values = append(values, fmt.Sprintf("%s %q null=%t odd=%t", column.Type, v.AppendText(nil, column.Type), v.Null, v.Odd))
+				values = append(values,
+					fmt.Sprintf("%s %q null=%t odd=%t", column.Type, v.AppendText(nil, column.Type), v.Null, v.Odd))
 			}
 			batch.Release()
 		}

@@ -54,7 +54,9 @@ func (s suite) insert(into warehouse.Insertion, cells ...string) error {
 }
 
 func describe(s suite) {
-	types := []string{"text", "int", "decimal(12,2)", "decimal(30,5)", "float", "bool", "date", "timestamp", "timestamptz", "bytes"}
+	types := []string{
+		"text", "int", "decimal(12,2)", "decimal(30,5)", "float", "bool", "date", "timestamp", "timestamptz", "bytes",
+	}
 	for i, column := range s.create(types...).Columns {
 		// Not every engine has a type for truths, and Oracle's date has a time.
 		standIn := types[i] == "bool" && column.Type.Kind == rows.Int || types[i] == "date" && column.Native == "date"
@@ -69,7 +71,8 @@ func describe(s suite) {
 		}
 		u, err := reader.Describe(s.Context(), "u")
 		s.must(err)
-		if a := u.Columns[0]; a.Type.Length != 4 || !a.NotNull || !a.HasDefault || a.Generated || !u.Columns[1].Generated {
+		a := u.Columns[0]
+		if a.Type.Length != 4 || !a.NotNull || !a.HasDefault || a.Generated || !u.Columns[1].Generated {
 			s.Errorf("got %+v", u)
 		}
 		return nil
@@ -119,7 +122,8 @@ func decimals(s suite) {
 				written = exact.FloatString(scale)
 			}
 			total.Add(&total, exact)
-			cells, want = append(cells, strconv.Itoa(id), written), append(want, exact.FloatString(scale))
+			cells = append(cells, strconv.Itoa(id), written)
+			want = append(want, exact.FloatString(scale))
 			if s.quirks.TrimsDecimals && table.Columns[1].Type.Kind == rows.Decimal {
 				places, _ := exact.FloatPrec()
 				want[id] = exact.FloatString(places)
@@ -145,7 +149,8 @@ func refusedRow(s suite) {
 		cells[i] = strconv.Itoa(i % 700)
 	}
 	err := s.insert(warehouse.Insertion{Table: table.SQL, Columns: table.Columns}, cells...)
-	if refused, ok := errors.AsType[*warehouse.RowError](err); err == nil || !s.quirks.UnnamedRow && (!ok || refused.Row != 700) {
+	refused, ok := errors.AsType[*warehouse.RowError](err)
+	if err == nil || !s.quirks.UnnamedRow && (!ok || refused.Row != 700) {
 		s.Errorf("got %#v", err)
 	}
 	s.expect("select count(*) from t", "0")

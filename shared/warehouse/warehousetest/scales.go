@@ -20,7 +20,8 @@ func scales(s suite) {
 	d := s.db.Dialect()
 	for typeName, values := range ascending {
 		column := s.fill(typeName, values...)
-		scale, middle := d.NumberScale("c1", column), values[1]
+		scale := d.NumberScale("c1", column)
+		middle := values[1]
 		if column.Type.Kind.Temporal() {
 			scale = d.TimeScale("c1", column)
 		}

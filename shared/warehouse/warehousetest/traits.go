@@ -39,7 +39,8 @@ func traits(s suite) {
 	check("EmptyIsNull", d.EmptyIsNull, finds("word is null", put("word", d.Text(""))))
 	check("NoLimits", d.NoLimits, finds("word = 'abcd'", put("word", "'abcd'")))
 	check("NoNUL", d.NoNUL, !finds("word is not null", put("word", d.Text("a\x00"))))
-	check("NoNaN", d.NoNaN, !finds("fraction = fraction + 1", put("fraction", d.Value("NaN", rows.Type{Kind: rows.Float}))))
+	check("NoNaN", d.NoNaN, !finds("fraction = fraction + 1",
+		put("fraction", d.Value("NaN", rows.Type{Kind: rows.Float}))))
 	check("TimesAreText", d.TimesAreText, finds("moment > "+d.Value("2026-01-01 10:00:00", timestamp),
 		put("moment", d.Value("2026-01-01T09:00:00", timestamp))))
 

@@ -14,7 +14,9 @@ import (
 )
 
 // Unreachable tests what an engine says of bad URLs and of servers that fail it. It needs no real one.
-func Unreachable(t *testing.T, scheme string, open func(ctx context.Context, url, dir string) (warehouse.Database, error)) {
+func Unreachable(
+	t *testing.T, scheme string, open func(ctx context.Context, url, dir string) (warehouse.Database, error),
+) {
 	attempt := func(ctx context.Context, rest string) error {
 		db, err := open(ctx, scheme+"://weir:"+rest, "")
 		if err == nil {
@@ -26,7 +28,9 @@ func Unreachable(t *testing.T, scheme string, open func(ctx context.Context, url
 		return err
 	}
 	closed := listen(t, nil)
-	for _, password := range []string{"hush/hush", "1/hush", "hush?hush", "hush#hush", "1#hush", "hush%zz", "hush@hush", "hush hush"} {
+	for _, password := range []string{
+		"hush/hush", "1/hush", "hush?hush", "hush#hush", "1#hush", "hush%zz", "hush@hush", "hush hush",
+	} {
 		if err := attempt(t.Context(), password+"@"+closed+"/dw"); !strings.Contains(err.Error(), "URL is not valid") {
 			t.Errorf("%s gave %v", password, err)
 		}
@@ -34,7 +38,8 @@ func Unreachable(t *testing.T, scheme string, open func(ctx context.Context, url
 	if err := attempt(t.Context(), "hush%40@"+closed+"/dw"); !strings.Contains(err.Error(), "refused") {
 		t.Errorf("a closed port gave %v", err)
 	}
-	if err := attempt(t.Context(), "hush@"+listen(t, func(net.Conn) {})+"/dw"); !strings.HasPrefix(err.Error(), "cannot connect to") {
+	if err := attempt(t.Context(), "hush@"+listen(t, func(net.Conn) {})+"/dw"); !strings.HasPrefix(err.Error(),
+		"cannot connect to") {
 		t.Errorf("a server that hangs up gave %v", err)
 	}
 	silent := listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })

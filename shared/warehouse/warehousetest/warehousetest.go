@@ -84,7 +84,9 @@ func (s suite) transact(statements ...string) error {
 // define runs statements outside any transaction.
 func (s suite) define(statements ...string) {
 	s.Helper()
-	s.must(s.db.Session(s.Context(), nil, func(w warehouse.Writer) error { return warehouse.ExecAll(s.Context(), w, statements...) }))
+	s.must(s.db.Session(s.Context(), nil, func(w warehouse.Writer) error {
+		return warehouse.ExecAll(s.Context(), w, statements...)
+	}))
 }
 
 func (s suite) describe(name string) (table warehouse.Table) {
@@ -175,7 +177,10 @@ func sessions(s suite) {
 	var counts []int64
 	s.define("create table spare (n integer)")
 	err := s.db.Session(s.Context(), nil, func(w warehouse.Writer) error {
-		for _, sql := range []string{"create table t (n integer)", "insert into t values (1), (2)", s.quirks.Upkeep, s.quirks.Begin, "delete from t"} {
+		for _, sql := range []string{
+			"create table t (n integer)", "insert into t values (1), (2)", s.quirks.Upkeep, s.quirks.Begin,
+			"delete from t",
+		} {
 			n, err := w.Exec(s.Context(), sql)
 			s.must(err)
 			counts = append(counts, n)
