@@ -13,14 +13,11 @@ type confirmation struct {
 	Refused, Problem template.HTML
 }
 
-// confirmed gives the preview that the visitor has agreed to, if any.
-func (v *visit) confirmed() string { return v.field("previewed") }
-
 // explain keeps the visitor on the form if the API has refused for a reason that they can do something about.
-func (v *visit) explain(into *template.HTML, err error) error {
+func (l linker) explain(into *template.HTML, err error) error {
 	switch client.StatusOf(err) {
 	case http.StatusBadRequest, http.StatusConflict, http.StatusForbidden, http.StatusUnprocessableEntity:
-		*into = v.explained(err)
+		*into = l.explained(err)
 		return nil
 	}
 	return err

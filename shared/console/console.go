@@ -33,7 +33,7 @@ type console struct {
 	secure, loopback bool
 	navigation       []entry
 	origins          *http.CrossOriginProtection
-	provider         atomic.Pointer[provider]
+	discovered       atomic.Pointer[provider]
 }
 
 const (
@@ -77,7 +77,9 @@ func (c *console) guard(route route) http.Handler {
 		if c.secure && !c.loopback {
 			header.Set("Strict-Transport-Security", "max-age=31536000")
 		}
-		v := &visit{console: c, w: w, r: r, ctx: r.Context(), section: route.section}
+		v := &visit{
+			console: c, w: w, input: input{r}, cookies: cookies{w, r, c.secure}, ctx: r.Context(), section: route.section,
+		}
 		err := v.admit(route.role)
 		if err == nil {
 			err = route.handle(v)

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -29,10 +28,6 @@ type definitionItem struct {
 	Name, Link, Summary string
 	// Users counts the steps and other definitions that name it.
 	Users int
-}
-
-func editPath(path ...string) string {
-	return editorPath + "?" + url.Values{"path": path}.Encode()
 }
 
 func definitionsPage(v *visit) error {

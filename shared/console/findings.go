@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/console/chart"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -36,7 +38,7 @@ type checkView struct {
 	Look  string
 	Notes []string
 	Grids []grid
-	Chart *chart
+	Chart *chart.Chart
 }
 
 type reportView struct {
@@ -59,7 +61,7 @@ const (
 	maxGridCells            = 3000
 )
 
-func layFindings(found engine.Evidence, charts []chart) *findings {
+func layFindings(found engine.Evidence, charts []chart.Chart) *findings {
 	f, details := &findings{Evidence: found}, evidence.Lay(found, nil, time.UTC).Details
 	for i, report := range found.Reports {
 		f.ReportViews = append(f.ReportViews, reportView{details[i].Title, details[i].Notes, grids(details[i], briefReport)})
@@ -74,7 +76,7 @@ func layFindings(found engine.Evidence, charts []chart) *findings {
 			f.Rest = append(f.Rest, view)
 			continue
 		}
-		if i := slices.IndexFunc(charts, func(c chart) bool { return c.Check == check.Name && c.Fails }); i >= 0 {
+		if i := slices.IndexFunc(charts, func(c chart.Chart) bool { return c.Check == check.Name && c.Fails }); i >= 0 {
 			view.Chart = &charts[i]
 		}
 		f.Troubled = append(f.Troubled, view)
@@ -82,7 +84,7 @@ func layFindings(found engine.Evidence, charts []chart) *findings {
 	slices.SortStableFunc(f.Troubled, func(a, b checkView) int { return strings.Compare(a.Look, b.Look) })
 	for _, reason := range found.Reasons {
 		if !slices.ContainsFunc(f.Troubled, func(check checkView) bool { return strings.HasPrefix(reason, "check "+check.Name+" ") }) {
-			f.Doubts = append(f.Doubts, sentence(reason))
+			f.Doubts = append(f.Doubts, prose.Sentence(reason))
 		}
 	}
 	if uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check jobs.CheckResult) bool { return check.Uncompared == "" }); len(uncompared) > 0 {

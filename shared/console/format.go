@@ -5,11 +5,10 @@ import (
 	"html/template"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -30,11 +29,11 @@ var formats = template.FuncMap{
 	"ago":       ago,
 	"took":      took,
 	"join":      strings.Join,
-	"sentence":  sentence,
+	"sentence":  prose.Sentence,
 	"why":       plainReason,
-	"capital":   capital,
-	"shorten":   shorten,
-	"words":     words,
+	"capital":   prose.Capital,
+	"shorten":   prose.Shorten,
+	"words":     prose.Heading,
 }
 
 func ago(at time.Time) string {
@@ -53,35 +52,4 @@ func took(from, to time.Time) string {
 	default:
 		return length.Round(time.Second).String()
 	}
-}
-
-func capital(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
-}
-
-// words writes a name, such as a check's, for a heading.
-func words(name string) string { return capital(strings.ReplaceAll(name, "_", " ")) }
-
-// sentence makes one of an error's message, and leaves a name at its start as it is written.
-func sentence(text string) string {
-	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "/_.@:") {
-		text = capital(text)
-	}
-	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?!") {
-		return text
-	}
-	return text + "."
-}
-
-// shorten keeps at most so many characters. It cuts the middle, since names often differ only at their ends.
-func shorten(text string, most int) string {
-	letters := []rune(text)
-	if len(letters) <= most {
-		return text
-	}
-	return string(letters[:most/2]) + "…" + string(letters[len(letters)-(most-1)/2:])
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/chart"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -29,7 +31,7 @@ type gateView struct {
 	Findings *findings
 	Held     *heldRows
 	Changes  evidence.Changes
-	Charts   []chart
+	Charts   []chart.Chart
 	// MoreCharts counts those left out.
 	MoreCharts int
 	Hops       hops
@@ -67,14 +69,14 @@ type hops struct {
 }
 
 func gatePage(v *visit) error {
-	page, err := v.readGate(v.number("attempt"))
+	page, err := readGate(v, v.number("attempt"))
 	if err != nil {
 		return err
 	}
 	return v.show("gate", page.ID.String(), page)
 }
 
-func (v *visit) readGate(attempt int) (page gateView, err error) {
+func readGate(v *visit, attempt int) (page gateView, err error) {
 	page.ID = v.step()
 	if page.Attempts, err = api.ListAttempts.Call(v.ctx, v.api, api.Step(page.ID)); err != nil {
 		return page, err
@@ -111,7 +113,7 @@ func (v *visit) readGate(attempt int) (page gateView, err error) {
 	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
 		AttemptPath: api.Attempt(page.ID, found.Attempt), Offset: 0, Limit: gateTrends,
 	})
-	page.Charts, page.MoreCharts = drawCharts(trends.Trends), trends.Total-len(trends.Trends)
+	page.Charts, page.MoreCharts = chart.DrawAll(trends.Trends), trends.Total-len(trends.Trends)
 	page.Findings, page.Held = layFindings(found, page.Charts), layHeld(found, page.Run.Steps)
 	return page, err
 }
@@ -167,9 +169,9 @@ func decide(v *visit) error {
 	decided, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, request))
 	switch {
 	case client.StatusOf(err) == http.StatusBadRequest && request.Choice == engine.ChoiceSendBack:
-		return v.showSendBack(request, err)
+		return showSendBack(v, request, err)
 	case err != nil:
-		return v.refuseDecision(request, err)
+		return refuseDecision(v, request, err)
 	case decided.Missing > 0:
 		return v.redirect(gatePath(id.RunID.String(), id.Name), "Your approval is recorded. The data waits for someone else’s too.")
 	}
@@ -177,13 +179,13 @@ func decide(v *visit) error {
 }
 
 // refuseDecision shows the gate as it now is, with what was typed.
-func (v *visit) refuseDecision(request engine.DecisionRequest, refused error) error {
-	page, err := v.readGate(0)
+func refuseDecision(v *visit, request engine.DecisionRequest, refused error) error {
+	page, err := readGate(v, 0)
 	if err != nil {
 		return err
 	}
 	page.Note, page.Verdict = request.Note, request.Verdict
-	page.Refused = v.linked(page.explain(request, refused), advice.Of(refused).Next)
+	page.Refused = v.linker().linked(page.explain(request, refused), advice.Of(refused).Next)
 	return v.showAs(client.StatusOf(refused), "gate", "Not recorded: "+page.ID.String(), page)
 }
 
@@ -200,5 +202,5 @@ func (g gateView) explain(request engine.DecisionRequest, refused error) string 
 	case status == http.StatusForbidden && g.Gate != nil && g.Gate.Bar != "":
 		return g.Gate.Barred()
 	}
-	return sentence(refused.Error())
+	return prose.Sentence(refused.Error())
 }

@@ -76,7 +76,7 @@ func gridPage(v *visit) (err error) {
 		tab("At a gate", "waiting", -1), tab("Paused", "paused", counts.Paused),
 	}
 	for _, section := range page.Sections {
-		page.Tables = append(page.Tables, v.layGrid(section))
+		page.Tables = append(page.Tables, layGrid(v, section))
 	}
 	page.Pager = v.pager(groupsPerPage, page.Total)
 	if filter.Until != "" {
@@ -85,7 +85,7 @@ func gridPage(v *visit) (err error) {
 	return v.show("grid", "Runs", page)
 }
 
-func (v *visit) layGrid(section engine.GridSection) gridTable {
+func layGrid(v *visit, section engine.GridSection) gridTable {
 	table := gridTable{Frequency: section.Frequency}
 	if section.Earlier != "" {
 		table.Earlier = v.with("until", section.Earlier, "frequency", section.Frequency)

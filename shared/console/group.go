@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -23,7 +24,7 @@ const (
 	shownFirings = 5
 )
 
-func (v *visit) readGroup() (page groupView, err error) {
+func readGroup(v *visit) (page groupView, err error) {
 	if page.GroupStatus, err = api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group"))); err != nil || !page.Scheduled || page.Watches {
 		return page, err
 	}
@@ -33,7 +34,7 @@ func (v *visit) readGroup() (page groupView, err error) {
 }
 
 func groupPage(v *visit) error {
-	page, err := v.readGroup()
+	page, err := readGroup(v)
 	if err != nil {
 		return err
 	}
@@ -52,13 +53,13 @@ func groupPage(v *visit) error {
 
 // switchPage pauses or resumes a schedule. Doing either twice changes nothing.
 func switchPage(v *visit) error {
-	page, err := v.readGroup()
+	page, err := readGroup(v)
 	if err != nil {
 		return err
 	}
 	page.Verb = path.Base(v.r.URL.Path)
 	if v.r.Method != http.MethodPost {
-		return v.show("switch", capital(page.Verb)+" "+page.Group, page)
+		return v.show("switch", prose.Capital(page.Verb)+" "+page.Group, page)
 	}
 	route := api.ResumeSchedule
 	if page.Verb == "pause" {

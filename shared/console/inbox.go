@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
@@ -27,7 +28,7 @@ var checkLead = regexp.MustCompile(`(^|; )check \S+ failed: `)
 
 // plainReason leaves out the names of the checks, whose messages say more.
 func plainReason(reason string) string {
-	return sentence(strings.ReplaceAll(checkLead.ReplaceAllString(shorten(reason, 400), "$1"), ".; ", ". "))
+	return prose.Sentence(strings.ReplaceAll(checkLead.ReplaceAllString(prose.Shorten(reason, 400), "$1"), ".; ", ". "))
 }
 
 func (g waitingGate) Why() string { return plainReason(g.Reason) }

@@ -32,7 +32,7 @@ func (logsView) Outcomes() []engine.Status {
 
 const resultsPerPage = 50
 
-func (v *visit) showLogs(page logsView, next string) error {
+func showLogs(v *visit, page logsView, next string) error {
 	page.Query = v.r.URL.Query()
 	if next != "" {
 		page.Older = v.with("after", next)
@@ -43,11 +43,11 @@ func (v *visit) showLogs(page logsView, next string) error {
 	return v.show("logs", page.Tab, page)
 }
 
-func (v *visit) resultFilter() (engine.ResultFilter, error) {
-	typed := func(name string) string { return strings.TrimSpace(v.query(name)) }
+func resultFilter(in input) (engine.ResultFilter, error) {
+	typed := func(name string) string { return strings.TrimSpace(in.query(name)) }
 	filter := engine.ResultFilter{
 		Text: typed("q"), Group: typed("group"), Cycle: typed("cycle"), Step: typed("step"), Status: engine.Status(typed("status")),
-		After: v.query("after"), Limit: resultsPerPage,
+		After: in.query("after"), Limit: resultsPerPage,
 	}
 	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
 		if typed(name) == "" {
@@ -66,7 +66,7 @@ func (v *visit) resultFilter() (engine.ResultFilter, error) {
 }
 
 func resultsPage(v *visit) error {
-	filter, err := v.resultFilter()
+	filter, err := resultFilter(v.input)
 	if err != nil {
 		return err
 	}
@@ -74,11 +74,11 @@ func resultsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.showLogs(logsView{Tab: "Results", Results: found.Results}, found.Next)
+	return showLogs(v, logsView{Tab: "Results", Results: found.Results}, found.Next)
 }
 
 func searchLogsPage(v *visit) error {
-	filter, err := v.resultFilter()
+	filter, err := resultFilter(v.input)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func searchLogsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.showLogs(logsView{Tab: "Step logs", Hits: found.Hits, Searched: found.Searched}, found.Next)
+	return showLogs(v, logsView{Tab: "Step logs", Hits: found.Hits, Searched: found.Searched}, found.Next)
 }
 
 func searchLedgersPage(v *visit) error {
@@ -96,7 +96,7 @@ func searchLedgersPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.showLogs(logsView{Tab: "Run ledgers", Ledger: ledgerLines{Entries: found.Entries}, Searched: found.Searched}, found.Next)
+	return showLogs(v, logsView{Tab: "Run ledgers", Ledger: ledgerLines{Entries: found.Entries}, Searched: found.Searched}, found.Next)
 }
 
 func projectLedgerPage(v *visit) error {
@@ -108,5 +108,5 @@ func projectLedgerPage(v *visit) error {
 	slices.Reverse(entries)
 	page := logsView{Tab: "Project ledger", Ledger: ledgerLines{OfProject: true}}
 	page.Ledger.Entries, page.Pager = pageThrough(v, entries, entriesPerPage)
-	return v.showLogs(page, "")
+	return showLogs(v, page, "")
 }

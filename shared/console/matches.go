@@ -13,7 +13,7 @@ const matchesPerPage = 100
 
 // matchesPage shows a viewer the counts, and only operators and auditors the rows.
 func matchesPage(v *visit) error {
-	step, err := v.readStep()
+	step, err := readStep(v)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func matchesPage(v *visit) error {
 	if client.StatusOf(err) == http.StatusForbidden {
 		page.Problem = "Only an operator or an auditor may read the rows."
 	} else if err != nil {
-		if err := v.explain(&page.Problem, err); err != nil {
+		if err := v.linker().explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}

@@ -7,16 +7,21 @@ import (
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/console/prose"
 )
 
+// linker words advice for one visitor.
+type linker struct{ caller api.Caller }
+
+func (v *visit) linker() linker { return linker{v.caller} }
+
 // linked writes a text for a page, with a link on each action that it names and that the visitor has a page for.
-func (v *visit) linked(text string, next []advice.Action) template.HTML {
+func (l linker) linked(text string, next []advice.Action) template.HTML {
 	var html strings.Builder
 	for _, part := range (advice.Message{Text: text, Next: next}).Parts() {
 		words := template.HTMLEscapeString(part.Text)
 		if part.Action != nil {
-			if link := v.pageFor(*part.Action); link != "" {
+			if link := l.pageFor(*part.Action); link != "" {
 				words = `<a href="` + template.HTMLEscapeString(link) + `">` + words + "</a>"
 			}
 		}
@@ -26,13 +31,13 @@ func (v *visit) linked(text string, next []advice.Action) template.HTML {
 }
 
 // explained writes an error as a sentence for a page.
-func (v *visit) explained(err error) template.HTML {
-	return v.linked(sentence(err.Error()), advice.Of(err).Next)
+func (l linker) explained(err error) template.HTML {
+	return l.linked(prose.Sentence(err.Error()), advice.Of(err).Next)
 }
 
 // pageFor is empty if the console cannot do the action, or the visitor may not. A form that it leads to is filled in,
 // and shows its preview.
-func (v *visit) pageFor(action advice.Action) string {
+func (l linker) pageFor(action advice.Action) string {
 	switch action.Kind {
 	case advice.KindStatus:
 		if action.On == "" {
@@ -48,7 +53,7 @@ func (v *visit) pageFor(action advice.Action) string {
 	case advice.KindWorker, advice.KindWorkers:
 		return "/workers"
 	}
-	if !v.caller.May(api.Operator) {
+	if !l.caller.May(api.Operator) {
 		return ""
 	}
 	switch action.Kind {
@@ -73,17 +78,4 @@ func (v *visit) pageFor(action advice.Action) string {
 		return groupPath(action.On) + "/backfill?" + url.Values{"from": {action.From}, "to": {action.Through}}.Encode()
 	}
 	return ""
-}
-
-// targetPath is the page of a run or a step. It is the list of runs for any other name, such as that of a load in
-// another environment.
-func targetPath(target string) string {
-	id, err := jobs.ParseID(target)
-	switch {
-	case err != nil:
-		return "/runs"
-	case id.Name == "":
-		return runPath(target)
-	}
-	return stepPath(id.RunID.String(), id.Name)
 }

@@ -28,8 +28,8 @@ func TestActionsBecomeLinks(t *testing.T) {
 			`rerun a/1 with n=&#34;&lt;&amp; with the file b.csv through 3</a>`},
 		{api.Admin, advice.AddNote(), `add a note`},
 	} {
-		v := &visit{caller: api.Caller{Roles: []api.Role{test.role}}}
-		got := v.explained(advice.Sprintf("the <b> way on: %s", test.action).Err())
+		links := linker{caller: api.Caller{Roles: []api.Role{test.role}}}
+		got := links.explained(advice.Sprintf("the <b> way on: %s", test.action).Err())
 		if want := "The &lt;b&gt; way on: " + test.want + "."; string(got) != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

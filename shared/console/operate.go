@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/graph"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -44,7 +45,7 @@ type operateView struct {
 	Preview            *engine.Operated
 	// Version is the run's before the operation.
 	Version string
-	Graph   *graph
+	Graph   *graph.Graph
 }
 
 // operatePage previews a rerun, stop, skip, rollback or delete, and does it once that preview is confirmed.
@@ -70,7 +71,7 @@ func operatePage(v *visit) error {
 		if err == nil {
 			return page.finish(v, done)
 		}
-		if err := v.explain(&page.Refused, err); err != nil {
+		if err := v.linker().explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
@@ -101,11 +102,11 @@ func (o *operateView) preview(v *visit, run engine.RunStatus) error {
 	trial.DryRun, trial.Note = true, cmp.Or(strings.TrimSpace(trial.Note), "preview")
 	preview, err := api.Operate(v.ctx, v.api, o.Choice, o.ID, trial)
 	if err != nil {
-		return v.explain(&o.Problem, err)
+		return v.linker().explain(&o.Problem, err)
 	}
 	o.Preview = &preview
 	if len(run.Steps) > 0 {
-		drawn := drawGraph("The steps that are affected", run.Steps, func(n *node) {
+		drawn := graph.Draw("The steps that are affected", run.Steps, func(n *graph.Node) {
 			n.Mark = "faded"
 			if slices.Contains(preview.Steps, n.Name) {
 				n.Mark = "affected"

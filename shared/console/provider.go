@@ -31,32 +31,33 @@ type provider struct {
 	SignOut  string `json:"end_session_endpoint"`
 }
 
-func (v *visit) outward() context.Context {
-	return oidc.ClientContext(v.ctx, &http.Client{Timeout: 10 * time.Second})
+// outward gives the calls to the identity provider a time limit.
+func outward(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second})
 }
 
-func (v *visit) provider() (*provider, error) {
-	if v.console.Login == nil {
+func (c *console) provider(ctx context.Context) (*provider, error) {
+	if c.Login == nil {
 		return nil, client.Refuse(http.StatusNotFound, "This server has no identity provider.")
 	}
-	if known := v.console.provider.Load(); known != nil {
+	if known := c.discovered.Load(); known != nil {
 		return known, nil
 	}
-	issuer, config, err := v.console.Login.Discover(v.outward())
+	issuer, config, err := c.Login.Discover(outward(ctx))
 	if err != nil {
 		return nil, client.Refuse(http.StatusBadGateway, "%v", err)
 	}
-	config.RedirectURL = v.console.URL + callbackPath
+	config.RedirectURL = c.URL + callbackPath
 	found := &provider{config: config, verifier: issuer.Verifier(&oidc.Config{ClientID: config.ClientID})}
 	if err := issuer.Claims(found); err != nil {
 		return nil, err
 	}
-	v.console.provider.Store(found)
+	c.discovered.Store(found)
 	return found, nil
 }
 
 func goToProvider(v *visit) error {
-	p, err := v.provider()
+	p, err := v.console.provider(v.ctx)
 	if err != nil {
 		return err
 	}
@@ -65,43 +66,43 @@ func goToProvider(v *visit) error {
 		return v.redirect(v.console.URL+v.r.URL.RequestURI(), "")
 	}
 	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	v.setCookie(flowCookie+state, url.Values{"nonce": {nonce}, "verifier": {verifier}, "next": {v.query("next")}}.Encode(), flowSeconds)
+	v.cookies.set(flowCookie+state, url.Values{"nonce": {nonce}, "verifier": {verifier}, "next": {v.query("next")}}.Encode(), flowSeconds)
 	return v.redirect(p.config.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), "")
 }
 
 func returnFromProvider(v *visit) error {
-	p, err := v.provider()
+	p, err := v.console.provider(v.ctx)
 	if err != nil {
 		return err
 	}
-	flow, _ := url.ParseQuery(v.takeCookie(flowCookie + v.query("state"))) // a damaged one has no verifier
-	refuse := func(problem string) error { return v.offerSignIn(http.StatusUnauthorized, flow.Get("next"), problem) }
+	flow, _ := url.ParseQuery(v.cookies.take(flowCookie + v.query("state"))) // a damaged one has no verifier
+	refuse := func(problem string) error { return offerSignIn(v, http.StatusUnauthorized, flow.Get("next"), problem) }
 	if flow.Get("verifier") == "" {
 		return refuse("That sign-in took too long, or was begun in another browser. Try again.")
 	}
 	if v.query("error") != "" {
 		return refuse("The identity provider refused: " + cmp.Or(v.query("error_description"), v.query("error")))
 	}
-	token, err := p.config.Exchange(v.outward(), v.query("code"), oauth2.VerifierOption(flow.Get("verifier")))
+	token, err := p.config.Exchange(outward(v.ctx), v.query("code"), oauth2.VerifierOption(flow.Get("verifier")))
 	if err != nil {
 		return refuse("The identity provider refused: " + err.Error())
 	}
 	const invalid = "The identity provider's answer is not valid for this sign-in."
 	raw, _ := token.Extra("id_token").(string)
-	if identity, err := p.verifier.Verify(v.outward(), raw); err != nil || identity.Nonce != flow.Get("nonce") {
+	if identity, err := p.verifier.Verify(outward(v.ctx), raw); err != nil || identity.Nonce != flow.Get("nonce") {
 		return refuse(invalid)
 	}
-	return v.signIn(raw, flow.Get("next"), invalid)
+	return signIn(v, raw, flow.Get("next"), invalid)
 }
 
 func leaveProvider(v *visit) error {
-	p, err := v.provider()
+	p, err := v.console.provider(v.ctx)
 	if err != nil {
 		return err
 	}
 	address, err := url.Parse(p.SignOut)
 	if err != nil || p.SignOut == "" {
-		return v.offerSignIn(http.StatusOK, "", "Your identity provider has no page for signing out. Close the browser instead.")
+		return offerSignIn(v, http.StatusOK, "", "Your identity provider has no page for signing out. Close the browser instead.")
 	}
 	query := address.Query()
 	query.Set("client_id", p.config.ClientID)

@@ -34,7 +34,7 @@ func (v *visit) show(name, title string, page any) error {
 }
 
 func (v *visit) showAs(status int, name, title string, page any) error {
-	notice, _ := url.QueryUnescape(v.takeCookie(noticeCookie)) // a damaged one is not shown
+	notice, _ := url.QueryUnescape(v.cookies.take(noticeCookie)) // a damaged one is not shown
 	return v.render(status, name, "layout", frame{Title: title, Section: v.section, Notice: notice, Navigation: v.console.navigation, Page: page})
 }
 
@@ -72,7 +72,7 @@ func (v *visit) functions() template.FuncMap {
 	return template.FuncMap{
 		"caller": func() api.Caller { return v.caller },
 		"may":    func(role api.Role) bool { return v.caller.May(role) },
-		"linked": v.linked,
+		"linked": v.linker().linked,
 		"csrf": func() template.HTML {
 			return template.HTML(`<input type="hidden" name="csrf" value="` + v.formToken() + `">`)
 		},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/graph"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -38,10 +39,10 @@ func (h runHead) Refresh() int {
 	return 0
 }
 
-func (v *visit) readRunHead(tab string) (head runHead, err error) {
+func readRunHead(v *visit, tab string) (head runHead, err error) {
 	head = runHead{ID: v.run(), Tab: tab}
 	if head.RunStatus, err = api.GetRun.Call(v.ctx, v.api, api.Run(head.ID)); err == nil {
-		head.Actions = v.actionsOn(head.RunStatus, nil)
+		head.Actions = actionsOn(v.caller, head.RunStatus, nil)
 	}
 	return head, err
 }
@@ -79,7 +80,7 @@ func unpublished(hold *jobs.Hold) bool { return hold != nil && hold.Published.Is
 
 type runView struct {
 	runHead
-	Graph graph
+	Graph graph.Graph
 	// Notable steps have failed, run, or wait at a gate.
 	Notable []stepLine
 	Lines   []stepLine
@@ -104,7 +105,7 @@ const (
 )
 
 func runPage(v *visit) error {
-	head, err := v.readRunHead("Steps")
+	head, err := readRunHead(v, "Steps")
 	if err != nil {
 		// All that is left of a deleted run is its ledger.
 		if _, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID)); client.StatusOf(err) == http.StatusNotFound && missing == nil {
@@ -113,7 +114,7 @@ func runPage(v *visit) error {
 		return err
 	}
 	page := runView{runHead: head, Only: engine.Status(v.query("status")), Held: evidence.StillHeld(head.Steps)}
-	page.Graph = drawGraph("The steps of "+head.Run, head.Steps, func(n *node) {
+	page.Graph = graph.Draw("The steps of "+head.Run, head.Steps, func(n *graph.Node) {
 		n.Link = stepPath(head.Run, n.Name)
 		if unpublished(n.Held) {
 			n.Note = fmt.Sprintf("%s · rows %s", n.Kind, evidence.FateOf(n.Held))
@@ -171,7 +172,7 @@ func ledgerPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	head, err := v.readRunHead("Ledger")
+	head, err := readRunHead(v, "Ledger")
 	if err != nil && client.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
@@ -196,7 +197,7 @@ type operatorAction struct {
 }
 
 // actionsOn lists what the visitor may do to a step or, if that is nil, to the run.
-func (v *visit) actionsOn(run engine.RunStatus, step *engine.StepStatus) (actions []operatorAction) {
+func actionsOn(caller api.Caller, run engine.RunStatus, step *engine.StepStatus) (actions []operatorAction) {
 	path, status := runPath(run.Run), run.Status
 	audit := slices.ContainsFunc(run.Steps, func(s engine.StepStatus) bool { return s.Kind == spec.KindAudit && s.Status == engine.Waiting })
 	begun := slices.ContainsFunc(run.Steps, func(s engine.StepStatus) bool { return s.Attempt > 0 })
@@ -204,7 +205,7 @@ func (v *visit) actionsOn(run engine.RunStatus, step *engine.StepStatus) (action
 		path, status, audit, begun = stepPath(run.Run, step.Name), step.Status, step.Kind == spec.KindAudit, step.Attempt > 0
 	}
 	group, cycle, _ := strings.Cut(run.Run, "/")
-	operator, finished := v.caller.May(api.Operator), status == engine.Succeeded || status == engine.Skipped
+	operator, finished := caller.May(api.Operator), status == engine.Succeeded || status == engine.Skipped
 	going := status == engine.Running || status == engine.Pending
 	offer := func(allowed bool, label, path string, shown bool) {
 		if allowed {
@@ -216,7 +217,7 @@ func (v *visit) actionsOn(run engine.RunStatus, step *engine.StepStatus) (action
 	offer(operator && (going || status == engine.Waiting || run.Rollback != ""), "Stop", path+"/stop", going)
 	offer(operator && (begun || finished), "Rerun", path+"/rerun", !going)
 	offer(operator && !finished && !audit, "Skip", path+"/skip", false)
-	offer(v.caller.May(api.Auditor) && !finished && audit, "Skip", path+"/skip-audit", false)
+	offer(caller.May(api.Auditor) && !finished && audit, "Skip", path+"/skip-audit", false)
 	offer(operator && begun && status != engine.Running, "Roll back", path+"/rollback", false)
 	offer(operator && (begun || step == nil), "Delete", path+"/delete", false)
 	return actions

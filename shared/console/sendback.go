@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/graph"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -21,7 +22,7 @@ type sendBackView struct {
 	// From is the run whose steps are offered: the audit's own, or one of Needed.
 	From    string
 	Needed  []string
-	Graph   graph
+	Graph   graph.Graph
 	Options []sendBackOption
 	Redo    []engine.Affected
 	Refused template.HTML
@@ -38,12 +39,12 @@ func sendBackPage(v *visit) error {
 	if read("evidence") == "" {
 		return v.redirect(Path(v.step()), "")
 	}
-	return v.showSendBack(engine.DecisionRequest{
+	return showSendBack(v, engine.DecisionRequest{
 		Choice: engine.ChoiceSendBack, Evidence: read("evidence"), To: cmp.Or(v.field("pick"), v.query("to")), Note: v.field("note"), Verdict: engine.Verdict(read("verdict")),
 	}, nil)
 }
 
-func (v *visit) showSendBack(request engine.DecisionRequest, refused error) error {
+func showSendBack(v *visit, request engine.DecisionRequest, refused error) error {
 	id, status := v.step(), http.StatusOK
 	// Trying the audit itself, when no step is picked yet, tells whether this evidence can be sent back at all.
 	trial := request
@@ -53,13 +54,13 @@ func (v *visit) showSendBack(request engine.DecisionRequest, refused error) erro
 	case client.StatusOf(err) == http.StatusBadRequest:
 		refused, request.To = err, ""
 	case err != nil:
-		return v.refuseDecision(request, err)
+		return refuseDecision(v, request, err)
 	case !preview.DryRun:
 		return v.redirect(gatePath(id.RunID.String(), id.Name), "You have already sent this back.")
 	}
 	page := sendBackView{ID: id, DecisionRequest: request, From: cmp.Or(v.query("from"), id.RunID.String())}
 	if refused != nil {
-		page.Refused, status = v.explained(refused), client.StatusOf(refused)
+		page.Refused, status = v.linker().explained(refused), client.StatusOf(refused)
 	}
 	if request.To != "" {
 		page.Redo = preview.Redo
@@ -92,7 +93,7 @@ func (s *sendBackView) offer(run engine.RunStatus) {
 			redone[name] = redone[name] || affected.Run == run.Run
 		}
 	}
-	s.Graph = drawGraph("The steps of "+run.Run, run.Steps, func(n *node) {
+	s.Graph = graph.Draw("The steps of "+run.Run, run.Steps, func(n *graph.Node) {
 		to := strings.TrimPrefix(run.Run+"/"+n.Name, s.ID.RunID.String()+"/")
 		if !own || before[n.Name] || n.Name == s.ID.Name {
 			n.Link = s.Path() + "/send-back?" + url.Values{"evidence": {s.Evidence}, "to": {to}, "verdict": {string(s.Verdict)}}.Encode() + "#preview"

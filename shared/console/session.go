@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 	"unicode"
@@ -15,51 +14,9 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 )
 
-const (
-	sessionCookie = "session"
-	noticeCookie  = "notice"
-)
-
-// cookieName holds the port, since browsers share cookies between the servers of one host.
-func (v *visit) cookieName(kind string) string {
-	name := "weir-" + kind
-	if port := (&url.URL{Host: v.r.Host}).Port(); port != "" {
-		name += "-" + port
-	}
-	if v.console.secure {
-		return "__Host-" + name
-	}
-	return name
-}
-
-func (v *visit) cookie(kind string) string {
-	cookie, err := v.r.Cookie(v.cookieName(kind))
-	if err != nil {
-		return ""
-	}
-	return cookie.Value
-}
-
-// setCookie is Lax, not Strict, so that the link in an alert finds the session.
-func (v *visit) setCookie(kind, value string, seconds int) {
-	http.SetCookie(v.w, &http.Cookie{
-		Name: v.cookieName(kind), Value: value, Path: "/", MaxAge: seconds,
-		HttpOnly: true, Secure: v.console.secure, SameSite: http.SameSiteLaxMode,
-	})
-}
-
-// takeCookie reads one that is good only once.
-func (v *visit) takeCookie(kind string) string {
-	value := v.cookie(kind)
-	if value != "" {
-		v.setCookie(kind, "", -1)
-	}
-	return value
-}
-
 // resume finds who holds the session's cookie.
 func (v *visit) resume() error {
-	secret := v.cookie(sessionCookie)
+	secret := v.cookies.get(sessionCookie)
 	if !strings.HasPrefix(secret, engine.SessionPrefix) {
 		return client.Refuse(http.StatusUnauthorized, "Sign in first.")
 	}
@@ -72,7 +29,7 @@ func (v *visit) resume() error {
 }
 
 // begin exchanges a token or a link's secret for a session, and goes on to the page that was asked for.
-func (v *visit) begin(token, next string) error {
+func begin(v *visit, token, next string) error {
 	session, err := api.OpenSession.Call(v.ctx, client.InProcessAs(v.console.API, token), api.None{})
 	if err != nil {
 		return err
@@ -82,7 +39,7 @@ func (v *visit) begin(token, next string) error {
 			return err
 		}
 	}
-	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.Expires).Seconds()))
+	v.cookies.set(sessionCookie, session.Secret, int(time.Until(session.Expires).Seconds()))
 	return v.redirect(ownPath(next), "")
 }
 

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,12 +11,6 @@ import (
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 )
-
-func groupPath(group string) string { return "/groups/" + url.PathEscape(group) }
-
-func startPath(group, cycle string) string {
-	return groupPath(group) + "/start?cycle=" + url.QueryEscape(cycle)
-}
 
 type startView struct {
 	confirmation
@@ -43,14 +36,14 @@ func startPage(v *visit) error {
 		if err == nil {
 			return v.redirect(runPath(started.Run), started.Run+" has been started.")
 		}
-		if err := v.explain(&page.Refused, err); err != nil {
+		if err := v.linker().explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
 	if v.r.Method == http.MethodPost || !slices.ContainsFunc(page.Params, func(field paramField) bool { return field.Required }) {
 		if plan, err := api.PreviewStart.Call(v.ctx, v.api, api.With(request)); err == nil {
 			page.Plan = &plan
-		} else if err := v.explain(&page.Problem, err); err != nil {
+		} else if err := v.linker().explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}
@@ -81,7 +74,7 @@ func backfillPage(v *visit) error {
 		request.Previewed = v.confirmed()
 		if _, err := api.StartBackfill.Call(v.ctx, v.api, api.GroupWith(group.Group, request)); err == nil {
 			return v.redirect(groupPath(group.Group), "The backfill has begun. It goes on if you close this page.")
-		} else if err := v.explain(&page.Refused, err); err != nil {
+		} else if err := v.linker().explain(&page.Refused, err); err != nil {
 			return err
 		}
 	}
@@ -89,7 +82,7 @@ func backfillPage(v *visit) error {
 		trial.DryRun = true
 		if plan, err := api.StartBackfill.Call(v.ctx, v.api, api.GroupWith(group.Group, trial)); err == nil {
 			page.Plan = &plan
-		} else if err := v.explain(&page.Problem, err); err != nil {
+		} else if err := v.linker().explain(&page.Problem, err); err != nil {
 			return err
 		}
 	}

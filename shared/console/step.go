@@ -38,8 +38,8 @@ const (
 	rejectsPerPage = 100
 )
 
-func (v *visit) readStep() (page stepView, err error) {
-	if page.Head, err = v.readRunHead(""); err != nil {
+func readStep(v *visit) (page stepView, err error) {
+	if page.Head, err = readRunHead(v, ""); err != nil {
 		return page, err
 	}
 	id, steps := v.step(), page.Head.Steps
@@ -47,7 +47,7 @@ func (v *visit) readStep() (page stepView, err error) {
 	if i < 0 {
 		return page, client.Refuse(http.StatusNotFound, "%s has no step %q.", id.RunID, id.Name)
 	}
-	page.stepLine, page.Actions = stepLine{StepStatus: steps[i], Run: page.Head.Run}, v.actionsOn(page.Head.RunStatus, &steps[i])
+	page.stepLine, page.Actions = stepLine{StepStatus: steps[i], Run: page.Head.Run}, actionsOn(v.caller, page.Head.RunStatus, &steps[i])
 	for _, step := range steps {
 		if slices.Contains(step.Needs, id.Name) {
 			page.Followers = append(page.Followers, step.Name)
@@ -67,7 +67,7 @@ func (v *visit) readStep() (page stepView, err error) {
 }
 
 func stepPage(v *visit) error {
-	page, err := v.readStep()
+	page, err := readStep(v)
 	if err == nil && page.Shown != nil {
 		err = page.readOutput(v)
 	}
@@ -101,7 +101,7 @@ func (s *stepView) readOutput(v *visit) (err error) {
 }
 
 func rejectsPage(v *visit) error {
-	page, err := v.readStep()
+	page, err := readStep(v)
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ const leastBar = 0.6
 func percentage(value float64) string { return fmt.Sprintf("%.2f%%", value) }
 
 func timelinePage(v *visit) error {
-	head, err := v.readRunHead("Timeline")
+	head, err := readRunHead(v, "Timeline")
 	if err != nil {
 		return err
 	}

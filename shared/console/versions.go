@@ -3,14 +3,11 @@ package console
 import (
 	"net/http"
 	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/diff"
 	"github.com/weir-etl/weir/shared/engine"
-	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 const versionsPerPage = 50
@@ -62,51 +59,6 @@ func versionPage(v *visit) error {
 	}
 	return v.show("version", "Version "+id, struct {
 		Version engine.Version
-		Diffs   []fileDiff
-	}{all[i], diffsOf(changes)})
-}
-
-// fileDiff is a change laid out for the "diffs" template.
-type fileDiff struct {
-	File, Fate     string
-	Added, Removed int
-	Hunks          [][]diffLine
-}
-
-// diffLine has no number on the side that lacks it.
-type diffLine struct {
-	Before, After int
-	Text          string
-}
-
-func diffsOf(changes []engine.FileChange) (diffs []fileDiff) {
-	for _, change := range changes {
-		diff, before := fileDiff{File: change.File}, warehouse.Text(change.Before)
-		if change.Before == nil {
-			diff.Fate = "new"
-		} else if change.After == nil {
-			diff.Fate = "no longer used"
-		}
-		unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, warehouse.Text(change.After)), 3) // the edits fit
-		for _, hunk := range unified.Hunks {
-			var lines []diffLine
-			from := max(hunk.FromLine, 1)
-			to := from + diff.Added - diff.Removed
-			for _, line := range hunk.Lines {
-				shown := diffLine{from, to, strings.TrimSuffix(line.Content, "\n")}
-				switch line.Kind {
-				case udiff.Insert:
-					shown.Before, to, diff.Added = 0, to+1, diff.Added+1
-				case udiff.Delete:
-					shown.After, from, diff.Removed = 0, from+1, diff.Removed+1
-				default:
-					from, to = from+1, to+1
-				}
-				lines = append(lines, shown)
-			}
-			diff.Hunks = append(diff.Hunks, lines)
-		}
-		diffs = append(diffs, diff)
-	}
-	return diffs
+		Diffs   []diff.File
+	}{all[i], diff.Of(changes)})
 }

@@ -1,22 +1,24 @@
-package console
+// Package graph places a run's steps, and the edges between them, in a picture.
+package graph
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// graph is a run's steps, laid out for the template "graph": a lane for each layer, read from left to right and
+// Graph is a run's steps, laid out for the template "graph": a lane for each layer, read from left to right and
 // from top to bottom.
-type graph struct {
+type Graph struct {
 	Label         string
 	Width, Height int
 	Lanes         []lane
 	Crowds        []crowd
-	Nodes         []*node
+	Nodes         []*Node
 	Edges         []edge
 }
 
@@ -33,8 +35,8 @@ type lane struct {
 	Name string
 }
 
-// node is a step. A page may set Link, Mark and Note.
-type node struct {
+// Node is a step. A page may set Link, Mark and Note.
+type Node struct {
 	box
 	engine.StepStatus
 	Link string
@@ -51,7 +53,7 @@ type node struct {
 }
 
 // Gate tells whether the step is an audit.
-func (n *node) Gate() bool { return n.Kind == spec.KindAudit }
+func (n *Node) Gate() bool { return n.Kind == spec.KindAudit }
 
 type edge struct{ Path, From, To string }
 
@@ -67,12 +69,12 @@ const (
 	roomy = 6
 )
 
-// drawGraph lays out steps. dress, which may be nil, is called on each before it is placed.
-func drawGraph(label string, steps []engine.StepStatus, dress func(*node)) graph {
-	g := graph{Label: label}
-	byName := map[string]*node{}
+// Draw lays out steps. dress, which may be nil, is called on each before it is placed.
+func Draw(label string, steps []engine.StepStatus, dress func(*Node)) Graph {
+	g := Graph{Label: label}
+	byName := map[string]*Node{}
 	for _, step := range steps {
-		n := &node{StepStatus: step}
+		n := &Node{StepStatus: step}
 		if dress != nil {
 			dress(n)
 		}
@@ -87,7 +89,7 @@ func drawGraph(label string, steps []engine.StepStatus, dress func(*node)) graph
 }
 
 // measure finds the longest way to a step. One with no layer joins the lane of its last need.
-func (n *node) measure(byName map[string]*node) {
+func (n *Node) measure(byName map[string]*Node) {
 	if n.depth > 0 {
 		return
 	}
@@ -105,15 +107,15 @@ func (n *node) measure(byName map[string]*node) {
 }
 
 // stage is steps of one lane that do not need each other.
-type stage []*node
+type stage []*Node
 
-func stagesByLane(nodes []*node) (lanes [][]stage) {
+func stagesByLane(nodes []*Node) (lanes [][]stage) {
 	// Lanes are in the order in which they end, so that a layer with one early step does not jump ahead.
 	last := map[string]int{}
 	for _, n := range nodes {
 		last[n.Layer] = max(last[n.Layer], n.depth)
 	}
-	sorted := slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int {
+	sorted := slices.SortedStableFunc(slices.Values(nodes), func(a, b *Node) int {
 		return cmp.Or(last[a.Layer]-last[b.Layer], cmp.Compare(a.Layer, b.Layer), a.depth-b.depth)
 	})
 	for i, n := range sorted {
@@ -129,7 +131,7 @@ func stagesByLane(nodes []*node) (lanes [][]stage) {
 	return lanes
 }
 
-func (g *graph) place(lanes [][]stage) {
+func (g *Graph) place(lanes [][]stage) {
 	spread := len(slices.Concat(lanes...)) <= roomy
 	top := laneHead
 	if len(lanes) == 1 && lanes[0][0][0].Layer == "" {
@@ -153,7 +155,7 @@ func (g *graph) place(lanes [][]stage) {
 }
 
 // placeStage keeps the names of the steps in a crowd that most need to be seen.
-func (g *graph) placeStage(steps stage, x, top, column int) box {
+func (g *Graph) placeStage(steps stage, x, top, column int) box {
 	var tiles stage
 	y, named := top, 0
 	for _, n := range steps {
@@ -176,11 +178,11 @@ func (g *graph) placeStage(steps stage, x, top, column int) box {
 	for i, n := range tiles {
 		n.box, n.anchor = box{x + inset + i%across*tileSize, y + head + i/across*tileSize, tileSize, tileSize}, frame
 	}
-	g.Crowds = append(g.Crowds, crowd{frame, fmt.Sprintf("%s and %d more", shorten(tiles[0].Name, 2*across), len(tiles)-1)})
+	g.Crowds = append(g.Crowds, crowd{frame, fmt.Sprintf("%s and %d more", prose.Shorten(tiles[0].Name, 2*across), len(tiles)-1)})
 	return box{x, top, frame.W, y + frame.H - top}
 }
 
-func (g *graph) connect(byName map[string]*node) {
+func (g *Graph) connect(byName map[string]*Node) {
 	drawn := map[[2]box]bool{}
 	for _, to := range g.Nodes {
 		for _, name := range to.Needs {

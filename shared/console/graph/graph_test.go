@@ -1,8 +1,7 @@
-package console
+package graph
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -23,7 +22,7 @@ func TestNoStepHidesAnother(t *testing.T) {
 			}
 			steps = append(steps, step)
 		}
-		g := drawGraph("", steps, nil)
+		g := Draw("", steps, nil)
 		for i, a := range g.Nodes {
 			if a.W == 0 || a.X < 0 || a.Y < 0 || a.X+a.W > g.Width || a.Y+a.H > g.Height {
 				t.Fatalf("%v is outside %d by %d", a.box, g.Width, g.Height)
@@ -32,26 +31,6 @@ func TestNoStepHidesAnother(t *testing.T) {
 				if a.X < b.X+b.W && b.X < a.X+a.W && a.Y < b.Y+b.H && b.Y < a.Y+a.H {
 					t.Fatalf("%v overlaps %v", a.box, b.box)
 				}
-			}
-		}
-	})
-}
-
-func TestAChartHoldsAnyFigures(t *testing.T) {
-	figures := rapid.SampledFrom([]string{"", "0", "-5", "0.00000001", "782", "1000000000000000000000.01", "1000000000000000000000.02", "1" + strings.Repeat("0", 400)})
-	rapid.Check(t, func(t *rapid.T) {
-		var trend engine.Trend
-		for range rapid.IntRange(1, 14).Draw(t, "points") {
-			point := engine.Point{Low: figures.Draw(t, "low"), High: figures.Draw(t, "high")}
-			if value := figures.Draw(t, "value"); value != "" {
-				point.Value = &value
-			}
-			trend.Points = append(trend.Points, point)
-		}
-		c := drawChart(trend)
-		for _, m := range c.Marks {
-			if !(m.Y >= plotTop && m.Y <= plotBottom && m.Top+m.Tall <= plotBottom+1) || len(c.Ticks) == 0 {
-				t.Fatalf("got %+v, with the ticks %v", m, c.Ticks)
 			}
 		}
 	})

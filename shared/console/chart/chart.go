@@ -1,4 +1,5 @@
-package console
+// Package chart places an indicator's values over the cycles in a picture.
+package chart
 
 import (
 	"fmt"
@@ -6,15 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/evidence"
-	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// chart is a trend, laid out for the template "chart". Floats only place the marks.
-type chart struct {
+// Chart is a trend, laid out for the template "chart". Floats only place the marks.
+type Chart struct {
 	engine.Trend
 	Title, Latest, Allowed string
 	Fails                  bool
@@ -39,15 +39,16 @@ type tick struct {
 // The plot's edges, in a picture of 320 by 132.
 const plotLeft, plotRight, plotTop, plotBottom = 46.0, 316.0, 6.0, 110.0
 
-func drawCharts(trends []engine.Trend) (charts []chart) {
+// DrawAll lays out a chart for each trend.
+func DrawAll(trends []engine.Trend) (charts []Chart) {
 	for _, trend := range trends {
-		charts = append(charts, drawChart(trend))
+		charts = append(charts, draw(trend))
 	}
 	return charts
 }
 
-func drawChart(trend engine.Trend) chart {
-	c := chart{Trend: trend, Title: words(trend.Name)}
+func draw(trend engine.Trend) Chart {
+	c := Chart{Trend: trend, Title: prose.Heading(trend.Name)}
 	if trend.Total {
 		c.Title += ", in all"
 	} else if len(trend.Member) > 0 {
@@ -87,8 +88,8 @@ func drawChart(trend engine.Trend) chart {
 }
 
 // First and Last label the axis of cycles.
-func (c chart) First() mark { return c.Marks[0] }
-func (c chart) Last() mark  { return c.Marks[len(c.Marks)-1] }
+func (c Chart) First() mark { return c.Marks[0] }
+func (c Chart) Last() mark  { return c.Marks[len(c.Marks)-1] }
 
 func plottable(text string) (float64, bool) {
 	value, err := strconv.ParseFloat(text, 64)
@@ -152,27 +153,4 @@ func allowed(point engine.Point) string {
 		return "at most " + evidence.Readable(point.High)
 	}
 	return ""
-}
-
-const trendsPerPage = 48
-
-type trendsView struct {
-	ID                    jobs.StepID
-	Charts                []chart
-	Attempt               int
-	From, To, Total, Back int
-}
-
-func trendsPage(v *visit) error {
-	offset := v.number("offset")
-	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
-		AttemptPath: api.Attempt(v.step(), v.number("attempt")), Offset: offset, Limit: trendsPerPage,
-	})
-	if err != nil {
-		return err
-	}
-	return v.show("trends", "Trends of "+v.step().String(), trendsView{
-		ID: v.step(), Charts: drawCharts(trends.Trends), Attempt: v.number("attempt"),
-		From: offset + 1, To: offset + len(trends.Trends), Total: trends.Total, Back: max(offset-trendsPerPage, 0),
-	})
 }

@@ -1,4 +1,4 @@
-package console
+package editor
 
 import (
 	"cmp"
@@ -15,19 +15,19 @@ import (
 )
 
 // addColumns maps each column of a load that is not mapped yet.
-func (e *editor) addColumns() error {
-	ctx, cancel := context.WithTimeout(e.ctx, browseTimeout)
+func (b browser) addColumns(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, browseTimeout)
 	defer cancel()
-	tree, load := e.session.Tree(), e.session.Focus.To("load")
-	offered, err := e.columnsToMap(ctx, tree, load)
+	tree, load := b.session.Tree(), b.session.Focus.To("load")
+	offered, err := b.columnsToMap(ctx, tree, load)
 	if err != nil {
 		return err
 	}
-	e.session.Here = load.To("columns")
+	b.session.Here = load.To("columns")
 	columns := &yamledit.Value{Kind: yamledit.Mapping}
 	var mapped []string
-	for _, name := range tree.Get(e.session.Here...).Steps() {
-		column := tree.Get(e.session.Here.To(name)...)
+	for _, name := range tree.Get(b.session.Here...).Steps() {
+		column := tree.Get(b.session.Here.To(name)...)
 		columns.Keys, columns.Items = append(columns.Keys, name), append(columns.Items, column)
 		mapped = append(mapped, strings.ToLower(name), strings.ToLower(cmp.Or(column.Get("from").String(), name)))
 	}
@@ -37,22 +37,22 @@ func (e *editor) addColumns() error {
 			columns.Keys, columns.Items = append(columns.Keys, column.Name), append(columns.Items, columnValue(column))
 		}
 	}
-	return e.session.Make(edits.Setting(e.session.Here, columns))
+	return b.session.Make(edits.Setting(b.session.Here, columns))
 }
 
 // columnsToMap gives those of a source table; or else of the target, if that can be read; or else of the source file.
-func (e *editor) columnsToMap(ctx context.Context, tree *yamledit.Value, load yamledit.Path) (columns []api.FileColumn, err error) {
+func (b browser) columnsToMap(ctx context.Context, tree *yamledit.Value, load yamledit.Path) (columns []api.FileColumn, err error) {
 	from := form.SideAt(tree, load, "from")
 	side := from
 	if side.Table == "" {
 		side = form.SideAt(tree, load, "to")
 	}
 	if from.File != "" && (side.Table == "" || side.Connection == "") {
-		return e.adoptFile(ctx, tree, load.To("from"))
+		return b.adoptFile(ctx, tree, load.To("from"))
 	}
-	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
+	table, err := api.GetTable.Call(ctx, b.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
 	if from.File != "" && client.StatusOf(err) != http.StatusUnauthorized && err != nil {
-		return e.adoptFile(ctx, tree, load.To("from"))
+		return b.adoptFile(ctx, tree, load.To("from"))
 	}
 	for _, column := range table.Columns {
 		columns = append(columns, api.FileColumn{Name: column.Name, Type: column.Type})
@@ -61,18 +61,18 @@ func (e *editor) columnsToMap(ctx context.Context, tree *yamledit.Value, load ya
 }
 
 // adoptFile also sets the keys of the source on which the columns' types depend.
-func (e *editor) adoptFile(ctx context.Context, tree *yamledit.Value, from yamledit.Path) ([]api.FileColumn, error) {
+func (b browser) adoptFile(ctx context.Context, tree *yamledit.Value, from yamledit.Path) ([]api.FileColumn, error) {
 	source := tree.Get(from...)
-	file, err := api.InspectFile.Call(ctx, e.api, api.With(sourceFile(source)))
+	file, err := api.InspectFile.Call(ctx, b.api, api.With(sourceFile(source)))
 	if err == nil && file.Decimal != source.Get("decimal").String() {
-		err = e.session.Make(edits.Setting(from.To("decimal"), yamledit.NewText(file.Decimal)))
+		err = b.session.Make(edits.Setting(from.To("decimal"), yamledit.NewText(file.Decimal)))
 	}
 	if err == nil && len(file.Nulls) > 0 && source.Get("nulls") == nil {
 		nulls := yamledit.NewList()
 		for _, word := range file.Nulls {
 			nulls.Items = append(nulls.Items, yamledit.NewText(string(word)))
 		}
-		err = e.session.Make(edits.Setting(from.To("nulls"), nulls))
+		err = b.session.Make(edits.Setting(from.To("nulls"), nulls))
 	}
 	return file.Columns, err
 }

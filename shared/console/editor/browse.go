@@ -1,4 +1,4 @@
-package console
+package editor
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
@@ -29,17 +30,26 @@ type browsedSide struct {
 	Inspected *api.InspectedFile
 }
 
+// browser looks into the tables and files that a draft names.
+type browser struct {
+	api     api.Transport
+	session *form.Session
+	// suggestions gains the names that are found, under the id of each list that the form offers.
+	suggestions map[string][]string
+}
+
 // browse connects only once that has been asked for.
 func (e *editor) browse(tree *yamledit.Value) {
 	ctx, cancel := context.WithTimeout(e.ctx, browseTimeout)
 	defer cancel()
 	view := &e.view
 	view.Browsing, view.Suggestions = e.state.Browsing, form.Suggestions()
+	looking := browser{e.api, e.session, view.Suggestions}
 	for _, side := range form.Sides(tree, e.session.Focus) {
 		browsed := browsedSide{Side: side}
 		if view.Browsing {
-			if err := e.browseSide(ctx, &browsed, tree); err != nil {
-				browsed.Fault = sentence(err.Error())
+			if err := looking.browseSide(ctx, &browsed, tree); err != nil {
+				browsed.Fault = prose.Sentence(err.Error())
 			}
 		}
 		view.Sides = append(view.Sides, browsed)
@@ -47,13 +57,13 @@ func (e *editor) browse(tree *yamledit.Value) {
 	}
 }
 
-func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamledit.Value) error {
+func (b browser) browseSide(ctx context.Context, side *browsedSide, tree *yamledit.Value) error {
 	if side.File != "" {
-		return e.browseFile(ctx, side, tree.Get(e.session.Focus.To("load", "from")...))
+		return b.browseFile(ctx, side, tree.Get(b.session.Focus.To("load", "from")...))
 	}
-	lists := e.view.Suggestions
+	lists := b.suggestions
 	if lists[side.TablesID()] == nil {
-		tables, err := api.ListTables.Call(ctx, e.api, api.ConnectionPath{Connection: side.Connection})
+		tables, err := api.ListTables.Call(ctx, b.api, api.ConnectionPath{Connection: side.Connection})
 		if err != nil {
 			return err
 		}
@@ -68,7 +78,7 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 	if strings.Contains(side.Table, "{{") {
 		return errors.New("this table's name changes from run to run")
 	}
-	table, err := api.GetTable.Call(ctx, e.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
+	table, err := api.GetTable.Call(ctx, b.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
 	if client.StatusOf(err) == http.StatusNotFound {
 		return errors.New("there is no such table yet")
 	}
@@ -79,11 +89,11 @@ func (e *editor) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 	return err
 }
 
-func (e *editor) browseFile(ctx context.Context, side *browsedSide, from *yamledit.Value) error {
+func (b browser) browseFile(ctx context.Context, side *browsedSide, from *yamledit.Value) error {
 	if from.Get("header").String() == "false" {
 		return errors.New("the file has no header, so list its columns in their order")
 	}
-	file, err := api.InspectFile.Call(ctx, e.api, api.With(sourceFile(from)))
+	file, err := api.InspectFile.Call(ctx, b.api, api.With(sourceFile(from)))
 	if err != nil {
 		return err
 	}
@@ -91,7 +101,7 @@ func (e *editor) browseFile(ctx context.Context, side *browsedSide, from *yamled
 	for _, column := range file.Columns {
 		heading := cmp.Or(column.From, column.Name)
 		side.Columns = append(side.Columns, api.TableColumn{Name: heading, Type: column.Type})
-		e.view.Suggestions[side.ColumnsID()] = append(e.view.Suggestions[side.ColumnsID()], heading)
+		b.suggestions[side.ColumnsID()] = append(b.suggestions[side.ColumnsID()], heading)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package console
+package editor
 
 import (
 	"net/http"
@@ -7,15 +7,16 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/console/diff"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
 )
 
 // failed shows a fault of the API on the editor's own page, so that the draft is not lost with it.
-func (e *editor) failed(err error) error {
+func (e *editor) failed(err error) (Page, error) {
 	if client.StatusOf(err) == http.StatusUnauthorized {
-		return err
+		return Page{}, err
 	}
 	e.complain(err.Error())
 	return e.present(client.StatusOf(err))
@@ -29,14 +30,14 @@ func (e *editor) preview() (engine.Preview, error) {
 }
 
 // check shows the page with its problems marked.
-func (e *editor) check() error {
+func (e *editor) check() (Page, error) {
 	if _, err := e.preview(); err != nil {
 		return e.failed(err)
 	}
 	return e.present(http.StatusOK)
 }
 
-func (e *editor) review() error {
+func (e *editor) review() (Page, error) {
 	if err := e.catchUp(); err != nil {
 		return e.failed(err)
 	}
@@ -56,22 +57,22 @@ func (e *editor) review() error {
 	if len(preview.Changes) == 0 {
 		e.view.Notice = "Nothing differs from the stored version, so there is nothing to save."
 		if !e.exists() {
-			return e.redirect("/definitions", e.view.Notice)
+			return Page{Notice: e.view.Notice}, nil
 		}
 		return e.present(http.StatusOK)
 	}
 	if e.state.View != asReview {
 		e.state.View, e.state.Back = asReview, e.state.View
 	}
-	e.view.Diffs, e.view.Affected = diffsOf(preview.Changes), preview.Affected
+	e.view.Diffs, e.view.Affected = diff.Of(preview.Changes), preview.Affected
 	return e.present(http.StatusOK)
 }
 
-func (e *editor) save() error {
+func (e *editor) save() (Page, error) {
 	applied, err := api.SaveEdit.Call(e.ctx, e.api, api.With(e.request()))
 	switch status := client.StatusOf(err); {
 	case err == nil:
-		return e.redirect("/definitions", "Saved as version "+applied.Version+". New runs use it, and weir pull writes it to the files.")
+		return Page{Notice: "Saved as version " + applied.Version + ". New runs use it, and weir pull writes it to the files."}, nil
 	case status == http.StatusConflict || status == http.StatusBadRequest:
 		// The review finds the same fault, and can show where it is.
 		return e.review()
@@ -92,7 +93,7 @@ func (e *editor) catchUp() error {
 	}
 	merged, clashes := edits.Replay(newest.Files, e.base.Files, e.session.Files())
 	if len(clashes) > 0 {
-		e.view.Rival = diffsOf(theirs)
+		e.view.Rival = diff.Of(theirs)
 		return nil
 	}
 	var made []edits.Edit
@@ -115,7 +116,7 @@ func (e *editor) restart(base engine.Definitions, made []edits.Edit) error {
 }
 
 // redo makes the same edits over a rival's. The review then shows what of theirs would go.
-func (e *editor) redo() error {
+func (e *editor) redo() (Page, error) {
 	newest, err := api.GetDefinitions.Call(e.ctx, e.api, api.VersionQuery{})
 	if err == nil {
 		err = e.restart(newest, e.session.Edits)
@@ -126,7 +127,7 @@ func (e *editor) redo() error {
 	return e.review()
 }
 
-func (e *editor) delete() error {
+func (e *editor) delete() (Page, error) {
 	before, subject := slices.Clone(e.session.Edits), e.subject()
 	var err error
 	for _, place := range form.Places(e.session.Tree(), subject) {
@@ -145,12 +146,12 @@ func (e *editor) delete() error {
 		e.complain(err.Error())
 	}
 	if err := e.restart(e.base, before); err != nil {
-		return err
+		return Page{}, err
 	}
 	return e.present(http.StatusConflict)
 }
 
-func (e *editor) test() error {
+func (e *editor) test() (Page, error) {
 	preview, err := e.preview()
 	if err != nil {
 		return e.failed(err)

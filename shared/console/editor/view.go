@@ -1,21 +1,25 @@
-package console
+package editor
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/console/diff"
 	"github.com/weir-etl/weir/shared/console/form"
+	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/edits"
 	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
-type editView struct {
-	// State is an editState, as JSON.
+// View is all that the editor's page shows.
+type View struct {
+	// State is the draft, as JSON.
 	State, View, Back string
 	// Noun and Name say what is shown. For a step, Group and GroupField lead back.
 	Noun, Name, Group, GroupField string
@@ -26,7 +30,7 @@ type editView struct {
 	Notice   string
 	Problems []shownProblem
 	// Rival is a change by someone else to the same lines.
-	Rival []fileDiff
+	Rival []diff.File
 
 	Form        *form.Field
 	Suggestions map[string][]string
@@ -38,7 +42,7 @@ type editView struct {
 	Sides               []browsedSide
 	Browsing, MayAddAll bool
 
-	Diffs    []fileDiff
+	Diffs    []diff.File
 	Affected []string
 	Note     string
 }
@@ -70,18 +74,18 @@ func (e *editor) noteProblems(problems []engine.EditProblem) {
 	}
 	tree := e.session.Tree()
 	for _, problem := range problems {
-		shown := shownProblem{Message: sentence(problem.Message), path: problem.Path}
+		shown := shownProblem{Message: prose.Sentence(problem.Message), path: problem.Path}
 		if len(problem.Path) > 0 {
 			shown.Place = form.Trail(tree, problem.Path)
 		}
 		if lines := strings.Split(e.session.Files()[problem.File], "\n"); e.state.View == asYAML && problem.Line > 0 && problem.Line <= len(lines) {
-			shown.Place, shown.Line = problem.File+", line "+strconv.Itoa(problem.Line), shorten(strings.TrimSpace(lines[problem.Line-1]), 160)
+			shown.Place, shown.Line = problem.File+", line "+strconv.Itoa(problem.Line), prose.Shorten(strings.TrimSpace(lines[problem.Line-1]), 160)
 		}
 		e.view.Problems = append(e.view.Problems, shown)
 	}
 }
 
-func (e *editor) present(status int) error {
+func (e *editor) present(status int) (Page, error) {
 	view, focus, tree := &e.view, e.session.Focus, e.session.Tree()
 	if e.state.View == asReview && view.Diffs == nil {
 		e.state.View = cmp.Or(e.state.Back, asForm)
@@ -93,7 +97,7 @@ func (e *editor) present(status int) error {
 	e.state.Base, e.state.Edits, e.state.Focus = e.base.Version, e.session.Edits, focus
 	state, err := json.Marshal(e.state)
 	if err != nil {
-		return err
+		return Page{}, err
 	}
 	view.State, view.View, view.Back, view.Env = string(state), e.state.View, e.state.Back, e.base.Env
 	view.Unsaved, view.File = len(e.session.Edits) > 0, cmp.Or(e.state.File, e.session.FileOf(focus))
@@ -104,11 +108,11 @@ func (e *editor) present(status int) error {
 	case asYAML:
 		source, _, err := e.source()
 		if err != nil {
-			return err
+			return Page{}, err
 		}
 		view.Source = cmp.Or(view.Source, &source)
 	}
-	return e.showAs(status, "edit", strings.TrimSpace(capital(view.Noun)+" "+view.Name), view)
+	return Page{Status: status, Title: strings.TrimSpace(prose.Capital(view.Noun) + " " + view.Name), View: view}, nil
 }
 
 func (e *editor) describe(tree *yamledit.Value) {
@@ -142,26 +146,26 @@ func (e *editor) presentForm(tree *yamledit.Value) {
 	}
 	e.browse(tree)
 	if view.Noun == "group" {
-		view.Schedule = e.previewSchedule(tree.Get(focus...), tree.Get("timezone").String())
+		view.Schedule = previewSchedule(e.ctx, e.api, tree.Get(focus...), tree.Get("timezone").String())
 	}
 }
 
 // previewSchedule returns nil for a group that no clock starts.
-func (e *editor) previewSchedule(group *yamledit.Value, zone string) *schedulePreview {
+func previewSchedule(ctx context.Context, via api.Transport, group *yamledit.Value, zone string) *schedulePreview {
 	schedule := group.Get("schedule")
 	if schedule == nil || schedule.Get("watch") != nil {
 		return nil
 	}
-	draft := api.ScheduleDraft{
+	typed := api.ScheduleDraft{
 		Cron: cmp.Or(schedule.Text, schedule.Get("cron").String()), Every: schedule.Get("every").String(), At: schedule.Get("at").String(),
 		From: schedule.Get("from").String(), Until: schedule.Get("until").String(), Cycle: group.Get("cycle").String(), Timezone: zone,
 	}
-	if draft.Cron+draft.Every+draft.At == "" {
+	if typed.Cron+typed.Every+typed.At == "" {
 		return &schedulePreview{Fault: "Fill in one of Cron, Every and At."}
 	}
-	firings, err := api.PreviewSchedule.Call(e.ctx, e.api, api.With(draft))
+	firings, err := api.PreviewSchedule.Call(ctx, via, api.With(typed))
 	if err != nil {
-		return &schedulePreview{Fault: sentence(err.Error())}
+		return &schedulePreview{Fault: prose.Sentence(err.Error())}
 	}
 	return &schedulePreview{Zone: cmp.Or(zone, "UTC"), Firings: firings}
 }
