@@ -12,7 +12,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/audit"
@@ -248,7 +247,7 @@ func TestNamesStayDistinctWithinTheLimits(t *testing.T) {
 	long := strings.Repeat("g", 100)
 	seen := set{}
 	for _, name := range []string{"daily", "a.b", "a-b", "日报", "月报", long + "1", long + "2", "2026-11-30T14:05", "2026-11-30T14-05"} {
-		pass := engine.Pass{RunID: jobs.RunID{Cycle: name}, Number: 12}
+		pass := jobs.Pass{RunID: jobs.RunID{Cycle: name}, Number: 12}
 		for _, got := range []string{machineName("weir", name), executionName(pass)} {
 			if len(got) > maxName || unsafeInName.MatchString(got) || seen[got] {
 				t.Errorf("%s becomes %s, which is too long, unsafe or taken", name, got)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // maxName is the limit on the names of machines, executions and states.
@@ -20,7 +20,7 @@ func machineName(stack, group string) string {
 	return prefix + safeName(group, maxName-len(prefix))
 }
 
-func executionName(pass engine.Pass) string {
+func executionName(pass jobs.Pass) string {
 	suffix := fmt.Sprint("_pass", pass.Number)
 	return safeName(pass.Cycle, maxName-len(suffix)) + suffix
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -84,7 +84,7 @@ func (o *Orchestrator) Retire(ctx context.Context, machine string) error {
 }
 
 // Start implements engine.Orchestrator. The execution's name is what makes it idempotent.
-func (o *Orchestrator) Start(ctx context.Context, pass engine.Pass, machine string) error {
+func (o *Orchestrator) Start(ctx context.Context, pass jobs.Pass, machine string) error {
 	input, err := json.Marshal(passInput{Format: inputFormat, Group: pass.Group, Cycle: pass.Cycle, Number: pass.Number})
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (o *Orchestrator) Start(ctx context.Context, pass engine.Pass, machine stri
 }
 
 // Running implements engine.Orchestrator.
-func (o *Orchestrator) Running(ctx context.Context, pass engine.Pass, machine string) (bool, error) {
+func (o *Orchestrator) Running(ctx context.Context, pass jobs.Pass, machine string) (bool, error) {
 	execution, err := o.client.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: new(executionARN(pass, machine).String())})
 	if is[*types.ExecutionDoesNotExist](err) {
 		return false, nil
@@ -106,7 +106,7 @@ func (o *Orchestrator) Running(ctx context.Context, pass engine.Pass, machine st
 }
 
 // Link implements engine.Orchestrator.
-func (o *Orchestrator) Link(pass engine.Pass, machine string) string {
+func (o *Orchestrator) Link(pass jobs.Pass, machine string) string {
 	execution := executionARN(pass, machine)
 	console := map[string]string{"aws": "console.aws.amazon.com", "aws-cn": "console.amazonaws.cn", "aws-us-gov": "console.amazonaws-us-gov.com"}[execution.Partition]
 	if console == "" {
@@ -116,7 +116,7 @@ func (o *Orchestrator) Link(pass engine.Pass, machine string) string {
 }
 
 // executionARN takes a version's ARN, whose resource is stateMachine:NAME:NUMBER.
-func executionARN(pass engine.Pass, machine string) arn.ARN {
+func executionARN(pass jobs.Pass, machine string) arn.ARN {
 	execution, _ := arn.Parse(machine)
 	name, _, _ := strings.Cut(strings.TrimPrefix(execution.Resource, "stateMachine:"), ":")
 	execution.Resource = "execution:" + name + ":" + executionName(pass)

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/passes"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -45,16 +46,16 @@ func (o *Orchestrator) Serve(ctx context.Context, e *engine.Engine, request Requ
 	if input.Format != inputFormat {
 		return fmt.Errorf("the execution's input has format %d, and this release of Weir reads format %d; start runs with weir run", input.Format, inputFormat)
 	}
-	pass := engine.Pass{RunID: jobs.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
-	ask := engine.Ask{Pass: pass, Step: request.Step, Token: request.Token}
-	var answer engine.Answer
+	pass := jobs.Pass{RunID: jobs.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
+	ask := passes.Ask{Pass: pass, Step: request.Step, Token: request.Token}
+	var answer passes.Answer
 	switch request.Errand {
 	case endPass:
 		answer, err = finish(ctx, e, ask)
 	case handOver:
-		answer, err = engine.Answer{Outcome: engine.OutcomeDone}, e.HandOver(ctx, pass)
+		answer, err = passes.Answer{Outcome: passes.OutcomeDone}, e.Passes.HandOver(ctx, pass)
 	default:
-		answer, err = e.Advance(ctx, ask)
+		answer, err = e.Passes.Advance(ctx, ask)
 	}
 	if err != nil {
 		return err
@@ -67,30 +68,30 @@ func (o *Orchestrator) Serve(ctx context.Context, e *engine.Engine, request Requ
 const undoWindow = 20 * time.Second
 
 // finish asks again by itself while steps are quick. A retry for each would soon use up the state's share of the history.
-func finish(ctx context.Context, e *engine.Engine, ask engine.Ask) (engine.Answer, error) {
+func finish(ctx context.Context, e *engine.Engine, ask passes.Ask) (passes.Answer, error) {
 	for began := time.Now(); ; {
-		answer, err := e.EndPass(ctx, ask)
-		if err != nil || answer.Outcome != engine.OutcomeAgain || time.Since(began) > undoWindow {
+		answer, err := e.Passes.EndPass(ctx, ask)
+		if err != nil || answer.Outcome != passes.OutcomeAgain || time.Since(began) > undoWindow {
 			return answer, err
 		}
 	}
 }
 
-var errorNames = map[engine.Outcome]string{
-	engine.OutcomeFailed:     errorFailed,
-	engine.OutcomeBlocked:    errorBlocked,
-	engine.OutcomeAgain:      errorAgain,
-	engine.OutcomeSuperseded: errorSuperseded,
+var errorNames = map[passes.Outcome]string{
+	passes.OutcomeFailed:     errorFailed,
+	passes.OutcomeBlocked:    errorBlocked,
+	passes.OutcomeAgain:      errorAgain,
+	passes.OutcomeSuperseded: errorSuperseded,
 }
 
 // maxCause keeps a cause, in characters, well within the service's 32,768.
 const maxCause = 4000
 
 // reply gives the engine's answer to the state that asked. A parked token gets none.
-func (o *Orchestrator) reply(ctx context.Context, token string, answer engine.Answer) (err error) {
+func (o *Orchestrator) reply(ctx context.Context, token string, answer passes.Answer) (err error) {
 	switch answer.Outcome {
-	case engine.OutcomeParked:
-	case engine.OutcomeDone:
+	case passes.OutcomeParked:
+	case passes.OutcomeDone:
 		_, err = o.client.SendTaskSuccess(ctx, &sfn.SendTaskSuccessInput{TaskToken: &token, Output: new("{}")})
 	default:
 		_, err = o.client.SendTaskFailure(ctx, &sfn.SendTaskFailureInput{
@@ -106,5 +107,5 @@ func (o *Orchestrator) reply(ctx context.Context, token string, answer engine.An
 
 // Wake implements engine.Orchestrator.
 func (o *Orchestrator) Wake(ctx context.Context, token string) error {
-	return o.reply(ctx, token, engine.Answer{Outcome: engine.OutcomeAgain, Reason: "What the step waited for has changed."})
+	return o.reply(ctx, token, passes.Answer{Outcome: passes.OutcomeAgain, Reason: "What the step waited for has changed."})
 }

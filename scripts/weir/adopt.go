@@ -10,11 +10,11 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/adoption"
 )
 
 func adoptCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	var request engine.AdoptRequest
+	var request adoption.AdoptRequest
 	var yes bool
 	command := &cobra.Command{
 		Use:   "adopt GROUP",
@@ -40,11 +40,11 @@ func adoptCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 	return command
 }
 
-func adopt(ctx context.Context, term *terminal.Terminal, s *session.Session, group string, request engine.AdoptRequest, yes bool) (engine.Adopted, error) {
+func adopt(ctx context.Context, term *terminal.Terminal, s *session.Session, group string, request adoption.AdoptRequest, yes bool) (adoption.Adopted, error) {
 	if request.DryRun || !yes {
 		version, err := s.TryFiles(ctx)
 		if err != nil {
-			return engine.Adopted{}, err
+			return adoption.Adopted{}, err
 		}
 		trial := request
 		trial.DryRun, trial.Version = true, version
@@ -58,12 +58,12 @@ func adopt(ctx context.Context, term *terminal.Terminal, s *session.Session, gro
 		}
 	}
 	if err := s.ApplyFiles(ctx, term); err != nil {
-		return engine.Adopted{}, err
+		return adoption.Adopted{}, err
 	}
 	return api.Adopt.Call(ctx, s, api.GroupWith(group, request))
 }
 
-func printAdopted(to *screen.Screen, adopted engine.Adopted) {
+func printAdopted(to *screen.Screen, adopted adoption.Adopted) {
 	switch {
 	case len(adopted.Steps) == 0:
 		to.Print(screen.Plain, "No other writer has rows of %s, so there is nothing to adopt.", adopted.Group)

@@ -11,7 +11,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -45,7 +45,7 @@ func applyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 	return command
 }
 
-func printApplied(term *terminal.Terminal, applied engine.Applied, dryRun bool) {
+func printApplied(term *terminal.Terminal, applied definitions.Applied, dryRun bool) {
 	for _, change := range applied.Changes {
 		switch {
 		case dryRun:

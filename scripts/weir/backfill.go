@@ -17,18 +17,20 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type backfill struct {
 	term    *terminal.Terminal
 	group   string
-	request engine.BackfillRequest
+	request backfills.BackfillRequest
 	// again is the command that resumes it.
 	again string
 	// runs holds the last status of each cycle that has been reached, and told how many of them have had their line.
-	runs []engine.RunStatus
+	runs []queries.RunStatus
 	told int
 }
 
@@ -110,7 +112,7 @@ func (b *backfill) run(ctx context.Context, s *session.Session, watcher *watch.W
 }
 
 // follow returns once the backfill has ended or is held up, and none of its runs can go further.
-func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watch.Watcher, plan engine.BackfillPlan) (engine.BackfillProgress, error) {
+func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watch.Watcher, plan backfills.BackfillPlan) (backfills.BackfillProgress, error) {
 	// A last look takes in every unfinished run, since a gate may have been decided meanwhile.
 	for last := false; ; {
 		progress, err := api.AdvanceBackfill.Call(ctx, s, api.BackfillQuery{GroupPath: api.Group(b.group), Range: plan.Range})
@@ -118,7 +120,7 @@ func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watc
 			return progress, err
 		}
 		for reached := cyclesReached(plan.Cycles, progress); len(b.runs) < reached; {
-			b.runs = append(b.runs, engine.RunStatus{Active: true})
+			b.runs = append(b.runs, queries.RunStatus{Active: true})
 		}
 		began := time.Now()
 		for i, run := range b.runs {
@@ -132,7 +134,7 @@ func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watc
 			run := b.runs[b.told]
 			b.term.Err.Print(report.StatusStyle[run.Status], "[%d/%d] %s %s", b.told+1, len(plan.Cycles), run.Run, run.Status)
 		}
-		active := slices.ContainsFunc(b.runs, func(run engine.RunStatus) bool { return run.Active })
+		active := slices.ContainsFunc(b.runs, func(run queries.RunStatus) bool { return run.Active })
 		over := !active && (progress.Next == "" || progress.Held)
 		if over && last {
 			return progress, nil
@@ -146,7 +148,7 @@ func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watc
 	}
 }
 
-func cyclesReached(cycles []string, progress engine.BackfillProgress) int {
+func cyclesReached(cycles []string, progress backfills.BackfillProgress) int {
 	if progress.Next == "" && progress.Ended == "" {
 		return len(cycles)
 	}
@@ -156,11 +158,11 @@ func cyclesReached(cycles []string, progress engine.BackfillProgress) int {
 	return slices.Index(cycles, progress.Going[len(progress.Going)-1]) + 1
 }
 
-func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (engine.RunStatus, error) {
+func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (queries.RunStatus, error) {
 	id := jobs.RunID{Group: b.group, Cycle: cycle}
 	status, err := api.GetRun.Call(ctx, s, api.Run(id))
 	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
-		return engine.RunStatus{Run: id.String(), Status: engine.Stopped, Reason: "it was deleted"}, nil
+		return queries.RunStatus{Run: id.String(), Status: state.Stopped, Reason: "it was deleted"}, nil
 	}
 	if status.Active {
 		s.Drive(id)
@@ -170,7 +172,7 @@ func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (
 
 func (b *backfill) report(s *session.Session, total int) error {
 	runs := b.runs
-	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run engine.RunStatus) bool { return exit.For(run.Status) == nil })
+	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run queries.RunStatus) bool { return exit.For(run.Status) == nil })
 	if err := b.term.Show(runs, func() { b.term.Out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total) }); err != nil || len(unfinished) == 0 {
 		return err
 	}
@@ -184,7 +186,7 @@ func (b *backfill) report(s *session.Session, total int) error {
 	} else {
 		b.term.Err.Print(screen.Plain, "Then resume the backfill: %s", b.again)
 	}
-	if slices.ContainsFunc(unfinished, func(run engine.RunStatus) bool { return run.Status == engine.Failed || run.Status == engine.Stopped }) {
+	if slices.ContainsFunc(unfinished, func(run queries.RunStatus) bool { return run.Status == state.Failed || run.Status == state.Stopped }) {
 		return exit.Failed
 	}
 	return exit.Waiting

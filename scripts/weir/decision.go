@@ -11,13 +11,14 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-func deciding(term *terminal.Terminal, target *session.Target, request *engine.DecisionRequest, command *cobra.Command) *cobra.Command {
+func deciding(term *terminal.Terminal, target *session.Target, request *gates.DecisionRequest, command *cobra.Command) *cobra.Command {
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completeGates(target)
 	command.Flags().StringVar(&request.Note, "note", "", "why, for the ledger; needed unless approving with no failed check")
 	command.Flags().StringVar((*string)(&request.Verdict), "verdict", "", "normal or anomaly (default: normal for an approval, and otherwise anomaly)")
@@ -46,7 +47,7 @@ func deciding(term *terminal.Terminal, target *session.Target, request *engine.D
 	return command
 }
 
-func printDecided(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, decided engine.Decided) {
+func printDecided(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, decided gates.Decided) {
 	if !decided.DryRun {
 		term.Out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(), evidence.ActorName(decided.Actor), decided.Evidence[:shortDigest])
 	}
@@ -55,7 +56,7 @@ func printDecided(ctx context.Context, term *terminal.Terminal, s *session.Sessi
 	case decided.DryRun:
 	case decided.Missing > 0:
 		term.Out.Print(screen.Yellow, "The gate still waits for %s.", steps.Count(int64(decided.Missing), "more approval"))
-	case decided.Choice == engine.ChoiceReject:
+	case decided.Choice == ledger.ChoiceReject:
 		term.Err.Print(screen.Plain, "Nothing after it will run. Once the data is put right: %s", term.RerunCommand(id.RunID.String(), ""))
 	case len(decided.Redo) > 0:
 		report.WhoCarriesOn(term, s, report.RunsOf(decided.Redo)...)

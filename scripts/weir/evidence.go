@@ -18,7 +18,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 )
 
@@ -65,7 +65,7 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 					document.Reasons[i] = term.Word(reason, found.Next)
 				}
 				report.Evidence(term.Out, document, all)
-				if found.Current && found.Status == engine.Waiting {
+				if found.Current && found.Status == state.Waiting {
 					report.OfferDecisions(term, term.Out, id, run, "--evidence", found.Digest[:shortDigest])
 				}
 			})

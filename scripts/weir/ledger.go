@@ -13,7 +13,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/evidence"
 )
 
@@ -49,7 +49,7 @@ func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 	}
 }
 
-func readLedger(ctx context.Context, s *session.Session, args []string) ([]engine.Entry, error) {
+func readLedger(ctx context.Context, s *session.Session, args []string) ([]ledger.Entry, error) {
 	if len(args) == 0 {
 		return api.GetProjectLedger.Call(ctx, s, api.None{})
 	}
@@ -58,5 +58,5 @@ func readLedger(ctx context.Context, s *session.Session, args []string) ([]engin
 		return nil, err
 	}
 	entries, err := api.GetRunLedger.Call(ctx, s, api.Run(id.RunID))
-	return slices.DeleteFunc(entries, func(entry engine.Entry) bool { return id.Name != "" && entry.Step != id.Name }), err
+	return slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return id.Name != "" && entry.Step != id.Name }), err
 }

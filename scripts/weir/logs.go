@@ -15,7 +15,9 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -93,21 +95,21 @@ func (r *logReader) readRun(ctx context.Context, follow bool) error {
 		if err != nil {
 			return err
 		}
-		steps := slices.DeleteFunc(run.Steps, func(step engine.StepStatus) bool { return r.id.Name != "" && step.Name != r.id.Name })
+		steps := slices.DeleteFunc(run.Steps, func(step queries.StepStatus) bool { return r.id.Name != "" && step.Name != r.id.Name })
 		if len(steps) == 0 {
 			// The API's message names the steps that there are.
 			return r.read(ctx, r.id.Name, 0, true)
 		}
 		going := false
 		for _, step := range steps {
-			going = going || run.Active && (step.Status == engine.Running || step.Status == engine.Pending)
+			going = going || run.Active && (step.Status == state.Running || step.Status == state.Pending)
 			// An attempt may have ended, and another begun, since the last look.
 			first := step.Attempt
 			if log := r.logs[step.Name]; log != nil {
 				first = log.Attempt
 			}
 			for attempt := max(first, 1); attempt <= step.Attempt; attempt++ {
-				if err := r.read(ctx, step.Name, attempt, attempt < step.Attempt || step.Status != engine.Running); err != nil {
+				if err := r.read(ctx, step.Name, attempt, attempt < step.Attempt || step.Status != state.Running); err != nil {
 					return err
 				}
 			}
@@ -131,7 +133,7 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 	}
 	var gathered strings.Builder
 	for !log.whole {
-		page, err := api.GetLog.Call(ctx, r.s, api.Output(r.id.Step(name), engine.Page{Attempt: log.Attempt, Offset: log.offset}))
+		page, err := api.GetLog.Call(ctx, r.s, api.Output(r.id.Step(name), logs.Page{Attempt: log.Attempt, Offset: log.offset}))
 		if err != nil {
 			return err
 		}

@@ -16,14 +16,15 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 // resultFlags are those of weir logs that search the result log.
 type resultFlags struct {
 	wanted       bool
-	filter       engine.ResultFilter
+	filter       queries.ResultFilter
 	since, until string
 }
 
@@ -70,7 +71,7 @@ func resultLog(ctx context.Context, term *terminal.Terminal, s *session.Session,
 	if filter.Until, err = parseMoment(flags.until); err != nil {
 		return err
 	}
-	results := []engine.ResultEntry{}
+	results := []state.ResultEntry{}
 	for more := true; more && len(results) < limit; {
 		filter.Limit = min(limit-len(results), 1000)
 		page, err := api.ListResults.Call(ctx, s, filter)
@@ -89,7 +90,7 @@ func resultLog(ctx context.Context, term *terminal.Terminal, s *session.Session,
 	})
 }
 
-func describeRows(r engine.ResultEntry) string {
+func describeRows(r state.ResultEntry) string {
 	switch {
 	case r.Rows != nil:
 		return rowCounts(*r.Rows)

@@ -16,7 +16,10 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/redos"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -25,8 +28,8 @@ import (
 type operation struct {
 	term    *terminal.Terminal
 	target  *session.Target
-	choice  engine.Choice
-	request engine.OperationRequest
+	choice  ledger.Choice
+	request operations.OperationRequest
 	params  []string
 	yes     bool
 }
@@ -45,7 +48,7 @@ func (o *operation) command(command *cobra.Command) *cobra.Command {
 			return err
 		}
 		// No later weir run would finish a rollback, so this command does.
-		if o.choice == engine.ChoiceRollback {
+		if o.choice == ledger.ChoiceRollback {
 			return watch.Drive(command.Context(), o.term, o.target, func(ctx context.Context, s *session.Session, w *watch.Watcher) error { return o.do(ctx, s, w, id) })
 		}
 		return o.target.Calling(func(ctx context.Context, s *session.Session, _ []string) error { return o.do(ctx, s, nil, id) })(command, args)
@@ -72,12 +75,12 @@ func (o *operation) do(ctx context.Context, s *session.Session, watcher *watch.W
 		case done.DryRun:
 		case done.Missing > 0:
 			o.term.Out.Print(screen.Yellow, "It is skipped only once %s has decided so too.", steps.Count(int64(done.Missing), "more approver"))
-		case o.choice == engine.ChoiceRerun:
-			report.WhoCarriesOn(o.term, s, report.RunsOf(append([]engine.Affected{done.Affected}, done.Redo...))...)
-		case o.choice == engine.ChoiceSkip && id.Name != "":
+		case o.choice == ledger.ChoiceRerun:
+			report.WhoCarriesOn(o.term, s, report.RunsOf(append([]redos.Affected{done.Affected}, done.Redo...))...)
+		case o.choice == ledger.ChoiceSkip && id.Name != "":
 			report.WhoPublishes(ctx, o.term, s, id)
 			report.WhoCarriesOn(o.term, s, id.RunID)
-		case o.choice != engine.ChoiceSkip:
+		case o.choice != ledger.ChoiceSkip:
 			o.term.Err.Print(screen.Plain, "To start it again: %s", o.term.RunCommand(id.RunID))
 			// Runs of other groups wait for this one, but its own later cycles go on without it.
 			if later := slices.DeleteFunc(report.RunsOf(done.Redo), func(run jobs.RunID) bool { return run.Group != id.Group }); len(later) > 0 {
@@ -89,17 +92,17 @@ func (o *operation) do(ctx context.Context, s *session.Session, watcher *watch.W
 
 // takesFiles is false of a stop or a delete, which must work even while the files are broken.
 func (o *operation) takesFiles(id jobs.StepID) bool {
-	return o.choice == engine.ChoiceRerun || o.choice == engine.ChoiceRollback || o.choice == engine.ChoiceSkip && id.Name == ""
+	return o.choice == ledger.ChoiceRerun || o.choice == ledger.ChoiceRollback || o.choice == ledger.ChoiceSkip && id.Name == ""
 }
 
 // preview shows what the operation would do once the changed files are applied, and applies none.
-func (o *operation) preview(ctx context.Context, s *session.Session, id jobs.StepID) (engine.Operated, error) {
+func (o *operation) preview(ctx context.Context, s *session.Session, id jobs.StepID) (operations.Operated, error) {
 	trial := o.request
 	trial.DryRun = true
 	if o.takesFiles(id) {
 		version, err := s.TryFiles(ctx)
 		if err != nil {
-			return engine.Operated{}, err
+			return operations.Operated{}, err
 		}
 		trial.Version = version
 	}
@@ -107,7 +110,7 @@ func (o *operation) preview(ctx context.Context, s *session.Session, id jobs.Ste
 }
 
 // carryOut does what the user has been shown, or nothing.
-func (o *operation) carryOut(ctx context.Context, s *session.Session, id jobs.StepID) (engine.Operated, error) {
+func (o *operation) carryOut(ctx context.Context, s *session.Session, id jobs.StepID) (operations.Operated, error) {
 	if o.request.DryRun {
 		return o.preview(ctx, s, id)
 	}
@@ -118,12 +121,12 @@ func (o *operation) carryOut(ctx context.Context, s *session.Session, id jobs.St
 		}
 		o.request.Previewed = shown.Preview
 		if err != nil {
-			return engine.Operated{}, err
+			return operations.Operated{}, err
 		}
 	}
 	if o.takesFiles(id) {
 		if err := s.ApplyFiles(ctx, o.term); err != nil {
-			return engine.Operated{}, err
+			return operations.Operated{}, err
 		}
 	}
 	return api.Operate(ctx, s, o.choice, id, o.request)
@@ -147,14 +150,14 @@ func (o *operation) awaitRollback(ctx context.Context, s *session.Session, watch
 	switch {
 	case ctx.Err() != nil:
 		return watch.Interrupted(ctx, o.term, s, again)
-	case err != nil || status.Status == engine.Stopped:
+	case err != nil || status.Status == state.Stopped:
 		return err
 	}
 	o.term.Err.Print(screen.Red, "%s is not rolled back yet: %s\n  Try again:  %s", id.RunID, o.term.Word(status.Reason, status.Next), again)
 	return exit.For(status.Status)
 }
 
-func (o *operation) confirm(ctx context.Context, preview engine.Operated) error {
+func (o *operation) confirm(ctx context.Context, preview operations.Operated) error {
 	report.Operated(o.term, o.term.Err, preview)
 	return o.term.Confirm(ctx)
 }

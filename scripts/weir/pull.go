@@ -18,7 +18,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -46,7 +46,7 @@ func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project,
 	if err != nil {
 		return err
 	}
-	onDisk, request := edits.Folder(project.Dir), engine.PullRequest{Env: project.Env}
+	onDisk, request := edits.Folder(project.Dir), definitions.PullRequest{Env: project.Env}
 	if request.Seen, err = onDisk.Seen(project.Env); err != nil {
 		return err
 	}
@@ -68,8 +68,8 @@ func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project,
 		text, stored := newest.Files[file.File]
 		switch {
 		case force && stored && file.Outcome.Unapplied():
-			pulled.Files[i].Outcome, pulled.Files[i].Text, replaced[file.File] = engine.PullUpdated, &text, true
-		case file.Outcome == engine.PullClashes && !force:
+			pulled.Files[i].Outcome, pulled.Files[i].Text, replaced[file.File] = definitions.PullUpdated, &text, true
+		case file.Outcome == definitions.PullClashes && !force:
 			clashes = append(clashes, file.File)
 		}
 	}
@@ -87,7 +87,7 @@ func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project,
 }
 
 // writePulled notes what the files have seen last, so that a pull which is cut short claims nothing.
-func writePulled(term *terminal.Terminal, project *folder.Project, onDisk edits.Folder, pulled engine.Pulled, replaced map[string]bool) error {
+func writePulled(term *terminal.Terminal, project *folder.Project, onDisk edits.Folder, pulled definitions.Pulled, replaced map[string]bool) error {
 	for _, file := range pulled.Files {
 		var err error
 		if replaced[file.File] {
@@ -97,7 +97,7 @@ func writePulled(term *terminal.Terminal, project *folder.Project, onDisk edits.
 			}
 			term.Err.Print(screen.Plain, "Your %s is kept as %s.", file.File, copied)
 		}
-		if file.Outcome == engine.PullRemoved {
+		if file.Outcome == definitions.PullRemoved {
 			err = onDisk.Remove(file.File)
 		} else if file.Text != nil {
 			err = onDisk.Write(file.File, *file.Text)
@@ -109,7 +109,7 @@ func writePulled(term *terminal.Terminal, project *folder.Project, onDisk edits.
 	return onDisk.SetSeen(project.Env, pulled.Seen)
 }
 
-func printPulled(term *terminal.Terminal, pulled engine.Pulled, request engine.PullRequest, dryRun bool) {
+func printPulled(term *terminal.Terminal, pulled definitions.Pulled, request definitions.PullRequest, dryRun bool) {
 	unapplied := false
 	for _, file := range pulled.Files {
 		remark := ""

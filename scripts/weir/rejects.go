@@ -15,7 +15,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/logs"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -59,7 +59,7 @@ type rejectPages func(visit func([]jobs.Reject) error) error
 
 func pagesOfRejects(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, attempt int, file string) rejectPages {
 	return func(visit func([]jobs.Reject) error) error {
-		for page, found := (engine.Page{Attempt: attempt}), false; ; {
+		for page, found := (logs.Page{Attempt: attempt}), false; ; {
 			part, err := api.GetRejects.Call(ctx, s, api.Output(id, page))
 			if err != nil || len(part.Rejects) == 0 {
 				if err == nil && !found && !term.JSON {
@@ -67,7 +67,7 @@ func pagesOfRejects(ctx context.Context, term *terminal.Terminal, s *session.Ses
 				}
 				return err
 			}
-			page = engine.Page{Attempt: part.Attempt, Offset: part.Next}
+			page = logs.Page{Attempt: part.Attempt, Offset: part.Next}
 			rows := slices.DeleteFunc(part.Rejects, func(r jobs.Reject) bool { return file != "" && r.File != file && path.Base(r.File) != file })
 			if len(rows) == 0 {
 				continue

@@ -5,11 +5,11 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 )
 
 func rerunCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	o := &operation{term: term, target: target, choice: engine.ChoiceRerun}
+	o := &operation{term: term, target: target, choice: ledger.ChoiceRerun}
 	command := o.command(&cobra.Command{
 		Short: "Redo a run, or a step and all that follows it",
 		Long: "Void the results of a run, or of a step and all that follows it, approvals included, of the later cycles that read them, and of every run that needs it.\n" +

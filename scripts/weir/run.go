@@ -12,12 +12,13 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/assignments"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	var request engine.StartRequest
+	var request starts.StartRequest
 	var params []string
 	var sample int
 	command := &cobra.Command{
@@ -42,7 +43,7 @@ func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command 
 			if command.Flags().Changed("sample") {
 				target.Sampling = true
 				return target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
-					return runSample(ctx, term, s, engine.SampleRequest{Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: target.Project.Env, Rows: sample})
+					return runSample(ctx, term, s, assignments.SampleRequest{Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: target.Project.Env, Rows: sample})
 				})(command, args)
 			}
 			return watch.ApplyAndDrive(command.Context(), term, target, func(ctx context.Context, s *session.Session, w *watch.Watcher) error {
@@ -57,7 +58,7 @@ func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command 
 	return command
 }
 
-func run(ctx context.Context, term *terminal.Terminal, s *session.Session, watcher *watch.Watcher, request engine.StartRequest) error {
+func run(ctx context.Context, term *terminal.Terminal, s *session.Session, watcher *watch.Watcher, request starts.StartRequest) error {
 	started, err := api.StartRun.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err

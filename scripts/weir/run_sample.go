@@ -9,14 +9,14 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/assignments"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const maxSample = 10_000
 
 // runSample is weir run --sample.
-func runSample(ctx context.Context, term *terminal.Terminal, s *session.Session, request engine.SampleRequest) error {
+func runSample(ctx context.Context, term *terminal.Terminal, s *session.Session, request assignments.SampleRequest) error {
 	if request.Rows < 1 || request.Rows > maxSample {
 		return exit.Usagef("--sample needs a number of rows from 1 to %d", maxSample)
 	}

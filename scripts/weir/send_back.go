@@ -5,11 +5,12 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 )
 
 func sendBackCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	request := &engine.DecisionRequest{Choice: engine.ChoiceSendBack}
+	request := &gates.DecisionRequest{Choice: ledger.ChoiceSendBack}
 	command := deciding(term, target, request, &cobra.Command{
 		Use:     "send-back STEP --to NAME",
 		Short:   "Have an earlier step, and all that follows it, done again",

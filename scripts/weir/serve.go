@@ -21,7 +21,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 )
@@ -141,7 +142,7 @@ func offerConsole(ctx context.Context, term *terminal.Terminal, target *session.
 	})
 }
 
-func logEvent(ctx context.Context, event engine.Event) {
+func logEvent(ctx context.Context, event state.Event) {
 	var attributes []any
 	if event.ID.Cycle != "" {
 		attributes = append(attributes, "run", event.ID.RunID.String())
@@ -160,12 +161,12 @@ func logEvent(ctx context.Context, event engine.Event) {
 
 // applyChanges applies the files only when they change, so that it does not undo a weir apply from elsewhere.
 func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session) {
-	var applied engine.ApplyRequest
+	var applied definitions.ApplyRequest
 	var complaint string
 	for {
 		request, err := project.ApplyRequest()
 		if err == nil && (!maps.Equal(request.Files, applied.Files) || request.Seen != applied.Seen) {
-			var result engine.Applied
+			var result definitions.Applied
 			request.KeepEdits = true
 			if result, err = api.Apply.Call(ctx, s, api.With(request)); result.Withheld != "" {
 				err = errors.New(term.Word(result.Withheld, result.Next))

@@ -11,19 +11,20 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 func skipCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	o := &operation{term: term, target: target, choice: engine.ChoiceSkip}
+	o := &operation{term: term, target: target, choice: ledger.ChoiceSkip}
 	command := o.command(&cobra.Command{
 		Short: "Go on without a step, a whole run, or a range of cycles",
 		Long: "Let a step's followers go on without it, or the runs that need a run go on without that. The run need not exist.\n" +
 			"Skipping an audit needs the same right as approving it.",
 		Example: `  weir skip daily/2026-12-25 --note "No trading" --yes` + "\n" + `  weir skip daily --from 2026-11-01 --to 2026-11-14 --note "Before the feed began"`,
 	})
-	var request engine.SkipRangeRequest
+	var request backfills.SkipRangeRequest
 	command.Use += "|GROUP"
 	command.Flags().StringVar(&request.From, "from", "", "the first `CYCLE` of a group's to skip")
 	command.Flags().StringVar(&request.To, "to", "", "the last `CYCLE`")
@@ -44,7 +45,7 @@ func skipCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 	return command
 }
 
-func (o *operation) skipRange(ctx context.Context, s *session.Session, group string, request engine.SkipRangeRequest) error {
+func (o *operation) skipRange(ctx context.Context, s *session.Session, group string, request backfills.SkipRangeRequest) error {
 	version, err := s.TryFiles(ctx)
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (o *operation) skipRange(ctx context.Context, s *session.Session, group str
 	return o.term.Show(result, func() { printSkipped(o.term.Out, group, result) })
 }
 
-func printSkipped(to *screen.Screen, group string, result engine.SkippedRange) {
+func printSkipped(to *screen.Screen, group string, result backfills.SkippedRange) {
 	what := "Skipped"
 	if result.DryRun {
 		what = "Would be skipped"

@@ -14,7 +14,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // treeFilter selects part of the audit tree. An empty field selects all.
@@ -35,11 +36,11 @@ func (f *treeFilter) addFlags(command *cobra.Command) {
 
 var cycleOf = map[string]string{"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
 
-func (f treeFilter) apply(runs []engine.RunStatus) []engine.RunStatus {
+func (f treeFilter) apply(runs []queries.RunStatus) []queries.RunStatus {
 	differs := func(wanted, found string) bool { return wanted != "" && wanted != found }
-	kept := []engine.RunStatus{}
+	kept := []queries.RunStatus{}
 	for _, run := range runs {
-		run.Steps = slices.DeleteFunc(run.Steps, func(step engine.StepStatus) bool {
+		run.Steps = slices.DeleteFunc(run.Steps, func(step queries.StepStatus) bool {
 			for name, value := range f.tags {
 				if string(step.Tags[name]) != value {
 					return true
@@ -59,13 +60,13 @@ func (f treeFilter) apply(runs []engine.RunStatus) []engine.RunStatus {
 // branch is one path through the tree, from a frequency to an audit. A run with no audit ends at the run.
 type branch struct {
 	path  [5]string
-	run   engine.RunStatus
-	audit engine.StepStatus
+	run   queries.RunStatus
+	audit queries.StepStatus
 }
 
 const runLevel, auditLevel = 2, 4
 
-func branches(runs []engine.RunStatus) (all []branch) {
+func branches(runs []queries.RunStatus) (all []branch) {
 	for _, run := range runs {
 		if len(run.Steps) == 0 {
 			all = append(all, branch{path: [5]string{run.Frequency, "", run.Run}, run: run})
@@ -126,7 +127,7 @@ func printTree(term *terminal.Terminal, all []branch) {
 			indent += "  "
 		}
 		last = b.path
-		if b.audit.Status == engine.Waiting {
+		if b.audit.Status == state.Waiting {
 			waiting = append(waiting, term.Command("evidence", b.run.Run+"/"+b.audit.Name))
 		}
 	}
@@ -140,8 +141,8 @@ func printTree(term *terminal.Terminal, all []branch) {
 // settled tells whether a run's audits under one set of tags are through, while others of its audits are not. The
 // run's status then says nothing about this part of the tree.
 func settled(all []branch, of branch) bool {
-	open := func(step engine.StepStatus) bool {
-		return step.Status != engine.Succeeded && step.Status != engine.Skipped
+	open := func(step queries.StepStatus) bool {
+		return step.Status != state.Succeeded && step.Status != state.Skipped
 	}
 	here := slices.ContainsFunc(all, func(b branch) bool { return slices.Equal(b.path[:runLevel+1], of.path[:runLevel+1]) && open(b.audit) })
 	return !here && slices.ContainsFunc(of.run.Steps, open)

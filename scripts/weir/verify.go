@@ -18,7 +18,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/certificates"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
@@ -29,11 +30,11 @@ const maxCertificateBytes = 64 << 20
 
 // verification is the result of weir verify.
 type verification struct {
-	Valid      bool          `json:"valid"`
-	Run        string        `json:"run"`
-	Status     engine.Status `json:"status"`
-	Hash       string        `json:"hash"`
-	Exceptions []string      `json:"exceptions"`
+	Valid      bool         `json:"valid"`
+	Run        string       `json:"run"`
+	Status     state.Status `json:"status"`
+	Hash       string       `json:"hash"`
+	Exceptions []string     `json:"exceptions"`
 	// Since says how the run has changed. It is empty if it has not, or if its state is out of reach.
 	Since string `json:"since,omitempty"`
 }
@@ -102,7 +103,7 @@ func verify(ctx context.Context, term *terminal.Terminal, project *folder.Projec
 	if err != nil {
 		return fmt.Errorf("%s: %w", keyFile, err)
 	}
-	certificate, err := engine.VerifyCertificate(key, document)
+	certificate, err := certificates.Verify(key, document)
 	if errors.Is(err, proof.ErrInvalid) {
 		return fmt.Errorf("%s is NOT valid: %w. It has been changed, or another key signed it", file, err)
 	} else if err != nil {
@@ -130,9 +131,9 @@ func verify(ctx context.Context, term *terminal.Terminal, project *folder.Projec
 	})
 }
 
-func changesSince(ctx context.Context, s *session.Session, certificate engine.Certificate) string {
+func changesSince(ctx context.Context, s *session.Session, certificate certificates.Certificate) string {
 	id, _ := jobs.ParseID(certificate.Run) // it is signed
-	var current engine.Certificate
+	var current certificates.Certificate
 	signed, err := api.GetCertificate.CallRaw(ctx, s, api.Run(id.RunID))
 	if err == nil {
 		err = json.Unmarshal(signed, &current)
@@ -143,7 +144,7 @@ func changesSince(ctx context.Context, s *session.Session, certificate engine.Ce
 	case current.Key != certificate.Key || current.Hash == certificate.Hash:
 		return ""
 	}
-	standing := map[string]engine.CertifiedStep{}
+	standing := map[string]certificates.CertifiedStep{}
 	for _, step := range current.Steps {
 		standing[step.Name] = step
 	}

@@ -45,7 +45,7 @@ type Runner interface {
 // New returns the handler.
 func New(options Options) http.Handler {
 	if options.Project == nil {
-		options.Project = options.Engine.Project
+		options.Project = options.Engine.Definitions.Project
 	}
 	if options.MaxAnswerBytes == 0 {
 		options.MaxAnswerBytes = 64 << 20

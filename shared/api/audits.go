@@ -4,15 +4,16 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/evidence"
 )
 
 var GetGate = define(Endpoint{
 	Name: "gate", Method: http.MethodGet, Path: stepPath + "/gate", Role: Viewer,
 	Summary: "A gate that waits, and whether the caller may approve",
-}, func(ctx context.Context, c call, in StepPath) (engine.Gate, error) {
-	return c.Engine.Gate(ctx, c.caller.requester(), in.step())
+}, func(ctx context.Context, c call, in StepPath) (gates.Gate, error) {
+	return c.Engine.Gates.Gate(ctx, c.caller.requester(), in.step())
 })
 
 // TrendsQuery selects a page of an audit attempt's indicators.
@@ -25,8 +26,8 @@ type TrendsQuery struct {
 var GetTrends = define(Endpoint{
 	Name: "trends", Method: http.MethodGet, Path: stepPath + "/trends", Role: Viewer,
 	Summary: "An audit's indicators over the cycles",
-}, func(ctx context.Context, c call, in TrendsQuery) (engine.TrendPage, error) {
-	return c.Engine.Trends(ctx, in.step(), in.Attempt, in.Offset, in.Limit)
+}, func(ctx context.Context, c call, in TrendsQuery) (queries.TrendPage, error) {
+	return c.Engine.Queries.Trends(ctx, in.step(), in.Attempt, in.Offset, in.Limit)
 })
 
 var GetChanges = define(Endpoint{
@@ -43,16 +44,16 @@ type AuditHistoryQuery struct {
 var ListAuditHistory = define(Endpoint{
 	Name: "audit-history", Method: http.MethodGet, Path: "/api/audits/history", Role: Viewer,
 	Summary: "The audits of each group's latest runs",
-}, func(ctx context.Context, c call, in AuditHistoryQuery) ([]engine.RunStatus, error) {
-	return c.Engine.AuditHistory(ctx, in.Cycle, in.Limit)
+}, func(ctx context.Context, c call, in AuditHistoryQuery) ([]queries.RunStatus, error) {
+	return c.Engine.Queries.AuditHistory(ctx, in.Cycle, in.Limit)
 })
 
 func getChanges(ctx context.Context, c call, in AttemptPath) (changes evidence.Changes, err error) {
-	after, err := c.Engine.Evidence(ctx, in.step(), in.Attempt)
+	after, err := c.Engine.Gates.Evidence(ctx, in.step(), in.Attempt)
 	if err != nil {
 		return changes, err
 	}
-	attempts, err := c.Engine.Attempts(ctx, in.step())
+	attempts, err := c.Engine.Queries.Attempts(ctx, in.step())
 	earlier := 0
 	for _, attempt := range attempts {
 		if attempt.Number < after.Attempt && attempt.Evidence != "" {
@@ -62,6 +63,6 @@ func getChanges(ctx context.Context, c call, in AttemptPath) (changes evidence.C
 	if err != nil || earlier == 0 {
 		return changes, err
 	}
-	before, err := c.Engine.Evidence(ctx, in.step(), earlier)
+	before, err := c.Engine.Gates.Evidence(ctx, in.step(), earlier)
 	return evidence.Compare(before, after), err
 }

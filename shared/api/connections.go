@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -57,10 +57,10 @@ func browse[T any](ctx context.Context, c call, connection string, look func(war
 	if err != nil {
 		return found, err
 	}
-	ground := engine.Conflict
+	ground := refusal.Conflict
 	err = c.Runner.Read(ctx, project, connection, func(reader warehouse.Reader) (err error) {
 		if found, err = look(reader); errors.Is(err, warehouse.ErrNoTable) {
-			ground = engine.NotFound
+			ground = refusal.NotFound
 		}
 		return err
 	})

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 )
 
 // ConnectionTest names a connection in the definitions as some edits would leave them.
 type ConnectionTest struct {
-	engine.EditRequest
+	definitions.EditRequest
 	Connection string `json:"connection"`
 }
 
@@ -52,29 +52,29 @@ type VersionComparison struct {
 var GetDefinitions = define(Endpoint{
 	Name: "definitions", Method: http.MethodGet, Path: "/api/definitions", Role: Admin,
 	Summary: "A version's files",
-}, func(ctx context.Context, c call, in VersionQuery) (engine.Definitions, error) {
-	return c.Engine.Definitions(ctx, in.Version)
+}, func(ctx context.Context, c call, in VersionQuery) (definitions.Definitions, error) {
+	return c.Engine.Definitions.Files(ctx, in.Version)
 })
 
 var PreviewEdit = define(Endpoint{
 	Name: "preview-edit", Method: http.MethodPost, Path: "/api/definitions/preview", Role: Admin,
 	Summary: "The problems and the difference that edits would make", MaxBytes: editBytes,
-}, func(ctx context.Context, c call, in Request[engine.EditRequest]) (engine.Preview, error) {
-	return c.Engine.PreviewEdit(ctx, in.Body)
+}, func(ctx context.Context, c call, in Request[definitions.EditRequest]) (definitions.Preview, error) {
+	return c.Engine.Definitions.PreviewEdit(ctx, in.Body)
 })
 
 var SaveEdit = define(Endpoint{
 	Name: "save-edit", Method: http.MethodPost, Path: "/api/definitions/edits", Role: Admin,
 	Summary: "Store edits as the newest version", MaxBytes: editBytes,
-}, func(ctx context.Context, c call, in Request[engine.EditRequest]) (engine.Applied, error) {
-	return c.Engine.SaveEdit(ctx, c.caller.Actor, in.Body)
+}, func(ctx context.Context, c call, in Request[definitions.EditRequest]) (definitions.Applied, error) {
+	return c.Engine.Definitions.SaveEdit(ctx, c.caller.Actor, in.Body)
 })
 
 var Pull = define(Endpoint{
 	Name: "pull", Method: http.MethodPost, Path: "/api/definitions/pull", Role: Admin,
 	Summary: "What files must become to hold the newest version", MaxBytes: 128 << 20,
-}, func(ctx context.Context, c call, in Request[engine.PullRequest]) (engine.Pulled, error) {
-	return c.Engine.Pull(ctx, in.Body)
+}, func(ctx context.Context, c call, in Request[definitions.PullRequest]) (definitions.Pulled, error) {
+	return c.Engine.Definitions.Pull(ctx, in.Body)
 })
 
 var TestConnection = define(Endpoint{
@@ -90,19 +90,19 @@ var PreviewSchedule = define(Endpoint{
 var ListVersions = define(Endpoint{
 	Name: "versions", Method: http.MethodGet, Path: "/api/versions", Role: Admin,
 	Summary: "The versions, newest first",
-}, func(ctx context.Context, c call, _ None) ([]engine.Version, error) {
-	return c.Engine.Versions(ctx)
+}, func(ctx context.Context, c call, _ None) ([]definitions.Version, error) {
+	return c.Engine.Definitions.Versions(ctx)
 })
 
 var CompareVersions = define(Endpoint{
 	Name: "difference", Method: http.MethodGet, Path: "/api/versions/{version}/changes", Role: Admin,
 	Summary: "How a version's files differ from another's",
-}, func(ctx context.Context, c call, in VersionComparison) ([]engine.FileChange, error) {
-	return c.Engine.Difference(ctx, in.From, in.Version)
+}, func(ctx context.Context, c call, in VersionComparison) ([]definitions.FileChange, error) {
+	return c.Engine.Definitions.Difference(ctx, in.From, in.Version)
 })
 
 func testConnection(ctx context.Context, c call, in Request[ConnectionTest]) (tested Tested, err error) {
-	project, err := c.Engine.EditedProject(ctx, in.Body.EditRequest)
+	project, err := c.Engine.Definitions.EditedProject(ctx, in.Body.EditRequest)
 	if err != nil {
 		return tested, err
 	}

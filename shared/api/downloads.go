@@ -16,8 +16,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/logs"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 // fileWriter writes a download. Whatever can be refused has been by then.
@@ -38,13 +39,13 @@ var Downloads = []Endpoint{
 
 func reportFile(write func(evidence.Document, io.Writer) error) fileOpener {
 	return func(ctx context.Context, c call, in AttemptPath) (fileWriter, error) {
-		found, err := c.Engine.Evidence(ctx, in.step(), in.Attempt)
+		found, err := c.Engine.Gates.Evidence(ctx, in.step(), in.Attempt)
 		if err != nil {
 			return nil, err
 		}
 		// A deleted run has no status, but keeps its evidence.
-		run, err := c.Engine.Status(ctx, in.step().RunID)
-		if _, refused := errors.AsType[*engine.Refusal](err); err != nil && !refused {
+		run, err := c.Engine.Queries.Status(ctx, in.step().RunID)
+		if _, refused := errors.AsType[*refusal.Error](err); err != nil && !refused {
 			return nil, err
 		}
 		return func(to io.Writer) error { return write(evidence.Lay(found, run.Steps, time.UTC), to) }, nil
@@ -80,7 +81,7 @@ func download(file, contentType, summary string, open fileOpener) Endpoint {
 }
 
 func rejectsFile(ctx context.Context, c call, in AttemptPath) (fileWriter, error) {
-	page, err := c.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: in.Attempt})
+	page, err := c.Engine.Logs.Rejects(ctx, in.step(), logs.Page{Attempt: in.Attempt})
 	return func(to io.Writer) error {
 		// Excel reads UTF-8 only after a byte order mark.
 		if _, err := io.WriteString(to, "\ufefffile,line,column,value,reason,record\n"); err != nil {
@@ -94,7 +95,7 @@ func rejectsFile(ctx context.Context, c call, in AttemptPath) (fileWriter, error
 					return err
 				}
 			}
-			if page, err = c.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
+			if page, err = c.Engine.Logs.Rejects(ctx, in.step(), logs.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
@@ -64,7 +64,7 @@ func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file Insp
 		Decimal: from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit, Fields: from.Fields,
 	}, inspectedRows)
 	if err != nil {
-		return file, refusalFor(engine.Conflict, err)
+		return file, refusalFor(refusal.Conflict, err)
 	}
 	file = InspectedFile{File: found.From.File, Rows: found.Rows, Partial: found.Partial, Decimal: found.From.Decimal, Nulls: found.From.Nulls, Notes: found.Notes}
 	for _, column := range found.Columns {

@@ -12,13 +12,14 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-const definitions = `name: sales
+const projectFile = `name: sales
 connections: {dw: "sqlite:dw.db"}
 groups:
   daily:
@@ -52,7 +53,7 @@ func must(t *testing.T, err error) {
 
 func newFixture(t *testing.T) *fixture {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, spec.MainFile), []byte(definitions), 0o666))
+	must(t, os.WriteFile(filepath.Join(dir, spec.MainFile), []byte(projectFile), 0o666))
 	must(t, os.WriteFile(filepath.Join(dir, "in.csv"), []byte("id,amount\n1,\n2,=1+1\n3,5\n"), 0o666))
 	open := func(drive bool, name string) (*local.Runtime, api.Options) {
 		runtime, err := local.Open(context.Background(), local.Options{Dir: dir, Env: spec.DefaultEnv, Drive: drive})
@@ -63,8 +64,8 @@ func newFixture(t *testing.T) *fixture {
 	}
 	driver, options := open(true, "starter")
 	starter := client.InProcess(api.New(options))
-	must(t, api.Apply.Do(t.Context(), starter, api.With(engine.ApplyRequest{Files: spec.Files{spec.MainFile: definitions}})))
-	must(t, api.StartRun.Do(t.Context(), starter, api.With(engine.StartRequest{Group: "daily", Cycle: gatedRun.Cycle})))
+	must(t, api.Apply.Do(t.Context(), starter, api.With(definitions.ApplyRequest{Files: spec.Files{spec.MainFile: projectFile}})))
+	must(t, api.StartRun.Do(t.Context(), starter, api.With(starts.StartRequest{Group: "daily", Cycle: gatedRun.Cycle})))
 	must(t, driver.Close())
 
 	runtime, options := open(false, "owner")

@@ -7,7 +7,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/auth"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 // Identifier finds who holds a bearer token. For one that it does not accept, its error wraps ErrUnknownCaller.
@@ -20,21 +23,21 @@ var ErrUnknownCaller = errors.New("the token is not valid")
 // It is only for a handler that is called in-process.
 func Local(name string) Identifier {
 	return func(context.Context, string) (Caller, error) {
-		return Caller{Actor: engine.Actor{Name: name}, Roles: []Role{Admin}}, nil
+		return Caller{Actor: ledger.Actor{Name: name}, Roles: []Role{Admin}}, nil
 	}
 }
 
 // Tokens accepts those that weir token has created. Any other kind goes to next, which may be nil.
 func Tokens(e *engine.Engine, next Identifier) Identifier {
 	return func(ctx context.Context, token string) (Caller, error) {
-		if next != nil && !strings.HasPrefix(token, engine.TokenPrefix) {
+		if next != nil && !strings.HasPrefix(token, auth.TokenPrefix) {
 			return next(ctx, token)
 		}
-		credential, found, err := e.FindToken(ctx, token)
+		credential, found, err := e.Auth.FindToken(ctx, token)
 		if err == nil && !found {
 			err = ErrUnknownCaller
 		}
-		return Caller{Actor: engine.Actor{Name: credential.Name, Verified: true}, Roles: []Role{Role(credential.Role)}, Groups: credential.Groups}, err
+		return Caller{Actor: ledger.Actor{Name: credential.Name, Verified: true}, Roles: []Role{Role(credential.Role)}, Groups: credential.Groups}, err
 	}
 }
 
@@ -76,7 +79,7 @@ var GetLogin = define(Endpoint{
 	Summary: "Where to sign in",
 }, func(_ context.Context, c call, _ None) (*Login, error) {
 	if c.Login == nil {
-		return nil, &engine.Refusal{Ground: engine.NotFound, Message: "this server has no identity provider: set WEIR_TOKEN to a token from weir token create"}
+		return nil, &refusal.Error{Ground: refusal.NotFound, Message: "this server has no identity provider: set WEIR_TOKEN to a token from weir token create"}
 	}
 	return c.Login, nil
 })

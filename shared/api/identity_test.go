@@ -12,7 +12,9 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/tests/services"
 )
@@ -29,7 +31,7 @@ func (f *fixture) wantUnknown(token string) {
 
 func TestADecisionIsInTheNameOfTheTokensHolder(t *testing.T) {
 	f := newFixture(t)
-	request := engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: f.evidence(), Note: "fine"}
+	request := gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: f.evidence(), Note: "fine"}
 	decided, err := api.Decide.Call(t.Context(), f.as(f.token("audrey", api.Auditor)), api.StepWith(gate, request))
 	if err != nil || decided.Actor.Name != "audrey" || !decided.Actor.Verified {
 		t.Errorf("got %+v, %v", decided.Actor, err)
@@ -42,8 +44,8 @@ func TestADecisionIsInTheNameOfTheTokensHolder(t *testing.T) {
 func TestASkipNeedsTheRoleThatFitsTheStep(t *testing.T) {
 	f := newFixture(t)
 	skip := func(role api.Role, id jobs.StepID) error {
-		request := engine.OperationRequest{Note: "why", DryRun: true}
-		_, err := api.Operate(t.Context(), f.as(f.token("the "+string(role), role)), engine.ChoiceSkip, id, request)
+		request := operations.OperationRequest{Note: "why", DryRun: true}
+		_, err := api.Operate(t.Context(), f.as(f.token("the "+string(role), role)), ledger.ChoiceSkip, id, request)
 		return err
 	}
 	notBegun := jobs.RunID{Group: "daily", Cycle: "2026-11-01"}.Step("")
@@ -141,7 +143,7 @@ func TestAnAdministeringJobNeitherDecidesNorSignsIn(t *testing.T) {
 	f := newFixture(t)
 	job := f.as(f.acceptIssuer()(jwt.MapClaims{"groups": nil, "scope": "weir/admin"}))
 	must(t, api.ListVersions.Do(t.Context(), job, api.None{}))
-	request := engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: f.evidence(), Note: "fine"}
+	request := gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: f.evidence(), Note: "fine"}
 	f.wantStatus(api.Decide.Do(t.Context(), job, api.StepWith(gate, request)), http.StatusForbidden)
 	f.wantStatus(api.OpenSession.Do(t.Context(), job, api.None{}), http.StatusForbidden)
 }

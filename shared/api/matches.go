@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -37,7 +37,7 @@ var GetMatches = define(Endpoint{
 }, getMatches)
 
 func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err error) {
-	job, err := c.Engine.LastJob(ctx, in.step())
+	job, err := c.Engine.Queries.LastJob(ctx, in.step())
 	if err != nil {
 		return page, err
 	}
@@ -48,7 +48,7 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 	if page.Table, err = job.Macros.Name(to.Table); err != nil {
 		return page, err
 	}
-	attempts, err := c.Engine.Attempts(ctx, in.step())
+	attempts, err := c.Engine.Queries.Attempts(ctx, in.step())
 	if err != nil {
 		return page, err
 	}
@@ -68,7 +68,7 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 		return err
 	})
 	if err != nil {
-		return page, &engine.Refusal{Ground: engine.Conflict, Message: fmt.Sprintf("cannot read %s: %s", page.Table, err)}
+		return page, &refusal.Error{Ground: refusal.Conflict, Message: fmt.Sprintf("cannot read %s: %s", page.Table, err)}
 	}
 	page.Rows, page.More = page.Rows[:min(len(page.Rows), in.Limit)], len(page.Rows) > in.Limit
 	return page, nil

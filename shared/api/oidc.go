@@ -14,7 +14,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 )
 
 // Login is what weir login needs to know. None of it is secret.
@@ -121,7 +121,7 @@ func (s OIDCSettings) caller(token *oidc.IDToken, claims claims) (Caller, error)
 		email = claims.text("email")
 	}
 	name := cmp.Or(email, claims.text("cognito:username"), claims.text("username"), claims.text("preferred_username"), token.Subject)
-	caller := Caller{Actor: engine.Actor{Name: name, Subject: token.Issuer + " " + token.Subject, Verified: true}, Roles: []Role{}}
+	caller := Caller{Actor: ledger.Actor{Name: name, Subject: token.Issuer + " " + token.Subject, Verified: true}, Roles: []Role{}}
 
 	groups := claims.words(cmp.Or(s.RolesClaim, "groups"))
 	scopes := strings.Fields(strings.Join(slices.Concat(claims.words("scope"), claims.words("scp")), " "))

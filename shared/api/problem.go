@@ -10,7 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir-etl/weir/shared/advice"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec/decode"
 )
 
@@ -37,22 +37,22 @@ func newProblem(status int, detail string, causes ...error) *Problem {
 	return problem
 }
 
-var statusOf = map[engine.Ground]int{
-	engine.Invalid:   http.StatusBadRequest,
-	engine.NotFound:  http.StatusNotFound,
-	engine.Forbidden: http.StatusForbidden,
-	engine.Conflict:  http.StatusConflict,
+var statusOf = map[refusal.Ground]int{
+	refusal.Invalid:   http.StatusBadRequest,
+	refusal.NotFound:  http.StatusNotFound,
+	refusal.Forbidden: http.StatusForbidden,
+	refusal.Conflict:  http.StatusConflict,
 }
 
-func refusalFor(ground engine.Ground, err error) error {
-	return &engine.Refusal{Ground: ground, Message: err.Error(), Next: advice.Of(err).Next}
+func refusalFor(ground refusal.Ground, err error) error {
+	return &refusal.Error{Ground: ground, Message: err.Error(), Next: advice.Of(err).Next}
 }
 
-func invalid(err error) error { return refusalFor(engine.Invalid, err) }
+func invalid(err error) error { return refusalFor(refusal.Invalid, err) }
 
 // problemOf is the answer for an error. Any but a refusal is a fault, and is logged.
 func problemOf(ctx context.Context, err error) error {
-	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*refusal.Error](err); ok {
 		answer := newProblem(statusOf[refusal.Ground], refusal.Message)
 		answer.Next = refusal.Next
 		return answer

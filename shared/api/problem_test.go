@@ -11,7 +11,8 @@ import (
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -50,7 +51,7 @@ func TestEachGroundHasItsStatusAndItsActions(t *testing.T) {
 
 func TestTheClientKeepsARefusalsActions(t *testing.T) {
 	f := newFixture(t)
-	err := api.StartRun.Do(t.Context(), f.admin, api.With(engine.StartRequest{Group: "daily", Cycle: "2206-01-01"}))
+	err := api.StartRun.Do(t.Context(), f.admin, api.With(starts.StartRequest{Group: "daily", Cycle: "2206-01-01"}))
 	f.wantStatus(err, http.StatusConflict)
 	if got := advice.Of(err).Next; !reflect.DeepEqual(got, []advice.Action{advice.AddEarly()}) {
 		t.Errorf("%v has the actions %v", err, got)
@@ -78,7 +79,7 @@ func TestLimits(t *testing.T) {
 	f.problem(f.send(admin, http.MethodPost, "/api/query", `{"connection": "dw", "sql": "`+large+`"}`),
 		http.StatusRequestEntityTooLarge, "")
 	// A project's files may be far larger than any other request.
-	must(t, api.Pull.Do(t.Context(), f.as(admin), api.With(engine.PullRequest{Files: spec.Files{"large.sql": large}})))
+	must(t, api.Pull.Do(t.Context(), f.as(admin), api.With(definitions.PullRequest{Files: spec.Files{"large.sql": large}})))
 
 	f.problem(f.send(admin, http.MethodGet, "/api/runs?limit=501", ""), http.StatusUnprocessableEntity, "query.limit")
 	f.problem(f.send(admin, http.MethodGet, "/api/runs/daily%2F2026-11-30/land", ""), http.StatusUnprocessableEntity, "path.group")

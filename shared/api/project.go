@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/proof"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -25,22 +27,22 @@ type QueryResult struct {
 var Apply = define(Endpoint{
 	Name: "apply", Method: http.MethodPost, Path: "/api/versions", Role: Admin,
 	Summary: "Make files the newest version", MaxBytes: 128 << 20,
-}, func(ctx context.Context, c call, in Request[engine.ApplyRequest]) (engine.Applied, error) {
-	return c.Engine.Apply(ctx, c.caller.Actor, in.Body)
+}, func(ctx context.Context, c call, in Request[definitions.ApplyRequest]) (definitions.Applied, error) {
+	return c.Engine.Definitions.Apply(ctx, c.caller.Actor, in.Body)
 })
 
 var GetProjectLedger = define(Endpoint{
 	Name: "project-ledger", Method: http.MethodGet, Path: "/api/ledger", Role: Viewer,
 	Summary: "The versions applied and tokens created",
-}, func(ctx context.Context, c call, _ None) ([]engine.Entry, error) {
-	return c.Engine.ProjectLedger(ctx)
+}, func(ctx context.Context, c call, _ None) ([]ledger.Entry, error) {
+	return c.Engine.Queries.ProjectLedger(ctx)
 })
 
 var GetKey = define(Endpoint{
 	Name: "key", Method: http.MethodGet, Path: "/api/key", Role: Viewer,
 	Summary: "The public key that checks certificates",
 }, func(ctx context.Context, c call, _ None) (proof.PublicKey, error) {
-	return c.Engine.PublicKey(ctx)
+	return c.Engine.Certificates.PublicKey(ctx)
 })
 
 var RunQuery = define(Endpoint{
@@ -59,7 +61,7 @@ func runQuery(ctx context.Context, c call, in Request[Query]) (QueryResult, erro
 		return err
 	})
 	if err != nil {
-		return QueryResult{}, refusalFor(engine.Conflict, err)
+		return QueryResult{}, refusalFor(refusal.Conflict, err)
 	}
 	return result, nil
 }

@@ -3,7 +3,8 @@ package api
 import (
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/auth"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 )
 
 // Role says what a caller may do.
@@ -31,7 +32,7 @@ var Roles = []Role{Viewer, Operator, Auditor, Worker, Admin}
 
 // Caller is who made a call.
 type Caller struct {
-	engine.Actor
+	ledger.Actor
 	Roles []Role `json:"roles"`
 	// Groups are the identity provider's.
 	Groups []string `json:"groups,omitempty"`
@@ -40,7 +41,7 @@ type Caller struct {
 
 	// token is what the caller presented, and session is set if that was a session's secret.
 	token   string
-	session *engine.Session
+	session *auth.Session
 }
 
 // May tells whether the caller has a role, or one that includes it.
@@ -50,6 +51,6 @@ func (c Caller) May(role Role) bool {
 	})
 }
 
-func (c Caller) requester() engine.Requester {
-	return engine.Requester{Actor: c.Actor, Groups: c.Groups, MayOperate: c.May(Operator), MayAudit: c.May(Auditor)}
+func (c Caller) requester() ledger.Requester {
+	return ledger.Requester{Actor: c.Actor, Groups: c.Groups, MayOperate: c.May(Operator), MayAudit: c.May(Auditor)}
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/auth"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -145,7 +146,7 @@ func TestEveryRouteButLoginNeedsAKnownCaller(t *testing.T) {
 	must(t, api.RevokeTokens.Do(t.Context(), f.admin, api.TokenHolder{Name: "gone"}))
 	others := []api.Endpoint{{Method: http.MethodGet, Path: "/api/openapi.json"}, {Method: http.MethodPost, Path: "/api/login"}}
 	for _, endpoint := range append(api.Endpoints(), others...) {
-		for _, token := range []string{"", "made-up", engine.TokenPrefix + "x", engine.SessionPrefix + "x", revoked} {
+		for _, token := range []string{"", "made-up", auth.TokenPrefix + "x", auth.SessionPrefix + "x", revoked} {
 			answer := f.send(token, endpoint.Method, fill.Replace(endpoint.Path), "{}")
 			if endpoint.Name == api.GetLogin.Name {
 				f.problem(answer, http.StatusNotFound, "no identity provider")
@@ -202,7 +203,7 @@ func TestARouteWritesItsInputAsTheHandlerReadsIt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 
-	results := func(filter engine.ResultFilter) int {
+	results := func(filter queries.ResultFilter) int {
 		filter.Limit = 10
 		page, err := api.ListResults.Call(t.Context(), f.admin, filter)
 		must(t, err)
@@ -210,8 +211,8 @@ func TestARouteWritesItsInputAsTheHandlerReadsIt(t *testing.T) {
 	}
 	future := time.Now().Add(time.Hour).In(time.FixedZone("", 8*60*60))
 	got := []int{
-		results(engine.ResultFilter{}), results(engine.ResultFilter{Step: "land"}), results(engine.ResultFilter{Text: "a&step=land"}),
-		results(engine.ResultFilter{Since: future}), results(engine.ResultFilter{Until: future}),
+		results(queries.ResultFilter{}), results(queries.ResultFilter{Step: "land"}), results(queries.ResultFilter{Text: "a&step=land"}),
+		results(queries.ResultFilter{Since: future}), results(queries.ResultFilter{Until: future}),
 	}
 	if !slices.Equal(got, []int{2, 1, 0, 0, 2}) {
 		t.Errorf("the filters found %v results", got)

@@ -4,19 +4,19 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/assignments"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 var SampleLoads = define(Endpoint{
 	Name: "sample", Method: http.MethodPost, Path: "/api/samples", Role: Operator,
 	Summary: "Try a group's loads on their first rows",
-}, func(ctx context.Context, c call, in Request[engine.SampleRequest]) ([]jobs.Sample, error) {
+}, func(ctx context.Context, c call, in Request[assignments.SampleRequest]) ([]jobs.Sample, error) {
 	project, err := c.Project(ctx)
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := c.Engine.SampleJobs(ctx, project, in.Body)
+	jobs, err := c.Engine.Queries.SampleJobs(ctx, project, in.Body)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/auth"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 const (
@@ -26,12 +27,12 @@ type Session struct {
 
 // identify knows sessions itself, and leaves other tokens to the runtime.
 func identify(options *Options, r *http.Request, token string) (Caller, error) {
-	if !strings.HasPrefix(token, engine.SessionPrefix) {
+	if !strings.HasPrefix(token, auth.SessionPrefix) {
 		caller, err := options.Identify(r.Context(), token)
 		caller.token = token
 		return caller, err
 	}
-	session, found, err := options.Engine.FindSession(r.Context(), token)
+	session, found, err := options.Engine.Auth.FindSession(r.Context(), token)
 	if err != nil {
 		return Caller{}, err
 	}
@@ -50,7 +51,7 @@ var OpenSession = define(Endpoint{
 	Summary: "Exchange a token or sign-in link for a session",
 }, func(ctx context.Context, c call, _ None) (Session, error) {
 	if caller := c.caller; caller.session != nil && !caller.session.RedeemBy.IsZero() {
-		secret, err := c.Engine.RedeemLink(ctx, caller.token, *caller.session)
+		secret, err := c.Engine.Auth.RedeemLink(ctx, caller.token, *caller.session)
 		return Session{Secret: secret, Expires: caller.session.Ends}, err
 	}
 	return c.openSession(ctx, time.Time{})
@@ -60,7 +61,7 @@ var CloseSession = define(Endpoint{
 	Name: "close-session", Method: http.MethodDelete, Path: sessionPath, Role: Viewer,
 	Summary: "End the caller's session",
 }, func(ctx context.Context, c call, _ None) (None, error) {
-	return None{}, c.Engine.CloseSession(ctx, c.caller.token)
+	return None{}, c.Engine.Auth.CloseSession(ctx, c.caller.token)
 })
 
 var CreateLink = define(Endpoint{
@@ -75,17 +76,17 @@ func (c call) openSession(ctx context.Context, redeemBy time.Time) (Session, err
 	caller, life := c.caller, sessionLife
 	switch {
 	case caller.session != nil:
-		return Session{}, &engine.Refusal{Ground: engine.Forbidden, Message: "a session cannot open another: sign in again"}
+		return Session{}, &refusal.Error{Ground: refusal.Forbidden, Message: "a session cannot open another: sign in again"}
 	case caller.Job:
-		return Session{}, &engine.Refusal{Ground: engine.Forbidden, Message: "sessions are for people, and this token is a job's"}
+		return Session{}, &refusal.Error{Ground: refusal.Forbidden, Message: "sessions are for people, and this token is a job's"}
 	case caller.Subject != "":
 		life = providerSessionLife
 	}
-	session := engine.Session{Actor: caller.Actor, Groups: caller.Groups, Ends: time.Now().Add(life).UTC(), RedeemBy: redeemBy}
+	session := auth.Session{Actor: caller.Actor, Groups: caller.Groups, Ends: time.Now().Add(life).UTC(), RedeemBy: redeemBy}
 	for _, role := range caller.Roles {
 		session.Roles = append(session.Roles, string(role))
 	}
-	secret, err := c.Engine.OpenSession(ctx, session, caller.token)
+	secret, err := c.Engine.Auth.OpenSession(ctx, session, caller.token)
 	if !redeemBy.IsZero() {
 		return Session{Secret: secret, Expires: redeemBy}, err
 	}

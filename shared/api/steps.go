@@ -4,23 +4,26 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 var GetEvidence = define(Endpoint{
 	Name: "evidence", Method: http.MethodGet, Path: stepPath + "/evidence", Role: Viewer,
 	Summary: "What an audit found",
-}, func(ctx context.Context, c call, in AttemptPath) (engine.Evidence, error) {
-	return c.Engine.Evidence(ctx, in.step(), in.Attempt)
+}, func(ctx context.Context, c call, in AttemptPath) (gates.Evidence, error) {
+	return c.Engine.Gates.Evidence(ctx, in.step(), in.Attempt)
 })
 
 var ListAttempts = define(Endpoint{
 	Name: "attempts", Method: http.MethodGet, Path: stepPath + "/attempts", Role: Viewer,
 	Summary: "Every attempt of a step",
-}, func(ctx context.Context, c call, in StepPath) ([]engine.Attempt, error) {
-	return c.Engine.Attempts(ctx, in.step())
+}, func(ctx context.Context, c call, in StepPath) ([]state.Attempt, error) {
+	return c.Engine.Queries.Attempts(ctx, in.step())
 })
 
 // OutputQuery selects a page of an attempt's log or rejected rows.
@@ -34,15 +37,15 @@ type OutputQuery struct {
 var GetLog = define(Endpoint{
 	Name: "log", Method: http.MethodGet, Path: stepPath + "/log", Role: Viewer,
 	Summary: "A page of an attempt's log",
-}, func(ctx context.Context, c call, in OutputQuery) (engine.LogPage, error) {
-	return c.Engine.Log(ctx, in.step(), engine.Page{Attempt: in.Attempt, Offset: in.Offset})
+}, func(ctx context.Context, c call, in OutputQuery) (logs.LogPage, error) {
+	return c.Engine.Logs.Log(ctx, in.step(), logs.Page{Attempt: in.Attempt, Offset: in.Offset})
 })
 
 var GetRejects = define(Endpoint{
 	Name: "rejects", Method: http.MethodGet, Path: stepPath + "/rejects", Role: Viewer,
 	Summary: "A page of an attempt's rejected rows",
-}, func(ctx context.Context, c call, in OutputQuery) (engine.RejectsPage, error) {
-	return c.Engine.Rejects(ctx, in.step(), engine.Page{Attempt: in.Attempt, Offset: in.Offset, Rows: in.Rows})
+}, func(ctx context.Context, c call, in OutputQuery) (logs.RejectsPage, error) {
+	return c.Engine.Logs.Rejects(ctx, in.step(), logs.Page{Attempt: in.Attempt, Offset: in.Offset, Rows: in.Rows})
 })
 
 var QueryGate = define(Endpoint{
@@ -53,8 +56,8 @@ var QueryGate = define(Endpoint{
 var Decide = define(Endpoint{
 	Name: "decide", Method: http.MethodPost, Path: stepPath + "/decision", Role: Auditor,
 	Summary: "Approve, reject or send back",
-}, func(ctx context.Context, c call, in StepRequest[engine.DecisionRequest]) (engine.Decided, error) {
-	return c.Engine.Decide(ctx, c.caller.requester(), in.step(), in.Body)
+}, func(ctx context.Context, c call, in StepRequest[gates.DecisionRequest]) (gates.Decided, error) {
+	return c.Engine.Gates.Decide(ctx, c.caller.requester(), in.step(), in.Body)
 })
 
 // GateQuery is one statement that only reads, on the connection of an audit.
@@ -63,7 +66,7 @@ type GateQuery struct {
 }
 
 func queryGate(ctx context.Context, c call, in StepRequest[GateQuery]) (result QueryResult, err error) {
-	job, err := c.Engine.GateJob(ctx, in.step())
+	job, err := c.Engine.Queries.GateJob(ctx, in.step())
 	if err != nil {
 		return result, err
 	}
@@ -72,12 +75,12 @@ func queryGate(ctx context.Context, c call, in StepRequest[GateQuery]) (result Q
 		return err
 	})
 	if err != nil {
-		return QueryResult{}, refusalFor(engine.Conflict, err)
+		return QueryResult{}, refusalFor(refusal.Conflict, err)
 	}
 	return result, nil
 }
 
 // Output is the input that selects a page of a step's log or rejected rows.
-func Output(id jobs.StepID, page engine.Page) OutputQuery {
+func Output(id jobs.StepID, page logs.Page) OutputQuery {
 	return OutputQuery{StepPath: Step(id), Attempt: page.Attempt, Offset: page.Offset, Rows: page.Rows}
 }

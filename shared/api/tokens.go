@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/auth"
 )
 
 // TokenRequest asks for a bearer token.
@@ -24,15 +24,15 @@ var CreateToken = define(Endpoint{
 	Name: "create-token", Method: http.MethodPost, Path: "/api/tokens", Role: Admin,
 	Summary: "Create a bearer token", ownTokens: true,
 }, func(ctx context.Context, c call, in Request[TokenRequest]) (Token, error) {
-	token, err := c.Engine.CreateToken(ctx, c.caller.Actor, in.Body.Name, string(in.Body.Role), in.Body.Groups)
+	token, err := c.Engine.Auth.CreateToken(ctx, c.caller.Actor, in.Body.Name, string(in.Body.Role), in.Body.Groups)
 	return Token{TokenRequest: in.Body, Token: token}, err
 })
 
 var ListTokens = define(Endpoint{
 	Name: "list-tokens", Method: http.MethodGet, Path: "/api/tokens", Role: Admin,
 	Summary: "Who holds tokens", ownTokens: true,
-}, func(ctx context.Context, c call, _ None) ([]engine.Credential, error) {
-	return c.Engine.Credentials(ctx)
+}, func(ctx context.Context, c call, _ None) ([]auth.Credential, error) {
+	return c.Engine.Auth.Credentials(ctx)
 })
 
 // TokenHolder names whose tokens are meant.
@@ -44,5 +44,5 @@ var RevokeTokens = define(Endpoint{
 	Name: "revoke-tokens", Method: http.MethodDelete, Path: "/api/tokens/{name}", Role: Admin,
 	Summary: "Revoke a name's tokens", ownTokens: true,
 }, func(ctx context.Context, c call, in TokenHolder) (None, error) {
-	return None{}, c.Engine.RevokeTokens(ctx, c.caller.Actor, in.Name)
+	return None{}, c.Engine.Auth.RevokeTokens(ctx, c.caller.Actor, in.Name)
 })

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/attempts"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/workers"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -17,8 +19,8 @@ type WorkerPath struct {
 	ID   string `path:"id" maxLength:"300" pattern:"^[^/]+$"`
 }
 
-func (p WorkerPath) worker(actor engine.Actor) engine.Worker {
-	return engine.Worker{Host: p.Host, ID: p.ID, Name: actor.Name}
+func (p WorkerPath) worker(actor ledger.Actor) workers.Worker {
+	return workers.Worker{Host: p.Host, ID: p.ID, Name: actor.Name}
 }
 
 // Receipt answers a worker's dispatch.
@@ -29,8 +31,8 @@ type Receipt struct {
 var ListWorkers = define(Endpoint{
 	Name: "list-workers", Method: http.MethodGet, Path: "/api/workers", Role: Viewer,
 	Summary: "The workers, and when each was last heard from",
-}, func(ctx context.Context, c call, _ None) ([]engine.Worker, error) {
-	return c.Engine.Workers(ctx)
+}, func(ctx context.Context, c call, _ None) ([]workers.Worker, error) {
+	return c.Engine.Queries.Workers(ctx)
 })
 
 // WorkQuery is a worker's question for work.
@@ -44,7 +46,7 @@ var TakeWork = define(Endpoint{
 	Name: "take-work", Method: http.MethodPost, Path: workerPath + "/take", Role: Worker,
 	Summary: "Claim a step, if one is ready",
 }, func(ctx context.Context, c call, in WorkQuery) (json.RawMessage, error) {
-	assignment, err := c.Engine.TakeWork(ctx, in.worker(c.caller.Actor), in.Room)
+	assignment, err := c.Engine.Workers.TakeWork(ctx, in.worker(c.caller.Actor), in.Room)
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +63,11 @@ var Dispatch = define(Endpoint{
 	Name: "dispatch", Method: http.MethodPost, Path: workerPath + "/dispatch", Role: Worker,
 	Summary: "Send a step's heartbeat, output or result", MaxBytes: 128 << 20,
 }, func(ctx context.Context, c call, in DispatchRequest) (Receipt, error) {
-	var dispatch engine.Dispatch
+	var dispatch attempts.Dispatch
 	if err := json.Unmarshal(in.RawBody, &dispatch); err != nil {
 		return Receipt{}, invalid(err)
 	}
-	halt, err := c.Engine.Receive(ctx, in.worker(c.caller.Actor), dispatch)
+	halt, err := c.Engine.Workers.Receive(ctx, in.worker(c.caller.Actor), dispatch)
 	return Receipt{Halt: halt}, err
 })
 
@@ -73,7 +75,7 @@ var SignOff = define(Endpoint{
 	Name: "sign-off", Method: http.MethodDelete, Path: workerPath, Role: Worker,
 	Summary: "Leave without being missed",
 }, func(ctx context.Context, c call, in WorkerPath) (None, error) {
-	return None{}, c.Engine.SignOff(ctx, in.worker(c.caller.Actor))
+	return None{}, c.Engine.Workers.SignOff(ctx, in.worker(c.caller.Actor))
 })
 
 // AskForWork calls TakeWork. It returns nil if no step is ready.
@@ -86,7 +88,7 @@ func AskForWork(ctx context.Context, via Transport, in WorkQuery) (assignment *j
 }
 
 // SendDispatch calls Dispatch. The halt is empty while the step may go on.
-func SendDispatch(ctx context.Context, via Transport, from WorkerPath, dispatch engine.Dispatch) (jobs.Halt, error) {
+func SendDispatch(ctx context.Context, via Transport, from WorkerPath, dispatch attempts.Dispatch) (jobs.Halt, error) {
 	encoded, err := json.Marshal(dispatch)
 	if err != nil {
 		return "", err

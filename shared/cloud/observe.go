@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -23,7 +23,7 @@ type observer struct {
 	sns   *sns.Client
 }
 
-func (o observer) observe(ctx context.Context, event engine.Event) {
+func (o observer) observe(ctx context.Context, event state.Event) {
 	log := slog.Default()
 	if event.ID.Cycle != "" {
 		log = log.With("run", event.ID.RunID.String())
@@ -52,17 +52,17 @@ var alertMetrics = map[spec.AlertKind]names.Metric{
 	spec.AlertStalled: names.StepsStalled, spec.AlertDeadline: names.DeadlinesPassed, spec.AlertWorker: names.WorkersMissing,
 }
 
-func measure(event engine.Event) (names.Metric, int64) {
+func measure(event state.Event) (names.Metric, int64) {
 	switch {
-	case event.Kind == engine.EventAlert:
+	case event.Kind == state.EventAlert:
 		return alertMetrics[event.Alert], 1
-	case event.Kind == engine.EventRunEnded && event.Status == engine.Failed:
+	case event.Kind == state.EventRunEnded && event.Status == state.Failed:
 		return names.RunsFailed, 1
-	case event.Kind == engine.EventGateWaits:
+	case event.Kind == state.EventGateWaits:
 		return names.GatesOpened, 1
-	case event.Kind == engine.EventStepEnded && event.Status == engine.Failed:
+	case event.Kind == state.EventStepEnded && event.Status == state.Failed:
 		return names.StepsFailed, 1
-	case event.Kind == engine.EventStepEnded && event.Rows != nil:
+	case event.Kind == state.EventStepEnded && event.Rows != nil:
 		return names.RowsLoaded, event.Rows.Loaded
 	}
 	return "", 0

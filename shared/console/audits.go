@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // treeCycles is how many cycles of history each node shows.
@@ -18,7 +19,7 @@ const treeCycles = 7
 var treeLevels = []string{"frequency", "region", "business", "layer"}
 
 // byUrgency orders statuses. A branch has the first that any of its audits has.
-var byUrgency = []engine.Status{engine.Failed, engine.Waiting, engine.Running, engine.Stopped, engine.Pending, engine.Succeeded, engine.Skipped, ""}
+var byUrgency = []state.Status{state.Failed, state.Waiting, state.Running, state.Stopped, state.Pending, state.Succeeded, state.Skipped, ""}
 
 var frequencies = []string{"minute", "hour", "day", "week", "month", "year"}
 
@@ -51,14 +52,14 @@ type branch struct {
 
 type auditInRun struct {
 	Run, Cycle string
-	engine.StepStatus
+	queries.StepStatus
 }
 
 func (a auditInRun) Link() string { return gatePath(a.Run, a.Name) }
 
 // Detail says in a line how the audit stands.
 func (a auditInRun) Detail() string {
-	if a.Status == engine.Succeeded && a.Decision == nil {
+	if a.Status == state.Succeeded && a.Decision == nil {
 		return a.Summary
 	}
 	return plainReason(cmp.Or(a.Reason, a.Summary))
@@ -105,7 +106,7 @@ func auditsPage(v *visit) error {
 	}
 	page.Filters = append(page.Filters, treeFilter{"status", v.query("status"), []string{"failed", "waiting", "running", "pending", "succeeded", "stopped", "skipped"}})
 	page.Filtered = page.Cycle != "" || slices.ContainsFunc(page.Filters, func(filter treeFilter) bool { return filter.Picked != "" })
-	page.Root.settle(engine.Status(v.query("status")))
+	page.Root.settle(state.Status(v.query("status")))
 	page.Root.arrange(v.r.URL.Query())
 	return v.show("audits", "Audits", page)
 }
@@ -135,7 +136,7 @@ func (b *branch) add(place map[string]string, group string, audit auditInRun, cu
 }
 
 // settle drops the audits that lack a wanted status, and gives each branch the worst of those that are left.
-func (b *branch) settle(wanted engine.Status) (kept bool) {
+func (b *branch) settle(wanted state.Status) (kept bool) {
 	if len(b.Children) == 0 {
 		return wanted == "" || b.Now.Status == wanted
 	}

@@ -19,7 +19,11 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/auth"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -63,12 +67,12 @@ func newFixture(t *testing.T) *fixture {
 		must(t, err)
 		return runtime
 	}
-	driver, starter := open(true), engine.Actor{Name: "starter"}
+	driver, starter := open(true), ledger.Actor{Name: "starter"}
 	files, err := spec.ReadFolder(dir, "")
 	must(t, err)
-	_, err = driver.Engine.Apply(t.Context(), starter, engine.ApplyRequest{Files: files})
+	_, err = driver.Engine.Definitions.Apply(t.Context(), starter, definitions.ApplyRequest{Files: files})
 	must(t, err)
-	_, err = driver.Engine.Start(t.Context(), starter, engine.StartRequest{Group: "daily", Cycle: "2026-11-30"})
+	_, err = driver.Engine.Starts.Start(t.Context(), starter, starts.StartRequest{Group: "daily", Cycle: "2026-11-30"})
 	must(t, err)
 	must(t, driver.Close())
 
@@ -80,15 +84,15 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) token(name string, role api.Role) string {
-	token, err := f.engine.CreateToken(f.Context(), engine.Actor{Name: "test"}, name, string(role), nil)
+	token, err := f.engine.Auth.CreateToken(f.Context(), ledger.Actor{Name: "test"}, name, string(role), nil)
 	must(f.T, err)
 	return token
 }
 
 // session is stored directly, since a worker could not sign in.
 func (f *fixture) session(name string, role api.Role) string {
-	session := engine.Session{Actor: engine.Actor{Name: name}, Roles: []string{string(role)}, Ends: time.Now().Add(time.Hour)}
-	secret, err := f.engine.OpenSession(f.Context(), session, "")
+	session := auth.Session{Actor: ledger.Actor{Name: name}, Roles: []string{string(role)}, Ends: time.Now().Add(time.Hour)}
+	secret, err := f.engine.Auth.OpenSession(f.Context(), session, "")
 	must(f.T, err)
 	return secret
 }
@@ -123,7 +127,7 @@ func (f *fixture) expect(got *httptest.ResponseRecorder, status int, texts ...st
 }
 
 func (f *fixture) decision(choice, note string) url.Values {
-	gates, err := f.engine.Gates(f.Context(), engine.Requester{})
+	gates, err := f.engine.Gates.Waiting(f.Context(), ledger.Requester{})
 	must(f.T, err)
 	if len(gates) != 1 {
 		f.Fatalf("%d gates wait", len(gates))

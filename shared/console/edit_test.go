@@ -9,7 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -30,14 +30,14 @@ func TestADraftIsHandedBackOnlyToTheConsolesOwnPage(t *testing.T) {
 	}
 }
 
-func (f *fixture) admin() (*client.Client, func(value string, path ...string) engine.EditRequest) {
+func (f *fixture) admin() (*client.Client, func(value string, path ...string) definitions.EditRequest) {
 	admin := client.InProcessAs(f.options.API, f.token("builder", api.Admin))
 	newest, err := api.GetDefinitions.Call(f.Context(), admin, api.VersionQuery{})
 	must(f.T, err)
-	return admin, func(value string, path ...string) engine.EditRequest {
+	return admin, func(value string, path ...string) definitions.EditRequest {
 		parsed, err := yamledit.FromJSON([]byte(value))
 		must(f.T, err)
-		return engine.EditRequest{Base: newest.Version, Edits: []edits.Edit{edits.Setting(path, parsed)}}
+		return definitions.EditRequest{Base: newest.Version, Edits: []edits.Edit{edits.Setting(path, parsed)}}
 	}
 }
 
@@ -57,11 +57,11 @@ func TestAConnectionToNothingFailsItsTest(t *testing.T) {
 
 func TestNoFormStoresAPassword(t *testing.T) {
 	admin, setting := newFixture(t).admin()
-	withEnv := func(env string) engine.EditRequest {
+	withEnv := func(env string) definitions.EditRequest {
 		return setting(`{"steps": [{"name": "a", "shell": {"run": "true", "env": `+env+`}}]}`, "groups", "new")
 	}
 	for _, c := range []struct {
-		request engine.EditRequest
+		request definitions.EditRequest
 		refused bool
 	}{
 		{setting(`"oracle://weir/marker@127.0.0.1:1/db"`, "connections", "new"), true},

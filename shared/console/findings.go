@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/console/chart"
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -17,7 +17,7 @@ import (
 
 // findings is evidence laid out for the gate page. Its tables are those of the downloads.
 type findings struct {
-	engine.Evidence
+	gates.Evidence
 	// Headline answers "is this data right?", as far as the checks can.
 	Headline string
 	Tone     evidence.Tone
@@ -61,7 +61,7 @@ const (
 	maxGridCells            = 3000
 )
 
-func layFindings(found engine.Evidence, charts []chart.Chart) *findings {
+func layFindings(found gates.Evidence, charts []chart.Chart) *findings {
 	f, details := &findings{Evidence: found}, evidence.Lay(found, nil, time.UTC).Details
 	for i, report := range found.Reports {
 		f.ReportViews = append(f.ReportViews, reportView{details[i].Title, details[i].Notes, grids(details[i], briefReport)})

@@ -10,7 +10,10 @@ import (
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/chart"
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -22,9 +25,9 @@ const gateTrends, gateHops = 12, 60
 // gateView is an audit's page, whether or not it waits.
 type gateView struct {
 	ID       jobs.StepID
-	Run      engine.RunStatus
-	Step     engine.StepStatus
-	Attempts []engine.Attempt
+	Run      queries.RunStatus
+	Step     queries.StepStatus
+	Attempts []state.Attempt
 	// Gate is set if the evidence shown is what waits for a decision.
 	Gate *waitingGate
 	// Findings is nil if the attempt has no evidence.
@@ -39,7 +42,7 @@ type gateView struct {
 	// These are set when a decision has been refused.
 	Refused template.HTML
 	Note    string
-	Verdict engine.Verdict
+	Verdict ledger.Verdict
 }
 
 // Path is that of the step, under which its pages and downloads are.
@@ -47,7 +50,7 @@ func (g gateView) Path() string { return stepPath(g.Run.Run, g.ID.Name) }
 
 // Standing is the step's status, or the decision that gave it that: "succeeded" would read oddly above a failed check.
 func (g gateView) Standing() string {
-	leadsTo := map[engine.Choice]engine.Status{engine.ChoiceApprove: engine.Succeeded, engine.ChoiceReject: engine.Failed}
+	leadsTo := map[ledger.Choice]state.Status{ledger.ChoiceApprove: state.Succeeded, ledger.ChoiceReject: state.Failed}
 	if decision := g.Step.Decision; decision != nil && leadsTo[decision.Choice] == g.Step.Status {
 		return decision.Choice.Past()
 	}
@@ -57,13 +60,13 @@ func (g gateView) Standing() string {
 // Refreshes tells whether the page will change by itself. Evidence that can be decided on never changes under the reader's eyes.
 func (g gateView) Refreshes() bool {
 	latest := g.Findings == nil || g.Findings.Attempt == g.Findings.Executions
-	underWay := g.Step.Status == engine.Pending || g.Step.Status == engine.Running || g.Held.Pending()
+	underWay := g.Step.Status == state.Pending || g.Step.Status == state.Running || g.Held.Pending()
 	return g.Gate == nil && g.Refused == "" && g.Run.Active && latest && underWay
 }
 
 // hops are the steps that moved rows on the way to an audit.
 type hops struct {
-	Steps    []engine.StepStatus
+	Steps    []queries.StepStatus
 	Total    int
 	Rejected int64
 }
@@ -90,7 +93,7 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 	if page.Run, err = api.GetRun.Call(v.ctx, v.api, api.Run(page.ID.RunID)); err != nil {
 		return page, err
 	}
-	if i := slices.IndexFunc(page.Run.Steps, func(step engine.StepStatus) bool { return step.Name == page.ID.Name }); i >= 0 {
+	if i := slices.IndexFunc(page.Run.Steps, func(step queries.StepStatus) bool { return step.Name == page.ID.Name }); i >= 0 {
 		page.Step = page.Run.Steps[i]
 	}
 	if found.Digest == "" {
@@ -119,7 +122,7 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 }
 
 // upstream returns the steps that one waits for, directly or not.
-func upstream(name string, steps []engine.StepStatus) map[string]bool {
+func upstream(name string, steps []queries.StepStatus) map[string]bool {
 	needs := map[string][]string{}
 	for _, step := range steps {
 		needs[step.Name] = step.Needs
@@ -136,7 +139,7 @@ func upstream(name string, steps []engine.StepStatus) map[string]bool {
 }
 
 // hopsTo keeps, of too many, those that rejected rows and then those nearest to the audit.
-func hopsTo(audit string, steps []engine.StepStatus) (h hops) {
+func hopsTo(audit string, steps []queries.StepStatus) (h hops) {
 	before := upstream(audit, steps)
 	for _, step := range slices.Backward(steps) {
 		if !before[step.Name] || step.Rows == nil && step.Changed == nil {
@@ -155,20 +158,20 @@ func hopsTo(audit string, steps []engine.StepStatus) (h hops) {
 	return h
 }
 
-var decisionNotices = map[engine.Choice]string{
-	engine.ChoiceApprove:  "You approved this data. The run carries on.",
-	engine.ChoiceReject:   "You rejected this data. It goes no further.",
-	engine.ChoiceSendBack: "You sent this data back. It will be checked again once the work has been redone.",
+var decisionNotices = map[ledger.Choice]string{
+	ledger.ChoiceApprove:  "You approved this data. The run carries on.",
+	ledger.ChoiceReject:   "You rejected this data. It goes no further.",
+	ledger.ChoiceSendBack: "You sent this data back. It will be checked again once the work has been redone.",
 }
 
 func decide(v *visit) error {
-	id, request := v.step(), engine.DecisionRequest{
-		Choice: engine.Choice(v.field("decision")), Evidence: v.field("evidence"), Note: v.field("note"),
-		Verdict: engine.Verdict(v.field("verdict")), To: v.field("to"),
+	id, request := v.step(), gates.DecisionRequest{
+		Choice: ledger.Choice(v.field("decision")), Evidence: v.field("evidence"), Note: v.field("note"),
+		Verdict: ledger.Verdict(v.field("verdict")), To: v.field("to"),
 	}
 	decided, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, request))
 	switch {
-	case client.StatusOf(err) == http.StatusBadRequest && request.Choice == engine.ChoiceSendBack:
+	case client.StatusOf(err) == http.StatusBadRequest && request.Choice == ledger.ChoiceSendBack:
 		return showSendBack(v, request, err)
 	case err != nil:
 		return refuseDecision(v, request, err)
@@ -179,7 +182,7 @@ func decide(v *visit) error {
 }
 
 // refuseDecision shows the gate as it now is, with what was typed.
-func refuseDecision(v *visit, request engine.DecisionRequest, refused error) error {
+func refuseDecision(v *visit, request gates.DecisionRequest, refused error) error {
 	page, err := readGate(v, 0)
 	if err != nil {
 		return err
@@ -189,7 +192,7 @@ func refuseDecision(v *visit, request engine.DecisionRequest, refused error) err
 	return v.showAs(client.StatusOf(refused), "gate", "Not recorded: "+page.ID.String(), page)
 }
 
-func (g gateView) explain(request engine.DecisionRequest, refused error) string {
+func (g gateView) explain(request gates.DecisionRequest, refused error) string {
 	status, same := client.StatusOf(refused), g.Findings != nil && g.Findings.Digest == request.Evidence
 	switch {
 	case status == http.StatusConflict && same && g.Findings.Decision != nil:

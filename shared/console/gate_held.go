@@ -3,7 +3,8 @@ package console
 import (
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/evidence"
 )
 
@@ -21,7 +22,7 @@ type heldRows struct {
 }
 
 // layHeld returns nil if the audit saw no held rows.
-func layHeld(found engine.Evidence, run []engine.StepStatus) *heldRows {
+func layHeld(found gates.Evidence, run []queries.StepStatus) *heldRows {
 	if len(found.Held) == 0 {
 		return nil
 	}

@@ -5,16 +5,17 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 type gridView struct {
-	engine.Grid
-	Filter   engine.GridFilter
+	queries.Grid
+	Filter   queries.GridFilter
 	Tabs     []gridTab
 	Tables   []gridTable
 	Pager    pager
-	Statuses []engine.Status
+	Statuses []state.Status
 	Newest   string
 }
 
@@ -41,7 +42,7 @@ type gridPeriod struct {
 type gridColumn struct{ Cycle, Short string }
 
 type gridLine struct {
-	engine.GridRow
+	queries.GridRow
 	Cells []gridCell
 	// Beyond are the cycles that need seeing to and have no column.
 	FailedBeyond, UnfinishedBeyond []string
@@ -49,7 +50,7 @@ type gridLine struct {
 
 // gridCell has no Status if the cycle has no run. Its link then starts one, for those who may.
 type gridCell struct {
-	Status      engine.Status
+	Status      state.Status
 	Cycle, Link string
 }
 
@@ -59,7 +60,7 @@ const (
 )
 
 func gridPage(v *visit) (err error) {
-	filter := engine.GridFilter{
+	filter := queries.GridFilter{
 		Text: strings.TrimSpace(v.query("q")), Frequency: v.query("frequency"), With: v.query("with"), Until: v.query("until"),
 		Offset: v.number("offset"), Groups: groupsPerPage, Cycles: cyclesPerPage,
 	}
@@ -85,7 +86,7 @@ func gridPage(v *visit) (err error) {
 	return v.show("grid", "Runs", page)
 }
 
-func layGrid(v *visit, section engine.GridSection) gridTable {
+func layGrid(v *visit, section queries.GridSection) gridTable {
 	table := gridTable{Frequency: section.Frequency}
 	if section.Earlier != "" {
 		table.Earlier = v.with("until", section.Earlier, "frequency", section.Frequency)

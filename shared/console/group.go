@@ -7,13 +7,13 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
 )
 
 type groupView struct {
-	engine.GroupStatus
+	queries.GroupStatus
 	Firings       []api.Firing
-	Runs          []engine.RunStatus
+	Runs          []queries.RunStatus
 	Newest, Older string
 	// Verb is pause or resume.
 	Verb string

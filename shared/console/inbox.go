@@ -6,7 +6,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
 )
 
 // inboxLength is how many of the oldest gates each list shows. The next move up as those are decided.
@@ -22,7 +22,7 @@ type gateList struct {
 	Total int
 }
 
-type waitingGate struct{ engine.Gate }
+type waitingGate struct{ gates.Gate }
 
 var checkLead = regexp.MustCompile(`(^|; )check \S+ failed: `)
 
@@ -36,20 +36,20 @@ func (g waitingGate) Why() string { return plainReason(g.Reason) }
 // Barred says why the visitor cannot approve.
 func (g waitingGate) Barred() string {
 	switch g.Bar {
-	case engine.BarRole:
+	case gates.BarRole:
 		return "Only an auditor can decide."
-	case engine.BarApprovers:
+	case gates.BarApprovers:
 		return "This is for its approvers to decide: " + strings.NewReplacer("user:", "", "group:", "the group ").Replace(strings.Join(g.Approvers, ", ")) + "."
-	case engine.BarOwnRun:
+	case gates.BarOwnRun:
 		return "You started or reran this run, so someone else must approve it."
-	case engine.BarApproved:
+	case gates.BarApproved:
 		return "You have approved this. It waits for someone else’s approval too."
 	}
 	return ""
 }
 
 // MayRefuse tells whether the visitor may reject, or send back.
-func (g waitingGate) MayRefuse() bool { return g.Bar != engine.BarRole && g.Bar != engine.BarApprovers }
+func (g waitingGate) MayRefuse() bool { return g.Bar != gates.BarRole && g.Bar != gates.BarApprovers }
 
 func inboxPage(v *visit) error {
 	gates, err := api.ListGates.Call(v.ctx, v.api, api.None{})

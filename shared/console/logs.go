@@ -9,15 +9,17 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // logsView holds one of the logs, as its Tab says.
 type logsView struct {
 	Tab     string
 	Query   url.Values
-	Results []engine.ResultEntry
-	Hits    []engine.LogHit
+	Results []state.ResultEntry
+	Hits    []queries.LogHit
 	Ledger  ledgerLines
 	// Searched counts the attempts or runs that this page has looked at.
 	Searched      int
@@ -26,8 +28,8 @@ type logsView struct {
 }
 
 // Outcomes are the statuses in which an attempt can end.
-func (logsView) Outcomes() []engine.Status {
-	return []engine.Status{engine.Succeeded, engine.Failed, engine.Waiting, engine.Stopped, engine.Skipped}
+func (logsView) Outcomes() []state.Status {
+	return []state.Status{state.Succeeded, state.Failed, state.Waiting, state.Stopped, state.Skipped}
 }
 
 const resultsPerPage = 50
@@ -43,10 +45,10 @@ func showLogs(v *visit, page logsView, next string) error {
 	return v.show("logs", page.Tab, page)
 }
 
-func resultFilter(in input) (engine.ResultFilter, error) {
+func resultFilter(in input) (queries.ResultFilter, error) {
 	typed := func(name string) string { return strings.TrimSpace(in.query(name)) }
-	filter := engine.ResultFilter{
-		Text: typed("q"), Group: typed("group"), Cycle: typed("cycle"), Step: typed("step"), Status: engine.Status(typed("status")),
+	filter := queries.ResultFilter{
+		Text: typed("q"), Group: typed("group"), Cycle: typed("cycle"), Step: typed("step"), Status: state.Status(typed("status")),
 		After: in.query("after"), Limit: resultsPerPage,
 	}
 	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
@@ -90,7 +92,7 @@ func searchLogsPage(v *visit) error {
 }
 
 func searchLedgersPage(v *visit) error {
-	found, err := api.SearchLedgers.Call(v.ctx, v.api, engine.LedgerFilter{
+	found, err := api.SearchLedgers.Call(v.ctx, v.api, queries.LedgerFilter{
 		Group: strings.TrimSpace(v.query("group")), Text: strings.TrimSpace(v.query("q")), After: v.query("after"),
 	})
 	if err != nil {
@@ -104,7 +106,7 @@ func projectLedgerPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(entry engine.Entry) bool { return !entry.Mentions(strings.TrimSpace(v.query("q"))) })
+	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(strings.TrimSpace(v.query("q"))) })
 	slices.Reverse(entries)
 	page := logsView{Tab: "Project ledger", Ledger: ledgerLines{OfProject: true}}
 	page.Ledger.Entries, page.Pager = pageThrough(v, entries, entriesPerPage)

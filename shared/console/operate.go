@@ -10,7 +10,9 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/graph"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -20,29 +22,29 @@ type operationWords struct {
 	Danger              bool
 }
 
-var operations = map[engine.Choice]operationWords{
-	engine.ChoiceRerun: {"Rerun", "Every step is done again, with the newest definitions.",
+var wordsOfOperation = map[ledger.Choice]operationWords{
+	ledger.ChoiceRerun: {"Rerun", "Every step is done again, with the newest definitions.",
 		"The step is done again with the newest definitions, and so is all that follows it.", false},
-	engine.ChoiceStop: {"Stop", "What is running is cancelled, and nothing more starts. The run can be restarted.",
+	ledger.ChoiceStop: {"Stop", "What is running is cancelled, and nothing more starts. The run can be restarted.",
 		"The step is cancelled, and what follows it does not start. It can be restarted.", true},
-	engine.ChoiceSkip: {"Skip", "The run goes no further, and the runs that need it go on without it.",
+	ledger.ChoiceSkip: {"Skip", "The run goes no further, and the runs that need it go on without it.",
 		"The steps that follow go on without this one, once its own needs are met.", false},
-	engine.ChoiceRollback: {"Roll back", "The run’s work is taken back, last step first, and the run is left stopped.",
+	ledger.ChoiceRollback: {"Roll back", "The run’s work is taken back, last step first, and the run is left stopped.",
 		"The work of the step and of all that follows it is taken back, last step first. The run is left stopped.", true},
-	engine.ChoiceDelete: {"Delete", "The run is stopped and hidden. Its ledger stays, and so do its rows: a rollback removes those.",
+	ledger.ChoiceDelete: {"Delete", "The run is stopped and hidden. Its ledger stays, and so do its rows: a rollback removes those.",
 		"The step is stopped, and its result is discarded with those that follow it. Its rows stay: a rollback removes those.", true},
 }
 
 type operateView struct {
 	confirmation
 	operationWords
-	Choice             engine.Choice
+	Choice             ledger.Choice
 	ID                 jobs.StepID
 	Name, Effect, Back string
-	Request            engine.OperationRequest
+	Request            operations.OperationRequest
 	Params             []paramField
 	TakesFile          bool
-	Preview            *engine.Operated
+	Preview            *operations.Operated
 	// Version is the run's before the operation.
 	Version string
 	Graph   *graph.Graph
@@ -50,8 +52,8 @@ type operateView struct {
 
 // operatePage previews a rerun, stop, skip, rollback or delete, and does it once that preview is confirmed.
 func operatePage(v *visit) error {
-	id, choice := v.step(), engine.Choice(strings.TrimSuffix(path.Base(v.r.URL.Path), "-audit"))
-	page := operateView{operationWords: operations[choice], Choice: choice, ID: id, Name: id.RunID.String(), Back: runPath(id.RunID.String())}
+	id, choice := v.step(), ledger.Choice(strings.TrimSuffix(path.Base(v.r.URL.Path), "-audit"))
+	page := operateView{operationWords: wordsOfOperation[choice], Choice: choice, ID: id, Name: id.RunID.String(), Back: runPath(id.RunID.String())}
 	page.Effect = page.toRun
 	if id.Name != "" {
 		page.Name, page.Effect, page.Back = id.String(), page.toStep, stepPath(id.RunID.String(), id.Name)
@@ -81,14 +83,14 @@ func operatePage(v *visit) error {
 	return v.showAs(page.status(), "operate", page.Verb+" "+page.Name, page)
 }
 
-func (o *operateView) readForm(v *visit, run engine.RunStatus) error {
+func (o *operateView) readForm(v *visit, run queries.RunStatus) error {
 	o.Version = run.Version
-	o.Request = engine.OperationRequest{Note: v.field("note"), Through: v.enteredWord("through"), File: v.enteredWord("file")}
-	if o.Choice != engine.ChoiceRerun {
+	o.Request = operations.OperationRequest{Note: v.field("note"), Through: v.enteredWord("through"), File: v.enteredWord("file")}
+	if o.Choice != ledger.ChoiceRerun {
 		return nil
 	}
 	if o.ID.Name != "" {
-		o.TakesFile = slices.ContainsFunc(run.Steps, func(step engine.StepStatus) bool { return step.Name == o.ID.Name && step.Kind.CopiesRows() })
+		o.TakesFile = slices.ContainsFunc(run.Steps, func(step queries.StepStatus) bool { return step.Name == o.ID.Name && step.Kind.CopiesRows() })
 		return nil
 	}
 	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(o.ID.Group))
@@ -96,7 +98,7 @@ func (o *operateView) readForm(v *visit, run engine.RunStatus) error {
 	return err
 }
 
-func (o *operateView) preview(v *visit, run engine.RunStatus) error {
+func (o *operateView) preview(v *visit, run queries.RunStatus) error {
 	trial := o.Request
 	// A skip needs a note, which is written after the preview has been read.
 	trial.DryRun, trial.Note = true, cmp.Or(strings.TrimSpace(trial.Note), "preview")
@@ -117,13 +119,13 @@ func (o *operateView) preview(v *visit, run engine.RunStatus) error {
 	return nil
 }
 
-func (o *operateView) finish(v *visit, done engine.Operated) error {
+func (o *operateView) finish(v *visit, done operations.Operated) error {
 	switch {
 	case done.Missing > 0:
 		return v.redirect(o.Back, "Your decision is recorded. "+o.Name+" is skipped once its other approvers have decided so too.")
-	case o.Choice == engine.ChoiceDelete && o.ID.Name == "":
+	case o.Choice == ledger.ChoiceDelete && o.ID.Name == "":
 		return v.redirect(groupPath(o.ID.Group), o.Name+" was deleted.")
-	case o.Choice == engine.ChoiceRerun || o.Choice == engine.ChoiceRollback:
+	case o.Choice == ledger.ChoiceRerun || o.Choice == ledger.ChoiceRollback:
 		return v.redirect(o.Back, o.Name+" is being "+o.Choice.Past()+".")
 	}
 	return v.redirect(o.Back, o.Name+" was "+o.Choice.Past()+".")

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -42,9 +43,9 @@ func TestAFormSentManyTimesAtOnceIsDoneOnce(t *testing.T) {
 			clicks.Go(func() { f.expect(f.send(operator, http.MethodPost, c.path, c.form), http.StatusSeeOther) })
 		}
 		clicks.Wait()
-		entries, err := f.engine.Ledger(t.Context(), jobs.RunID{Group: "daily", Cycle: c.cycle})
+		entries, err := f.engine.Queries.Ledger(t.Context(), jobs.RunID{Group: "daily", Cycle: c.cycle})
 		must(t, err)
-		entries = slices.DeleteFunc(entries, func(entry engine.Entry) bool { return entry.Event != c.event || entry.Actor.Name != "night-shift" })
+		entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return entry.Event != c.event || entry.Actor.Name != "night-shift" })
 		if len(entries) != 1 {
 			t.Errorf("%s was done %d times", c.path, len(entries))
 		}
@@ -88,7 +89,7 @@ func TestOddAddressesAreNoFault(t *testing.T) {
 
 func TestATimelineCutsIdleTimeShort(t *testing.T) {
 	at := func(minutes int) time.Time { return time.Date(2026, 11, 30, 0, minutes, 0, 0, time.UTC) }
-	scale := newTimeScale([]engine.Span{{Started: at(5000), Ended: at(5010)}, {Started: at(0), Ended: at(10)}, {Started: at(2), Ended: at(4)}})
+	scale := newTimeScale([]queries.Span{{Started: at(5000), Ended: at(5010)}, {Started: at(0), Ended: at(10)}, {Started: at(2), Ended: at(4)}})
 	// Twenty minutes of work, and one for the gap.
 	for minutes, want := range map[int]float64{0: 0, 10: 10, 5000: 11, 5010: 21} {
 		if got, want := percentage(scale.percent(at(minutes))), percentage((100-leastBar)*want/21); got != want {

@@ -89,7 +89,7 @@ func previewedRoutes() (all []route) {
 	form("/groups/{group}/pause", api.Operator, switchPage)
 	form("/groups/{group}/resume", api.Operator, switchPage)
 	for _, pattern := range []string{runPattern, stepPattern} {
-		for choice := range operations {
+		for choice := range wordsOfOperation {
 			form(pattern+"/"+string(choice), api.Operator, operatePage)
 		}
 		form(pattern+"/skip-audit", api.Auditor, operatePage)

@@ -12,7 +12,10 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/graph"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -20,7 +23,7 @@ import (
 
 // runHead is the top of each of a run's tabs, for the template "run-head".
 type runHead struct {
-	engine.RunStatus
+	queries.RunStatus
 	ID      jobs.RunID
 	Tab     string
 	Actions []operatorAction
@@ -33,7 +36,7 @@ func (h runHead) Refresh() int {
 	switch {
 	case h.Active:
 		return 2
-	case h.Status == engine.Pending || h.Status == engine.Waiting:
+	case h.Status == state.Pending || h.Status == state.Waiting:
 		return 10
 	}
 	return 0
@@ -49,7 +52,7 @@ func readRunHead(v *visit, tab string) (head runHead, err error) {
 
 // stepLine is a step as the run's page lists it.
 type stepLine struct {
-	engine.StepStatus
+	queries.StepStatus
 	Run string
 	// Log holds the last lines of one that runs or has failed.
 	Log string
@@ -70,7 +73,7 @@ func (s stepLine) Detail() string {
 
 // Took counts on while the step runs.
 func (s stepLine) Took() string {
-	if s.Status == engine.Running {
+	if s.Status == state.Running {
 		return took(s.Started, time.Now())
 	}
 	return took(s.Started, s.Ended)
@@ -85,7 +88,7 @@ type runView struct {
 	Notable []stepLine
 	Lines   []stepLine
 	Counts  []statusCount
-	Only    engine.Status
+	Only    state.Status
 	Pager   pager
 	Rows    jobs.RowCounts
 	// Unpublished counts the loaded rows that are held or discarded.
@@ -94,7 +97,7 @@ type runView struct {
 }
 
 type statusCount struct {
-	Status engine.Status
+	Status state.Status
 	Count  int
 }
 
@@ -113,14 +116,14 @@ func runPage(v *visit) error {
 		}
 		return err
 	}
-	page := runView{runHead: head, Only: engine.Status(v.query("status")), Held: evidence.StillHeld(head.Steps)}
+	page := runView{runHead: head, Only: state.Status(v.query("status")), Held: evidence.StillHeld(head.Steps)}
 	page.Graph = graph.Draw("The steps of "+head.Run, head.Steps, func(n *graph.Node) {
 		n.Link = stepPath(head.Run, n.Name)
 		if unpublished(n.Held) {
 			n.Note = fmt.Sprintf("%s · rows %s", n.Kind, evidence.FateOf(n.Held))
 		}
 	})
-	byStatus := map[engine.Status][]stepLine{}
+	byStatus := map[state.Status][]stepLine{}
 	for _, step := range head.Steps {
 		line := stepLine{StepStatus: step, Run: head.Run}
 		byStatus[step.Status] = append(byStatus[step.Status], line)
@@ -140,13 +143,13 @@ func runPage(v *visit) error {
 		}
 	}
 	page.Lines, page.Pager = pageThrough(v, page.Lines, stepsPerPage)
-	page.Notable = slices.Concat(byStatus[engine.Failed], byStatus[engine.Waiting], byStatus[engine.Running])
+	page.Notable = slices.Concat(byStatus[state.Failed], byStatus[state.Waiting], byStatus[state.Running])
 	page.Notable = page.Notable[:min(len(page.Notable), notableSteps)]
 	for i, step := range page.Notable {
-		if step.Status == engine.Waiting {
+		if step.Status == state.Waiting {
 			continue
 		}
-		log, err := api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(head.ID.Step(step.Name), engine.Page{Offset: -1}))
+		log, err := api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(head.ID.Step(step.Name), logs.Page{Offset: -1}))
 		if err != nil {
 			return err
 		}
@@ -158,7 +161,7 @@ func runPage(v *visit) error {
 
 // ledgerLines is for the template "ledger".
 type ledgerLines struct {
-	Entries []engine.Entry
+	Entries []ledger.Entry
 	// Within is set if they are all of one run.
 	Within    bool
 	OfProject bool
@@ -179,7 +182,7 @@ func ledgerPage(v *visit) error {
 	if err != nil && v.caller.May(api.Operator) {
 		head.Actions = []operatorAction{{"Start afresh", startPath(head.ID.Group, head.ID.Cycle), true}, {"Roll back", head.Path() + "/rollback", true}}
 	}
-	entries = slices.DeleteFunc(entries, func(entry engine.Entry) bool { return !entry.Mentions(v.query("q")) })
+	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(v.query("q")) })
 	entries, pages := pageThrough(v, entries, entriesPerPage)
 	return v.show("ledger", "Ledger of "+head.ID.String(), struct {
 		runHead
@@ -197,28 +200,28 @@ type operatorAction struct {
 }
 
 // actionsOn lists what the visitor may do to a step or, if that is nil, to the run.
-func actionsOn(caller api.Caller, run engine.RunStatus, step *engine.StepStatus) (actions []operatorAction) {
+func actionsOn(caller api.Caller, run queries.RunStatus, step *queries.StepStatus) (actions []operatorAction) {
 	path, status := runPath(run.Run), run.Status
-	audit := slices.ContainsFunc(run.Steps, func(s engine.StepStatus) bool { return s.Kind == spec.KindAudit && s.Status == engine.Waiting })
-	begun := slices.ContainsFunc(run.Steps, func(s engine.StepStatus) bool { return s.Attempt > 0 })
+	audit := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool { return s.Kind == spec.KindAudit && s.Status == state.Waiting })
+	begun := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool { return s.Attempt > 0 })
 	if step != nil {
 		path, status, audit, begun = stepPath(run.Run, step.Name), step.Status, step.Kind == spec.KindAudit, step.Attempt > 0
 	}
 	group, cycle, _ := strings.Cut(run.Run, "/")
-	operator, finished := caller.May(api.Operator), status == engine.Succeeded || status == engine.Skipped
-	going := status == engine.Running || status == engine.Pending
+	operator, finished := caller.May(api.Operator), status == state.Succeeded || status == state.Skipped
+	going := status == state.Running || status == state.Pending
 	offer := func(allowed bool, label, path string, shown bool) {
 		if allowed {
 			actions = append(actions, operatorAction{label, path, shown})
 		}
 	}
-	offer(operator && status == engine.Failed, "Retry", startPath(group, cycle), true)
-	offer(operator && status == engine.Stopped, "Restart", startPath(group, cycle), true)
-	offer(operator && (going || status == engine.Waiting || run.Rollback != ""), "Stop", path+"/stop", going)
+	offer(operator && status == state.Failed, "Retry", startPath(group, cycle), true)
+	offer(operator && status == state.Stopped, "Restart", startPath(group, cycle), true)
+	offer(operator && (going || status == state.Waiting || run.Rollback != ""), "Stop", path+"/stop", going)
 	offer(operator && (begun || finished), "Rerun", path+"/rerun", !going)
 	offer(operator && !finished && !audit, "Skip", path+"/skip", false)
 	offer(caller.May(api.Auditor) && !finished && audit, "Skip", path+"/skip-audit", false)
-	offer(operator && begun && status != engine.Running, "Roll back", path+"/rollback", false)
+	offer(operator && begun && status != state.Running, "Roll back", path+"/rollback", false)
 	offer(operator && (begun || step == nil), "Delete", path+"/delete", false)
 	return actions
 }

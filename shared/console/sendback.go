@@ -12,19 +12,22 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/graph"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type sendBackView struct {
 	ID jobs.StepID
-	engine.DecisionRequest
+	gates.DecisionRequest
 	// From is the run whose steps are offered: the audit's own, or one of Needed.
 	From    string
 	Needed  []string
 	Graph   graph.Graph
 	Options []sendBackOption
-	Redo    []engine.Affected
+	Redo    []redos.Affected
 	Refused template.HTML
 }
 
@@ -39,12 +42,12 @@ func sendBackPage(v *visit) error {
 	if read("evidence") == "" {
 		return v.redirect(Path(v.step()), "")
 	}
-	return showSendBack(v, engine.DecisionRequest{
-		Choice: engine.ChoiceSendBack, Evidence: read("evidence"), To: cmp.Or(v.field("pick"), v.query("to")), Note: v.field("note"), Verdict: engine.Verdict(read("verdict")),
+	return showSendBack(v, gates.DecisionRequest{
+		Choice: ledger.ChoiceSendBack, Evidence: read("evidence"), To: cmp.Or(v.field("pick"), v.query("to")), Note: v.field("note"), Verdict: ledger.Verdict(read("verdict")),
 	}, nil)
 }
 
-func showSendBack(v *visit, request engine.DecisionRequest, refused error) error {
+func showSendBack(v *visit, request gates.DecisionRequest, refused error) error {
 	id, status := v.step(), http.StatusOK
 	// Trying the audit itself, when no step is picked yet, tells whether this evidence can be sent back at all.
 	trial := request
@@ -86,7 +89,7 @@ func showSendBack(v *visit, request engine.DecisionRequest, refused error) error
 }
 
 // offer draws a run's graph, with a link on each step that the data can go back to.
-func (s *sendBackView) offer(run engine.RunStatus) {
+func (s *sendBackView) offer(run queries.RunStatus) {
 	own, before, redone := run.Run == s.ID.RunID.String(), upstream(s.ID.Name, run.Steps), map[string]bool{}
 	for _, affected := range s.Redo {
 		for _, name := range affected.Steps {

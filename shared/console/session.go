@@ -11,13 +11,13 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/auth"
 )
 
 // resume finds who holds the session's cookie.
 func (v *visit) resume() error {
 	secret := v.cookies.get(sessionCookie)
-	if !strings.HasPrefix(secret, engine.SessionPrefix) {
+	if !strings.HasPrefix(secret, auth.SessionPrefix) {
 		return client.Refuse(http.StatusUnauthorized, "Sign in first.")
 	}
 	calls := client.InProcessAs(v.console.API, secret)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
+	"github.com/weir-etl/weir/shared/auth"
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
 )
 
 // askToSignIn comes back to the page that was asked for or, after a form, to the page that held it.
@@ -59,7 +59,7 @@ func signIn(v *visit, token, next, problem string) error {
 func signInWithToken(v *visit) error {
 	const problem = "That token is not valid. It may have been revoked."
 	token := strings.TrimSpace(v.field("token"))
-	if !v.console.Tokens || !strings.HasPrefix(token, engine.TokenPrefix) {
+	if !v.console.Tokens || !strings.HasPrefix(token, auth.TokenPrefix) {
 		return offerSignIn(v, http.StatusUnauthorized, v.field("next"), problem)
 	}
 	return signIn(v, token, v.field("next"), problem)
@@ -68,7 +68,7 @@ func signInWithToken(v *visit) error {
 func signInWithLink(v *visit) error {
 	const problem = "That link has been used, or has expired."
 	code := v.query("code")
-	if !strings.HasPrefix(code, engine.SessionPrefix) {
+	if !strings.HasPrefix(code, auth.SessionPrefix) {
 		return offerSignIn(v, http.StatusUnauthorized, v.query("next"), problem)
 	}
 	return signIn(v, code, v.query("next"), problem)

@@ -8,17 +8,19 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 type startView struct {
 	confirmation
-	Group  engine.GroupStatus
+	Group  queries.GroupStatus
 	Cycle  string
 	Early  bool
 	Params []paramField
-	Plan   *engine.StartPlan
+	Plan   *starts.StartPlan
 }
 
 func startPage(v *visit) error {
@@ -27,7 +29,7 @@ func startPage(v *visit) error {
 		return err
 	}
 	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete), Early: v.field("early") != ""}
-	request := engine.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
+	request := starts.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
 	existing, _ := api.GetRun.Call(v.ctx, v.api, api.Run(jobs.RunID{Group: group.Group, Cycle: page.Cycle}))
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
@@ -52,10 +54,10 @@ func startPage(v *visit) error {
 
 type backfillView struct {
 	confirmation
-	Group   engine.GroupStatus
-	Request engine.BackfillRequest
+	Group   queries.GroupStatus
+	Request backfills.BackfillRequest
 	Params  []paramField
-	Plan    *engine.BackfillPlan
+	Plan    *backfills.BackfillPlan
 }
 
 func backfillPage(v *visit) error {
@@ -64,7 +66,7 @@ func backfillPage(v *visit) error {
 		return err
 	}
 	parallel, _ := strconv.Atoi(v.field("parallel")) // anything else is the default
-	page := backfillView{Group: group, Request: engine.BackfillRequest{
+	page := backfillView{Group: group, Request: backfills.BackfillRequest{
 		From: v.enteredWord("from"), To: cmp.Or(v.enteredWord("to"), group.LastComplete), All: v.field("all") != "",
 		Early: v.field("early") != "", Parallel: max(parallel, 1),
 	}}

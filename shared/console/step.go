@@ -8,7 +8,9 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -17,10 +19,10 @@ type stepView struct {
 	Head      runHead
 	Actions   []operatorAction
 	Followers []string
-	Attempts  []engine.Attempt
+	Attempts  []state.Attempt
 	// Shown is the attempt that the page is about. It is nil if there has been none.
-	Shown   *engine.Attempt
-	Excerpt engine.Excerpt
+	Shown   *state.Attempt
+	Excerpt logs.Excerpt
 	// Tail is set unless the visitor has asked for a part of the log.
 	Tail bool
 	// These link to other parts of the log, where it has them.
@@ -43,7 +45,7 @@ func readStep(v *visit) (page stepView, err error) {
 		return page, err
 	}
 	id, steps := v.step(), page.Head.Steps
-	i := slices.IndexFunc(steps, func(step engine.StepStatus) bool { return step.Name == id.Name })
+	i := slices.IndexFunc(steps, func(step queries.StepStatus) bool { return step.Name == id.Name })
 	if i < 0 {
 		return page, client.Refuse(http.StatusNotFound, "%s has no step %q.", id.RunID, id.Name)
 	}
@@ -78,7 +80,7 @@ func stepPage(v *visit) error {
 }
 
 func (s *stepView) readOutput(v *visit) (err error) {
-	part := engine.Page{Attempt: s.Shown.Number, Offset: -1}
+	part := logs.Page{Attempt: s.Shown.Number, Offset: -1}
 	if s.Tail = v.query("offset") == ""; !s.Tail {
 		part.Offset = int64(v.number("offset"))
 	}
@@ -87,7 +89,7 @@ func (s *stepView) readOutput(v *visit) (err error) {
 	}
 	from := func(offset int64) string { return v.with("offset", strconv.FormatInt(max(offset, 0), 10)) + "#log" }
 	if s.Excerpt.Start > 0 {
-		s.Start, s.Earlier = from(0), from(s.Excerpt.Start-engine.ExcerptBytes)
+		s.Start, s.Earlier = from(0), from(s.Excerpt.Start-logs.ExcerptBytes)
 	}
 	if s.Excerpt.More {
 		s.Later, s.End = from(s.Excerpt.Next), v.with("offset", "")+"#log"
@@ -95,7 +97,7 @@ func (s *stepView) readOutput(v *visit) (err error) {
 	if rows := s.Shown.Rows; rows == nil || rows.Rejected == 0 {
 		return nil
 	}
-	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: s.Shown.Number, Rows: sampledRejects}))
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: s.Shown.Number, Rows: sampledRejects}))
 	s.Rejects = rejected.Rejects
 	return err
 }
@@ -105,7 +107,7 @@ func rejectsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage}))
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage}))
 	if err != nil {
 		return err
 	}
@@ -113,7 +115,7 @@ func rejectsPage(v *visit) error {
 	if v.number("offset") > 0 {
 		page.Start = v.with("offset", "")
 	}
-	if after, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), engine.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1})); err != nil {
+	if after, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1})); err != nil {
 		return err
 	} else if len(after.Rejects) > 0 {
 		page.Later = v.with("attempt", strconv.Itoa(rejected.Attempt), "offset", strconv.FormatInt(rejected.Next, 10))

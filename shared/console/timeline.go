@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 type timelineView struct {
@@ -26,7 +27,7 @@ type timelineTrack struct {
 
 // timelineBar is placed in percentages.
 type timelineBar struct {
-	engine.Span
+	queries.Span
 	X, Width string
 }
 
@@ -42,8 +43,8 @@ type timeCut struct {
 	length time.Duration
 }
 
-func newTimeScale(spans []engine.Span) timeScale {
-	slices.SortFunc(spans, func(a, b engine.Span) int { return a.Started.Compare(b.Started) })
+func newTimeScale(spans []queries.Span) timeScale {
+	slices.SortFunc(spans, func(a, b queries.Span) int { return a.Started.Compare(b.Started) })
 	s, end := timeScale{begin: spans[0].Started}, spans[0].Started
 	var idle []timeCut
 	for _, span := range spans {
@@ -91,19 +92,19 @@ func timelinePage(v *visit) error {
 	}
 	page := timelineView{runHead: head}
 	if len(tracks) > 0 {
-		slices.SortStableFunc(tracks, func(a, b engine.Track) int { return a.Spans[0].Started.Compare(b.Spans[0].Started) })
+		slices.SortStableFunc(tracks, func(a, b queries.Track) int { return a.Spans[0].Started.Compare(b.Spans[0].Started) })
 		page.lay(tracks)
 	}
 	page.Tracks, page.Pager = pageThrough(v, page.Tracks, stepsPerPage)
 	return v.show("timeline", "Timeline of "+head.Run, page)
 }
 
-func (t *timelineView) lay(tracks []engine.Track) {
-	var spans []engine.Span
+func (t *timelineView) lay(tracks []queries.Track) {
+	var spans []queries.Span
 	for _, track := range tracks {
 		for i := range track.Spans {
 			span := &track.Spans[i]
-			if span.Ended.IsZero() && span.Status == engine.Running && i == len(track.Spans)-1 {
+			if span.Ended.IsZero() && span.Status == state.Running && i == len(track.Spans)-1 {
 				span.Ended = time.Now()
 			} else if span.Ended.IsZero() {
 				span.Ended = span.Started

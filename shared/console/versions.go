@@ -7,14 +7,14 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/diff"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 )
 
 const versionsPerPage = 50
 
 // numbered is a version with its place in the history, which counts from 1. The ID alone may come twice.
 type numbered struct {
-	engine.Version
+	definitions.Version
 	Number int
 }
 
@@ -48,7 +48,7 @@ func versionPage(v *visit) error {
 	}
 	id, i := v.r.PathValue("version"), len(all)-v.number("number")
 	if i < 0 || i >= len(all) || all[i].Version != id {
-		i = slices.IndexFunc(all, func(known engine.Version) bool { return known.Version == id })
+		i = slices.IndexFunc(all, func(known definitions.Version) bool { return known.Version == id })
 	}
 	if i < 0 {
 		return client.Refuse(http.StatusNotFound, "There is no version %s.", id)
@@ -58,7 +58,7 @@ func versionPage(v *visit) error {
 		return err
 	}
 	return v.show("version", "Version "+id, struct {
-		Version engine.Version
+		Version definitions.Version
 		Diffs   []diff.File
 	}{all[i], diff.Of(changes)})
 }

@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/attempts"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/engine/workers"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -61,7 +64,7 @@ func TestAGateRemindsAndADeadlinePassesOnce(t *testing.T) {
 	w.settle()
 	w.tickIn(time.Hour, 121*time.Minute, 122*time.Minute, 181*time.Minute, 182*time.Minute, 242*time.Minute)
 	w.wantSent(t, spec.AlertGate, spec.AlertGate, spec.AlertDeadline, spec.AlertGate)
-	if status := w.status().Status; status != engine.Waiting {
+	if status := w.status().Status; status != state.Waiting {
 		t.Errorf("time alone left the run %s", status)
 	}
 }
@@ -69,10 +72,10 @@ func TestAGateRemindsAndADeadlinePassesOnce(t *testing.T) {
 func TestAMissingWorkerRaisesOneAlert(t *testing.T) {
 	w := alerting(t, "", "steps: [{name: only, host: etl1, shell: x}]")
 	for _, id := range []string{"dies", "drains"} {
-		_, err := w.TakeWork(t.Context(), engine.Worker{Host: "etl1", ID: id}, true)
+		_, err := w.Workers.TakeWork(t.Context(), workers.Worker{Host: "etl1", ID: id}, true)
 		w.must(err)
 	}
-	w.must(w.SignOff(t.Context(), engine.Worker{Host: "etl1", ID: "drains"}))
+	w.must(w.Workers.SignOff(t.Context(), workers.Worker{Host: "etl1", ID: "drains"}))
 	w.tickIn(0, time.Minute, 2*time.Minute)
 	w.wantSent(t, spec.AlertWorker)
 }
@@ -89,20 +92,20 @@ func TestAWorkersRepeatedDispatchCountsOnce(t *testing.T) {
 	w := setUp(t, "[{name: only, host: etl1, shell: x}]")
 	w.start()
 	w.settle()
-	worker := engine.Worker{Host: "etl1", ID: "1", Name: "token"}
-	assignment, err := w.TakeWork(t.Context(), worker, true)
+	worker := workers.Worker{Host: "etl1", ID: "1", Name: "token"}
+	assignment, err := w.Workers.TakeWork(t.Context(), worker, true)
 	w.must(err)
-	dispatch := engine.Dispatch{ID: assignment.ID, Lease: assignment.Lease, Part: 1, Log: []byte("once")}
-	if _, err := w.Receive(t.Context(), engine.Worker{Host: "etl1", ID: "1", Name: "another"}, dispatch); err == nil {
+	dispatch := attempts.Dispatch{ID: assignment.ID, Lease: assignment.Lease, Part: 1, Log: []byte("once")}
+	if _, err := w.Workers.Receive(t.Context(), workers.Worker{Host: "etl1", ID: "1", Name: "another"}, dispatch); err == nil {
 		t.Error("another token reported on the step")
 	}
 	for _, report := range []*jobs.WorkReport{nil, nil, {}, {Error: "late"}} {
 		dispatch.Report = report
-		_, err := w.Receive(t.Context(), worker, dispatch)
+		_, err := w.Workers.Receive(t.Context(), worker, dispatch)
 		w.must(err)
 	}
-	log, err := w.Log(t.Context(), assignment.ID, engine.Page{})
-	if status := w.settle().Status; err != nil || log.Text != "once" || status != engine.Succeeded {
+	log, err := w.Logs.Log(t.Context(), assignment.ID, logs.Page{})
+	if status := w.settle().Status; err != nil || log.Text != "once" || status != state.Succeeded {
 		t.Fatalf("the run is %s, with the log %q: %v", status, log.Text, err)
 	}
 }
@@ -117,9 +120,9 @@ func TestRetentionKeepsTheLedgerAndEvidence(t *testing.T) {
 	w.settle()
 	for _, days := range []time.Duration{29, 31, 32} {
 		w.tickIn(days * 24 * time.Hour)
-		log, logErr := w.Log(t.Context(), theRun.Step("land"), engine.Page{})
-		rejects, rejectsErr := w.Rejects(t.Context(), theRun.Step("land"), engine.Page{})
-		_, certificateErr := w.Certificate(t.Context(), theRun)
+		log, logErr := w.Logs.Log(t.Context(), theRun.Step("land"), logs.Page{})
+		rejects, rejectsErr := w.Logs.Rejects(t.Context(), theRun.Step("land"), logs.Page{})
+		_, certificateErr := w.Certificates.Issue(t.Context(), theRun)
 		w.must(errors.Join(logErr, rejectsErr, certificateErr))
 		if kept := days < 30; kept != (log.Text == "said") || kept != (len(rejects.Rejects) == 1) || kept != (len(w.pruned) == 0) || len(w.pruned) > 1 {
 			t.Fatalf("after %d days: log %q, rejects %v, copies pruned %v", int(days), log.Text, rejects.Rejects, w.pruned)
@@ -130,9 +133,9 @@ func TestRetentionKeepsTheLedgerAndEvidence(t *testing.T) {
 func TestAResumedScheduleReplaysNothing(t *testing.T) {
 	w := setUp(t, "[{name: only, shell: x}], cycle: minute, schedule: {cron: '* * * * *'}")
 	w.tickIn(-time.Hour)
-	w.must(w.SetPaused(t.Context(), operator, "g", true, ""))
+	w.must(w.Schedules.SetPaused(t.Context(), operator, "g", true, ""))
 	w.tickIn(-30 * time.Minute)
-	w.must(w.SetPaused(t.Context(), operator, "g", false, ""))
+	w.must(w.Schedules.SetPaused(t.Context(), operator, "g", false, ""))
 	w.tickIn(time.Minute)
 	// A slow machine may cross one more minute.
 	if cycles := w.cycles(); len(cycles) < 2 || len(cycles) > 3 {

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/passes"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -28,7 +31,7 @@ func (w *world) dieIn(step string) (revive func()) {
 	options.Alive = w.options.Alive
 	go func() {
 		defer close(ended)
-		_, _ = engine.New(options).Advance(context.Background(), engine.Ask{Pass: engine.Pass{RunID: theRun, Number: 1}, Step: step})
+		_, _ = engine.New(options).Passes.Advance(context.Background(), passes.Ask{Pass: jobs.Pass{RunID: theRun, Number: 1}, Step: step})
 	}()
 	<-claimed
 	return func() {
@@ -38,11 +41,11 @@ func (w *world) dieIn(step string) (revive func()) {
 }
 
 func TestAnInterruptedStepRepeatsOnlyIfThatIsSafe(t *testing.T) {
-	for action, want := range map[string]engine.Status{
-		"sql: {connection: dw, run: select 1}":                   engine.Succeeded,
-		"sql: {connection: dw, run: vacuum, transaction: false}": engine.Failed,
-		"shell: x":                               engine.Failed,
-		"shell: x, retries: 1, retry_delay: 1ms": engine.Succeeded,
+	for action, want := range map[string]state.Status{
+		"sql: {connection: dw, run: select 1}":                   state.Succeeded,
+		"sql: {connection: dw, run: vacuum, transaction: false}": state.Failed,
+		"shell: x":                               state.Failed,
+		"shell: x, retries: 1, retry_delay: 1ms": state.Succeeded,
 	} {
 		t.Run(action, func(t *testing.T) {
 			w := setUp(t, "[{name: only, "+action+"}]")
@@ -53,7 +56,7 @@ func TestAnInterruptedStepRepeatsOnlyIfThatIsSafe(t *testing.T) {
 			revive := w.dieIn("only")
 			w.settle()
 			revive()
-			if step := w.step("only"); step.Status != want || want == engine.Succeeded && step.Summary != "first attempt 1" {
+			if step := w.step("only"); step.Status != want || want == state.Succeeded && step.Summary != "first attempt 1" {
 				t.Fatalf("got %+v, want %s, and nothing from the superseded attempt", step, want)
 			}
 		})
@@ -66,7 +69,7 @@ func TestAStepThatKeepsDyingFails(t *testing.T) {
 	for range 3 {
 		defer w.dieIn("only")()
 	}
-	if status := w.settle(); status.Status != engine.Failed || status.Steps[0].Attempt != 3 {
+	if status := w.settle(); status.Status != state.Failed || status.Steps[0].Attempt != 3 {
 		t.Fatalf("%+v", status)
 	}
 }
@@ -76,7 +79,7 @@ func TestBackOffDoubles(t *testing.T) {
 	w.work = func(context.Context, jobs.Job) (jobs.Result, error) { return jobs.Result{}, errors.New("no") }
 	w.start()
 	w.settle()
-	attempts, err := w.Attempts(t.Context(), theRun.Step("only"))
+	attempts, err := w.Queries.Attempts(t.Context(), theRun.Step("only"))
 	if err != nil || len(attempts) != 4 {
 		t.Fatalf("%d attempts: %v", len(attempts), err)
 	}
@@ -85,7 +88,7 @@ func TestBackOffDoubles(t *testing.T) {
 			t.Errorf("retry %d came after only %s", i+1, waited)
 		}
 	}
-	if failures := w.count(engine.EventAlert, spec.AlertFailed); failures != 1 {
+	if failures := w.count(state.EventAlert, spec.AlertFailed); failures != 1 {
 		t.Errorf("the run failed %d times", failures)
 	}
 }
@@ -107,15 +110,15 @@ func TestAPausedAttemptContinuesWithItsCheckpointAndOutput(t *testing.T) {
 		t.Fatalf("%+v", step)
 	}
 	var log string
-	for page := (engine.LogPage{Text: "start"}); page.Text != ""; log += strings.ToValidUTF8(page.Text, "?") {
+	for page := (logs.LogPage{Text: "start"}); page.Text != ""; log += strings.ToValidUTF8(page.Text, "?") {
 		var err error
-		page, err = w.Log(t.Context(), theRun.Step("only"), engine.Page{Offset: page.Next})
+		page, err = w.Logs.Log(t.Context(), theRun.Step("only"), logs.Page{Offset: page.Next})
 		w.must(err)
 	}
 	rejects := 0
-	for page := (engine.RejectsPage{}); page.Rejects == nil || len(page.Rejects) > 0; rejects += len(page.Rejects) {
+	for page := (logs.RejectsPage{}); page.Rejects == nil || len(page.Rejects) > 0; rejects += len(page.Rejects) {
 		var err error
-		page, err = w.Rejects(t.Context(), theRun.Step("only"), engine.Page{Offset: page.Next})
+		page, err = w.Logs.Rejects(t.Context(), theRun.Step("only"), logs.Page{Offset: page.Next})
 		w.must(err)
 	}
 	if log != long+long || rejects != 2 {
@@ -132,8 +135,8 @@ func TestAStepFailsBeforeItsFunctionDies(t *testing.T) {
 	w.start()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
-	_, _ = w.Advance(ctx, w.queue[0]) // a slow machine may pass the deadline while it answers
-	if step := w.step("only"); step.Status != engine.Failed || !strings.Contains(step.Reason, "time limit of the function") {
+	_, _ = w.Passes.Advance(ctx, w.queue[0]) // a slow machine may pass the deadline while it answers
+	if step := w.step("only"); step.Status != state.Failed || !strings.Contains(step.Reason, "time limit of the function") {
 		t.Fatalf("%+v", step)
 	}
 }

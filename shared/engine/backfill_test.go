@@ -8,15 +8,19 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store/storetest"
 )
 
-var week = engine.BackfillRequest{From: "2026-11-26", To: "2026-12-02"}
+var week = backfills.BackfillRequest{From: "2026-11-26", To: "2026-12-02"}
 
 // runs gives the first letter of each run's status, the oldest first.
 func (w *world) runs() (letters string) {
-	runs, err := w.Runs(context.Background(), engine.RunFilter{Group: "g", Limit: 100})
+	runs, err := w.Queries.Runs(context.Background(), queries.RunFilter{Group: "g", Limit: 100})
 	w.must(err)
 	for _, run := range slices.Backward(runs) {
 		letters += string(run.Status[:1])
@@ -31,9 +35,9 @@ func (w *world) wantRuns(letters string) {
 	}
 }
 
-func (w *world) backfill(request engine.BackfillRequest) engine.BackfillPlan {
+func (w *world) backfill(request backfills.BackfillRequest) backfills.BackfillPlan {
 	w.t.Helper()
-	plan, err := w.StartBackfill(context.Background(), operator, "g", request)
+	plan, err := w.Backfills.Start(context.Background(), operator, "g", request)
 	w.must(err)
 	return plan
 }
@@ -47,9 +51,9 @@ func TestABackfillGoesOnByItselfAndWaitsWhileHeldUp(t *testing.T) {
 	w.tick()
 	w.wantRuns("ssfp")
 	// Another range neither is refused, nor takes its place.
-	w.backfill(engine.BackfillRequest{From: "2026-11-26", To: "2026-11-27"})
+	w.backfill(backfills.BackfillRequest{From: "2026-11-26", To: "2026-11-27"})
 	w.work = failing()
-	_, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: "2026-11-28"})
+	_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-11-28"})
 	w.must(err)
 	w.drain()
 	w.wantRuns("sssssss")
@@ -62,7 +66,7 @@ func TestABackfillKeepsToItsWidthAndCanBeStopped(t *testing.T) {
 	w.backfill(request)
 	w.tick()
 	w.wantRuns("ppp")
-	w.must(w.StopBackfill(t.Context(), operator, "g"))
+	w.must(w.Backfills.Stop(t.Context(), operator, "g"))
 	w.drain()
 	w.tick()
 	w.wantRuns("sss")
@@ -81,7 +85,7 @@ func TestABackfillsPreview(t *testing.T) {
 		t.Errorf("the plan is %s", got)
 	}
 	request.DryRun, request.Previewed = false, stale.Preview
-	_, err := w.StartBackfill(t.Context(), operator, "g", request)
+	_, err := w.Backfills.Start(t.Context(), operator, "g", request)
 	wantOutdated(t, err)
 	request.Previewed = plan.Preview
 	for range 2 {
@@ -100,14 +104,14 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 		w.work = failing("a")
 		options, request := w.options, week
 		options.Store, request.Parallel = &storetest.Mortal{Store: w.store, Fuse: fuse}, 3
-		_, err := engine.New(options).StartBackfill(t.Context(), operator, "g", request)
+		_, err := engine.New(options).Backfills.Start(t.Context(), operator, "g", request)
 		w.must(err)
 		for range 2 {
 			w.drain()
 			w.tick()
 		}
 		w.drain()
-		results, err := w.Results(t.Context(), engine.ResultFilter{Limit: 100})
+		results, err := w.Queries.Results(t.Context(), queries.ResultFilter{Limit: 100})
 		w.must(err)
 		if w.runs() != "fffffff" || len(results.Results) != 7 {
 			t.Errorf("after a crash at %d, the runs are %s, with %d attempts", fuse, w.runs(), len(results.Results))
@@ -117,7 +121,7 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 
 func (w *world) run(group, cycle string, params map[string]string) {
 	w.t.Helper()
-	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: group, Cycle: cycle, Params: params})
+	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: group, Cycle: cycle, Params: params})
 	w.must(err)
 }
 
@@ -136,7 +140,7 @@ func TestABackfillCarriesOnUnfinishedRunsThatItWouldNotCreate(t *testing.T) {
 
 func TestABackfillNeedsNoParametersToCarryRunsOn(t *testing.T) {
 	w := setUp(t, "[{name: a, shell: x}], params: {region: {type: int}}")
-	if _, err := w.StartBackfill(t.Context(), operator, "g", week); err == nil {
+	if _, err := w.Backfills.Start(t.Context(), operator, "g", week); err == nil {
 		t.Fatal("a backfill began without its parameter")
 	}
 	w.run("g", "2026-11-27", map[string]string{"region": "1"})
@@ -163,22 +167,22 @@ func TestARangeIsSkippedWholeOrNotAtAll(t *testing.T) {
 	w := setUp(t, "[{name: a, sql: {connection: dw, run: 'delete from t'}}, {name: b, audit: {connection: dw, review: always, checks: [{rows: 'select 1'}]}}]")
 	w.start()
 	w.drain()
-	request := engine.SkipRangeRequest{From: week.From, To: week.To, Note: "no feed"}
-	if _, err := w.SkipRange(t.Context(), operating, "g", request); err == nil || !strings.Contains(err.Error(), "auditor") {
+	request := backfills.SkipRangeRequest{From: week.From, To: week.To, Note: "no feed"}
+	if _, err := w.Backfills.SkipRange(t.Context(), operating, "g", request); err == nil || !strings.Contains(err.Error(), "auditor") {
 		t.Fatalf("an operator's skip past a gate gave %v", err)
 	}
 	w.wantRuns("w")
 	request.DryRun = true
-	both := engine.Requester{Actor: auditing.Actor, MayAudit: true, MayOperate: true}
-	shown, err := w.SkipRange(t.Context(), both, "g", request)
+	both := ledger.Requester{Actor: auditing.Actor, MayAudit: true, MayOperate: true}
+	shown, err := w.Backfills.SkipRange(t.Context(), both, "g", request)
 	w.must(err)
-	w.must(w.decide("b", engine.ChoiceApprove, ""))
+	w.must(w.decide("b", ledger.ChoiceApprove, ""))
 	w.drain()
 	request.DryRun, request.Previewed = false, shown.Preview
-	_, err = w.SkipRange(t.Context(), both, "g", request)
+	_, err = w.Backfills.SkipRange(t.Context(), both, "g", request)
 	wantOutdated(t, err)
 	request.Previewed = ""
-	done, err := w.SkipRange(t.Context(), operating, "g", request)
+	done, err := w.Backfills.SkipRange(t.Context(), operating, "g", request)
 	w.must(err)
 	if len(done.Skip) != 6 || fmt.Sprint(done.Leave) != "[2026-11-30]" {
 		t.Errorf("the result is %+v", done)

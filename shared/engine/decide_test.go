@@ -11,6 +11,11 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/certificates"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/store/storetest"
@@ -20,13 +25,13 @@ func TestOfTwoDecidingAtOnceOneWinsAndTheOtherIsTold(t *testing.T) {
 	w := heldOnce(t)
 	options := w.options
 	options.Store = &storetest.Mortal{Store: w.store, Meanwhile: func() {
-		if w.step("review").Status == engine.Waiting {
-			w.must(w.decide("review", engine.ChoiceReject, ""))
+		if w.step("review").Status == state.Waiting {
+			w.must(w.decide("review", ledger.ChoiceReject, ""))
 		}
 	}}
-	request := engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: w.step("review").Evidence, Note: "fine"}
-	_, err := engine.New(options).Decide(t.Context(), engine.Requester{Actor: engine.Actor{Name: "slower"}, MayAudit: true}, theRun.Step("review"), request)
-	if err == nil || !strings.Contains(err.Error(), "already rejected by auditor") || w.settle().Status != engine.Failed {
+	request := gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: w.step("review").Evidence, Note: "fine"}
+	_, err := engine.New(options).Gates.Decide(t.Context(), ledger.Requester{Actor: ledger.Actor{Name: "slower"}, MayAudit: true}, theRun.Step("review"), request)
+	if err == nil || !strings.Contains(err.Error(), "already rejected by auditor") || w.settle().Status != state.Failed {
 		t.Fatalf("got %v, and the run is %s", err, w.status().Status)
 	}
 }
@@ -39,12 +44,12 @@ func TestEditingTheApproversOpensNoHeldGate(t *testing.T) {
 	w.apply(gated)
 	w.must(w.rerun(""))
 	w.settle()
-	request := engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: w.step("review").Evidence}
-	if _, err := w.Decide(t.Context(), engine.Requester{Actor: engine.Actor{Name: "outsider"}, MayAudit: true}, theRun.Step("review"), request); err == nil {
+	request := gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: w.step("review").Evidence}
+	if _, err := w.Gates.Decide(t.Context(), ledger.Requester{Actor: ledger.Actor{Name: "outsider"}, MayAudit: true}, theRun.Step("review"), request); err == nil {
 		t.Error("someone outside the approvers approved")
 	}
-	w.must(w.decide("review", engine.ChoiceApprove, ""))
-	if status := w.settle().Status; status != engine.Waiting {
+	w.must(w.decide("review", ledger.ChoiceApprove, ""))
+	if status := w.settle().Status; status != state.Waiting {
 		t.Errorf("one approval of two left the run %s", status)
 	}
 }
@@ -56,17 +61,17 @@ func TestAnApprovalOutlivesACrashWhileItIsConfirmed(t *testing.T) {
 	}
 	w.start()
 	w.settle()
-	w.must(w.decide("review", engine.ChoiceApprove, ""))
+	w.must(w.decide("review", ledger.ChoiceApprove, ""))
 	revive := w.dieIn("review")
 	status := w.settle()
 	revive()
-	if status.Status != engine.Succeeded || w.step("review").Attempt != 1 {
+	if status.Status != state.Succeeded || w.step("review").Attempt != 1 {
 		t.Fatalf("%+v", status)
 	}
 }
 
 func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
-	for choice, want := range map[engine.Choice]bool{engine.ChoiceApprove: true, engine.ChoiceReject: false, "": false} {
+	for choice, want := range map[ledger.Choice]bool{ledger.ChoiceApprove: true, ledger.ChoiceReject: false, "": false} {
 		w := setUp(t, gated+", overlap: allow")
 		var baseline *jobs.Baseline
 		w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
@@ -80,7 +85,7 @@ func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
 		if choice != "" {
 			w.must(w.decide("review", choice, ""))
 		}
-		_, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: "2026-12-01"})
+		_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-12-01"})
 		w.must(err)
 		w.settle()
 		if (baseline != nil) != want {
@@ -91,22 +96,22 @@ func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
 
 func TestAnyChangeToACertificateIsNoticed(t *testing.T) {
 	w := heldOnce(t)
-	w.must(w.decide("review", engine.ChoiceApprove, ""))
+	w.must(w.decide("review", ledger.ChoiceApprove, ""))
 	w.settle()
-	certificate, err := w.Certificate(t.Context(), theRun)
+	certificate, err := w.Certificates.Issue(t.Context(), theRun)
 	w.must(err)
 	key, err := w.options.Signer.PublicKey(t.Context())
 	w.must(err)
 	document, err := json.MarshalIndent(certificate, "", "\t")
 	w.must(err)
-	if _, err := engine.VerifyCertificate(key, document); err != nil {
+	if _, err := certificates.Verify(key, document); err != nil {
 		t.Fatal(err)
 	}
 
 	for _, at := range regexp.MustCompile(`\S`).FindAllIndex(document, -1) {
 		changed := slices.Clone(document)
 		changed[at[0]] ^= 1
-		if _, err := engine.VerifyCertificate(key, changed); err == nil {
+		if _, err := certificates.Verify(key, changed); err == nil {
 			t.Fatalf("this change went unnoticed: %s", changed[max(0, at[0]-30):at[1]])
 		}
 	}
@@ -118,13 +123,13 @@ func TestAnyChangeToACertificateIsNoticed(t *testing.T) {
 		"more after it":     append(slices.Clone(document), "{}"...),
 		"only its decision": decision,
 	} {
-		if _, err := engine.VerifyCertificate(key, changed); err == nil {
+		if _, err := certificates.Verify(key, changed); err == nil {
 			t.Errorf("%s went unnoticed", name)
 		}
 	}
 	other, err := proof.KeyFile(t.TempDir() + "/key").PublicKey(t.Context())
 	w.must(err)
-	if _, err := engine.VerifyCertificate(other, document); !errors.Is(err, proof.ErrInvalid) {
+	if _, err := certificates.Verify(other, document); !errors.Is(err, proof.ErrInvalid) {
 		t.Errorf("with another key: %v", err)
 	}
 }
@@ -138,11 +143,11 @@ func TestRowsThatChangeBehindASecondGateStopItsReaders(t *testing.T) {
 	}
 	w.start()
 	w.settle()
-	w.must(w.decide("first", engine.ChoiceApprove, ""))
+	w.must(w.decide("first", ledger.ChoiceApprove, ""))
 	w.settle()
 	rows["first"] = "changed"
-	w.must(w.decide("second", engine.ChoiceApprove, ""))
-	if status := w.settle(); status.Status != engine.Failed || w.step("mart").Attempt != 0 || !strings.Contains(wordedWith(status.Reason, status.Next), "weir rerun") {
+	w.must(w.decide("second", ledger.ChoiceApprove, ""))
+	if status := w.settle(); status.Status != state.Failed || w.step("mart").Attempt != 0 || !strings.Contains(wordedWith(status.Reason, status.Next), "weir rerun") {
 		t.Fatalf("%+v", status)
 	}
 }
@@ -158,17 +163,17 @@ func TestAGateWhoseRowsCouldNotBeReadAgainCanBeRetried(t *testing.T) {
 	}
 	w.start()
 	w.settle()
-	w.must(w.decide("review", engine.ChoiceApprove, ""))
+	w.must(w.decide("review", ledger.ChoiceApprove, ""))
 	w.settle()
 	for _, away = range []string{"review", ""} {
 		w.start()
 		w.settle()
 	}
-	if gate := w.step("review"); gate.Status != engine.Waiting || !strings.Contains(gate.Reason, "could not be read") {
+	if gate := w.step("review"); gate.Status != state.Waiting || !strings.Contains(gate.Reason, "could not be read") {
 		t.Fatalf("%+v", gate)
 	}
-	w.must(w.decide("review", engine.ChoiceApprove, ""))
-	if status := w.settle(); status.Status != engine.Succeeded {
+	w.must(w.decide("review", ledger.ChoiceApprove, ""))
+	if status := w.settle(); status.Status != state.Succeeded {
 		t.Errorf("%+v", status)
 	}
 }

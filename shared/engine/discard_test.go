@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -38,13 +39,13 @@ func holdingWorld(t *testing.T, check jobs.CheckStatus) (w *world, discarded *[]
 }
 
 func TestHeldRowsLastAsLongAsTheirRunMayPublishThem(t *testing.T) {
-	operate := func(choice engine.Choice) func(*world) {
+	operate := func(choice ledger.Choice) func(*world) {
 		return func(w *world) {
-			_, err := w.Operate(t.Context(), operating, choice, theRun.Step(""), engine.OperationRequest{})
+			_, err := w.Operations.Operate(t.Context(), operating, choice, theRun.Step(""), operations.OperationRequest{})
 			w.must(err)
 		}
 	}
-	reject := func(w *world) { w.must(w.decide("review", engine.ChoiceReject, "")) }
+	reject := func(w *world) { w.must(w.decide("review", ledger.ChoiceReject, "")) }
 	leave := func(days int) func(*world) {
 		return func(w *world) { w.must(w.Tick(t.Context(), time.Now().AddDate(0, 0, days))) }
 	}
@@ -56,9 +57,9 @@ func TestHeldRowsLastAsLongAsTheirRunMayPublishThem(t *testing.T) {
 		"at a gate for a month":   {jobs.CheckFailed, []func(*world){leave(30)}, nil},
 		"rejected":                {jobs.CheckFailed, []func(*world){reject, leave(6)}, nil},
 		"rejected and left":       {jobs.CheckFailed, []func(*world){reject, leave(8), leave(9)}, []int{1}},
-		"rejected and stopped":    {jobs.CheckFailed, []func(*world){reject, operate(engine.ChoiceStop)}, []int{1}},
-		"stopped at the gate":     {jobs.CheckFailed, []func(*world){operate(engine.ChoiceStop), leave(6)}, nil},
-		"deleted":                 {jobs.CheckFailed, []func(*world){operate(engine.ChoiceDelete)}, []int{1}},
+		"rejected and stopped":    {jobs.CheckFailed, []func(*world){reject, operate(ledger.ChoiceStop)}, []int{1}},
+		"stopped at the gate":     {jobs.CheckFailed, []func(*world){operate(ledger.ChoiceStop), leave(6)}, nil},
+		"deleted":                 {jobs.CheckFailed, []func(*world){operate(ledger.ChoiceDelete)}, []int{1}},
 		"audit failed, then left": {unreachable, []func(*world){leave(8)}, []int{1}},
 	} {
 		t.Run(name, func(t *testing.T) {

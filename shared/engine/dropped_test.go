@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/passes"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -35,11 +37,11 @@ func TestAStepWhoseEndCannotBeStoredIsNotRunningForEver(t *testing.T) {
 		return jobs.Result{}, nil
 	}
 	w.start()
-	if _, err := w.Advance(t.Context(), engine.Ask{Pass: engine.Pass{RunID: theRun, Number: 1}, Step: "land"}); !errors.Is(err, errFull) {
+	if _, err := w.Passes.Advance(t.Context(), passes.Ask{Pass: jobs.Pass{RunID: theRun, Number: 1}, Step: "land"}); !errors.Is(err, errFull) {
 		t.Fatalf("got %v", err)
 	}
 	disk.full = false
-	if status := w.settle(); status.Status != engine.Succeeded || status.Steps[0].Attempt != 2 {
+	if status := w.settle(); status.Status != state.Succeeded || status.Steps[0].Attempt != 2 {
 		t.Errorf("got %+v", status)
 	}
 }

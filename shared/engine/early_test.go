@@ -8,7 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -22,10 +24,10 @@ func (w *world) wantRefusal(err error, words string) {
 	}
 }
 
-func (w *world) wantAttempt(id jobs.RunID, status engine.Status, attempt int) {
+func (w *world) wantAttempt(id jobs.RunID, status state.Status, attempt int) {
 	w.t.Helper()
 	w.drain()
-	got, err := w.Status(context.Background(), id)
+	got, err := w.Queries.Status(context.Background(), id)
 	w.must(err)
 	if got.Status != status || got.Steps[0].Attempt != attempt {
 		w.t.Fatalf("%s is %s (%s) after %d attempts, want %s after %d", id, got.Status, got.Reason, got.Steps[0].Attempt, status, attempt)
@@ -33,18 +35,18 @@ func (w *world) wantAttempt(id jobs.RunID, status engine.Status, attempt int) {
 }
 
 func (w *world) runEarly(id jobs.RunID) error {
-	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle, Early: true})
+	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle, Early: true})
 	return err
 }
 
 func TestACycleThatHasNotEndedIsRefused(t *testing.T) {
 	w := setUp(t, addsRows)
-	request := engine.StartRequest{Group: "g", Cycle: "2206-11-30"}
-	_, err := w.Engine.Start(t.Context(), operator, request)
+	request := starts.StartRequest{Group: "g", Cycle: "2206-11-30"}
+	_, err := w.Engine.Starts.Start(t.Context(), operator, request)
 	w.wantRefusal(err, "--early")
-	_, err = w.PreviewStart(t.Context(), operator, request)
+	_, err = w.Starts.PreviewStart(t.Context(), operator, request)
 	w.wantRefusal(err, "--early")
-	_, err = w.StartBackfill(t.Context(), operator, "g", engine.BackfillRequest{From: week.From, To: night(1).Format(time.DateOnly)})
+	_, err = w.Backfills.Start(t.Context(), operator, "g", backfills.BackfillRequest{From: week.From, To: night(1).Format(time.DateOnly)})
 	w.wantRefusal(err, "--early")
 	w.wantRefusal(w.runEarly(jobs.RunID{Group: "g", Cycle: request.Cycle}), "repeatable: true")
 	w.wantRuns("")
@@ -55,10 +57,10 @@ func TestTheScheduleRedoesAnEarlyRunOnce(t *testing.T) {
 	id := jobs.RunID{Group: "g", Cycle: night(1).Format(time.DateOnly)}
 	w.must(w.runEarly(id))
 	w.must(w.Tick(t.Context(), night(1)))
-	w.wantAttempt(id, engine.Succeeded, 1)
+	w.wantAttempt(id, state.Succeeded, 1)
 	for _, at := range []time.Time{night(2), night(2), night(3)} {
 		w.must(w.Tick(t.Context(), at))
-		w.wantAttempt(id, engine.Succeeded, 2)
+		w.wantAttempt(id, state.Succeeded, 2)
 	}
 }
 
@@ -70,8 +72,8 @@ func TestAnEarlyRunThatCannotBeRedoneRaisesAnAlert(t *testing.T) {
 	w.drain()
 	w.apply(addsRows + cron)
 	w.must(w.Tick(t.Context(), night(2)))
-	w.wantAttempt(id, engine.Succeeded, 1)
-	if w.count(engine.EventAlert, spec.AlertFailed) != 1 {
+	w.wantAttempt(id, state.Succeeded, 1)
+	if w.count(state.EventAlert, spec.AlertFailed) != 1 {
 		t.Errorf("the events are %v", w.events)
 	}
 }
@@ -84,24 +86,24 @@ func TestAnEarlyRunIsIncompleteUntilItIsRunAgain(t *testing.T) {
 		const today = "2000-01-01"
 		g, eager, patient := jobs.RunID{Group: "g", Cycle: today}, jobs.RunID{Group: "eager", Cycle: today}, jobs.RunID{Group: "patient", Cycle: today}
 		w.must(errors.Join(w.runEarly(g), w.runEarly(eager)))
-		w.wantAttempt(eager, engine.Succeeded, 1)
+		w.wantAttempt(eager, state.Succeeded, 1)
 		w.run("g", today, nil)
-		w.wantAttempt(g, engine.Succeeded, 1)
+		w.wantAttempt(g, state.Succeeded, 1)
 
 		time.Sleep(25 * time.Hour)
 		w.run("patient", today, nil)
-		w.wantAttempt(patient, engine.Pending, 0)
-		plan, err := w.PreviewStart(t.Context(), operator, engine.StartRequest{Group: "g"})
+		w.wantAttempt(patient, state.Pending, 0)
+		plan, err := w.Starts.PreviewStart(t.Context(), operator, starts.StartRequest{Group: "g"})
 		w.must(err)
 		if len(plan.Steps) != 1 || len(plan.Redo) != 1 {
 			t.Errorf("the preview is %+v", plan)
 		}
 		for range 2 {
 			w.run("g", today, nil)
-			w.wantAttempt(g, engine.Succeeded, 2)
+			w.wantAttempt(g, state.Succeeded, 2)
 			w.run("eager", today, nil)
-			w.wantAttempt(eager, engine.Succeeded, 2)
-			w.wantAttempt(patient, engine.Succeeded, 1)
+			w.wantAttempt(eager, state.Succeeded, 2)
+			w.wantAttempt(patient, state.Succeeded, 1)
 		}
 	})
 }

@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
@@ -51,29 +53,29 @@ type editing struct {
 
 func startEditing(t *testing.T) editing {
 	w := editing{newWorld(t, t.TempDir()), t}
-	w.must(w.offer(engine.ApplyRequest{Files: written}))
+	w.must(w.offer(definitions.ApplyRequest{Files: written}))
 	return w
 }
 
-func (w editing) offer(request engine.ApplyRequest) error {
-	_, err := w.Apply(w.t.Context(), operator, request)
+func (w editing) offer(request definitions.ApplyRequest) error {
+	_, err := w.Definitions.Apply(w.t.Context(), operator, request)
 	return err
 }
 
-func (w editing) newest() engine.Definitions {
-	newest, err := w.Definitions(w.t.Context(), "")
+func (w editing) newest() definitions.Definitions {
+	newest, err := w.Definitions.Files(w.t.Context(), "")
 	w.must(err)
 	return newest
 }
 
 func (w editing) save(changes ...edits.Edit) error {
-	_, err := w.SaveEdit(w.t.Context(), engine.Actor{Name: "editor"}, engine.EditRequest{Base: w.newest().Version, Edits: changes, Note: "why"})
+	_, err := w.Definitions.SaveEdit(w.t.Context(), ledger.Actor{Name: "editor"}, definitions.EditRequest{Base: w.newest().Version, Edits: changes, Note: "why"})
 	return err
 }
 
-func (w editing) refuses(err error, ground engine.Ground, want string) {
+func (w editing) refuses(err error, ground refusal.Ground, want string) {
 	w.t.Helper()
-	if refusal, ok := errors.AsType[*engine.Refusal](err); !ok || refusal.Ground != ground || !strings.Contains(worded(err), want) {
+	if refusal, ok := errors.AsType[*refusal.Error](err); !ok || refusal.Ground != ground || !strings.Contains(worded(err), want) {
 		w.t.Errorf("got %v, want a refusal with %q", err, want)
 	}
 }
@@ -90,14 +92,14 @@ func TestAnEditIsAVersion(t *testing.T) {
 	base := w.newest().Version
 	w.must(w.save(setting("groups/g/steps/0/retries", "3")))
 	w.holds(altered(written, included, "retries: 1", "retries: 3"))
-	versions, err := w.Versions(t.Context())
+	versions, err := w.Definitions.Versions(t.Context())
 	if v := versions[0]; err != nil || len(versions) != 2 || v.Previous != base || v.Author.Name != "editor" || v.Note != "why" || v.Detail != "group g" {
 		t.Errorf("got %+v, %v", versions, err)
 	}
-	_, err = w.SaveEdit(t.Context(), operator, engine.EditRequest{Base: base, Edits: []edits.Edit{setting("timezone", "UTC")}})
-	w.refuses(err, engine.Conflict, "have changed since version "+base)
+	_, err = w.Definitions.SaveEdit(t.Context(), operator, definitions.EditRequest{Base: base, Edits: []edits.Edit{setting("timezone", "UTC")}})
+	w.refuses(err, refusal.Conflict, "have changed since version "+base)
 
-	preview, err := w.PreviewEdit(t.Context(), engine.EditRequest{Base: base, Edits: []edits.Edit{setting("groups/g/steps/0/retries", "x")}})
+	preview, err := w.Definitions.PreviewEdit(t.Context(), definitions.EditRequest{Base: base, Edits: []edits.Edit{setting("groups/g/steps/0/retries", "x")}})
 	if p := preview.Problems[0]; err != nil || p.File != included || p.Line != 5 || strings.Join(p.Path, "/") != "groups/g/steps/0/retries" {
 		t.Errorf("got %+v, %v", preview, err)
 	}
@@ -109,10 +111,10 @@ func TestAnEditIsAVersion(t *testing.T) {
 
 func TestWhatIsInUseStays(t *testing.T) {
 	w := startEditing(t)
-	w.refuses(w.save(deleting("connections/dw")), engine.Conflict, "connection dw cannot be deleted or renamed, because it is still used by step g/a")
-	w.refuses(w.save(deleting("groups/g/steps/0")), engine.Conflict, "step g/a cannot be deleted or renamed, because it is still used by step g/b")
+	w.refuses(w.save(deleting("connections/dw")), refusal.Conflict, "connection dw cannot be deleted or renamed, because it is still used by step g/a")
+	w.refuses(w.save(deleting("groups/g/steps/0")), refusal.Conflict, "step g/a cannot be deleted or renamed, because it is still used by step g/b")
 	w.start()
-	w.refuses(w.save(deleting("groups/g")), engine.Conflict, "still used by run "+theRun.String())
+	w.refuses(w.save(deleting("groups/g")), refusal.Conflict, "still used by run "+theRun.String())
 	w.holds(written)
 }
 
@@ -125,7 +127,7 @@ func TestAGroupWithRunsIsNotRenamed(t *testing.T) {
 	w.must(w.save(rename("h", "g")))
 	w.start()
 	w.settle()
-	w.refuses(w.save(rename("g", "h")), engine.Conflict, "weir adopt h")
+	w.refuses(w.save(rename("g", "h")), refusal.Conflict, "weir adopt h")
 }
 
 func TestNoEditStoresAPassword(t *testing.T) {
@@ -138,8 +140,8 @@ func TestNoEditStoresAPassword(t *testing.T) {
 		{Op: edits.File, Name: spec.MainFile, Text: strings.Replace(written[spec.MainFile], "sqlite:a.db", url, 1)},
 	} {
 		err := w.save(edit)
-		w.refuses(err, engine.Invalid, "holds a password")
-		preview, _ := w.PreviewEdit(t.Context(), engine.EditRequest{Base: w.newest().Version, Edits: []edits.Edit{edit}})
+		w.refuses(err, refusal.Invalid, "holds a password")
+		preview, _ := w.Definitions.PreviewEdit(t.Context(), definitions.EditRequest{Base: w.newest().Version, Edits: []edits.Edit{edit}})
 		if strings.Contains(err.Error(), "hunter2") || len(preview.Changes) > 0 {
 			t.Errorf("the password is shown: %v, %+v", err, preview)
 		}
@@ -153,33 +155,33 @@ func TestApplyKeepsEditsThatItHasNotSeen(t *testing.T) {
 	edited, elsewhere, clashing := w.newest().Files, altered(written, included, "first", "second"), altered(written, included, "retries: 1", "retries: 9")
 	both := altered(edited, included, "first", "second")
 	for _, stale := range []spec.Files{written, elsewhere, clashing} {
-		w.refuses(w.offer(engine.ApplyRequest{Files: stale, Overwrite: "an older version"}), engine.Conflict, "lack what editor edited")
+		w.refuses(w.offer(definitions.ApplyRequest{Files: stale, Overwrite: "an older version"}), refusal.Conflict, "lack what editor edited")
 	}
 
 	// As run and serve apply.
-	w.must(w.offer(engine.ApplyRequest{Files: written, KeepEdits: true}))
+	w.must(w.offer(definitions.ApplyRequest{Files: written, KeepEdits: true}))
 	w.holds(edited)
-	w.must(w.offer(engine.ApplyRequest{Files: elsewhere, KeepEdits: true}))
+	w.must(w.offer(definitions.ApplyRequest{Files: elsewhere, KeepEdits: true}))
 	w.holds(both)
-	if applied, err := w.Apply(t.Context(), operator, engine.ApplyRequest{Files: clashing, KeepEdits: true}); err != nil || !strings.Contains(applied.Withheld, included) {
+	if applied, err := w.Definitions.Apply(t.Context(), operator, definitions.ApplyRequest{Files: clashing, KeepEdits: true}); err != nil || !strings.Contains(applied.Withheld, included) {
 		t.Errorf("got %+v, %v", applied, err)
 	}
 	w.holds(both)
 
 	// Files that have the edit in their text need no mark, and one clone's apply lets no other off.
-	w.must(w.offer(engine.ApplyRequest{Files: altered(edited, included, "first", "third")}))
-	w.refuses(w.offer(engine.ApplyRequest{Files: written}), engine.Conflict, "weir pull")
+	w.must(w.offer(definitions.ApplyRequest{Files: altered(edited, included, "first", "third")}))
+	w.refuses(w.offer(definitions.ApplyRequest{Files: written}), refusal.Conflict, "weir pull")
 
-	pulled, err := w.Pull(t.Context(), engine.PullRequest{Files: written})
+	pulled, err := w.Definitions.Pull(t.Context(), definitions.PullRequest{Files: written})
 	w.must(err)
-	w.must(w.offer(engine.ApplyRequest{Files: clashing, Seen: pulled.Seen}))
+	w.must(w.offer(definitions.ApplyRequest{Files: clashing, Seen: pulled.Seen}))
 
 	// The same version comes again, but is another edit.
-	w.must(w.offer(engine.ApplyRequest{Files: written, Seen: pulled.Seen}))
+	w.must(w.offer(definitions.ApplyRequest{Files: written, Seen: pulled.Seen}))
 	w.must(w.save(setting("groups/g/steps/0/retries", "3")))
-	w.refuses(w.offer(engine.ApplyRequest{Files: written, Seen: pulled.Seen}), engine.Conflict, "--overwrite "+w.newest().Version)
-	w.must(w.offer(engine.ApplyRequest{Files: written, Seen: pulled.Seen, Overwrite: w.newest().Version}))
-	w.must(w.offer(engine.ApplyRequest{Files: elsewhere, Seen: pulled.Seen}))
+	w.refuses(w.offer(definitions.ApplyRequest{Files: written, Seen: pulled.Seen}), refusal.Conflict, "--overwrite "+w.newest().Version)
+	w.must(w.offer(definitions.ApplyRequest{Files: written, Seen: pulled.Seen, Overwrite: w.newest().Version}))
+	w.must(w.offer(definitions.ApplyRequest{Files: elsewhere, Seen: pulled.Seen}))
 	w.holds(elsewhere)
 }
 
@@ -193,11 +195,11 @@ func TestPullLosesNothing(t *testing.T) {
 		"a.sql kept groups/g.yaml updated": altered(written, "a.sql", "1", "2"),
 		"a.sql added groups/g.yaml added":  {spec.MainFile: written[spec.MainFile]},
 	} {
-		pulled, err := w.Pull(t.Context(), engine.PullRequest{Files: files})
+		pulled, err := w.Definitions.Pull(t.Context(), definitions.PullRequest{Files: files})
 		var got []string
 		for _, file := range pulled.Files {
 			got = append(got, file.File, string(file.Outcome))
-			if file.Outcome == engine.PullMerged && *file.Text != altered(files, included, "retries: 1", "retries: 3")[included] {
+			if file.Outcome == definitions.PullMerged && *file.Text != altered(files, included, "retries: 1", "retries: 3")[included] {
 				t.Errorf("merged as %s", *file.Text)
 			}
 		}

@@ -1,35 +1,66 @@
-// Package engine holds every rule about runs, steps, gates and the ledger, and is the only writer of state.
-//
-// An orchestrator asks Advance what each step should do; people's commands arrive as Start, Decide and Rerun.
-// Both read a view of the run, and commit one small conditional change.
+// Package engine puts together the parts that hold every rule about runs, steps, gates and the ledger. They are the
+// only writers of state. Each is a package below this one, and docs/architecture.md says which holds what.
 package engine
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir-etl/weir/shared/alerts"
+	"github.com/weir-etl/weir/shared/auth"
 	"github.com/weir-etl/weir/shared/blobs"
+	"github.com/weir-etl/weir/shared/engine/admission"
+	"github.com/weir-etl/weir/shared/engine/adoption"
+	"github.com/weir-etl/weir/shared/engine/arrivals"
+	"github.com/weir-etl/weir/shared/engine/attempts"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/certificates"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/holds"
+	"github.com/weir-etl/weir/shared/engine/logs"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/outbox"
+	"github.com/weir-etl/weir/shared/engine/passes"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/retention"
+	"github.com/weir-etl/weir/shared/engine/rounds"
+	"github.com/weir-etl/weir/shared/engine/schedules"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// Engine is safe for concurrent use, and any number of them may share a store.
+// Engine is the parts that front ends call. It is safe for concurrent use, and any number of them may share a store.
 type Engine struct {
-	options Options
+	// These take people's commands.
+	Definitions *definitions.Library
+	Starts      *starts.Starter
+	Gates       *gates.Desk
+	Operations  *operations.Operator
+	Backfills   *backfills.Filler
+	Schedules   *schedules.Scheduler
+	Adoption    *adoption.Adopter
+	Auth        *auth.Registry
 
-	mutex    sync.Mutex
-	versions map[string]*version
-	state    string
-	// dropped holds the leases whose end this process could not store. Tied to it, they would otherwise last as it does.
-	dropped sync.Map
-	// tried is the version of the last dry run of an apply. supposed, if set, is taken for the newest.
-	tried    atomic.Pointer[version]
-	supposed *version
+	// These only read.
+	Queries      *queries.Reader
+	Logs         *logs.Reader
+	Certificates *certificates.Issuer
+
+	// Passes answers the orchestrator, and Workers the workers.
+	Passes  *passes.Driver
+	Workers *attempts.Dispatcher
+
+	// These have work only at a tick.
+	records   *state.Store
+	rounds    *rounds.TimeSharer
+	admission *admission.Controller
+	outbox    *outbox.Outbox
+	holds     *holds.Keeper
+	retention *retention.Pruner
 }
 
 // Options holds the adapters of one runtime.
@@ -52,7 +83,7 @@ type Options struct {
 	// TickWidth is how many groups, gates or runs a tick works on at once. Default: 1.
 	TickWidth int
 	// Observe, if set, is told of each event after it is stored.
-	Observe func(context.Context, Event)
+	Observe func(context.Context, state.Event)
 	// Announce, if set, is sent every alert, besides the project's own channels.
 	Announce func(context.Context, alerts.Alert) error
 	// URL is the API's address, for the links in alerts.
@@ -61,61 +92,71 @@ type Options struct {
 	Signer proof.Signer
 }
 
-// New returns an engine on a runtime's adapters.
-func New(options Options) *Engine {
-	if options.Heartbeat == 0 {
-		options.Heartbeat = 10 * time.Second
-	}
-	if options.Observe == nil {
-		options.Observe = func(context.Context, Event) {}
-	}
-	return &Engine{options: options, versions: map[string]*version{}}
-}
-
-// Pass is one execution over a run. The first is number 1.
-type Pass struct {
-	jobs.RunID
-	Number int `json:"pass"`
-}
-
-// Orchestrator walks a group's graph, asking Advance about each step and EndPass at the end.
+// Orchestrator walks a group's graph, asking Passes about each step and about the end.
 type Orchestrator interface {
-	// Plan returns the definition of a group's machine, or why the group cannot run here. It has no effects.
-	// An empty definition means that the group needs no machine.
-	Plan(project *spec.Project, group string) (definition string, err error)
-	// Publish makes a machine that never changes, and returns its name.
-	Publish(ctx context.Context, group, definition string) (machine string, err error)
-	// Retire removes a machine that no run uses. It may be gone already.
-	Retire(ctx context.Context, machine string) error
-	// Start begins a pass, unless it has begun before.
-	Start(ctx context.Context, pass Pass, machine string) error
-	// Running is false if the pass never began, or is over.
-	Running(ctx context.Context, pass Pass, machine string) (bool, error)
-	// Wake makes a parked token's step ask again. A token that is no longer valid is no error.
-	Wake(ctx context.Context, token string) error
-	// Link is a web address at which to watch the pass, or empty.
-	Link(pass Pass, machine string) string
+	definitions.Machines
+	passes.Executions
+	passes.Waker
+	queries.Linker
 }
 
-// Runner does the work of steps.
+// Runner does the work of steps, and whatever else takes a connection. Each part is given only what it calls.
 type Runner interface {
 	jobs.StepRunner
-	// Changed says, a sentence each, how the files that the job would read differ from those read before.
-	Changed(ctx context.Context, job jobs.Job, before []jobs.Input) ([]string, error)
-	// Rows runs a read-only query, and returns at most one row more than spec.MaxForEach.
-	Rows(ctx context.Context, project *spec.Project, connection, sql string) (columns []string, rows [][]*string, err error)
-	// CheckRollback says why loads, given last first, cannot be rolled back. It changes nothing.
-	CheckRollback(ctx context.Context, loads []jobs.Job) error
-	// Claims says who else has published the rows that a job would write. It changes nothing.
-	Claims(ctx context.Context, job jobs.Job) (jobs.Claims, error)
-	// TakeOver makes the job's step the owner of those claims.
-	TakeOver(ctx context.Context, job jobs.Job, taken []jobs.Claim) error
-	// Prune drops a load's rollback copy, if it has expired.
-	Prune(ctx context.Context, load jobs.Job) error
-	// Complete lists the watched files that have been written whole, without their digests.
-	Complete(ctx context.Context, project *spec.Project, watch spec.Watch) ([]jobs.Input, error)
-	// Digest returns the SHA-256 of the first Size bytes of the version of a file that Complete listed.
-	Digest(ctx context.Context, project *spec.Project, file jobs.Input) (string, error)
-	// Send delivers an alert to one channel.
-	Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert alerts.Alert) error
+	definitions.Querier
+	starts.Inputs
+	arrivals.Watched
+	operations.RollbackChecker
+	adoption.Warehouse
+	retention.Copies
+	outbox.Sender
+}
+
+// New returns an engine on a runtime's adapters.
+func New(o Options) *Engine {
+	if o.Heartbeat == 0 {
+		o.Heartbeat = 10 * time.Second
+	}
+	if o.Observe == nil {
+		o.Observe = func(context.Context, state.Event) {}
+	}
+	records := state.New(o.Store, o.Blobs, o.Observe, o.Alive)
+	unsent := outbox.New(records, o.Runner, o.Announce, o.URL)
+	surveyor := admission.New(records, o.Driven, o.Heartbeat)
+	held := holds.New(records, o.Runner, unsent)
+	tokens := passes.NewTokens(records, surveyor, unsent, o.Orchestrator)
+	executor := attempts.NewExecutor(records, o.Runner, held, unsent, tokens, attempts.Process{Name: o.Owner, Heartbeat: o.Heartbeat})
+	driver := passes.NewDriver(tokens, executor, held, o.Orchestrator)
+
+	operator := operations.New(records, o.Runner, o.Signer, driver.Launch)
+	watcher := arrivals.New(records, o.Runner, operator, driver.Launch)
+	starter := starts.New(records, o.Runner, watcher, unsent, driver.Launch)
+	scheduler := schedules.New(records, starter)
+	filler := backfills.New(records, surveyor, starter, operator)
+	if !o.OneCommand {
+		driver.AfterEnd = filler.MakeRoom
+	}
+
+	return &Engine{
+		Definitions:  definitions.New(records, o.Runner, o.Orchestrator),
+		Starts:       starter,
+		Gates:        gates.NewDesk(records, o.Signer, driver.Launch),
+		Operations:   operator,
+		Backfills:    filler,
+		Schedules:    scheduler,
+		Adoption:     adoption.New(records, o.Runner),
+		Auth:         auth.New(records),
+		Queries:      queries.New(records, surveyor, o.Orchestrator),
+		Logs:         logs.NewReader(records),
+		Certificates: certificates.New(records, o.Signer),
+		Passes:       driver,
+		Workers:      attempts.NewDispatcher(executor, surveyor),
+
+		records:   records,
+		rounds:    rounds.New(records, o.TickWidth),
+		admission: surveyor,
+		outbox:    unsent,
+		holds:     held,
+		retention: retention.New(records, o.Runner),
+	}
 }

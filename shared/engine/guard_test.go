@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -22,7 +24,7 @@ func heldOnce(t *testing.T) *world {
 		return finding(job, jobs.CheckFailed), nil
 	}
 	w.start()
-	if status := w.settle(); status.Status != engine.Waiting {
+	if status := w.settle(); status.Status != state.Waiting {
 		t.Fatalf("the run is %s", status.Status)
 	}
 	w.work = pass
@@ -56,17 +58,17 @@ func TestAWeakerVersionNeedsAnApproval(t *testing.T) {
 				w.must(w.rerun(""))
 				status := w.settle()
 				for _, step := range status.Steps {
-					if status.Status != engine.Waiting || step.Kind == "shell" && step.Name != "land" && step.Attempt != 0 {
+					if status.Status != state.Waiting || step.Kind == "shell" && step.Name != "land" && step.Attempt != 0 {
 						t.Fatalf("the run is %s, and has %+v", status.Status, step)
 					}
 				}
 			}
-			w.must(w.decide("review", engine.ChoiceApprove, ""))
-			if status := w.settle(); status.Status != engine.Succeeded {
+			w.must(w.decide("review", ledger.ChoiceApprove, ""))
+			if status := w.settle(); status.Status != state.Succeeded {
 				t.Fatalf("after the approval the run is %s: %s", status.Status, status.Reason)
 			}
 			w.must(w.rerun(""))
-			if status := w.settle(); status.Status != engine.Succeeded {
+			if status := w.settle(); status.Status != state.Succeeded {
 				t.Fatalf("the approved version is held again: %s", status.Reason)
 			}
 		})
@@ -84,8 +86,8 @@ func TestAVersionAsStrictNeedsNone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := heldOnce(t)
 			w.apply(strings.NewReplacer(edit...).Replace(gated))
-			w.must(w.decide("review", engine.ChoiceSendBack, "land"))
-			if status := w.settle(); status.Status != engine.Succeeded {
+			w.must(w.decide("review", ledger.ChoiceSendBack, "land"))
+			if status := w.settle(); status.Status != state.Succeeded {
 				t.Fatalf("the run is %s: %s", status.Status, w.step("review").Reason)
 			}
 		})
@@ -110,7 +112,7 @@ func TestRerunningAFollowerPassesNoGate(t *testing.T) {
 	w := heldOnce(t)
 	w.apply("[{name: land, shell: x}, {name: mart, shell: x}]")
 	w.must(w.rerun("mart"))
-	if status := w.settle(); status.Status != engine.Waiting || w.step("mart").Attempt != 0 {
+	if status := w.settle(); status.Status != state.Waiting || w.step("mart").Attempt != 0 {
 		t.Fatalf("%+v", status)
 	}
 }
@@ -120,8 +122,8 @@ func TestSwitchingFourEyesOffOpensNoHeldGate(t *testing.T) {
 	w.applyFile("{name: p, four_eyes: false, connections: {dw: 'sqlite:a.db'}, groups: {g: {steps: " + strings.Replace(gated, "table: t", "table: u", 1) + "}}}")
 	w.must(w.rerun(""))
 	w.settle()
-	request := engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: w.step("review").Evidence}
-	if _, err := w.Decide(t.Context(), engine.Requester{Actor: engine.Actor{Name: "Operator"}, MayAudit: true}, theRun.Step("review"), request); err == nil || !strings.Contains(err.Error(), "four-eyes") {
+	request := gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: w.step("review").Evidence}
+	if _, err := w.Gates.Decide(t.Context(), ledger.Requester{Actor: ledger.Actor{Name: "Operator"}, MayAudit: true}, theRun.Step("review"), request); err == nil || !strings.Contains(err.Error(), "four-eyes") {
 		t.Fatalf("got %v", err)
 	}
 }

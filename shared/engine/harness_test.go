@@ -16,6 +16,14 @@ import (
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/blobs/disk"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/passes"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
@@ -23,9 +31,9 @@ import (
 )
 
 var (
-	operator  = engine.Actor{Name: "operator"}
-	operating = engine.Requester{Actor: operator, MayOperate: true}
-	auditing  = engine.Requester{Actor: engine.Actor{Name: "auditor"}, MayAudit: true}
+	operator  = ledger.Actor{Name: "operator"}
+	operating = ledger.Requester{Actor: operator, MayOperate: true}
+	auditing  = ledger.Requester{Actor: ledger.Actor{Name: "auditor"}, MayAudit: true}
 	theRun    = jobs.RunID{Group: "g", Cycle: "2026-11-30"}
 )
 
@@ -45,16 +53,16 @@ type world struct {
 	// steps gives the step names of each machine.
 	steps   map[string][]string
 	retired []string
-	started map[engine.Pass]bool
-	aborted map[engine.Pass]bool
-	queue   []engine.Ask
-	parked  map[string]engine.Ask
+	started map[jobs.Pass]bool
+	aborted map[jobs.Pass]bool
+	queue   []passes.Ask
+	parked  map[string]passes.Ask
 	tokens  int
 	// deaf makes Start and Wake fail, as when a process dies between a commit and its wake.
 	deaf bool
 
 	work   func(ctx context.Context, job jobs.Job) (jobs.Result, error)
-	events []engine.Event
+	events []state.Event
 	// sent holds the alerts that were delivered; sendError, if set, fails each delivery.
 	sent      []alerts.Alert
 	sendError error
@@ -63,14 +71,14 @@ type world struct {
 }
 
 func newWorld(t failer, dir string) *world {
-	w := &world{t: t, steps: map[string][]string{}, started: map[engine.Pass]bool{}, aborted: map[engine.Pass]bool{}, parked: map[string]engine.Ask{}}
+	w := &world{t: t, steps: map[string][]string{}, started: map[jobs.Pass]bool{}, aborted: map[jobs.Pass]bool{}, parked: map[string]passes.Ask{}}
 	w.store = storetest.NewMemory()
 	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		return finding(job, jobs.CheckPassed), nil
 	}
 	w.options = engine.Options{
 		Store: w.store, Blobs: disk.Store(dir), Orchestrator: w, Runner: w, Signer: proof.KeyFile(filepath.Join(dir, "key")),
-		Observe: func(_ context.Context, event engine.Event) { w.events = append(w.events, event) },
+		Observe: func(_ context.Context, event state.Event) { w.events = append(w.events, event) },
 	}
 	w.Engine = engine.New(w.options)
 	return w
@@ -109,35 +117,35 @@ func (w *world) apply(steps string) {
 
 func (w *world) applyFile(text string) {
 	w.t.Helper()
-	_, err := w.Apply(context.Background(), operator, engine.ApplyRequest{Files: spec.Files{spec.MainFile: text}})
+	_, err := w.Definitions.Apply(context.Background(), operator, definitions.ApplyRequest{Files: spec.Files{spec.MainFile: text}})
 	w.must(err)
 }
 
 func (w *world) start() {
 	w.t.Helper()
-	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
+	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
 	w.must(err)
 }
 
-func (w *world) status() engine.RunStatus {
+func (w *world) status() queries.RunStatus {
 	w.t.Helper()
-	status, err := w.Status(context.Background(), theRun)
+	status, err := w.Queries.Status(context.Background(), theRun)
 	w.must(err)
 	return status
 }
 
-func (w *world) step(name string) engine.StepStatus {
+func (w *world) step(name string) queries.StepStatus {
 	steps := w.status().Steps
-	return steps[slices.IndexFunc(steps, func(step engine.StepStatus) bool { return step.Name == name })]
+	return steps[slices.IndexFunc(steps, func(step queries.StepStatus) bool { return step.Name == name })]
 }
 
-func (w *world) decide(name string, choice engine.Choice, to string) error {
-	_, err := w.Decide(context.Background(), auditing, theRun.Step(name), engine.DecisionRequest{Choice: choice, Evidence: w.step(name).Evidence, To: to, Note: "seen"})
+func (w *world) decide(name string, choice ledger.Choice, to string) error {
+	_, err := w.Gates.Decide(context.Background(), auditing, theRun.Step(name), gates.DecisionRequest{Choice: choice, Evidence: w.step(name).Evidence, To: to, Note: "seen"})
 	return err
 }
 
 func (w *world) rerun(name string) error {
-	_, err := w.Operate(context.Background(), operating, engine.ChoiceRerun, theRun.Step(name), engine.OperationRequest{})
+	_, err := w.Operations.Operate(context.Background(), operating, ledger.ChoiceRerun, theRun.Step(name), operations.OperationRequest{})
 	return err
 }
 
@@ -150,23 +158,23 @@ func (w *world) ask(index int) {
 	w.tokens++
 	ask.Token = fmt.Sprint("token", w.tokens)
 	w.parked[ask.Token] = ask
-	question := w.Advance
+	question := w.Passes.Advance
 	if ask.Step == "" {
-		question = w.EndPass
+		question = w.Passes.EndPass
 	}
 	answer, err := question(context.Background(), ask)
 	if err != nil && !errors.Is(err, errDeaf) && !errors.Is(err, storetest.ErrCrashed) {
 		w.t.Fatalf("%v", err)
 	}
-	if _, unwoken := w.parked[ask.Token]; unwoken && answer.Outcome != engine.OutcomeParked {
+	if _, unwoken := w.parked[ask.Token]; unwoken && answer.Outcome != passes.OutcomeParked {
 		delete(w.parked, ask.Token)
-		if err != nil || answer.Outcome == engine.OutcomeAgain {
+		if err != nil || answer.Outcome == passes.OutcomeAgain {
 			w.queue = append(w.queue, ask)
 		}
 	}
 }
 
-func (w *world) settle() engine.RunStatus {
+func (w *world) settle() queries.RunStatus {
 	w.drain()
 	return w.status()
 }
@@ -180,8 +188,8 @@ func (w *world) drain() {
 	}
 }
 
-func (w *world) count(kind engine.EventKind, alert spec.AlertKind) int {
-	return len(slices.DeleteFunc(slices.Clone(w.events), func(event engine.Event) bool { return event.Kind != kind || event.Alert != alert }))
+func (w *world) count(kind state.EventKind, alert spec.AlertKind) int {
+	return len(slices.DeleteFunc(slices.Clone(w.events), func(event state.Event) bool { return event.Kind != kind || event.Alert != alert }))
 }
 
 var errDeaf = errors.New("the orchestrator cannot be reached")
@@ -205,7 +213,7 @@ func (w *world) Retire(_ context.Context, machine string) error {
 	return nil
 }
 
-func (w *world) Start(_ context.Context, pass engine.Pass, machine string) error {
+func (w *world) Start(_ context.Context, pass jobs.Pass, machine string) error {
 	if w.deaf {
 		return errDeaf
 	}
@@ -215,7 +223,7 @@ func (w *world) Start(_ context.Context, pass engine.Pass, machine string) error
 	if !w.started[pass] {
 		w.started[pass] = true
 		for _, step := range append(slices.Clone(w.steps[machine]), "") {
-			w.queue = append(w.queue, engine.Ask{Pass: pass, Step: step})
+			w.queue = append(w.queue, passes.Ask{Pass: pass, Step: step})
 		}
 	}
 	return nil
@@ -229,7 +237,7 @@ func (w *world) abort() {
 	clear(w.parked)
 }
 
-func (w *world) Running(_ context.Context, pass engine.Pass, _ string) (bool, error) {
+func (w *world) Running(_ context.Context, pass jobs.Pass, _ string) (bool, error) {
 	return w.started[pass] && !w.aborted[pass], nil
 }
 
@@ -244,7 +252,7 @@ func (w *world) Wake(_ context.Context, token string) error {
 	return nil
 }
 
-func (w *world) Link(engine.Pass, string) string { return "" }
+func (w *world) Link(jobs.Pass, string) string { return "" }
 
 func (w *world) Run(ctx context.Context, job jobs.Job) (jobs.Result, error) {
 	return w.work(ctx, job)

@@ -13,7 +13,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store/storetest"
 )
@@ -83,7 +90,7 @@ func TestTheModel(t *testing.T) {
 		m.options.Heartbeat, m.options.Alive = time.Hour, func(owner string) bool { return m.processes[owner] != nil && !m.processes[owner].Dead }
 		m.observer, m.work = engine.New(m.options), m.perform
 		m.applyFile(drawProject(t))
-		m.project, err = m.observer.Project(context.Background())
+		m.project, err = m.observer.Definitions.Project(context.Background())
 		m.must(err)
 		for g := range len(m.project.Groups) {
 			for i, day := range days {
@@ -115,7 +122,7 @@ func (m *model) happen() {
 				}
 			}
 		case "start":
-			_, err = e.Start(ctx, operator, engine.StartRequest{Group: run.Group, Cycle: run.Cycle})
+			_, err = e.Starts.Start(ctx, operator, starts.StartRequest{Group: run.Group, Cycle: run.Cycle})
 		case "tick":
 			err = e.Tick(ctx, time.Date(2025, 1, rapid.IntRange(3, 6).Draw(t, "day"), 1, 0, 0, 0, time.UTC))
 		case "abort":
@@ -128,27 +135,27 @@ func (m *model) happen() {
 			if rapid.Bool().Draw(t, "whole run") {
 				step.Name = ""
 			}
-			choice := rapid.SampledFrom([]engine.Choice{engine.ChoiceRerun, engine.ChoiceStop, engine.ChoiceSkip, engine.ChoiceRollback, engine.ChoiceDelete}).Draw(t, "operation")
-			who := rapid.SampledFrom([]engine.Requester{operating, operating, auditing}).Draw(t, "who")
-			_, err = e.Operate(ctx, who, choice, step, engine.OperationRequest{Note: "why"})
+			choice := rapid.SampledFrom([]ledger.Choice{ledger.ChoiceRerun, ledger.ChoiceStop, ledger.ChoiceSkip, ledger.ChoiceRollback, ledger.ChoiceDelete}).Draw(t, "operation")
+			who := rapid.SampledFrom([]ledger.Requester{operating, operating, auditing}).Draw(t, "who")
+			_, err = e.Operations.Operate(ctx, who, choice, step, operations.OperationRequest{Note: "why"})
 		}
 		return err
 	})
 }
 
 func (m *model) decideSome(e *engine.Engine, to jobs.StepID) error {
-	gates, err := m.observer.Gates(context.Background(), engine.Requester{})
-	if err != nil || len(gates) == 0 {
+	waiting, err := m.observer.Gates.Waiting(context.Background(), ledger.Requester{})
+	if err != nil || len(waiting) == 0 {
 		return err
 	}
-	gate := rapid.SampledFrom(gates).Draw(m.draw, "gate")
-	request := engine.DecisionRequest{Evidence: gate.Evidence, Note: "why"}
-	request.Choice = rapid.SampledFrom([]engine.Choice{engine.ChoiceApprove, engine.ChoiceSendBack, engine.ChoiceApprove, engine.ChoiceReject}).Draw(m.draw, "choice")
-	if request.Choice == engine.ChoiceSendBack {
+	gate := rapid.SampledFrom(waiting).Draw(m.draw, "gate")
+	request := gates.DecisionRequest{Evidence: gate.Evidence, Note: "why"}
+	request.Choice = rapid.SampledFrom([]ledger.Choice{ledger.ChoiceApprove, ledger.ChoiceSendBack, ledger.ChoiceApprove, ledger.ChoiceReject}).Draw(m.draw, "choice")
+	if request.Choice == ledger.ChoiceSendBack {
 		request.To = to.String()
 	}
 	id, _ := jobs.ParseID(gate.Run + "/" + gate.Step)
-	_, err = e.Decide(context.Background(), auditing, id, request)
+	_, err = e.Gates.Decide(context.Background(), auditing, id, request)
 	return err
 }
 
@@ -161,7 +168,7 @@ func (m *model) inProcess(fuse int, work func(*engine.Engine) error) {
 	err := work(engine.New(options))
 	m.depth--
 	process.Dead, m.Engine = true, outer
-	if _, refused := errors.AsType[*engine.Refusal](err); !refused && !errors.Is(err, storetest.ErrCrashed) {
+	if _, refused := errors.AsType[*refusal.Error](err); !refused && !errors.Is(err, storetest.ErrCrashed) {
 		m.must(err)
 	}
 }
@@ -173,21 +180,21 @@ func (m *model) interrupt(oneIn int) {
 }
 
 // look returns a run with no steps if there is no such run.
-func (m *model) look(id jobs.RunID) engine.RunStatus {
-	status, err := m.observer.Status(context.Background(), id)
-	if _, refused := errors.AsType[*engine.Refusal](err); !refused {
+func (m *model) look(id jobs.RunID) queries.RunStatus {
+	status, err := m.observer.Queries.Status(context.Background(), id)
+	if _, refused := errors.AsType[*refusal.Error](err); !refused {
 		m.must(err)
 	}
 	return status
 }
 
-func stepOf(run engine.RunStatus, name string) engine.StepStatus {
+func stepOf(run queries.RunStatus, name string) queries.StepStatus {
 	for _, step := range run.Steps {
 		if step.Name == name {
 			return step
 		}
 	}
-	return engine.StepStatus{}
+	return queries.StepStatus{}
 }
 
 func (m *model) perform(_ context.Context, job jobs.Job) (jobs.Result, error) {
@@ -217,8 +224,8 @@ func (m *model) checkStart(job jobs.Job) {
 	for _, name := range job.Step.Needs {
 		need := stepOf(run, name)
 		decided := need.Decision != nil && need.Decision.Actor.Name == auditing.Name &&
-			(need.Status == engine.Skipped || need.Decision.Choice == engine.ChoiceApprove && need.Decision.Evidence == need.Evidence)
-		doubted := need.Kind == spec.KindAudit && need.Status == engine.Skipped || m.doubted[fmt.Sprint(job.ID.Step(name), need.Attempt)]
+			(need.Status == state.Skipped || need.Decision.Choice == ledger.ChoiceApprove && need.Decision.Evidence == need.Evidence)
+		doubted := need.Kind == spec.KindAudit && need.Status == state.Skipped || m.doubted[fmt.Sprint(job.ID.Step(name), need.Attempt)]
 		if !releases(need) || doubted && !decided {
 			m.t.Fatalf("%s began after %+v", job.ID, need)
 		}
@@ -243,12 +250,12 @@ func (m *model) checkStart(job jobs.Job) {
 	}
 	for _, id := range m.runs {
 		other := m.look(id)
-		if slices.Contains(group.Needs, id.Group) && m.overlap(id, job.ID.RunID) && other.Status != engine.Skipped &&
-			(len(other.Steps) == 0 || slices.ContainsFunc(other.Steps, func(step engine.StepStatus) bool { return !step.Optional && !releases(step) })) {
+		if slices.Contains(group.Needs, id.Group) && m.overlap(id, job.ID.RunID) && other.Status != state.Skipped &&
+			(len(other.Steps) == 0 || slices.ContainsFunc(other.Steps, func(step queries.StepStatus) bool { return !step.Optional && !releases(step) })) {
 			m.t.Fatalf("%s began while %s was %+v", job.ID, id, other)
 		}
 		earlier := id.Group == job.ID.Group && id.Cycle < job.ID.Cycle && group.Overlap != spec.OverlapAllow
-		if !earlier || other.Status == engine.Stopped || other.Status == engine.Skipped || m.closing(id) {
+		if !earlier || other.Status == state.Stopped || other.Status == state.Skipped || m.closing(id) {
 			continue
 		}
 		for _, step := range other.Steps {
@@ -264,7 +271,7 @@ func (m *model) overtaken() bool { return m.processes[fmt.Sprint("process ", len
 
 // closing tells whether the last thing that people did to a run was to abandon it, which may take a moment.
 func (m *model) closing(id jobs.RunID) bool {
-	entries, _ := m.observer.Ledger(context.Background(), id) // a run that does not exist has none
+	entries, _ := m.observer.Queries.Ledger(context.Background(), id) // a run that does not exist has none
 	for _, entry := range slices.Backward(entries) {
 		whole := entry.Decision != nil && entry.Decision.On == id.String()
 		switch {
@@ -294,7 +301,7 @@ func (m *model) finish() {
 	m.calm = true
 	m.inProcess(0, func(e *engine.Engine) error { return e.Tick(ctx, time.Now()) })
 	for round := 0; ; round++ {
-		var unfinished []engine.RunStatus
+		var unfinished []queries.RunStatus
 		for _, id := range m.runs {
 			m.inProcess(0, func(e *engine.Engine) error {
 				for m.Engine = e; len(m.queue) > 0; {
@@ -304,7 +311,7 @@ func (m *model) finish() {
 				if status.Active {
 					m.t.Fatalf("nothing woke %+v", status)
 				}
-				if status.Status == engine.Succeeded || status.Status == engine.Skipped && !strings.Contains(status.Reason, "by weir") {
+				if status.Status == state.Succeeded || status.Status == state.Skipped && !strings.Contains(status.Reason, "by weir") {
 					return nil
 				}
 				unfinished = append(unfinished, status)
@@ -319,38 +326,38 @@ func (m *model) finish() {
 		}
 	}
 	for _, id := range m.runs {
-		entries, err := m.observer.Ledger(ctx, id)
+		entries, err := m.observer.Queries.Ledger(ctx, id)
 		m.must(err)
-		if created := slices.DeleteFunc(entries, func(entry engine.Entry) bool { return entry.Event != "created" }); len(created) > 1 {
+		if created := slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return entry.Event != "created" }); len(created) > 1 {
 			m.t.Fatalf("%s was created %d times", id, len(created))
 		}
 	}
-	if open, err := m.observer.OpenRuns(ctx); err != nil || len(open)+len(m.parked) > 0 {
+	if open, err := m.observer.Queries.OpenRuns(ctx); err != nil || len(open)+len(m.parked) > 0 {
 		m.t.Fatalf("every run has ended, but %v are open and %v parked: %v", open, m.parked, err)
 	}
 }
 
-func (m *model) carryOn(e *engine.Engine, id jobs.RunID, status engine.RunStatus) (err error) {
+func (m *model) carryOn(e *engine.Engine, id jobs.RunID, status queries.RunStatus) (err error) {
 	ctx := context.Background()
 	for _, step := range status.Steps {
 		switch {
-		case step.Status == engine.Waiting:
-			_, err = e.Decide(ctx, auditing, id.Step(step.Name), engine.DecisionRequest{Choice: engine.ChoiceApprove, Evidence: step.Evidence, Note: "why"})
-		case step.Status == engine.Failed && step.Decision != nil:
-			_, err = e.Operate(ctx, operating, engine.ChoiceRerun, id.Step(step.Name), engine.OperationRequest{})
+		case step.Status == state.Waiting:
+			_, err = e.Gates.Decide(ctx, auditing, id.Step(step.Name), gates.DecisionRequest{Choice: ledger.ChoiceApprove, Evidence: step.Evidence, Note: "why"})
+		case step.Status == state.Failed && step.Decision != nil:
+			_, err = e.Operations.Operate(ctx, operating, ledger.ChoiceRerun, id.Step(step.Name), operations.OperationRequest{})
 		default:
 			continue
 		}
 		m.must(err)
 		return nil
 	}
-	if status.Status == engine.Pending {
+	if status.Status == state.Pending {
 		return nil
 	}
-	_, err = e.Start(ctx, operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle, Backfill: status.Status == engine.Skipped})
+	_, err = e.Starts.Start(ctx, operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle, Backfill: status.Status == state.Skipped})
 	if status.Rollback != "" {
 		target, _ := jobs.ParseID(status.Rollback)
-		_, err = e.Operate(ctx, operating, engine.ChoiceRollback, target, engine.OperationRequest{})
+		_, err = e.Operations.Operate(ctx, operating, ledger.ChoiceRollback, target, operations.OperationRequest{})
 	}
 	m.must(err)
 	return nil

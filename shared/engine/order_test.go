@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -16,14 +19,14 @@ const upsertStep = "{name: land, load: {from: {file: a.csv}, to: {connection: dw
 
 func (w *world) startNext() {
 	w.t.Helper()
-	_, err := w.Engine.Start(context.Background(), operator, engine.StartRequest{Group: nextRun.Group, Cycle: nextRun.Cycle})
+	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: nextRun.Group, Cycle: nextRun.Cycle})
 	w.must(err)
 	w.drain()
 }
 
-func (w *world) operateOn(id jobs.StepID, choice engine.Choice, request engine.OperationRequest) {
+func (w *world) operateOn(id jobs.StepID, choice ledger.Choice, request operations.OperationRequest) {
 	w.t.Helper()
-	_, err := w.Operate(context.Background(), operating, choice, id, request)
+	_, err := w.Operations.Operate(context.Background(), operating, choice, id, request)
 	w.must(err)
 }
 
@@ -37,8 +40,8 @@ func TestTheNextCycleWaitsForARollback(t *testing.T) {
 	}
 	w.start()
 	w.startNext()
-	w.operateOn(theRun.Step(""), engine.ChoiceRollback, engine.OperationRequest{})
-	if status, err := w.Status(t.Context(), nextRun); err != nil || status.Reason != "waits for the rollback of "+theRun.String() {
+	w.operateOn(theRun.Step(""), ledger.ChoiceRollback, operations.OperationRequest{})
+	if status, err := w.Queries.Status(t.Context(), nextRun); err != nil || status.Reason != "waits for the rollback of "+theRun.String() {
 		t.Errorf("the next cycle says %q: %v", status.Reason, err)
 	}
 }
@@ -47,12 +50,12 @@ func TestARerunThroughACycleWaitsForItsRollback(t *testing.T) {
 	w := setUp(t, "["+upsertStep+"]")
 	w.start()
 	w.startNext()
-	w.operateOn(nextRun.Step(""), engine.ChoiceRollback, engine.OperationRequest{})
-	w.operateOn(theRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{Through: nextRun.Cycle})
+	w.operateOn(nextRun.Step(""), ledger.ChoiceRollback, operations.OperationRequest{})
+	w.operateOn(theRun.Step(""), ledger.ChoiceRerun, operations.OperationRequest{Through: nextRun.Cycle})
 	if reason := w.status().Reason; reason != "waits for the rollback of "+nextRun.String() {
 		t.Errorf("the rerun says %q", reason)
 	}
-	if status := w.settle().Status; status != engine.Succeeded {
+	if status := w.settle().Status; status != state.Succeeded {
 		t.Errorf("after the rollback it is %s", status)
 	}
 }
@@ -67,7 +70,7 @@ func TestALateFirstRunTakesBackTheVoidMergesOfLaterCycles(t *testing.T) {
 		takenBack = append(takenBack, job.TakeBack...)
 		return jobs.Result{}, nil
 	}
-	w.operateOn(nextRun.Step(""), engine.ChoiceRerun, engine.OperationRequest{})
+	w.operateOn(nextRun.Step(""), ledger.ChoiceRerun, operations.OperationRequest{})
 	w.tick()
 	w.drain()
 	if len(takenBack) != 1 || takenBack[0].ID != nextRun.Step("land") {
@@ -80,7 +83,7 @@ func TestASuggestedRerunGoesThroughTheCyclesThatItHasTo(t *testing.T) {
 	w.start()
 	w.startNext()
 	w.apply("[" + upsertStep + ", {name: use, shell: x}]")
-	started, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
+	started, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
 	if notices := wordedWith(strings.Join(started.Notices, " "), started.Next); err != nil || !strings.HasSuffix(notices, "weir rerun g/2026-11-30 --through 2026-12-01") {
 		t.Errorf("the notices are %q: %v", notices, err)
 	}
@@ -89,10 +92,10 @@ func TestASuggestedRerunGoesThroughTheCyclesThatItHasTo(t *testing.T) {
 func TestARollbackAfterADeleteKeepsNoCorrectedFile(t *testing.T) {
 	w := setUp(t, "["+upsertStep+"]")
 	w.start()
-	w.operateOn(theRun.Step("land"), engine.ChoiceRerun, engine.OperationRequest{File: "corrected.csv"})
-	for _, choice := range []engine.Choice{engine.ChoiceDelete, engine.ChoiceRollback} {
+	w.operateOn(theRun.Step("land"), ledger.ChoiceRerun, operations.OperationRequest{File: "corrected.csv"})
+	for _, choice := range []ledger.Choice{ledger.ChoiceDelete, ledger.ChoiceRollback} {
 		w.drain()
-		w.operateOn(theRun.Step(""), choice, engine.OperationRequest{})
+		w.operateOn(theRun.Step(""), choice, operations.OperationRequest{})
 	}
 	w.drain()
 	read := "nothing"

@@ -14,8 +14,11 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/auth"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 	"github.com/weir-etl/weir/shared/store/sqlite"
@@ -59,7 +62,7 @@ func newEstate(t testing.TB, on store.Store, groups int) estate {
 			}
 			return finding(job, jobs.CheckPassed), nil
 		}
-		_, err := e.Engine.Start(context.Background(), operator, engine.StartRequest{Group: id.Group, Cycle: id.Cycle})
+		_, err := e.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle})
 		e.must(err)
 		e.drain()
 	}
@@ -85,7 +88,7 @@ var estatePages = []struct{ name, path, shows string }{
 
 // visitor asks for a page as an admin who has signed in, and fails unless it has a text.
 func (e estate) visitor() func(path, shows string) {
-	secret, err := e.OpenSession(context.Background(), engine.Session{Actor: auditing.Actor, Roles: []string{"admin"}, Ends: time.Now().Add(time.Hour)}, "")
+	secret, err := e.Auth.OpenSession(context.Background(), auth.Session{Actor: auditing.Actor, Roles: []string{"admin"}, Ends: time.Now().Add(time.Hour)}, "")
 	e.must(err)
 	const address = "http://127.0.0.1:7420"
 	handler := console.New(console.Options{API: api.New(api.Options{Engine: e.Engine, Identify: api.Tokens(e.Engine, nil)}), URL: address})
@@ -146,7 +149,7 @@ func TestAnOldRunsResultsAreFoundAtOnce(t *testing.T) {
 	e := newEstate(t, m, 3)
 	e.addHistory(100, func(writes ...store.Write) error { return m.Commit(t.Context(), writes...) })
 	m.items.Store(0)
-	page, err := e.Results(t.Context(), engine.ResultFilter{Group: "g1", Cycle: "2026-10-01", Limit: 50})
+	page, err := e.Queries.Results(t.Context(), queries.ResultFilter{Group: "g1", Cycle: "2026-10-01", Limit: 50})
 	e.must(err)
 	if len(page.Results) != 3 || page.Next != "" || m.items.Load() > 30 {
 		t.Errorf("found %d results by reading %d items", len(page.Results), m.items.Load())
@@ -156,7 +159,7 @@ func TestAnOldRunsResultsAreFoundAtOnce(t *testing.T) {
 // linked is an orchestrator whose passes can be watched elsewhere, as on AWS.
 type linked struct{ engine.Orchestrator }
 
-func (linked) Link(pass engine.Pass, _ string) string {
+func (linked) Link(pass jobs.Pass, _ string) string {
 	return "https://executions.example.com/" + pass.Cycle
 }
 

@@ -8,26 +8,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
 const gatedSteps = "[{name: a, shell: x}, {name: gate, audit: {connection: dw, table: t, review: always, checks: [not_null: [a]]}}, {name: b, shell: x}]"
 
 // confirmer previews an operation, and returns a function that confirms it.
-func (w *world) confirmer(choice engine.Choice, id jobs.StepID, through string) func() (engine.Operated, error) {
+func (w *world) confirmer(choice ledger.Choice, id jobs.StepID, through string) func() (operations.Operated, error) {
 	w.t.Helper()
-	request := engine.OperationRequest{Note: "why", Through: through, DryRun: true}
-	preview, err := w.Operate(context.Background(), operating, choice, id, request)
+	request := operations.OperationRequest{Note: "why", Through: through, DryRun: true}
+	preview, err := w.Operations.Operate(context.Background(), operating, choice, id, request)
 	w.must(err)
 	request.DryRun, request.Previewed = false, preview.Preview
-	return func() (engine.Operated, error) {
-		return w.Operate(context.Background(), operating, choice, id, request)
+	return func() (operations.Operated, error) {
+		return w.Operations.Operate(context.Background(), operating, choice, id, request)
 	}
 }
 
 func (w *world) ledgerLength(id jobs.RunID) int {
-	entries, err := w.Ledger(context.Background(), id)
+	entries, err := w.Queries.Ledger(context.Background(), id)
 	w.must(err)
 	return len(entries)
 }
@@ -40,7 +42,7 @@ func wantOutdated(t *testing.T, err error) {
 }
 
 func TestAConfirmedOperationIsDoneOnce(t *testing.T) {
-	for _, choice := range []engine.Choice{engine.ChoiceRerun, engine.ChoiceStop, engine.ChoiceSkip, engine.ChoiceRollback, engine.ChoiceDelete} {
+	for _, choice := range []ledger.Choice{ledger.ChoiceRerun, ledger.ChoiceStop, ledger.ChoiceSkip, ledger.ChoiceRollback, ledger.ChoiceDelete} {
 		w := setUp(t, "[{name: a, sql: {connection: dw, run: delete from t, undo: delete from u}}, {name: b, shell: x}]")
 		w.work = failing("b")
 		w.start()
@@ -68,13 +70,13 @@ func failing(names ...string) func(context.Context, jobs.Job) (jobs.Result, erro
 }
 
 func TestAPreviewThatShowedLessIsRefused(t *testing.T) {
-	later := engine.StartRequest{Group: "g", Cycle: "2026-12-01"}
+	later := starts.StartRequest{Group: "g", Cycle: "2026-12-01"}
 	for name, meanwhile := range map[string]func(w *world) error{
-		"an approval":     func(w *world) error { return w.decide("gate", engine.ChoiceApprove, "") },
+		"an approval":     func(w *world) error { return w.decide("gate", ledger.ChoiceApprove, "") },
 		"new definitions": func(w *world) error { w.apply(strings.ReplaceAll(gatedSteps, "shell: x", "shell: y")); return nil },
 		"a later run": func(w *world) error {
-			_, err := w.Operate(t.Context(), operating, engine.ChoiceStop, theRun.Step(""), engine.OperationRequest{})
-			_, started := w.Engine.Start(t.Context(), operator, later)
+			_, err := w.Operations.Operate(t.Context(), operating, ledger.ChoiceStop, theRun.Step(""), operations.OperationRequest{})
+			_, started := w.Engine.Starts.Start(t.Context(), operator, later)
 			return errors.Join(err, started)
 		},
 	} {
@@ -82,7 +84,7 @@ func TestAPreviewThatShowedLessIsRefused(t *testing.T) {
 			w := setUp(t, gatedSteps)
 			w.start()
 			w.settle()
-			confirm := w.confirmer(engine.ChoiceRerun, theRun.Step(""), later.Cycle)
+			confirm := w.confirmer(ledger.ChoiceRerun, theRun.Step(""), later.Cycle)
 			w.must(meanwhile(w))
 			w.drain()
 			before := w.ledgerLength(theRun)
@@ -98,7 +100,7 @@ func TestAPreviewThatShowedLessIsRefused(t *testing.T) {
 func TestAStopHoldsWhileTheRunGoesOn(t *testing.T) {
 	w := setUp(t, gatedSteps)
 	w.start()
-	confirm := w.confirmer(engine.ChoiceStop, theRun.Step(""), "")
+	confirm := w.confirmer(ledger.ChoiceStop, theRun.Step(""), "")
 	w.settle()
 	stopped, err := confirm()
 	w.must(err)
@@ -110,16 +112,16 @@ func TestAStopHoldsWhileTheRunGoesOn(t *testing.T) {
 func TestStartingWithAPreview(t *testing.T) {
 	w := setUp(t, "[{name: a, shell: x}, {name: b, shell: x}, {name: c, shell: x}]")
 	w.work = failing("b")
-	request := engine.StartRequest{Group: "g", Cycle: theRun.Cycle}
+	request := starts.StartRequest{Group: "g", Cycle: theRun.Cycle}
 	for attempt, want := range []string{"true [a b c]", "false [b c]"} {
-		plan, err := w.PreviewStart(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: theRun.Cycle})
+		plan, err := w.Starts.PreviewStart(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: theRun.Cycle})
 		w.must(err)
 		if fmt.Sprint(plan.Create, plan.Steps) != want {
 			t.Errorf("the plan is %+v, want %s", plan, want)
 		}
 		request.Previewed = plan.Preview
 		for range 2 {
-			_, err := w.Engine.Start(t.Context(), operator, request)
+			_, err := w.Engine.Starts.Start(t.Context(), operator, request)
 			w.must(err)
 			w.settle()
 			if w.step("b").Attempt != attempt+1 {
@@ -128,6 +130,6 @@ func TestStartingWithAPreview(t *testing.T) {
 		}
 	}
 	request.Cycle = "2026-12-01"
-	_, err := w.Engine.Start(t.Context(), operator, request)
+	_, err := w.Engine.Starts.Start(t.Context(), operator, request)
 	wantOutdated(t, err)
 }

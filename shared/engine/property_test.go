@@ -12,8 +12,12 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 // seed makes a run repeatable, unless -rapid.seed asks for another.
@@ -42,8 +46,8 @@ func drawSteps(t *rapid.T) string {
 	return "[" + strings.Join(steps, ", ") + "]"
 }
 
-func releases(step engine.StepStatus) bool {
-	return step.Status == engine.Succeeded || step.Status == engine.Skipped || step.Status == engine.Failed && step.Optional
+func releases(step queries.StepStatus) bool {
+	return step.Status == state.Succeeded || step.Status == state.Skipped || step.Status == state.Failed && step.Optional
 }
 
 // Whatever people do, and whatever is lost or late, no step starts before its needs, no finished work is repeated
@@ -87,10 +91,10 @@ func TestAnyOrderOfEvents(t *testing.T) {
 		if status.Active {
 			t.Fatalf("the run is stuck: %+v", status)
 		}
-		if open, err := w.OpenRuns(context.Background()); err != nil || (len(open) > 0) != (status.Status == engine.Waiting) {
+		if open, err := w.Queries.OpenRuns(context.Background()); err != nil || (len(open) > 0) != (status.Status == state.Waiting) {
 			t.Fatalf("the run is %s, and the open runs are %v: %v", status.Status, open, err)
 		}
-		if status.Status != engine.Waiting && len(w.parked) > 0 {
+		if status.Status != state.Waiting && len(w.parked) > 0 {
 			t.Fatalf("the run is %s, and these tokens are still parked: %v", status.Status, w.parked)
 		}
 		w.checkResults(status)
@@ -106,8 +110,8 @@ func (w *world) happen(t *rapid.T) {
 	case event == "settle" && !w.deaf:
 		w.settle()
 	case event == "decide":
-		choice, to := rapid.SampledFrom([]engine.Choice{engine.ChoiceApprove, engine.ChoiceReject, engine.ChoiceSendBack}).Draw(t, "choice"), ""
-		if choice == engine.ChoiceSendBack {
+		choice, to := rapid.SampledFrom([]ledger.Choice{ledger.ChoiceApprove, ledger.ChoiceReject, ledger.ChoiceSendBack}).Draw(t, "choice"), ""
+		if choice == ledger.ChoiceSendBack {
 			to = anyStep()
 		}
 		err = w.decide(anyStep(), choice, to)
@@ -122,23 +126,23 @@ func (w *world) happen(t *rapid.T) {
 	case event == "abort":
 		w.abort()
 	}
-	if _, refused := errors.AsType[*engine.Refusal](err); !refused {
+	if _, refused := errors.AsType[*refusal.Error](err); !refused {
 		w.must(err)
 	}
 }
 
-func (w *world) checkResults(status engine.RunStatus) {
-	gates, err := w.Gates(context.Background(), engine.Requester{})
+func (w *world) checkResults(status queries.RunStatus) {
+	waiting, err := w.Gates.Waiting(context.Background(), ledger.Requester{})
 	w.must(err)
 	for _, step := range status.Steps {
-		listed := slices.ContainsFunc(gates, func(gate engine.Gate) bool { return gate.Step == step.Name })
-		if listed != (step.Status == engine.Waiting) {
-			w.t.Fatalf("%s is %s, and the gates are %v", step.Name, step.Status, gates)
+		listed := slices.ContainsFunc(waiting, func(gate gates.Gate) bool { return gate.Step == step.Name })
+		if listed != (step.Status == state.Waiting) {
+			w.t.Fatalf("%s is %s, and the gates are %v", step.Name, step.Status, waiting)
 		}
-		if step.Status == engine.Pending {
+		if step.Status == state.Pending {
 			continue
 		}
-		attempts, err := w.Attempts(context.Background(), theRun.Step(step.Name))
+		attempts, err := w.Queries.Attempts(context.Background(), theRun.Step(step.Name))
 		w.must(err)
 		for _, name := range step.Needs {
 			if need := w.step(name); !releases(need) || attempts[step.Attempt-1].Needed[name] != need.Attempt {
@@ -146,6 +150,6 @@ func (w *world) checkResults(status engine.RunStatus) {
 			}
 		}
 	}
-	_, err = w.Ledger(context.Background(), theRun)
+	_, err = w.Queries.Ledger(context.Background(), theRun)
 	w.must(err)
 }

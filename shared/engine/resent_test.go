@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -48,10 +48,10 @@ func TestAFileThatIsSentAgain(t *testing.T) {
 			w.files = test.then
 			for minutes := range time.Duration(3) {
 				w.tickIn(minutes * time.Minute)
-				w.wantAttempt(first, engine.Succeeded, test.attempts)
+				w.wantAttempt(first, state.Succeeded, test.attempts)
 			}
 			w.wantRuns(test.runs)
-			if w.count(engine.EventAlert, spec.AlertArrival) != test.alerts {
+			if w.count(state.EventAlert, spec.AlertArrival) != test.alerts {
 				t.Errorf("the events are %v, want %d alerts", w.events, test.alerts)
 			}
 		})

@@ -7,12 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func (w *world) operate(choice engine.Choice) (engine.Operated, error) {
-	return w.Operate(context.Background(), operating, choice, theRun.Step(""), engine.OperationRequest{Note: "why"})
+func (w *world) operate(choice ledger.Choice) (operations.Operated, error) {
+	return w.Operations.Operate(context.Background(), operating, choice, theRun.Step(""), operations.OperationRequest{Note: "why"})
 }
 
 func TestAnInterruptedStepMayHaveCommitted(t *testing.T) {
@@ -23,10 +26,10 @@ func TestAnInterruptedStepMayHaveCommitted(t *testing.T) {
 		return jobs.Result{}, errors.New("the database is away")
 	}
 	w.settle()
-	if _, err := w.operate(engine.ChoiceSkip); err == nil || !strings.Contains(err.Error(), "role auditor") {
+	if _, err := w.operate(ledger.ChoiceSkip); err == nil || !strings.Contains(err.Error(), "role auditor") {
 		t.Errorf("an operator's skip of the unaudited run gave %v", err)
 	}
-	if done, err := w.operate(engine.ChoiceRollback); err != nil || !slices.Equal(done.Steps, []string{"land"}) {
+	if done, err := w.operate(ledger.ChoiceRollback); err != nil || !slices.Equal(done.Steps, []string{"land"}) {
 		t.Errorf("rolled back %v: %v", done.Steps, err)
 	}
 }
@@ -44,16 +47,16 @@ func TestARollbackIsFinishedOrGivenUpBeforeTheRunGoesOn(t *testing.T) {
 		}
 		return jobs.Result{}, nil
 	}
-	_, err := w.operate(engine.ChoiceRollback)
+	_, err := w.operate(ledger.ChoiceRollback)
 	w.must(err)
 	w.settle()
-	if _, err := w.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: theRun.Cycle}); err == nil || !strings.Contains(err.Error(), "unfinished") {
+	if _, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: theRun.Cycle}); err == nil || !strings.Contains(err.Error(), "unfinished") {
 		t.Errorf("going forward gave %v", err)
 	}
 	broken = nil
-	_, err = w.operate(engine.ChoiceRollback)
+	_, err = w.operate(ledger.ChoiceRollback)
 	w.must(err)
-	if status := w.settle().Status; status != engine.Stopped || !slices.Equal(undone, []string{"b", "a", "a"}) {
+	if status := w.settle().Status; status != state.Stopped || !slices.Equal(undone, []string{"b", "a", "a"}) {
 		t.Errorf("the run is %s, after undoing %v", status, undone)
 	}
 }
@@ -66,11 +69,11 @@ func TestARollbackMissesNoStepThatHasBeenRemoved(t *testing.T) {
 	w.apply("[{name: a, shell: {run: x, undo: y}}]")
 	w.must(w.rerun(""))
 	w.settle()
-	if _, err := w.operate(engine.ChoiceRollback); err == nil || !strings.Contains(err.Error(), "no longer defined: b") {
+	if _, err := w.operate(ledger.ChoiceRollback); err == nil || !strings.Contains(err.Error(), "no longer defined: b") {
 		t.Errorf("got %v", err)
 	}
 	w.apply(both)
-	if done, err := w.operate(engine.ChoiceRollback); err != nil || !slices.Equal(done.Steps, []string{"b", "a"}) {
+	if done, err := w.operate(ledger.ChoiceRollback); err != nil || !slices.Equal(done.Steps, []string{"b", "a"}) {
 		t.Errorf("rolled back %v: %v", done.Steps, err)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -61,11 +63,11 @@ func (d *distant) Commit(ctx context.Context, writes ...store.Write) error {
 	return d.call(ctx, "commit", func() error { return d.store.Commit(ctx, writes...) })
 }
 
-func (d *distant) Start(ctx context.Context, pass engine.Pass, machine string) error {
+func (d *distant) Start(ctx context.Context, pass jobs.Pass, machine string) error {
 	return d.call(ctx, "start", func() error { return d.world.Start(ctx, pass, machine) })
 }
 
-func (d *distant) Running(ctx context.Context, pass engine.Pass, _ string) (running bool, err error) {
+func (d *distant) Running(ctx context.Context, pass jobs.Pass, _ string) (running bool, err error) {
 	time.Sleep(d.throttle)
 	err = d.call(ctx, "describe", func() error { d.checked[pass.RunID], running = true, d.started[pass]; return nil })
 	return running, err
@@ -110,7 +112,7 @@ func distantWorld(t *testing.T, groups string, latency time.Duration) *distant {
 	options.Store, options.Orchestrator, options.TickWidth, options.Observe = d, d, tickWidth, nil
 	d.far = engine.New(options)
 	// An engine's first read of a run holds a lock, and the test's clock stands still while anything waits for one.
-	_, _ = d.far.Status(t.Context(), theRun)
+	_, _ = d.far.Queries.Status(t.Context(), theRun)
 	return d
 }
 
@@ -135,7 +137,7 @@ func TestATicksCallsGrowNoFasterThanItsWork(t *testing.T) {
 func readsOverQueue(t *testing.T, groups string, runs int) int {
 	d := distantWorld(t, groups, 20*time.Millisecond)
 	for day := range runs {
-		_, err := d.Engine.Start(t.Context(), operator, engine.StartRequest{Group: "g", Cycle: night(day - runs - 1).Format(time.DateOnly)})
+		_, err := d.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: night(day - runs - 1).Format(time.DateOnly)})
 		d.must(err)
 	}
 	d.drain()
@@ -181,9 +183,9 @@ func TestThrottledQuestionsAboutExecutionsDelayNoDeadline(t *testing.T) {
 		d.throttle = 3 * time.Second
 		described, late := d.tick(t, night(1).Add(2*time.Hour))["describe"], 0
 		for id := range groups {
-			ledger, err := d.Ledger(t.Context(), jobs.RunID{Group: fmt.Sprint("g", id), Cycle: night(0).Format(time.DateOnly)})
+			entries, err := d.Queries.Ledger(t.Context(), jobs.RunID{Group: fmt.Sprint("g", id), Cycle: night(0).Format(time.DateOnly)})
 			d.must(err)
-			if slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Detail == "passed its deadline" }) {
+			if slices.ContainsFunc(entries, func(entry ledger.Entry) bool { return entry.Detail == "passed its deadline" }) {
 				late++
 			}
 		}

@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
@@ -30,9 +33,9 @@ func TestAnAlteredLedgerIsNoticed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := heldOnce(t)
-			w.must(w.decide("review", engine.ChoiceApprove, ""))
+			w.must(w.decide("review", ledger.ChoiceApprove, ""))
 			alter(t, w)
-			if _, err := w.Ledger(t.Context(), theRun); err == nil || !strings.Contains(err.Error(), "altered") {
+			if _, err := w.Queries.Ledger(t.Context(), theRun); err == nil || !strings.Contains(err.Error(), "altered") {
 				t.Fatalf("got %v", err)
 			}
 		})
@@ -43,9 +46,9 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	w := heldOnce(t)
 	w.tamper(t, store.Key{Partition: "project", Sort: "head"}, `"format":1`, `"format":2`)
 	fresh := engine.New(w.options)
-	_, statusErr := fresh.Status(t.Context(), theRun)
-	_, gatesErr := fresh.Gates(t.Context(), engine.Requester{})
-	_, startErr := fresh.Start(t.Context(), operator, engine.StartRequest{Group: "g"})
+	_, statusErr := fresh.Queries.Status(t.Context(), theRun)
+	_, gatesErr := fresh.Gates.Waiting(t.Context(), ledger.Requester{})
+	_, startErr := fresh.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g"})
 	for _, err := range []error{statusErr, gatesErr, startErr} {
 		if err == nil || !strings.Contains(err.Error(), "a newer Weir") {
 			t.Errorf("got %v", err)
@@ -56,7 +59,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func TestAStateKeepsToOneEnvironment(t *testing.T) {
 	w := setUp(t, gated)
 	files := spec.Files{spec.MainFile: "{name: p, environments: {prod: {}}, groups: {g: {steps: [{name: a, shell: x}]}}}"}
-	if _, err := w.Apply(t.Context(), operator, engine.ApplyRequest{Files: files, Env: "prod"}); err == nil || !strings.Contains(worded(err), "--env default") {
+	if _, err := w.Definitions.Apply(t.Context(), operator, definitions.ApplyRequest{Files: files, Env: "prod"}); err == nil || !strings.Contains(worded(err), "--env default") {
 		t.Fatalf("got %v", err)
 	}
 }

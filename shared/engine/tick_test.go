@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -39,15 +39,15 @@ func TestEachDueRunIsCreatedOnce(t *testing.T) {
 	for day := range 5 {
 		want = append(want, night(day).Format(time.DateOnly))
 	}
-	if !slices.Equal(got, want) || w.count(engine.EventRunCreated, "") != len(w.started) {
-		t.Fatalf("%d runs were created, for %v; want %v", w.count(engine.EventRunCreated, ""), got, want)
+	if !slices.Equal(got, want) || w.count(state.EventRunCreated, "") != len(w.started) {
+		t.Fatalf("%d runs were created, for %v; want %v", w.count(state.EventRunCreated, ""), got, want)
 	}
 }
 
 func TestALongOutageIsReportedAndOnlyAWeekCaughtUp(t *testing.T) {
 	w := setUp(t, nightly)
 	w.must(w.Tick(t.Context(), night(30)))
-	if cycles := w.cycles(); len(cycles) != 1+7 || w.count(engine.EventAlert, spec.AlertMissed) != 1 {
+	if cycles := w.cycles(); len(cycles) != 1+7 || w.count(state.EventAlert, spec.AlertMissed) != 1 {
 		t.Fatalf("caught up %v, with events %v", cycles, w.events)
 	}
 }
@@ -80,11 +80,11 @@ func TestEachWatchedFileIsTakenOnce(t *testing.T) {
 	w.tickIn(time.Minute, time.Minute, 0, 2*time.Minute, 3*time.Minute, 30*24*time.Hour)
 	var taken []int
 	for _, cycle := range w.cycles() {
-		status, err := w.Status(t.Context(), jobs.RunID{Group: "g", Cycle: cycle})
+		status, err := w.Queries.Status(t.Context(), jobs.RunID{Group: "g", Cycle: cycle})
 		w.must(err)
 		taken = append(taken, len(status.Arrivals))
 	}
-	if twins := w.count(engine.EventAlert, spec.AlertArrival); !slices.Equal(taken, []int{40, 5}) || twins != 5 || w.count(engine.EventAlert, spec.AlertMissed) > 0 {
+	if twins := w.count(state.EventAlert, spec.AlertArrival); !slices.Equal(taken, []int{40, 5}) || twins != 5 || w.count(state.EventAlert, spec.AlertMissed) > 0 {
 		t.Fatalf("the runs took %v files, and %d were caught as duplicates", taken, twins)
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -17,7 +18,7 @@ const maxChanges = 200
 type Changes struct {
 	// Since is that attempt, or zero if there is none.
 	Since    int              `json:"since"`
-	Decision *engine.Decision `json:"decision,omitempty"`
+	Decision *ledger.Decision `json:"decision,omitempty"`
 	// Redone names the audit's needs that have been done again. Redefined is set if the definitions have changed.
 	Redone    []string `json:"redone,omitempty"`
 	Redefined bool     `json:"redefined,omitempty"`
@@ -34,7 +35,7 @@ type Change struct {
 }
 
 // Compare lists the checks first, and then the figures.
-func Compare(before, after engine.Evidence) Changes {
+func Compare(before, after gates.Evidence) Changes {
 	changes := Changes{Since: before.Attempt, Decision: before.Decision, Redefined: before.Version != after.Version}
 	for _, need := range slices.Sorted(maps.Keys(after.Needed)) {
 		if before.Needed[need] != after.Needed[need] {

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -75,7 +76,7 @@ const (
 )
 
 // Lay lays out evidence, with its times in a zone. The steps of its run tell what has become of the rows that it held.
-func Lay(evidence engine.Evidence, run []engine.StepStatus, zone *time.Location) Document {
+func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location) Document {
 	l := layout{evidence, HeldSteps(evidence, run), zone}
 	d := Document{Title: evidence.Run + "/" + evidence.Step, Facts: l.facts(), Outcome: l.outcome(), Reasons: evidence.Reasons}
 	checks := troubledFirst(evidence.Checks)
@@ -105,7 +106,7 @@ func Lay(evidence engine.Evidence, run []engine.StepStatus, zone *time.Location)
 }
 
 type layout struct {
-	engine.Evidence
+	gates.Evidence
 	held []HeldStep
 	zone *time.Location
 }

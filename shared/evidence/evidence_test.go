@@ -12,7 +12,9 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/net/html"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -23,9 +25,9 @@ var awkward = []string{"=1+1", "+1", "@SUM(A1)", `<script>alert("x")</script>`, 
 
 func laidOut() evidence.Document {
 	fell := jobs.Figure{Value: new("-1234567.50"), Previous: new("100"), ChangePrevious: new("-8.00"), Outlier: []spec.Baseline{spec.Previous}}
-	found := engine.Evidence{Status: engine.Waiting, Current: true, Executions: 2, ApprovalsNeeded: 2}
+	found := gates.Evidence{Status: state.Waiting, Current: true, Executions: 2, ApprovalsNeeded: 2}
 	found.Run, found.Step, found.Attempt, found.PreviousCycle, found.Reasons = "daily/2026-11-30", "review", 2, "2026-11-29", awkward
-	found.Approvals = []engine.Decision{{Actor: engine.Actor{Name: "cfo"}, Verdict: engine.Anomaly, Note: awkward[3]}}
+	found.Approvals = []ledger.Decision{{Actor: ledger.Actor{Name: "cfo"}, Verdict: ledger.Anomaly, Note: awkward[3]}}
 	found.Reports = []jobs.Report{{Name: "History", Rows: []string{"city", "county"}, Columns: "status", Headings: []string{"on", ""}, Cells: []jobs.Cell{
 		{Rows: []string{"A", "Total"}, Column: new("on"), Figure: fell},
 		{Rows: []string{"A", "Total"}, Figure: jobs.Figure{Value: new("0.0000333333333333"), Previous: new("0")}},
@@ -116,7 +118,7 @@ func TestDataStaysTextInAWorkbook(t *testing.T) {
 }
 
 func TestAMetricByMembers(t *testing.T) {
-	var found engine.Evidence
+	var found gates.Evidence
 	found.Checks = []jobs.CheckResult{{
 		Name: "m", Status: jobs.CheckFailed, Value: "3377", Measure: "sum(n)", Table: "t", Where: "n > 0", By: []string{"region"},
 		Indicators: []jobs.Indicator{{Member: []string{"a"}, Fault: "fell"}, {Member: []string{"b"}}, {}},

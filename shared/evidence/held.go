@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
@@ -26,7 +28,7 @@ type HeldStep struct {
 }
 
 // HeldSteps takes the steps of the evidence's run.
-func HeldSteps(found engine.Evidence, run []engine.StepStatus) (all []HeldStep) {
+func HeldSteps(found gates.Evidence, run []queries.StepStatus) (all []HeldStep) {
 	holds := map[string]*jobs.Hold{}
 	for _, step := range run {
 		if found.Current {
@@ -73,8 +75,8 @@ func HeldHeading(all []HeldStep) (title, note string) {
 }
 
 // OnlyPublished tells whether an audit had nothing to do but publish, like the one that Weir adds after parallel audits.
-func OnlyPublished(found engine.Evidence) bool {
-	return found.Status == engine.Succeeded && found.Decision == nil && len(found.Held) > 0 && len(found.Checks)+len(found.Reports) == 0
+func OnlyPublished(found gates.Evidence) bool {
+	return found.Status == state.Succeeded && found.Decision == nil && len(found.Held) > 0 && len(found.Checks)+len(found.Reports) == 0
 }
 
 func (l layout) heldList() Section {

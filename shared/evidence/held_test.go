@@ -6,7 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -26,7 +27,7 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 	row := func(id, city string, note *string) map[string]*string {
 		return map[string]*string{"id": &id, "city": &city, "note": note}
 	}
-	var found engine.Evidence
+	var found gates.Evidence
 	found.Held = []jobs.HeldChange{{
 		Step: "land", Target: "dw:people", Inserted: 30, Updated: 3, Deleted: 1, Columns: []string{"id", "city", "note"}, Hidden: []string{"phone"},
 		Sample: []jobs.RowChange{
@@ -65,9 +66,9 @@ func TestHeldRowsAreToldByWhatBecameOfThem(t *testing.T) {
 		// These are a later attempt's rows.
 		{published, false, "Rows that were held", "1,200|0|3|held at the time"},
 	} {
-		found := engine.Evidence{Current: c.current}
+		found := gates.Evidence{Current: c.current}
 		found.Held = []jobs.HeldChange{{Step: "land", Target: "dw:calls", Inserted: 1200, Deleted: 3}}
-		section := evidence.Lay(found, []engine.StepStatus{{Name: "land", Result: jobs.Result{Held: &c.hold}}}, time.UTC).Summary[0]
+		section := evidence.Lay(found, []queries.StepStatus{{Name: "land", Result: jobs.Result{Held: &c.hold}}}, time.UTC).Summary[0]
 		if line := lines(section.Tables[0])[1]; section.Title != c.title || line != "land|dw:calls|"+c.line {
 			t.Errorf("got %s: %s, want %s: %s", section.Title, line, c.title, c.line)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -84,7 +84,7 @@ func (all Batches) With(step string, audits []string) Batches {
 }
 
 // StillHeld lists the steps of a run whose rows are neither published nor discarded.
-func StillHeld(run []engine.StepStatus) (all Batches) {
+func StillHeld(run []queries.StepStatus) (all Batches) {
 	for _, step := range run {
 		if FateOf(step.Held) == Held {
 			all = all.With(step.Name, step.Held.By)

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // outcome ends with the line that the reasons follow.
@@ -26,12 +27,12 @@ func (l layout) outcome() (lines []Text) {
 		}
 	case OnlyPublished(l.Evidence):
 		lines = append(lines, Text{Text: "This audit has no checks of its own. It published the rows that were held.", Tone: Good})
-	case l.Status == engine.Succeeded:
+	case l.Status == state.Succeeded:
 		lines = append(lines, Text{Text: "The audit passed.", Tone: Good})
-	case l.Status == engine.Waiting && l.Current && l.ApprovalsNeeded > 1:
+	case l.Status == state.Waiting && l.Current && l.ApprovalsNeeded > 1:
 		waiting := fmt.Sprintf("Waiting for a decision, with %d of %d approvals, because:", len(l.Approvals), l.ApprovalsNeeded)
 		lines = append(lines, Text{Text: waiting, Tone: Doubt})
-	case l.Status == engine.Waiting && l.Current:
+	case l.Status == state.Waiting && l.Current:
 		lines = append(lines, Text{Text: "Waiting for a decision, because:", Tone: Doubt})
 	default:
 		lines = append(lines, Text{Text: "The audit did not pass, because:", Tone: Bad})
@@ -39,22 +40,22 @@ func (l layout) outcome() (lines []Text) {
 	return lines
 }
 
-func (l layout) decision(d engine.Decision) Text {
+func (l layout) decision(d ledger.Decision) Text {
 	line := Text{Tone: Bad}
-	if d.Choice == engine.ChoiceApprove {
+	if d.Choice == ledger.ChoiceApprove {
 		line.Tone = Good
 	}
 	line.Text = fmt.Sprintf("This was %s by %s", d.Choice.Past(), l.signed(d))
 	return line
 }
 
-func (l layout) signed(d engine.Decision) string {
-	assessed := map[engine.Verdict]string{engine.Normal: ", as normal", engine.Anomaly: ", as a data anomaly"}[d.Verdict]
+func (l layout) signed(d ledger.Decision) string {
+	assessed := map[ledger.Verdict]string{ledger.Normal: ", as normal", ledger.Anomaly: ", as a data anomaly"}[d.Verdict]
 	return strings.TrimSpace(fmt.Sprintf("%s at %s%s. %s", ActorName(d.Actor), l.clock(d.At), assessed, d.Note))
 }
 
 // ActorName marks a name that was taken on trust.
-func ActorName(actor engine.Actor) string {
+func ActorName(actor ledger.Actor) string {
 	if actor.Verified {
 		return actor.Name
 	}

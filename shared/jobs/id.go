@@ -35,3 +35,9 @@ func ParseID(text string) (StepID, error) {
 	}
 	return RunID{Group: parts[0], Cycle: parts[1]}.Step(parts[2]), nil
 }
+
+// Pass is one execution over a run. The first is number 1.
+type Pass struct {
+	RunID
+	Number int `json:"pass"`
+}

@@ -27,7 +27,7 @@ func (r *Runtime) KeepTime(ctx context.Context) {
 		if err != nil || generation == seen && !othersDrive && time.Since(looked) < time.Minute {
 			return pause, err
 		}
-		open, err := r.Engine.OpenRuns(ctx)
+		open, err := r.Engine.Queries.OpenRuns(ctx)
 		seen, looked, othersDrive = generation, time.Now(), false
 		for _, id := range open {
 			// A run in the foreground keeps its steps, which may need its environment.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/passes"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -19,14 +20,14 @@ const (
 
 type reply struct {
 	step   string
-	answer engine.Answer
+	answer passes.Answer
 	err    error
 }
 
 // driver works through one run. Between looks at the whole run, it starts the followers of what it finishes itself.
 type driver struct {
 	engine  *engine.Engine
-	outlook engine.Outlook
+	outlook passes.Outlook
 	// followers is outlook.Unmet the other way round.
 	followers map[string][]string
 	asking    map[string]bool
@@ -46,7 +47,7 @@ func drive(ctx context.Context, e *engine.Engine, id jobs.RunID, callBack bool) 
 		case len(d.outlook.WaitsOn) > 0 && d.outlook.Idle && callBack && d.outlook.Active:
 			return d.outlook.WaitsOn, nil
 		case !d.outlook.Active:
-			_, err := e.EndPass(ctx, engine.Ask{Pass: d.outlook.Pass})
+			_, err := e.Passes.EndPass(ctx, passes.Ask{Pass: d.outlook.Pass})
 			return d.outlook.WaitsOn, err
 		}
 		// A look at a run of thousands of steps takes long enough to matter.
@@ -57,7 +58,7 @@ func drive(ctx context.Context, e *engine.Engine, id jobs.RunID, callBack bool) 
 }
 
 func (d *driver) look(ctx context.Context, id jobs.RunID) (err error) {
-	d.outlook, err = d.engine.Outlook(ctx, id)
+	d.outlook, err = d.engine.Passes.Outlook(ctx, id)
 	d.followers = map[string][]string{}
 	for step, needs := range d.outlook.Unmet {
 		for _, need := range needs {
@@ -79,7 +80,7 @@ func (d *driver) workUntil(ctx context.Context, nextLook <-chan time.Time) error
 			if reply.err != nil {
 				return reply.err
 			}
-			if reply.answer.Outcome == engine.OutcomeDone {
+			if reply.answer.Outcome == passes.OutcomeDone {
 				d.release(reply.step)
 			}
 			d.askDue(ctx)
@@ -92,13 +93,13 @@ func (d *driver) workUntil(ctx context.Context, nextLook <-chan time.Time) error
 
 func (d *driver) askDue(ctx context.Context) {
 	for due := &d.outlook.Due; len(*due) > 0 && len(d.asking) < maxParallel; *due = (*due)[1:] {
-		ask := engine.Ask{Pass: d.outlook.Pass, Step: (*due)[0]}
+		ask := passes.Ask{Pass: d.outlook.Pass, Step: (*due)[0]}
 		if d.asking[ask.Step] {
 			continue
 		}
 		d.asking[ask.Step] = true
 		go func() {
-			answer, err := d.engine.Advance(ctx, ask)
+			answer, err := d.engine.Passes.Advance(ctx, ask)
 			d.replies <- reply{ask.Step, answer, err}
 		}()
 	}

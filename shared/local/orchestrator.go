@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -34,21 +35,21 @@ func (*orchestrator) Plan(*spec.Project, string) (string, error)              { 
 func (*orchestrator) Publish(context.Context, string, string) (string, error) { return "", nil }
 func (*orchestrator) Retire(context.Context, string) error                    { return nil }
 func (*orchestrator) Wake(context.Context, string) error                      { return nil }
-func (*orchestrator) Link(engine.Pass, string) string                         { return "" }
+func (*orchestrator) Link(jobs.Pass, string) string                           { return "" }
 
 // Running is always true: there is no execution to lose, since any process can pick a pass up.
-func (*orchestrator) Running(context.Context, engine.Pass, string) (bool, error) { return true, nil }
+func (*orchestrator) Running(context.Context, jobs.Pass, string) (bool, error) { return true, nil }
 
-func (o *orchestrator) Start(_ context.Context, pass engine.Pass, _ string) error {
+func (o *orchestrator) Start(_ context.Context, pass jobs.Pass, _ string) error {
 	o.pickUp(pass.RunID)
 	o.changed(pass.RunID)
 	return nil
 }
 
-func (o *orchestrator) observe(ctx context.Context, event engine.Event) {
+func (o *orchestrator) observe(ctx context.Context, event state.Event) {
 	o.changed(event.ID.RunID)
 	// A gate that expires, or a worker's result, changes a run that may have no driver.
-	if o.options.Serve && event.Kind == engine.EventStepEnded && !o.drives(event.ID.RunID) {
+	if o.options.Serve && event.Kind == state.EventStepEnded && !o.drives(event.ID.RunID) {
 		o.pickUp(event.ID.RunID)
 	}
 	if o.options.Observe != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/blobs/disk"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/steps/kinds"
@@ -36,7 +37,7 @@ type Options struct {
 	// URL is where it serves the API.
 	URL string
 	// Observe is as in engine.Options.
-	Observe func(context.Context, engine.Event)
+	Observe func(context.Context, state.Event)
 	// Fault is told when a run cannot be driven, because its state cannot be read or written.
 	Fault func(error)
 }

@@ -10,6 +10,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -111,4 +112,10 @@ func read(decoder *json.Decoder, depth int) (any, error) {
 		return object, err
 	}
 	return array, err
+}
+
+// SHA256 gives the digest of some bytes in hexadecimal, the form in which Weir names what it stores.
+func SHA256(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }

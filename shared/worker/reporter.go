@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/attempts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -13,21 +13,21 @@ const (
 	partBytes = 512 << 10
 	// cutOffAfter is how long a step runs on while the API cannot be reached. It is shorter than the lease, so that the
 	// step has ended before another worker may start it again.
-	cutOffAfter = engine.WorkerLease * 6 / 10
+	cutOffAfter = attempts.WorkerLease * 6 / 10
 	// resultTimeout is how long the worker goes on trying to deliver a result.
 	resultTimeout = 10 * time.Minute
 )
 
 // reporter carries one attempt's output, heartbeats and result to the API.
 type reporter struct {
-	send func(engine.Dispatch) (jobs.Halt, error)
+	send func(attempts.Dispatch) (jobs.Halt, error)
 
 	mutex sync.Mutex
 	// pending gathers the output that has not been sent, of which there are size bytes.
-	pending engine.Dispatch
+	pending attempts.Dispatch
 	size    int
 	// unanswered was sent and got no answer. The API may have stored it, so it is sent again with the same part number.
-	unanswered *engine.Dispatch
+	unanswered *attempts.Dispatch
 	parts      int
 	pulse      jobs.Pulse
 	lastAnswer time.Time
@@ -65,7 +65,7 @@ func (r *reporter) flush() error {
 	if r.unanswered == nil {
 		r.parts++
 		r.unanswered = new(r.pending)
-		r.pending = engine.Dispatch{}
+		r.pending = attempts.Dispatch{}
 		r.size = 0
 		r.unanswered.Part = r.parts
 	}

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/attempts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -15,7 +15,7 @@ import (
 var errAway = errors.New("the API is away")
 
 func unreachable() *reporter {
-	return &reporter{lastAnswer: time.Now(), send: func(engine.Dispatch) (jobs.Halt, error) { return "", errAway }}
+	return &reporter{lastAnswer: time.Now(), send: func(attempts.Dispatch) (jobs.Halt, error) { return "", errAway }}
 }
 
 func TestAStepThatIsCutOffHaltsBeforeItsLeaseEnds(t *testing.T) {
@@ -24,8 +24,8 @@ func TestAStepThatIsCutOffHaltsBeforeItsLeaseEnds(t *testing.T) {
 		for r.beat(jobs.Pulse{}) != jobs.HaltCutOff && time.Since(began) < time.Hour {
 			time.Sleep(time.Second)
 		}
-		if ran := time.Since(began); ran < engine.WorkerLease/2 || ran >= engine.WorkerLease {
-			t.Errorf("the step ran on for %s, of a lease of %s", ran, engine.WorkerLease)
+		if ran := time.Since(began); ran < attempts.WorkerLease/2 || ran >= attempts.WorkerLease {
+			t.Errorf("the step ran on for %s, of a lease of %s", ran, attempts.WorkerLease)
 		}
 	})
 }

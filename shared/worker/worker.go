@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/attempts"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -43,7 +44,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer steps.Wait()
 	ended := make(chan struct{}, w.Parallel)
 	for running := 0; ctx.Err() == nil || running > 0; {
-		asking, cancel := context.WithTimeout(detached, engine.WorkerLease)
+		asking, cancel := context.WithTimeout(detached, attempts.WorkerLease)
 		hasRoom := ctx.Err() == nil && running < w.Parallel
 		assignment, err := api.AskForWork(asking, w.Client, api.WorkQuery{WorkerPath: w.path(), Room: hasRoom})
 		cancel()
@@ -81,8 +82,8 @@ func refused(err error) bool {
 func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 	log := slog.With("run", assignment.ID.RunID.String(), "step", assignment.ID.Name, "attempt", assignment.Attempt)
 	log.Info("step_started")
-	reporter := &reporter{lastAnswer: time.Now(), send: func(dispatch engine.Dispatch) (jobs.Halt, error) {
-		ctx, cancel := context.WithTimeout(ctx, engine.WorkerLease/4)
+	reporter := &reporter{lastAnswer: time.Now(), send: func(dispatch attempts.Dispatch) (jobs.Halt, error) {
+		ctx, cancel := context.WithTimeout(ctx, attempts.WorkerLease/4)
 		defer cancel()
 		dispatch.ID = assignment.ID
 		dispatch.Lease = assignment.Lease
@@ -90,7 +91,7 @@ func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 	}}
 	report := jobs.Supervise(ctx, w.Runner, assignment, jobs.Contact{
 		Log: reporter, Reject: reporter.reject, Beat: reporter.beat,
-		Close: func() error { return nil }, Interval: min(w.Poll, engine.WorkerLease/6),
+		Close: func() error { return nil }, Interval: min(w.Poll, attempts.WorkerLease/6),
 	})
 	if err := reporter.finish(report); err != nil {
 		log.Error("the result could not be sent, so the step will be recovered as an interrupted one", "error", err)

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // published joins the messages that went to a topic.
@@ -108,7 +108,7 @@ alerts:
 	expectHook("still waits for a decision")
 
 	s.decide("approve", "")
-	s.await(gatedRun, engine.Succeeded)
+	s.await(gatedRun, state.Succeeded)
 	paged := s.published(*pages.TopicArn)
 	s.expectText(paged, "has passed its deadline", "2026-11-30 is ready")
 	if strings.Contains(paged, "waits") {

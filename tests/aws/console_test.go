@@ -13,7 +13,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // visitor follows redirects as a browser would, and sends the stack's own address to the stand-in for API Gateway.
@@ -90,7 +90,7 @@ func TestAnAuditorSignsInAndDecidesInTheConsole(t *testing.T) {
       - {name: review, audit: {connection: dw, table: ids, review: always, checks: [not_null: [id]]}}
 `)
 	s.start(gatedRun)
-	s.await(gatedRun, engine.Waiting)
+	s.await(gatedRun, state.Waiting)
 
 	const run = "/runs/" + gatedRun
 	v := visitor{s, map[string]*http.Cookie{}}
@@ -112,5 +112,5 @@ func TestAnAuditorSignsInAndDecidesInTheConsole(t *testing.T) {
 		"decision": {"approve"}, "csrf": {v.find(`name="csrf" value="(\w+)"`, page)}, "evidence": {v.find(`name="evidence" value="(\w+)"`, page)},
 	})
 	s.expectText(page, "You approved this data", "by auditor@example.com<br>")
-	s.await(gatedRun, engine.Succeeded)
+	s.await(gatedRun, state.Succeeded)
 }

@@ -17,7 +17,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 )
 
@@ -97,13 +100,13 @@ func (s *site) call(role, method, path string, body, result any) {
 func (s *site) start(run string) {
 	s.Helper()
 	group, cycle, _ := strings.Cut(run, "/")
-	s.call("operator", http.MethodPost, "/api/runs", engine.StartRequest{Group: group, Cycle: cycle}, nil)
+	s.call("operator", http.MethodPost, "/api/runs", starts.StartRequest{Group: group, Cycle: cycle}, nil)
 }
 
 // decide decides on the one gate that waits.
 func (s *site) decide(decision, to string) {
 	s.Helper()
-	var gates []engine.Gate
+	var gates []gates.Gate
 	s.call("auditor", http.MethodGet, "/api/approvals", nil, &gates)
 	if len(gates) != 1 {
 		s.Fatalf("got the gates %+v, want one", gates)
@@ -139,14 +142,14 @@ func (s *site) eventually(what string, holds func() bool) {
 	}
 }
 
-func (s *site) status(run string) (status engine.RunStatus) {
+func (s *site) status(run string) (status queries.RunStatus) {
 	s.Helper()
 	s.call("viewer", http.MethodGet, "/api/runs/"+run, nil, &status)
 	return status
 }
 
 // await waits until a run can go no further, which must be at the given status.
-func (s *site) await(run string, want engine.Status) (status engine.RunStatus) {
+func (s *site) await(run string, want state.Status) (status queries.RunStatus) {
 	s.Helper()
 	s.eventually(run+" rests", func() bool {
 		status = s.status(run)

@@ -5,18 +5,18 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 )
 
 func TestAnEditGetsAMachineAndOutlastsAStaleApply(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.apply("  daily:\n    steps:\n      - {name: first, shell: \"true\"} # stays\n")
-	var newest engine.Definitions
+	var newest definitions.Definitions
 	s.call("admin", http.MethodGet, "/api/definitions", nil, &newest)
 	step := `{"name": "second", "sql": {"connection": "dw", "run": "create table edited as select 1 as n"}}`
-	var saved engine.Applied
-	s.call("admin", http.MethodPost, "/api/definitions/edits", engine.EditRequest{
+	var saved definitions.Applied
+	s.call("admin", http.MethodPost, "/api/definitions/edits", definitions.EditRequest{
 		Base: newest.Version, Edits: []edits.Edit{{Op: edits.Insert, Path: []string{"groups", "daily", "steps"}, Place: 1, Value: []byte(step)}},
 	}, &saved)
 	if len(saved.Published) != 1 {

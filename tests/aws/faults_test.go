@@ -22,7 +22,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 	"github.com/weir-etl/weir/tests/faults"
 	"github.com/weir-etl/weir/tests/faults/leaks"
@@ -202,7 +202,7 @@ func TestNoPasswordLeaks(t *testing.T) {
 	project := leaks.Plant(t, func(value string) string { return "${secret:" + s.newSecret(value) + "}" }, faults.Soak(t) != nil)
 	must(t, os.WriteFile(filepath.Join(s.dir, "weir.yaml"), []byte(project.YAML(t)), 0o600))
 	leaks.Search(t, "the command's output", s.weir(0, "apply")+s.weir(1, "run", leaks.Run)+s.weir(0, "logs", leaks.Run))
-	project.CheckFailed(t, s.await(leaks.Run, engine.Failed))
+	project.CheckFailed(t, s.await(leaks.Run, state.Failed))
 	s.eventually("the execution fails", func() bool { return s.executions()[0].Status == "FAILED" })
 	_ = s.sendTick(time.Now()) // it tries the channels again, and they fail again
 

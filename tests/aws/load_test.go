@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 )
@@ -50,7 +51,7 @@ func (s *site) putCalls(version string) {
 
 func (s *site) expectLoadedOnce(attempts int, tables ...string) {
 	s.Helper()
-	if step := s.await(loadRun, engine.Succeeded).Steps[0]; step.Attempt != attempts || *step.Rows != (jobs.RowCounts{Read: loadRows, Loaded: loadRows}) {
+	if step := s.await(loadRun, state.Succeeded).Steps[0]; step.Attempt != attempts || *step.Rows != (jobs.RowCounts{Read: loadRows, Loaded: loadRows}) {
 		s.Errorf("got attempt %d with %+v, want attempt %d with %d rows", step.Attempt, step.Rows, attempts, loadRows)
 	}
 	s.expectRows("select concat_ws(' ', version, count(*), count(distinct id)) from calls group by version", fmt.Sprint("first ", loadRows, " ", loadRows))
@@ -85,7 +86,7 @@ func TestAKilledLoadLeavesItsRowsOnce(t *testing.T) {
 }
 
 // loadSlowly starts the run, replaces the file once the load has begun, and wants the load to pause on the way to a status.
-func (s *site) loadSlowly(want engine.Status) {
+func (s *site) loadSlowly(want state.Status) {
 	s.Helper()
 	task := s.stack.Functions["task"]
 	defer task.SetTimeout(task.SetTimeout(9 * time.Second))
@@ -98,17 +99,17 @@ func (s *site) loadSlowly(want engine.Status) {
 	})
 	s.putCalls("later")
 	s.await(loadRun, want)
-	var ledger []engine.Entry
-	s.call("viewer", http.MethodGet, "/api/runs/"+loadRun+"/ledger", nil, &ledger)
-	if !slices.ContainsFunc(ledger, func(entry engine.Entry) bool { return entry.Event == "resumed" }) {
-		s.Errorf("the load never continued in a new invocation: %+v", ledger)
+	var entries []ledger.Entry
+	s.call("viewer", http.MethodGet, "/api/runs/"+loadRun+"/ledger", nil, &entries)
+	if !slices.ContainsFunc(entries, func(entry ledger.Entry) bool { return entry.Event == "resumed" }) {
+		s.Errorf("the load never continued in a new invocation: %+v", entries)
 	}
 }
 
 func TestALongLoadContinuesOnTheSameVersion(t *testing.T) {
 	t.Parallel()
 	s := newLoad(t, "")
-	s.loadSlowly(engine.Succeeded)
+	s.loadSlowly(state.Succeeded)
 	s.expectLoadedOnce(1, "calls", "weir_loads", "weir_receipts", "weir_writers")
 }
 
@@ -118,7 +119,7 @@ func TestALongLoadIsHeldAcrossItsPauses(t *testing.T) {
 	t.Parallel()
 	s := newLoad(t, reviewCalls)
 	s.query(s.postgres, "create table calls (id bigint, version text, etl_cycle text, etl_load bigint)")
-	s.loadSlowly(engine.Waiting)
+	s.loadSlowly(state.Waiting)
 	s.expectText(s.weir(0, "query", loadRun+"/review", "select concat_ws(' ', version, count(*)) from calls group by version"), fmt.Sprint("first ", loadRows))
 	s.expectRows("select count(*)::text from calls", "0")
 	s.decide("approve", "")
@@ -131,9 +132,9 @@ func TestStoppingARejectedRunDropsItsHeldRows(t *testing.T) {
 	t.Parallel()
 	s := newLoad(t, reviewCalls)
 	s.start(loadRun)
-	s.await(loadRun, engine.Waiting)
+	s.await(loadRun, state.Waiting)
 	s.decide("reject", "")
-	s.await(loadRun, engine.Failed)
+	s.await(loadRun, state.Failed)
 	s.awaitExecutions("2026-11-30_pass1 FAILED")
 	s.expectRows("select count(*)::text from weir_holds", "1")
 	s.weir(0, "stop", loadRun, "--yes")

@@ -13,7 +13,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/shell"
 	"github.com/weir-etl/weir/statemachines"
@@ -93,7 +94,7 @@ func TestAGateCostsNothingAndKeepsItsToken(t *testing.T) {
 	s.expectText(string(login), s.issuer.Issuer())
 
 	s.decide("approve", "")
-	if decision := s.await(gatedRun, engine.Succeeded).Steps[1].Decision; decision.Actor != (engine.Actor{Name: "the-auditor", Subject: s.issuer.Issuer() + " id-of-the-auditor", Verified: true}) {
+	if decision := s.await(gatedRun, state.Succeeded).Steps[1].Decision; decision.Actor != (ledger.Actor{Name: "the-auditor", Subject: s.issuer.Issuer() + " id-of-the-auditor", Verified: true}) {
 		t.Errorf("the decision is recorded as %+v", decision)
 	}
 	s.awaitExecutions("2026-11-30_pass1 SUCCEEDED")
@@ -127,7 +128,7 @@ func TestApplyPublishesAndPrunesVersions(t *testing.T) {
 		}
 	}
 	s.decide("approve", "")
-	s.await(gatedRun, engine.Succeeded)
+	s.await(gatedRun, state.Succeeded)
 	s.expectRows("select id::text from mart", "1")
 }
 

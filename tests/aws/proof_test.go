@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 func TestACertificateVerifiesAgainstTheKeyInKMS(t *testing.T) {
@@ -19,7 +19,7 @@ func TestACertificateVerifiesAgainstTheKeyInKMS(t *testing.T) {
 	s.apply(gatedGroup)
 	s.weir(3, "run", "daily", "--cycle", "2026-11-30")
 	s.decide("approve", "")
-	s.await(gatedRun, engine.Succeeded)
+	s.await(gatedRun, state.Succeeded)
 	certificate := s.weir(0, "certificate", gatedRun)
 
 	key, err := kms.NewFromConfig(account(t).Config()).GetPublicKey(t.Context(), &kms.GetPublicKeyInput{KeyId: new(s.stack.Env[names.SigningKey])})

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 	"github.com/weir-etl/weir/tests/scenarios"
 	"github.com/weir-etl/weir/tests/services"
@@ -68,13 +68,13 @@ func TestTelecomEndsWithTheSameTablesAsEmbedded(t *testing.T) {
 	s.weir(0, "apply")
 	deliver("2026-11-29", "missing-region")
 	s.tick(fires)
-	s.await(run, engine.Waiting)
+	s.await(run, state.Waiting)
 	s.expectText(s.weir(0, "evidence", gate), "Wuhu")
 	deliver("2026-11-29", "unknown-subscribers")
 	s.decide("send_back", "billing.calls")
-	s.await(run, engine.Waiting)
+	s.await(run, state.Waiting)
 	s.decide("approve", "")
-	s.await(run, engine.Succeeded)
+	s.await(run, state.Succeeded)
 	s.awaitExecutions("2026-11-29_pass1 SUCCEEDED", "2026-11-29_pass2 SUCCEEDED")
 
 	// A clean day gives the counts in docs/aws.md.
@@ -85,9 +85,9 @@ func TestTelecomEndsWithTheSameTablesAsEmbedded(t *testing.T) {
 	t.Logf("a clean run: %d transitions, %v", transitions(s.history(s.executions()[2])), s.stack.TakeCounts())
 
 	s.tick(time.Date(2026, 12, 1, 6, 0, 0, 0, fires.Location()))
-	s.expectText(s.await("monthly/2026-11", engine.Pending).Reason, "daily/2026-11-28")
+	s.expectText(s.await("monthly/2026-11", state.Pending).Reason, "daily/2026-11-28")
 	s.weir(0, "skip", "daily/2026-11-28", "--note", "a holiday", "--yes")
-	s.eventually("the month succeeds", func() bool { return s.status("monthly/2026-11").Status == engine.Succeeded })
+	s.eventually("the month succeeds", func() bool { return s.status("monthly/2026-11").Status == state.Succeeded })
 
 	embedded := services.Postgres(t)
 	connect("file:in", "${env:DW}")

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/weir-etl/weir/shared/cloud/names"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/tests/aws/emulator"
 )
 
@@ -157,7 +157,7 @@ const gatedRun = "daily/2026-11-30"
 
 // awaitParked returns once the gate waits, and the function that opened it has returned.
 func (s *site) awaitParked() {
-	s.await(gatedRun, engine.Waiting)
+	s.await(gatedRun, state.Waiting)
 	s.eventually("the functions rest", func() bool {
 		s.stack.TakeCounts()
 		time.Sleep(1500 * time.Millisecond)
@@ -192,7 +192,7 @@ func TestTicksRepairWhatWasLost(t *testing.T) {
 	s.stack.Inject(emulator.Faults{})
 	s.tick(time.Now())
 	s.awaitExecutions("2026-11-30_pass1 ABORTED", "2026-11-30_pass2 SUCCEEDED")
-	for _, step := range s.await(gatedRun, engine.Succeeded).Steps {
+	for _, step := range s.await(gatedRun, state.Succeeded).Steps {
 		if step.Attempt != 1 {
 			t.Errorf("%s took %d attempts", step.Name, step.Attempt)
 		}
@@ -230,7 +230,7 @@ func TestAPassWithAFullHistoryHandsOver(t *testing.T) {
 	s.awaitParked()
 	s.decide("approve", "")
 	s.awaitExecutions("2026-11-30_pass1 SUCCEEDED", "2026-11-30_pass2 SUCCEEDED")
-	if link := s.await(gatedRun, engine.Succeeded).Link; !strings.HasSuffix(link, "/"+*s.executions()[1].ExecutionArn) {
+	if link := s.await(gatedRun, state.Succeeded).Link; !strings.HasSuffix(link, "/"+*s.executions()[1].ExecutionArn) {
 		t.Errorf("the link %s does not lead to the last execution", link)
 	}
 	s.expectRows("select id::text from mart", "1")

@@ -4,15 +4,16 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // decisions are the commands that the auditor gives.
 var decisions = []string{"approve", "reject", "send-back", "skip"}
 
-func (c *cycle) gate() engine.StepStatus {
+func (c *cycle) gate() queries.StepStatus {
 	steps := c.rest().Steps
-	return steps[slices.IndexFunc(steps, func(step engine.StepStatus) bool { return step.Name == "gate" })]
+	return steps[slices.IndexFunc(steps, func(step queries.StepStatus) bool { return step.Name == "gate" })]
 }
 
 func (c *cycle) approve() { c.decide("approve") }
@@ -44,7 +45,7 @@ func (c *cycle) decide(decision string, flags ...string) {
 func (c *cycle) skip() {
 	c.until(c.id.String()+" has its gate skipped", func() bool {
 		code, _ := c.weir("skip", c.id.Step("gate").String(), "--note", "seen", "--yes")
-		return code == 0 || c.gate().Status != engine.Waiting
+		return code == 0 || c.gate().Status != state.Waiting
 	})
 	c.note("(gates skipped)", 1)
 }

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -37,7 +38,7 @@ func (t *Trial) unlisted() []string {
 }
 
 // checkRows compares every table and exported file with the model.
-func (c *cycle) checkRows(want state) {
+func (c *cycle) checkRows(want contents) {
 	exports := c.runtime.Files.Exports()
 	names := c.unlisted()
 	names = slices.Concat(names, slices.Collect(maps.Keys(exports)), slices.Collect(maps.Keys(want)))
@@ -145,9 +146,9 @@ var crash = regexp.MustCompile(`(?s)(panic:|fatal error:|DATA RACE|a fault in We
 
 // checkLedger has Weir check the chains, and then reads them.
 func (t *Trial) checkLedger(run string) {
-	var entries []engine.Entry
+	var entries []ledger.Entry
 	t.must(json.Unmarshal([]byte(t.insist("ledger", run, "--json")), &entries))
-	slices.SortStableFunc(entries, func(a, b engine.Entry) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(entries, func(a, b ledger.Entry) int { return a.At.Compare(b.At) })
 	var decided, passed bool
 	for _, entry := range entries {
 		switch event := entry.Step + " " + entry.Event; {
@@ -167,7 +168,7 @@ func (t *Trial) checkLedger(run string) {
 		case !passed && (event == "publish started" || entry.Event == "published"):
 			t.Errorf("%s: %s with no approval", run, event)
 		}
-		if entry.Event == string(engine.Failed) && entry.Step != "" {
+		if entry.Event == string(state.Failed) && entry.Step != "" {
 			t.note("(attempts that faults ended)", 1)
 			t.checkCause(run, entry.Step, entry.Detail)
 		}
@@ -194,7 +195,7 @@ func (t *Trial) checkSchedule() {
 	for i, run := range runs {
 		id, err := jobs.ParseID(run.Run)
 		t.must(err)
-		(&cycle{Trial: t, id: id.RunID}).reach(engine.Succeeded)
+		(&cycle{Trial: t, id: id.RunID}).reach(state.Succeeded)
 		t.checkLedger(run.Run)
 		const layout = "2006-01-02T15:04"
 		first, err := time.Parse(layout, strings.TrimPrefix(runs[0].Run, "minutely/"))

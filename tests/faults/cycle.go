@@ -3,7 +3,7 @@ package faults
 import (
 	"slices"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -12,13 +12,13 @@ type cycle struct {
 	*Trial
 	id jobs.RunID
 	// before is the state before the run, now is that at its last rest, and passed is what its gate would publish.
-	before, now, passed state
+	before, now, passed contents
 	// files is the latest delivery.
 	files delivery
 }
 
 // deliver puts the files in place, and returns the state at the gate, in which held tables are as they were.
-func (c *cycle) deliver(d delivery) state {
+func (c *cycle) deliver(d delivery) contents {
 	put := func(name string, rows table, padding int) {
 		c.runtime.Files.Put(name+"_"+d.date+".csv", rows.csv(padding))
 	}
@@ -39,13 +39,13 @@ func (c *cycle) deliver(d delivery) state {
 func (c *cycle) toGate(d delivery, begin func()) {
 	waiting := c.deliver(d)
 	begin()
-	c.reach(engine.Waiting)
+	c.reach(state.Waiting)
 	c.checkGateQuery()
 	c.settle(waiting)
 }
 
 // finished is the state after the last step.
-func (c *cycle) finished() state {
+func (c *cycle) finished() contents {
 	return c.passed.with("published", slices.Concat(c.before["published"], c.files.events))
 }
 
@@ -53,7 +53,7 @@ func (c *cycle) finished() state {
 func (c *cycle) pass(decide func()) {
 	c.reader.allow(c.now, c.finished())
 	decide()
-	c.reach(engine.Succeeded)
+	c.reach(state.Succeeded)
 	c.settle(c.finished())
 	c.outcomes[c.id.String()] = finished
 	c.note("(runs finished)", 1)
@@ -61,7 +61,7 @@ func (c *cycle) pass(decide func()) {
 
 func (c *cycle) refuse() {
 	c.reject()
-	if status := c.rest(); status.Status != engine.Failed {
+	if status := c.rest(); status.Status != state.Failed {
 		c.Fatalf("%s is %s after a rejection", c.id, status.Status)
 	}
 	c.settle(c.now)
@@ -108,7 +108,7 @@ func (c *cycle) takeBack() {
 	c.note("(runs rolled back)", 1)
 }
 
-func (c *cycle) settle(want state) {
+func (c *cycle) settle(want contents) {
 	c.now = want
 	c.reader.allow(want)
 	c.checkRows(want)

@@ -21,7 +21,8 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/tests/faults/leaks"
 )
 
@@ -59,7 +60,7 @@ func TestNoPasswordLeaks(t *testing.T) {
 		return strings.TrimSpace(string(output))
 	}
 
-	var applied engine.Applied
+	var applied definitions.Applied
 	must(t, json.Unmarshal([]byte(weir(0, "apply", "--json")), &applied))
 	token, url := weir(0, "token", "create", "admin", "--role", "admin"), "http://"+freeAddress(t)
 	env = append(env, "WEIR_TOKEN="+token)
@@ -82,7 +83,7 @@ func TestNoPasswordLeaks(t *testing.T) {
 	var probes errgroup.Group
 	for _, name := range project.Connections {
 		probes.Go(func() error {
-			tested, err := api.TestConnection.Call(t.Context(), calls, api.With(api.ConnectionTest{EditRequest: engine.EditRequest{Base: applied.Version}, Connection: name}))
+			tested, err := api.TestConnection.Call(t.Context(), calls, api.With(api.ConnectionTest{EditRequest: definitions.EditRequest{Base: applied.Version}, Connection: name}))
 			_, refusal := api.RunQuery.Call(t.Context(), calls, api.With(api.Query{Connection: name, SQL: "select 1"}))
 			leaks.Search(t, "the test of "+name, fmt.Sprint(tested, err, refusal))
 			if err == nil && tested.Fault == "" {
@@ -91,7 +92,7 @@ func TestNoPasswordLeaks(t *testing.T) {
 			return err
 		})
 	}
-	var status engine.RunStatus
+	var status queries.RunStatus
 	must(t, json.Unmarshal([]byte(weir(1, "run", leaks.Run, "--json", "--url", url)), &status))
 	must(t, probes.Wait())
 	project.CheckFailed(t, status)

@@ -102,15 +102,15 @@ func (d delivery) spoilt() delivery {
 	return d
 }
 
-// state is every table and exported file, by name. One that does not exist is empty.
-type state map[string]table
+// contents is every table and exported file, by name. One that does not exist is empty.
+type contents map[string]table
 
-func firstState() state {
-	return state{"tally": {{1, 0}, {2, 0}}, "balances": {{1, 10}, {2, 20}, {3, 30}}, "fees": {{1, 5}, {2, 6}}}
+func firstState() contents {
+	return contents{"tally": {{1, 0}, {2, 0}}, "balances": {{1, 10}, {2, 20}, {3, 30}}, "fees": {{1, 5}, {2, 6}}}
 }
 
 // passed is what the steps before the gate make of a delivery, once the gate has published their rows.
-func (s state) passed(d delivery) state {
+func (s contents) passed(d delivery) contents {
 	next := maps.Clone(s)
 	next["sales"] = slices.Concat(s["sales"], add(d.sales, func(r row) int64 { return -2 * r.n }))
 	next["counts"] = counted(s["counts"], d.sales)
@@ -147,14 +147,14 @@ func counted(summary, rows table) (result table) {
 	return sorted(result)
 }
 
-func (s state) with(name string, rows table) state {
+func (s contents) with(name string, rows table) contents {
 	next := maps.Clone(s)
 	next[name] = rows
 	return next
 }
 
 // keeping returns the state with some of its tables taken from another state.
-func (s state) keeping(other state, names ...string) state {
+func (s contents) keeping(other contents, names ...string) contents {
 	for _, name := range names {
 		s = s.with(name, other[name])
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // How an operator gets a run where it should be: by repeating a command that failed, and by nothing else.
@@ -45,7 +47,7 @@ func (c *cycle) start() {
 		return
 	}
 	c.until(c.id.String()+" starts", func() bool {
-		_, err := api.StartRun.Call(c.Context(), c.api(), api.With(engine.StartRequest{Group: c.id.Group, Cycle: c.id.Cycle}))
+		_, err := api.StartRun.Call(c.Context(), c.api(), api.With(starts.StartRequest{Group: c.id.Group, Cycle: c.id.Cycle}))
 		c.Journal.remark("start %s: %v", c.id, err)
 		return err == nil
 	})
@@ -57,7 +59,7 @@ func (c *cycle) rerun() {
 }
 
 // rest waits, without helping, until the run can go no further by itself.
-func (c *cycle) rest() (status engine.RunStatus) {
+func (c *cycle) rest() (status queries.RunStatus) {
 	if c.server == nil {
 		c.until(c.id.String()+" has a status", func() bool {
 			code, output := c.weir("status", c.id.String(), "--json")
@@ -82,27 +84,27 @@ func (c *cycle) rest() (status engine.RunStatus) {
 
 const noRun = "there is no run"
 
-func (c *cycle) reach(want engine.Status) {
+func (c *cycle) reach(want state.Status) {
 	c.until(c.id.String()+" is "+string(want), func() bool {
 		status := c.rest()
-		if status.Status == engine.Succeeded && want == engine.Waiting {
+		if status.Status == state.Succeeded && want == state.Waiting {
 			c.Fatalf("%s passed its gate with no decision", c.id)
 		}
 		for _, step := range status.Steps {
-			if step.Status == engine.Failed {
+			if step.Status == state.Failed {
 				c.checkCause(status.Run, step.Name, step.Reason)
 			}
-			if step.Status == engine.Waiting && step.Name != "gate" {
+			if step.Status == state.Waiting && step.Name != "gate" {
 				c.Fatalf("%s/%s waits for a decision: %s", c.id, step.Name, step.Reason)
 			}
 		}
-		if status.WaitsFor != "" && status.Status == engine.Pending && c.id.Group == "daily" {
+		if status.WaitsFor != "" && status.Status == state.Pending && c.id.Group == "daily" {
 			c.Fatalf("stuck: %s %s", c.id, status.Reason)
 		}
 		c.Journal.remark("%s is %s: %s", c.id, status.Status, status.Reason)
 		switch status.Status {
 		case want:
-		case engine.Waiting:
+		case state.Waiting:
 			// An approval lapses if its rows cannot be read again.
 			c.approve()
 		default:
@@ -115,7 +117,7 @@ func (c *cycle) reach(want engine.Status) {
 func (c *cycle) stop() {
 	c.until(c.id.String()+" is stopped", func() bool {
 		code, _ := c.weir("stop", c.id.String(), "--yes")
-		return code == 0 || c.rest().Status == engine.Stopped
+		return code == 0 || c.rest().Status == state.Stopped
 	})
 	c.outcomes[c.id.String()] = stopped
 	c.note("(rejected runs stopped)", 1)
@@ -150,5 +152,5 @@ func (c *cycle) stopIfUnbegun(refusal string) bool {
 		return strings.Contains(refusal, noRun)
 	}
 	code, _ := c.weir("stop", c.id.String(), "--yes")
-	return code == 0 || c.rest().Status == engine.Stopped
+	return code == 0 || c.rest().Status == state.Stopped
 }

@@ -41,18 +41,18 @@ func (t *Trial) startReader() *reader {
 	return r
 }
 
-func (r *reader) allow(states ...state) { r.watch(r.trial.held, states) }
+func (r *reader) allow(states ...contents) { r.watch(r.trial.held, states) }
 
 // allowApart lets each of the gate's tables be in another of the states.
-func (r *reader) allowApart(states ...state) { r.watch(nil, states) }
+func (r *reader) allowApart(states ...contents) { r.watch(nil, states) }
 
-func (r *reader) watch(together []string, states []state) {
+func (r *reader) watch(together []string, states []contents) {
 	names := map[string]bool{"published": true}
 	for _, s := range states {
 		for name, rows := range s {
 			// Of the tables that each cycle makes, only the one that is changing is worth a look.
 			dated := strings.Contains(name, "_")
-			if !strings.HasSuffix(name, ".csv") && (!dated || slices.ContainsFunc(states, func(other state) bool {
+			if !strings.HasSuffix(name, ".csv") && (!dated || slices.ContainsFunc(states, func(other contents) bool {
 				return len(other[name]) != len(rows)
 			})) {
 				names[name] = true
@@ -73,7 +73,7 @@ func (r *reader) watch(together []string, states []state) {
 	r.views = views
 }
 
-func newView(names []string, states []state) view {
+func newView(names []string, states []contents) view {
 	v := view{names: names}
 	for _, s := range states {
 		v.allowed = append(v.allowed, s.digests(names))
@@ -90,7 +90,7 @@ func digest(rows table) row {
 	return total
 }
 
-func (s state) digests(names []string) (all table) {
+func (s contents) digests(names []string) (all table) {
 	for _, name := range names {
 		all = append(all, digest(s[name]))
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 //go:embed weir.yaml
-var definitions string
+var pipeline string
 
 // writeProject varies the pipeline by the seed. One trial in five leaves three modes unheld, and where there is a
 // worker, one in two has it run the gate.
@@ -31,7 +31,7 @@ func (t *Trial) writeProject() {
 	}
 	project := strings.NewReplacer("@DW@", t.runtime.Connect(t.dw.url), "@CRM@", t.runtime.Connect(t.crm.url),
 		"@FILES@", t.runtime.Files.URL(), "@PIPE@", t.strays.path, "#HOST", host,
-		"#GATE", gateHost, "#HOLD", hold).Replace(definitions)
+		"#GATE", gateHost, "#HOLD", hold).Replace(pipeline)
 	t.must(os.WriteFile(filepath.Join(t.Dir, "weir.yaml"), []byte(project), 0o600))
 	for name, rows := range firstState() {
 		t.exec(t.dw, "create table %s (id bigint, n bigint)", name)

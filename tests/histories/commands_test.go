@@ -10,17 +10,21 @@ import (
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/advice/commands"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 var (
-	operator = engine.Requester{Actor: engine.Actor{Name: "operator"}, MayOperate: true}
-	auditor  = engine.Requester{Actor: engine.Actor{Name: "auditor"}, MayAudit: true}
+	operator = ledger.Requester{Actor: ledger.Actor{Name: "operator"}, MayOperate: true}
+	auditor  = ledger.Requester{Actor: ledger.Actor{Name: "auditor"}, MayAudit: true}
 )
 
 func refused(err error) bool {
-	_, is := errors.AsType[*engine.Refusal](err)
+	_, is := errors.AsType[*refusal.Error](err)
 	return is
 }
 
@@ -72,26 +76,26 @@ func (w *world) call(words []string) (advice.Remarks, error) {
 	note := flags.String("note", "", "")
 	w.must(flags.Parse(words[2:]))
 	if words[0] == "run" {
-		started, err := w.engine.Start(w.ctx, operator.Actor, engine.StartRequest{Group: words[1], Cycle: *cycle})
+		started, err := w.engine.Starts.Start(w.ctx, operator.Actor, starts.StartRequest{Group: words[1], Cycle: *cycle})
 		return started.Remarks, err
 	}
-	id, choice := w.parseID(words[1]), engine.Choice(strings.ReplaceAll(words[0], "-", "_"))
-	if choice == engine.ChoiceApprove || choice == engine.ChoiceReject || choice == engine.ChoiceSendBack {
-		decided, err := w.engine.Decide(w.ctx, auditor, id, engine.DecisionRequest{Choice: choice, Evidence: w.evidence(id).Digest, To: *to, Note: *note})
+	id, choice := w.parseID(words[1]), ledger.Choice(strings.ReplaceAll(words[0], "-", "_"))
+	if choice == ledger.ChoiceApprove || choice == ledger.ChoiceReject || choice == ledger.ChoiceSendBack {
+		decided, err := w.engine.Gates.Decide(w.ctx, auditor, id, gates.DecisionRequest{Choice: choice, Evidence: w.evidence(id).Digest, To: *to, Note: *note})
 		if len(decided.Redo) == 0 {
 			return advice.Remarks{}, err
 		}
 		return decided.Redo[0].Remarks, err
 	}
-	done, err := w.engine.Operate(w.ctx, operator, choice, id, engine.OperationRequest{Through: *through, File: *file})
+	done, err := w.engine.Operations.Operate(w.ctx, operator, choice, id, operations.OperationRequest{Through: *through, File: *file})
 	if err == nil && *file != "" {
 		w.corrected[strings.TrimPrefix(*file, correctedFile(""))] = true
 	}
 	return done.Remarks, err
 }
 
-func (w *world) evidence(id jobs.StepID) engine.Evidence {
-	evidence, err := w.engine.Evidence(w.ctx, id, 0)
+func (w *world) evidence(id jobs.StepID) gates.Evidence {
+	evidence, err := w.engine.Gates.Evidence(w.ctx, id, 0)
 	w.must(err)
 	return evidence
 }

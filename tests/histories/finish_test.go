@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // finish mends the inputs, and then does only what Weir suggests, until every run has succeeded and it suggests no more.
@@ -42,9 +43,9 @@ func (w *world) attend(run string) bool {
 		id := w.parseID(run + "/" + step.Name)
 		switch {
 		case w.follow(step.Reason, step.Next):
-		case step.Status == engine.Waiting && passed(w.evidence(id)):
+		case step.Status == state.Waiting && passed(w.evidence(id)):
 			w.approve(id)
-		case step.Status == engine.Waiting || step.Decision != nil && step.Decision.Choice == engine.ChoiceReject:
+		case step.Status == state.Waiting || step.Decision != nil && step.Decision.Choice == ledger.ChoiceReject:
 			// The evidence is of rows that have been mended since, or was rejected although it was clean.
 			w.loadAgain(run)
 		default:
@@ -52,7 +53,7 @@ func (w *world) attend(run string) bool {
 		}
 		return true
 	}
-	return status.Status != engine.Succeeded
+	return status.Status != state.Succeeded
 }
 
 // loadAgain has a run read its mended inputs. The rerun of an incremental load reads only its own range, which a mended

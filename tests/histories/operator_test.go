@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -94,7 +96,7 @@ func (w *world) delete(target string) {
 func (w *world) decideAll() {
 	for _, run := range w.runs() {
 		status := w.status(run)
-		at := slices.IndexFunc(status.Steps, func(step engine.StepStatus) bool { return step.Status == engine.Waiting })
+		at := slices.IndexFunc(status.Steps, func(step queries.StepStatus) bool { return step.Status == state.Waiting })
 		if at < 0 {
 			continue
 		}
@@ -115,7 +117,7 @@ func (w *world) decideAll() {
 	}
 }
 
-func passed(evidence engine.Evidence) bool {
+func passed(evidence gates.Evidence) bool {
 	return !slices.ContainsFunc(evidence.Checks, func(check jobs.CheckResult) bool { return check.Status != jobs.CheckPassed })
 }
 

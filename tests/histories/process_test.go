@@ -7,20 +7,20 @@ import (
 	"io/fs"
 	"sync"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // polling is an orchestrator that does nothing by itself: the test asks what is due.
 type polling struct{}
 
-func (polling) Plan(*spec.Project, string) (string, error)                 { return "", nil }
-func (polling) Publish(context.Context, string, string) (string, error)    { return "", nil }
-func (polling) Retire(context.Context, string) error                       { return nil }
-func (polling) Start(context.Context, engine.Pass, string) error           { return nil }
-func (polling) Running(context.Context, engine.Pass, string) (bool, error) { return true, nil }
-func (polling) Wake(context.Context, string) error                         { return nil }
-func (polling) Link(engine.Pass, string) string                            { return "" }
+func (polling) Plan(*spec.Project, string) (string, error)               { return "", nil }
+func (polling) Publish(context.Context, string, string) (string, error)  { return "", nil }
+func (polling) Retire(context.Context, string) error                     { return nil }
+func (polling) Start(context.Context, jobs.Pass, string) error           { return nil }
+func (polling) Running(context.Context, jobs.Pass, string) (bool, error) { return true, nil }
+func (polling) Wake(context.Context, string) error                       { return nil }
+func (polling) Link(jobs.Pass, string) string                            { return "" }
 
 // blobs keeps evidence in memory, since a disk would be synced for each piece. It drops logs.
 type blobs struct{ values sync.Map }

@@ -11,6 +11,10 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
+	"github.com/weir-etl/weir/shared/engine/passes"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
@@ -67,8 +71,8 @@ func newWorld(t *testing.T, seed uint64, url string) *world {
 	w.options = engine.Options{
 		Blobs: &blobs{}, Orchestrator: polling{}, Runner: runner, Signer: proof.KeyFile(filepath.Join(w.dir, "key")), Heartbeat: time.Hour,
 		Alive: func(owner string) bool { return owner == w.options.Owner },
-		Observe: func(_ context.Context, event engine.Event) {
-			if event.Kind == engine.EventStepEnded {
+		Observe: func(_ context.Context, event state.Event) {
+			if event.Kind == state.EventStepEnded {
 				w.note("#   %s %s: %s", event.ID, event.Status, event.Message)
 			}
 		},
@@ -126,7 +130,7 @@ func (w *world) tick() {
 
 func (w *world) apply() {
 	w.must(w.survive(func() error {
-		_, err := w.engine.Apply(w.ctx, operator.Actor, engine.ApplyRequest{Files: spec.Files{spec.MainFile: w.yaml(w.url)}})
+		_, err := w.engine.Definitions.Apply(w.ctx, operator.Actor, definitions.ApplyRequest{Files: spec.Files{spec.MainFile: w.yaml(w.url)}})
 		return err
 	}))
 }
@@ -143,22 +147,22 @@ func (w *world) work(most int) (idle bool) {
 }
 
 func (w *world) advance() (idle bool, err error) {
-	open, err := w.engine.OpenRuns(w.ctx)
+	open, err := w.engine.Queries.OpenRuns(w.ctx)
 	if err != nil {
 		return false, err
 	}
 	for _, i := range w.Perm(len(open)) {
-		outlook, err := w.engine.Outlook(w.ctx, open[i])
+		outlook, err := w.engine.Passes.Outlook(w.ctx, open[i])
 		if err != nil {
 			return false, err
 		}
 		if len(outlook.Due) > 0 {
-			_, err := w.engine.Advance(w.ctx, engine.Ask{Pass: outlook.Pass, Step: pick(w.dice, outlook.Due...)})
+			_, err := w.engine.Passes.Advance(w.ctx, passes.Ask{Pass: outlook.Pass, Step: pick(w.dice, outlook.Due...)})
 			w.checkReaders()
 			return false, err
 		}
-		answer, err := w.engine.EndPass(w.ctx, engine.Ask{Pass: outlook.Pass})
-		if err != nil || slices.Contains([]engine.Outcome{engine.OutcomeDone, engine.OutcomeFailed}, answer.Outcome) {
+		answer, err := w.engine.Passes.EndPass(w.ctx, passes.Ask{Pass: outlook.Pass})
+		if err != nil || slices.Contains([]passes.Outcome{passes.OutcomeDone, passes.OutcomeFailed}, answer.Outcome) {
 			return false, err
 		}
 	}
@@ -172,8 +176,8 @@ func (w *world) settle() {
 }
 
 // status is zero for a run that was never started, or has been deleted.
-func (w *world) status(run string) engine.RunStatus {
-	status, err := w.engine.Status(w.ctx, w.parseID(run).RunID)
+func (w *world) status(run string) queries.RunStatus {
+	status, err := w.engine.Queries.Status(w.ctx, w.parseID(run).RunID)
 	if !refused(err) {
 		w.must(err)
 	}

@@ -4,7 +4,7 @@ package exit
 import (
 	"fmt"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 // Code, as an error, ends a command that has already said why.
@@ -21,11 +21,11 @@ const (
 func (code Code) Error() string { return fmt.Sprint("exit code ", int(code)) }
 
 // For is the result of a command that leaves a run in a status. It is nil if the run is done.
-func For(status engine.Status) error {
+func For(status state.Status) error {
 	switch status {
-	case engine.Succeeded, engine.Skipped:
+	case state.Succeeded, state.Skipped:
 		return nil
-	case engine.Waiting, engine.Pending:
+	case state.Waiting, state.Pending:
 		return Waiting
 	}
 	return Failed

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/exit"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -47,7 +47,7 @@ func (p *Project) Connections() map[string]string {
 }
 
 // ApplyRequest reads the files, to offer them as the newest version.
-func (p *Project) ApplyRequest() (request engine.ApplyRequest, err error) {
+func (p *Project) ApplyRequest() (request definitions.ApplyRequest, err error) {
 	request.Env = p.Env
 	if request.Seen, err = edits.Folder(p.Dir).Seen(p.Env); err == nil {
 		request.Files, err = spec.ReadFolder(p.Dir, p.Env)

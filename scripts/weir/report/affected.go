@@ -5,13 +5,15 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/operations"
+	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func Operated(term *terminal.Terminal, to *screen.Screen, done engine.Operated) {
-	if done.Operation == engine.ChoiceRerun {
-		Redo(term, to, append([]engine.Affected{done.Affected}, done.Redo...), done.DryRun)
+func Operated(term *terminal.Terminal, to *screen.Screen, done operations.Operated) {
+	if done.Operation == ledger.ChoiceRerun {
+		Redo(term, to, append([]redos.Affected{done.Affected}, done.Redo...), done.DryRun)
 		return
 	}
 	what := done.Operation.Past()
@@ -22,7 +24,7 @@ func Operated(term *terminal.Terminal, to *screen.Screen, done engine.Operated) 
 	Redo(term, to, done.Redo, done.DryRun)
 }
 
-func Redo(term *terminal.Terminal, to *screen.Screen, runs []engine.Affected, dryRun bool) {
+func Redo(term *terminal.Terminal, to *screen.Screen, runs []redos.Affected, dryRun bool) {
 	for _, run := range runs {
 		if dryRun {
 			printAffected(term, to, "Would be done again", run, dryRun)
@@ -32,7 +34,7 @@ func Redo(term *terminal.Terminal, to *screen.Screen, runs []engine.Affected, dr
 	}
 }
 
-func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run engine.Affected, dryRun bool) {
+func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run redos.Affected, dryRun bool) {
 	to.Print(screen.Plain, "%s in %s: %s.", what, run.Run, strings.Join(run.Steps, ", "))
 	if len(run.NoUndo) > 0 {
 		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
@@ -47,7 +49,7 @@ func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run 
 	}
 }
 
-func RunsOf(affected []engine.Affected) (runs []jobs.RunID) {
+func RunsOf(affected []redos.Affected) (runs []jobs.RunID) {
 	for _, run := range affected {
 		id, _ := jobs.ParseID(run.Run) // the API wrote it
 		runs = append(runs, id.RunID)

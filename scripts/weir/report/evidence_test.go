@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -24,7 +24,7 @@ func TestANarrowTerminalLosesNoFigureOrMessage(t *testing.T) {
 		report.Headings, wanted = append(report.Headings, heading), append(wanted, value)
 		report.Cells = append(report.Cells, jobs.Cell{Rows: []string{"North"}, Column: &heading, Figure: jobs.Figure{Value: &value, Previous: new("1")}})
 	}
-	var found engine.Evidence
+	var found gates.Evidence
 	found.Checks, found.Reports, found.PreviousCycle = []jobs.CheckResult{check}, []jobs.Report{report}, "2026-11-29"
 	var printed strings.Builder
 	Evidence(&screen.Screen{Writer: &printed, Width: 80}, evidence.Lay(found, nil, time.UTC), false)

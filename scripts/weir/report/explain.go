@@ -10,15 +10,17 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
 // Explain says how a run stands, why, and what to type next.
-func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id jobs.RunID, status engine.RunStatus) {
+func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id jobs.RunID, status queries.RunStatus) {
 	reason := term.Word(status.Reason, status.Next)
-	if status.Rollback != "" && status.Status != engine.Running {
+	if status.Rollback != "" && status.Status != state.Running {
 		to.Print(screen.Red, "The rollback is unfinished: %s\n  Finish it:  %s\n  Give it up: %s", reason,
 			term.Command("rollback", status.Rollback), term.Command("stop", id.String()))
 		return
@@ -33,32 +35,32 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 		for _, warning := range step.Warnings {
 			to.Print(screen.Yellow, "Warning from %s: %s", step.Name, warning)
 		}
-		if step.Status == engine.Succeeded && step.Rows != nil && step.Rows.Rejected > 0 {
+		if step.Status == state.Succeeded && step.Rows != nil && step.Rows.Rejected > 0 {
 			to.Print(screen.Yellow, "%s rejected rows: %s", step.Name, term.Command("rejects", id.Step(step.Name).String()))
 		}
-		if step.Status == engine.Failed && step.Optional {
+		if step.Status == state.Failed && step.Optional {
 			to.Print(screen.Yellow, "%s failed, but is optional: %s", step.Name, term.Word(step.Reason, step.Next))
 		}
 	}
 	explainHeld(to, status)
 	for _, step := range status.Steps {
-		if step.Status == engine.Waiting {
+		if step.Status == state.Waiting {
 			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name), term.Word(step.Reason, step.Next))
 			to.Print(screen.Plain, "  See why:    %s", term.Command("evidence", id.Step(step.Name).String()))
 			OfferDecisions(term, to, id.Step(step.Name), status)
 		}
 	}
 	for _, step := range status.Steps {
-		if step.Status == engine.Failed && !step.Optional {
+		if step.Status == state.Failed && !step.Optional {
 			explainFailure(term, to, id.Step(step.Name), step, term.RerunCommand(status.Run, status.Through))
 		}
 	}
 	switch status.Status {
-	case engine.Succeeded:
+	case state.Succeeded:
 		to.Print(screen.Green, "%s succeeded.", id)
-	case engine.Running:
+	case state.Running:
 		to.Print(screen.Cyan, "%s is running.", id)
-	case engine.Pending:
+	case state.Pending:
 		to.Print(screen.Yellow, "%s is pending: %s", id, reason)
 		if other, err := jobs.ParseID(status.WaitsFor); err == nil {
 			to.Print(screen.Plain, "  See to it:  %s", term.RunCommand(other.RunID))
@@ -69,14 +71,14 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 		if s.Embedded() && (status.Active || status.WaitsFor != "") {
 			to.Print(screen.Plain, "  Carry on:   %s", term.RunCommand(id))
 		}
-	case engine.Stopped:
+	case state.Stopped:
 		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, reason, term.RunCommand(id))
-	case engine.Skipped:
+	case state.Skipped:
 		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason, term.RerunCommand(status.Run, status.Through))
 	}
 }
 
-func OfferDecisions(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, run engine.RunStatus, flags ...string) {
+func OfferDecisions(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, run queries.RunStatus, flags ...string) {
 	line := func(words ...string) string {
 		return term.Command(slices.Concat(words, flags, []string{"--note", "WHY"})...)
 	}
@@ -89,7 +91,7 @@ func OfferDecisions(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, 
 }
 
 // origin is the likeliest step to send an audit back to: the first on the way that its data came.
-func origin(run engine.RunStatus, audit string) string {
+func origin(run queries.RunStatus, audit string) string {
 	firstNeed := map[string]string{}
 	for _, step := range run.Steps {
 		if len(step.Needs) > 0 {
@@ -99,15 +101,15 @@ func origin(run engine.RunStatus, audit string) string {
 	name := audit
 	for firstNeed[name] != "" {
 		name = firstNeed[name]
-		if i := slices.IndexFunc(run.Steps, func(step engine.StepStatus) bool { return step.Name == name }); len(run.Steps[i].Inputs) > 0 {
+		if i := slices.IndexFunc(run.Steps, func(step queries.StepStatus) bool { return step.Name == name }); len(run.Steps[i].Inputs) > 0 {
 			break
 		}
 	}
 	return name
 }
 
-func explainFailure(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, step engine.StepStatus, rerun string) {
-	if step.Decision != nil && step.Decision.Choice == engine.ChoiceReject {
+func explainFailure(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, step queries.StepStatus, rerun string) {
+	if step.Decision != nil && step.Decision.Choice == ledger.ChoiceReject {
 		to.Print(screen.Red, "%s was %s", id, term.Word(step.Reason, step.Next))
 		to.Print(screen.Plain, "  Once the data is put right:  %s", rerun)
 		return

@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -21,7 +22,7 @@ func Summary(result jobs.Result) string {
 }
 
 // heldBy finds the steps whose rows wait for an audit.
-func heldBy(run engine.RunStatus, audit string) (evidence.Batch, bool) {
+func heldBy(run queries.RunStatus, audit string) (evidence.Batch, bool) {
 	for _, batch := range evidence.StillHeld(run.Steps) {
 		if slices.Contains(batch.Audits, audit) {
 			return batch, true
@@ -31,10 +32,10 @@ func heldBy(run engine.RunStatus, audit string) (evidence.Batch, bool) {
 }
 
 // explainHeld says which rows no reader can see yet.
-func explainHeld(to *screen.Screen, run engine.RunStatus) {
+func explainHeld(to *screen.Screen, run queries.RunStatus) {
 	passed := map[string]bool{}
 	for _, step := range run.Steps {
-		passed[step.Name] = step.Status == engine.Succeeded || step.Status == engine.Skipped
+		passed[step.Name] = step.Status == state.Succeeded || step.Status == state.Skipped
 	}
 	for _, batch := range evidence.StillHeld(run.Steps) {
 		if slices.ContainsFunc(batch.Audits, func(audit string) bool { return !passed[audit] }) {

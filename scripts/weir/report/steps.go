@@ -8,29 +8,30 @@ import (
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-var StatusStyle = map[engine.Status]screen.Style{
-	engine.Pending: screen.Faint, engine.Running: screen.Cyan, engine.Waiting: screen.Yellow,
-	engine.Succeeded: screen.Green, engine.Failed: screen.Red, engine.Skipped: screen.Faint, engine.Stopped: screen.Yellow,
+var StatusStyle = map[state.Status]screen.Style{
+	state.Pending: screen.Faint, state.Running: screen.Cyan, state.Waiting: screen.Yellow,
+	state.Succeeded: screen.Green, state.Failed: screen.Red, state.Skipped: screen.Faint, state.Stopped: screen.Yellow,
 }
 
-func StatusCell(status engine.Status) screen.Cell {
+func StatusCell(status state.Status) screen.Cell {
 	return screen.Cell{Text: string(status), Style: StatusStyle[status]}
 }
 
 func Clock(at time.Time) string { return at.Local().Format(time.DateTime) }
 
-func RunDetail(run engine.RunStatus) string {
+func RunDetail(run queries.RunStatus) string {
 	if run.Reason == "" && len(run.ChangedSince) > 0 {
 		return "an earlier cycle has changed since: " + strings.Join(run.ChangedSince, ", ")
 	}
 	return FirstLine(run.Reason)
 }
 
-func Run(term *terminal.Terminal, status engine.RunStatus) {
+func Run(term *terminal.Terminal, status queries.RunStatus) {
 	term.Out.Table(StepTable(status.Steps))
 	term.Out.Blank()
 	if status.Link != "" {
@@ -38,7 +39,7 @@ func Run(term *terminal.Terminal, status engine.RunStatus) {
 	}
 }
 
-func StepTable(statuses []engine.StepStatus) *screen.Table {
+func StepTable(statuses []queries.StepStatus) *screen.Table {
 	table := screen.NewTable("STEP", "LAYER", "STATUS", "TOOK", "DETAIL")
 	for _, step := range statuses {
 		table.Add(screen.Text(step.Name), screen.Text(step.Layer), StatusCell(step.Status), screen.Text(Took(step.Started, step.Ended)), screen.Text(StepDetail(step)))
@@ -46,7 +47,7 @@ func StepTable(statuses []engine.StepStatus) *screen.Table {
 	return table
 }
 
-func StepDetail(step engine.StepStatus) string {
+func StepDetail(step queries.StepStatus) string {
 	detail := FirstLine(cmp.Or(step.Reason, Summary(step.Result)))
 	if progress := step.Progress; progress != nil {
 		detail = steps.Count(progress.Rows, "row")
@@ -54,7 +55,7 @@ func StepDetail(step engine.StepStatus) string {
 			detail = screen.Bar(float64(progress.Bytes)/float64(progress.TotalBytes)) + "  " + detail
 		}
 	}
-	if step.Attempt > 1 && step.Status != engine.Pending {
+	if step.Attempt > 1 && step.Status != state.Pending {
 		detail = strings.TrimSuffix(fmt.Sprintf("attempt %d: %s", step.Attempt, detail), ": ")
 	}
 	return detail

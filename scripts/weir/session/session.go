@@ -8,7 +8,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/local"
 )
@@ -66,13 +66,13 @@ func (s *Session) TryFiles(ctx context.Context) (version string, err error) {
 	return applied.Version, err
 }
 
-func (s *Session) offerFiles(ctx context.Context, dryRun bool) (engine.Applied, error) {
+func (s *Session) offerFiles(ctx context.Context, dryRun bool) (definitions.Applied, error) {
 	if !s.Embedded() {
-		return engine.Applied{}, nil
+		return definitions.Applied{}, nil
 	}
 	request, err := s.project.ApplyRequest()
 	if err != nil {
-		return engine.Applied{}, err
+		return definitions.Applied{}, err
 	}
 	request.KeepEdits = true
 	request.DryRun = dryRun

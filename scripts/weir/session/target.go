@@ -91,7 +91,7 @@ func (t *Target) unappliedProject(ctx context.Context, runtime *local.Runtime) (
 	if err != nil {
 		return nil, err
 	}
-	files, err := runtime.Engine.WithEdits(ctx, request.Files, request.Seen)
+	files, err := runtime.Engine.Definitions.WithEdits(ctx, request.Files, request.Seen)
 	if err != nil {
 		return nil, err
 	}

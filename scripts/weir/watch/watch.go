@@ -12,7 +12,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -36,9 +37,9 @@ func newWatcher(to *screen.Screen, quiet bool) *Watcher {
 }
 
 // nudge cuts short the wait for the next look.
-func (w *Watcher) nudge(_ context.Context, event engine.Event) {
+func (w *Watcher) nudge(_ context.Context, event state.Event) {
 	notify(w.nudged)
-	if event.Kind == engine.EventRunEnded {
+	if event.Kind == state.EventRunEnded {
 		notify(w.ended)
 	}
 }
@@ -51,7 +52,7 @@ func notify(to chan<- struct{}) {
 }
 
 // Follow returns once the run has ended or waits for a person.
-func (w *Watcher) Follow(ctx context.Context, s *session.Session, id jobs.RunID) (engine.RunStatus, error) {
+func (w *Watcher) Follow(ctx context.Context, s *session.Session, id jobs.RunID) (queries.RunStatus, error) {
 	if w.screen.Width > 0 {
 		defer w.live.Draw(&screen.Table{})
 	}
@@ -96,16 +97,16 @@ func (w *Watcher) Pause(ctx context.Context, s *session.Session, took time.Durat
 }
 
 // busiest picks the steps to show when not all fit the window: those that run, and then the next to come.
-func busiest(steps []engine.StepStatus, room int) []engine.StepStatus {
+func busiest(steps []queries.StepStatus, room int) []queries.StepStatus {
 	if len(steps) <= room {
 		return steps
 	}
-	rank := map[engine.Status]int{engine.Running: -3, engine.Failed: -2, engine.Waiting: -2, engine.Pending: -1}
-	slices.SortStableFunc(steps, func(a, b engine.StepStatus) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
+	rank := map[state.Status]int{state.Running: -3, state.Failed: -2, state.Waiting: -2, state.Pending: -1}
+	slices.SortStableFunc(steps, func(a, b queries.StepStatus) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
 	return steps[:max(room, 1)]
 }
 
-func (w *Watcher) tell(status engine.RunStatus) {
+func (w *Watcher) tell(status queries.RunStatus) {
 	first := len(w.told) == 0
 	for _, step := range status.Steps {
 		line := fmt.Sprintf("%s/%s %s", status.Run, step.Name, step.Status)
@@ -115,7 +116,7 @@ func (w *Watcher) tell(status engine.RunStatus) {
 		if step.Held != nil {
 			line += ", with its rows " + evidence.DescribeHold(step.Held, report.Clock)
 		}
-		news := step.Status == engine.Running || !first && step.Status != engine.Pending
+		news := step.Status == state.Running || !first && step.Status != state.Pending
 		if news && line != w.told[step.Name] {
 			w.screen.Print(screen.Plain, "%s %s", time.Now().Format(time.TimeOnly), line)
 		}

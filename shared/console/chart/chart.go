@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
 // Chart is a trend, laid out for the template "chart". Floats only place the marks.
 type Chart struct {
-	engine.Trend
+	queries.Trend
 	Title, Latest, Allowed string
 	Fails                  bool
 	Line                   string
@@ -25,7 +25,7 @@ type Chart struct {
 
 // mark is one cycle's value, over the band in which it would pass.
 type mark struct {
-	engine.Point
+	queries.Point
 	X, Y                   float64
 	Left, Width, Top, Tall float64
 	Shown, Allowed         string
@@ -40,14 +40,14 @@ type tick struct {
 const plotLeft, plotRight, plotTop, plotBottom = 46.0, 316.0, 6.0, 110.0
 
 // DrawAll lays out a chart for each trend.
-func DrawAll(trends []engine.Trend) (charts []Chart) {
+func DrawAll(trends []queries.Trend) (charts []Chart) {
 	for _, trend := range trends {
 		charts = append(charts, draw(trend))
 	}
 	return charts
 }
 
-func draw(trend engine.Trend) Chart {
+func draw(trend queries.Trend) Chart {
 	c := Chart{Trend: trend, Title: prose.Heading(trend.Name)}
 	if trend.Total {
 		c.Title += ", in all"
@@ -97,7 +97,7 @@ func plottable(text string) (float64, bool) {
 }
 
 // extent covers the values and their bands, with some room around them.
-func extent(points []engine.Point) (least, most float64) {
+func extent(points []queries.Point) (least, most float64) {
 	least, most = math.Inf(1), math.Inf(-1)
 	for _, point := range points {
 		for _, text := range []*string{point.Value, &point.Low, &point.High} {
@@ -143,7 +143,7 @@ func axisLabel(value, step float64) string {
 
 func tenth(value float64) float64 { return math.Round(value*10) / 10 }
 
-func allowed(point engine.Point) string {
+func allowed(point queries.Point) string {
 	switch {
 	case point.Low != "" && point.High != "":
 		return evidence.Readable(point.Low) + " to " + evidence.Readable(point.High)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -24,7 +24,7 @@ type Line struct {
 }
 
 // Of compares each file's text before a change with its text after.
-func Of(changes []engine.FileChange) (diffs []File) {
+func Of(changes []definitions.FileChange) (diffs []File) {
 	for _, change := range changes {
 		diff, before := File{File: change.File}, warehouse.Text(change.Before)
 		if change.Before == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
@@ -46,7 +46,7 @@ type editor struct {
 	// fields are those of the form that was sent, if any was.
 	fields  url.Values
 	state   draft
-	base    engine.Definitions
+	base    definitions.Definitions
 	session *form.Session
 	view    View
 }
@@ -179,8 +179,8 @@ func (e *editor) source() (string, edits.Edit, error) {
 	return text, edits.Edit{Op: edits.YAML, Path: places[0]}, err
 }
 
-func (e *editor) request() engine.EditRequest {
-	return engine.EditRequest{Base: e.base.Version, Edits: append([]edits.Edit{}, e.session.Edits...), Note: strings.TrimSpace(e.view.Note)}
+func (e *editor) request() definitions.EditRequest {
+	return definitions.EditRequest{Base: e.base.Version, Edits: append([]edits.Edit{}, e.session.Edits...), Note: strings.TrimSpace(e.view.Note)}
 }
 
 func (e *editor) complain(message string) {

@@ -10,7 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/console/diff"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 )
 
 // failed shows a fault of the API on the editor's own page, so that the draft is not lost with it.
@@ -23,7 +23,7 @@ func (e *editor) failed(err error) (Page, error) {
 }
 
 // preview notes any problems for the page.
-func (e *editor) preview() (engine.Preview, error) {
+func (e *editor) preview() (definitions.Preview, error) {
 	preview, err := api.PreviewEdit.Call(e.ctx, e.api, api.With(e.request()))
 	e.noteProblems(preview.Problems)
 	return preview, err
@@ -106,7 +106,7 @@ func (e *editor) catchUp() error {
 	return e.restart(newest, made)
 }
 
-func (e *editor) restart(base engine.Definitions, made []edits.Edit) error {
+func (e *editor) restart(base definitions.Definitions, made []edits.Edit) error {
 	session, err := form.Resume(base.Files, made, e.session.Focus)
 	if err != nil {
 		return client.Refuse(http.StatusConflict, "Your edits no longer fit the definitions: %v. Copy what you need from the YAML view, and start again.", err)
@@ -135,7 +135,7 @@ func (e *editor) delete() (Page, error) {
 			err = e.session.Make(edits.Edit{Op: edits.Delete, Path: place})
 		}
 	}
-	var preview engine.Preview
+	var preview definitions.Preview
 	if err == nil {
 		preview, err = e.preview()
 	}

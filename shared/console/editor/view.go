@@ -13,7 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/console/prose"
 	"github.com/weir-etl/weir/shared/edits"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/definitions"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -67,10 +67,10 @@ func (e *editor) inSubject(path yamledit.Path) bool {
 	return slices.Equal(around[:min(len(around), 2)], e.subject())
 }
 
-func (e *editor) noteProblems(problems []engine.EditProblem) {
+func (e *editor) noteProblems(problems []definitions.EditProblem) {
 	// What is still in use explains each unknown name that follows from it.
-	if slices.ContainsFunc(problems, func(p engine.EditProblem) bool { return p.InUse }) {
-		problems = slices.DeleteFunc(slices.Clone(problems), func(p engine.EditProblem) bool { return !p.InUse })
+	if slices.ContainsFunc(problems, func(p definitions.EditProblem) bool { return p.InUse }) {
+		problems = slices.DeleteFunc(slices.Clone(problems), func(p definitions.EditProblem) bool { return !p.InUse })
 	}
 	tree := e.session.Tree()
 	for _, problem := range problems {

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/console/prose"
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -38,7 +39,7 @@ type lane struct {
 // Node is a step. A page may set Link, Mark and Note.
 type Node struct {
 	box
-	engine.StepStatus
+	queries.StepStatus
 	Link string
 	// Mark is "picked", "affected" or "faded". Note takes the place of the kind and status under the name.
 	Mark, Note string
@@ -70,7 +71,7 @@ const (
 )
 
 // Draw lays out steps. dress, which may be nil, is called on each before it is placed.
-func Draw(label string, steps []engine.StepStatus, dress func(*Node)) Graph {
+func Draw(label string, steps []queries.StepStatus, dress func(*Node)) Graph {
 	g := Graph{Label: label}
 	byName := map[string]*Node{}
 	for _, step := range steps {
@@ -160,7 +161,7 @@ func (g *Graph) placeStage(steps stage, x, top, column int) box {
 	y, named := top, 0
 	for _, n := range steps {
 		n.column = column
-		notable := n.Status == engine.Failed || n.Status == engine.Waiting || n.Status == engine.Running
+		notable := n.Status == state.Failed || n.Status == state.Waiting || n.Status == state.Running
 		if n.Tile = len(steps) > crowded && n.Mark != "picked" && (!notable || named >= crowded); n.Tile {
 			tiles = append(tiles, n)
 			continue

@@ -6,16 +6,17 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 )
 
 func TestNoStepHidesAnother(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var steps []engine.StepStatus
+		var steps []queries.StepStatus
 		for i := range rapid.IntRange(0, 120).Draw(t, "steps") {
-			step := engine.StepStatus{
+			step := queries.StepStatus{
 				Name: fmt.Sprint(i), Layer: rapid.SampledFrom([]string{"", "interface", "mart"}).Draw(t, "layer"),
-				Status: rapid.SampledFrom([]engine.Status{engine.Succeeded, engine.Failed}).Draw(t, "status"),
+				Status: rapid.SampledFrom([]state.Status{state.Succeeded, state.Failed}).Draw(t, "status"),
 			}
 			if need := rapid.IntRange(-1, i-1).Draw(t, "need"); need >= 0 {
 				step.Needs = []string{fmt.Sprint(need)}

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine"
+	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/tests/services"
 )
 
@@ -141,9 +142,9 @@ func (p *Project) YAML(t *testing.T) string {
 }
 
 // CheckFailed makes sure that each step got as far as using its password.
-func (p *Project) CheckFailed(t *testing.T, run engine.RunStatus) {
+func (p *Project) CheckFailed(t *testing.T, run queries.RunStatus) {
 	for _, step := range run.Steps {
-		if step.Status != engine.Failed || strings.Contains(step.Reason, "cannot resolve") {
+		if step.Status != state.Failed || strings.Contains(step.Reason, "cannot resolve") {
 			t.Errorf("%s is %s: %s", step.Name, step.Status, step.Reason)
 		}
 	}

@@ -1,0 +1,84 @@
+package definitions
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/spec"
+)
+
+// The ledger's events for a new version: from files, or from an edit.
+const (
+	eventApplied = "applied"
+	eventEdited  = "edited"
+)
+
+// Version says how the definitions came to be as they were for a time. The same ID may come again later.
+type Version struct {
+	Version  string       `json:"version"`
+	Previous string       `json:"previous,omitempty"`
+	At       time.Time    `json:"at"`
+	Author   ledger.Actor `json:"author"`
+	Edited   bool         `json:"edited,omitempty" doc:"Set if it was edited in place, and not applied from files."`
+	Detail   string       `json:"detail,omitempty"`
+	Note     string       `json:"note,omitempty"`
+}
+
+// Versions lists them all, newest first.
+func (l *Library) Versions(ctx context.Context) ([]Version, error) {
+	entries, err := l.records.ProjectLedger(ctx)
+	slices.SortFunc(entries, func(a, b ledger.Entry) int { return a.Sequence - b.Sequence })
+	versions, previous := []Version{}, ""
+	for _, entry := range entries {
+		if entry.Event == eventApplied || entry.Event == eventEdited {
+			versions = append(versions, Version{
+				Version: entry.Version, Previous: previous, At: entry.At, Author: entry.Actor,
+				Edited: entry.Event == eventEdited, Detail: entry.Detail, Note: entry.Note,
+			})
+			previous = entry.Version
+		}
+	}
+	slices.Reverse(versions)
+	return versions, err
+}
+
+// Definitions are a version's files. They hold references to secrets, and never what those stand for.
+type Definitions struct {
+	Version string     `json:"version"`
+	Env     string     `json:"env"`
+	Files   spec.Files `json:"files"`
+}
+
+// Files returns a version, or the newest if id is empty. The caller must not change the files.
+func (l *Library) Files(ctx context.Context, id string) (Definitions, error) {
+	v, err := l.records.VersionNamed(ctx, id)
+	if err != nil {
+		return Definitions{}, err
+	}
+	return Definitions{Version: v.ID, Env: v.Env, Files: v.Files}, nil
+}
+
+// Difference compares two versions' files. With no from, every file is new.
+func (l *Library) Difference(ctx context.Context, from, to string) ([]FileChange, error) {
+	before := &state.Version{}
+	after, err := l.records.VersionNamed(ctx, to)
+	if err == nil && from != "" {
+		before, err = l.records.VersionNamed(ctx, from)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return compareFiles(before.Files, after.Files), nil
+}
+
+// Project returns the newest definitions. The caller must not change them.
+func (l *Library) Project(ctx context.Context) (*spec.Project, error) {
+	_, newest, err := l.records.Newest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newest.Project, nil
+}

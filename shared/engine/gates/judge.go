@@ -1,0 +1,99 @@
+package gates
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/lists"
+	"github.com/weir-etl/weir/shared/proof"
+	"github.com/weir-etl/weir/shared/spec"
+)
+
+// Judgement is what an audit's attempt comes to.
+type Judgement struct {
+	// Status is Succeeded, Waiting or Failed. Final is set if another attempt would fail too.
+	Status state.Status
+	Final  bool
+	Reason advice.Message
+	// Result is the attempt's, with a summary and warnings added.
+	Result jobs.Result
+	// Evidence is the digest under which the findings have been stored.
+	Evidence string
+}
+
+// Judge turns an audit's findings into evidence, and into a pass, a gate or a failure.
+func Judge(ctx context.Context, records *state.Store, w *state.Work, result jobs.Result) (Judgement, error) {
+	if result.Findings == nil {
+		return Judgement{}, errors.New("the audit returned no findings")
+	}
+	doubts, leftovers, err := Doubts(ctx, records, w)
+	if err != nil {
+		return Judgement{}, err
+	}
+	// A doubt that arose after the rows were published comes too late to hold them.
+	if result.Release != nil && len(result.Release.Published) > 0 {
+		doubts, leftovers = advice.Remarks{}, nil
+	}
+	id, findings, attempt := w.ID, *result.Findings, w.Record.Latest
+	objections := jobs.Weigh(w.Definition.Audit, findings)
+	objections.Doubts = append(objections.Doubts, doubts.Notices...)
+	judgement := Judgement{Status: state.Succeeded, Final: objections.Final, Result: summarised(result, findings)}
+	judgement.Reason.Next = doubts.Next
+	switch {
+	case len(objections.Faults) > 0:
+		judgement.Status, judgement.Reason.Text = state.Failed, strings.Join(objections.Faults, "; ")
+	case len(objections.Doubts) > 0:
+		judgement.Status, judgement.Reason.Text = state.Waiting, strings.Join(objections.Doubts, "; ")
+	}
+	// The evidence has empty lists, and never null.
+	reasons := append(append([]string{}, objections.Faults...), objections.Doubts...)
+	findings.Tables, findings.Checks = append([]jobs.AuditedTable{}, findings.Tables...), append([]jobs.CheckResult{}, findings.Checks...)
+	findings.Reports = append([]jobs.Report{}, findings.Reports...)
+	encoded, err := json.Marshal(FrozenEvidence{
+		Format: state.Format, Run: id.RunID.String(), Step: id.Name, Attempt: attempt.Number, Version: attempt.Version,
+		Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.Run.Built, At: state.Now(),
+		Leftovers: leftovers, Rechecked: w.Record.Rechecked && !w.Record.Unread, Reasons: reasons, Findings: findings,
+	})
+	if err == nil {
+		judgement.Evidence = proof.SHA256(encoded)
+		err = records.Blobs.Put(ctx, evidenceBlob(judgement.Evidence), encoded)
+	}
+	if err != nil {
+		return Judgement{}, fmt.Errorf("cannot keep the evidence: %w", err)
+	}
+	return judgement, nil
+}
+
+// summarised counts the checks, and warns of those that did not pass and hold nothing back.
+func summarised(result jobs.Result, findings jobs.Findings) jobs.Result {
+	var ran, passed, uncompared int
+	for _, check := range findings.Checks {
+		if check.Status != jobs.CheckDisabled {
+			ran++
+		}
+		if check.Uncompared != "" {
+			uncompared++
+		}
+		if check.Status == jobs.CheckPassed {
+			passed++
+		} else if check.Status != jobs.CheckDisabled && check.Severity == spec.SeverityWarn {
+			result.Warnings = append(result.Warnings, state.Clip(check.Trouble()))
+		}
+	}
+	result.Summary = fmt.Sprintf("%d of %d checks passed", passed, ran)
+	if ran == 0 && result.Release != nil && len(result.Release.Published) > 0 {
+		result.Summary = "published the rows of " + lists.Some(slices.Sorted(maps.Keys(result.Release.Published)))
+	}
+	if uncompared > 0 {
+		result.Summary += fmt.Sprintf("; %d lacked a baseline", uncompared)
+	}
+	return result
+}

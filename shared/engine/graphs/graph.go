@@ -1,0 +1,147 @@
+// Package graphs answers questions about the steps of one group: which waits for which, which reads what another
+// writes, and which audit holds whose rows. It reads no state.
+package graphs
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/weir-etl/weir/shared/spec"
+)
+
+// Graph is a group's steps, with the edges in both directions.
+type Graph struct {
+	Steps     []*spec.Step
+	byName    map[string]*spec.Step
+	followers map[string][]string
+	// Holds is set if any step is held.
+	Holds bool
+
+	accounts
+	// gates gives the audits that vouch for what each step reads.
+	gates func() map[string][]string
+}
+
+// accounts say what each step reads and writes, and what redoing it involves. Few commands need them, so they are worked
+// out on first use.
+type accounts struct {
+	access func() map[string]spec.Access
+	redo   func() map[string]spec.Redo
+}
+
+func Of(project *spec.Project, group string) *Graph {
+	steps := project.Groups[group].Steps
+	return newGraph(steps, accounts{access: byName(steps, group, project.Accesses), redo: byName(steps, group, project.Redos)})
+}
+
+func byName[T any](steps []*spec.Step, group string, inOrder func(group string) []T) func() map[string]T {
+	return sync.OnceValue(func() map[string]T {
+		named := map[string]T{}
+		for i, one := range inOrder(group) {
+			named[steps[i].Name] = one
+		}
+		return named
+	})
+}
+
+func newGraph(steps []*spec.Step, accounts accounts) *Graph {
+	g := &Graph{Steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, accounts: accounts}
+	g.gates = sync.OnceValue(g.findGates)
+	for _, step := range steps {
+		g.byName[step.Name], g.Holds = step, g.Holds || step.HeldBy != nil
+		for _, need := range step.Needs {
+			g.followers[need] = append(g.followers[need], step.Name)
+		}
+	}
+	return g
+}
+
+// Step is nil if there is none of that name.
+func (g *Graph) Step(name string) *spec.Step { return g.byName[name] }
+
+// FollowersOf names the steps that need a step directly.
+func (g *Graph) FollowersOf(name string) []string { return g.followers[name] }
+
+// AccessOf says which tables a step reads and writes.
+func (g *Graph) AccessOf(name string) spec.Access { return g.access()[name] }
+
+// RedoOf says what it involves to do a step again.
+func (g *Graph) RedoOf(name string) spec.Redo { return g.redo()[name] }
+
+// GatesOf names the audits that vouch for what a step reads.
+func (g *Graph) GatesOf(name string) []string { return g.gates()[name] }
+
+func (g *Graph) Has(name string) bool { return g.byName[name] != nil }
+
+func (g *Graph) Names() []string {
+	names := make([]string, len(g.Steps))
+	for i, step := range g.Steps {
+		names[i] = step.Name
+	}
+	return names
+}
+
+// Before returns every step that name waits for, directly or not.
+func (g *Graph) Before(name string) map[string]bool {
+	return reach(func(name string) []string {
+		if !g.Has(name) {
+			return nil
+		}
+		return g.byName[name].Needs
+	}, name)
+}
+
+// After returns every step that waits for one of names, directly or not.
+func (g *Graph) After(names ...string) map[string]bool {
+	return reach(func(name string) []string { return g.followers[name] }, names...)
+}
+
+// WithFollowers returns the named steps and all that follow them, in the group's order.
+func (g *Graph) WithFollowers(names ...string) []string {
+	after := g.After(names...)
+	return slices.DeleteFunc(g.Names(), func(name string) bool { return !after[name] && !slices.Contains(names, name) })
+}
+
+// Stretch returns the steps that lead up to an audit with no other gate between.
+func (g *Graph) Stretch(audit string) map[string]bool {
+	near := g.justBefore(audit)
+	return reach(func(from string) []string {
+		if from != audit && g.byName[from].Audit != nil && !near[from] {
+			return nil
+		}
+		return g.byName[from].Needs
+	}, audit)
+}
+
+// LastFirst orders the steps so that each comes before its needs.
+func (g *Graph) LastFirst() (order []string) {
+	seen := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if seen[name] {
+			return
+		}
+		seen[name] = true
+		for _, follower := range g.followers[name] {
+			visit(follower)
+		}
+		order = append(order, name)
+	}
+	for _, step := range slices.Backward(g.Steps) {
+		visit(step.Name)
+	}
+	return order
+}
+
+func reach(next func(string) []string, from ...string) map[string]bool {
+	reached := map[string]bool{}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		for _, name := range next(queue[0]) {
+			if !reached[name] {
+				reached[name] = true
+				queue = append(queue, name)
+			}
+		}
+	}
+	return reached
+}

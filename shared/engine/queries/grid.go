@@ -1,0 +1,290 @@
+package queries
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/engine/backfills"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/parallel"
+	"github.com/weir-etl/weir/shared/engine/schedules"
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/lists"
+	"github.com/weir-etl/weir/shared/refusal"
+	"github.com/weir-etl/weir/shared/store"
+)
+
+// GridFilter selects the groups and cycles of a Grid.
+type GridFilter struct {
+	Text      string `query:"q" maxLength:"200" doc:"Part of a group's name."`
+	Frequency string `query:"frequency" maxLength:"200" doc:"A kind of cycle, such as day."`
+	With      string `query:"with" enum:"failed,unfinished,waiting,paused," doc:"Only the groups with such a run, or with a paused schedule."`
+	Until     string `query:"until" maxLength:"200" doc:"The last day or time to show, in the project's zone unless it has an offset. Default: the newest run."`
+	Offset    int    `query:"offset" minimum:"0"`
+	Groups    int    `query:"groups" default:"25" minimum:"1" maximum:"100"`
+	Cycles    int    `query:"cycles" default:"21" minimum:"1" maximum:"60"`
+}
+
+// Grid is a page of groups by cycles. Groups with a failed run come first, and then those with an unfinished one.
+type Grid struct {
+	// Total counts the groups that the filter selects. The other counts leave With out of it.
+	Total       int           `json:"total"`
+	Counts      GridCounts    `json:"counts"`
+	Frequencies []string      `json:"frequencies"`
+	Sections    []GridSection `json:"sections"`
+}
+
+// GridCounts count groups.
+type GridCounts struct {
+	All        int `json:"all"`
+	Failed     int `json:"failed"`
+	Unfinished int `json:"unfinished"`
+	Paused     int `json:"paused"`
+}
+
+// GridSection holds the groups of one kind of cycle, which share their columns.
+type GridSection struct {
+	Frequency string `json:"frequency"`
+	// Cycles are in order of time. Of minutes, only those with a run are given.
+	Cycles []string `json:"cycles"`
+	// Earlier is the until of the cycles before these, if a group has runs there.
+	Earlier string    `json:"earlier,omitempty"`
+	Rows    []GridRow `json:"rows"`
+}
+
+// GridRow is one group.
+type GridRow struct {
+	Group       string `json:"group"`
+	Paused      bool   `json:"paused,omitempty"`
+	Backfilling bool   `json:"backfilling,omitempty"`
+	// Runs gives the status of each of the section's cycles that has a run, and of Latest.
+	Runs   map[string]state.Status `json:"runs"`
+	Latest string                  `json:"latest,omitempty"`
+	// Failed and Unfinished name all such cycles, in the section's or not, the oldest first.
+	Failed     []string `json:"failed,omitempty"`
+	Unfinished []string `json:"unfinished,omitempty"`
+
+	cycles calendar.Calendar
+	recent []state.RunSummary
+}
+
+// shownFailures bounds the reading where failed runs are never seen to.
+const shownFailures = 2000
+
+// Grid reads a few indexes, a list for each group on the page, and the runs on it that have not ended.
+func (r *Reader) Grid(ctx context.Context, filter GridFilter) (Grid, error) {
+	grid := Grid{Frequencies: []string{}, Sections: []GridSection{}}
+	head, err := r.records.Head(ctx)
+	if err != nil || head.Version == "" {
+		return grid, err
+	}
+	newest, err := r.records.Version(ctx, head.Version)
+	if err != nil {
+		return grid, err
+	}
+	byGroup, err := r.gridRows(ctx, newest)
+	if err != nil {
+		return grid, err
+	}
+	selects, err := r.selector(ctx, filter.With)
+	if err != nil {
+		return grid, err
+	}
+	var rows []*GridRow
+	for name, group := range newest.Project.Groups {
+		grid.Frequencies = lists.AppendNew(grid.Frequencies, group.Cycle)
+		row := byGroup[name]
+		if containsFold(name, filter.Text) && cmp.Or(filter.Frequency, group.Cycle) == group.Cycle {
+			grid.Counts.add(row)
+			if selects(row) {
+				rows = append(rows, row)
+			}
+		}
+	}
+	slices.Sort(grid.Frequencies)
+	slices.SortFunc(rows, func(a, b *GridRow) int { return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Group, b.Group)) })
+	grid.Total, rows = len(rows), rows[min(filter.Offset, len(rows)):]
+	rows = rows[:min(filter.Groups, len(rows))]
+	if _, err := parallel.Map(rows, func(row *GridRow) (struct{}, error) {
+		return struct{}{}, r.readRecent(ctx, newest, row, filter)
+	}); err != nil {
+		return grid, err
+	}
+	grid.Sections = sections(newest, rows, filter)
+	return grid, r.fillStatuses(ctx, grid.Sections)
+}
+
+func containsFold(text, part string) bool {
+	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
+}
+
+func (r *GridRow) urgency() int { return 2*min(len(r.Failed), 1) + min(len(r.Unfinished), 1) }
+
+func (c *GridCounts) add(row *GridRow) {
+	c.All, c.Failed, c.Unfinished = c.All+1, c.Failed+min(len(row.Failed), 1), c.Unfinished+min(len(row.Unfinished), 1)
+	if row.Paused {
+		c.Paused++
+	}
+}
+
+// gridRows gives every group what the indexes of the whole project say of it.
+func (r *Reader) gridRows(ctx context.Context, newest *state.Version) (map[string]*GridRow, error) {
+	failed, failedErr := state.List[jobs.RunID](ctx, r.records, store.Query{Partition: state.FailedPartition, Descending: true, Limit: shownFailures})
+	open, openErr := r.records.OpenRuns(ctx)
+	cursors, cursorsErr := schedules.Cursors(ctx, r.records)
+	backfilling, err := backfills.UnderWay(ctx, r.records)
+	rows := map[string]*GridRow{}
+	for name := range newest.Project.Groups {
+		rows[name] = &GridRow{Group: name, Paused: cursors[name].Paused != nil, Backfilling: slices.Contains(backfilling, name), Runs: map[string]state.Status{}}
+	}
+	for _, id := range slices.Backward(failed) {
+		if row := rows[id.Group]; row != nil {
+			row.Failed = append(row.Failed, id.Cycle)
+		}
+	}
+	for _, id := range open {
+		if row := rows[id.Group]; row != nil {
+			row.Unfinished = append(row.Unfinished, id.Cycle)
+		}
+	}
+	return rows, errors.Join(failedErr, openErr, cursorsErr, err)
+}
+
+func (r *Reader) selector(ctx context.Context, with string) (func(*GridRow) bool, error) {
+	switch with {
+	case "failed":
+		return func(row *GridRow) bool { return len(row.Failed) > 0 }, nil
+	case "unfinished":
+		return func(row *GridRow) bool { return len(row.Unfinished) > 0 }, nil
+	case "paused":
+		return func(row *GridRow) bool { return row.Paused }, nil
+	case "waiting":
+		waiting, err := gates.AllWaiting(ctx, r.records, ledger.Requester{})
+		return func(row *GridRow) bool {
+			return slices.ContainsFunc(waiting, func(gate gates.Gate) bool { return strings.HasPrefix(gate.Run, row.Group+"/") })
+		}, err
+	}
+	return func(*GridRow) bool { return true }, nil
+}
+
+func (r *Reader) readRecent(ctx context.Context, newest *state.Version, row *GridRow, filter GridFilter) (err error) {
+	if row.cycles, err = newest.Project.Calendar(row.Group); err != nil {
+		return err
+	}
+	// One more than is shown tells whether there are earlier ones.
+	query := store.Query{Partition: state.GroupPartition(row.Group), Descending: true, Limit: filter.Cycles + 1}
+	if filter.Until != "" {
+		until, err := calendar.ParseTime(filter.Until, row.cycles.Location())
+		if err != nil {
+			return refusal.Invalidf("%s", err)
+		}
+		if len(filter.Until) == len(time.DateOnly) {
+			until = until.AddDate(0, 0, 1).Add(-time.Second)
+		}
+		query.After = state.AfterAll(row.cycles.At(until).End)
+	}
+	if row.recent, err = state.List[state.RunSummary](ctx, r.records, query); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(row.recent, func(run state.RunSummary) bool { return !run.Deleted() }); i >= 0 {
+		row.Latest = row.recent[i].ID.Cycle
+	}
+	return nil
+}
+
+// sections puts those with trouble first, and then the shortest cycles.
+func sections(newest *state.Version, rows []*GridRow, filter GridFilter) []GridSection {
+	byFrequency := map[string][]GridRow{}
+	for _, row := range rows {
+		frequency := newest.Project.Groups[row.Group].Cycle
+		byFrequency[frequency] = append(byFrequency[frequency], *row)
+	}
+	all := []GridSection{}
+	for _, frequency := range slices.Sorted(maps.Keys(byFrequency)) {
+		section := GridSection{Frequency: frequency, Rows: byFrequency[frequency]}
+		section.chooseCycles(filter.Cycles)
+		all = append(all, section)
+	}
+	slices.SortStableFunc(all, func(a, b GridSection) int {
+		return cmp.Or(b.Rows[0].urgency()-a.Rows[0].urgency(), cmp.Compare(a.cycleLength(), b.cycleLength()))
+	})
+	return all
+}
+
+func (s *GridSection) cycleLength() time.Duration {
+	cycle := s.Rows[0].cycles.At(state.Now())
+	return cycle.End.Sub(cycle.Begin)
+}
+
+// chooseCycles ends at the newest run that is not skipped, since a holiday may be skipped long ahead.
+func (s *GridSection) chooseCycles(most int) {
+	var runs []state.RunSummary
+	for _, row := range s.Rows {
+		runs = append(runs, row.recent...)
+	}
+	slices.SortFunc(runs, func(a, b state.RunSummary) int { return b.Begins.Compare(a.Begins) })
+	cycles := s.Rows[0].cycles
+	cycle := cycles.LastComplete(state.Now())
+	if i := slices.IndexFunc(runs, func(run state.RunSummary) bool { return run.Outcome != state.Skipped || run.Begins.Before(state.Now()) }); i >= 0 {
+		cycle = cycles.At(runs[i].Begins)
+	}
+	for sparse := s.cycleLength() < time.Hour; ; {
+		s.Cycles = append(s.Cycles, cycle.Name)
+		earlier := slices.IndexFunc(runs, func(run state.RunSummary) bool { return run.Begins.Before(cycle.Begin) })
+		if len(s.Cycles) == most || sparse && earlier < 0 {
+			slices.Reverse(s.Cycles)
+			if earlier >= 0 {
+				s.Earlier = cycle.Begin.Add(-time.Second).Format(time.RFC3339)
+			}
+			return
+		}
+		cycle = cycles.Previous(cycle)
+		if sparse {
+			cycle = cycles.At(runs[earlier].Begins)
+		}
+	}
+}
+
+func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error {
+	var open []jobs.RunID
+	cells := map[string]map[string]state.Status{}
+	for _, section := range sections {
+		for _, row := range section.Rows {
+			cells[row.Group] = row.Runs
+			for _, run := range row.recent {
+				if run.Deleted() || run.ID.Cycle != row.Latest && !slices.Contains(section.Cycles, run.ID.Cycle) {
+					continue
+				}
+				row.Runs[run.ID.Cycle] = run.Outcome
+				if run.Outcome == "" {
+					open = append(open, run.ID)
+				}
+			}
+		}
+	}
+	statuses, err := parallel.Map(open, func(id jobs.RunID) (state.Status, error) { return r.bareStatus(ctx, id) })
+	for i, id := range open {
+		cells[id.Group][id.Cycle] = statuses[i]
+	}
+	return err
+}
+
+// bareStatus looks at other runs only where they can make a difference to the word.
+func (r *Reader) bareStatus(ctx context.Context, id jobs.RunID) (state.Status, error) {
+	v, err := r.records.View(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if v.Status() == state.Pending && v.Has(state.StepAtGate, state.StepFailed) {
+		err = r.admission.ClearRun(ctx, v)
+	}
+	return v.Status(), err
+}

@@ -1,0 +1,24 @@
+package state
+
+import (
+	"context"
+
+	"github.com/weir-etl/weir/shared/engine/ledger"
+)
+
+func (s *Store) ReadLedger(ctx context.Context, v *View) ([]ledger.Entry, error) {
+	ends := map[string]ledger.Chain{"": v.Run.Ledger}
+	for name, step := range v.steps {
+		ends[name] = step.Ledger
+	}
+	return ledger.Read(ctx, s.items, LedgerPartition(v.Run.ID), ends)
+}
+
+// ProjectLedger is like Ledger, for the versions applied and the tokens created.
+func (s *Store) ProjectLedger(ctx context.Context) ([]ledger.Entry, error) {
+	head, err := s.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.Read(ctx, s.items, projectLedger, map[string]ledger.Chain{"": head.Ledger})
+}

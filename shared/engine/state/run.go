@@ -1,0 +1,138 @@
+package state
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir-etl/weir/shared/engine/graphs"
+	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/jobs"
+)
+
+// Basis is everything that decides what a run's steps do.
+type Basis struct {
+	Version string `json:"version"`
+	// Params are those that were given, without defaults.
+	Params map[string]string `json:"params,omitempty"`
+}
+
+func (b Basis) Equal(other Basis) bool {
+	return b.Version == other.Version && maps.Equal(b.Params, other.Params)
+}
+
+// Run changes when a person acts or a pass ends. Steps never write it, so they do not contend.
+type Run struct {
+	Stored
+	ID jobs.RunID `json:"id"`
+	// Project is the name under which the run leaves its receipts, whatever the project is called later.
+	Project string `json:"project"`
+	Basis
+	Machine string    `json:"machine,omitempty"`
+	Created time.Time `json:"created"`
+	// Begins and Ends bound the cycle.
+	Begins time.Time `json:"begins"`
+	Ends   time.Time `json:"ends"`
+	// Due starts the clock of the group's deadline. Late is set once that has raised its alert.
+	Due  time.Time `json:"due"`
+	Late bool      `json:"late,omitempty"`
+	// Early is set if the run began before its cycle had ended, and has not been redone since that did.
+	Early bool `json:"early,omitempty"`
+	// Admitted is set once the group's needs are met. Built then gives the pass of each run that met them.
+	Admitted bool           `json:"admitted,omitempty"`
+	Built    map[string]int `json:"built,omitempty"`
+	// Starters created, retried or reran the run. Four-eyes bars them from approving it.
+	Starters []ledger.Actor `json:"starters,omitempty"`
+
+	Pass        int       `json:"pass"`
+	PassStarted time.Time `json:"pass_started"`
+	// Outcome is empty until the pass has ended.
+	Outcome Status    `json:"outcome,omitempty"`
+	Redone  time.Time `json:"redone,omitzero"`
+	// RedoneFor names the last notice from an earlier cycle to have voided steps.
+	RedoneFor string `json:"redone_for,omitempty"`
+	// Renewed is the last pass in which a person let steps start that read rows approved before.
+	Renewed int `json:"renewed,omitempty"`
+	// Through is the end of the last cycle that the latest rerun went through.
+	Through time.Time `json:"through,omitzero"`
+	// Redo voids each named step's attempts from before the given pass.
+	Redo map[string]int `json:"redo,omitempty"`
+	// Retry lets each named step try again if it failed before the given pass.
+	Retry map[string]int `json:"retry,omitempty"`
+	// Guards are the audits that Version weakens or removes after they held the run.
+	Guards []graphs.Guard `json:"guards,omitempty"`
+
+	// Arrivals are the watched files that the run took.
+	Arrivals []jobs.Input `json:"arrivals,omitempty"`
+	// Files holds the corrected file that each named load reads in place of its own.
+	Files map[string]string `json:"files,omitempty"`
+
+	// Closed is the stop, skip, rollback or delete that keeps the whole run from going on.
+	Closed *ledger.Decision `json:"closed,omitempty"`
+	// LeftRows is set if the run had written rows when it was deleted.
+	LeftRows bool `json:"left_rows,omitempty"`
+	// Stopped names the steps that were stopped by themselves.
+	Stopped []string `json:"stopped,omitempty"`
+	// Skips holds the decisions to skip each step when its turn comes.
+	Skips map[string][]ledger.Decision `json:"skips,omitempty"`
+	// Undoing names the steps to roll back, in order.
+	Undoing []string `json:"undoing,omitempty"`
+	// Previewed identifies the last request that was to be done only once. See preview.go.
+	Previewed string `json:"previewed,omitempty"`
+
+	Ledger ledger.Chain `json:"ledger"`
+}
+
+func (r *Run) CurrentPass() jobs.Pass { return jobs.Pass{RunID: r.ID, Number: r.Pass} }
+
+func (r *Run) Ended() bool { return r.Outcome != "" }
+
+func (r *Run) Place() string { return place(r.ID, r.Ends) }
+
+func (r *Run) ClosedBy(choice ledger.Choice) bool {
+	return r.Closed != nil && r.Closed.Choice == choice
+}
+
+func (r *Run) guard(audit string) *graphs.Guard {
+	if i := slices.IndexFunc(r.Guards, func(g graphs.Guard) bool { return g.Audit == audit }); i >= 0 {
+		return &r.Guards[i]
+	}
+	return nil
+}
+
+// DueAgain tells whether an early run's time has come.
+func (r *Run) DueAgain(at time.Time) bool {
+	return r.Early && r.Closed == nil && !at.Before(r.Ends)
+}
+
+func (r *Run) NextPass() {
+	if r.Ended() {
+		r.Due, r.Late = Now(), false
+	}
+	r.Pass++
+	r.PassStarted, r.Outcome = Now(), ""
+}
+
+// ResumePass makes sure that a pass is open, to act on a change that needs no new one.
+func (r *Run) ResumePass() {
+	if r.Ended() {
+		r.NextPass()
+	}
+}
+
+func (r *Run) AddStarter(actor ledger.Actor) {
+	if actor != ledger.Weir && !slices.Contains(r.Starters, actor) {
+		r.Starters = append(r.Starters, actor)
+	}
+}
+
+func (r *Run) CarriedOut(previewed string) bool {
+	return previewed != "" && r.Previewed == previewed
+}
+
+// ReadRun returns a record that does not exist if there is no such run.
+func (s *Store) ReadRun(ctx context.Context, id jobs.RunID) (*Run, error) {
+	run := &Run{}
+	return run, s.Get(ctx, runKey(id), run)
+}
