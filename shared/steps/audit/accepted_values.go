@@ -77,16 +77,17 @@ func (a *AcceptedValues) condition(c *check) (rowTest, error) {
 	} else if scale.Misfit != "" {
 		accepted = fmt.Sprintf("not (%s) and %s", scale.Misfit, accepted)
 	}
-	sieve := ""
+	prefilter := ""
 	unlisted := c.audit.dialect.Unlisted
 	if unlisted != nil && !col.Untyped && scale.Misfit == "" && len(constants) <= maxListed {
-		sieve = unlisted(scale.Key, constants)
+		prefilter = unlisted(scale.Key, constants)
 	}
 	if len(texts) > maxListed {
 		texts = append(texts[:maxListed], fmt.Sprintf("and %d more", len(texts)-maxListed))
 	}
 	return rowTest{
 		bad:   fmt.Sprintf("%s is not null and not (%s)", col.sql, accepted),
-		fault: fmt.Sprintf("%s other than %s", col.Name, strings.Join(texts, ", ")), about: columns, sieve: sieve,
+		fault: fmt.Sprintf("%s other than %s", col.Name, strings.Join(texts, ", ")), about: columns,
+		prefilter: prefilter,
 	}, nil
 }

@@ -79,7 +79,7 @@ func (a *audit) inspect(ctx context.Context) (result jobs.Result, passed bool, e
 	findings := &jobs.Findings{Tables: []jobs.AuditedTable{}, Checks: []jobs.CheckResult{}, Reports: []jobs.Report{}}
 	// Beside held rows, each query sees what others have committed by then. With the rows read first, such a change
 	// can only make the fingerprint out of date, and never makes it cover rows that were not checked.
-	a.omitted = a.unsteadyColumns()
+	a.omitted = a.volatileColumns()
 	a.digestSubjects(ctx)
 	if err := a.examine(ctx, findings); err != nil {
 		return result, false, err

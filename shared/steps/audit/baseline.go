@@ -12,7 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/sqltext"
 )
 
-// baselines has those that exist.
+// baselines gives the earlier cycles' findings that the job has, by the name that a check uses for each.
 func (a *audit) baselines() map[spec.Baseline]*jobs.Baseline {
 	found := map[spec.Baseline]*jobs.Baseline{}
 	if a.job.Previous != nil {
@@ -39,7 +39,7 @@ func (a *audit) formula(template string) string {
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }
 
-// formulas has a query, or a formula with no name, under "".
+// formulas gives the digest of each of a metric's formulas, by name. A query, or a formula with no name, is under "".
 func (c *check) formulas() map[string]string {
 	if c.metric() == nil {
 		return nil
@@ -53,7 +53,8 @@ func (c *check) formulas() map[string]string {
 	return formulas
 }
 
-// redefinition says what has changed since a baseline, so that its numbers mean something else. It is empty if nothing has.
+// redefinition says what has changed since a baseline, so that its numbers mean something else. It is empty if nothing
+// has.
 func redefinition(earlier jobs.CheckResult, formulas map[string]string, by []string) string {
 	if len(earlier.Indicators) == 0 {
 		return ""
@@ -75,24 +76,30 @@ func redefinition(earlier jobs.CheckResult, formulas map[string]string, by []str
 
 // withBaselines sorts indicators, and adds their earlier values and the members that only a watched baseline has.
 // It also returns the redefinition since each baseline.
-func (c *check) withBaselines(indicators []jobs.Indicator, by []string, watched []spec.Baseline) ([]jobs.Indicator, map[spec.Baseline]string) {
+func (c *check) withBaselines(
+	indicators []jobs.Indicator, by []string, watched []spec.Baseline,
+) ([]jobs.Indicator, map[spec.Baseline]string) {
 	key := func(one jobs.Indicator) string { return keyOf(append([]string{one.Name}, one.Member...)...) }
 	present, position := map[string]bool{}, map[string]int{}
 	for _, one := range indicators {
-		present[key(one)], position[one.Name] = true, cmp.Or(position[one.Name], len(position)+1)
+		present[key(one)] = true
+		position[one.Name] = cmp.Or(position[one.Name], len(position)+1)
 	}
 	histories := map[spec.Baseline]history{spec.Previous: {}, spec.LastYear: {}}
-	formulas, redefined := c.formulas(), map[spec.Baseline]string{}
+	formulas := c.formulas()
+	redefined := map[spec.Baseline]string{}
 	for vs, baseline := range c.audit.baselines() {
 		for _, earlier := range baseline.Findings.Checks {
 			if earlier.Name != c.Name {
 				continue
 			}
-			if redefined[vs] = redefinition(earlier, formulas, by); redefined[vs] == "by" {
+			redefined[vs] = redefinition(earlier, formulas, by)
+			if redefined[vs] == "by" {
 				continue
 			}
 			for _, one := range earlier.Indicators {
-				if one.Value == nil || earlier.Formulas[""] != formulas[""] || earlier.Formulas[one.Name] != formulas[one.Name] {
+				if one.Value == nil || earlier.Formulas[""] != formulas[""] ||
+					earlier.Formulas[one.Name] != formulas[one.Name] {
 					continue
 				}
 				histories[vs][key(one)] = one.Value
@@ -107,7 +114,8 @@ func (c *check) withBaselines(indicators []jobs.Indicator, by []string, watched 
 		indicators[i].Figure = compared(one.Value, key(one), histories[spec.Previous], histories[spec.LastYear])
 	}
 	slices.SortStableFunc(indicators, func(a, b jobs.Indicator) int {
-		return cmp.Or(position[a.Name]-position[b.Name], strings.Compare(a.Name, b.Name), compareMembers(a.Member, b.Member))
+		return cmp.Or(position[a.Name]-position[b.Name], strings.Compare(a.Name, b.Name),
+			compareMembers(a.Member, b.Member))
 	})
 	return indicators, redefined
 }

@@ -86,7 +86,9 @@ func replyOf(returned call.Outcome) (r reply, err error) {
 			switch role := strings.TrimPrefix(name, "return_"); {
 			case role == "code" || role == "message":
 			case name != "indicators" && name != "rows":
-				own.names, own.values[name], filled = append(own.names, name), values[i], filled || values[i] != nil
+				own.names = append(own.names, name)
+				own.values[name] = values[i]
+				filled = filled || values[i] != nil
 			case values[i] == nil:
 			case len(*values[i]) > maxReplyBytes:
 				err = errLongReply

@@ -53,7 +53,8 @@ func counted(bad int64) outcome {
 
 func (a *audit) planCheck(ctx context.Context, definition spec.Check) *check {
 	c := &check{Check: definition}
-	c.audit, c.hide = a, slices.Concat(a.job.Step.Audit.Hide, c.Hide)
+	c.audit = a
+	c.hide = slices.Concat(a.job.Step.Audit.Hide, c.Hide)
 	if c.macros, c.err = a.job.Project.CheckMacros(definition, a.job.Macros); c.err != nil || !*c.Enabled {
 		return c
 	}
@@ -88,19 +89,29 @@ func (c *check) result(ctx context.Context) jobs.CheckResult {
 		result.Table, result.Where = c.subject.Table, c.subject.Where
 	}
 	found, err := c.run(ctx)
-	if c.erred = err != nil; c.erred {
-		result.Status, result.Message = jobs.CheckErred, shorten(c.discreet(err).Error())
+	c.erred = err != nil
+	if c.erred {
+		result.Status = jobs.CheckErred
+		result.Message = shorten(c.redact(err).Error())
 		return result
 	}
-	result.Status, result.Value, result.Message = jobs.CheckPassed, found.value, shorten(found.message)
+	result.Status = jobs.CheckPassed
+	result.Value = found.value
+	result.Message = shorten(found.message)
 	if found.failed {
 		result.Status = jobs.CheckFailed
 	}
-	result.Columns, result.Rows, result.Hidden = found.columns, append(result.Rows, found.rows...), found.hidden
-	result.SampledFrom, result.Indicators, result.Codes = found.sampledFrom, found.indicators, found.codes
+	result.Columns = found.columns
+	result.Rows = append(result.Rows, found.rows...)
+	result.Hidden = found.hidden
+	result.SampledFrom = found.sampledFrom
+	result.Indicators = found.indicators
+	result.Codes = found.codes
 	if c.metric() != nil {
-		result.Measure, result.By = c.metric().Value.String(), c.metric().By
-		result.Formulas, result.Uncompared = c.formulas(), found.uncompared
+		result.Measure = c.metric().Value.String()
+		result.By = c.metric().By
+		result.Formulas = c.formulas()
+		result.Uncompared = found.uncompared
 	}
 	return result
 }

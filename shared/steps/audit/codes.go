@@ -36,7 +36,8 @@ func (codes *Codes) run(ctx context.Context, c *check) (found outcome, err error
 	if err := c.refuseHidden(link.child.Name); err != nil {
 		return found, err
 	}
-	usage, test := &jobs.CodeUsage{Used: []jobs.CodeCount{}, Unused: []string{}}, link.test()
+	usage := &jobs.CodeUsage{Used: []jobs.CodeCount{}, Unused: []string{}}
+	test := link.test()
 	// The table is read once, and only its distinct codes are looked up.
 	used := fmt.Sprintf("with weir_used as (select %s as code, count(*) as n %s group by %s)",
 		link.listed(link.child), c.subject.from, link.groupKey(link.child))
@@ -47,8 +48,10 @@ func (codes *Codes) run(ctx context.Context, c *check) (found outcome, err error
 		judged = fmt.Sprintf("select case when %s then 1 else 2 end as list, code, n from weir_used", isUnknown)
 	}
 	unused := fmt.Sprintf("select 3, %s, 0 %s and %s group by %s",
-		link.listed(link.parent), link.from, link.absent(link.parent.sql, "weir_used.code", "from weir_used where 1 = 1"), link.groupKey(link.parent))
-	lists := fmt.Sprintf("%s select * from (%s union all %s) weir_lists order by list, n desc, %s", used, judged, unused, link.dialect.Ascending("code"))
+		link.listed(link.parent), link.from,
+		link.absent(link.parent.sql, "weir_used.code", "from weir_used where 1 = 1"), link.groupKey(link.parent))
+	lists := fmt.Sprintf("%s select * from (%s union all %s) weir_lists order by list, n desc, %s",
+		used, judged, unused, link.dialect.Ascending("code"))
 	var unknown int64
 	err = c.audit.each(ctx, lists, func(row []*string) error {
 		count, err := strconv.ParseInt(*row[2], 10, 64)
@@ -66,7 +69,8 @@ func (codes *Codes) run(ctx context.Context, c *check) (found outcome, err error
 		usage.UsedCount++
 		if usage.UsedCount <= maxCodes {
 			share := big.NewRat(100*count, max(c.subject.Rows, 1)).FloatString(2)
-			usage.Used = append(usage.Used, jobs.CodeCount{Code: code, Rows: count, Share: share, Unknown: *row[0] == "1"})
+			usage.Used = append(usage.Used,
+				jobs.CodeCount{Code: code, Rows: count, Share: share, Unknown: *row[0] == "1"})
 		}
 		return err
 	})

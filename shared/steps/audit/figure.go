@@ -35,7 +35,7 @@ func figureText(value *string, name string) (*string, error) {
 	return &plain, nil
 }
 
-// alreadyPlain spares most numbers from being parsed and written again.
+// alreadyPlain tells whether a number is already written as figureText would write it, which spares parsing most.
 func alreadyPlain(text string) bool {
 	digits := func(part string) bool { return part != "" && strings.Trim(part, "0123456789") == "" }
 	whole, fraction, pointed := strings.Cut(text, ".")
@@ -70,7 +70,7 @@ func percentChange(value, base *string) *string {
 	return new(number(change.FloatString(2)).FloatString(2))
 }
 
-// exactPercent is nil for a change from zero.
+// exactPercent gives the change from base to value as a percentage. It is nil for a change from zero.
 func exactPercent(value, base string) *big.Rat {
 	from := number(base)
 	change := new(big.Rat).Sub(number(value), from)
@@ -143,7 +143,7 @@ func compareLabels(a, b string) int {
 	return cmp.Or(rankA-rankB, cmp.Compare(sizeA, sizeB), strings.Compare(a, b))
 }
 
-// compareMembers puts a total after its parts.
+// compareMembers orders the labels of two figures, and puts a total after its parts.
 func compareMembers(a, b []string) int {
 	shared := min(len(a), len(b))
 	return cmp.Or(slices.CompareFunc(a[:shared], b[:shared], compareLabels), len(b)-len(a))

@@ -21,13 +21,14 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// fingerprintFormat starts each fingerprint. One taken in another way then differs, which reopens its gate.
+// fingerprintFormat starts each fingerprint. If a later release takes them in another way, it changes this, so that an
+// old fingerprint differs and its gate reopens.
 const fingerprintFormat = "1:"
 
 // omission comes before the columns, if any, that a fingerprint leaves out.
 const omission = " without "
 
-// omittedFrom reads them back.
+// omittedFrom gives the names of the columns that a fingerprint leaves out.
 func omittedFrom(fingerprint string) (names []string) {
 	_, list, _ := strings.Cut(fingerprint, omission)
 	for _, name := range strings.Fields(list) {
@@ -41,7 +42,7 @@ func (a *audit) omits(column warehouse.Column) bool {
 	return slices.Contains(a.omitted, sqltext.Folded(column.Name))
 }
 
-// digestSubjects reads the rows of each, for fingerprint.
+// digestSubjects takes the digest of each subject's rows, which fingerprint later joins.
 func (a *audit) digestSubjects(ctx context.Context) {
 	for _, s := range a.subjects {
 		if s.err != nil {
@@ -51,7 +52,7 @@ func (a *audit) digestSubjects(ctx context.Context) {
 		if kept := slices.DeleteFunc(slices.Clone(s.described.Columns), a.omits); len(kept) < len(s.described.Columns) {
 			selected = cmp.Or(a.dialect.Names(kept, nil), "1 as weir_row")
 		}
-		s.digest, s.undigested = a.digest(ctx, a.source, "select "+selected+" "+s.from, false)
+		s.digest, s.digestErr = a.digest(ctx, a.source, "select "+selected+" "+s.from, false)
 	}
 }
 
@@ -59,13 +60,16 @@ func (a *audit) digestSubjects(ctx context.Context) {
 func (a *audit) fingerprint(ctx context.Context) (string, error) {
 	whole := sha256.New()
 	var fault error
-	// Rows that cannot be read are a fault where someone is about to rely on them, and afterwards a change.
+	// Before an approval, vital rows that cannot be read are an error. After one, they only make the fingerprint
+	// differ.
 	add := func(digest []byte, err error, vital bool) {
 		if err != nil {
 			digest = nil
 			// A table that has gone counts as changed, but a broken connection says nothing about the rows.
-			if fault == nil && (vital && a.job.Approved == "" || a.job.Approved != "" && errors.Is(err, warehouse.ErrLost)) {
-				fault = fmt.Errorf("cannot take the fingerprint of the audited rows: %w", reading{hide: a.job.Step.Audit.Hidden()}.discreet(err))
+			approved := a.job.Approved != ""
+			if fault == nil && (vital && !approved || approved && errors.Is(err, warehouse.ErrLost)) {
+				fault = fmt.Errorf("cannot take the fingerprint of the audited rows: %w",
+					reading{hide: a.job.Step.Audit.Hidden()}.redact(err))
 			}
 		}
 		fmt.Fprintf(whole, "%x\n", digest)
@@ -74,7 +78,7 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 		if s.err != nil {
 			add(nil, s.err, false)
 		} else {
-			add(s.digest, s.undigested, s.vital || s.readers == 0)
+			add(s.digest, s.digestErr, s.vital || s.readers == 0)
 		}
 	}
 	for _, c := range a.checks {
@@ -92,7 +96,8 @@ func (a *audit) fingerprint(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	fingerprint, joint := fmt.Sprintf("%s%x", fingerprintFormat, whole.Sum(nil)), omission
+	fingerprint := fmt.Sprintf("%s%x", fingerprintFormat, whole.Sum(nil))
+	joint := omission
 	for _, name := range a.omitted {
 		fingerprint, joint = fingerprint+joint+url.QueryEscape(name), " "
 	}
@@ -111,8 +116,9 @@ func (c *check) digestQuery(ctx context.Context, q query) ([]byte, error) {
 	return c.audit.digest(ctx, q.source, sql, true)
 }
 
-// steadyDigits is how much counts of a float that a query has added up. The rest depends on the order of the rows.
-const steadyDigits = 12
+// stableDigits is how many digits of a float count, where a query has added floats up. The later digits depend on the
+// order in which the rows were added.
+const stableDigits = 12
 
 // digest streams a query's rows into a rowSet.
 func (a *audit) digest(ctx context.Context, from *source, sql string, summed bool) ([]byte, error) {
@@ -137,7 +143,7 @@ func (a *audit) digest(ctx context.Context, from *source, sql string, summed boo
 			}
 			if summed && column.Type.Kind == rows.Float && values[i] != nil {
 				if size, err := strconv.ParseFloat(*values[i], 64); err == nil {
-					values[i] = new(strconv.FormatFloat(size, 'g', steadyDigits, 64))
+					values[i] = new(strconv.FormatFloat(size, 'g', stableDigits, 64))
 				}
 			}
 		}

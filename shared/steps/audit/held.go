@@ -12,10 +12,15 @@ import (
 // heldChanges says what publishing would do, without the values of hidden columns.
 func (a *audit) heldChanges() (changes []jobs.HeldChange) {
 	// A name that is nowhere to be seen may be misspelt, and the real column among those of the sample.
-	unsure := slices.ContainsFunc(a.job.Step.Audit.Hidden(), func(name string) bool { return !spec.Hides(a.columnsSeen, name) })
+	unsure := slices.ContainsFunc(a.job.Step.Audit.Hidden(), func(name string) bool {
+		return !spec.Hides(a.columnsSeen, name)
+	})
 	for _, step := range a.held {
 		counts := step.Result.Held.TableChange
-		change := jobs.HeldChange{Step: step.Job.ID.Name, Target: step.Result.Target, Inserted: counts.Inserted, Updated: counts.Updated, Deleted: counts.Deleted}
+		change := jobs.HeldChange{
+			Step: step.Job.ID.Name, Target: step.Result.Target, Inserted: counts.Inserted, Updated: counts.Updated,
+			Deleted: counts.Deleted,
+		}
 		for _, name := range step.Columns {
 			if spec.Hides(a.job.Hidden, name) {
 				change.Hidden = append(change.Hidden, name)
@@ -25,7 +30,8 @@ func (a *audit) heldChanges() (changes []jobs.HeldChange) {
 		}
 		for _, row := range step.Sample {
 			if !unsure {
-				change.Sample = append(change.Sample, jobs.RowChange{Old: shown(row.Old, change.Columns), New: shown(row.New, change.Columns)})
+				change.Sample = append(change.Sample,
+					jobs.RowChange{Old: shown(row.Old, change.Columns), New: shown(row.New, change.Columns)})
 			}
 		}
 		changes = append(changes, change)
@@ -47,29 +53,33 @@ func shown(row map[string]*string, columns []string) map[string]*string {
 	return values
 }
 
-// changingWords are the functions of the engines that give another value each time.
-var changingWords = []string{
-	"now", "current_timestamp", "current_date", "current_time", "localtimestamp", "localtime", "clock_timestamp", "statement_timestamp",
-	"transaction_timestamp", "sysdate", "systimestamp", "curdate", "curtime", "utc_timestamp", "utc_date", "unix_timestamp", "unixepoch",
+// volatileFunctions are the functions of the engines that give another value each time.
+var volatileFunctions = []string{
+	"now", "current_timestamp", "current_date", "current_time", "localtimestamp", "localtime", "clock_timestamp",
+	"statement_timestamp",
+	"transaction_timestamp", "sysdate", "systimestamp", "curdate", "curtime", "utc_timestamp", "utc_date",
+	"unix_timestamp", "unixepoch",
 	"getdate", "getutcdate", "sysdatetime", "sysutcdatetime", "sysdatetimeoffset",
 	"random", "rand", "randomblob", "uuid", "gen_random_uuid", "uuid_generate_v4", "newid", "sys_guid", "nextval",
 }
 
-// unsteadyColumns names those that may get other values when the held work is done again after an approval: what the
-// database fills in, and what an update takes from the clock or from such a column.
-func (a *audit) unsteadyColumns() []string {
-	unsteady := map[string]bool{}
+// volatileColumns names the columns that may get other values when the held work is done again after an approval: what
+// the database fills in, and what an update takes from the clock or from such a column.
+func (a *audit) volatileColumns() []string {
+	volatile := map[string]bool{}
 	for _, step := range a.held {
 		for _, name := range step.Unfilled {
-			unsteady[sqltext.Folded(name)] = true
+			volatile[sqltext.Folded(name)] = true
 		}
 	}
 	for _, step := range a.held {
-		before := maps.Clone(unsteady)
+		before := maps.Clone(volatile)
 		for column, names := range step.Computed {
-			unsteady[column] = slices.ContainsFunc(names, func(name string) bool { return before[name] || slices.Contains(changingWords, name) })
+			volatile[column] = slices.ContainsFunc(names, func(name string) bool {
+				return before[name] || slices.Contains(volatileFunctions, name)
+			})
 		}
 	}
-	maps.DeleteFunc(unsteady, func(_ string, is bool) bool { return !is })
-	return slices.Sorted(maps.Keys(unsteady))
+	maps.DeleteFunc(volatile, func(_ string, is bool) bool { return !is })
+	return slices.Sorted(maps.Keys(volatile))
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// hides also knows phone:1, as SQLite names a column that a query returns twice.
+// hides tells whether a column's values must stay out of the evidence. A hidden phone also hides phone:1, which is
+// SQLite's name for a column that a query returns twice.
 func (r reading) hides(name string) bool {
 	first, _, _ := strings.Cut(name, ":")
 	return spec.Hides(r.hide, name) || spec.Hides(r.hide, first)
@@ -26,8 +27,8 @@ func (r reading) refuseHidden(name string) error {
 	return nil
 }
 
-// discreet withholds a database's words where they may quote a hidden value, as those for a failed cast do.
-func (r reading) discreet(err error) error {
+// redact leaves out a database's message if it may quote a hidden value, as the message for a failed cast does.
+func (r reading) redact(err error) error {
 	var fromServer interface{ SQLState() string }
 	if len(r.hide) == 0 || !errors.As(err, &fromServer) {
 		return err
@@ -37,7 +38,8 @@ func (r reading) discreet(err error) error {
 	if slices.Contains([]string{"08", "25", "28", "3D", "3F", "42", "53", "57"}, state[:min(len(state), 2)]) {
 		return err
 	}
-	return fmt.Errorf("the database reported SQLSTATE %s; its message is left out, since it may quote a hidden column", state)
+	return fmt.Errorf("the database reported SQLSTATE %s; its message is left out, since it may quote a hidden column",
+		state)
 }
 
 func (a *audit) see(columns []warehouse.Column) {
@@ -53,7 +55,8 @@ func (a *audit) guardHidden(findings *jobs.Findings) (warnings []string) {
 		if unseen >= 0 && len(result.Rows) > 0 && c.metric() == nil {
 			name := c.hide[unseen]
 			result.Columns, result.Rows = nil, result.Rows[:0:0]
-			warning := fmt.Sprintf("no sample is kept, because hide names %q and the audit read no such column%s", name, suggest.Hint(name, a.columnsSeen))
+			warning := fmt.Sprintf("no sample is kept, because hide names %q and the audit read no such column%s",
+				name, suggest.Hint(name, a.columnsSeen))
 			result.Message += "; " + warning
 			warnings = append(warnings, "check "+c.Name+": "+warning)
 		}

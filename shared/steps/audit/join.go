@@ -29,7 +29,8 @@ func join(ctx context.Context, sides [2]keyedQuery, visit func(key []string, row
 		order = append(order, fmt.Sprintf("cast(k%[1]d as real), k%[1]d", i))
 	}
 	columns := strings.Join(append(keys, "side", "numbers"), ", ")
-	if err := scratch.Exec("pragma temp_store = file; pragma journal_mode = off; begin; create table sides (" + columns + ")"); err != nil {
+	if err := scratch.Exec("pragma temp_store = file; pragma journal_mode = off; begin; create table sides (" +
+		columns + ")"); err != nil {
 		return err
 	}
 	insert, _, err := scratch.Prepare("insert into sides values (?, ?" + strings.Repeat(", ?", width) + ")")
@@ -38,7 +39,8 @@ func join(ctx context.Context, sides [2]keyedQuery, visit func(key []string, row
 	}
 	defer insert.Close()
 	for i, side := range sides {
-		if err := side.each(ctx, func(key, numbers []*string) error { return spill(insert, side, i, key, numbers) }); err != nil {
+		err := side.each(ctx, func(key, numbers []*string) error { return spill(insert, side, i, key, numbers) })
+		if err != nil {
 			return fmt.Errorf("%s: %w", sideNames[i], err)
 		}
 	}
@@ -58,7 +60,8 @@ func spill(insert *sqlite3.Stmt, from keyedQuery, side int, key, numbers []*stri
 	for i, number := range numbers {
 		texts[i] = warehouse.Text(number)
 	}
-	return errors.Join(err, insert.BindInt(len(key)+1, side), insert.BindText(len(key)+2, strings.Join(texts, ",")), insert.Exec())
+	return errors.Join(err, insert.BindInt(len(key)+1, side), insert.BindText(len(key)+2, strings.Join(texts, ",")),
+		insert.Exec())
 }
 
 func merge(sorted *sqlite3.Stmt, width int, visit func(key []string, rows [2][][]*string) error) error {

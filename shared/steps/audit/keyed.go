@@ -38,7 +38,8 @@ func (r reading) keyed(ctx context.Context, q query, by []string) (k keyedQuery,
 		if !ok {
 			return k, fmt.Errorf("the query returns no column %q%s", name, suggest.Hint(name, names))
 		}
-		k.keys, k.order = append(k.keys, column{Column: found}), append(k.order, slices.Index(names, found.Name))
+		k.keys = append(k.keys, column{Column: found})
+		k.order = append(k.order, slices.Index(names, found.Name))
 	}
 	for i, found := range columns {
 		if slices.Contains(k.order, i) {
@@ -47,7 +48,8 @@ func (r reading) keyed(ctx context.Context, q query, by []string) (k keyedQuery,
 		if found.Type.Kind == rows.Text {
 			return k, fmt.Errorf("%s is text and not a number; if it is a key, name it in by", found.Name)
 		}
-		k.measures, k.order = append(k.measures, column{Column: found}), append(k.order, i)
+		k.measures = append(k.measures, column{Column: found})
+		k.order = append(k.order, i)
 	}
 	return k, nil
 }
@@ -83,5 +85,6 @@ func repeatedKey(labels []string) error {
 	if len(labels) == 0 {
 		return errors.New("the query returns several rows; name the columns that tell them apart in by")
 	}
-	return fmt.Errorf("the query returns several rows for %s; group it by the columns in by", strings.Join(labels, " / "))
+	return fmt.Errorf("the query returns several rows for %s; group it by the columns in by",
+		strings.Join(labels, " / "))
 }

@@ -44,7 +44,8 @@ func (r reading) measure(template string) (m measure, err error) {
 		switch {
 		case !ok:
 		case found.Type.Kind == rows.Text && (whole || !picks):
-			err = fmt.Errorf("%s needs a column of numbers, but %s is text; give it a type when you load it", function, found.Name)
+			err = fmt.Errorf("%s needs a column of numbers, but %s is text; give it a type when you load it",
+				function, found.Name)
 		case picks && r.hides(found.Name):
 			err = fmt.Errorf("%s is hidden, but %s would show one of its values", found.Name, call)
 		default:
@@ -74,10 +75,13 @@ func (s *source) grouped(col column) string { return s.dialect.Member(col.sql, c
 
 // each visits the value of each combination of members. With no dimensions there is one, for all the rows.
 // It stops with tooMany past limit.
-func (m measure) each(ctx context.Context, by []column, limit int, tooMany error, visit func(member []string, value *string)) error {
+func (m measure) each(
+	ctx context.Context, by []column, limit int, tooMany error, visit func(member []string, value *string),
+) error {
 	var selected, keys []string
 	for _, column := range by {
-		selected, keys = append(selected, m.audit.grouped(column)), append(keys, m.audit.groupKey(column))
+		selected = append(selected, m.audit.grouped(column))
+		keys = append(keys, m.audit.groupKey(column))
 	}
 	value, err := m.audit.exact(m.sql)
 	if err != nil {
@@ -89,7 +93,8 @@ func (m measure) each(ctx context.Context, by []column, limit int, tooMany error
 			return fmt.Errorf("%s is not an aggregate, such as count(*) or sum(charge)", m.name)
 		}
 	}
-	sql := "select " + strings.Join(append(selected, value+" as weir_value", "count(*) as weir_rows"), ", ") + " " + m.subject.from
+	sql := "select " + strings.Join(append(selected, value+" as weir_value", "count(*) as weir_rows"), ", ") + " " +
+		m.subject.from
 	if len(by) > 0 {
 		sql += " group by " + strings.Join(keys, ", ")
 	}
@@ -115,8 +120,10 @@ func (m measure) each(ctx context.Context, by []column, limit int, tooMany error
 func memberOf(row []*string, by []column) ([]string, error) {
 	member := make([]string, len(by))
 	for i, column := range by {
-		if member[i] = label(row[i], column.Type.Kind.Numeric()); len(member[i]) > maxLabelBytes {
-			return nil, fmt.Errorf("%s holds a value of over %d bytes, which is too long to name a member", column.Name, maxLabelBytes)
+		member[i] = label(row[i], column.Type.Kind.Numeric())
+		if len(member[i]) > maxLabelBytes {
+			return nil, fmt.Errorf("%s holds a value of over %d bytes, which is too long to name a member",
+				column.Name, maxLabelBytes)
 		}
 	}
 	return member, nil

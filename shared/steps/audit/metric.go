@@ -13,7 +13,8 @@ import (
 // maxIndicators is the most numbers that one check may have, beside its total.
 const maxIndicators = 2000
 
-var errTooManyIndicators = fmt.Errorf("a check may have at most %d members and indicators; measure by fewer or coarser columns", maxIndicators)
+var errTooManyIndicators = fmt.Errorf("a check may have at most %d members and indicators; "+
+	"measure by fewer or coarser columns", maxIndicators)
 
 func (m *Metric) queries(c *check) ([]query, error) {
 	if m.SQL == "" {
@@ -37,7 +38,8 @@ func (m *Metric) run(ctx context.Context, c *check) (found outcome, err error) {
 	if err != nil {
 		return found, err
 	}
-	if i := slices.IndexFunc(indicators, func(one jobs.Indicator) bool { return len(one.Member) == 0 }); i >= 0 && indicators[i].Value != nil {
+	i := slices.IndexFunc(indicators, func(one jobs.Indicator) bool { return len(one.Member) == 0 })
+	if i >= 0 && indicators[i].Value != nil {
 		found.value = *indicators[i].Value
 	}
 	found.indicators, limits.redefined = c.withBaselines(indicators, m.By, limits.watched())
@@ -52,10 +54,13 @@ func (m *Metric) run(ctx context.Context, c *check) (found outcome, err error) {
 			judged = append(judged, *one)
 		}
 	}
-	found.failed, found.sampledFrom, found.message = len(faulty) > 0, int64(len(faulty)), limits.summary(c, judged, faulty)
+	found.failed = len(faulty) > 0
+	found.sampledFrom = int64(len(faulty))
+	found.message = limits.summary(c, judged, faulty)
 	found.uncompared = limits.uncompared(judged)
 	if found.failed {
-		found.sample = c.newSample(slices.Concat(m.By, []string{"indicator", "value", "previous", "last_year", "fault"}))
+		found.sample = c.newSample(slices.Concat(m.By,
+			[]string{"indicator", "value", "previous", "last_year", "fault"}))
 		for _, one := range faulty {
 			found.add(append(pointers(one.Member), &one.Name, one.Value, one.Previous, one.LastYear, &one.Fault))
 		}
@@ -74,7 +79,8 @@ func (c *check) measureTable(ctx context.Context) (indicators []jobs.Indicator, 
 			return nil, err
 		}
 		keep := func(member []string, value *string) {
-			indicators = append(indicators, jobs.Indicator{Name: cmp.Or(formula.Name, c.Name), Member: member, Figure: jobs.Figure{Value: value}})
+			indicators = append(indicators,
+				jobs.Indicator{Name: cmp.Or(formula.Name, c.Name), Member: member, Figure: jobs.Figure{Value: value}})
 		}
 		if len(by) > 0 {
 			if err := m.each(ctx, by, maxIndicators/len(c.metric().Value), errTooManyIndicators, keep); err != nil {
@@ -116,7 +122,8 @@ func (c *check) measureQuery(ctx context.Context) (indicators []jobs.Indicator, 
 		}
 		seen[keyOf(member...)] = true
 		for i, name := range names {
-			indicators = append(indicators, jobs.Indicator{Name: name, Member: member, Figure: jobs.Figure{Value: values[i]}})
+			indicators = append(indicators,
+				jobs.Indicator{Name: name, Member: member, Figure: jobs.Figure{Value: values[i]}})
 		}
 		if len(indicators) > maxIndicators {
 			return errTooManyIndicators

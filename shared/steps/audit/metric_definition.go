@@ -51,7 +51,8 @@ func (f Formulas) String() string {
 type Change struct {
 	// Vs is previous or last_year. Default: previous.
 	Vs spec.Baseline `json:"vs,omitempty" choices:"previous|last_year" form:"common"`
-	// Within is the greatest rise or fall allowed: a percentage such as 5%, or an amount. Without it, the change is only recorded.
+	// Within is the greatest rise or fall allowed: a percentage such as 5%, or an amount. Without it, the change is
+	// only recorded.
 	Within spec.Scalar `json:"within,omitempty" form:"common"`
 }
 

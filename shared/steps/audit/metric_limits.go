@@ -20,7 +20,7 @@ type limits struct {
 	redefined map[spec.Baseline]string
 }
 
-// change is a comparison with one baseline. Without within, it only records.
+// change is a comparison with one baseline. If within is nil, the change is recorded and never fails the check.
 type change struct {
 	vs     spec.Baseline
 	within *spec.Tolerance
@@ -121,7 +121,8 @@ func (l limits) judge(one *jobs.Indicator) {
 	}
 	for _, ch := range l.changes {
 		if base := ch.base(one.Figure); ch.within != nil && base != nil && !ch.within.Allows(value, number(*base)) {
-			faults, one.Outlier = append(faults, ch.movement(one.Figure)), append(one.Outlier, ch.vs)
+			faults = append(faults, ch.movement(one.Figure))
+			one.Outlier = append(one.Outlier, ch.vs)
 		}
 	}
 	if len(faults) > 0 {
@@ -131,7 +132,8 @@ func (l limits) judge(one *jobs.Indicator) {
 
 func (l limits) judgeAbsent(one *jobs.Indicator) {
 	for _, ch := range l.changes {
-		if base := ch.base(one.Figure); base != nil && (ch.within != nil || l.bounded() && slices.Contains(l.watched(), ch.vs)) {
+		base := ch.base(one.Figure)
+		if base != nil && (ch.within != nil || l.bounded() && slices.Contains(l.watched(), ch.vs)) {
 			one.Fault = cmp.Or(one.Fault, fmt.Sprintf("has vanished, after %s in %s", steps.Grouped(*base), ch.cycle))
 			one.Outlier = append(one.Outlier, ch.vs)
 		}

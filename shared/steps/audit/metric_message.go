@@ -34,7 +34,8 @@ func (l limits) summary(c *check, judged, faulty []jobs.Indicator) string {
 	if len(faulty) > 0 {
 		return strings.Join(parts, "; ")
 	}
-	message, single := steps.Count(int64(len(judged)), "value"), len(judged) == 1 && len(judged[0].Member) == 0
+	message := steps.Count(int64(len(judged)), "value")
+	single := len(judged) == 1 && len(judged[0].Member) == 0
 	if single {
 		message = "no value"
 		if judged[0].Value != nil {
@@ -51,7 +52,8 @@ func (l limits) summary(c *check, judged, faulty []jobs.Indicator) string {
 			parts = append(parts, ch.movement(judged[0].Figure))
 		case ch.within == nil:
 		case missing > 0:
-			parts = append(parts, fmt.Sprintf("within %s of %s, except %d whose baseline is missing", ch.within, ch.cycle, missing))
+			parts = append(parts,
+				fmt.Sprintf("within %s of %s, except %d whose baseline is missing", ch.within, ch.cycle, missing))
 		default:
 			parts = append(parts, fmt.Sprintf("within %s of %s", ch.within, ch.cycle))
 		}
@@ -64,7 +66,9 @@ func (l limits) summary(c *check, judged, faulty []jobs.Indicator) string {
 
 // missing counts the indicators that have no baseline.
 func (ch change) missing(judged []jobs.Indicator) int {
-	return len(slices.DeleteFunc(slices.Clone(judged), func(one jobs.Indicator) bool { return ch.base(one.Figure) != nil }))
+	return len(slices.DeleteFunc(slices.Clone(judged), func(one jobs.Indicator) bool {
+		return ch.base(one.Figure) != nil
+	}))
 }
 
 // gap says why a comparison was not made, if that needs saying.
@@ -78,7 +82,7 @@ func (l limits) gap(ch change, judged []jobs.Indicator) string {
 	return "not compared with " + name + ": the baseline is missing"
 }
 
-// uncompared has the gap of each change that has a limit.
+// uncompared says, for each comparison that has a limit and could not be made, why it could not.
 func (l limits) uncompared(judged []jobs.Indicator) string {
 	var gaps []string
 	for _, ch := range l.changes {
@@ -108,10 +112,12 @@ func (ch change) movement(figure jobs.Figure) string {
 func (ch change) rounded(percent *big.Rat) (text string) {
 	hundred := big.NewRat(100, 1)
 	allowed := func(rise *big.Rat) bool {
-		return ch.within == nil || !strings.HasSuffix(ch.within.String(), "%") || ch.within.Allows(new(big.Rat).Add(hundred, rise), hundred)
+		return ch.within == nil || !strings.HasSuffix(ch.within.String(), "%") ||
+			ch.within.Allows(new(big.Rat).Add(hundred, rise), hundred)
 	}
 	for places := 2; places <= maxPercentPlaces; places++ {
-		if text = percent.FloatString(places); number(text).Sign() != 0 && allowed(number(text)) == allowed(percent) {
+		text = percent.FloatString(places)
+		if number(text).Sign() != 0 && allowed(number(text)) == allowed(percent) {
 			break
 		}
 	}

@@ -37,7 +37,8 @@ func (NotNull) condition(c *check) (rowTest, error) {
 	columns, err := c.columns(c.Columns())
 	var names, missing, counts []string
 	for _, column := range columns {
-		names, missing = append(names, column.Name), append(missing, column.sql+" is null")
+		names = append(names, column.Name)
+		missing = append(missing, column.sql+" is null")
 		counts = append(counts, "count(*) - count("+column.sql+")")
 	}
 	test := rowTest{bad: strings.Join(missing, " or "), fault: "NULL in " + strings.Join(names, " or "), about: columns}

@@ -49,7 +49,8 @@ func (d *detail) UnmarshalJSON(data []byte) error {
 			value = new(string(raw))
 		}
 		name := fmt.Sprint(key)
-		d.names, d.values[name] = append(d.names, name), value
+		d.names = append(d.names, name)
+		d.values[name] = value
 	}
 	return nil
 }
@@ -64,7 +65,8 @@ func decodeReply[T any](what string, data []byte, into *T) error {
 	return nil
 }
 
-// coveredByReply is set for a program that has no table to stand for it in the fingerprint.
+// coveredByReply tells whether the check is a call or a command with no table of its own. The fingerprint then covers
+// what it returns.
 func (c *check) coveredByReply() bool {
 	definition := c.audit.job.Step.Audit
 	_, hasQueries := c.Definition.(querier)
@@ -74,7 +76,7 @@ func (c *check) coveredByReply() bool {
 	return !c.ReadsTable() && !hasQueries && c.Table == "" && (definition.Table == "" || elsewhere)
 }
 
-// judgeReply passes code 0 and fails code 1.
+// judgeReply makes the outcome of a program. The code 0 passes, 1 fails, and any other is an error.
 func (c *check) judgeReply(program string, code int64, r reply) (found outcome, err error) {
 	returned := fmt.Sprintf("%s returned %d", program, code)
 	if code != 0 && code != 1 {
@@ -86,7 +88,10 @@ func (c *check) judgeReply(program string, code int64, r reply) (found outcome, 
 	if len(r.Indicators) > maxIndicators {
 		return found, errTooManyIndicators
 	}
-	found = outcome{value: strconv.FormatInt(code, 10), failed: code == 1, message: cmp.Or(r.Message, returned), sampledFrom: int64(len(r.Rows))}
+	found = outcome{
+		value: strconv.FormatInt(code, 10), failed: code == 1, message: cmp.Or(r.Message, returned),
+		sampledFrom: int64(len(r.Rows)),
+	}
 	var set rowSet
 	for _, name := range slices.Sorted(maps.Keys(r.Indicators)) {
 		value, err := figureText((*string)(r.Indicators[name]), "the indicator "+name)
@@ -95,7 +100,8 @@ func (c *check) judgeReply(program string, code int64, r reply) (found outcome, 
 		}
 		set.add(appendValues([]byte("indicator"), []*string{&name, value}))
 		if !c.hides(name) {
-			found.indicators = append(found.indicators, jobs.Indicator{Name: shorten(name), Figure: jobs.Figure{Value: value}})
+			found.indicators = append(found.indicators,
+				jobs.Indicator{Name: shorten(name), Figure: jobs.Figure{Value: value}})
 		}
 	}
 	found.indicators, _ = c.withBaselines(found.indicators, nil, nil)

@@ -33,11 +33,14 @@ func (a *audit) countQueried(ctx context.Context) []jobs.AuditedTable {
 	return counted
 }
 
-// firstTable narrows the table to this cycle's rows, if the query goes by them or the group appends them. It gives false
-// for a list of faults, which is meant to be empty: the results of a match, or a table of which every row is bad.
+// firstTable narrows the table to this cycle's rows, if the query goes by them or the group appends them. It gives
+// false for a list of faults, which is meant to be empty: the results of a match, or a table of which every row is bad.
 func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited jobs.AuditedTable, from string, ok bool) {
-	mentions, names := sqltext.Mentions(q.Text, q.dialect.Engine), sqltext.Names(q.Text, q.dialect.Engine)
-	if len(mentions) == 0 || c.listsBadRows() && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(filteringWords, name) }) {
+	mentions := sqltext.Mentions(q.Text, q.dialect.Engine)
+	names := sqltext.Names(q.Text, q.dialect.Engine)
+	if len(mentions) == 0 || c.listsBadRows() && !slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains(filteringWords, name)
+	}) {
 		return audited, "", false
 	}
 	audited.Table = mentions[0].Table
@@ -47,7 +50,8 @@ func (a *audit) firstTable(ctx context.Context, c *check, q query) (audited jobs
 		return audited, "", false
 	}
 	cycle := q.dialect.Text(a.job.ID.Cycle)
-	byCycle := slices.Contains(names, steps.CycleStamp) && strings.Contains(q.Text, "'"+a.job.ID.Cycle+"'") || writer != nil && !writer.Mode.Merges()
+	byCycle := slices.Contains(names, steps.CycleStamp) && strings.Contains(q.Text, "'"+a.job.ID.Cycle+"'") ||
+		writer != nil && !writer.Mode.Merges()
 	if stamp, stamped := table.Column(steps.CycleStamp); stamped && byCycle {
 		audited.Where = stamp.Name + " = " + cycle
 		return audited, "from " + table.SQL + " where " + q.dialect.Quote(stamp.Name) + " = " + cycle, true

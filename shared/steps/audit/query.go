@@ -19,7 +19,10 @@ import (
 
 // Query lends a reader that sees the tables as the audit would leave them, and changes nothing. read is given the
 // user's SQL in a form that shows no hidden column.
-func Query(ctx context.Context, site steps.Site, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error {
+func Query(
+	ctx context.Context, site steps.Site, job jobs.Job, sql string,
+	read func(reader warehouse.Reader, sql string) error,
+) error {
 	job.Log = io.Discard
 	s, err := openSession(ctx, site, job)
 	if err != nil {
@@ -40,7 +43,7 @@ func Query(ctx context.Context, site steps.Site, job jobs.Job, sql string, read 
 		}
 		return read(a.reader, sql)
 	})
-	return hiding.discreet(err)
+	return hiding.redact(err)
 }
 
 // plainCalls are the words that may come before a bracket in a query at a gate that hides columns. Any other may be a
@@ -58,10 +61,12 @@ func (a *audit) withoutHidden(ctx context.Context, sql string, hiding reading) (
 	if err != nil {
 		return "", err
 	}
-	tokens := slices.DeleteFunc(slices.Collect(sqltext.Tokens(statement.Text, a.dialect.Engine)), func(t sqltext.Token) bool { return t.Kind == sqltext.Space })
+	tokens := slices.DeleteFunc(slices.Collect(sqltext.Tokens(statement.Text, a.dialect.Engine)),
+		func(t sqltext.Token) bool { return t.Kind == sqltext.Space })
 	from, err := findFrom(tokens, hiding)
 	if err != nil {
-		return "", fmt.Errorf("%w. Since columns are hidden, a query here reads one of the gate's tables, with no join or subquery", err)
+		return "", fmt.Errorf("%w. Since columns are hidden, a query here reads one of the gate's tables, "+
+			"with no join or subquery", err)
 	}
 	name := statement.Text[tokens[from.first].Offset:tokens[from.last].End()]
 	table, err := a.gateTable(ctx, name)
@@ -70,10 +75,13 @@ func (a *audit) withoutHidden(ctx context.Context, sql string, hiding reading) (
 	}
 	for _, hidden := range a.job.Step.Audit.Hidden() {
 		if !spec.Hides(a.columnsSeen, hidden) {
-			return "", fmt.Errorf("hide names %q and the audit reads no such column, so it cannot tell what to leave out%s", hidden, suggest.Hint(hidden, a.columnsSeen))
+			return "", fmt.Errorf("hide names %q and the audit reads no such column, "+
+				"so it cannot tell what to leave out%s", hidden, suggest.Hint(hidden, a.columnsSeen))
 		}
 	}
-	visible := slices.DeleteFunc(slices.Clone(table.Columns), func(c warehouse.Column) bool { return hiding.hides(c.Name) })
+	visible := slices.DeleteFunc(slices.Clone(table.Columns), func(c warehouse.Column) bool {
+		return hiding.hides(c.Name)
+	})
 	standIn := "(select " + a.dialect.Names(visible, nil) + " from " + table.SQL + ") "
 	if !from.aliased {
 		standIn += tokens[from.last].Text
@@ -106,7 +114,8 @@ func findFrom(tokens []sqltext.Token, hiding reading) (from fromClause, err erro
 			return from, fmt.Errorf("%s is hidden", token.Text)
 		case word(i) == "from" && from.first == 0:
 			from.first = i + 1
-		case i > 0 && slices.Contains([]string{"select", "from", "table", "values", "into"}, word(i)), word(i) == "in" && word(i+1) != "(",
+		case i > 0 && slices.Contains([]string{"select", "from", "table", "values", "into"}, word(i)),
+			word(i) == "in" && word(i+1) != "(",
 			named && word(i+1) == "(" && (!slices.Contains(plainCalls, word(i)) || i > 0 && word(i-1) == "."):
 			return from, fmt.Errorf("%s cannot stand there", token.Text)
 		}

@@ -75,13 +75,15 @@ func (r *Range) condition(c *check) (rowTest, error) {
 	if scale.NaN != "" {
 		outside = append(outside, scale.NaN)
 	}
-	test := rowTest{bad: strings.Join(outside, " or "), fault: col.Name + " " + strings.Join(faults, " or "), about: columns}
+	test := rowTest{
+		bad: strings.Join(outside, " or "), fault: col.Name + " " + strings.Join(faults, " or "), about: columns,
+	}
 	if scale.Misfit != "" {
 		test.misfit = fmt.Sprintf("%s is not null and (%s)", col.sql, scale.Misfit)
 		test.refuse = func(ctx context.Context) error { return c.refuseMisfits(ctx, col, scale) }
 	}
 	if scale.Outside != nil {
-		test.sieve = scale.Outside(edges[0], edges[1])
+		test.prefilter = scale.Outside(edges[0], edges[1])
 	}
 	return test, nil
 }
@@ -95,12 +97,14 @@ func (r *Range) scale(c *check, col column) (scale, error) {
 		return scale{}, err
 	case kind == rows.Other && c.audit.dialect.Coerces:
 		// The database would convert either side as it saw fit.
-		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; use a rows check", col.Name, col.Native)
+		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; use a rows check",
+			col.Name, col.Native)
 	case kind.Numeric(), kind == rows.Other && numeric:
 		return c.numberScale(col), nil
 	case kind.Temporal(), kind == rows.Other, kind == rows.Text && !numeric && c.audit.dialect.TimesAreText:
 		return c.timeScale(col), nil
 	default:
-		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; give it a type when you load it", col.Name, kind)
+		return scale{}, fmt.Errorf("range needs a column of numbers or dates, but %s is %s; "+
+			"give it a type when you load it", col.Name, kind)
 	}
 }

@@ -55,7 +55,8 @@ func (r *Reconcile) Uses() spec.Uses {
 // Check implements spec.TestDefinition.
 func (r *Reconcile) Check(c spec.Checker, n *decode.Node, in spec.Audited) {
 	for i, side := range []Side{r.Left, r.Right} {
-		at, engines := n.Get(sideNames[i]), in.Engines
+		at := n.Get(sideNames[i])
+		engines := in.Engines
 		if at.Has("connection") {
 			engines = c.Database(at.Get("connection"), side.Connection)
 		}
@@ -111,10 +112,12 @@ func (definition *Reconcile) run(ctx context.Context, c *check) (found outcome, 
 		}
 	}
 	if left, right := len(sides[0].measures), len(sides[1].measures); left != right || left == 0 {
-		return found, fmt.Errorf("each side must return the same numbers, at least one, but left has %d and right has %d", left, right)
+		return found, fmt.Errorf("each side must return the same numbers, at least one, "+
+			"but left has %d and right has %d", left, right)
 	}
 	r.names = distinctNames(sides[0].measureNames())
-	r.totals, r.gaps = make([][2]apd.Decimal, len(r.names)), make([]string, len(r.names))
+	r.totals = make([][2]apd.Decimal, len(r.names))
+	r.gaps = make([]string, len(r.names))
 	var heading []string
 	for _, key := range sides[0].keys {
 		heading = append(heading, key.Name)
@@ -170,7 +173,7 @@ func (r *reconciliation) compare(key []string, sides [2][][]*string) error {
 	return nil
 }
 
-// exactly never rounds.
+// exactly is arithmetic that never rounds.
 var exactly = apd.BaseContext.WithPrecision(0)
 
 func difference(left, right string) string {
@@ -184,10 +187,12 @@ func (r *reconciliation) outcome() outcome {
 	var indicators []jobs.Indicator
 	for i, name := range r.names {
 		scale := int(max(-r.totals[i][0].Exponent, -r.totals[i][1].Exponent))
-		left, right := number(r.totals[i][0].Text('f')).FloatString(scale), number(r.totals[i][1].Text('f')).FloatString(scale)
+		left := number(r.totals[i][0].Text('f')).FloatString(scale)
+		right := number(r.totals[i][1].Text('f')).FloatString(scale)
 		if i == shown {
 			// The differences of keys can cancel in their totals.
-			if found.value = difference(left, right); number(found.value).Sign() == 0 {
+			found.value = difference(left, right)
+			if number(found.value).Sign() == 0 {
 				found.value = cmp.Or(r.gaps[i], found.value)
 			}
 		}
@@ -199,7 +204,8 @@ func (r *reconciliation) outcome() outcome {
 		}
 		totals = append(totals, name+total)
 		for side, value := range []string{left, right} {
-			indicators = append(indicators, jobs.Indicator{Name: name + sideNames[side], Figure: jobs.Figure{Value: &value}})
+			indicators = append(indicators,
+				jobs.Indicator{Name: name + sideNames[side], Figure: jobs.Figure{Value: &value}})
 		}
 	}
 	found.indicators, _ = r.withBaselines(indicators, nil, nil)
@@ -207,7 +213,8 @@ func (r *reconciliation) outcome() outcome {
 	keyed := len(r.definition.By) > 0
 	switch {
 	case keyed && found.failed:
-		found.message = fmt.Sprintf("a difference in %s, out of %s", steps.Count(r.differing, "key"), steps.Count(r.keys, "key"))
+		found.message = fmt.Sprintf("a difference in %s, out of %s",
+			steps.Count(r.differing, "key"), steps.Count(r.keys, "key"))
 	case found.failed:
 		found.message = "the sides differ"
 	case keyed:

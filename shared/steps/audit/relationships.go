@@ -81,7 +81,8 @@ func (c *check) link(ctx context.Context, related *Relationships) (l link, err e
 	if a, b := l.child.Type.Kind, l.parent.Type.Kind; a == rows.Text && b.Numeric() || a.Numeric() && b == rows.Text {
 		return l, fmt.Errorf("%s is %s but %s.%s is %s; give them one type", l.child.Name, a, l.to, l.parent.Name, b)
 	}
-	l.from, l.parent.sql = "from "+table.SQL+" weir_parent where 1 = 1", "weir_parent."+l.dialect.Quote(l.parent.Name)
+	l.from = "from " + table.SQL + " weir_parent where 1 = 1"
+	l.parent.sql = "weir_parent." + l.dialect.Quote(l.parent.Name)
 	return l, nil
 }
 

@@ -28,11 +28,12 @@ func (a *audit) planReport(ctx context.Context, definition spec.Report) *report 
 	return &report{definition, reading{audit: a, macros: a.job.Macros, subject: s, hide: a.job.Step.Audit.Hide}}
 }
 
-// fault fails the step, since nobody should decide without a report that they were meant to see.
+// fault turns a report's error into a check that erred. That fails the step, since nobody should decide without a
+// report that they were meant to see.
 func (r *report) fault(err error) jobs.CheckResult {
 	return jobs.CheckResult{
 		Name: r.Name, Kind: "report", Severity: spec.SeverityReview, Table: r.subject.Table, Status: jobs.CheckErred,
-		Message: shorten(r.discreet(err).Error()), Rows: []map[string]*string{},
+		Message: shorten(r.redact(err).Error()), Rows: []map[string]*string{},
 	}
 }
 
@@ -45,8 +46,9 @@ func (r *report) run(ctx context.Context) (table jobs.Report, err error) {
 		return table, err
 	}
 	table = jobs.Report{
-		Name: r.Name, Table: r.subject.Table, Where: r.subject.Where, Measure: m.name, Formula: r.audit.formula(r.Value),
-		Rows: append([]string{}, r.Rows...), Columns: strings.Join(r.Columns, ""),
+		Name: r.Name, Table: r.subject.Table, Where: r.subject.Where, Measure: m.name,
+		Formula: r.audit.formula(r.Value),
+		Rows:    append([]string{}, r.Rows...), Columns: strings.Join(r.Columns, ""),
 	}
 	if table.Cells, err = r.cells(ctx, m); err != nil {
 		return table, err
@@ -79,13 +81,14 @@ func (r *report) cells(ctx context.Context, m measure) (cells []jobs.Cell, err e
 	}
 	for depth := len(down); depth >= 0; depth-- {
 		for _, across := range tops {
-			err := m.each(ctx, slices.Concat(down[:depth], across), maxCells-len(cells), errTooManyCells, func(member []string, value *string) {
-				cell := jobs.Cell{Rows: member[:depth], Figure: jobs.Figure{Value: value}}
-				if across != nil {
-					cell.Column = &member[depth]
-				}
-				cells = append(cells, cell)
-			})
+			err := m.each(ctx, slices.Concat(down[:depth], across), maxCells-len(cells), errTooManyCells,
+				func(member []string, value *string) {
+					cell := jobs.Cell{Rows: member[:depth], Figure: jobs.Figure{Value: value}}
+					if across != nil {
+						cell.Column = &member[depth]
+					}
+					cells = append(cells, cell)
+				})
 			if err != nil {
 				return nil, err
 			}
@@ -138,7 +141,8 @@ func reshaped(earlier, table jobs.Report) string {
 	switch {
 	case earlier.Formula != table.Formula:
 		return "the formula has changed"
-	case !slices.EqualFunc(earlier.Rows, table.Rows, strings.EqualFold) || !strings.EqualFold(earlier.Columns, table.Columns):
+	case !slices.EqualFunc(earlier.Rows, table.Rows, strings.EqualFold) ||
+		!strings.EqualFold(earlier.Columns, table.Columns):
 		return "the rows or columns have changed"
 	}
 	return ""

@@ -48,7 +48,8 @@ func (r *RowCount) run(_ context.Context, c *check) (outcome, error) {
 	if err != nil {
 		return outcome{}, fmt.Errorf("max: %w", err)
 	}
-	found := outcome{value: strconv.FormatInt(count, 10), failed: count < least || count > most, message: steps.Count(count, "row")}
+	found := outcome{value: strconv.FormatInt(count, 10), failed: count < least ||
+		count > most, message: steps.Count(count, "row")}
 	if count < least {
 		found.message += ", fewer than the min of " + humanize.Comma(least)
 	} else if count > most {

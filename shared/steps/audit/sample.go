@@ -34,7 +34,8 @@ func (r reading) newSample(names []string) (s sample) {
 		if r.hides(name) {
 			s.hidden = append(s.hidden, name)
 		} else {
-			s.columns, s.positions = append(s.columns, name), append(s.positions, i)
+			s.columns = append(s.columns, name)
+			s.positions = append(s.positions, i)
 		}
 	}
 	s.columns = distinctNames(s.columns)

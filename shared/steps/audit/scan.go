@@ -20,12 +20,12 @@ type rowTest struct {
 	// misfit, if set, is met by rows that cannot be judged, and refuse then gives the error.
 	misfit string
 	refuse func(context.Context) error
-	// sieve, if set, is a quicker condition that all those rows meet.
-	sieve string
+	// prefilter, if set, is a quicker condition that every bad row and every misfit meets, and is tried first.
+	prefilter string
 	// detail, if set, has more to say about a failure.
 	detail func(context.Context) (string, error)
 
-	// suspects counts the rows that meet either condition.
+	// suspects counts the rows that meet bad or misfit.
 	suspects int64
 	err      error
 }
@@ -50,7 +50,7 @@ func (a *audit) scan(ctx context.Context, s *subject) {
 		return
 	}
 	if err := a.scanFor(ctx, s, nil); err != nil {
-		s.err = fmt.Errorf("cannot read %s: %w", s.Table, reading{hide: a.job.Step.Audit.Hidden()}.discreet(err))
+		s.err = fmt.Errorf("cannot read %s: %w", s.Table, reading{hide: a.job.Step.Audit.Hidden()}.redact(err))
 	}
 }
 
@@ -61,8 +61,8 @@ func (a *audit) scanFor(ctx context.Context, s *subject, tests []*rowTest) error
 		if test.misfit != "" {
 			suspect += " or " + test.misfit
 		}
-		if test.sieve != "" {
-			suspect = test.sieve + " and (" + suspect + ")"
+		if test.prefilter != "" {
+			suspect = test.prefilter + " and (" + suspect + ")"
 		}
 		selected = append(selected, "count(case when "+suspect+" then 1 end)")
 	}
@@ -79,7 +79,8 @@ func (a *audit) scanFor(ctx context.Context, s *subject, tests []*rowTest) error
 
 // judgeRows gives the outcome of a test that has been counted. Only a failure reads the table again.
 func (c *check) judgeRows(ctx context.Context, test rowTest) (found outcome, err error) {
-	if found = counted(test.suspects); !found.failed {
+	found = counted(test.suspects)
+	if !found.failed {
 		found.message = fmt.Sprintf("no rows with %s, out of %s", test.fault, steps.Count(c.subject.Rows, "row"))
 		return found, test.err
 	}

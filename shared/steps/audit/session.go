@@ -14,8 +14,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-// session holds an audit's transactions, one for each connection. It does the held work in them before anything is read,
-// and commits that work if the audit passes.
+// session holds an audit's transactions, one for each connection. It does the held work in them before anything is
+// read, and commits that work if the audit passes.
 type session struct {
 	site    steps.Site
 	job     jobs.Job
@@ -39,7 +39,8 @@ func (s *session) newAudit() (*audit, error) {
 	return &audit{site: s.site, job: s.job, source: own, sources: s.sources, held: s.held}, own.err
 }
 
-// withSources keeps a transaction open on each connection during work. Sorted names keep audits from waiting for each other.
+// withSources keeps a transaction open on each connection during work. Sorted names keep audits from waiting for each
+// other.
 func (s *session) withSources(ctx context.Context, names []string, work func() error) error {
 	if len(names) == 0 {
 		return work()
@@ -72,7 +73,7 @@ func (s *session) withSources(ctx context.Context, names []string, work func() e
 	return err
 }
 
-// connections names those that the audit reads, and those in which it publishes, in order.
+// connections names, in order, the connections that the audit reads and those in which it publishes.
 func (s *session) connections() []string {
 	var names []string
 	if !s.job.Unchecked {
@@ -90,7 +91,9 @@ func (s *session) connections() []string {
 }
 
 // withHeld lends a reader that sees the work of some held steps. It commits that work if the audit has passed by then.
-func (s *session) withHeld(ctx context.Context, db warehouse.Database, here held.Steps, read func(warehouse.Reader) error) (err error) {
+func (s *session) withHeld(
+	ctx context.Context, db warehouse.Database, here held.Steps, read func(warehouse.Reader) error,
+) (err error) {
 	var receipt *receipts.Receipt
 	if s.publishes {
 		// This keeps an earlier attempt, which may have had other checks, from publishing.
@@ -122,8 +125,8 @@ func (s *session) withHeld(ctx context.Context, db warehouse.Database, here held
 	return nil
 }
 
-// fingerprintOfPublished reads the rows once more, if the first fingerprint will not do for later: it left out more than
-// the time of loading, or keep may have dropped rows since. Otherwise, or if they cannot be read, it is empty.
+// fingerprintOfPublished reads the rows once more, if the first fingerprint will not do for later: it left out more
+// than the time of loading, or keep may have dropped rows since. Otherwise, or if they cannot be read, it is empty.
 func (s *session) fingerprintOfPublished(ctx context.Context, omitted []string) string {
 	expires := slices.ContainsFunc(s.held, func(step *held.Step) bool {
 		fill := step.Job.Step.Traits().Fills
@@ -141,7 +144,8 @@ func (s *session) fingerprintOfPublished(ctx context.Context, omitted []string) 
 	return result.Findings.Fingerprint
 }
 
-// failure names the held step, if any, that has to be done again.
+// failure makes the result of an audit that could not finish. If a held step's rows were refused, it names that step,
+// which has to be done again.
 func (s *session) failure(err error) (result jobs.Result, _ error) {
 	refusal, ok := errors.AsType[*held.Refusal](err)
 	if !ok {
@@ -149,5 +153,5 @@ func (s *session) failure(err error) (result jobs.Result, _ error) {
 	}
 	s.release.Refused = refusal.Step
 	result.Alerts, _ = errors.AsType[publish.Mismatch](err)
-	return result, fmt.Errorf("%s: %w", refusal.Step, reading{hide: s.job.Step.Audit.Hidden()}.discreet(refusal.Err))
+	return result, fmt.Errorf("%s: %w", refusal.Step, reading{hide: s.job.Step.Audit.Hidden()}.redact(refusal.Err))
 }

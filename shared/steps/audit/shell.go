@@ -69,7 +69,8 @@ type cappedBuffer struct {
 }
 
 func (b *cappedBuffer) Write(data []byte) (int, error) {
-	if b.overflowed = b.overflowed || len(b.kept)+len(data) > maxReplyBytes; b.overflowed {
+	b.overflowed = b.overflowed || len(b.kept)+len(data) > maxReplyBytes
+	if b.overflowed {
 		return 0, errLongReply
 	}
 	b.kept = append(b.kept, data...)

@@ -26,7 +26,8 @@ func fit(findings *jobs.Findings) error {
 			return err
 		}
 		if keep == 0 {
-			return fmt.Errorf("the evidence would exceed %d MB even without samples; use fewer members and cells, or split the audit", maxFindingsBytes>>20)
+			return fmt.Errorf("the evidence would exceed %d MB even without samples; use fewer members and cells, "+
+				"or split the audit", maxFindingsBytes>>20)
 		}
 	}
 }

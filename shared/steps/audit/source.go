@@ -84,7 +84,7 @@ func (r reading) query(connection, template string) (q query, err error) {
 	return q, err
 }
 
-// from lets the query stand in another, where it can only be a SELECT.
+// from gives the query as the FROM clause of another, where the database accepts nothing but a SELECT.
 func (q query) from() string { return "from (" + q.Text + ") weir_query" }
 
 func (q query) columns(ctx context.Context) ([]warehouse.Column, error) {

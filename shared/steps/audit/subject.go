@@ -22,12 +22,13 @@ type subject struct {
 	from string
 	// tests share the scan that counts the rows.
 	tests []*rowTest
-	// readers counts the checks and reports that read it, and vital is set if any can hold the data back.
+	// readers counts the checks and reports that read the subject. vital is set if any of them can stop the run, as a
+	// mere warning cannot.
 	readers int
 	vital   bool
-	// digest is of its rows, unless undigested says why there is none.
-	digest     []byte
-	undigested error
+	// digest is that of the subject's rows. digestErr is the error if it could not be taken.
+	digest    []byte
+	digestErr error
 	// err says why the rows cannot be read.
 	err error
 }
@@ -36,7 +37,8 @@ type subject struct {
 func (a *audit) subject(ctx context.Context, macros calendar.Macros, table, where string) *subject {
 	ofLoad := table == "" && a.job.Step.Audit.OfLoad
 	if table == "" {
-		table, where = a.job.Step.Audit.Table, cmp.Or(where, a.job.Step.Audit.Where)
+		table = a.job.Step.Audit.Table
+		where = cmp.Or(where, a.job.Step.Audit.Where)
 	}
 	s := &subject{}
 	condition, err := s.expand(a.dialect, macros, table, where)
@@ -57,7 +59,9 @@ func (a *audit) subject(ctx context.Context, macros calendar.Macros, table, wher
 	return s
 }
 
-func (s *subject) expand(dialect warehouse.Dialect, macros calendar.Macros, table, where string) (condition string, err error) {
+func (s *subject) expand(
+	dialect warehouse.Dialect, macros calendar.Macros, table, where string,
+) (condition string, err error) {
 	if s.Table, err = macros.Name(table); err != nil {
 		return "", fmt.Errorf("table: %w", err)
 	}
@@ -78,7 +82,8 @@ func (a *audit) confineToLoad(ctx context.Context, s *subject, condition string)
 	if a.loadRows == nil {
 		job := a.job
 		job.ID.Name = job.Step.Needs[0]
-		job.Step, job.Macros.Step = job.Project.Groups[job.ID.Group].Step(job.ID.Name), job.ID.Name
+		job.Step = job.Project.Groups[job.ID.Group].Step(job.ID.Name)
+		job.Macros.Step = job.ID.Name
 		target, err := publish.Open(ctx, a.site, job, nil)
 		if err != nil {
 			return "", err
@@ -131,5 +136,6 @@ func (r reading) column(table warehouse.Table, tableName, name string) (column, 
 	if found, ok := table.Column(name); ok {
 		return column{found, table.SQL + "." + r.audit.dialect.Quote(found.Name)}, nil
 	}
-	return column{}, fmt.Errorf("%s has no column %q%s", tableName, name, suggest.Hint(name, steps.ColumnNames(table.Columns)))
+	return column{}, fmt.Errorf("%s has no column %q%s",
+		tableName, name, suggest.Hint(name, steps.ColumnNames(table.Columns)))
 }

@@ -40,7 +40,9 @@ func (Unique) run(ctx context.Context, c *check) (found outcome, err error) {
 	}
 	var names, shown, keys, present []string
 	for _, column := range columns {
-		names, shown, keys = append(names, column.Name), append(shown, c.audit.grouped(column)+" as "+c.audit.dialect.Quote(column.Name)), append(keys, c.audit.groupKey(column))
+		names = append(names, column.Name)
+		shown = append(shown, c.audit.grouped(column)+" as "+c.audit.dialect.Quote(column.Name))
+		keys = append(keys, c.audit.groupKey(column))
 		present = append(present, column.sql+" is not null")
 	}
 	repeated := fmt.Sprintf("select %s, count(*) as occurrences %s and (%s) group by %s having count(*) > 1",
@@ -50,7 +52,8 @@ func (Unique) run(ctx context.Context, c *check) (found outcome, err error) {
 		return found, err
 	}
 	key := strings.Join(names, ", ")
-	if found = counted(count); !found.failed {
+	found = counted(count)
+	if !found.failed {
 		found.message = fmt.Sprintf("no repeated keys in %s, out of %s", key, steps.Count(c.subject.Rows, "row"))
 		return found, nil
 	}

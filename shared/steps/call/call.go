@@ -35,7 +35,9 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	if err != nil {
 		return result, fmt.Errorf("%s: %w", name, err)
 	}
-	result.Code, result.Message, result.Summary = outcome.Code, outcome.Message, name+" returned"
+	result.Code = outcome.Code
+	result.Message = outcome.Message
+	result.Summary = name + " returned"
 	if outcome.Code != nil {
 		result.Summary += fmt.Sprintf(" %d", *outcome.Code)
 	}

@@ -26,7 +26,9 @@ type Outcome struct {
 }
 
 // Invoke calls a procedure or function, and keeps at most so many of its rows. It can change data only if reader can.
-func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call, keep int) (Outcome, error) {
+func Invoke(
+	ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call, keep int,
+) (Outcome, error) {
 	result, err := start(ctx, reader, macros, call)
 	if err != nil {
 		return Outcome{}, err
@@ -47,7 +49,9 @@ func Invoke(ctx context.Context, reader warehouse.Reader, macros calendar.Macros
 	return outcome, cmp.Or(result.Close(), err)
 }
 
-func start(ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call) (_ warehouse.Rows, err error) {
+func start(
+	ctx context.Context, reader warehouse.Reader, macros calendar.Macros, call *Call,
+) (_ warehouse.Rows, err error) {
 	caller, ok := reader.(warehouse.Caller)
 	if !ok {
 		engine := sqltext.EngineNamed(reader.Dialect().Engine)
@@ -72,11 +76,15 @@ func start(ctx context.Context, reader warehouse.Reader, macros calendar.Macros,
 // roles finds the columns of the code and the message: by name, or else the first of a fitting type. -1 means none.
 func roles(columns []warehouse.Column) (code, message int) {
 	named := func(names ...string) int {
-		return slices.IndexFunc(columns, func(column warehouse.Column) bool { return slices.Contains(names, strings.ToLower(column.Name)) })
+		return slices.IndexFunc(columns, func(column warehouse.Column) bool {
+			return slices.Contains(names, strings.ToLower(column.Name))
+		})
 	}
-	if code = named("code", "return_code"); code < 0 {
+	code = named("code", "return_code")
+	if code < 0 {
 		code = slices.IndexFunc(columns, func(column warehouse.Column) bool {
-			return slices.Contains([]rows.Kind{rows.Int, rows.Bool, rows.Decimal}, column.Type.Kind) || column.Native == "numeric"
+			return slices.Contains([]rows.Kind{rows.Int, rows.Bool, rows.Decimal}, column.Type.Kind) ||
+				column.Native == "numeric"
 		})
 	}
 	message = named("message", "return_message")

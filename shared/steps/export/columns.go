@@ -23,10 +23,10 @@ type column struct {
 	typed rows.Type
 	// parser is set if the source's text is checked and written anew.
 	parser *rows.Parser
-	// With a format, speller writes the value in zone, and checker reads it back.
-	speller *rows.TimeWriter
-	checker *rows.Parser
-	zone    *time.Location
+	// With a format, formatter writes the value in zone, and checker reads it back.
+	formatter *rows.TimeWriter
+	checker   *rows.Parser
+	zone      *time.Location
 	// summed is set if it is one of the totals.
 	summed bool
 	// value is the current row's, if there is a parser.
@@ -42,7 +42,8 @@ func findColumn(source []warehouse.Column, name string) (int, error) {
 }
 
 func (e *export) chooseColumns(source []warehouse.Column) error {
-	wanted, seen := slices.Clone(e.Columns), map[string]bool{}
+	wanted := slices.Clone(e.Columns)
+	seen := map[string]bool{}
 	for _, found := range source {
 		if seen[found.Name] {
 			return fmt.Errorf("the query has two columns named %s; rename one with as", found.Name)
@@ -76,18 +77,20 @@ func (e *export) newColumn(definition ExportColumn, source []warehouse.Column) (
 	if c.at, err = findColumn(source, cmp.Or(c.From, c.Name)); err != nil {
 		return nil, err
 	}
-	// Only a declared type sets limits: SQLite does not hold a column to its own.
+	// Only a type that the step declares sets limits, since a database may not hold a column to its own.
 	c.typed = rows.Type{Kind: source[c.at].Type.Kind, Scale: source[c.at].Type.Scale}
 	if c.Type != "" {
 		if c.typed, err = rows.ParseType(c.Type); err != nil {
 			return nil, err
 		}
 	}
-	if c.summed = slices.ContainsFunc(e.Totals, func(name string) bool { return strings.EqualFold(name, c.Name) }); c.summed {
+	c.summed = slices.ContainsFunc(e.Totals, func(name string) bool { return strings.EqualFold(name, c.Name) })
+	if c.summed {
 		if c.typed.Kind == rows.Other {
 			c.typed.Kind = rows.Decimal
 		} else if c.typed.Kind != rows.Int && c.typed.Kind != rows.Decimal {
-			return nil, fmt.Errorf("totals needs an int or decimal column, but this is %s; give it a type under columns", c.typed)
+			return nil, fmt.Errorf("totals needs an int or decimal column, but this is %s; "+
+				"give it a type under columns", c.typed)
 		}
 	}
 	notation := rows.Notation{Decimal: '.', Zone: e.job.Macros.Calendar.Location()}
@@ -102,14 +105,15 @@ func (e *export) newColumn(definition ExportColumn, source []warehouse.Column) (
 		c.zone = notation.Zone
 	}
 	if c.checker, err = rows.NewParser(c.typed, notation); err == nil {
-		c.speller, err = rows.NewTimeWriter(c.Format)
+		c.formatter, err = rows.NewTimeWriter(c.Format)
 	}
 	return c, err
 }
 
 // fill makes a cell of the source's text. An error completes a sentence that starts with the value.
 func (c *column) fill(cell *formats.Cell, text *string, source warehouse.Rows) error {
-	*cell, c.value = formats.Cell{Kind: c.typed.Kind, Null: true}, rows.Value{Null: true}
+	*cell = formats.Cell{Kind: c.typed.Kind, Null: true}
+	c.value = rows.Value{Null: true}
 	switch {
 	case text == nil:
 		return nil
@@ -128,7 +132,8 @@ func (c *column) fill(cell *formats.Cell, text *string, source warehouse.Rows) e
 		}
 	}
 	// NaN has no number's form, and SQLite lets any column hold any text.
-	if cell.Kind.Numeric() && !isNumber(cell.Text) || cell.Kind == rows.Bool && cell.Text != "true" && cell.Text != "false" {
+	if cell.Kind.Numeric() && !isNumber(cell.Text) ||
+		cell.Kind == rows.Bool && cell.Text != "true" && cell.Text != "false" {
 		cell.Kind = rows.Text
 	}
 	return nil
@@ -143,7 +148,7 @@ func (c *column) convert(cell *formats.Cell) error {
 		return nil
 	}
 	var buffer [48]byte
-	if c.speller == nil {
+	if c.formatter == nil {
 		cell.Text = string(c.value.AppendText(buffer[:0], c.typed))
 		return nil
 	}
@@ -151,12 +156,14 @@ func (c *column) convert(cell *formats.Cell) error {
 	if c.typed.Kind == rows.Date {
 		micros *= day.Microseconds()
 	}
-	written := c.speller.Append(buffer[:0], time.UnixMicro(micros).In(c.zone))
+	written := c.formatter.Append(buffer[:0], time.UnixMicro(micros).In(c.zone))
 	var back rows.Value
 	if err := c.checker.Parse(written, &back); err != nil || back.Int != c.value.Int {
-		return fmt.Errorf("cannot be written as %s without loss; give a fuller format, or shorten the value in the query", c.Format)
+		return fmt.Errorf("cannot be written as %s without loss; give a fuller format, "+
+			"or shorten the value in the query", c.Format)
 	}
-	cell.Text, cell.Kind = string(written), rows.Text
+	cell.Text = string(written)
+	cell.Kind = rows.Text
 	return nil
 }
 

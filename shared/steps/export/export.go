@@ -44,7 +44,9 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	if err := e.open(ctx, site); err != nil {
 		return jobs.Result{}, err
 	}
-	result := jobs.Result{Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.names.String())}
+	result := jobs.Result{
+		Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.names.String()),
+	}
 	if job.Rollback {
 		return e.rollBack(ctx, result)
 	}
@@ -95,7 +97,8 @@ func (e *export) open(ctx context.Context, site steps.Site) (err error) {
 
 func (e *export) run(ctx context.Context) error {
 	if e.Incremental != nil && e.sharesNames(e.job) {
-		return errors.New("to.file needs {{cycle}} or {{date}}: each run of an incremental export has other rows, and would replace the last one's")
+		return errors.New("to.file needs {{cycle}} or {{date}}: each run of an incremental export has other rows, " +
+			"and would replace the last one's")
 	}
 	if e.job.Attempt > 1 {
 		if err := files.Sweep(ctx, e.location, e.names.part(1), e.names.manifest); err != nil {
@@ -173,12 +176,14 @@ func (e *export) take(source warehouse.Rows, values []*string, w *writer) error 
 	}
 	e.counts.Loaded++
 	if e.warnings == nil && e.looksBlank(w.cells) {
-		e.warnings = []string{fmt.Sprintf("row %d is NULL in every column, so a load would skip it as a blank row", e.counts.Read)}
+		e.warnings = []string{
+			fmt.Sprintf("row %d is NULL in every column, so a load would skip it as a blank row", e.counts.Read),
+		}
 	}
 	return w.writeRow()
 }
 
-// looksBlank tells whether the format cannot tell a row from none.
+// looksBlank tells whether a row is all NULL, in a format that would write it as a blank line.
 func (e *export) looksBlank(cells []formats.Cell) bool {
 	return !slices.ContainsFunc(cells, func(cell formats.Cell) bool { return !cell.Null }) &&
 		e.To.NullText == "" && !e.format.Export.KeepsNullRows
@@ -193,15 +198,19 @@ func (e *export) refusal(column int, value, cause string) error {
 }
 
 func (e *export) success(result jobs.Result) jobs.Result {
-	result.Rows, result.Warnings, result.Totals = &e.counts, e.warnings, e.sums(e.parts...)
+	result.Rows = &e.counts
+	result.Warnings = e.warnings
+	result.Totals = e.sums(e.parts...)
 	for _, p := range e.parts {
-		result.Outputs = append(result.Outputs, jobs.Input{Connection: e.To.Connection, File: p.name, Size: p.size, SHA256: p.sha256})
+		result.Outputs = append(result.Outputs,
+			jobs.Input{Connection: e.To.Connection, File: p.name, Size: p.size, SHA256: p.sha256})
 	}
 	to := e.parts[0].name
 	if len(e.parts) > 1 {
 		to = steps.Count(int64(len(e.parts)), "file") + " like " + to
 	}
-	result.Summary = fmt.Sprintf("exported %s to %s", steps.Count(e.counts.Loaded, "row"), steps.Place(e.To.Connection, to))
+	result.Summary = fmt.Sprintf("exported %s to %s",
+		steps.Count(e.counts.Loaded, "row"), steps.Place(e.To.Connection, to))
 	return result
 }
 

@@ -43,7 +43,8 @@ type span struct {
 	// From is where the run started, and Floor is where the next one does.
 	From  int64 `json:"from"`
 	Floor int64 `json:"floor"`
-	// High is the watermark, unless Open holds that back. Top is the run's highest mark, which may lie above its ceiling.
+	// High is the watermark, unless Open holds that back. Top is the run's highest mark, which may lie above its
+	// ceiling.
 	High int64      `json:"high"`
 	Top  int64      `json:"top"`
 	Open marks.Open `json:"open,omitempty"`
@@ -69,7 +70,9 @@ type history struct {
 func newHistory(db warehouse.Database, job jobs.Job) *history {
 	text, w := db.Dialect().Text, job.Writer()
 	project, env, step := text(w.Project), text(w.Env), text(w.Group+"/"+w.Step)
-	h := &history{db: db, literal: text, run: w.Run(job.ID.Cycle), attempt: fmt.Sprintf("%s %d", job.Counter(), job.Attempt)}
+	h := &history{
+		db: db, literal: text, run: w.Run(job.ID.Cycle), attempt: fmt.Sprintf("%s %d", job.Counter(), job.Attempt),
+	}
 	h.key = project + ", " + env + ", " + step
 	h.ofStep = fmt.Sprintf("project = %s and env = %s and step = %s", project, env, step)
 	h.ofRun = h.ofStep + " and run = " + text(h.run)
@@ -81,10 +84,13 @@ func (h *history) read(ctx context.Context, reader warehouse.Reader) error {
 	if table, err := warehouse.Find(ctx, reader, historyTable); table == nil || err != nil {
 		return err
 	}
-	found, err := warehouse.All(ctx, reader, "select format, run, attempt, pending, data from "+historyTable+" where "+h.ofStep+" and chunk = 0 order by position")
+	found, err := warehouse.All(ctx, reader,
+		"select format, run, attempt, pending, data from "+historyTable+" where "+h.ofStep+
+			" and chunk = 0 order by position")
 	for _, row := range found {
 		if format, _ := strconv.Atoi(*row[0]); format > historyFormat {
-			return fmt.Errorf("%s holds this step's watermark in format %d, and this Weir reads only up to %d; upgrade Weir", historyTable, format, historyFormat)
+			return fmt.Errorf("%s holds this step's watermark in format %d, and this Weir reads only up to %d; "+
+				"upgrade Weir", historyTable, format, historyFormat)
 		}
 		run := recorded{run: *row[1], attempt: *row[2], pending: *row[3] == "1"}
 		if err := json.Unmarshal([]byte(*row[4]), &run.span); err != nil {
@@ -105,17 +111,21 @@ func (h *history) position() int {
 
 // digests counts the rows that other runs have kept and that may lie from a mark up. For a run that later ones have
 // built on, it also counts its own.
-func (h *history) digests(ctx context.Context, reader warehouse.Reader, from int64, settled bool) (others, own map[digest]int, err error) {
+func (h *history) digests(
+	ctx context.Context, reader warehouse.Reader, from int64, settled bool,
+) (others, own map[digest]int, err error) {
 	others, own = map[digest]int{}, map[digest]int{}
 	for _, other := range h.runs {
 		into := others
 		if other.run == h.run {
 			into = own
 		}
-		if other.Top < from || other.run == h.run && !settled || settled && other.From > h.runs[h.position()].High && other.run != h.run {
+		if other.Top < from || other.run == h.run && !settled ||
+			settled && other.From > h.runs[h.position()].High && other.run != h.run {
 			continue
 		}
-		chunks, err := warehouse.All(ctx, reader, "select data from "+historyTable+" where "+h.ofStep+" and chunk > 0 and run = "+h.literal(other.run))
+		chunks, err := warehouse.All(ctx, reader,
+			"select data from "+historyTable+" where "+h.ofStep+" and chunk > 0 and run = "+h.literal(other.run))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -158,7 +168,9 @@ func (h *history) begin(ctx context.Context, s span, window []marked) error {
 		return err
 	}
 	return h.change(ctx, func(tx warehouse.Tx) error {
-		if !slices.EqualFunc(before, h.runs, func(a, b recorded) bool { return a.run == b.run && a.attempt == b.attempt && a.pending == b.pending }) {
+		if !slices.EqualFunc(before, h.runs, func(a, b recorded) bool {
+			return a.run == b.run && a.attempt == b.attempt && a.pending == b.pending
+		}) {
 			return errOvertaken
 		}
 		_, err := tx.Exec(ctx, "delete from "+historyTable+" where "+h.ofRun)
@@ -166,7 +178,8 @@ func (h *history) begin(ctx context.Context, s span, window []marked) error {
 		insert := func(data []byte) {
 			if err == nil {
 				_, err = tx.Exec(ctx, fmt.Sprintf("insert into %s values (%s, %s, %d, %d, %d, %s, 1, %s)",
-					historyTable, h.key, h.literal(h.run), chunk, historyFormat, h.position(), h.literal(h.attempt), h.literal(string(data))))
+					historyTable, h.key, h.literal(h.run), chunk, historyFormat, h.position(), h.literal(h.attempt),
+					h.literal(string(data))))
 			}
 			chunk++
 		}
@@ -184,7 +197,9 @@ func (h *history) begin(ctx context.Context, s span, window []marked) error {
 
 func (h *history) finish(ctx context.Context) error {
 	return h.change(ctx, func(tx warehouse.Tx) error {
-		updated, err := tx.Exec(ctx, "update "+historyTable+" set pending = 0 where "+h.ofRun+" and chunk = 0 and attempt = "+h.literal(h.attempt))
+		updated, err := tx.Exec(ctx,
+			"update "+historyTable+" set pending = 0 where "+h.ofRun+" and chunk = 0 and attempt = "+
+				h.literal(h.attempt))
 		if err == nil && updated != 1 {
 			return errOvertaken
 		}
@@ -192,7 +207,8 @@ func (h *history) finish(ctx context.Context) error {
 	})
 }
 
-// retreat forgets the run, around the removal of its files.
+// retreat rolls a run back. It marks the run's record as pending, calls withdraw to remove its files, and then deletes
+// the record.
 func (h *history) retreat(ctx context.Context, withdraw func() error) error {
 	err := h.change(ctx, func(tx warehouse.Tx) error {
 		if last := len(h.runs) - 1; h.position() < last {

@@ -43,7 +43,10 @@ type part struct {
 
 // openPart starts to store the next part. The caller ends it, even after an error.
 func (e *export) openPart(ctx context.Context, options formats.WriteOptions) (*part, error) {
-	p := &part{name: e.names.part(len(e.parts) + 1), draft: files.Temporary(e.names.part(1)), sums: make([]rows.Sum, len(e.columns)), stored: make(chan error, 1)}
+	p := &part{
+		name: e.names.part(len(e.parts) + 1), draft: files.Temporary(e.names.part(1)),
+		sums: make([]rows.Sum, len(e.columns)), stored: make(chan error, 1),
+	}
 	e.parts = append(e.parts, p)
 	content, pipe := io.Pipe()
 	go func() {
@@ -71,7 +74,8 @@ func (e *export) wrap(p *part, to io.Writer, options formats.WriteOptions) (_ io
 	switch e.To.Compression() {
 	case ".gz":
 		compressor := gzip.NewWriter(to)
-		to, p.layers = compressor, append(p.layers, compressor.Close)
+		to = compressor
+		p.layers = append(p.layers, compressor.Close)
 	case ".zip":
 		member := strings.TrimSuffix(path.Base(p.name), path.Ext(p.name))
 		if path.Ext(member) == "" {
@@ -80,7 +84,10 @@ func (e *export) wrap(p *part, to io.Writer, options formats.WriteOptions) (_ io
 		archive := zip.NewWriter(to)
 		p.layers = append(p.layers, archive.Close)
 		// The cycle's time, and not the clock's, gives a redo of the same rows the same bytes.
-		if to, err = archive.CreateHeader(&zip.FileHeader{Name: member, Method: zip.Deflate, Modified: e.job.Macros.Cycle.End}); err != nil {
+		to, err = archive.CreateHeader(&zip.FileHeader{
+			Name: member, Method: zip.Deflate, Modified: e.job.Macros.Cycle.End,
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -123,10 +130,10 @@ func (c counter) Write(p []byte) (int, error) {
 
 // discard removes the drafts, even if the step has been stopped. The next attempt sweeps up what it cannot.
 func (e *export) discard(ctx context.Context) {
-	calm, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
 	for _, p := range e.parts {
-		if err := e.location.Remove(calm, p.draft); err != nil {
+		if err := e.location.Remove(cleanup, p.draft); err != nil {
 			break
 		}
 	}

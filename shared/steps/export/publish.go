@@ -55,11 +55,13 @@ func (n names) String() string {
 	return n.before + "*" + n.after
 }
 
-// sharesNames tells whether a neighbouring cycle writes to the same file.
+// sharesNames tells whether the previous or the next cycle writes to the same file as a job's.
 func (e *export) sharesNames(job jobs.Job) bool {
 	macros := job.Macros
 	own, _ := namesOf(e.To, macros) // a name that cannot be made is reported where it is used
-	return slices.ContainsFunc([]calendar.Cycle{macros.Calendar.Previous(macros.Cycle), macros.Calendar.Next(macros.Cycle)}, func(cycle calendar.Cycle) bool {
+	return slices.ContainsFunc([]calendar.Cycle{
+		macros.Calendar.Previous(macros.Cycle), macros.Calendar.Next(macros.Cycle),
+	}, func(cycle calendar.Cycle) bool {
 		macros.Cycle, macros.Run = cycle, macros.Group+"/"+cycle.Name
 		other, _ := namesOf(e.To, macros)
 		return other.part(1) == own.part(1)
@@ -94,7 +96,8 @@ func (e *export) withdraw(ctx context.Context, n names, keep int) error {
 	return nil
 }
 
-// publish leaves no manifest while the files are a mixture of old and new.
+// publish gives the drafts their names. It removes the manifest first and writes it last, so that none vouches for a
+// mixture of old and new files.
 func (e *export) publish(ctx context.Context) error {
 	undone := steps.ForUndo(e.job)
 	if old, err := namesOf(e.To, undone.Macros); err == nil && e.job.Undo && old != e.names && !e.sharesNames(undone) {
@@ -126,7 +129,9 @@ func (e *export) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return files.Retry(ctx, func() error { return e.location.Put(ctx, e.names.manifest, bytes.NewReader(append(encoded, '\n'))) })
+	return files.Retry(ctx, func() error {
+		return e.location.Put(ctx, e.names.manifest, bytes.NewReader(append(encoded, '\n')))
+	})
 }
 
 // rollBack removes the step's files, unless they may be another cycle's by now.

@@ -42,14 +42,16 @@ type watermark struct {
 	column string
 	at     int
 	parser *rows.Parser
-	// overlap is nil for a number that has the default.
+	// overlap is how far a run reads behind the watermark. It is nil if the column holds numbers and the step sets
+	// none.
 	overlap *int64
-	// now caps the floor. It is the Ceiling of a marks.Limit.
+	// now is the highest mark that the watermark may reach in this run. It is the Ceiling of a marks.Limit.
 	now int64
 	// digested are the places of the columns that make a digest.
 	digested []int
 
-	// span is this run's. settled is its earlier High if later runs have built on it, and else no limit.
+	// span is the range that this run exports. If later runs have built on an earlier attempt of this one, settled is
+	// that attempt's High, and no new row may lie above it. Otherwise settled is the greatest int64.
 	span    span
 	settled int64
 	// late is the highest mark that earlier runs have passed.
@@ -141,9 +143,12 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 	if w.at, err = findColumn(source, e.Incremental.Column); err != nil {
 		return err
 	}
-	kind, zone, overlap := source[w.at].Type.Kind, e.job.Macros.Calendar.Location(), e.Incremental.Overlap
-	if t := source[w.at].Type; kind == rows.Decimal && t.Scale == 0 && (t.Precision > 0 || source[w.at].Native == "number") {
-		// Such are a BIGINT UNSIGNED, and a serial number on Oracle.
+	kind := source[w.at].Type.Kind
+	zone := e.job.Macros.Calendar.Location()
+	overlap := e.Incremental.Overlap
+	t := source[w.at].Type
+	if kind == rows.Decimal && t.Scale == 0 && (t.Precision > 0 || source[w.at].Native == "number") {
+		// These decimals are whole numbers, such as a BIGINT UNSIGNED, or a serial number on Oracle.
 		kind = rows.Int
 	}
 	w.column = source[w.at].Name
@@ -155,7 +160,8 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 		return nil
 	}
 	if !kind.Temporal() {
-		return fmt.Errorf("%s needs to be declared as an int, date or timestamp, but is %s", w.column, cmp.Or(source[w.at].Native, "without a type"))
+		return fmt.Errorf("%s needs to be declared as an int, date or timestamp, but is %s",
+			w.column, cmp.Or(source[w.at].Native, "without a type"))
 	}
 	length, err := calendar.ParseLength(cmp.Or(overlap, marks.DefaultOverlap))
 	if err != nil {
@@ -169,7 +175,8 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 	}
 	w.now, w.overlap = now.UnixMicro(), new(length.Microseconds())
 	if kind == rows.Date {
-		w.now, w.overlap = w.now/day.Microseconds(), new(int64((length+day-1)/day))
+		w.now = w.now / day.Microseconds()
+		w.overlap = new(int64((length + day - 1) / day))
 	}
 	return nil
 }
@@ -184,16 +191,21 @@ func (w *watermark) place(source []warehouse.Column) error {
 	}
 	for _, other := range w.runs {
 		if other.run != w.run && other.pending {
-			return fmt.Errorf("%s was interrupted while it published its files; run it again or roll it back first", other.run)
+			return fmt.Errorf("%s was interrupted while it published its files; run it again or roll it back first",
+				other.run)
 		}
 		if other.run != w.run && other.Column != w.span.Column {
-			return fmt.Errorf("%s went by %s, not %s; to start again, give the step another name", other.run, other.Column, w.span.Column)
+			return fmt.Errorf("%s went by %s, not %s; to start again, give the step another name",
+				other.run, other.Column, w.span.Column)
 		}
 	}
 	at := w.position()
 	if at > 0 {
 		before := w.runs[at-1]
-		w.span.From, w.span.High, w.span.Digested, w.late = before.Floor, before.High, before.Digested, before.High
+		w.span.From = before.Floor
+		w.span.High = before.High
+		w.span.Digested = before.Digested
+		w.late = before.High
 		w.span.Open = before.Open
 	}
 	if at < len(w.runs)-1 {
@@ -204,7 +216,8 @@ func (w *watermark) place(source []warehouse.Column) error {
 	for _, name := range w.span.Digested {
 		at := slices.IndexFunc(source, func(column warehouse.Column) bool { return column.Name == name })
 		if at < 0 {
-			return fmt.Errorf("the source has lost the column %s, by which Weir knows the rows that it has exported; select it, or give the step another name to start again", name)
+			return fmt.Errorf("the source has lost the column %s, by which Weir knows the rows that it has "+
+				"exported; select it, or give the step another name to start again", name)
 		}
 		w.digested = append(w.digested, at)
 	}
@@ -218,7 +231,8 @@ func (w *watermark) admit(values []*string) (bool, error) {
 		return false, fmt.Errorf("incremental: the %s %q %w", w.column, *values[w.at], err)
 	}
 	if mark.Null {
-		return false, fmt.Errorf("incremental: a row has no %s, so no run could tell whether it is new; fill it in, or leave it out with from.where", w.column)
+		return false, fmt.Errorf("incremental: a row has no %s, so no run could tell whether it is new; fill it in, "+
+			"or leave it out with from.where", w.column)
 	}
 	if mark.Int < w.span.From {
 		return false, nil
@@ -237,7 +251,8 @@ func (w *watermark) admit(values []*string) (bool, error) {
 	if w.settled == math.MaxInt64 {
 		w.span.High = max(w.span.High, min(row.mark, w.now))
 	}
-	if w.window = append(w.window, row); len(w.window) < w.pruneAt {
+	w.window = append(w.window, row)
+	if len(w.window) < w.pruneAt {
 		return true, nil
 	}
 	return true, w.prune()
@@ -263,18 +278,22 @@ func (w *watermark) prune() error {
 		// The floor never falls, even if overlap has grown: the rows below it have no digests.
 		w.span.Floor = max(w.span.From, marks.Behind(w.span.Open.Watermark(w.span.High), w.overlap))
 	}
-	w.window = slices.DeleteFunc(w.window, func(row marked) bool { return row.mark > w.late && row.mark < w.span.Floor })
+	w.window = slices.DeleteFunc(w.window, func(row marked) bool {
+		return row.mark > w.late && row.mark < w.span.Floor
+	})
 	w.pruneAt = max(w.pruneAt, 2*len(w.window))
 	if len(w.window) <= maxWindow {
 		return nil
 	}
 	if len(w.span.Open) > 0 {
-		return errors.New("incremental: over 5,000,000 rows lie beyond a transaction that is open in the source; run the step again once it has ended")
+		return errors.New("incremental: over 5,000,000 rows lie beyond a transaction that is open in the source; " +
+			"run the step again once it has ended")
 	}
-	return errors.New("incremental: over 5,000,000 rows lie within overlap of the newest; choose a finer column or a shorter overlap")
+	return errors.New("incremental: over 5,000,000 rows lie within overlap of the newest; " +
+		"choose a finer column or a shorter overlap")
 }
 
-// advance records the run, around the publishing of its files.
+// advance records the run as pending, calls publish, and then marks the record as finished.
 func (w *watermark) advance(ctx context.Context, publish func() error) error {
 	if err := w.prune(); err != nil {
 		return err

@@ -45,10 +45,14 @@ type writer struct {
 
 // newWriter opens the first part.
 func (e *export) newWriter(ctx context.Context) (*writer, error) {
-	w := &writer{export: e, ctx: ctx, cells: make([]formats.Cell, len(e.columns)), maxRows: math.MaxInt64, maxBytes: math.MaxInt64}
+	w := &writer{
+		export: e, ctx: ctx, cells: make([]formats.Cell, len(e.columns)), maxRows: math.MaxInt64,
+		maxBytes: math.MaxInt64,
+	}
 	if split := e.To.Split; split != nil {
 		size, _ := humanize.ParseBytes(split.Size) // 0 if there is none
-		w.maxRows, w.maxBytes = cmp.Or(int64(split.Rows), w.maxRows), cmp.Or(int64(min(size, math.MaxInt64)), w.maxBytes)
+		w.maxRows = cmp.Or(int64(split.Rows), w.maxRows)
+		w.maxBytes = cmp.Or(int64(min(size, math.MaxInt64)), w.maxBytes)
 	}
 	charset, err := rows.Encoding(e.To.Encoding)
 	if err != nil {
@@ -148,7 +152,8 @@ func (w *writer) writeRow() error {
 	return w.write(encoded)
 }
 
-// fits leaves room for the tail as it would be after this row. It works that out only near the limit.
+// fits tells whether the open part has room for a row of so many bytes, and for the trailer as it would then be. It
+// works out the trailer only near the limit.
 func (w *writer) fits(size int) bool {
 	const far = 1 << 16
 	left := w.maxBytes - w.plainBytes - int64(size)

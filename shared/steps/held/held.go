@@ -19,7 +19,7 @@ import (
 // Step is one whose work is held.
 type Step struct {
 	Job jobs.Job
-	// Applied is set by Apply.
+	// Applied is what the step's work did, once Apply has run.
 	steps.Applied
 	work steps.Held
 }
@@ -27,7 +27,7 @@ type Step struct {
 // Steps are in the order in which their work is done.
 type Steps []*Step
 
-// Open changes nothing. The steps write to log.
+// Open finds the held work of some jobs, and changes nothing. The steps write to log.
 func Open(ctx context.Context, site steps.Site, jobs []jobs.Job, log io.Writer) (Steps, error) {
 	var all Steps
 	for _, job := range jobs {
@@ -52,7 +52,7 @@ func (all Steps) Apply(ctx context.Context, tx warehouse.Tx, sampled bool) error
 	for _, s := range all {
 		locks = append(locks, s.work.Locks()...)
 	}
-	// In one order for all, so that two audits cannot deadlock.
+	// Every transaction takes its locks in the same order, so that two audits cannot deadlock.
 	slices.Sort(locks)
 	for _, name := range slices.Compact(locks) {
 		if err := tx.Lock(ctx, name); err != nil {
@@ -108,7 +108,9 @@ func Refused(err error) *jobs.Release {
 var errKeepHolding = errors.New("the rows stay held")
 
 // Transact commits only if work says so.
-func Transact(ctx context.Context, db warehouse.Database, log io.Writer, work func(warehouse.Tx) (commit bool, err error)) (committed bool, err error) {
+func Transact(
+	ctx context.Context, db warehouse.Database, log io.Writer, work func(warehouse.Tx) (commit bool, err error),
+) (committed bool, err error) {
 	err = db.Transact(ctx, log, func(tx warehouse.Tx) error {
 		commit, err := work(tx)
 		if err == nil && !commit {

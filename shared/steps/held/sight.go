@@ -12,8 +12,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Seen gives the held steps whose work a job does before its own. What it may commit must not be mixed with work that
-// others publish.
+// Seen gives the held steps whose work a job does before its own. An audit that publishes does only the work that is
+// its own to commit, since it would otherwise commit another audit's too.
 func Seen(job jobs.Job) []jobs.Job {
 	sees := func(held jobs.Job) bool { return job.Step.Audit != nil && withinReach(job, held) }
 	if slices.ContainsFunc(job.Held, job.Publishes) {
@@ -24,7 +24,8 @@ func Seen(job jobs.Job) []jobs.Job {
 	return slices.DeleteFunc(slices.Clone(job.Held), func(held jobs.Job) bool { return !sees(held) })
 }
 
-// withinReach is false of rows that another host has held in a database for which a job has no use.
+// withinReach tells whether a job can see a held step's rows. It cannot if another host holds them, in a database that
+// the job does not use.
 func withinReach(job, held jobs.Job) bool {
 	urls := job.Project.Connections
 	return held.Step.Host == job.Step.Host || slices.ContainsFunc(job.Step.Connections(), func(own string) bool {
@@ -45,7 +46,8 @@ func RefuseBlind(ctx context.Context, site steps.Site, job jobs.Job) error {
 			return err
 		}
 		if table != "" {
-			return fmt.Errorf("this step reads %s%s, but the rows from %s are held until %s passes, so it would find only the old ones. "+
+			return fmt.Errorf("this step reads %s%s, but the rows from %s are held until %s passes, "+
+				"so it would find only the old ones. "+
 				"Have it wait for %[4]s; or set hold: false on %[3]s", table, by, held.ID.Name, held.HeldBy[0])
 		}
 	}
@@ -58,13 +60,16 @@ func readBy(ctx context.Context, site steps.Site, job, held jobs.Job) (table, by
 	var tables, inFull []string
 	for _, use := range held.Project.Uses(held.Step, held.Macros) {
 		if use.Writes {
-			connection, tables, inFull = use.Connection, append(tables, bare(use.Table)), append(inFull, sqltext.Folded(use.Table))
+			connection = use.Connection
+			tables = append(tables, bare(use.Table))
+			inFull = append(inFull, sqltext.Folded(use.Table))
 		}
 	}
 	var uses []spec.Use
 	for _, use := range job.Project.Uses(job.Step, job.Macros) {
 		switch {
-		case use.Writes || use.Connection != "" && job.Project.Connections[use.Connection] != job.Project.Connections[connection]:
+		case use.Writes || use.Connection != "" &&
+			job.Project.Connections[use.Connection] != job.Project.Connections[connection]:
 		case use.Table == "" && use.SQL == "":
 			return tables[0], ", as far as Weir can tell", nil
 		default:
@@ -84,7 +89,8 @@ func readBy(ctx context.Context, site steps.Site, job, held jobs.Job) (table, by
 		return err
 	})
 	for _, use := range uses {
-		for _, mention := range append(sqltext.Mentions(use.SQL, db.Dialect().Engine), sqltext.Mention{Table: use.Table}) {
+		for _, mention := range append(sqltext.Mentions(use.SQL, db.Dialect().Engine),
+			sqltext.Mention{Table: use.Table}) {
 			if slices.Contains(inFull, sqltext.Folded(mention.Table)) {
 				return mention.Table, "", err
 			}

@@ -1,7 +1,8 @@
 // Package load is the step that copies a file, a table or a query into a table.
 //
 // Rows go from a source (the package file, extract or inside), through convert, to publish. This package picks the
-// route, joins those parts, and fills a staging table where a load must be able to pause or gains by running in parallel.
+// route, joins those parts, and fills a staging table where a load must be able to pause or gains by running in
+// parallel.
 package load
 
 import (
@@ -33,7 +34,10 @@ func Held(ctx context.Context, site steps.Site, job jobs.Job) (steps.Held, error
 	return target.Held(), nil
 }
 
-func attempt(ctx context.Context, site steps.Site, job jobs.Job, memory publish.Memory, pick func(*publish.Target) (route, error)) (jobs.Result, error) {
+func attempt(
+	ctx context.Context, site steps.Site, job jobs.Job, memory publish.Memory,
+	pick func(*publish.Target) (route, error),
+) (jobs.Result, error) {
 	target, err := publish.Open(ctx, site, job, memory)
 	switch {
 	case err != nil:
@@ -62,7 +66,9 @@ func attempt(ctx context.Context, site steps.Site, job jobs.Job, memory publish.
 }
 
 // once claims the step's receipt, and does the work unless an earlier attempt has committed it.
-func once(ctx context.Context, job jobs.Job, target *publish.Target, work func(*receipts.Receipt) (jobs.Result, error)) (result jobs.Result, err error) {
+func once(
+	ctx context.Context, job jobs.Job, target *publish.Target, work func(*receipts.Receipt) (jobs.Result, error),
+) (result jobs.Result, err error) {
 	receipt, err := target.Claim(ctx)
 	if err != nil {
 		return jobs.Result{}, err

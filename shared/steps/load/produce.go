@@ -15,8 +15,8 @@ import (
 
 // Producer makes the rows of a step that is not itself a load, and has them published like a load's.
 type Producer interface {
-	// Prepare does the work that needs no lock. db is the target's. afresh is set if rows that were produced before are
-	// missing from the table, or are about to be.
+	// Prepare does the work that needs no lock. db is the database that the rows go to. afresh is set if rows that were
+	// produced before are missing from the table, or are about to be.
 	Prepare(ctx context.Context, db warehouse.Database, afresh bool) error
 	// Rows is given the table, or nil if that is missing. It may still have the rows that these are to replace.
 	// The batches have types for the target's database.
@@ -26,7 +26,9 @@ type Producer interface {
 }
 
 // Produce is Run with a producer for a source.
-func Produce(ctx context.Context, site steps.Site, job jobs.Job, producer Producer, memory publish.Memory) (jobs.Result, error) {
+func Produce(
+	ctx context.Context, site steps.Site, job jobs.Job, producer Producer, memory publish.Memory,
+) (jobs.Result, error) {
 	return attempt(ctx, site, job, memory, func(target *publish.Target) (route, error) {
 		return producedRoute{producer, convert.NewMapping(job, producedName, target)}, nil
 	})

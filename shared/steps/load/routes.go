@@ -94,7 +94,7 @@ func (r extractRoute) deliver(ctx context.Context, rows *conversion, _ *receipts
 	return stream(ctx, r.job, r, rows, func() error { return r.Start(ctx) })
 }
 
-// large is always true, since nobody knows how many rows there will be.
+// large is always true of an extraction, since its number of rows is not known beforehand.
 func (r extractRoute) large() bool           { return true }
 func (r extractRoute) mayPause() bool        { return r.MayPause() }
 func (r extractRoute) save(saved *savedLoad) { saved.Progress, saved.Place.Warnings = r.Progress() }

@@ -46,7 +46,9 @@ func Sample(ctx context.Context, site steps.Site, job jobs.Job, most int, room *
 	return sample(ctx, job, source, target, most, room)
 }
 
-func sample(ctx context.Context, job jobs.Job, source sampled, target *publish.Target, most int, room *int) (jobs.Sample, error) {
+func sample(
+	ctx context.Context, job jobs.Job, source sampled, target *publish.Target, most int, room *int,
+) (jobs.Sample, error) {
 	account, err := convert.NewAccount(job, source.Mapping())
 	if err != nil {
 		return jobs.Sample{}, err

@@ -13,8 +13,8 @@ import (
 // savedFormat is the version of checkpoint and savedLoad.
 const savedFormat = 1
 
-// checkpoint only names the staging table. The place is saved there, in the transaction that adds the rows, so the
-// two agree however often an invocation is repeated or killed.
+// checkpoint only names the staging table. How far the source has been read is saved with that table, in the
+// transaction that adds the rows, so the two agree however often an invocation is repeated or killed.
 type checkpoint struct {
 	Format int    `json:"format"`
 	Stage  string `json:"stage"`
@@ -33,7 +33,8 @@ type savedLoad struct {
 func decodeSaved(data []byte, into any, format *int) error {
 	err := json.Unmarshal(data, into)
 	if *format > savedFormat {
-		return fmt.Errorf("the paused load was saved in format %d, and this Weir reads only up to %d; upgrade Weir", *format, savedFormat)
+		return fmt.Errorf("the paused load was saved in format %d, and this Weir reads only up to %d; upgrade Weir",
+			*format, savedFormat)
 	}
 	if err != nil {
 		return fmt.Errorf("the place of the paused load is damaged: %w", err)

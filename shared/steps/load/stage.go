@@ -35,7 +35,9 @@ type streamer interface {
 
 // stream delivers a source's rows, through a staging table where that helps. It calls start unless it goes on with a
 // paused load.
-func stream(ctx context.Context, job jobs.Job, from streamer, rows *conversion, start func() error) (jobs.Result, error) {
+func stream(
+	ctx context.Context, job jobs.Job, from streamer, rows *conversion, start func() error,
+) (jobs.Result, error) {
 	stager, canStage := rows.target.Database().(warehouse.Stager)
 	s := &stage{job: job, from: from, rows: rows, target: rows.target, stager: stager}
 	if canStage {
@@ -71,10 +73,11 @@ type stage struct {
 	shape   publish.Shape
 }
 
-// helps is false if the load is better off without a staging table.
+// helps tells whether a staging table is worth its cost: to be able to pause, or to fill in parallel.
 func (s *stage) helps() bool {
 	// Filling in parallel pays where the rows would pass through a staging table anyway, or need not leave it.
-	parallel := s.target.Database().Dialect().ParallelInserts && s.from.large() && (s.job.HeldBy != nil || s.promotable())
+	parallel := s.target.Database().Dialect().ParallelInserts && s.from.large() &&
+		(s.job.HeldBy != nil || s.promotable())
 	return len(s.rows.source.Mapping().Wanted) > 0 && (s.from.mayPause() || parallel)
 }
 
@@ -115,7 +118,8 @@ func (s *stage) run(ctx context.Context) (result jobs.Result, err error) {
 		}
 	}()
 	if !s.resumed {
-		if err := s.target.Database().Transact(ctx, nil, func(tx warehouse.Tx) error { return s.create(ctx, tx) }); err != nil {
+		err := s.target.Database().Transact(ctx, nil, func(tx warehouse.Tx) error { return s.create(ctx, tx) })
+		if err != nil {
 			return result, err
 		}
 	}
@@ -148,7 +152,7 @@ func (s *stage) create(ctx context.Context, tx warehouse.Tx) error {
 	if s.staging, err = s.target.Staging.Create(ctx, tx, s.name, s.rows.found.Table, columns, s.rows.Fit); err != nil {
 		return err
 	}
-	// The note is how some engines know of the table.
+	// Some engines find their staging tables by their notes, so even an empty one must be saved.
 	return s.stager.SaveNote(ctx, tx, s.staging.SQL, "")
 }
 
@@ -162,11 +166,13 @@ func (s *stage) fit() (into warehouse.Insertion, err error) {
 		return into, nil
 	}
 	if len(into.Columns) != len(s.staging.Columns) {
-		return into, fmt.Errorf("the table %s was created or altered during the load, with other columns, so nothing was loaded; run the step again", s.target.Name())
+		return into, fmt.Errorf("the table %s was created or altered during the load, with other columns, "+
+			"so nothing was loaded; run the step again", s.target.Name())
 	}
 	for i, staged := range s.staging.Columns {
 		if sent := into.Columns[i]; sent.Native != staged.Native {
-			return into, fmt.Errorf("the table %s was created or altered during the load: %s is %s, and was %s. Nothing was loaded; run the step again",
+			return into, fmt.Errorf("the table %s was created or altered during the load: %s is %s, and was %s. "+
+				"Nothing was loaded; run the step again",
 				s.target.Name(), sent.Name, sent.Native, staged.Native)
 		}
 	}
@@ -184,7 +190,9 @@ func (s *stage) fillInParallel(ctx context.Context) error {
 	for range lanes {
 		// No lane waits for another while it holds a connection, so a small pool cannot deadlock.
 		group.Go(func() error {
-			return s.target.Database().Transact(ctx, nil, func(tx warehouse.Tx) error { return feed.Insert(ctx, tx, s.target, into) })
+			return s.target.Database().Transact(ctx, nil, func(tx warehouse.Tx) error {
+				return feed.Insert(ctx, tx, s.target, into)
+			})
 		})
 	}
 	return group.Wait()
@@ -236,7 +244,8 @@ func (s *stage) restore(ctx context.Context, tx warehouse.Tx) error {
 	}
 	mapping := s.rows.source.Mapping()
 	if saved.Tally.Dictionaries != mapping.Dictionaries() {
-		return errors.New("a table that a lookup reads changed during the load, so nothing was loaded; run the step again")
+		return errors.New("a table that a lookup reads changed during the load, so nothing was loaded; " +
+			"run the step again")
 	}
 	if err := s.from.restore(saved); err != nil {
 		return err

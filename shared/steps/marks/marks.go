@@ -1,8 +1,8 @@
 // Package marks says how far the watermark of an incremental load or export may go. A mark is a value of the
 // incremental column.
 //
-// A row gets its mark when it is written, and can be read only once it is committed. So a transaction that is open while
-// a run reads may later commit rows that lie below all that the run has seen, by any distance.
+// A row gets its mark when it is written, and can be read only once it is committed. So a transaction that is open
+// while a run reads may later commit rows that lie below all that the run has seen, by any distance.
 package marks
 
 import (
@@ -30,7 +30,7 @@ type Source struct {
 	// OwnOverlap is set if the step has an overlap, so that Weir need not guess what a number stands for.
 	OwnOverlap bool
 
-	// High and Open are what the run before left.
+	// High and Open are the previous run's highest mark, and the transactions that it found open.
 	High int64
 	Open Open
 }
@@ -42,7 +42,7 @@ type Limit struct {
 	Open    Open
 }
 
-// Limit must come before the run takes the snapshot from which it reads.
+// Limit finds how far this run's watermark may go. Call it before the run takes the snapshot from which it reads.
 func (s Source) Limit(ctx context.Context) (limit Limit, err error) {
 	limit.Ceiling = s.Present
 	if s.holdsNumbers() {
@@ -52,7 +52,8 @@ func (s Source) Limit(ctx context.Context) (limit Limit, err error) {
 	}
 	switch db := s.DB.(type) {
 	case warehouse.TransactionLister:
-		limit.Open, err = s.openTransactions(ctx, db, !s.holdsNumbers() || ticksPerSecond(max(limit.Ceiling, s.High)) > 0)
+		limit.Open, err = s.openTransactions(ctx, db, !s.holdsNumbers() ||
+			ticksPerSecond(max(limit.Ceiling, s.High)) > 0)
 	case warehouse.DirtyReader:
 		limit.Open, err = s.uncommittedRows(ctx, db, limit.Ceiling)
 	}
@@ -72,7 +73,7 @@ func (s Source) selectOf(list, condition string) string {
 	return query
 }
 
-// parse gives None for NULL, and for a value that is no mark. The run itself reports those.
+// parse reads a mark. It gives None for NULL, and for a value that is no mark. The run itself reports those.
 func (s Source) parse(text *string) int64 {
 	var mark rows.Value
 	if err := s.Parser.Parse([]byte(warehouse.Text(text)), &mark); err != nil || mark.Null {

@@ -39,7 +39,7 @@ func ParseOverlap(text string) (*int64, error) {
 }
 
 // Behind gives the mark that lies an overlap behind another. For a number that looks like a time, the default is an
-// hour. To take an id for a time only makes a run read more.
+// hour. If an id is mistaken for a time, a run only reads more than it needs to.
 func Behind(mark int64, overlap *int64) int64 {
 	if overlap == nil {
 		overlap = new(max(idOverlap, ticksPerSecond(mark)*int64(time.Hour/time.Second)))

@@ -10,7 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// A run waits this little for transactions to end, which most do. It leaves the others to the next run.
+// A run waits briefly for open transactions to end, as most do. It leaves the others to the next run.
 const (
 	polls        = 5
 	pollInterval = 100 * time.Millisecond
@@ -29,7 +29,8 @@ func (o Open) Watermark(high int64) int64 {
 }
 
 // Remark is for the log of a run that has found an open transaction.
-const Remark = "A transaction is open in the source, so the watermark stays behind it. A later run reads what it commits."
+const Remark = "A transaction is open in the source, so the watermark stays behind it. " +
+	"A later run reads what it commits."
 
 // openTransactions goes by the server's list. One that the run before did not meet began after that run's ceiling.
 // A transaction takes an id when it writes, but may have taken the time when it began, so for times all of them count.

@@ -131,7 +131,8 @@ func (c *comparison) join(list *spill.Table, source spill.Stream) error {
 func (m *match) tooCommon(key cells, records int) error {
 	_, values := key.next()
 	return fmt.Errorf("too many records are alike for a match to tell anything: at least %s of %s have %.100q. "+
-		"Add a field to on, or leave out such records with where", steps.Count(int64(records), "record"), m.sides[1].label, values.String())
+		"Add a field to on, or leave out such records with where", steps.Count(int64(records), "record"),
+		m.sides[1].label, values.String())
 }
 
 // pair reports two records that share a key, unless an earlier rule has paired them too.

@@ -73,7 +73,9 @@ func (m memory) saveProgress(ctx context.Context, tx warehouse.Tx, changes markC
 		return err
 	}
 	for some := range slices.Chunk(changes.Stale, maxListed) {
-		if _, err := tx.Exec(ctx, fmt.Sprintf("delete from %s where matcher = %d and etl_load in (%s)", table.SQL, m.matcher(), joined(some))); err != nil {
+		_, err := tx.Exec(ctx, fmt.Sprintf("delete from %s where matcher = %d and etl_load in (%s)",
+			table.SQL, m.matcher(), joined(some)))
+		if err != nil {
 			return err
 		}
 	}
@@ -82,7 +84,9 @@ func (m memory) saveProgress(ctx context.Context, tx warehouse.Tx, changes markC
 	}
 	batch := &rows.Batch{Width: len(table.Columns)}
 	for id, now := range changes.New {
-		copy(batch.Add(), []rows.Value{{Int: m.matcher()}, {Int: id}, {Int: progressFormat}, {Int: now.Records}, {Text: []byte(now.Basis)}})
+		copy(batch.Add(), []rows.Value{
+			{Int: m.matcher()}, {Int: id}, {Int: progressFormat}, {Int: now.Records}, {Text: []byte(now.Basis)},
+		})
 	}
 	_, err = tx.Insert(ctx, warehouse.Insertion{Table: table.SQL, Columns: table.Columns, Next: warehouse.Once(batch)})
 	return err
@@ -93,7 +97,8 @@ func (m memory) ofOtherCycles(d warehouse.Dialect, table warehouse.Table) (strin
 	by, err := steps.ColumnOf(table, m.table, matchedBy)
 	condition := d.Equal(d.Quote(by.Name), d.Text(m.name), by)
 	if load, has := table.Column(steps.LoadStamp); has {
-		condition += " and " + warehouse.Unless(d.Quote(load.Name)+" = "+d.Value(strconv.FormatInt(receipts.LoadOf(m.job), 10), load.Type))
+		condition += " and " + warehouse.Unless(d.Quote(load.Name)+" = "+
+			d.Value(strconv.FormatInt(receipts.LoadOf(m.job), 10), load.Type))
 	}
 	return condition, err
 }
@@ -121,7 +126,8 @@ func (m memory) checkKnownHits(ctx context.Context, tx warehouse.Tx, known int64
 	}
 	now, err := m.countHits(ctx, tx, table)
 	if err == nil && now != known {
-		err = fmt.Errorf("other cycles had %s in %s when these were found, and now have %d, so the match has to be done again", steps.Count(known, "hit"), name, now)
+		err = fmt.Errorf("other cycles had %s in %s when these were found, and now have %d, "+
+			"so the match has to be done again", steps.Count(known, "hit"), name, now)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ type record struct {
 	all cells
 	// keys has, for each rule, its number and then its fields. One is empty if a field is NULL or empty.
 	keys []cells
-	// text and argument are for passing use.
+	// text and argument are buffers.
 	text     []byte
 	argument [1]rows.Value
 }
@@ -38,7 +38,8 @@ func (s *side) each(ctx context.Context, rest string, visit func(*record) error)
 			s.read[i].Type = found.Type
 		}
 		return eachRow(batches, func(row []rows.Value) error {
-			if visiting = s.fill(r, row); visiting == nil {
+			visiting = s.fill(r, row)
+			if visiting == nil {
 				visiting = visit(r)
 			}
 			return visiting
@@ -57,7 +58,8 @@ func (s *side) fill(r *record, row []rows.Value) error {
 	r.all = r.all[:0]
 	for i := range s.kept {
 		if i < s.ids && row[i].Null {
-			return fmt.Errorf("%s has a row in which the id %s is NULL, so it cannot be told from others; leave such rows out with where", s.label, s.read[i].Name)
+			return fmt.Errorf("%s has a row in which the id %s is NULL, so it cannot be told from others; "+
+				"leave such rows out with where", s.label, s.read[i].Name)
 		}
 		r.all = r.all.with(s.read[i].text(r.text, &row[i]))
 	}
@@ -87,7 +89,7 @@ func (s *side) fill(r *record, row []rows.Value) error {
 	return nil
 }
 
-// normalised returns nil only for NULL.
+// normalised gives a field's text as it is compared. It returns nil only for NULL.
 func (s *side) normalised(r *record, f field, row []rows.Value) ([]byte, error) {
 	text := s.read[f.at].text(r.text, &row[f.at])
 	if f.normalise == nil {

@@ -65,10 +65,12 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 // compose gives every attempt at one piece of work the same ID, so that a receiver can drop repeats.
 func compose(job jobs.Job) (alerts.Alert, error) {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", job.State, job.ID, job.FirstAttempt))
-	subject, subjectErr := job.Macros.Text(cmp.Or(job.Step.Definition.(*Notify).Subject, job.Project.Name+": {{run}}/{{step}}"))
+	subject, subjectErr := job.Macros.Text(cmp.Or(job.Step.Definition.(*Notify).Subject,
+		job.Project.Name+": {{run}}/{{step}}"))
 	text, textErr := job.Macros.Text(job.Step.Definition.(*Notify).Message)
 	return alerts.Alert{
-		ID: fmt.Sprintf("%x", id[:16]), Kind: spec.AlertNotify, Project: job.Project.Name, Run: job.ID.RunID.String(), Step: job.ID.Name,
-		At: time.Now().UTC(), Subject: subject, Text: text,
+		ID: fmt.Sprintf("%x", id[:16]), Kind: spec.AlertNotify, Project: job.Project.Name, Run: job.ID.RunID.String(),
+		Step: job.ID.Name,
+		At:   time.Now().UTC(), Subject: subject, Text: text,
 	}, errors.Join(subjectErr, textErr)
 }

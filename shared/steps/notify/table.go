@@ -53,7 +53,7 @@ func query(ctx context.Context, site steps.Site, job jobs.Job) (found table, err
 	return found, err
 }
 
-// read goes through every row, to count them.
+// read keeps the first rows of a result, and goes on through the rest to count them.
 func read(result warehouse.Rows, limit int) (t table) {
 	columns := result.Columns()
 	heading, widths := make([]*string, len(columns)), make([]int, len(columns))

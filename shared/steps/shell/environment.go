@@ -20,7 +20,9 @@ var ordinary = []string{
 }
 
 // environment returns a command's variables, and whether any holds the value of a reference.
-func environment(ctx context.Context, site steps.Site, macros calendar.Macros, own map[string]spec.Scalar) (env []string, secret bool, err error) {
+func environment(
+	ctx context.Context, site steps.Site, macros calendar.Macros, own map[string]spec.Scalar,
+) (env []string, secret bool, err error) {
 	// A nil list would mean all of Weir's variables.
 	env = []string{}
 	for _, name := range ordinary {

@@ -11,7 +11,8 @@ import (
 // grace is how long processes have to end after SIGTERM, or to close their output after the command has exited.
 const grace = 2 * time.Second
 
-// watch removes the script's file and ends its own process group once its input closes, which happens however Weir dies.
+// watch removes the script's file and ends its own process group once its input closes, which happens however Weir
+// dies.
 const watch = `trap '' HUP INT QUIT TERM; read -r _; [ -z "$1" ] || rm -f -- "$1"; kill -s KILL 0`
 
 // scriptFile is a script that cannot be an argument. Its zero value is none.
@@ -20,7 +21,8 @@ type scriptFile struct{ path, text string }
 // runInGroup runs a command in a process group of its own, no member of which outlives the call, or Weir.
 func runInGroup(command *exec.Cmd, file scriptFile) error {
 	watcher := exec.Command(shellPath, "-c", watch, shellPath, file.path)
-	watcher.Env, watcher.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	watcher.Env = []string{}
+	watcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := watcher.StdinPipe(); err != nil {
 		return err
 	}

@@ -35,12 +35,15 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 	var undo, work prepared
 	// Both are prepared first, so that nothing is undone for work that cannot start.
 	if undoing {
-		if undo, err = prepare(ctx, site, steps.ForUndo(job).Macros, "undo", definition.Undo, definition.Env); err != nil {
+		undo, err = prepare(ctx, site, steps.ForUndo(job).Macros, "undo", definition.Undo, definition.Env)
+		if err != nil {
 			return result, fmt.Errorf("undo: %w", err)
 		}
 	}
 	if !job.Rollback {
-		if work, err = prepare(ctx, site, job.Macros, cmp.Or(definition.File, job.Step.Name), definition.Run, definition.Env); err != nil {
+		work, err = prepare(ctx, site, job.Macros, cmp.Or(definition.File, job.Step.Name), definition.Run,
+			definition.Env)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -65,7 +68,9 @@ type prepared struct {
 	secret bool
 }
 
-func prepare(ctx context.Context, site steps.Site, macros calendar.Macros, name, template string, env map[string]spec.Scalar) (p prepared, err error) {
+func prepare(
+	ctx context.Context, site steps.Site, macros calendar.Macros, name, template string, env map[string]spec.Scalar,
+) (p prepared, err error) {
 	p.name, p.dir = name, site.Dir()
 	if p.script, err = macros.Shell(template); err == nil {
 		p.env, p.secret, err = environment(ctx, site, macros, env)
@@ -78,7 +83,8 @@ func (p prepared) runLogged(ctx context.Context, log io.Writer, result *jobs.Res
 	output := io.MultiWriter(log, last)
 	err := runScript(ctx, p.name, p.script, p.dir, p.env, output, output)
 	if errors.Is(err, exec.ErrWaitDelay) {
-		result.Warnings = append(result.Warnings, "the command left processes in the background, which were ended; finish it with wait")
+		result.Warnings = append(result.Warnings,
+			"the command left processes in the background, which were ended; finish it with wait")
 		return nil
 	}
 	// A line may be only a part of a secret, which masking would not know.
@@ -118,7 +124,10 @@ func runScript(ctx context.Context, name, script, dir string, env []string, stdo
 		arguments = append(arguments, file.path)
 	}
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.Dir, command.Env, command.Stdout, command.Stderr = dir, env, stdout, stderr
+	command.Dir = dir
+	command.Env = env
+	command.Stdout = stdout
+	command.Stderr = stderr
 	err := runInGroup(command, file)
 	if ctx.Err() != nil && err != nil {
 		return context.Cause(ctx)

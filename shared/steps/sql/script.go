@@ -55,7 +55,8 @@ func prepare(job jobs.Job, dialect warehouse.Dialect, text, file, key string) (s
 func excerpt(sql string) string {
 	var words []rune
 	for word := range strings.FieldsSeq(sql) {
-		if words = append(words, []rune(" "+word)...); len(words) > maxExcerpt+1 {
+		words = append(words, []rune(" "+word)...)
+		if len(words) > maxExcerpt+1 {
 			return string(words[1:maxExcerpt]) + "…"
 		}
 	}
@@ -72,7 +73,8 @@ func (s script) run(ctx context.Context, writer warehouse.Writer, log io.Writer)
 			return total, fmt.Errorf("%s: %w", one.label, err)
 		}
 		total += changed
-		fmt.Fprintf(log, "%s: %s changed in %s\n", one.label, steps.Count(changed, "row"), time.Since(start).Round(time.Millisecond))
+		fmt.Fprintf(log, "%s: %s changed in %s\n", one.label, steps.Count(changed, "row"),
+			time.Since(start).Round(time.Millisecond))
 	}
 	return total, nil
 }

@@ -47,7 +47,9 @@ type Work func(warehouse.Tx, *jobs.Result) error
 
 // Once commits the undo, if the job calls for it, the work and the receipt together. If it fails, it returns result as
 // it was given.
-func Once(ctx context.Context, db warehouse.Database, job jobs.Job, result jobs.Result, undo string, work Work) (jobs.Result, error) {
+func Once(
+	ctx context.Context, db warehouse.Database, job jobs.Job, result jobs.Result, undo string, work Work,
+) (jobs.Result, error) {
 	receipt, err := receipts.Claim(ctx, db, job)
 	if err != nil {
 		return result, err
@@ -58,15 +60,20 @@ func Once(ctx context.Context, db warehouse.Database, job jobs.Job, result jobs.
 		return *receipt.Done, nil
 	}
 	done := result
-	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error { return Within(ctx, tx, receipt, job, &done, undo, work) })
+	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
+		return Within(ctx, tx, receipt, job, &done, undo, work)
+	})
 	if err != nil {
 		return result, err
 	}
 	return done, nil
 }
 
-// Within is the transaction of Once.
-func Within(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job jobs.Job, result *jobs.Result, undoText string, work Work) error {
+// Within does what Once does, inside a transaction that the caller has begun.
+func Within(
+	ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, job jobs.Job, result *jobs.Result, undoText string,
+	work Work,
+) error {
 	undo, err := prepare(steps.ForUndo(job), tx.Dialect(), undoText, "", "undo")
 	if err != nil {
 		return err
@@ -133,7 +140,8 @@ func inSession(ctx context.Context, db warehouse.Database, job jobs.Job, s scrip
 		return err
 	})
 	if err != nil && len(s) > 1 {
-		fmt.Fprintln(job.Log, "These statements run with transaction: false, so what they committed before the failure stays.")
+		fmt.Fprintln(job.Log, "These statements run with transaction: false, "+
+			"so what they committed before the failure stays.")
 	}
 	return changed, err
 }

@@ -14,7 +14,9 @@ import (
 // Begin runs statements in a transaction, which stays open until commit is called or the test ends.
 func Begin(t testing.TB, db warehouse.Database, statements ...string) (commit func()) {
 	t.Helper()
-	begun, release, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	begun := make(chan struct{})
+	release := make(chan struct{})
+	ended := make(chan error, 1)
 	go func() {
 		ended <- db.Transact(context.WithoutCancel(t.Context()), nil, func(tx warehouse.Tx) error {
 			if err := warehouse.ExecAll(t.Context(), tx, statements...); err != nil {
@@ -48,18 +50,29 @@ func (s *Site) OrdinaryUser(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	name, password := "weir_"+strings.ToLower(rand.Text()), rand.Text()
-	create := []string{"create user " + name + " password '" + password + "'", "grant select on all tables in schema public to " + name, "grant create on schema public to " + name}
+	name := "weir_" + strings.ToLower(rand.Text())
+	password := rand.Text()
+	create := []string{
+		"create user " + name + " password '" + password + "'",
+		"grant select on all tables in schema public to " + name, "grant create on schema public to " + name,
+	}
 	drop := []string{"drop owned by " + name, "drop user " + name}
 	if s.Is("mysql") {
-		create = []string{"create user " + name + " identified by '" + password + "'", "grant select on " + address.Path[1:] + ".* to " + name}
+		create = []string{
+			"create user " + name + " identified by '" + password + "'",
+			"grant select on " + address.Path[1:] + ".* to " + name,
+		}
 		drop = drop[1:]
 	}
 	s.Exec(t, create...)
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
 		for _, statement := range drop {
-			if err := s.DB.Session(ctx, nil, func(w warehouse.Writer) error { _, err := w.Exec(ctx, statement); return err }); err != nil {
+			err := s.DB.Session(ctx, nil, func(w warehouse.Writer) error {
+				_, err := w.Exec(ctx, statement)
+				return err
+			})
+			if err != nil {
 				t.Error(err)
 			}
 		}

@@ -12,10 +12,13 @@ import (
 
 // types has each engine's names for the types that tests create.
 var types = map[string]map[string]string{
-	sqltext.MySQL: {"timestamp": "datetime(6)", "timestamptz": "timestamp(6)", "bytea": "longblob", "numeric": "decimal(38,10)"},
+	sqltext.MySQL: {
+		"timestamp": "datetime(6)", "timestamptz": "timestamp(6)", "bytea": "longblob", "numeric": "decimal(38,10)",
+	},
 	sqltext.SQLServer: {
-		"timestamp": "datetime2(6)", "timestamptz": "datetimeoffset(6)", "bytea": "varbinary(max)", "numeric": "decimal(38,10)",
-		"text": "nvarchar(400)", "boolean": "bit", "bool": "bit", "column": "",
+		"timestamp": "datetime2(6)", "timestamptz": "datetimeoffset(6)", "bytea": "varbinary(max)",
+		"numeric": "decimal(38,10)",
+		"text":    "nvarchar(400)", "boolean": "bit", "bool": "bit", "column": "",
 	},
 	sqltext.Oracle: {
 		"timestamptz": "timestamp with time zone", "bytea": "blob", "numeric": "number", "text": "varchar2(400 char)",
@@ -48,10 +51,12 @@ func Portable(d warehouse.Dialect, sql string) string {
 		case d.Engine != sqltext.MySQL && text == "recursive":
 			text = ""
 		case d.Engine == sqltext.MySQL && token.Kind == sqltext.String:
-			if instant, err := time.Parse("'2006-01-02 15:04:05-07:00'", strings.Replace(text, "T", " ", 1)); err == nil {
+			instant, err := time.Parse("'2006-01-02 15:04:05-07:00'", strings.Replace(text, "T", " ", 1))
+			if err == nil {
 				text = instant.UTC().Format("'2006-01-02 15:04:05.999999'")
 			}
-		case d.Engine == sqltext.MySQL && (text == "int" || text == "bigint") && strings.HasSuffix(out.String(), " as "):
+		case d.Engine == sqltext.MySQL && (text == "int" || text == "bigint") &&
+			strings.HasSuffix(out.String(), " as "):
 			text = "signed"
 		case creates:
 			if own, ok := types[d.Engine][text]; ok {

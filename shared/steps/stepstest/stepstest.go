@@ -166,7 +166,8 @@ func Job(t testing.TB, action string, files spec.Files, params map[string]string
 	}
 	macros.Attempt, macros.Env = 1, spec.DefaultEnv
 	return jobs.Job{
-		ID: id, Attempt: 1, FirstAttempt: 1, State: fmt.Sprintf("%.100s", t.Name()), Project: parsed, Step: parsed.Groups[id.Group].Steps[0],
+		ID: id, Attempt: 1, FirstAttempt: 1, State: fmt.Sprintf("%.100s", t.Name()), Project: parsed,
+		Step:   parsed.Groups[id.Group].Steps[0],
 		Macros: macros, UndoMacros: macros, Log: &strings.Builder{}, Progress: func(jobs.Progress) {},
 	}
 }

@@ -29,9 +29,11 @@ func (t *transfer) copyAll(ctx context.Context, d *destination, sources []jobs.I
 	var pending []*jobs.Input
 	var markers []string
 	for i := range sources {
-		source, name := &sources[i], t.name(d, sources[i].File)
+		source := &sources[i]
+		name := t.name(d, sources[i].File)
 		if steps.IsMarker(t.ready, source.File) && len(pending) > 0 {
-			pending, markers = append(pending, source), append(markers, name)
+			pending = append(pending, source)
+			markers = append(markers, name)
 			continue
 		}
 		same, err := t.alreadyAt(ctx, d, source, name)
@@ -63,10 +65,11 @@ func (t *transfer) copyAll(ctx context.Context, d *destination, sources []jobs.I
 	return nil
 }
 
-// orderByTime puts the oldest file first, and leaves markers last, so that pick: latest finds the same file among copies
-// that lose their times. It returns the newest file if its name would not tell.
+// orderByTime puts the oldest file first, and leaves markers last, so that pick: latest finds the same file among
+// copies that lose their times. It returns the newest file if its name would not tell.
 func (t *transfer) orderByTime(pending []*jobs.Input) *jobs.Input {
-	if at := slices.IndexFunc(pending, func(source *jobs.Input) bool { return steps.IsMarker(t.ready, source.File) }); at >= 0 {
+	at := slices.IndexFunc(pending, func(source *jobs.Input) bool { return steps.IsMarker(t.ready, source.File) })
+	if at >= 0 {
 		pending = pending[:at]
 	}
 	if len(pending) == 0 {
@@ -101,7 +104,8 @@ func (t *transfer) alreadyAt(ctx context.Context, d *destination, source *jobs.I
 		}
 	}
 	if d.Existing == "fail" {
-		return false, fmt.Errorf("%s is already there, and differs from %s", steps.Place(d.Connection, name), source.File)
+		return false, fmt.Errorf("%s is already there, and differs from %s",
+			steps.Place(d.Connection, name), source.File)
 	}
 	return false, nil
 }
@@ -128,7 +132,8 @@ func (t *transfer) copy(ctx context.Context, d *destination, source *jobs.Input)
 	if err != nil {
 		return err
 	}
-	draft, before := files.Temporary(name), t.progress.Bytes
+	draft := files.Temporary(name)
+	before := t.progress.Bytes
 	err = files.Retry(ctx, func() error {
 		t.progress.Bytes = before
 		err := t.send(ctx, d.location, source, draft)
@@ -193,12 +198,14 @@ func (t *transfer) keepAside(ctx context.Context, d *destination, name string) e
 	if err := d.location.Rename(ctx, name, kept); err != nil {
 		return err
 	}
-	t.warnf("%s was already there with other content, which is kept as %s", steps.Place(d.Connection, name), path.Base(kept))
+	t.warnf("%s was already there with other content, which is kept as %s",
+		steps.Place(d.Connection, name), path.Base(kept))
 	return nil
 }
 
 func backupName(name string) string {
-	return path.Join(path.Dir(name), fmt.Sprintf(".%s.%s.bak", path.Base(name), time.Now().UTC().Format("20060102T150405.000Z")))
+	return path.Join(path.Dir(name),
+		fmt.Sprintf(".%s.%s.bak", path.Base(name), time.Now().UTC().Format("20060102T150405.000Z")))
 }
 
 func (t *transfer) warnf(format string, args ...any) {

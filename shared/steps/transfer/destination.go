@@ -22,7 +22,9 @@ type destination struct {
 	losesTimes bool
 }
 
-func (t *transfer) destination(ctx context.Context, site steps.Site, key string, definition *Destination) (*destination, error) {
+func (t *transfer) destination(
+	ctx context.Context, site steps.Site, key string, definition *Destination,
+) (*destination, error) {
 	if definition == nil {
 		return nil, nil
 	}
@@ -44,7 +46,7 @@ func (d *destination) String() string {
 	return strings.TrimSuffix(steps.Place(d.Connection, cmp.Or(d.File, d.Folder)), ":")
 }
 
-// name gives a source its place. A marker beside a renamed file keeps its ending.
+// name gives the path that a source has at a destination. A marker beside a renamed file keeps its ending.
 func (t *transfer) name(d *destination, source string) string {
 	switch marker := steps.IsMarker(t.ready, source); {
 	case d.File != "" && !marker:
@@ -67,7 +69,8 @@ func (t *transfer) prepare(ctx context.Context, d *destination, sources []jobs.I
 		if other, twice := taken[name]; twice {
 			return fmt.Errorf("%s: both %s and %s would become %s", d.key, other, source.File, name)
 		}
-		taken[name], names = source.File, append(names, name)
+		taken[name] = source.File
+		names = append(names, name)
 	}
 	if err := t.checkApart(ctx, d, sources); err != nil || t.job.Attempt == 1 {
 		return err
@@ -93,7 +96,9 @@ func (t *transfer) checkApart(ctx context.Context, d *destination, sources []job
 			continue
 		}
 		probe := files.Temporary(name)
-		if err := files.Retry(ctx, func() error { return d.location.Put(ctx, probe, strings.NewReader("")) }); err != nil {
+		if err := files.Retry(ctx, func() error {
+			return d.location.Put(ctx, probe, strings.NewReader(""))
+		}); err != nil {
 			return err
 		}
 		same, err := files.Exists(ctx, t.source, path.Join(folder, path.Base(probe)))
@@ -102,7 +107,8 @@ func (t *transfer) checkApart(ctx context.Context, d *destination, sources []job
 		}
 		checked[folder] = true
 		if same {
-			return fmt.Errorf("%s is the folder that %s is already in, so removing the source would lose it", d.key, source.File)
+			return fmt.Errorf("%s is the folder that %s is already in, so removing the source would lose it",
+				d.key, source.File)
 		}
 	}
 	return nil

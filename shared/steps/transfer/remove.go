@@ -29,7 +29,8 @@ type journal struct {
 	Removing int `json:"removing"`
 }
 
-// journalPlace prefers a folder of the user's own to a partner's. A step that only deletes has none.
+// journalPlace says where the journal is kept, and prefers a folder of the user's own to a partner's. A step that only
+// deletes keeps no journal.
 func (t *transfer) journalPlace() (files.Location, string) {
 	name := fmt.Sprintf(".weir-%x.json", receipts.LoadOf(t.job))
 	switch folder := path.Dir(t.pattern); {
@@ -62,7 +63,8 @@ func (t *transfer) readJournal(ctx context.Context) (j journal, err error) {
 		return j, fmt.Errorf("cannot read the journal %s: %w", name, err)
 	}
 	if j.Format > journalFormat {
-		return j, fmt.Errorf("the journal %s is in format %d, and this Weir reads only up to %d; upgrade Weir", name, j.Format, journalFormat)
+		return j, fmt.Errorf("the journal %s is in format %d, and this Weir reads only up to %d; upgrade Weir",
+			name, j.Format, journalFormat)
 	}
 	j.Removing = min(max(j.Removing, 0), len(j.Files))
 	return j, nil
@@ -70,7 +72,8 @@ func (t *transfer) readJournal(ctx context.Context) (j journal, err error) {
 
 func (t *transfer) writeJournal(ctx context.Context, j journal) error {
 	location, name := t.journalPlace()
-	j.Format, j.Step = journalFormat, t.job.ID.String()
+	j.Format = journalFormat
+	j.Step = t.job.ID.String()
 	encoded, err := json.Marshal(j)
 	if location == nil || err != nil {
 		return err
@@ -87,7 +90,8 @@ func (t *transfer) finishEarlier(ctx context.Context) (journal, error) {
 	}
 	for _, source := range j.Files[len(j.Files)-j.Removing:] {
 		// Others may write where the journal is, so it can name only what the step would take anyway.
-		if path.Clean(source.File) != path.Clean(t.pattern) && !files.Matches(path.Clean(t.pattern), path.Clean(source.File)) &&
+		if path.Clean(source.File) != path.Clean(t.pattern) &&
+			!files.Matches(path.Clean(t.pattern), path.Clean(source.File)) &&
 			!t.isOwnMarker(source.File) {
 			continue
 		}
@@ -100,11 +104,13 @@ func (t *transfer) finishEarlier(ctx context.Context) (journal, error) {
 }
 
 func (t *transfer) isOwnMarker(name string) bool {
-	if watch := t.watch(); watch != nil && watched(watch, strings.TrimSuffix(name, watch.Ready)) && strings.HasSuffix(name, watch.Ready) {
+	watch := t.watch()
+	if watch != nil && watched(watch, strings.TrimSuffix(name, watch.Ready)) && strings.HasSuffix(name, watch.Ready) {
 		return true
 	}
 	beside := path.Clean(strings.TrimSuffix(name, t.ready))
-	return t.ready != "" && (files.Matches(path.Clean(t.ready), path.Clean(name)) || files.Matches(path.Clean(t.pattern), beside))
+	return t.ready != "" && (files.Matches(path.Clean(t.ready), path.Clean(name)) ||
+		files.Matches(path.Clean(t.pattern), beside))
 }
 
 // removeNoted returns every file that the step has taken in this run.
@@ -112,7 +118,8 @@ func (t *transfer) removeNoted(ctx context.Context, j journal, sources []jobs.In
 	j.Files = append(slices.DeleteFunc(j.Files, func(earlier jobs.Input) bool {
 		return slices.ContainsFunc(sources, func(source jobs.Input) bool { return source.File == earlier.File })
 	}), sources...)
-	j.Files, j.Removing = j.Files[max(len(j.Files)-maxFiles, 0):], len(sources)
+	j.Files = j.Files[max(len(j.Files)-maxFiles, 0):]
+	j.Removing = len(sources)
 	if err := t.writeJournal(ctx, j); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// withdrawStale takes away the copies that an earlier attempt delivered and this one does not, unless they have changed.
+// withdrawStale takes away the copies that an earlier attempt delivered and this one does not, unless they have
+// changed.
 func (t *transfer) withdrawStale(ctx context.Context, sources []jobs.Input) error {
 	earlier := t.job.Delivered
 	if earlier == nil || t.to == nil || earlier.Target != t.to.String() || t.takenByOthers() {
@@ -42,12 +43,14 @@ func (t *transfer) withdrawStale(ctx context.Context, sources []jobs.Input) erro
 		if err := t.to.location.Rename(ctx, name, kept); err != nil {
 			return err
 		}
-		t.warnf("%s came from an earlier attempt and is no longer among the sources, so it is now %s", place, path.Base(kept))
+		t.warnf("%s came from an earlier attempt and is no longer among the sources, so it is now %s",
+			place, path.Base(kept))
 	}
 	return nil
 }
 
-// takenByOthers tells whether sources may be missing only because a step of the group removes them, and none writes them anew.
+// takenByOthers tells whether sources may be missing only because a step of the group removes them, and none writes
+// them anew.
 func (t *transfer) takenByOthers() (taken bool) {
 	group := t.job.Project.Groups[t.job.ID.Group]
 	if group == nil {
@@ -55,10 +58,12 @@ func (t *transfer) takenByOthers() (taken bool) {
 	}
 	for _, step := range group.Steps {
 		made := step.FileWritten()
-		if made.Pattern != "" && made.Connection == t.From.Connection && path.Dir(made.Pattern) == path.Dir(t.From.File) {
+		if made.Pattern != "" && made.Connection == t.From.Connection &&
+			path.Dir(made.Pattern) == path.Dir(t.From.File) {
 			return false
 		}
-		if other, ok := step.Definition.(*Transfer); ok && other.Removes() && other.From.Connection == t.From.Connection {
+		other, ok := step.Definition.(*Transfer)
+		if ok && other.Removes() && other.From.Connection == t.From.Connection {
 			taken = taken || path.Dir(other.From.File) == path.Dir(t.From.File)
 		}
 	}

@@ -45,14 +45,20 @@ type transfer struct {
 // Run does a transfer step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error) {
 	if job.Rollback {
-		return jobs.Result{Undone: true, Summary: "left the files where they are, since a transfer is not taken back"}, nil
+		return jobs.Result{
+			Undone: true, Summary: "left the files where they are, since a transfer is not taken back",
+		}, nil
 	}
-	t := &transfer{Transfer: job.Step.Definition.(*Transfer), job: job, modified: map[string]time.Time{}, checked: map[string]string{}}
+	t := &transfer{
+		Transfer: job.Step.Definition.(*Transfer), job: job, modified: map[string]time.Time{},
+		checked: map[string]string{},
+	}
 	if err := t.open(ctx, site); err != nil {
 		return jobs.Result{}, err
 	}
 	result, err := t.run(ctx)
-	result.Source, result.Warnings = steps.Place(t.From.Connection, t.pattern), t.warnings
+	result.Source = steps.Place(t.From.Connection, t.pattern)
+	result.Warnings = t.warnings
 	if t.to != nil {
 		result.Target = t.to.String()
 	}
@@ -125,13 +131,15 @@ func (t *transfer) run(ctx context.Context) (jobs.Result, error) {
 	if err != nil {
 		return jobs.Result{}, err
 	}
-	// These markers go first, so that none outlives its file.
+	// The watch's markers are removed first, so that none outlives its file.
 	sources = slices.Concat(markers, sources)
 	all, err := t.removeNoted(ctx, journal, sources)
 	if err != nil {
 		return jobs.Result{}, err
 	}
-	return t.success(sources[len(markers):], slices.DeleteFunc(all, func(file jobs.Input) bool { return slices.Contains(markers, file) })), nil
+	return t.success(sources[len(markers):], slices.DeleteFunc(all, func(file jobs.Input) bool {
+		return slices.Contains(markers, file)
+	})), nil
 }
 
 // describe pins the version of each file. Markers come last, so that they are also the last to be copied.
@@ -141,7 +149,8 @@ func (t *transfer) describe(ctx context.Context, delivery steps.Delivery) (sourc
 		return nil, nil
 	}
 	if len(names) > maxFiles {
-		return nil, fmt.Errorf("%s matches %d files, and the limit for one transfer is %d", t.pattern, len(names), maxFiles)
+		return nil, fmt.Errorf("%s matches %d files, and the limit for one transfer is %d",
+			t.pattern, len(names), maxFiles)
 	}
 	for _, name := range names {
 		info, err := t.source.Stat(ctx, name)
@@ -153,7 +162,8 @@ func (t *transfer) describe(ctx context.Context, delivery steps.Delivery) (sourc
 		}
 		t.modified[name] = info.Modified
 		t.logf("Found %s (%s).", name, steps.Count(info.Size, "byte"))
-		sources = append(sources, jobs.Input{Connection: t.From.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
+		sources = append(sources,
+			jobs.Input{Connection: t.From.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
 	}
 	return sources, nil
 }
@@ -167,7 +177,8 @@ func (t *transfer) success(sources, all []jobs.Input) jobs.Result {
 	what := fmt.Sprintf("%s (%s)", steps.Count(int64(len(sources)), "file"), humanize.Bytes(uint64(size)))
 	var done []string
 	did := func(format string, args ...any) {
-		done, what = append(done, fmt.Sprintf(format, append([]any{what}, args...)...)), "the sources"
+		done = append(done, fmt.Sprintf(format, append([]any{what}, args...)...))
+		what = "the sources"
 	}
 	if t.to != nil {
 		did("copied %s to %s", t.to)

@@ -14,7 +14,9 @@ import (
 // leaveUnread drops each file that an earlier step would have read, but did not read as it is now. Its marker and
 // control file stay with it.
 func (t *transfer) leaveUnread(ctx context.Context, delivery steps.Delivery) (steps.Delivery, error) {
-	versions, beside, stays := map[string][]jobs.Input{}, map[string]bool{}, map[string]bool{}
+	versions := map[string][]jobs.Input{}
+	beside := map[string]bool{}
+	stays := map[string]bool{}
 	for _, read := range t.job.Reads {
 		for _, file := range read.Files {
 			versions[path.Clean(file.File)] = append(versions[path.Clean(file.File)], file)

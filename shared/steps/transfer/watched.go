@@ -10,7 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// watch returns nil unless the group watches the source's connection for markers.
+// watch gives the group's watch, if that looks for markers in the source's connection, and otherwise nil.
 func (t *transfer) watch() *spec.Watch {
 	if group := t.job.Project.Groups[t.job.ID.Group]; group != nil {
 		if watch := group.Watch(); watch != nil && watch.Ready != "" && watch.Connection == t.From.Connection {
@@ -24,7 +24,8 @@ func watched(watch *spec.Watch, name string) bool {
 	return jobs.Input{File: name}.Matches(watch.File)
 }
 
-// watchMarkers finds the watch's markers beside the sources. One that stayed would vouch for the next file of that name.
+// watchMarkers finds the watch's markers beside the sources. One that stayed would vouch for the next file of that
+// name.
 func (t *transfer) watchMarkers(ctx context.Context, sources []jobs.Input) (markers []jobs.Input, err error) {
 	watch := t.watch()
 	if watch == nil {
@@ -32,7 +33,8 @@ func (t *transfer) watchMarkers(ctx context.Context, sources []jobs.Input) (mark
 	}
 	for _, source := range sources {
 		name := source.File + watch.Ready
-		if !watched(watch, source.File) || slices.ContainsFunc(sources, func(other jobs.Input) bool { return other.File == name }) {
+		if !watched(watch, source.File) ||
+			slices.ContainsFunc(sources, func(other jobs.Input) bool { return other.File == name }) {
 			continue
 		}
 		info, err := t.source.Stat(ctx, name)
@@ -41,7 +43,8 @@ func (t *transfer) watchMarkers(ctx context.Context, sources []jobs.Input) (mark
 		} else if err != nil {
 			return nil, err
 		}
-		markers = append(markers, jobs.Input{Connection: source.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
+		markers = append(markers,
+			jobs.Input{Connection: source.Connection, File: name, Size: info.Size, Stamp: info.Stamp})
 	}
 	return markers, nil
 }

@@ -28,7 +28,9 @@ func tryOut(ctx context.Context, site steps.Site, db warehouse.Database, job job
 		return failure, err
 	}
 	all = all.In(db)
-	_, err = held.Transact(ctx, db, job.Log, func(tx warehouse.Tx) (bool, error) { return false, all.Apply(ctx, tx, false) })
+	_, err = held.Transact(ctx, db, job.Log, func(tx warehouse.Tx) (bool, error) {
+		return false, all.Apply(ctx, tx, false)
+	})
 	if refusal, ok := errors.AsType[*held.Refusal](err); ok && refusal.Step == job.ID.Name {
 		return failure, refusal.Err
 	}
@@ -79,13 +81,14 @@ func (h *heldRules) Apply(ctx context.Context, _ bool) (applied steps.Applied, e
 			applied.Computed[name] = append(applied.Computed[name], sqltext.Names(text, h.db.Dialect().Engine)...)
 		}
 	}
-	err = sql.Within(ctx, h.tx, h.receipt, h.job, &applied.Result, definition.Undo, func(tx warehouse.Tx, result *jobs.Result) error {
-		if err := applyRules(ctx, h.job)(tx, result); err != nil {
-			return err
-		}
-		result.Held = steps.Published(h.job, jobs.TableChange{Updated: *result.Changed})
-		return nil
-	})
+	err = sql.Within(ctx, h.tx, h.receipt, h.job, &applied.Result, definition.Undo,
+		func(tx warehouse.Tx, result *jobs.Result) error {
+			if err := applyRules(ctx, h.job)(tx, result); err != nil {
+				return err
+			}
+			result.Held = steps.Published(h.job, jobs.TableChange{Updated: *result.Changed})
+			return nil
+		})
 	return applied, err
 }
 

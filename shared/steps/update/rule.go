@@ -14,7 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// rule is ready for one engine.
+// rule is one of a step's rules, with its table described and its macros expanded.
 type rule struct {
 	dialect warehouse.Dialect
 	// name is the table as the user wrote it.
@@ -30,7 +30,9 @@ type assignment struct {
 	written, value string
 }
 
-func compile(ctx context.Context, tx warehouse.Tx, macros calendar.Macros, written UpdateRule, confined string) (r rule, err error) {
+func compile(
+	ctx context.Context, tx warehouse.Tx, macros calendar.Macros, written UpdateRule, confined string,
+) (r rule, err error) {
 	r.dialect, r.where = tx.Dialect(), "1 = 1"
 	if r.name, err = macros.Name(written.Table); err != nil {
 		return r, err
@@ -94,7 +96,8 @@ func (r *rule) putReadersFirst() error {
 
 func (r *rule) mentions(sql string, column warehouse.Column) bool {
 	for token := range sqltext.Tokens(sql, r.dialect.Engine) {
-		if (token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName) && strings.EqualFold(r.dialect.Stored(token.Text), column.Name) {
+		if (token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName) &&
+			strings.EqualFold(r.dialect.Stored(token.Text), column.Name) {
 			return true
 		}
 	}
@@ -116,7 +119,8 @@ func (r *rule) run(ctx context.Context, tx warehouse.Tx) (int64, error) {
 			same = append(same, r.dialect.Same(column, a.value, a.column))
 		}
 	}
-	changed, err := tx.Exec(ctx, fmt.Sprintf("update %s set %s where %s and not (%s)", r.table.SQL, strings.Join(set, ", "), r.where, strings.Join(same, " and ")))
+	changed, err := tx.Exec(ctx, fmt.Sprintf("update %s set %s where %s and not (%s)",
+		r.table.SQL, strings.Join(set, ", "), r.where, strings.Join(same, " and ")))
 	return changed, r.explain(err)
 }
 
@@ -133,19 +137,23 @@ func (r *rule) checkFits(ctx context.Context, tx warehouse.Tx, a assignment) (er
 		if err != nil {
 			return err
 		}
-		misfit, advice = shifted+" <> floor("+shifted+")", fmt.Sprintf("write round(%s, %d)", a.written, t.Scale)
+		misfit = shifted + " <> floor(" + shifted + ")"
+		advice = fmt.Sprintf("write round(%s, %d)", a.written, t.Scale)
 	case t.Kind == rows.Date && !r.dialect.TimesAreText:
 		misfit, advice = value+" <> cast("+value+" as date)", "cast it to a date"
 	case t.Kind == rows.Text && t.Length > 0 && r.dialect.NoLimits:
-		misfit, advice = fmt.Sprintf("length(%s) > %d", value, t.Length), "shorten it"
+		misfit = fmt.Sprintf("length(%s) > %d", value, t.Length)
+		advice = "shorten it"
 	default:
 		return nil
 	}
-	found, err := warehouse.All(ctx, tx, r.dialect.Limit(fmt.Sprintf("select %s from %s where %s and %s", value, r.table.SQL, r.where, misfit), 1))
+	found, err := warehouse.All(ctx, tx,
+		r.dialect.Limit(fmt.Sprintf("select %s from %s where %s and %s", value, r.table.SQL, r.where, misfit), 1))
 	if err != nil || len(found) == 0 {
 		return r.explain(err)
 	}
-	return fmt.Errorf("%.60s does not fit %s, which is %s; %s", warehouse.Text(found[0][0]), a.column.Name, a.column.Native, advice)
+	return fmt.Errorf("%.60s does not fit %s, which is %s; %s",
+		warehouse.Text(found[0][0]), a.column.Name, a.column.Native, advice)
 }
 
 var wordsOnly = regexp.MustCompile(`^[\pL_][\pL\pN_ ]*$`)
@@ -153,7 +161,10 @@ var wordsOnly = regexp.MustCompile(`^[\pL_][\pL\pN_ ]*$`)
 // explain adds the likeliest cause of an error: text that lacks its quotes.
 func (r *rule) explain(err error) error {
 	for _, a := range r.assignments {
-		if _, isColumn := r.table.Column(a.written); err != nil && !isColumn && wordsOnly.MatchString(a.written) && strings.Contains(strings.ToLower(err.Error()), strings.ToLower(a.written[strings.LastIndexByte(a.written, ' ')+1:])) {
+		_, isColumn := r.table.Column(a.written)
+		if err != nil && !isColumn && wordsOnly.MatchString(a.written) &&
+			strings.Contains(strings.ToLower(err.Error()),
+				strings.ToLower(a.written[strings.LastIndexByte(a.written, ' ')+1:])) {
 			return fmt.Errorf(`%w. A value is SQL: for text, write %s: "'%s'"`, err, a.column.Name, a.written)
 		}
 	}

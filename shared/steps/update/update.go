@@ -43,12 +43,14 @@ func applyRules(ctx context.Context, job jobs.Job) sql.Work {
 			}
 			fmt.Fprintf(job.Log, "%s: %s changed in %s\n", written.Name, steps.Count(changed, "row"), r.name)
 			result.Rules = append(result.Rules, jobs.RuleCount{Name: written.Name, Table: r.name, Changed: changed})
-			total, shares = total+changed, append(shares, fmt.Sprintf("%s: %d", written.Name, changed))
+			total += changed
+			shares = append(shares, fmt.Sprintf("%s: %d", written.Name, changed))
 			if !slices.Contains(tables, r.name) {
 				tables = append(tables, r.name)
 			}
 		}
-		result.Changed, result.Target = &total, definition.To.Connection+":"+strings.Join(tables, ", ")
+		result.Changed = &total
+		result.Target = definition.To.Connection + ":" + strings.Join(tables, ", ")
 		result.Summary = fmt.Sprintf("%s changed (%s)", steps.Count(total, "row"), strings.Join(shares, ", "))
 		return nil
 	}

@@ -15,7 +15,8 @@ const format = 1
 var definition = warehouse.OwnTable{
 	Name: "weir_writers",
 	Key: []warehouse.OwnColumn{
-		warehouse.ShortText("project", 128), warehouse.ShortText("env", 64), warehouse.ShortText("group_name", 200), warehouse.ShortText("step", 200),
+		warehouse.ShortText("project", 128), warehouse.ShortText("env", 64), warehouse.ShortText("group_name", 200),
+		warehouse.ShortText("step", 200),
 	},
 	Rest: []warehouse.OwnColumn{warehouse.Integer("format"), warehouse.LongText("entry")},
 }
@@ -23,9 +24,10 @@ var definition = warehouse.OwnTable{
 // entry is a row of weir_writers. It is a stored format.
 type entry struct {
 	jobs.Claim
-	// Cleared are the tables that the owner has been let into, as its step spells them.
+	// Cleared are the tables that the owner has been allowed to write, as its step spells them.
 	Cleared []string `json:"cleared,omitempty"`
-	// Former are the step's other names, as from before its project was renamed. It cannot replace their rows under this one.
+	// Former are the step's other names, as from before its project was renamed. It cannot replace their rows under
+	// this one.
 	Former []jobs.Writer `json:"former,omitempty"`
 	// fromReceipts is set if there is no such row, since an earlier Weir did the work.
 	fromReceipts bool
@@ -37,12 +39,14 @@ func (e entry) ownedBy(job jobs.Job) bool {
 
 func keyOf(d warehouse.Dialect, w jobs.Writer) []warehouse.Field {
 	return []warehouse.Field{
-		{Name: "project", SQL: d.Text(w.Project)}, {Name: "env", SQL: d.Text(w.Env)}, {Name: "group_name", SQL: d.Text(w.Group)}, {Name: "step", SQL: d.Text(w.Step)},
+		{Name: "project", SQL: d.Text(w.Project)}, {Name: "env", SQL: d.Text(w.Env)},
+		{Name: "group_name", SQL: d.Text(w.Group)}, {Name: "step", SQL: d.Text(w.Step)},
 	}
 }
 
 func ofWriter(d warehouse.Dialect, w jobs.Writer) string {
-	return fmt.Sprintf("project = %s and env = %s and group_name = %s and step = %s", d.Text(w.Project), d.Text(w.Env), d.Text(w.Group), d.Text(w.Step))
+	return fmt.Sprintf("project = %s and env = %s and group_name = %s and step = %s",
+		d.Text(w.Project), d.Text(w.Env), d.Text(w.Group), d.Text(w.Step))
 }
 
 // read returns the entries that meet a condition.
@@ -51,7 +55,8 @@ func read(ctx context.Context, reader warehouse.Reader, where string) ([]entry, 
 	if table == nil || err != nil {
 		return nil, err
 	}
-	return warehouse.Entries[entry](ctx, reader, definition.Name, format, "select format, entry from "+table.SQL+" where "+where)
+	return warehouse.Entries[entry](ctx, reader, definition.Name, format,
+		"select format, entry from "+table.SQL+" where "+where)
 }
 
 // change runs work with the table in place, whose name it is given as SQL, and no other change under way.
@@ -74,5 +79,7 @@ func put(ctx context.Context, tx warehouse.Tx, table string, e entry) error {
 		return err
 	}
 	return warehouse.Put(ctx, tx, table, keyOf(tx.Dialect(), e.Writer),
-		[]warehouse.Field{{Name: "format", SQL: strconv.Itoa(format)}, {Name: "entry", SQL: tx.Dialect().Text(string(encoded))}})
+		[]warehouse.Field{
+			{Name: "format", SQL: strconv.Itoa(format)}, {Name: "entry", SQL: tx.Dialect().Text(string(encoded))},
+		})
 }

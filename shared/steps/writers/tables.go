@@ -12,8 +12,8 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// A step's tables are named as they would be in the cycle of this time, so that the tables of all its periods count as one.
-// Claims store those names.
+// A step's tables are named as they would be in the cycle of this time, so that the tables of all its periods count as
+// one. Claims store those names.
 var anyTime = time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)
 
 // written gives the tables that a step changes, as it spells them, and those among them that its script creates.
@@ -50,7 +50,11 @@ func timeless(job jobs.Job, as jobs.Writer) calendar.Macros {
 	if afresh, err := job.Project.Macros(job.ID.Group, job.ID.Name, macros.Cycle.Name, params); err == nil {
 		macros = afresh
 	}
-	macros.Env, macros.Group, macros.Run, macros.Attempt, macros.Version = as.Env, as.Group, as.Run(macros.Cycle.Name), 1, "1"
+	macros.Env = as.Env
+	macros.Group = as.Group
+	macros.Run = as.Run(macros.Cycle.Name)
+	macros.Attempt = 1
+	macros.Version = "1"
 	return macros
 }
 

@@ -28,7 +28,7 @@ func (r *Refusal) Actions() []advice.Action { return r.message.Next }
 // Claim makes the job's step the writer of its rows, or refuses it. first is set if nothing had that name before.
 func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool, err error) {
 	names, _ := written(job, timeless(job, job.Self()), db.Dialect())
-	// Such a script keeps no books, and its user may have no right to.
+	// Such a script writes none of Weir's tables, and its user may have no right to create one.
 	if len(names) == 0 && !job.Step.Transactional() {
 		return false, nil
 	}
@@ -40,7 +40,7 @@ func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool
 		return false, nil
 	}
 	err = change(ctx, db, func(tx warehouse.Tx, table string) error {
-		s, err := takeSurvey(ctx, tx, job)
+		s, err := findWriters(ctx, tx, job)
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,8 @@ func Claim(ctx context.Context, db warehouse.Database, job jobs.Job) (first bool
 	return first, err
 }
 
-// adoptedByWorker tells whether weir adopt, which does not reach a worker's database, has left a claim for the job to take.
+// adoptedByWorker tells whether weir adopt, which does not reach a worker's database, has left a claim for the job to
+// take.
 func adoptedByWorker(job jobs.Job, rival jobs.Claim) bool {
 	return job.Step.Host != "" && rival.Writer == job.Writer() && job.Adoption.At.After(rival.At)
 }
@@ -77,7 +78,8 @@ func check(ctx context.Context, db warehouse.Database, job jobs.Job) (own *entry
 		if len(found) == 0 {
 			return err
 		}
-		if own = &found[0]; !own.ownedBy(job) {
+		own = &found[0]
+		if !own.ownedBy(job) {
 			return refusal(job, own.Claim)
 		}
 		for _, former := range own.Former {
@@ -98,7 +100,8 @@ func checkFormer(ctx context.Context, reader warehouse.Reader, job jobs.Job, for
 	if published, err := receipts.Published(ctx, reader, job.Writer(), job.ID.Cycle); published || err != nil {
 		return err
 	}
-	return &Refusal{advice.Sprintf("this cycle was published as %s, and the step now writes as %s, so it would not replace those rows. "+
+	return &Refusal{advice.Sprintf("this cycle was published as %s, and the step now writes as %s, "+
+		"so it would not replace those rows. "+
 		"Nothing was changed. To write under that name again: %s", former, job.Writer(),
 		advice.AdoptStep(job.ID.Group, job.ID.Name, former.String()))}
 }
@@ -116,12 +119,13 @@ func Release(ctx context.Context, db warehouse.Database, job jobs.Job) error {
 // Claims says what stands in a step's way. It changes nothing.
 func Claims(ctx context.Context, db warehouse.Database, job jobs.Job) (claims jobs.Claims, err error) {
 	err = db.Read(ctx, func(reader warehouse.Reader) error {
-		s, err := takeSurvey(ctx, reader, job)
+		s, err := findWriters(ctx, reader, job)
 		if err != nil {
 			return err
 		}
 		_, claims.Known = s.entries[job.Writer()]
-		claims.Named, claims.Rivals = len(s.names) > 0, s.rivals()
+		claims.Named = len(s.names) > 0
+		claims.Rivals = s.rivals()
 		return nil
 	})
 	return claims, err
@@ -130,7 +134,7 @@ func Claims(ctx context.Context, db warehouse.Database, job jobs.Job) (claims jo
 // TakeOver makes the job's step the owner of some claims, and lets it into its tables whoever else writes them.
 func TakeOver(ctx context.Context, db warehouse.Database, job jobs.Job, taken []jobs.Claim) error {
 	return change(ctx, db, func(tx warehouse.Tx, table string) error {
-		s, err := takeSurvey(ctx, tx, job)
+		s, err := findWriters(ctx, tx, job)
 		if err != nil {
 			return err
 		}
@@ -138,23 +142,29 @@ func TakeOver(ctx context.Context, db warehouse.Database, job jobs.Job, taken []
 	})
 }
 
-func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, taken []jobs.Claim) error {
+func (s *rivalry) record(ctx context.Context, tx warehouse.Tx, table string, taken []jobs.Claim) error {
 	job, now := s.job, time.Now().UTC()
 	own := s.entries[job.Writer()]
 	if !own.ownedBy(job) {
 		own.Cleared = nil
 	}
 	own.Claim = jobs.Claim{
-		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables), Loads: job.Step.FillsTable(),
+		Writer: job.Writer(), Owner: job.Self(), State: job.State, At: now, Tables: union(own.Tables, s.tables),
+		Loads: job.Step.FillsTable(),
 	}
-	own.Cleared, own.Former = union(own.Cleared, s.names), nil
+	own.Cleared = union(own.Cleared, s.names)
+	own.Former = nil
 	for _, claim := range taken {
 		e := s.entries[claim.Writer]
 		if e.ownedBy(job) || claim.Writer == own.Writer {
 			continue
 		}
 		e.Claim, e.Cleared = claim, nil
-		e.Owner.Project, e.Owner.Env, e.Owner.Group, e.State, e.At = own.Owner.Project, own.Owner.Env, own.Owner.Group, job.State, now
+		e.Owner.Project = own.Owner.Project
+		e.Owner.Env = own.Owner.Env
+		e.Owner.Group = own.Owner.Group
+		e.State = job.State
+		e.At = now
 		s.entries[e.Writer] = e
 		if err := put(ctx, tx, table, e); err != nil {
 			return err
@@ -169,7 +179,8 @@ func (s *survey) record(ctx context.Context, tx warehouse.Tx, table string, take
 }
 
 func refusal(job jobs.Job, rival jobs.Claim) error {
-	what, instead := "this step's rows", "If that writer is still in use, run the step from there."
+	what := "this step's rows"
+	instead := "If that writer is still in use, run the step from there."
 	if len(rival.Tables) > 0 {
 		what = "the rows of " + strings.Join(rival.Tables, ", ")
 	}
@@ -185,5 +196,8 @@ func refusal(job jobs.Job, rival jobs.Claim) error {
 	if job.Step.Host != "" && rival.Writer != job.Writer() {
 		adopt = advice.AdoptStep(job.ID.Group, job.ID.Name, rival.Writer.String())
 	}
-	return &Refusal{advice.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s", what, rival.Describe(job.State), instead, adopt)}
+	return &Refusal{
+		advice.Sprintf("%s belong to another writer, so nothing was changed: %s. %s To take them over: %s",
+			what, rival.Describe(job.State), instead, adopt),
+	}
 }

@@ -29,7 +29,7 @@ type Index [3]map[string][]int
 
 var headingForms = [len(Index{})]func(string) string{strings.TrimSpace, formats.Key, formats.LooseKey}
 
-// NewIndex is for finding many names in one header.
+// NewIndex indexes a header, so that many names can be found in it quickly.
 func NewIndex(header []string) (index Index) {
 	for level, form := range headingForms {
 		index[level] = map[string][]int{}

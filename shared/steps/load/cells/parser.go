@@ -14,8 +14,10 @@ import (
 
 // These say why a cell cannot be read.
 var (
-	ErrFormula  = errors.New("is a formula that was saved without its value; open the workbook in a spreadsheet, and save it again")
-	errSerial   = errors.New("is a number, not a date; in a workbook, format its cell as a date, or else give the column a format such as DDMMYYYY")
+	ErrFormula = errors.New("is a formula that was saved without its value; open the workbook in a spreadsheet, " +
+		"and save it again")
+	errSerial = errors.New("is a number, not a date; in a workbook, format its cell as a date, " +
+		"or else give the column a format such as DDMMYYYY")
 	ErrRepeated = errors.New("occurs more than once in the record, and a column holds one value")
 )
 
@@ -40,14 +42,15 @@ func NewParser(t rows.Type, notation rows.Notation) (*Parser, error) {
 	return &Parser{Written: written, number: number, time: time}, nil
 }
 
-// Parse is like that of rows.Parser.
+// Parse sets v from a field, as rows.Parser does from text.
 func (p *Parser) Parse(field *formats.Field, v *rows.Value) error {
 	switch field.Form {
 	case formats.Written:
 		return p.Written.Parse(field.Text, v)
 	case formats.Number:
 		err := p.number.Parse(field.Text, v)
-		if kind := p.number.Type.Kind; err != nil && (kind == rows.Date || kind == rows.Timestamp || kind == rows.TimestampTZ) {
+		kind := p.number.Type.Kind
+		if err != nil && (kind == rows.Date || kind == rows.Timestamp || kind == rows.TimestampTZ) {
 			return errSerial
 		}
 		return err

@@ -14,7 +14,8 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 )
 
-// Account answers for every row of a load: it counts them, keeps the rejects, and judges whether the rest may be published.
+// Account answers for every row of a load: it counts them, keeps the rejects, and judges whether the rest may be
+// published.
 type Account struct {
 	Tally Tally
 
@@ -48,7 +49,9 @@ func (a *Account) record(out Converted) error {
 		a.Tally.Repeated += out.Repeated()
 	}
 	for _, reject := range out.rejects {
-		if a.Tally.FirstInTotal == "" && slices.ContainsFunc(a.mapping.totals, func(name string) bool { return strings.EqualFold(name, reject.Column) }) {
+		if a.Tally.FirstInTotal == "" && slices.ContainsFunc(a.mapping.totals, func(name string) bool {
+			return strings.EqualFold(name, reject.Column)
+		}) {
 			a.Tally.FirstInTotal = describe(reject)
 		}
 		if err := a.reject(reject); err != nil {
@@ -67,12 +70,14 @@ func (a *Account) Judge() error {
 	case t.Loaded > 0 || a.mapping.step.AllowEmpty || a.mapping.step.Incremental != nil:
 		return nil
 	case t.Filtered > 0:
-		return fmt.Errorf("the filter left out %d of %s read and none is left, so nothing was loaded; if that is expected, set allow_empty: true",
+		return fmt.Errorf("the filter left out %d of %s read and none is left, so nothing was loaded; "+
+			"if that is expected, set allow_empty: true",
 			t.Filtered, steps.Count(t.Read, "row"))
 	case t.Rejected > 0:
 		return fmt.Errorf("%s. Every row was rejected, so nothing was loaded", t.FirstReject)
 	}
-	return fmt.Errorf("%s has no rows, so nothing was loaded; if that is expected, set allow_empty: true", a.mapping.source)
+	return fmt.Errorf("%s has no rows, so nothing was loaded; if that is expected, set allow_empty: true",
+		a.mapping.source)
 }
 
 func (a *Account) showProgress(out Converted) {
@@ -113,7 +118,8 @@ func (a *Account) Report(result *jobs.Result, p *Plan) (remarks string) {
 	}
 	a.reportLookups(result)
 	if t.Blank > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("skipped %s with nothing in any field", steps.Count(t.Blank, "row")))
+		result.Warnings = append(result.Warnings,
+			fmt.Sprintf("skipped %s with nothing in any field", steps.Count(t.Blank, "row")))
 	}
 	if p == nil || len(p.totals) == 0 {
 		return remarks
@@ -125,7 +131,7 @@ func (a *Account) Report(result *jobs.Result, p *Plan) (remarks string) {
 	return remarks
 }
 
-// reportLookups adds their misses to a result.
+// reportLookups adds to a result the keys that the lookups did not find.
 func (a *Account) reportLookups(result *jobs.Result) {
 	for i, column := range a.mapping.step.Columns {
 		if column.Lookup == nil {

@@ -46,13 +46,14 @@ type route struct {
 	from rows.Type
 	// into is the kind that the field is read as.
 	into rows.Kind
-	// typed is set if a value can be taken as it is, not parsed from its text. odd is set if that goes for Odd values too.
+	// typed is set if a value can be taken as it is, not parsed from its text. odd is set if that goes for Odd values
+	// too.
 	typed, odd bool
 }
 
 // ForBatches makes the converter for a source that has types.
 func (p *Plan) ForBatches(source Selection) (*BatchConverter, error) {
-	// skipChecks changes the columns, which the transactions that insert are reading.
+	// The plan is copied, since skipChecks changes its columns while the transactions that insert are reading them.
 	own := new(*p)
 	own.columns = slices.Clone(p.columns)
 	records := &converter{Plan: own, file: p.mapping.source}
@@ -79,16 +80,19 @@ func (p *Plan) ForBatches(source Selection) (*BatchConverter, error) {
 func (p *Plan) skipChecks(i int, r *route, from Selection) {
 	c, source := &p.columns[i], from.Columns[r.at]
 	alike := from.SameEngine
-	if alike && source.Type.Kind == rows.Other && source.Native != "" && source.Native == c.target.Native && c.store == nil {
+	if alike && source.Type.Kind == rows.Other && source.Native != "" && source.Native == c.target.Native &&
+		c.store == nil {
 		c.target.Check, c.plain = nil, true
 	}
 	r.into = c.read.Type.Kind
-	r.typed = r.into > rows.Text && r.into == r.from.Kind && c.read.Type.Holds(r.from) && !slices.ContainsFunc(p.nulls, func(null string) bool {
-		var v rows.Value
-		rows.NewDecoder(r.from).Decode([]byte(null), &v, &rows.Batch{})
-		return !v.Odd
-	})
-	r.odd = r.typed && alike && p.mapping.dialect.TakesOdd && c.plain && p.mapping.step.Summary == nil && !slices.Contains(p.totals, i)
+	r.typed = r.into > rows.Text && r.into == r.from.Kind && c.read.Type.Holds(r.from) &&
+		!slices.ContainsFunc(p.nulls, func(null string) bool {
+			var v rows.Value
+			rows.NewDecoder(r.from).Decode([]byte(null), &v, &rows.Batch{})
+			return !v.Odd
+		})
+	r.odd = r.typed && alike && p.mapping.dialect.TakesOdd && c.plain && p.mapping.step.Summary == nil &&
+		!slices.Contains(p.totals, i)
 }
 
 // LeavesAlone tells whether a source's rows need only be counted: the table has the source's own types, and nothing in
@@ -96,14 +100,16 @@ func (p *Plan) skipChecks(i int, r *route, from Selection) {
 func (c *BatchConverter) LeavesAlone(neverNull func(warehouse.Column) bool) bool {
 	p, from := c.records.Plan, c.source
 	step := p.mapping.step
-	looks := p.mapping.cleansing != nil || step.Summary != nil || step.Mode.Merges() || len(p.totals) > 0 || len(p.nulls) > 0
+	looks := p.mapping.cleansing != nil || step.Summary != nil || step.Mode.Merges() || len(p.totals) > 0 ||
+		len(p.nulls) > 0
 	if looks || !from.SameEngine || len(p.columns) != len(from.Columns) {
 		return false
 	}
 	for i, source := range from.Columns {
 		column := &p.columns[i]
 		mayReject := !column.plain || column.Required || column.target.NotNull && !neverNull(source)
-		if from.Places[i] != i || mayReject || column.target.Native != source.Native || column.read.Type != source.Type {
+		if from.Places[i] != i || mayReject || column.target.Native != source.Native ||
+			column.read.Type != source.Type {
 			return false
 		}
 	}
@@ -118,7 +124,9 @@ func (c *BatchConverter) Convert(in *rows.Batch, first int64, rejected func(row 
 	batch := rows.NewBatch()
 	// The new batch's values point into the old one's buffer, so the two swap buffers.
 	unused := batch.Buffer
-	out := c.records.convert(&formats.Block{Scanner: &rowScanner{BatchConverter: c, batch: in, first: first}, Data: in.Buffer}, batch)
+	out := c.records.convert(&formats.Block{
+		Scanner: &rowScanner{BatchConverter: c, batch: in, first: first}, Data: in.Buffer,
+	}, batch)
 	for i := range out.rejects {
 		row := in.Row(int(out.rejects[i].Line - first))
 		c.source.identify(&out.rejects[i], row)
@@ -160,7 +168,7 @@ type rowScanner struct {
 	batch *rows.Batch
 	first int64
 	next  int
-	// texts only grows, since values point into it.
+	// texts holds the text of the fields. It is never reused, since values point into it.
 	texts []byte
 }
 
@@ -171,7 +179,8 @@ func (s *rowScanner) Scan(r *formats.Record) bool {
 		return false
 	}
 	row := s.batch.Row(s.next)
-	r.Line, r.Fields = s.first+int64(s.next), slices.Grow(r.Fields[:0], len(s.routes))[:len(s.routes)]
+	r.Line = s.first + int64(s.next)
+	r.Fields = slices.Grow(r.Fields[:0], len(s.routes))[:len(s.routes)]
 	s.next++
 	for i := range s.routes {
 		route := &s.routes[i]

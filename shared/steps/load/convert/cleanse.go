@@ -20,13 +20,13 @@ import (
 // cleansing is what a load does to a row besides reading its cells. It is safe for concurrent use.
 type cleansing struct {
 	*loadspec.Cleansing
-	// sourced are the fields to find in the source. places has the index in sourced of each value that an expression can
-	// read, or -1 for one that is computed.
+	// sourced are the fields to find in the source. places has the index in sourced of each value that an expression
+	// can read, or -1 for one that is computed.
 	sourced []loadspec.Column
 	places  []int
 	// dictionaries has an entry for each column, which is nil unless it has a lookup.
 	dictionaries []*dictionary
-	// digest tells whether the dictionaries are as they were.
+	// digest shows whether the dictionaries have changed since a load paused.
 	digest uint64
 	rules  []rule
 }
@@ -52,14 +52,16 @@ func (m *Mapping) PrepareCleansing(ctx context.Context, site steps.Site, log io.
 		if column.Computed() {
 			c.places = append(c.places, -1)
 		} else {
-			c.places, c.sourced = append(c.places, len(c.sourced)), append(c.sourced, column)
+			c.places = append(c.places, len(c.sourced))
+			c.sourced = append(c.sourced, column)
 		}
 	}
 	for _, name := range c.Fields {
 		if at := m.step.SourcedAs(name); at >= 0 {
 			c.places = append(c.places, c.places[at])
 		} else {
-			c.places, c.sourced = append(c.places, len(c.sourced)), append(c.sourced, loadspec.Column{Name: name})
+			c.places = append(c.places, len(c.sourced))
+			c.sourced = append(c.sourced, loadspec.Column{Name: name})
 		}
 	}
 	for _, text := range m.step.Rules {
@@ -83,7 +85,8 @@ func (c *converter) cleanseWith(cleansing *cleansing, notation rows.Notation) (e
 		cell := rows.Type{Kind: rows.Text}
 		notation.Format = ""
 		if slot < len(c.columns) {
-			cell, notation.Format = cleansing.Recipes[slot].Cell, c.columns[slot].Format
+			cell = cleansing.Recipes[slot].Cell
+			notation.Format = c.columns[slot].Format
 			fitter, _ := rows.NewParser(c.columns[slot].read.Type, rows.Notation{Decimal: '.', Zone: c.zone})
 			c.fitters = append(c.fitters, fitter)
 		}
@@ -94,7 +97,8 @@ func (c *converter) cleanseWith(cleansing *cleansing, notation rows.Notation) (e
 		if place >= 0 {
 			place = found[place]
 		}
-		c.fields, c.parsers = append(c.fields, place), append(c.parsers, parser)
+		c.fields = append(c.fields, place)
+		c.parsers = append(c.parsers, parser)
 	}
 	return nil
 }
@@ -108,7 +112,8 @@ type refusal struct {
 // cleanse sets a row's values and returns true, or else counts it in out as filtered or rejected.
 func (w *blockWork) cleanse(row []rows.Value, record *formats.Record, out *Converted) bool {
 	if w.values == nil {
-		w.values, w.misses = make([]rows.Value, len(w.fields)), make([]jobs.Misses, len(w.columns))
+		w.values = make([]rows.Value, len(w.fields))
+		w.misses = make([]jobs.Misses, len(w.columns))
 		out.misses = make([]jobs.Misses, len(w.columns))
 	}
 	wanted, refused := w.compute(record.Fields)
@@ -189,9 +194,11 @@ func (w *blockWork) makeValues(columns []int, fields []formats.Field) *refusal {
 // readCell sets one of values from its cell, or says why it cannot.
 func (w *blockWork) readCell(slot int, fields []formats.Field) (reason string) {
 	v, field, parser := &w.values[slot], &fields[w.fields[slot]], w.parsers[slot]
-	kind, mapped := rows.Text, map[string]rows.Value(nil)
+	kind := rows.Text
+	mapped := map[string]rows.Value(nil)
 	if slot < len(w.columns) {
-		kind, mapped = w.cleansing.Recipes[slot].Cell.Kind, w.cleansing.Recipes[slot].Map
+		kind = w.cleansing.Recipes[slot].Cell.Kind
+		mapped = w.cleansing.Recipes[slot].Map
 	}
 	if mapped != nil {
 		var found bool

@@ -30,7 +30,9 @@ type column struct {
 	key, carried bool
 }
 
-func newColumn(want loadspec.Column, target warehouse.Column, dialect warehouse.Dialect, zone *time.Location) (column, error) {
+func newColumn(
+	want loadspec.Column, target warehouse.Column, dialect warehouse.Dialect, zone *time.Location,
+) (column, error) {
 	declared, err := declaredType(want, target.Type)
 	if err != nil {
 		return column{}, err
@@ -39,7 +41,8 @@ func newColumn(want loadspec.Column, target warehouse.Column, dialect warehouse.
 		target.Type = declared
 	}
 	// Only a decimal declares limits of its own. For the rest, the table's are the ones that count.
-	if declared.Kind == target.Type.Kind && declared.Kind != rows.Decimal || declared.Kind == rows.Text && target.Type.Kind == rows.Other {
+	if declared.Kind == target.Type.Kind && declared.Kind != rows.Decimal ||
+		declared.Kind == rows.Text && target.Type.Kind == rows.Other {
 		declared = target.Type
 	}
 	if want.Type == "" {
@@ -92,8 +95,10 @@ func (c *column) fit(v *rows.Value, arena *[]byte) error {
 		if err := c.store.Parse(text, v); err != nil {
 			return fmt.Errorf("%w (in the table, the column is %s)", err, c.target.Native)
 		}
-		if c.read.Type.Kind == rows.Text && (v.Null || !bytes.Equal(text, v.AppendText(nil, rows.Type{Kind: c.store.Type.Kind}))) {
-			return fmt.Errorf("is declared as text, and would be changed, since in the table the column is %s", c.target.Native)
+		if c.read.Type.Kind == rows.Text &&
+			(v.Null || !bytes.Equal(text, v.AppendText(nil, rows.Type{Kind: c.store.Type.Kind}))) {
+			return fmt.Errorf("is declared as text, and would be changed, since in the table the column is %s",
+				c.target.Native)
 		}
 	}
 	if c.emptyIsNull && len(v.Text) == 0 && c.nullFault() != "" {

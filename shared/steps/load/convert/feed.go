@@ -36,7 +36,7 @@ type Feed struct {
 	paused  bool
 
 	mu sync.Mutex
-	// ended is what next returns from now on.
+	// ended, once set, is the error that every further call of next returns.
 	ended error
 }
 
@@ -138,7 +138,7 @@ func (f *Feed) verdict() error {
 func (f *Feed) Insert(ctx context.Context, tx warehouse.Tx, target *publish.Target, into warehouse.Insertion) error {
 	var sent int64
 	var origins []origin
-	// failed is set if an error is the feed's own.
+	// failed is set if an error came from reading or converting, and not from the database.
 	var failed atomic.Bool
 	into.Next = func() (*rows.Batch, error) {
 		out, err := f.next()
@@ -160,7 +160,8 @@ func (f *Feed) Insert(ctx context.Context, tx warehouse.Tx, target *publish.Targ
 	if refused, ok := errors.AsType[*warehouse.RowError](err); ok {
 		if after := sort.Search(len(origins), func(i int) bool { return origins[i].row > refused.Row }); after > 0 {
 			o := origins[after-1]
-			return fmt.Errorf("%s:%d: the table %s refused the row, so nothing was loaded: %w", o.file, o.line+refused.Row-o.row, target.Name(), err)
+			return fmt.Errorf("%s:%d: the table %s refused the row, so nothing was loaded: %w",
+				o.file, o.line+refused.Row-o.row, target.Name(), err)
 		}
 	}
 	if err != nil && !failed.Load() {

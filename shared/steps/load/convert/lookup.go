@@ -29,17 +29,18 @@ const maxKeys, maxKeyBytes = 2_000_000, 128 << 20
 type dictionary struct {
 	values          map[string]rows.Value
 	unmatched, null rows.Value
-	// keys is nil if they are text. padded is set if spaces at their end do not count, as in a char(n).
+	// keys parses the keys, and is nil if they are text. padded is set if spaces at a key's end do not count, as in a
+	// char(n).
 	keys   *rows.Parser
 	padded bool
-	// size is the bytes of the keys and values, and digest tells whether they are as they were.
+	// size is the bytes of the keys and values, and digest shows whether they have changed since a load paused.
 	size   int
 	digest uint64
 }
 
 var paddedType = regexp.MustCompile(`(?i)^(bpchar|char|character)\s*(\(|$)`)
 
-// spell gives a key in the one form that values has it in.
+// spell writes a key in the canonical form under which values stores it.
 func (d *dictionary) spell(key []byte, scratch *[]byte) ([]byte, bool) {
 	if d.padded {
 		return bytes.TrimRight(key, " "), true
@@ -91,7 +92,10 @@ func (m *Mapping) readDictionaries(ctx context.Context, site steps.Site, log io.
 			db, err := site.Database(ctx, cmp.Or(u.Connection, m.step.To.Connection))
 			if err == nil {
 				err = db.Read(ctx, func(reader warehouse.Reader) error {
-					r := dictionaryReader{macros: m.macros, dialect: db.Dialect(), Reader: reader, keysLeft: keysLeft, bytesLeft: bytesLeft}
+					r := dictionaryReader{
+						macros: m.macros, dialect: db.Dialect(), Reader: reader, keysLeft: keysLeft,
+						bytesLeft: bytesLeft,
+					}
 					return r.fill(ctx, d, u.Dictionary, u.Type)
 				})
 			}
@@ -125,7 +129,9 @@ type dictionaryReader struct {
 }
 
 // selection selects the keys and their values, and also describes the key.
-func (r dictionaryReader) selection(ctx context.Context, from loadspec.Dictionary) (sql string, key warehouse.Column, err error) {
+func (r dictionaryReader) selection(
+	ctx context.Context, from loadspec.Dictionary,
+) (sql string, key warehouse.Column, err error) {
 	name, err := r.macros.Name(from.Table)
 	if err != nil {
 		return "", key, err
@@ -141,13 +147,16 @@ func (r dictionaryReader) selection(ctx context.Context, from loadspec.Dictionar
 		}
 		column, found := table.Column(wanted)
 		if !found {
-			return "", key, fmt.Errorf("the table %s has no column %q%s", name, wanted, suggest.Hint(wanted, steps.ColumnNames(table.Columns)))
+			return "", key, fmt.Errorf("the table %s has no column %q%s",
+				name, wanted, suggest.Hint(wanted, steps.ColumnNames(table.Columns)))
 		}
 		columns = append(columns, column)
 	}
 	where, err := steps.Bracketed(r.macros, r.dialect, from.Where)
 	return fmt.Sprintf("select %s from %s where %s and %s is not null",
-		r.dialect.Names(columns, nil), table.SQL, cmp.Or(where, history.EveryRow), r.dialect.Quote(columns[0].Name)), columns[0], err
+			r.dialect.Names(columns, nil), table.SQL, cmp.Or(where, history.EveryRow),
+			r.dialect.Quote(columns[0].Name)),
+		columns[0], err
 }
 
 func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from loadspec.Dictionary, t rows.Type) error {
@@ -174,7 +183,8 @@ func (r dictionaryReader) fill(ctx context.Context, d *dictionary, from loadspec
 	for result.Next() {
 		err = d.add(result.Values(), values)
 		if err == nil && (len(d.values) > r.keysLeft || d.size > r.bytesLeft) {
-			err = fmt.Errorf("is over the limit for one load's lookups, of %s keys or %d MB; narrow it with where, or join in an sql step",
+			err = fmt.Errorf("is over the limit for one load's lookups, of %s keys or %d MB; narrow it with where, "+
+				"or join in an sql step",
 				humanize.Comma(maxKeys), maxKeyBytes>>20)
 		}
 		if err != nil {
@@ -202,11 +212,14 @@ func (d *dictionary) add(row []*string, values *rows.Parser) error {
 		if other.Null == v.Null && bytes.Equal(shown, expr.Show(nil, other, values.Type.Kind)) {
 			return nil
 		}
-		return fmt.Errorf("has the key %q twice, with different values; pick one row for each key with where", steps.Shorten(*row[0]))
+		return fmt.Errorf("has the key %q twice, with different values; pick one row for each key with where",
+			steps.Shorten(*row[0]))
 	}
 	hash := fnv.New64a()
 	hash.Write(key)
 	hash.Write(append(shown, byte(len(key))))
-	d.values[string(key)], d.size, d.digest = v, d.size+len(key)+len(v.Text), d.digest+hash.Sum64()
+	d.values[string(key)] = v
+	d.size = d.size + len(key) + len(v.Text)
+	d.digest += hash.Sum64()
 	return nil
 }

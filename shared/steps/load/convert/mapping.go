@@ -1,8 +1,8 @@
 // Package convert turns what a source reads into rows that a table holds unchanged, and rejects the rest.
 //
 // A Mapping names the columns to load, and makes a Plan that fits them to a table. The plan gives a converter for each
-// way that rows arrive: as blocks of a file, as typed batches, or as a Page of text. A Feed runs converters in parallel,
-// and an Account counts every row and judges whether the load may be published.
+// way that rows arrive: as blocks of a file, as typed batches, or as a Page of text. A Feed runs converters in
+// parallel, and an Account counts every row and judges whether the load may be published.
 package convert
 
 import (
@@ -21,13 +21,16 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Mapping says which columns a load takes from its source. The source completes it, and it then makes a Plan for a table.
+// Mapping says which columns a load takes from its source. The source completes it, and it then makes a Plan for a
+// table.
 type Mapping struct {
-	// Wanted are the columns to load. They start as the step's. If it lists none, the source adds its own, with no Type.
+	// Wanted are the columns to load. They start as the step's. If it lists none, the source adds its own, with no
+	// Type.
 	Wanted []loadspec.Column
 	// Sources has the source's column for each wanted one, if the source has types.
 	Sources []warehouse.Column
-	// Vouched, if set, tells whether the sender may state a column's sum. Such a column becomes a total.
+	// Vouched, if set, tells whether the sender's control totals may state a column's sum. Such a column becomes a
+	// total.
 	Vouched func(loadspec.Column) bool
 
 	step    *loadspec.Load
@@ -57,7 +60,9 @@ func totalsOf(step *loadspec.Load) []string {
 		return totals
 	}
 	for _, name := range publish.NewGroups(step).Summed(step) {
-		if !slices.ContainsFunc(totals, func(total string) bool { return step.ColumnNamed(total) == step.ColumnNamed(name) }) {
+		if !slices.ContainsFunc(totals, func(total string) bool {
+			return step.ColumnNamed(total) == step.ColumnNamed(name)
+		}) {
 			totals = append(slices.Clip(totals), name)
 		}
 	}
@@ -120,7 +125,8 @@ func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) 
 	return columns, nil
 }
 
-// newColumns describes the wanted columns for a new table. One with no declared type takes the source's, or else is text.
+// newColumns describes the wanted columns for a new table. One with no declared type takes the source's, or else is
+// text.
 func (m *Mapping) newColumns() ([]warehouse.Column, error) {
 	var columns []warehouse.Column
 	seen := map[string]string{}
@@ -137,13 +143,16 @@ func (m *Mapping) newColumns() ([]warehouse.Column, error) {
 		}
 		key := strings.ToLower(m.dialect.Stored(column.Name))
 		if other, twice := seen[key]; twice {
-			return nil, fmt.Errorf("the columns %q and %q differ only in case; name them apart under columns, each with its from", other, column.Name)
+			return nil, fmt.Errorf("the columns %q and %q differ only in case; name them apart under columns, "+
+				"each with its from", other, column.Name)
 		}
 		seen[key] = column.Name
 		made := warehouse.Column{Name: m.dialect.Stored(column.Name), Type: t, Native: m.dialect.TypeName(t)}
 		if m.Sources != nil && column.Type == "" {
 			source := m.Sources[i]
-			made.Type, made.Native, made.Untyped = source.Type, source.Native, source.Native == ""
+			made.Type = source.Type
+			made.Native = source.Native
+			made.Untyped = source.Native == ""
 		}
 		columns = append(columns, made)
 	}
@@ -155,7 +164,8 @@ func (m *Mapping) newColumns() ([]warehouse.Column, error) {
 
 func (m *Mapping) checkNotStamp(column loadspec.Column) error {
 	if steps.IsStamp(m.dialect.Stored(column.Name)) {
-		return fmt.Errorf("the column %s is one that Weir fills itself; list the others under columns, or load this one under another name with from", column.Name)
+		return fmt.Errorf("the column %s is one that Weir fills itself; list the others under columns, "+
+			"or load this one under another name with from", column.Name)
 	}
 	return nil
 }

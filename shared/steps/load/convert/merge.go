@@ -53,7 +53,8 @@ func (m *Mapping) planOrder(p *Plan, name string) (err error) {
 	c := &p.columns[p.order]
 	c.Required = c.Required || m.step.Changes != nil
 	if c.target.Type.Kind == rows.Text && c.Type != "text" {
-		return fmt.Errorf("%s would compare %s as text, in which 10 comes before 9; give it a type of number or time, or list it under columns as text", setting, name)
+		return fmt.Errorf("%s would compare %s as text, in which 10 comes before 9; "+
+			"give it a type of number or time, or list it under columns as text", setting, name)
 	}
 	return nil
 }
@@ -70,7 +71,9 @@ func (m *Mapping) findKey() (key []int, err error) {
 }
 
 func (m *Mapping) findWanted(setting, name string) (int, error) {
-	at := slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool { return m.dialect.Stored(name) == m.dialect.Stored(c.Name) })
+	at := slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool {
+		return m.dialect.Stored(name) == m.dialect.Stored(c.Name)
+	})
 	if at < 0 {
 		at = slices.IndexFunc(m.Wanted, func(c loadspec.Column) bool { return m.Names(name, c) })
 	}

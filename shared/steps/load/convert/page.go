@@ -38,17 +38,17 @@ const pageBytes = 8 << 20
 // passes: the row's number, and then its retyped values.
 type Page struct {
 	plan *Plan
-	// screened indexes the plan's columns that are checked. Of those, retyped are converted too.
-	screened, retyped []int
-	out               Converted
+	// checked indexes the plan's columns that are checked. Of those, retyped are converted too.
+	checked, retyped []int
+	out              Converted
 	// values is the row being converted, and arena holds the text of all of them.
 	values []rows.Value
 	arena  []byte
 }
 
-// NewPage starts an empty page. It checks the screened columns, and converts those of them that are retyped.
-func (p *Plan) NewPage(screened, retyped []int) *Page {
-	page := &Page{plan: p, screened: screened, retyped: retyped, values: make([]rows.Value, len(p.columns))}
+// NewPage starts an empty page. It checks the checked columns, and converts those of them that are retyped.
+func (p *Plan) NewPage(checked, retyped []int) *Page {
+	page := &Page{plan: p, checked: checked, retyped: retyped, values: make([]rows.Value, len(p.columns))}
 	page.out = Converted{batch: rows.NewBatch(), sums: make([]rows.Sum, len(p.totals))}
 	page.out.batch.Width = 1 + len(retyped)
 	return page
@@ -57,7 +57,7 @@ func (p *Plan) NewPage(screened, retyped []int) *Page {
 // Full tells whether the page should take no more rows.
 func (p *Page) Full() bool { return len(p.arena) >= pageBytes }
 
-// Add converts or rejects a row, given the texts of its screened columns.
+// Add converts or rejects a row, given the texts of its checked columns.
 func (p *Page) Add(number int64, texts []*string) {
 	out := &p.out
 	if reject := p.convertRow(texts); reject != nil {
@@ -114,15 +114,16 @@ func (p *Page) spare(number int64, row map[string]*string) {
 	if one.spared.count == 0 {
 		return
 	}
-	all.values, all.count = append(all.values, rows.Value{Int: -number}), all.count+1
+	all.values = append(all.values, rows.Value{Int: -number})
+	all.count++
 	for _, at := range p.retyped {
 		all.values = append(all.values, one.spared.values[at])
 	}
 }
 
-// convertRow sets the values of the retyped columns from the texts of the screened ones, or rejects the row.
+// convertRow sets the values of the retyped columns from the texts of the checked ones, or rejects the row.
 func (p *Page) convertRow(texts []*string) *jobs.Reject {
-	for i, at := range p.screened {
+	for i, at := range p.checked {
 		c, v := &p.plan.columns[at], &p.values[at]
 		var err error
 		*v = (rows.Value{Null: texts[i] == nil})

@@ -51,12 +51,15 @@ func (m *Mapping) Plan(table warehouse.Table) (*Plan, error) {
 		}
 		switch {
 		case !found:
-			return nil, fmt.Errorf("the table %s has no column %q%s. Add it to the table, or list only the table's columns under columns",
+			return nil, fmt.Errorf("the table %s has no column %q%s. Add it to the table, "+
+				"or list only the table's columns under columns",
 				m.table, want.Name, strings.TrimSuffix(suggest.Hint(want.Name, steps.ColumnNames(table.Columns)), "?"))
 		case target.Generated:
-			return nil, fmt.Errorf("the database computes %s.%s, so it cannot be loaded; list the others under columns", m.table, target.Name)
+			return nil, fmt.Errorf("the database computes %s.%s, so it cannot be loaded; list the others under columns",
+				m.table, target.Name)
 		case filled[target.Name]:
-			return nil, fmt.Errorf("two columns would fill %s.%s; list the one to load under columns", m.table, target.Name)
+			return nil, fmt.Errorf("two columns would fill %s.%s; list the one to load under columns",
+				m.table, target.Name)
 		}
 		filled[target.Name] = true
 		c, err := newColumn(want, target, m.dialect, p.zone)
@@ -67,8 +70,10 @@ func (m *Mapping) Plan(table warehouse.Table) (*Plan, error) {
 		p.columns = append(p.columns, c)
 	}
 	for _, target := range table.Columns {
-		if target.NotNull && !target.HasDefault && !target.Generated && !filled[target.Name] && !steps.IsStamp(target.Name) && len(m.Wanted) > 0 {
-			return nil, fmt.Errorf("the table %s needs a value in %s, which this load does not fill", m.table, target.Name)
+		if target.NotNull && !target.HasDefault && !target.Generated && !filled[target.Name] &&
+			!steps.IsStamp(target.Name) && len(m.Wanted) > 0 {
+			return nil, fmt.Errorf("the table %s needs a value in %s, which this load does not fill",
+				m.table, target.Name)
 		}
 	}
 	if err := m.planMerge(p); err != nil {
@@ -105,7 +110,8 @@ func (p *Plan) findTotals(names []string, table warehouse.Table) error {
 		}
 		for _, t := range []rows.Type{p.columns[at].read.Type, p.columns[at].target.Type} {
 			if !exact(t) {
-				return fmt.Errorf("totals needs %s to be an int or a decimal, under columns and in the table, and it is %s", name, t)
+				return fmt.Errorf("totals needs %s to be an int or a decimal, under columns and in the table, "+
+					"and it is %s", name, t)
 			}
 		}
 		p.totals = append(p.totals, at)

@@ -99,7 +99,8 @@ type origin struct {
 }
 
 func (c *converter) convert(block *formats.Block, batch *rows.Batch) Converted {
-	batch.Buffer, batch.Width = block.Data, len(c.columns)
+	batch.Buffer = block.Data
+	batch.Width = len(c.columns)
 	out := Converted{batch: batch, sums: make([]rows.Sum, len(c.totals))}
 	work := blockWork{converter: c, block: block, hasNUL: block.HasNUL()}
 	work.ordinary = !work.hasNUL && len(c.nulls) == 0 && block.Readable()
@@ -121,7 +122,8 @@ func (c *converter) convert(block *formats.Block, batch *rows.Batch) Converted {
 			}
 		} else if at, reason := work.fill(row, record.Fields); reason != "" {
 			batch.Values = batch.Values[:start]
-			out.rejects = append(out.rejects, c.reject(&record, c.columns[at].Name, record.Fields[c.fields[at]].Text, reason))
+			out.rejects = append(out.rejects,
+				c.reject(&record, c.columns[at].Name, record.Fields[c.fields[at]].Text, reason))
 			work.spareRecord(&record, &out)
 			continue
 		}
@@ -236,7 +238,10 @@ func (c *converter) malformed(record *formats.Record) jobs.Reject {
 }
 
 func (c *converter) reject(record *formats.Record, column string, value []byte, reason string) jobs.Reject {
-	reject := jobs.Reject{File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason, Record: legible(record.Raw)}
+	reject := jobs.Reject{
+		File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason,
+		Record: legible(record.Raw),
+	}
 	if !utf8.Valid(record.Raw) {
 		reject.Raw = bytes.Clone(record.Raw)
 	}

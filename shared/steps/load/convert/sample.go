@@ -74,9 +74,12 @@ func (s *Sampler) Finish(warnings []string) (jobs.Sample, error) {
 	}
 	a, sample, result := s.account, s.sample, jobs.Result{Warnings: warnings}
 	a.Report(&result, s.plan)
-	sample.Rows, sample.Lookups, sample.Warnings = *result.Rows, result.Lookups, result.Warnings
+	sample.Rows = *result.Rows
+	sample.Lookups = result.Lookups
+	sample.Warnings = result.Warnings
 	if a.limit.exceeded(&a.Tally) {
-		sample.Warnings = append(sample.Warnings, fmt.Sprintf("with max_rejects at %s, these rows would fail the load", a.limit.Text))
+		sample.Warnings = append(sample.Warnings,
+			fmt.Sprintf("with max_rejects at %s, these rows would fail the load", a.limit.Text))
 	}
 	return sample, nil
 }

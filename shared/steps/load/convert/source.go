@@ -9,7 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 )
 
-// Source is one whose rows pass through Weir.
+// Source is a load's source whose rows pass through Weir.
 type Source interface {
 	// Read queues rows until there are no more or, unless pauseAt is zero, until it finds a place to pause after then.
 	Read(ctx context.Context, plan *Plan, queue Queue, pauseAt time.Time) (paused bool, err error)

@@ -28,7 +28,8 @@ func (out *Converted) spare(p *Plan, read func(at int, v *rows.Value) bool) {
 			return
 		}
 	}
-	out.spared.values, out.spared.count = append(out.spared.values, row...), out.spared.count+1
+	out.spared.values = append(out.spared.values, row...)
+	out.spared.count++
 }
 
 // spareRecord is spare for a record of a file.
@@ -50,7 +51,9 @@ func (w *blockWork) spareRecord(record *formats.Record, out *Converted) {
 
 // only narrows the work to one column.
 func (w *blockWork) only(at int) blockWork {
-	c := &converter{Plan: &Plan{columns: w.columns[at : at+1], nulls: w.nulls}, fields: w.fields[at:], parsers: w.parsers[at:]}
+	c := &converter{
+		Plan: &Plan{columns: w.columns[at : at+1], nulls: w.nulls}, fields: w.fields[at:], parsers: w.parsers[at:],
+	}
 	return blockWork{converter: c, block: w.block, hasNUL: w.hasNUL}
 }
 

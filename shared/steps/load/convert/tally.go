@@ -17,7 +17,8 @@ type Tally struct {
 	Rejected int64 `json:"rejected"`
 	Blank    int64 `json:"blank"`
 	Filtered int64 `json:"filtered,omitempty"`
-	// Of the rejected rows of a sync, Spared counts those whose key is known, and Keyless those whose key is unreadable.
+	// Of the rejected rows of a sync, Spared counts those whose key is known, and Keyless those whose key is
+	// unreadable.
 	Spared  int64 `json:"spared,omitempty"`
 	Keyless int64 `json:"keyless,omitempty"`
 	// Repeated counts the rejects of an incremental load that an earlier run has held against max_rejects.
@@ -82,7 +83,7 @@ func describe(r jobs.Reject) string {
 // limit is max_rejects.
 type limit struct{ steps.Limit }
 
-// hopeless tells whether the load must fail whatever the rest of the source holds.
+// hopeless tells whether there are so many rejects that the load must fail, whatever the rest of the source holds.
 func (r limit) hopeless(t *Tally) bool { return r.Percent == nil && t.Rejected-t.Repeated > r.Count }
 
 // seenEnough tells whether a failing load has collected enough further rejects for them to be put right at once.

@@ -34,7 +34,9 @@ func FromBatches(name string, batches warehouse.Batches, mapping *convert.Mappin
 }
 
 // Read implements convert.Source. It never pauses.
-func (b *Batches) Read(ctx context.Context, plan *convert.Plan, queue convert.Queue, _ time.Time) (paused bool, err error) {
+func (b *Batches) Read(
+	ctx context.Context, plan *convert.Plan, queue convert.Queue, _ time.Time,
+) (paused bool, err error) {
 	converter, err := plan.ForBatches(b.selection)
 	if err != nil {
 		return false, err

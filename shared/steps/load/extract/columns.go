@@ -22,7 +22,8 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	if len(s.mapping.Wanted) == 0 {
 		for _, column := range s.relation.offered {
 			if !steps.IsStamp(column.Name) {
-				s.mapping.Wanted = append(s.mapping.Wanted, loadspec.Column{Name: s.nameFor(column.Name), From: column.Name})
+				s.mapping.Wanted = append(s.mapping.Wanted,
+					loadspec.Column{Name: s.nameFor(column.Name), From: column.Name})
 			}
 		}
 		if len(s.mapping.Wanted) == 0 {
@@ -51,7 +52,8 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	return s.chooseTypes(ctx, target == nil)
 }
 
-// nameFor keeps a name as it is within one engine. In another, it is one that unquoted SQL finds if it can be.
+// nameFor names a new table's column after the source's. Within one engine it keeps the name exactly. Across engines it
+// prefers a form that unquoted SQL finds.
 func (s *Source) nameFor(stored string) string {
 	if s.sameEngine() {
 		return s.target.Database().Dialect().Written(stored)
@@ -59,7 +61,7 @@ func (s *Source) nameFor(stored string) string {
 	return stored
 }
 
-// keyPlaces is nil unless each column of the load's key is one of the source's.
+// keyPlaces finds the load's key among the columns that are read. It is nil unless the source has all of them.
 func (s *Source) keyPlaces() (places []int) {
 	for _, name := range s.step.Key {
 		at := slices.IndexFunc(s.mapping.Sourced(), func(c loadspec.Column) bool { return s.mapping.Names(name, c) })
@@ -115,5 +117,7 @@ func (s *Source) sameEngine() bool {
 }
 
 func (s *Source) selection() convert.Selection {
-	return convert.Selection{Columns: s.relation.selected, Places: s.places, Naming: s.naming, SameEngine: s.sameEngine()}
+	return convert.Selection{
+		Columns: s.relation.selected, Places: s.places, Naming: s.naming, SameEngine: s.sameEngine(),
+	}
 }

@@ -29,7 +29,7 @@ type Drift struct {
 	mapping *convert.Mapping
 }
 
-// NewDrift is empty until Check.
+// NewDrift makes a Drift, which has nothing to report until Check is called.
 func NewDrift(job jobs.Job, source Query, target *publish.Target, mapping *convert.Mapping) *Drift {
 	return &Drift{job: job, source: source.Name, target: target, mapping: mapping}
 }
@@ -37,7 +37,10 @@ func NewDrift(job jobs.Job, source Query, target *publish.Target, mapping *conve
 // Check compares a source's columns with those that it had at the last load. It fails the load where going on
 // would lose values, and otherwise warns.
 func (d *Drift) Check(ctx context.Context, offered []warehouse.Column, target *warehouse.Table) error {
-	now := extracts.Shape{Source: digestOf(loadspec.Of(d.job.Step).From.Connection, loadspec.Of(d.job.Step).From.Table, loadspec.Of(d.job.Step).From.Query)}
+	now := extracts.Shape{
+		Source: digestOf(loadspec.Of(d.job.Step).From.Connection, loadspec.Of(d.job.Step).From.Table,
+			loadspec.Of(d.job.Step).From.Query),
+	}
 	for _, column := range offered {
 		if !steps.IsStamp(column.Name) {
 			now.Columns = append(now.Columns, extracts.Column{Name: column.Name, Type: typeText(column)})
@@ -86,15 +89,19 @@ func (d *Drift) report(before, now []extracts.Column, target *warehouse.Table) e
 	for _, column := range now {
 		switch at := find(before, column.Name); {
 		case at < 0 && copying && !inTarget(column.Name) && !d.mapping.IsChangeKind(column.Name):
-			faults = append(faults, fmt.Sprintf("has gained the column %s (%s), which %s in %s lacks", column.Name, column.Type, d.target.Name(), loadspec.Of(d.job.Step).To.Connection))
+			faults = append(faults,
+				fmt.Sprintf("has gained the column %s (%s), which %s in %s lacks",
+					column.Name, column.Type, d.target.Name(), loadspec.Of(d.job.Step).To.Connection))
 		case at < 0:
 			d.Warnings.Add("%s has gained the column %s (%s)", d.source, column.Name, column.Type)
 		case before[at].Type != column.Type:
-			d.Warnings.Add("%s has changed the column %s from %s to %s", d.source, column.Name, before[at].Type, column.Type)
+			d.Warnings.Add("%s has changed the column %s from %s to %s",
+				d.source, column.Name, before[at].Type, column.Type)
 		}
 	}
 	if len(faults) > 0 {
-		return fmt.Errorf("%s %s, so nothing was loaded. Alter the table to match, or list the columns to load under columns", d.source, strings.Join(faults, ", and "))
+		return fmt.Errorf("%s %s, so nothing was loaded. Alter the table to match, "+
+			"or list the columns to load under columns", d.source, strings.Join(faults, ", and "))
 	}
 	return nil
 }

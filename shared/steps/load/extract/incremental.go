@@ -31,7 +31,7 @@ type Progress struct {
 	// The rest is for an incremental load. Unless it is a Rerun, Span grows as rows are read.
 	Span  extracts.Span `json:"span"`
 	Rerun bool          `json:"rerun,omitempty"`
-	// Reached is as in extracts.Memo.
+	// Reached is, for a rerun, the last mark that any run had loaded when this one read its source.
 	Reached int64 `json:"reached,omitempty"`
 	// Present caps the watermark. It is the Ceiling of a marks.Limit.
 	Present int64 `json:"present"`
@@ -50,7 +50,8 @@ type increment struct {
 	marker
 	relation *relation
 	progress *Progress
-	// replays is set if a key may have several rows. One of those can be read again only with all that came after it.
+	// replays is set if a key may have several rows. Such a row can then be read again only together with every later
+	// one, or it would overwrite them.
 	replays bool
 }
 
@@ -101,14 +102,18 @@ func (s *Source) openIncrement(ctx context.Context, found publish.Found) (err er
 func (s *Source) basis(marked warehouse.Column) string {
 	columns, _ := json.Marshal(s.mapping.Wanted) // it holds only text
 	from, to := s.step.From, s.step.To
-	return digestOf(from.Connection, from.Table, from.Query, from.Where, to.Table, to.Where, s.step.Filter, string(columns),
+	return digestOf(from.Connection, from.Table, from.Query, from.Where, to.Table, to.Where, s.step.Filter,
+		string(columns),
 		marked.Name, marked.Type.Kind.String())
 }
 
 // follow reads on from the latest run.
 func (n *increment) follow(top extracts.Span) {
 	p := n.progress
-	p.Span.From, p.Span.To, p.Span.High, p.Retried = n.behind(top.Open.Watermark(top.High)), top.To, top.High, top.Rejected
+	p.Span.From = n.behind(top.Open.Watermark(top.High))
+	p.Span.To = top.To
+	p.Span.High = top.High
+	p.Retried = top.Rejected
 	p.Span.Open = top.Open
 	if top.Owed != nil {
 		p.Span.From = min(p.Span.From, *top.Owed)
@@ -151,7 +156,7 @@ func (n *increment) condition() string {
 	}
 	either := []string{strings.Join(within, " and "), d.Quote(n.column.Name) + " is null"}
 	if !n.serial {
-		either = append(either, n.compare(d, "<=", dawn-microsPerDay))
+		either = append(either, n.compare(d, "<=", earliestTime-microsPerDay))
 	}
 	for _, mark := range slices.Sorted(maps.Keys(p.Retried)) {
 		if mark != extracts.None && mark < p.Span.From {
@@ -212,7 +217,8 @@ func (n *increment) noteRejects(rejected []int64) (repeated int64) {
 func (n *increment) findLimit(ctx context.Context) error {
 	p := n.progress
 	limit, err := marks.Source{
-		DB: n.relation.db, Query: n.relation.query.SQL, Range: n.condition(), Column: n.relation.dialect.Quote(n.column.Name),
+		DB: n.relation.db, Query: n.relation.query.SQL, Range: n.condition(),
+		Column: n.relation.dialect.Quote(n.column.Name),
 		Parser: n.parser, Present: p.Present, OwnOverlap: n.overlap != nil, High: p.Span.High, Open: p.Span.Open,
 	}.Limit(ctx)
 	p.Present, p.Span.Open = limit.Ceiling, limit.Open
@@ -223,13 +229,15 @@ func (n *increment) findLimit(ctx context.Context) error {
 func (n *increment) conclude(memo *extracts.Memo, warnings *convert.Warnings) (watermark string) {
 	p := n.progress
 	if p.Unmarked > 0 {
-		warnings.Add("%s has %s with no %s, which every run reads again", n.relation.query.Name, steps.Count(p.Unmarked, "row"), n.column.Name)
+		warnings.Add("%s has %s with no %s, which every run reads again",
+			n.relation.query.Name, steps.Count(p.Unmarked, "row"), n.column.Name)
 	}
 	if len(p.Span.Rejected) > 0 {
 		warnings.Add("each run tries the rejected rows again, until they are mended or gone")
 	}
 	if p.Dropped > 0 {
-		warnings.Add("%s will not be tried again unless %s changes; once they are mended, rerun %s", steps.Count(p.Dropped, "rejected row"), n.column.Name, p.Span.Run)
+		warnings.Add("%s will not be tried again unless %s changes; once they are mended, rerun %s",
+			steps.Count(p.Dropped, "rejected row"), n.column.Name, p.Span.Run)
 	}
 	if mark := p.Span.Open.Watermark(p.Span.High); mark != extracts.None {
 		watermark = n.text(mark)

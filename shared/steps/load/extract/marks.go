@@ -20,8 +20,9 @@ import (
 
 const microsPerDay = 24 * 60 * 60 * 1_000_000
 
-// dawn is the earliest day that every engine can compare with. A time before it, such as 0000-00-00, stands for none.
-var dawn = time.Date(1753, 1, 3, 0, 0, 0, 0, time.UTC).UnixMicro()
+// earliestTime is the earliest day that every engine can compare with. A time before it, such as 0000-00-00, counts as
+// missing.
+var earliestTime = time.Date(1753, 1, 3, 0, 0, 0, 0, time.UTC).UnixMicro()
 
 // marker reads the incremental column as marks: numbers, or microseconds since 1970.
 type marker struct {
@@ -33,13 +34,16 @@ type marker struct {
 	// loose is set if the database compares times as text, which may have a T or an offset.
 	loose  bool
 	parser *rows.Parser
-	// overlap is nil for a number that has the default.
+	// overlap is how far a run reads behind the watermark. It is nil if the column holds numbers and the step sets
+	// none.
 	overlap *int64
 }
 
 func (s *Source) newMarker() (m marker, err error) {
 	name, declared := s.step.Incremental.Column, rows.Type{}
-	if at := slices.IndexFunc(s.step.Columns, func(c loadspec.Column) bool { return strings.EqualFold(c.Name, name) && !c.Computed() }); at >= 0 {
+	if at := slices.IndexFunc(s.step.Columns, func(c loadspec.Column) bool {
+		return strings.EqualFold(c.Name, name) && !c.Computed()
+	}); at >= 0 {
 		declared, _ = rows.ParseType(s.step.Columns[at].Type)
 		if _, err := s.mapping.FindSource(s.relation.offered, name); err != nil {
 			name = cells.Heading(s.step.Columns[at])
@@ -50,7 +54,8 @@ func (s *Source) newMarker() (m marker, err error) {
 	}
 	m.column = s.relation.selected[m.at]
 	switch t := m.column.Type; {
-	case t.Kind == rows.Int || t.Kind == rows.Decimal && t.Scale == 0 || s.relation.dialect.NoLimits && t.Kind == rows.Other && declared.Kind == rows.Int:
+	case t.Kind == rows.Int || t.Kind == rows.Decimal && t.Scale == 0 ||
+		s.relation.dialect.NoLimits && t.Kind == rows.Other && declared.Kind == rows.Int:
 		m.serial = true
 		m.parser, _ = rows.NewParser(rows.Type{Kind: rows.Int}, rows.Notation{})
 		if m.overlap, err = marks.ParseOverlap(s.step.Incremental.Overlap); err != nil {
@@ -62,7 +67,8 @@ func (s *Source) newMarker() (m marker, err error) {
 		m.parser, _ = rows.NewParser(rows.Type{Kind: rows.TimestampTZ}, rows.Notation{})
 		length, err := calendar.ParseLength(cmp.Or(s.step.Incremental.Overlap, marks.DefaultOverlap))
 		if err != nil {
-			return m, fmt.Errorf("%s is a time, so overlap needs a length of time such as 2h, not %s", name, s.step.Incremental.Overlap)
+			return m, fmt.Errorf("%s is a time, so overlap needs a length of time such as 2h, not %s",
+				name, s.step.Incremental.Overlap)
 		}
 		overlap := length.Microseconds()
 		if t.Kind == rows.Date {
@@ -92,12 +98,13 @@ func (m *marker) markOf(row []rows.Value) (int64, error) {
 			if m.serial {
 				expected = "a whole number of 64 bits"
 			}
-			return 0, fmt.Errorf("incremental: %s holds %q, which is not %s", m.column.Name, steps.Shorten(string(text)), expected)
+			return 0, fmt.Errorf("incremental: %s holds %q, which is not %s",
+				m.column.Name, steps.Shorten(string(text)), expected)
 		}
 	case kind == rows.Date:
 		v.Int *= microsPerDay
 	}
-	if !m.serial && v.Int < dawn {
+	if !m.serial && v.Int < earliestTime {
 		return extracts.None, nil
 	}
 	return v.Int, nil
@@ -120,7 +127,7 @@ func (m *marker) present(zone *time.Location) int64 {
 // behind gives the mark that lies the overlap behind another.
 func (m *marker) behind(mark int64) int64 {
 	start := marks.Behind(mark, m.overlap)
-	if !m.serial && start < dawn {
+	if !m.serial && start < earliestTime {
 		return extracts.None
 	}
 	return start

@@ -52,7 +52,8 @@ func (p *paging) read(ctx context.Context, pauseAt time.Time, pass func(*rows.Ba
 	var order, present []string
 	for i, at := range p.key {
 		name := p.relation.dialect.Quote(p.relation.selected[at].Name)
-		order, present = append(order, p.ordered(name, i)), append(present, name+" is not null")
+		order = append(order, p.ordered(name, i))
+		present = append(present, name+" is not null")
 	}
 	within, keyed := p.increment.condition(), strings.Join(present, " and ")
 	if p.progress.After == nil && !p.isPrimary {

@@ -20,6 +20,7 @@ func ExplainPolicy(err error) error {
 	if !errors.Is(err, warehouse.ErrRowSecurity) {
 		return err
 	}
-	return fmt.Errorf("%w. This load would delete the hidden rows from its target. Read as a role that sees every row, "+
+	return fmt.Errorf("%w. This load would delete the hidden rows from its target. "+
+		"Read as a role that sees every row, "+
 		"or set row_security: true in from if the policy is expected", err)
 }

@@ -13,7 +13,9 @@ import (
 )
 
 // Read implements convert.Source.
-func (s *Source) Read(ctx context.Context, plan *convert.Plan, queue convert.Queue, pauseAt time.Time) (paused bool, err error) {
+func (s *Source) Read(
+	ctx context.Context, plan *convert.Plan, queue convert.Queue, pauseAt time.Time,
+) (paused bool, err error) {
 	converter, err := plan.ForBatches(s.selection())
 	if err != nil {
 		return false, err
@@ -58,7 +60,7 @@ func (s *Source) convert(converter *convert.BatchConverter, batch *rows.Batch, f
 	return out
 }
 
-// relayer is nil unless the rows can go from one database to the other without being decoded.
+// relayer gives a way to send the rows from one database to the other without decoding them, or nil if there is none.
 func (s *Source) relayer(converter *convert.BatchConverter, table warehouse.Table) warehouse.Relayer {
 	relayer, ok := s.relation.db.(warehouse.Relayer)
 	if !ok || s.increment != nil || !converter.LeavesAlone(s.relation.neverNull) {

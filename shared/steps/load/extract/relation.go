@@ -62,7 +62,8 @@ func (r *relation) choose(name string) (int, error) {
 	column, err := r.mapping.FindSource(r.offered, name)
 	at := slices.IndexFunc(r.selected, func(c warehouse.Column) bool { return c.Name == column.Name })
 	if at < 0 && err == nil {
-		at, r.selected = len(r.selected), append(r.selected, column)
+		at = len(r.selected)
+		r.selected = append(r.selected, column)
 	}
 	return at, err
 }
@@ -139,5 +140,7 @@ func (r *relation) relay(ctx context.Context, from warehouse.Relayer, each func(
 }
 
 func (r *relation) neverNull(source warehouse.Column) bool {
-	return r.described != nil && slices.ContainsFunc(r.described.Columns, func(c warehouse.Column) bool { return c.Name == source.Name && c.NotNull })
+	return r.described != nil && slices.ContainsFunc(r.described.Columns, func(c warehouse.Column) bool {
+		return c.Name == source.Name && c.NotNull
+	})
 }

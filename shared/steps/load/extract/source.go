@@ -66,7 +66,7 @@ func New(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Tar
 	}, nil
 }
 
-// Mapping is complete after Prepare.
+// Mapping gives the columns to load, which are known once Prepare has run.
 func (s *Source) Mapping() *convert.Mapping { return s.mapping }
 
 // Prepare checks the source for drift, and chooses the columns and the rows to read.
@@ -112,7 +112,8 @@ func (s *Source) Progress() (*Progress, convert.Warnings) { return &s.progress, 
 // Resume goes on from what Progress gave an earlier invocation.
 func (s *Source) Resume(at *Progress, warnings convert.Warnings) error {
 	if s.paging == nil || at.Span.Basis != s.progress.Span.Basis {
-		return fmt.Errorf("the columns of %s changed during the load, so nothing was loaded; run the step again", s.relation.query.Name)
+		return fmt.Errorf("the columns of %s changed during the load, so nothing was loaded; run the step again",
+			s.relation.query.Name)
 	}
 	s.progress, s.warnings = *at, warnings
 	return nil
@@ -120,7 +121,8 @@ func (s *Source) Resume(at *Progress, warnings convert.Warnings) error {
 
 // Report gives the source's part of the result, and what the next run needs to know.
 func (s *Source) Report() (jobs.Result, extracts.Memo) {
-	result, memo := jobs.Result{Source: s.relation.query.Label}, extracts.Memo{Shape: s.drift.Shape}
+	result := jobs.Result{Source: s.relation.query.Label}
+	memo := extracts.Memo{Shape: s.drift.Shape}
 	if s.increment != nil {
 		result.Watermark = s.increment.conclude(&memo, &s.warnings)
 	}

@@ -17,11 +17,14 @@ import (
 
 const format = 1
 
-// A stream is one step through all its runs. Its turn 0 holds a Shape, and each later turn a Span.
+// The column stream identifies a step across all its runs. The row whose turn is 0 holds a Shape, and each later one a
+// Span.
 var definition = warehouse.OwnTable{
-	Name:  "weir_extracts",
-	Key:   []warehouse.OwnColumn{warehouse.Integer("stream"), warehouse.Integer("turn")},
-	Rest:  []warehouse.OwnColumn{warehouse.Integer("etl_load"), warehouse.Integer("format"), warehouse.LongText("entry")},
+	Name: "weir_extracts",
+	Key:  []warehouse.OwnColumn{warehouse.Integer("stream"), warehouse.Integer("turn")},
+	Rest: []warehouse.OwnColumn{
+		warehouse.Integer("etl_load"), warehouse.Integer("format"), warehouse.LongText("entry"),
+	},
 	Index: "etl_load",
 }
 
@@ -60,7 +63,7 @@ type Column struct {
 	Type string `json:"type"`
 }
 
-// Shape is empty before the first load.
+// Shape gives the source's columns as they were at the last load. It is empty before the first.
 func (b *Book) Shape(ctx context.Context, reader warehouse.Reader) (Shape, error) {
 	found, err := read[Shape](ctx, reader, b, "turn = 0")
 	if len(found) == 0 {
@@ -69,7 +72,7 @@ func (b *Book) Shape(ctx context.Context, reader warehouse.Reader) (Shape, error
 	return found[0], err
 }
 
-// saveShape replaces the last one.
+// saveShape stores a source's columns in place of those from the last load.
 func (b *Book) saveShape(ctx context.Context, tx warehouse.Tx, shape Shape) error {
 	if err := b.lock(ctx, tx); err != nil {
 		return err
@@ -95,5 +98,8 @@ func (b *Book) put(ctx context.Context, tx warehouse.Tx, turn, load int64, entry
 		return warehouse.Field{Name: name, SQL: strconv.FormatInt(n, 10)}
 	}
 	return warehouse.Put(ctx, tx, b.table, []warehouse.Field{number("stream", b.stream), number("turn", turn)},
-		[]warehouse.Field{number("etl_load", load), number("format", format), {Name: "entry", SQL: tx.Dialect().Text(string(encoded))}})
+		[]warehouse.Field{
+			number("etl_load", load), number("format", format),
+			{Name: "entry", SQL: tx.Dialect().Text(string(encoded))},
+		})
 }

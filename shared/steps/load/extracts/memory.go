@@ -22,7 +22,7 @@ type Memo struct {
 // Memory is the publish.Memory of a load.
 type Memory struct{ Job jobs.Job }
 
-// book needs the table to exist, as it does once the job has called Open.
+// book opens weir_extracts, which must exist, as it does once the job has called Open.
 func (m Memory) book(ctx context.Context, reader warehouse.Reader) (*Book, error) {
 	table, err := reader.Describe(ctx, definition.Name)
 	return bookOf(table, m.Job), err

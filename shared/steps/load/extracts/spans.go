@@ -24,10 +24,12 @@ type Span struct {
 	// From and To are the first and last mark of the range.
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
-	// High is the highest mark so far that does not lie in the future. It is the watermark, unless Open holds that back.
+	// High is the highest mark so far that does not lie in the future. It is the watermark, unless Open holds that
+	// back.
 	High int64      `json:"high"`
 	Open marks.Open `json:"open,omitempty"`
-	// Owed, if set, is the start of a range that is yet to be read again: it was rolled back from under this run, or loaded over it.
+	// Owed, if set, is the start of a range that is yet to be read again: it was rolled back from under this run, or
+	// loaded over it.
 	Owed *int64 `json:"owed,omitempty"`
 	// Rejected counts, by mark, the rows that the next run is to try again.
 	Rejected map[int64]int `json:"rejected,omitempty"`
@@ -41,7 +43,8 @@ func (b *Book) spans(ctx context.Context, reader warehouse.Reader) (top, own *Sp
 		}
 		return &found[0], nil
 	}
-	if top, err = one(fmt.Sprintf("turn = (select max(turn) from %s where stream = %d)", b.table, b.stream)); err != nil {
+	top, err = one(fmt.Sprintf("turn = (select max(turn) from %s where stream = %d)", b.table, b.stream))
+	if err != nil {
 		return nil, nil, err
 	}
 	own, err = one(fmt.Sprintf("etl_load = %d", b.load))
@@ -101,7 +104,8 @@ func (s *Span) retry(rejected map[int64]int) {
 }
 
 func (b *Book) forget(ctx context.Context, tx warehouse.Tx) error {
-	return warehouse.ExecAll(ctx, tx, fmt.Sprintf("delete from %s where stream = %d and etl_load = %d", b.table, b.stream, b.load))
+	return warehouse.ExecAll(ctx, tx,
+		fmt.Sprintf("delete from %s where stream = %d and etl_load = %d", b.table, b.stream, b.load))
 }
 
 // Forget takes the span of the job's run out, so that the next run reads that range again.
@@ -118,7 +122,9 @@ func (m Memory) Forget(ctx context.Context, tx warehouse.Tx) error {
 	if own == nil || err != nil {
 		return err
 	}
-	before, err := read[Span](ctx, tx, b, fmt.Sprintf("turn > 0 and turn = (select max(turn) from %s where stream = %d and turn < %d)", b.table, b.stream, own.Turn))
+	before, err := read[Span](ctx, tx, b,
+		fmt.Sprintf("turn > 0 and turn = (select max(turn) from %s where stream = %d and turn < %d)",
+			b.table, b.stream, own.Turn))
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
-// readyOf expands from.ready. Await reports it if that fails.
+// readyOf expands from.ready. It ignores an error, which Await reports.
 func readyOf(job jobs.Job) string {
 	ready, _ := job.Macros.Path(loadspec.Of(job.Step).From.Ready)
 	return ready

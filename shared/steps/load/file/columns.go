@@ -24,7 +24,8 @@ func hasHeader(from loadspec.Source) bool {
 func optionsFor(from loadspec.Source) formats.Options {
 	return formats.Options{
 		Encoding: from.Encoding, Delimiter: from.Delimiter, Member: from.Member, Sheet: from.Sheet, Record: from.Record,
-		Header: from.Header, Fields: from.Places(), Unit: from.Unit, Merged: from.Merged, Trailer: from.Control != nil && from.Control.Trailer,
+		Header: from.Header, Fields: from.Places(), Unit: from.Unit, Merged: from.Merged,
+		Trailer: from.Control != nil && from.Control.Trailer,
 	}
 }
 
@@ -55,7 +56,8 @@ func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error)
 // kindOf tells the kind of the column that takes a field: as it is declared, else as the table has it, else text.
 func (s *Source) kindOf(target *warehouse.Table, at int, name string) rows.Kind {
 	for i, column := range s.mapping.Sourced() {
-		if hasHeader(s.from) && formats.LooseKey(cells.Heading(column)) != formats.LooseKey(name) || !hasHeader(s.from) && i != at {
+		if hasHeader(s.from) && formats.LooseKey(cells.Heading(column)) != formats.LooseKey(name) ||
+			!hasHeader(s.from) && i != at {
 			continue
 		}
 		if declared, err := rows.ParseType(column.Type); column.Type != "" && err == nil {
@@ -113,11 +115,13 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 		}
 		switch at := index.Find(cells.Heading(column)); len(at) {
 		case 0:
-			return refuse("the header has no column %q%s", cells.Heading(column), missingHint(cells.Heading(column), head, len(s.mapping.Wanted)))
+			return refuse("the header has no column %q%s",
+				cells.Heading(column), missingHint(cells.Heading(column), head, len(s.mapping.Wanted)))
 		case 1:
 			fields[i] = at[0]
 		default:
-			return refuse("the header has %q twice, as fields %d and %d; rename one in the file", cells.Heading(column), at[0]+1, at[1]+1)
+			return refuse("the header has %q twice, as fields %d and %d; rename one in the file",
+				cells.Heading(column), at[0]+1, at[1]+1)
 		}
 	}
 	var unused []string
@@ -127,7 +131,8 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 		}
 	}
 	if len(unused) > 0 && len(loadspec.Of(s.job.Step).Columns) == 0 {
-		return refuse("the header has %q, which the files before it lack; list the columns to load under columns", unused[0])
+		return refuse("the header has %q, which the files before it lack; list the columns to load under columns",
+			unused[0])
 	}
 	if len(unused) > 0 {
 		s.reader.warnUnused(unused)
@@ -144,13 +149,16 @@ func missingHint(name string, head formats.Head, wanted int) string {
 		return fmt.Sprintf("; if it is %q, give the column that as its from", nearest)
 	}
 	if head.Sheet != "" {
-		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet", head.Sheet, steps.Shorten(strings.Join(header, ", ")))
+		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet",
+			head.Sheet, steps.Shorten(strings.Join(header, ", ")))
 	}
 	if head.Record != "" {
-		return fmt.Sprintf("; %s has %s. If a row is another element, set from.record", head.Record, steps.Shorten(strings.Join(header, ", ")))
+		return fmt.Sprintf("; %s has %s. If a row is another element, set from.record",
+			head.Record, steps.Shorten(strings.Join(header, ", ")))
 	}
 	if head.HeaderLine == 0 {
 		return "; it has " + steps.Shorten(strings.Join(header, ", "))
 	}
-	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the file has no header", steps.Shorten(strings.Join(header, ", ")))
+	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the "+
+		"file has no header", steps.Shorten(strings.Join(header, ", ")))
 }

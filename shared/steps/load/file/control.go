@@ -112,7 +112,8 @@ func (v *verifier) checkTrailer(ctx context.Context, at int, found *mismatch) er
 		return v.compare(ctx, "its trailer", stated, []int{at}, found)
 	}
 	if expected {
-		found.add("%s may be cut short: after %s, it does not end with a trailer %s", v.reader.Files[at].File, steps.Count(count.Rows, "row"), form)
+		found.add("%s may be cut short: after %s, it does not end with a trailer %s",
+			v.reader.Files[at].File, steps.Count(count.Rows, "row"), form)
 	}
 	return nil
 }
@@ -144,7 +145,8 @@ func (v *verifier) checkSideFile(ctx context.Context, side string, covered []int
 		// md5sum marks a binary file with a star.
 		name := baseName(strings.TrimPrefix(stated.File, "*"))
 		ours, _ := path.Match(baseName(v.pattern), name)
-		if i := slices.IndexFunc(covered, func(at int) bool { return baseName(v.reader.Files[at].File) == name }); i >= 0 {
+		i := slices.IndexFunc(covered, func(at int) bool { return baseName(v.reader.Files[at].File) == name })
+		if i >= 0 {
 			listed[i] = true
 			if err := v.compare(ctx, side, stated, covered[i:i+1], found); err != nil {
 				return err
@@ -184,7 +186,8 @@ func (v *verifier) readSideFile(ctx context.Context, side, data string) (name st
 		}
 		return false
 	}
-	if data == v.corrected && read(v.reader.location, sideNames(strings.TrimSuffix(data, baseName(data))+baseName(side), data)) {
+	if data == v.corrected && read(v.reader.location,
+		sideNames(strings.TrimSuffix(data, baseName(data))+baseName(side), data)) {
 		return name, text, err
 	}
 	location, err := v.site.Location(ctx, v.from.Connection)
@@ -217,13 +220,17 @@ func (v *verifier) readText(ctx context.Context, location files.Location, name s
 }
 
 // compare checks one statement against the files that it covers.
-func (v *verifier) compare(ctx context.Context, sender string, stated control.Totals, covered []int, found *mismatch) error {
+func (v *verifier) compare(
+	ctx context.Context, sender string, stated control.Totals, covered []int, found *mismatch,
+) error {
 	file := v.reader.Files[covered[0]]
 	var held fileCount
 	var size int64
 	for _, at := range covered {
 		count := v.reader.Counts[at]
-		held.Rows, held.Blank, size = held.Rows+count.Rows, held.Blank+count.Blank+count.Skipped, size+v.reader.Files[at].Size
+		held.Rows += count.Rows
+		held.Blank = held.Blank + count.Blank + count.Skipped
+		size += v.reader.Files[at].Size
 		for heading, sum := range count.Sums {
 			held.sum(heading).AddSum(sum)
 		}
@@ -231,13 +238,15 @@ func (v *verifier) compare(ctx context.Context, sender string, stated control.To
 	if len(covered) > 1 {
 		file.File = v.pattern
 		if stated.SHA256+stated.MD5 != "" {
-			return fmt.Errorf("%s gives one checksum for %d files; add {file} to control.layout, or put a * in control.file", sender, len(covered))
+			return fmt.Errorf("%s gives one checksum for %d files; add {file} to control.layout, "+
+				"or put a * in control.file", sender, len(covered))
 		}
 	}
 	switch stated.Rows {
 	case control.Unstated, held.Rows:
 	case held.Rows + held.Blank:
-		v.reader.Warnings.Add("%s: %s counts %s with nothing in any field, which a load skips", file.File, sender, steps.Count(held.Blank, "row"))
+		v.reader.Warnings.Add("%s: %s counts %s with nothing in any field, which a load skips",
+			file.File, sender, steps.Count(held.Blank, "row"))
 	default:
 		found.add("%s has %s, but %s says %d", file.File, steps.Count(held.Rows, "row"), sender, stated.Rows)
 	}
@@ -251,7 +260,8 @@ func (v *verifier) compare(ctx context.Context, sender string, stated control.To
 			found.add("%s has no column %s, which %s says totals %s", file.File, name, sender, said)
 		case held.sum(heading).Text(scale) != said:
 			v.sumDiffers = true
-			found.add("%s totals %s in %s, but %s says %s", name, held.sum(heading).Text(scale), file.File, sender, said)
+			found.add("%s totals %s in %s, but %s says %s",
+				name, held.sum(heading).Text(scale), file.File, sender, said)
 		}
 	}
 	if stated.Bytes != 0 && stated.Bytes != size {

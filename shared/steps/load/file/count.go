@@ -33,7 +33,7 @@ func (c *fileCount) sum(heading string) *rows.Sum {
 	return c.Sums[heading]
 }
 
-// count returns the open file's.
+// count gives the counts of the open file.
 func (r *reader) count() *fileCount {
 	for len(r.Counts) <= r.Done {
 		r.Counts = append(r.Counts, &fileCount{})
@@ -82,7 +82,8 @@ func (v *verifier) counterFor() counter {
 	}
 	for at, heading := range header {
 		if v.layout == nil || named[heading] {
-			c.fields, c.headings = append(c.fields, at), append(c.headings, heading)
+			c.fields = append(c.fields, at)
+			c.headings = append(c.headings, heading)
 		}
 	}
 	return c
@@ -91,7 +92,9 @@ func (v *verifier) counterFor() counter {
 // headingOfSum finds the field that a sender means by a heading or by a column's name. It gives "" for none.
 func (v *verifier) headingOfSum(name string, header []string) string {
 	at := cells.Find(header, name)
-	column := slices.IndexFunc(v.mapping.Wanted, func(c loadspec.Column) bool { return formats.Key(c.Name) == formats.Key(name) })
+	column := slices.IndexFunc(v.mapping.Wanted, func(c loadspec.Column) bool {
+		return formats.Key(c.Name) == formats.Key(name)
+	})
 	if at == nil && column >= 0 {
 		at = cells.Find(header, cells.Heading(v.mapping.Wanted[column]))
 	}
@@ -103,7 +106,9 @@ func (v *verifier) headingOfSum(name string, header []string) string {
 
 // watch puts a copy of the counter between a block and its scanner.
 func (c counter) watch(block *formats.Block) *counter {
-	c.Scanner, c.block, c.sums = block.Scanner, block, make([]rows.Sum, len(c.fields))
+	c.Scanner = block.Scanner
+	c.block = block
+	c.sums = make([]rows.Sum, len(c.fields))
 	block.Scanner = &c
 	return &c
 }
@@ -119,7 +124,8 @@ func (c *counter) Scan(r *formats.Record) bool {
 	for i, at := range c.fields {
 		var v rows.Value
 		field := &r.Fields[at]
-		if text := rows.Trim(field.Text); mayBeNumber(text) && !slices.Contains(c.nulls, string(text)) && c.parser.Parse(field, &v) == nil {
+		text := rows.Trim(field.Text)
+		if mayBeNumber(text) && !slices.Contains(c.nulls, string(text)) && c.parser.Parse(field, &v) == nil {
 			c.sums[i].Add(&v)
 		}
 	}

@@ -13,7 +13,8 @@ var byteOrderMarks = map[string]string{formats.ByteOrderMark: "utf-8", "\xff\xfe
 // rejectsLayout describes the open file, for its rejects.
 func (s *Source) rejectsLayout() *jobs.Layout {
 	layout := &jobs.Layout{
-		Format: s.reader.opened.Format, Heading: s.reader.head.Heading, Record: s.from.Record, Encoding: s.from.Encoding, Controlled: s.from.Control != nil,
+		Format: s.reader.opened.Format, Heading: s.reader.head.Heading, Record: s.from.Record,
+		Encoding: s.from.Encoding, Controlled: s.from.Control != nil,
 	}
 	for mark, encoding := range byteOrderMarks {
 		if strings.HasPrefix(s.reader.opened.Start, mark) {

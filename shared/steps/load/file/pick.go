@@ -28,9 +28,11 @@ func locationOf(ctx context.Context, site steps.Site, job jobs.Job) (files.Locat
 	return location, err
 }
 
-// pickFiles names the files that a job reads, if any. doubt, unless empty, is worth a warning.
-// earlier is what the load that is being redone read.
-func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earlier []jobs.Input) (names []string, doubt string, err error) {
+// pickFiles names the files that a job reads, if any. doubt, unless empty, is a warning about that choice. earlier is
+// what the load that is being redone read.
+func pickFiles(
+	ctx context.Context, location files.Location, job jobs.Job, earlier []jobs.Input,
+) (names []string, doubt string, err error) {
 	if job.File != "" && !takesAll(job) {
 		return []string{job.File}, "", nil
 	}
@@ -42,7 +44,9 @@ func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earli
 	if names, err = files.Find(ctx, location, pattern); err != nil {
 		return nil, "", err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name != pattern && steps.IsMarker(readyOf(job), name) })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return name != pattern && steps.IsMarker(readyOf(job), name)
+	})
 	if from.Control != nil && from.Control.File != "" {
 		side, err := job.Macros.Path(from.Control.File)
 		if err != nil {
@@ -60,13 +64,15 @@ func pickFiles(ctx context.Context, location files.Location, job jobs.Job, earli
 	case job.File != "":
 		names, err = putCorrected(names, job.File, pattern, earlier)
 		if len(names) > 1 {
-			doubt = fmt.Sprintf("%s is read with %s that %s matches", job.File, steps.Count(int64(len(names)-1), "other file"), pattern)
+			doubt = fmt.Sprintf("%s is read with %s that %s matches",
+				job.File, steps.Count(int64(len(names)-1), "other file"), pattern)
 		}
 		return names, doubt, err
 	case len(names) < 2 || from.Pick == "":
 		return names, "", nil
 	case from.Pick == loadspec.PickOne:
-		return nil, "", fmt.Errorf("pick is one, but %s matches %d files: %s", pattern, len(names), steps.Shorten(strings.Join(names, ", ")))
+		return nil, "", fmt.Errorf("pick is one, but %s matches %d files: %s",
+			pattern, len(names), steps.Shorten(strings.Join(names, ", ")))
 	}
 	latest, err := latestOf(ctx, location, names)
 	if last := names[len(names)-1]; latest != last {
@@ -96,7 +102,9 @@ func sideNames(side, data string) []string {
 		return []string{side}
 	}
 	name := baseName(data)
-	return []string{strings.Replace(side, "*", name, 1), strings.Replace(side, "*", strings.TrimSuffix(name, path.Ext(name)), 1)}
+	return []string{
+		strings.Replace(side, "*", name, 1), strings.Replace(side, "*", strings.TrimSuffix(name, path.Ext(name)), 1),
+	}
 }
 
 func baseName(name string) string { return name[strings.LastIndexAny(name, `/\`)+1:] }

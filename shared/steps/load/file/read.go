@@ -12,7 +12,9 @@ import (
 )
 
 // Read implements convert.Source.
-func (s *Source) Read(ctx context.Context, plan *convert.Plan, queue convert.Queue, pauseAt time.Time) (paused bool, err error) {
+func (s *Source) Read(
+	ctx context.Context, plan *convert.Plan, queue convert.Queue, pauseAt time.Time,
+) (paused bool, err error) {
 	// converter is nil between two files.
 	var converter *convert.FileConverter
 	var counts counter
@@ -34,7 +36,9 @@ func (s *Source) Read(ctx context.Context, plan *convert.Plan, queue convert.Que
 			return false, err
 		default:
 			// The loop moves on to the next file while this block is still being converted.
-			converter, count, bytesRead := converter, counts.watch(block), s.reader.doneBytes+s.reader.stream.hashed
+			converter := converter
+			count := counts.watch(block)
+			bytesRead := s.reader.doneBytes + s.reader.stream.hashed
 			queue.Go(func() convert.Converted {
 				out := converter.Convert(block, batch)
 				count.finish()
@@ -64,7 +68,9 @@ func (s *Source) openNext(ctx context.Context, plan *convert.Plan) (*convert.Fil
 	if err != nil {
 		return nil, err
 	}
-	return plan.ForFile(convert.File{Name: s.reader.name(), Head: s.reader.head, Fields: fields, Layout: s.rejectsLayout()})
+	return plan.ForFile(convert.File{
+		Name: s.reader.name(), Head: s.reader.head, Fields: fields, Layout: s.rejectsLayout(),
+	})
 }
 
 // Verify implements convert.Source.

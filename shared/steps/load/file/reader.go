@@ -86,7 +86,8 @@ func (r *reader) note(notes []string) {
 }
 
 func (r *reader) warnUnused(names []string) {
-	r.Warnings.Add("%s: not loaded, since columns does not list them: %s", r.name(), steps.Shorten(strings.Join(names, ", ")))
+	r.Warnings.Add("%s: not loaded, since columns does not list them: %s",
+		r.name(), steps.Shorten(strings.Join(names, ", ")))
 }
 
 // open makes sure that a file is open, passing over those that lack even a header. After the last it gives io.EOF.
@@ -119,7 +120,8 @@ func (r *reader) passOver() error {
 			return err
 		}
 		if record := (formats.Record{}); block.Next(&record) {
-			return cells.InFile(r.name(), formats.Errorf(record.Line, "the row %s", cmp.Or(record.Fault, "has no fields")))
+			return cells.InFile(r.name(),
+				formats.Errorf(record.Line, "the row %s", cmp.Or(record.Fault, "has no fields")))
 		}
 	}
 }
@@ -139,10 +141,11 @@ func (r *reader) openNext(ctx context.Context) error {
 			return err
 		}
 	}
-	stored := catalog.Stored{Name: file.File, Size: file.Size, Open: reopen, OpenOther: func(name string) (io.ReadCloser, error) {
-		body, _, err := r.location.Open(ctx, name)
-		return body, err
-	}}
+	stored := catalog.Stored{Name: file.File, Size: file.Size, Open: reopen,
+		OpenOther: func(name string) (io.ReadCloser, error) {
+			body, _, err := r.location.Open(ctx, name)
+			return body, err
+		}}
 	var err error
 	if r.opened, err = catalog.Open(stored, r.format, r.options); err != nil {
 		return err
@@ -156,7 +159,8 @@ func (r *reader) openNext(ctx context.Context) error {
 		r.Warnings.Add("%s has a space after each delimiter, which text keeps unless it is in quotes", file.File)
 	}
 	if lines := r.head.TitleLines; lines > 0 {
-		r.Warnings.Add("%s: skipped %s above the header, which is on line %d", file.File, steps.Count(int64(lines), "line"), r.head.HeaderLine)
+		r.Warnings.Add("%s: skipped %s above the header, which is on line %d",
+			file.File, steps.Count(int64(lines), "line"), r.head.HeaderLine)
 	}
 	return nil
 }
@@ -198,7 +202,8 @@ func (r *reader) finishFile() error {
 	return nil
 }
 
-// pause notes the place in the open file, if its format can go on from there. Between two files there is always a place.
+// pause notes the place in the open file, if its format can go on from there. Between two files there is always a
+// place.
 func (r *reader) pause() (paused bool, err error) {
 	if r.opened == nil {
 		return r.Done < len(r.Files), nil
@@ -214,7 +219,8 @@ func (r *reader) pause() (paused bool, err error) {
 
 func (r *reader) resume(at Place) {
 	r.close()
-	r.Place, r.doneBytes = at, sizeOf(at.Files[:at.Done])
+	r.Place = at
+	r.doneBytes = sizeOf(at.Files[:at.Done])
 }
 
 func (r *reader) close() {

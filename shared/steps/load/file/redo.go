@@ -69,15 +69,19 @@ func putCorrected(matches []string, file, pattern string, earlier []jobs.Input) 
 	named := func(name string) bool { return baseName(name) == baseName(file) }
 	same := slices.DeleteFunc(slices.Clone(matches), func(name string) bool { return !named(name) })
 	if len(same) > 1 {
-		same = slices.DeleteFunc(same, func(name string) bool { return !strings.HasSuffix("/"+filepath.ToSlash(file), path.Join("/", name)) })
+		same = slices.DeleteFunc(same, func(name string) bool {
+			return !strings.HasSuffix("/"+filepath.ToSlash(file), path.Join("/", name))
+		})
 		if len(same) != 1 {
-			return nil, fmt.Errorf("%s matches several files named %s, so mend the right one in place", pattern, baseName(file))
+			return nil, fmt.Errorf("%s matches several files named %s, so mend the right one in place",
+				pattern, baseName(file))
 		}
 	}
 	readBefore := slices.ContainsFunc(earlier, func(input jobs.Input) bool { return named(input.File) })
 	switch {
 	case len(same) == 1 && len(matches) > 1 && len(earlier) > 0 && !readBefore:
-		return nil, fmt.Errorf("%s would be loaded beside the file that it corrects, since %s matches both. Move it to another folder, under that file's name", baseName(file), pattern)
+		return nil, fmt.Errorf("%s would be loaded beside the file that it corrects, since %s matches both. "+
+			"Move it to another folder, under that file's name", baseName(file), pattern)
 	case len(same) == 1:
 		matches[slices.Index(matches, same[0])] = file
 		return matches, nil
@@ -86,7 +90,8 @@ func putCorrected(matches []string, file, pattern string, earlier []jobs.Input) 
 	case len(matches) < 2:
 		return []string{file}, nil
 	}
-	return nil, fmt.Errorf("%s matches %d files, and none is named %s; give the corrected file the name of the one that it replaces: %s",
+	return nil, fmt.Errorf("%s matches %d files, and none is named %s; give the corrected file the name of the one "+
+		"that it replaces: %s",
 		pattern, len(matches), baseName(file), steps.Shorten(strings.Join(matches, ", ")))
 }
 

@@ -18,7 +18,7 @@ type Single struct {
 	Head   formats.Head
 
 	reader *reader
-	// opened outlives the reader's own, which it drops at the end of the file.
+	// opened is kept here too, since the reader drops its own reference at the end of the file.
 	opened *catalog.Opened
 }
 

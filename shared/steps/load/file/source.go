@@ -29,7 +29,7 @@ type Source struct {
 	site steps.Site
 	job  jobs.Job
 	from loadspec.Source
-	// db is the target's.
+	// db is the database that the rows go to.
 	db warehouse.Database
 	// pattern is from.file with its macros expanded. name is the same, unless a corrected file takes its place.
 	pattern, name string
@@ -39,7 +39,7 @@ type Source struct {
 	verifier *verifier
 }
 
-// New opens nothing yet.
+// New makes the source of a job. It opens no file yet.
 func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err error) {
 	s := &Source{site: site, job: job, from: loadspec.Of(job.Step).From, db: target.Database(), reader: &reader{}}
 	if s.pattern, err = job.Macros.Path(s.from.File); err != nil {
@@ -48,7 +48,8 @@ func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err 
 	s.name = cmp.Or(job.File, s.pattern)
 	s.mapping = convert.NewMapping(job, s.name, target)
 	s.verifier = &verifier{
-		site: site, macros: job.Macros, from: s.from, reader: s.reader, mapping: s.mapping, pattern: s.pattern, corrected: job.File,
+		site: site, macros: job.Macros, from: s.from, reader: s.reader, mapping: s.mapping, pattern: s.pattern,
+		corrected: job.File,
 	}
 	if c := s.from.Control; c != nil {
 		s.mapping.Vouched = s.verifier.vouched
@@ -59,7 +60,7 @@ func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err 
 	return s, err
 }
 
-// Mapping is complete after Start.
+// Mapping gives the columns to load, which are known once Start has run.
 func (s *Source) Mapping() *convert.Mapping { return s.mapping }
 
 // Prepare settles how the files are read. table is nil if the load will create it.
@@ -132,7 +133,7 @@ func (s *Source) Report() (jobs.Result, extracts.Memo) {
 	return result, extracts.Memo{}
 }
 
-// connectionOf is empty for a corrected file on the local disk.
+// connectionOf names the connection that has a file. It is empty for a corrected file on the local disk.
 func (s *Source) connectionOf(name string) string {
 	if name == s.job.File && filepath.IsAbs(name) {
 		return ""

@@ -16,7 +16,9 @@ type link struct {
 
 // checkCascades fails if deleting some rows of a table would change any other row, which no rollback could restore.
 // doomed has those rows. It is a table or a query in brackets, and names no scratch table.
-func (h *History) checkCascades(ctx context.Context, reader warehouse.Reader, table warehouse.Table, doomed string) error {
+func (h *History) checkCascades(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, doomed string,
+) error {
 	children, err := warehouse.All(ctx, reader, h.dialect.Cascades(table))
 	if err != nil || len(children) == 0 {
 		return err
@@ -24,17 +26,21 @@ func (h *History) checkCascades(ctx context.Context, reader warehouse.Reader, ta
 	harmed := *children[0][0]
 	if h.dialect.Links != nil {
 		if harmed, err = h.firstHarmed(ctx, reader, table, doomed); err != nil {
-			return fmt.Errorf("cannot tell whether deleting rows of %s would change others through a foreign key: %w", h.show(table.SQL), err)
+			return fmt.Errorf("cannot tell whether deleting rows of %s would change others through a foreign key: %w",
+				h.show(table.SQL), err)
 		}
 	}
 	if harmed == "" {
 		return nil
 	}
-	return fmt.Errorf("deleting rows of %s would also delete or change other rows in %s, through a foreign key, so nothing was changed. "+
+	return fmt.Errorf("deleting rows of %s would also delete or change other rows in %s, through a foreign key, "+
+		"so nothing was changed. "+
 		"Delete or change those first, or make the key NO ACTION", h.show(table.SQL), harmed)
 }
 
-func (h *History) firstHarmed(ctx context.Context, reader warehouse.Reader, table warehouse.Table, doomed string) (string, error) {
+func (h *History) firstHarmed(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, doomed string,
+) (string, error) {
 	found, err := warehouse.All(ctx, reader, h.dialect.Links(table))
 	if err != nil {
 		return "", err
@@ -48,7 +54,8 @@ func (h *History) firstHarmed(ctx context.Context, reader warehouse.Reader, tabl
 			links = append(links, link{child: *row[0]})
 		}
 		last := &links[len(links)-1]
-		last.from, last.to = append(last.from, *row[2]), append(last.to, h.dialect.Quote(warehouse.Text(row[3])))
+		last.from = append(last.from, *row[2])
+		last.to = append(last.to, h.dialect.Quote(warehouse.Text(row[3])))
 	}
 	for _, l := range links {
 		if harms, err := l.harms(ctx, reader, table, doomed); harms || err != nil {
@@ -63,7 +70,8 @@ func (l link) harms(ctx context.Context, reader warehouse.Reader, table warehous
 	if err != nil {
 		return false, err
 	}
-	refers := fmt.Sprintf("(%s) in (select %s from %s parent)", strings.Join(l.from, ", "), strings.Join(l.to, ", "), doomed)
+	refers := fmt.Sprintf("(%s) in (select %s from %s parent)",
+		strings.Join(l.from, ", "), strings.Join(l.to, ", "), doomed)
 	if child.SQL != table.SQL {
 		return warehouse.Any(ctx, reader, child.SQL+" child", refers)
 	}
@@ -75,7 +83,7 @@ func (l link) harms(ctx context.Context, reader warehouse.Reader, table warehous
 	return all > goAnyway, err
 }
 
-// brought has the rows that taking off an entry would delete.
+// brought is a query, in brackets, of the rows that taking back an entry would delete.
 func (h *History) brought(table warehouse.Table, e entry) string {
 	if e.Merge == nil {
 		return fmt.Sprintf("(select * from %s where %s)", table.SQL, region(e))

@@ -23,9 +23,11 @@ type Change struct {
 	top entry
 }
 
-// Begin starts the entry of a load into table. Of the two conditions, slice is empty for an append, and own for a table
-// without etl_load.
-func (h *History) Begin(ctx context.Context, tx warehouse.Tx, table warehouse.Table, created bool, slice, own string) (*Change, error) {
+// Begin starts the entry of a load into table. slice is the condition for the rows that the load replaces, and is empty
+// for an append. own is the condition for the load's own rows, and is empty if the table has no etl_load.
+func (h *History) Begin(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, created bool, slice, own string,
+) (*Change, error) {
 	ofTarget := h.ofTarget(table.SQL)
 	if created {
 		if err := h.forgetTable(ctx, tx, table.SQL); err != nil {
@@ -50,7 +52,8 @@ func (h *History) Begin(ctx context.Context, tx warehouse.Tx, table warehouse.Ta
 
 // top returns a table's latest entry, which is zero if it has none.
 func (h *History) top(ctx context.Context, reader warehouse.Reader, target string) (entry, error) {
-	top, err := h.entries(ctx, reader, fmt.Sprintf("%s and layer = (select max(layer) from %s where %[1]s)", h.ofTarget(target), h.table))
+	top, err := h.entries(ctx, reader,
+		fmt.Sprintf("%s and layer = (select max(layer) from %s where %[1]s)", h.ofTarget(target), h.table))
 	if len(top) == 0 {
 		return entry{}, err
 	}
@@ -108,12 +111,14 @@ func (c *Change) ClearSlice(ctx context.Context) (deleted int64, err error) {
 		return deleted, nil
 	}
 	// A * would leave out invisible columns.
-	if err := c.KeepRows(ctx, "select "+c.dialect.Names(c.table.Columns, nil)+" from "+c.table.SQL+" where "+e.Slice); err != nil {
+	if err := c.KeepRows(ctx, "select "+c.dialect.Names(c.table.Columns, nil)+" from "+c.table.SQL+" where "+
+		e.Slice); err != nil {
 		return 0, err
 	}
 	replaced, err := c.DeleteRows(ctx, c.tx, c.table, e.Slice)
 	if err == nil && replaced != e.Replaced {
-		err = fmt.Errorf("%s had %s to replace, and %d were deleted, perhaps because of a trigger or another writer, so nothing was loaded",
+		err = fmt.Errorf("%s had %s to replace, and %d were deleted, perhaps because of a trigger or another "+
+			"writer, so nothing was loaded",
 			c.show(e.Target), steps.Count(e.Replaced, "row"), replaced)
 	}
 	return deleted + replaced, err

@@ -58,7 +58,8 @@ func (h *History) expire(ctx context.Context, tx warehouse.Tx, stale entry) erro
 		return err
 	}
 	// A rollback may have changed or removed the entry since it was read.
-	current, err := h.entries(ctx, tx, h.ofTarget(stale.Target)+" and copy = "+h.dialect.Text(cmp.Or(stale.Copy, stale.keys())))
+	current, err := h.entries(ctx, tx,
+		h.ofTarget(stale.Target)+" and copy = "+h.dialect.Text(cmp.Or(stale.Copy, stale.keys())))
 	if err != nil || len(current) == 0 {
 		return err
 	}
@@ -98,7 +99,8 @@ func findKept(ctx context.Context, reader warehouse.Reader, table string) (*ware
 
 // purge deletes a load's rows from the copies above one of its entries, so that no rollback brings them back.
 func (h *History) purge(ctx context.Context, tx warehouse.Tx, below entry, own string) error {
-	above, err := h.entries(ctx, tx, fmt.Sprintf("%s and %s and layer > %d", h.ofTarget(below.Target), hasCopy, below.Layer))
+	above, err := h.entries(ctx, tx,
+		fmt.Sprintf("%s and %s and layer > %d", h.ofTarget(below.Target), hasCopy, below.Layer))
 	if err != nil {
 		return err
 	}

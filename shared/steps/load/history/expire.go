@@ -12,9 +12,10 @@ import (
 // Loaded is a table that the job's group has loaded, with one of the cycles that did.
 type Loaded struct{ SQL, Cycle string }
 
-// Tables lists those whose lowest entry is of the job's project, environment and group.
+// Tables lists the tables whose oldest entry is of the job's project, environment and group.
 func (h *History) Tables(ctx context.Context, reader warehouse.Reader) (tables []Loaded, err error) {
-	lowest, err := h.entries(ctx, reader, fmt.Sprintf("layer = (select min(layer) from %s other where other.target = %[1]s.target)", h.table))
+	lowest, err := h.entries(ctx, reader,
+		fmt.Sprintf("layer = (select min(layer) from %s other where other.target = %[1]s.target)", h.table))
 	for _, e := range lowest {
 		group, cycle, _ := strings.Cut(e.Run, "/")
 		if w := h.job.Writer(); e.Project == w.Project && e.Env == w.Env && group == w.Group {
@@ -37,7 +38,9 @@ func (h *History) Brought(target string) string {
 
 // DropExpired drops a table with its entries and copies, if all its rows meet expired, which may be empty, and nothing
 // has been built on it.
-func (h *History) DropExpired(ctx context.Context, tx warehouse.Tx, table warehouse.Table, expired string) (bool, error) {
+func (h *History) DropExpired(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, expired string,
+) (bool, error) {
 	live, err := warehouse.Any(ctx, tx, table.SQL, warehouse.Unless(cmp.Or(expired, "1 = 0")))
 	if live || err != nil {
 		return false, err

@@ -27,9 +27,13 @@ const (
 )
 
 var definition = warehouse.OwnTable{
-	Name:  tableName,
-	Key:   []warehouse.OwnColumn{warehouse.ShortText("target", 600), warehouse.Integer("layer"), warehouse.Integer("etl_load")},
-	Rest:  []warehouse.OwnColumn{warehouse.Integer("format"), warehouse.ShortText("copy", 600), warehouse.LongText("entry")},
+	Name: tableName,
+	Key: []warehouse.OwnColumn{
+		warehouse.ShortText("target", 600), warehouse.Integer("layer"), warehouse.Integer("etl_load"),
+	},
+	Rest: []warehouse.OwnColumn{
+		warehouse.Integer("format"), warehouse.ShortText("copy", 600), warehouse.LongText("entry"),
+	},
 	Index: "etl_load",
 }
 
@@ -67,8 +71,8 @@ type entry struct {
 	// Rollup is set if the target holds the parts of a summary.
 	Rollup *Rollup `json:"rollup,omitempty"`
 
-	// Void is set if the load has been rolled back while a later one had replaced this entry's rows. The entry is lifted
-	// with that one.
+	// Void is set if the load has been rolled back while a later one had replaced this entry's rows. The entry is
+	// lifted with that one.
 	Void bool `json:"void,omitempty"`
 	// Superseded is set too if it was a redo that made the entry void, and the load's later entry stands.
 	Superseded bool `json:"superseded,omitempty"`
@@ -86,7 +90,7 @@ type History struct {
 	table   string
 }
 
-// Find returns nil if nothing has been loaded into the database yet.
+// Find opens the history for a job. It returns nil if nothing has been loaded into the database yet.
 func Find(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, job jobs.Job) (*History, error) {
 	table, err := reader.Describe(ctx, tableName)
 	if errors.Is(err, warehouse.ErrNoTable) {
@@ -114,7 +118,8 @@ func LockName(dialect warehouse.Dialect, table string) string {
 
 // entries returns those that meet a condition, the lowest layer first.
 func (h *History) entries(ctx context.Context, reader warehouse.Reader, where string) ([]entry, error) {
-	return warehouse.Entries[entry](ctx, reader, tableName, format, fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
+	return warehouse.Entries[entry](ctx, reader, tableName, format,
+		fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
 }
 
 func (h *History) ofTarget(target string) string { return "target = " + h.dialect.Text(target) }
@@ -128,8 +133,14 @@ func (h *History) save(ctx context.Context, tx warehouse.Tx, e entry) error {
 	}
 	text := h.dialect.Text
 	return warehouse.Put(ctx, tx, h.table,
-		[]warehouse.Field{{Name: "target", SQL: text(e.Target)}, {Name: "layer", SQL: fmt.Sprint(e.Layer)}, {Name: "etl_load", SQL: fmt.Sprint(e.Load)}},
-		[]warehouse.Field{{Name: "format", SQL: fmt.Sprint(format)}, {Name: "copy", SQL: text(cmp.Or(e.Copy, e.keys()))}, {Name: "entry", SQL: text(string(encoded))}})
+		[]warehouse.Field{
+			{Name: "target", SQL: text(e.Target)}, {Name: "layer", SQL: fmt.Sprint(e.Layer)},
+			{Name: "etl_load", SQL: fmt.Sprint(e.Load)},
+		},
+		[]warehouse.Field{
+			{Name: "format", SQL: fmt.Sprint(format)}, {Name: "copy", SQL: text(cmp.Or(e.Copy, e.keys()))},
+			{Name: "entry", SQL: text(string(encoded))},
+		})
 }
 
 // forget removes an entry with its copy.
@@ -137,7 +148,8 @@ func (h *History) forget(ctx context.Context, tx warehouse.Tx, e entry) error {
 	if err := dropCopy(ctx, tx, e); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, fmt.Sprintf("delete from %s where %s and layer = %d and etl_load = %d", h.table, h.ofTarget(e.Target), e.Layer, e.Load))
+	_, err := tx.Exec(ctx, fmt.Sprintf("delete from %s where %s and layer = %d and etl_load = %d",
+		h.table, h.ofTarget(e.Target), e.Layer, e.Load))
 	return err
 }
 

@@ -11,7 +11,9 @@ import (
 
 // CheckLift picks, of some loads given last first, those that stand in a table. It says why they cannot be lifted off,
 // and changes nothing.
-func (h *History) CheckLift(ctx context.Context, tx warehouse.Tx, target string, loads []int64) (standing []int64, err error) {
+func (h *History) CheckLift(
+	ctx context.Context, tx warehouse.Tx, target string, loads []int64,
+) (standing []int64, err error) {
 	l, err := h.layersOf(ctx, tx, target)
 	if err != nil {
 		return nil, err
@@ -27,7 +29,8 @@ func (h *History) CheckLift(ctx context.Context, tx warehouse.Tx, target string,
 		}
 		stands[e.Load] = true
 	}
-	if standing = slices.DeleteFunc(slices.Clone(loads), func(load int64) bool { return !stands[load] }); len(standing) == 0 {
+	standing = slices.DeleteFunc(slices.Clone(loads), func(load int64) bool { return !stands[load] })
+	if len(standing) == 0 {
 		return nil, nil
 	}
 	if children, err := warehouse.All(ctx, tx, h.dialect.Children(target)); err != nil {
@@ -53,7 +56,8 @@ func (h *History) Lift(ctx context.Context, tx warehouse.Tx, target string, load
 	if err := l.takeBack(ctx, load); err != nil {
 		return false, err
 	}
-	return len(l.stack) == 0 && len(l.lifted) > 0 && l.lifted[0].Created, l.liftAll(ctx, tx, &Restored{Table: h.show(target)})
+	return len(l.stack) == 0 && len(l.lifted) > 0 && l.lifted[0].Created,
+		l.liftAll(ctx, tx, &Restored{Table: h.show(target)})
 }
 
 // Supersede takes back what an upsert's earlier attempts did to the keys that its batch, a table, no longer has. A key
@@ -74,7 +78,8 @@ func (c *Change) Supersede(ctx context.Context, batch string) (done Restored, er
 		if err != nil {
 			return done, err
 		}
-		earlier, dropped = append(earlier, i), dropped || lacks
+		earlier = append(earlier, i)
+		dropped = dropped || lacks
 	}
 	if !dropped {
 		return done, nil
@@ -97,7 +102,8 @@ const noLoad = -1
 func (c *Change) lacksKeysOf(ctx context.Context, l *layers, e entry, batch string) (bool, error) {
 	key := named(c.table, e.Merge.Key)
 	lacking := func(source string) (int64, error) {
-		return warehouse.Count(ctx, c.tx, c.dialect.Pair(batch, source, key).Outer(), "t."+c.dialect.Quote(key[0].Name)+" is null")
+		return warehouse.Count(ctx, c.tx, c.dialect.Pair(batch, source, key).Outer(),
+			"t."+c.dialect.Quote(key[0].Name)+" is null")
 	}
 	kept, err := findKept(ctx, c.tx, e.keys())
 	if err != nil {
@@ -116,6 +122,8 @@ func (c *Change) lacksKeysOf(ctx context.Context, l *layers, e entry, batch stri
 	if count == 0 || err != nil {
 		return false, err
 	}
-	return false, fmt.Errorf("the source no longer has %s that this step wrote to %s before, and Weir cannot take them back, so nothing was loaded: %w. "+
-		"Delete them, or give them their old values and another etl_load; they have %s", steps.Count(count, "row"), c.show(c.table.SQL), cause, e.Own)
+	return false, fmt.Errorf("the source no longer has %s that this step wrote to %s before, "+
+		"and Weir cannot take them back, so nothing was loaded: %w. "+
+		"Delete them, or give them their old values and another etl_load; they have %s", steps.Count(count, "row"),
+		c.show(c.table.SQL), cause, e.Own)
 }

@@ -157,7 +157,8 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 		return err
 	}
 	if e.Own == "" && e.Slice != EveryRow && removed != e.Loaded {
-		return fmt.Errorf("it put %s in %s, and to.where now matches %d; without a column etl_load, its own cannot be told from the rest",
+		return fmt.Errorf("it put %s in %s, and to.where now matches %d; without a column etl_load, "+
+			"its own cannot be told from the rest",
 			steps.Count(e.Loaded, "row"), done.Table, removed)
 	}
 	done.Removed += removed
@@ -180,7 +181,8 @@ func stored(table warehouse.Table) []warehouse.Column {
 func checkReturned(ctx context.Context, tx warehouse.Tx, from string, returned int64, table string) error {
 	kept, err := warehouse.Count(ctx, tx, from, EveryRow)
 	if err == nil && kept != returned {
-		err = fmt.Errorf("the table %s took back %d of %s, perhaps because of a trigger or a rule", table, returned, steps.Count(kept, "row"))
+		err = fmt.Errorf("the table %s took back %d of %s, perhaps because of a trigger or a rule",
+			table, returned, steps.Count(kept, "row"))
 	}
 	return err
 }

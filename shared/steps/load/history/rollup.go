@@ -22,7 +22,7 @@ type Rollup struct {
 // Same reports whether two rollups compute the same.
 func (r Rollup) Same(other Rollup) bool { return r.Select == other.Select && r.By == other.By }
 
-// Rollup returns that of the table's latest entry, or nil.
+// Rollup gives the rollup of the table's latest entry, or nil if it has none.
 func (c *Change) Rollup() *Rollup { return c.top.Rollup }
 
 // Feeds notes that a summary is computed from the table.
@@ -47,7 +47,7 @@ func (h *History) Refresh(ctx context.Context, tx warehouse.Tx, r Rollup, parts,
 	return nil
 }
 
-// Withdraw takes the job's load out of each summary that it stands in, other than as kept says.
+// Withdraw takes the job's load out of each summary that it stands in, unless kept is true of that summary.
 func (h *History) Withdraw(ctx context.Context, tx warehouse.Tx, kept func(Rollup) bool) error {
 	entries, err := h.entries(ctx, tx, h.ofLoad())
 	for _, e := range entries {
@@ -58,7 +58,7 @@ func (h *History) Withdraw(ctx context.Context, tx warehouse.Tx, kept func(Rollu
 	return err
 }
 
-// restoreSummary brings a summary into line with parts that have been restored, and is what done then describes.
+// restoreSummary brings a summary into line with parts that have been restored, and makes done describe the summary.
 func (h *History) restoreSummary(ctx context.Context, tx warehouse.Tx, l *layers, done *Restored) (err error) {
 	r := *l.lifted[0].Rollup
 	*done = Restored{Table: h.show(r.Table), Summary: true}

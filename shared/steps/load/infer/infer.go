@@ -47,8 +47,8 @@ type Seen struct {
 	Samples []string `json:"samples"`
 }
 
-// File reads all of a file that names its fields, and proposes types that hold every value unchanged. What could be read
-// two ways stays text, with a note.
+// File reads all of a file that names its fields, and proposes types that hold every value unchanged. What could be
+// read two ways stays text, with a note.
 func File(ctx context.Context, location files.Location, from loadspec.Source) (Inference, error) {
 	return First(ctx, location, from, math.MaxInt64)
 }
@@ -61,7 +61,8 @@ func First(ctx context.Context, location files.Location, from loadspec.Source, m
 	}
 	defer source.Close()
 	in := &inferrer{Inference: Inference{From: from, Format: source.Format}, source: source, head: source.Head}
-	in.From.Sheet, in.From.Record = cmp.Or(from.Sheet, in.head.Sheet), cmp.Or(from.Record, in.head.Record)
+	in.From.Sheet = cmp.Or(from.Sheet, in.head.Sheet)
+	in.From.Record = cmp.Or(from.Record, in.head.Record)
 	if err := in.nameColumns(); err != nil {
 		return Inference{}, cells.InFile(from.File, err)
 	}
@@ -100,7 +101,10 @@ func (in *inferrer) nameColumns() error {
 	seen, taken := map[string]bool{}, map[string]bool{}
 	for _, heading := range cells.Headings(in.head.Header) {
 		if seen[heading] {
-			return &formats.LineError{Line: in.head.HeaderLine, Cause: fmt.Sprintf("the header has %q twice; rename one in the file", heading)}
+			return &formats.LineError{
+				Line:  in.head.HeaderLine,
+				Cause: fmt.Sprintf("the header has %q twice; rename one in the file", heading),
+			}
 		}
 		seen[heading] = true
 		column := loadspec.Column{Name: plainName(heading)}
@@ -114,8 +118,12 @@ func (in *inferrer) nameColumns() error {
 		in.Columns = append(in.Columns, column)
 		in.profiles = append(in.profiles, newProfile(cells.Notation(in.From, in.head)))
 	}
-	if at := slices.IndexFunc(in.head.Header, func(h string) bool { return h != "" && strings.Trim(h, "0123456789.,-/") == "" }); at >= 0 {
-		in.note("The heading %q looks like data. If the file has no header, set from.header to false and rename the columns.", in.head.Header[at])
+	at := slices.IndexFunc(in.head.Header, func(h string) bool {
+		return h != "" && strings.Trim(h, "0123456789.,-/") == ""
+	})
+	if at >= 0 {
+		in.note("The heading %q looks like data. If the file has no header, set from.header to false and rename "+
+			"the columns.", in.head.Header[at])
 	}
 	return nil
 }
@@ -123,7 +131,9 @@ func (in *inferrer) nameColumns() error {
 // plainName turns a heading into a name that SQL needs no quotes for.
 func plainName(heading string) string {
 	const longest = 58
-	words := strings.FieldsFunc(heading, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(heading, func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	name := strings.Join(words, "_")
 	if name != heading {
 		name = strings.ToLower(name)
@@ -144,7 +154,8 @@ func (in *inferrer) read(ctx context.Context, most int64) error {
 		in.Partial = err == nil && in.Rows >= most
 		if in.Partial || errors.Is(err, io.EOF) {
 			if malformed > 0 {
-				in.note("%s cannot be read, and will be rejected. The first, %s.", steps.Count(malformed, "row"), firstFault)
+				in.note("%s cannot be read, and will be rejected. The first, %s.",
+					steps.Count(malformed, "row"), firstFault)
 			}
 			return nil
 		}
@@ -189,7 +200,8 @@ func (in *inferrer) chooseNulls() {
 	}
 	for i, p := range in.profiles {
 		if at := slices.IndexFunc(p.words, func(word string) bool { return inText[word] }); at >= 0 && p.typed() {
-			in.note("%s is text because of %q, which a text column has too. If it means NULL in both, list it in from.nulls.", in.Columns[i].Name, p.words[at])
+			in.note("%s is text because of %q, which a text column has too. If it means NULL in both, "+
+				"list it in from.nulls.", in.Columns[i].Name, p.words[at])
 			p.candidates = nil
 		}
 	}
@@ -205,7 +217,9 @@ func (in *inferrer) chooseNulls() {
 // chooseMark names the decimal mark if the file both needs that and shows which it is.
 func (in *inferrer) chooseMark() byte {
 	only := func(mark, other byte) bool {
-		return slices.ContainsFunc(in.profiles, func(p *profile) bool { return p.number(mark) != nil && p.number(other) == nil })
+		return slices.ContainsFunc(in.profiles, func(p *profile) bool {
+			return p.number(mark) != nil && p.number(other) == nil
+		})
 	}
 	switch points, commas := only('.', ','), only(',', '.'); {
 	case in.From.Decimal != "":
@@ -227,11 +241,13 @@ func (in *inferrer) chooseTypes() {
 		case number != nil:
 			t = number.numberType()
 		case len(others) > 1 && others[0].Type == others[1].Type && others[0].format != "":
-			in.note("%s is text, since its dates read two ways. Make it a %s, with the format %s or %s.", column.Name, others[0].Type, others[0].format, others[1].format)
+			in.note("%s is text, since its dates read two ways. Make it a %s, with the format %s or %s.",
+				column.Name, others[0].Type, others[0].format, others[1].format)
 		case len(others) > 0:
 			t, column.Format = others[0].Type, others[0].format
 		case p.number('.') != nil || p.number(',') != nil:
-			in.note("%s is text, since its decimal mark is in doubt. If it holds numbers, set from.decimal and give it a type.", column.Name)
+			in.note("%s is text, since its decimal mark is in doubt. If it holds numbers, "+
+				"set from.decimal and give it a type.", column.Name)
 		}
 		column.Type = t.String()
 		seen := Seen{Nulls: p.empty, Samples: append([]string{}, p.samples...)}

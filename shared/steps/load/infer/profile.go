@@ -54,7 +54,8 @@ func newProfile(notation rows.Notation) *profile {
 	add := func(kind rows.Kind, mark byte, format string) {
 		notation.Decimal, notation.Format = mark, format
 		parser, _ := cells.NewParser(rows.Type{Kind: kind}, notation)
-		p.candidates = append(p.candidates, &candidate{Parser: parser, Type: rows.Type{Kind: kind}, format: format, mark: mark})
+		p.candidates = append(p.candidates,
+			&candidate{Parser: parser, Type: rows.Type{Kind: kind}, format: format, mark: mark})
 	}
 	for _, mark := range []byte{0, '.', ','} {
 		add(rows.Decimal, mark, "")
@@ -94,7 +95,9 @@ func (p *profile) add(field formats.Field) {
 		if len(p.samples) < maxSamples && !slices.Contains(p.samples, sample(field.Text)) {
 			p.samples = append(p.samples, sample(field.Text))
 		}
-		p.candidates = slices.DeleteFunc(p.candidates, func(c *candidate) bool { return !c.holds(formats.Field{Text: text, Form: field.Form}) })
+		p.candidates = slices.DeleteFunc(p.candidates, func(c *candidate) bool {
+			return !c.holds(formats.Field{Text: text, Form: field.Form})
+		})
 	}
 }
 
@@ -118,7 +121,8 @@ func (c *candidate) holds(field formats.Field) bool {
 		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 	case rows.Decimal:
 		// 0551 and +8655 are codes.
-		if digits := bytes.TrimPrefix(text, []byte("-")); text[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 {
+		digits := bytes.TrimPrefix(text, []byte("-"))
+		if text[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 {
 			return false
 		}
 		var buffer [24]byte
@@ -142,7 +146,9 @@ func (p *profile) number(mark byte) *candidate {
 
 // others returns the readings that are not numbers.
 func (p *profile) others() []*candidate {
-	return slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool { return p.values == 0 || c.Type.Kind == rows.Decimal })
+	return slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool {
+		return p.values == 0 || c.Type.Kind == rows.Decimal
+	})
 }
 
 func (p *profile) typed() bool {

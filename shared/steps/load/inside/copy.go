@@ -34,11 +34,11 @@ type Copy struct {
 	// Prepare sets these.
 	found   publish.Found
 	receipt *receipts.Receipt
-	// held is set by Open, unless the rows go straight into the table.
-	held *heldRows
+	// materialized is set by Open, unless the rows go straight into the table.
+	materialized *sourceRows
 }
 
-// New reads nothing yet.
+// New makes the source of a job. It reads nothing yet.
 func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 	dialect := target.Database().Dialect()
 	query, err := extract.NewQuery(job, dialect)
@@ -52,7 +52,7 @@ func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 	}, nil
 }
 
-// Mapping is complete after Open.
+// Mapping gives the columns to load, which are known once Open has run.
 func (c *Copy) Mapping() *convert.Mapping { return c.mapping }
 
 // Prepare checks a source table for drift. One that is missing fails later.
@@ -72,22 +72,23 @@ func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receip
 	return c.drift.Check(ctx, source.Columns, found.Table)
 }
 
-// Open finds the source's columns, and holds its rows unless they can go straight. table is nil if it is missing.
+// Open finds the source's columns, and materializes its rows unless they can go straight. table is nil if it is
+// missing.
 func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) error {
-	c.held = nil
+	c.materialized = nil
 	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
 		return err
 	}
-	held := &heldRows{}
+	materialized := &sourceRows{}
 	err := c.readSource(ctx, tx, func() (err error) {
-		held.columns, held.count, err = tx.Materialize(ctx, c.query.SQL)
+		materialized.columns, materialized.count, err = tx.Materialize(ctx, c.query.SQL)
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", c.query.Name, err)
 	}
-	c.held = held
-	return c.findSources(held.columns)
+	c.materialized = materialized
+	return c.findSources(materialized.columns)
 }
 
 // readSource runs the statement that reads the source. A policy on the target still applies to all the others.
@@ -99,13 +100,15 @@ func (c *Copy) readSource(ctx context.Context, tx warehouse.Tx, read func() erro
 }
 
 // Insert has the database copy the rows, and counts them in an account.
-func (c *Copy) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, plan *convert.Plan, account *convert.Account) error {
-	if c.held == nil {
+func (c *Copy) Insert(
+	ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, plan *convert.Plan, account *convert.Account,
+) error {
+	if c.materialized == nil {
 		return c.copyStraight(ctx, tx, into, account)
 	}
-	s := &screening{
+	s := &validation{
 		tx: tx, dialect: c.dialect, target: c.target, log: c.job.Log, plan: plan, shape: plan.Shape(), account: account,
-		held: *c.held, sources: c.mapping.Sources,
+		materialized: *c.materialized, sources: c.mapping.Sources,
 	}
 	return s.insert(ctx, into)
 }
@@ -119,7 +122,9 @@ func (c *Copy) Report() (jobs.Result, extracts.Memo) {
 func (c *Copy) findSources(offered []warehouse.Column) error {
 	c.mapping.Wanted, c.mapping.Sources = c.step.Columns, nil
 	if len(c.mapping.Wanted) == 0 {
-		c.mapping.Sources = slices.DeleteFunc(slices.Clone(offered), func(c warehouse.Column) bool { return steps.IsStamp(c.Name) })
+		c.mapping.Sources = slices.DeleteFunc(slices.Clone(offered), func(c warehouse.Column) bool {
+			return steps.IsStamp(c.Name)
+		})
 		for _, source := range c.mapping.Sources {
 			name := source.Name
 			if c.dialect.Stored(name) != name {

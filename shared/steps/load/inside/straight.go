@@ -15,7 +15,8 @@ func (c *Copy) goesStraight(ctx context.Context, tx warehouse.Tx, table *warehou
 	// Rows that are held for an audit go to a new staging table.
 	held := c.job.HeldBy != nil
 	first := held || table == nil || c.step.Mode == spec.Append && c.job.Attempt == 1 && !c.receipt.Redo
-	if !first || c.step.Mode.Merges() || c.step.From.Table == "" || c.mapping.HasTotals() || c.dialect.Intercepts == nil {
+	if !first || c.step.Mode.Merges() || c.step.From.Table == "" || c.mapping.HasTotals() ||
+		c.dialect.Intercepts == nil {
 		return false, nil
 	}
 	source, err := warehouse.Find(ctx, tx, c.query.Name)
@@ -56,15 +57,20 @@ func (c *Copy) onlyAdds(ctx context.Context, tx warehouse.Tx, table warehouse.Ta
 	return len(earlier) == 0, err
 }
 
-func (c *Copy) copyStraight(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, account *convert.Account) error {
-	query := fmt.Sprintf("select %s%s from (%s) source", c.dialect.Names(c.mapping.Sources, nil), c.dialect.Constants(into.Constants), c.query.SQL)
+func (c *Copy) copyStraight(
+	ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, account *convert.Account,
+) error {
+	query := fmt.Sprintf("select %s%s from (%s) source", c.dialect.Names(c.mapping.Sources, nil),
+		c.dialect.Constants(into.Constants), c.query.SQL)
 	var count int64
 	err := c.readSource(ctx, tx, func() (err error) {
-		count, err = tx.Exec(ctx, c.dialect.InsertFrom(into.Table, c.dialect.Names(into.Columns, into.Constants), query))
+		count, err = tx.Exec(ctx,
+			c.dialect.InsertFrom(into.Table, c.dialect.Names(into.Columns, into.Constants), query))
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot copy %s into the table %s, so nothing was loaded: %w", c.query.Name, c.target.Name(), err)
+		return fmt.Errorf("cannot copy %s into the table %s, so nothing was loaded: %w",
+			c.query.Name, c.target.Name(), err)
 	}
 	account.LoadedAll(count)
 	return account.Judge()

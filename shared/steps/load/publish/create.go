@@ -36,7 +36,9 @@ func (c *creator) findTemplate(ctx context.Context, reader warehouse.Reader) (*w
 }
 
 // create makes the table, with these columns unless it has a template.
-func (c *creator) create(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (table warehouse.Table, err error) {
+func (c *creator) create(
+	ctx context.Context, tx warehouse.Tx, columns []warehouse.Column,
+) (table warehouse.Table, err error) {
 	design, err := c.design(ctx, tx, columns)
 	if err != nil {
 		return table, err
@@ -62,7 +64,9 @@ func (c *creator) hasLayout() bool {
 	return c.layout.Template != "" || c.layout.Storage != "" || c.layout.Partition != nil
 }
 
-func (c *creator) design(ctx context.Context, tx warehouse.Tx, columns []warehouse.Column) (design warehouse.Design, err error) {
+func (c *creator) design(
+	ctx context.Context, tx warehouse.Tx, columns []warehouse.Column,
+) (design warehouse.Design, err error) {
 	design.Table = c.dialect.Table(c.table)
 	if design.Storage, err = c.job.Macros.Name(c.layout.Storage); err != nil {
 		return design, fmt.Errorf("to.storage: %w", err)

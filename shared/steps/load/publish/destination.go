@@ -74,7 +74,9 @@ func (d *destination) alter(ctx context.Context, tx warehouse.Tx, statements ...
 	if patience := d.dialect.Layout.AlterLockWait; patience != "" {
 		statements = append([]string{patience}, statements...)
 	}
-	return d.db.Session(ctx, nil, func(side warehouse.Writer) error { return warehouse.ExecAll(ctx, side, statements...) })
+	return d.db.Session(ctx, nil, func(side warehouse.Writer) error {
+		return warehouse.ExecAll(ctx, side, statements...)
+	})
 }
 
 // peek reads a table that tx may yet alter.
@@ -88,14 +90,19 @@ func (d *destination) peek(ctx context.Context, tx warehouse.Tx, work func(wareh
 // CheckTaken fails if a table did not take every row that it was sent.
 func (d *destination) CheckTaken(taken, sent int64) error {
 	if taken != sent {
-		return Mismatch{fmt.Sprintf("the table %s took %d of %s, perhaps because of a trigger or a rule", d.table, taken, steps.Count(sent, "row"))}
+		return Mismatch{
+			fmt.Sprintf("the table %s took %d of %s, perhaps because of a trigger or a rule",
+				d.table, taken, steps.Count(sent, "row")),
+		}
 	}
 	return nil
 }
 
 // InsertFrom inserts count rows that are already in the database. selected and from are those parts of a query, and
 // source names the rows in an error.
-func (d *destination) InsertFrom(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, source, selected, from string, count int64) error {
+func (d *destination) InsertFrom(
+	ctx context.Context, tx warehouse.Tx, into warehouse.Insertion, source, selected, from string, count int64,
+) error {
 	query := "select " + selected + d.dialect.Constants(into.Constants) + " from " + from
 	taken, err := tx.Exec(ctx, d.dialect.InsertFrom(into.Table, d.dialect.Names(into.Columns, into.Constants), query))
 	if err != nil {

@@ -22,7 +22,9 @@ type exchange struct {
 	gathered string
 }
 
-func beginExchange(ctx context.Context, to *openTable, from incoming, receipt *receipts.Receipt, slice string) (x *exchange, err error) {
+func beginExchange(
+	ctx context.Context, to *openTable, from incoming, receipt *receipts.Receipt, slice string,
+) (x *exchange, err error) {
 	x = &exchange{to: to, from: from}
 	if to.partitions != nil {
 		if x.gathered, err = from.gather(ctx, to.tx); err != nil {
@@ -68,5 +70,6 @@ func (x *exchange) finish(ctx context.Context, inserted []*rows.Sum, deleted int
 	if err := x.from.shape.compareTotals(tally.Sums, inserted, x.to.table); err != nil {
 		return outcome{}, err
 	}
-	return outcome{changed: jobs.TableChange{Inserted: tally.Loaded, Deleted: deleted}}, x.change.Record(ctx, tally.Loaded)
+	did := outcome{changed: jobs.TableChange{Inserted: tally.Loaded, Deleted: deleted}}
+	return did, x.change.Record(ctx, tally.Loaded)
 }

@@ -50,7 +50,7 @@ type cell struct {
 	best  rows.Value
 }
 
-// NewGroups is for a load that has a summary.
+// NewGroups starts with no groups. The load must have a summary.
 func NewGroups(l *loadspec.Load) *Groups {
 	g := &Groups{found: map[string]*group{}}
 	for _, name := range l.Summary.By {
@@ -83,7 +83,7 @@ func (g *Groups) Add(columns []Column, batch *rows.Batch) {
 	}
 }
 
-// groupOf may part 1.5 from 1.50, which the merge joins again.
+// groupOf finds or starts a row's group. It may give 1.5 and 1.50 a group each, which the database later joins.
 func (g *Groups) groupOf(row []rows.Value) *group {
 	g.key = g.key[:0]
 	for _, at := range g.by {

@@ -48,7 +48,8 @@ func (t *Target) stage(ctx context.Context, tx warehouse.Tx, rows Rows) (staged 
 		if staged.Shape, err = rows.Fit(Judged(found.Table, staging)); err != nil {
 			return staged, err
 		}
-		if err := rows.Insert(ctx, tx, warehouse.Insertion{Table: staging.SQL, Columns: staged.Shape.Sent(t.dialect)}); err != nil {
+		into := warehouse.Insertion{Table: staging.SQL, Columns: staged.Shape.Sent(t.dialect)}
+		if err := rows.Insert(ctx, tx, into); err != nil {
 			return staged, err
 		}
 	}
@@ -57,8 +58,8 @@ func (t *Target) stage(ctx context.Context, tx warehouse.Tx, rows Rows) (staged 
 	return staged, err
 }
 
-// Judged gives the table to fit staged rows to. The real one knows which columns may not be NULL. Where that is
-// missing, the staging table shows what the database makes of its types.
+// Judged gives the table to fit staged rows to. That is the real table if it exists, since only it says which columns
+// may not be NULL. Otherwise it is the staging table, which shows what the database made of the column types.
 func Judged(found *warehouse.Table, staging warehouse.Table) warehouse.Table {
 	if found != nil {
 		return *found
@@ -72,7 +73,8 @@ func (t *Target) heldResult(staged Staged) jobs.Result {
 		result.Summary = fmt.Sprintf("loaded %s for %s", steps.Count(staged.Tally.Loaded, "row"), t.table)
 	}
 	result.Summary += staged.Report.Remarks
-	result.Target, result.Held = t.Place(), &jobs.Hold{By: t.job.HeldBy}
+	result.Target = t.Place()
+	result.Held = &jobs.Hold{By: t.job.HeldBy}
 	return result
 }
 

@@ -35,9 +35,12 @@ func (h *holds) ofLoad() warehouse.Field {
 	return warehouse.Field{Name: "etl_load", SQL: strconv.FormatInt(receipts.LoadOf(h.job), 10)}
 }
 
-// save commits no receipt, since the work is not done until the rows are published.
+// save notes which staging table holds an attempt's rows. It commits no receipt, since the work is not done until the
+// rows are published.
 func (h *holds) save(ctx context.Context, tx warehouse.Tx, receipt *receipts.Receipt, staged Staged) error {
-	entry, err := json.Marshal(hold{Step: h.job.ID.String(), State: h.job.Counter(), Attempt: h.job.Attempt, Staged: staged})
+	entry, err := json.Marshal(hold{
+		Step: h.job.ID.String(), State: h.job.Counter(), Attempt: h.job.Attempt, Staged: staged,
+	})
 	if err != nil {
 		return err
 	}
@@ -49,16 +52,19 @@ func (h *holds) save(ctx context.Context, tx warehouse.Tx, receipt *receipts.Rec
 		return err
 	}
 	return warehouse.Put(ctx, tx, table.SQL, []warehouse.Field{h.ofLoad()},
-		[]warehouse.Field{{Name: "format", SQL: strconv.Itoa(holdFormat)}, {Name: "entry", SQL: h.dialect.Text(string(entry))}})
+		[]warehouse.Field{
+			{Name: "format", SQL: strconv.Itoa(holdFormat)}, {Name: "entry", SQL: h.dialect.Text(string(entry))},
+		})
 }
 
-// read returns nil if no attempt of the step holds any rows.
+// read gives the step's entry. It returns nil if no attempt of the step holds any rows.
 func (h *holds) read(ctx context.Context, reader warehouse.Reader) (*hold, error) {
 	table, err := warehouse.Find(ctx, reader, holdsTable.Name)
 	if table == nil || err != nil {
 		return nil, err
 	}
-	found, err := warehouse.Entries[hold](ctx, reader, holdsTable.Name, holdFormat, "select format, entry from "+table.SQL+" where etl_load = "+h.ofLoad().SQL)
+	found, err := warehouse.Entries[hold](ctx, reader, holdsTable.Name, holdFormat,
+		"select format, entry from "+table.SQL+" where etl_load = "+h.ofLoad().SQL)
 	if len(found) == 0 || err != nil {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ import (
 
 // Indexes drops a table's indexes while rows go in, if the step has rebuild_indexes.
 //
-// Where DDL is part of a transaction, they are dropped and rebuilt inside the one that publishes, so no failure can lose
-// them. Elsewhere they are first listed in weir_indexes, and every load ends by rebuilding what is listed there.
+// Where DDL is part of a transaction, they are dropped and rebuilt inside the one that publishes, so no failure can
+// lose them. Elsewhere they are first listed in weir_indexes, and every load ends by rebuilding what is listed there.
 type Indexes struct {
 	to       destination
 	rebuilds bool
@@ -83,7 +83,9 @@ func (x *Indexes) without(ctx context.Context, tx warehouse.Tx, table warehouse.
 }
 
 // besideTable runs work on a connection where each statement commits, while no other load changes the table.
-func (x *Indexes) besideTable(ctx context.Context, work func(side warehouse.Writer, table warehouse.Table) error) error {
+func (x *Indexes) besideTable(
+	ctx context.Context, work func(side warehouse.Writer, table warehouse.Table) error,
+) error {
 	return x.to.db.Transact(ctx, nil, func(tx warehouse.Tx) error {
 		if err := tx.Lock(ctx, x.to.lockName()); err != nil {
 			return err
@@ -116,8 +118,9 @@ func (x *Indexes) setAside(ctx context.Context) error {
 		for _, index := range indexes {
 			definition, _ := json.Marshal(index)
 			text := x.to.dialect.Text
-			err = errors.Join(err, warehouse.ExecAll(ctx, side, x.unlist(list, table, index), fmt.Sprintf("insert into %s (target, name, format, definition) values (%s, %s, %d, %s)",
-				list.SQL, text(table.SQL), text(index.Name), indexFormat, text(string(definition)))))
+			insert := fmt.Sprintf("insert into %s (target, name, format, definition) values (%s, %s, %d, %s)",
+				list.SQL, text(table.SQL), text(index.Name), indexFormat, text(string(definition)))
+			err = errors.Join(err, warehouse.ExecAll(ctx, side, x.unlist(list, table, index), insert))
 		}
 		if err != nil {
 			return err
@@ -127,7 +130,8 @@ func (x *Indexes) setAside(ctx context.Context) error {
 }
 
 func (x *Indexes) unlist(list, table warehouse.Table, index warehouse.Index) string {
-	return fmt.Sprintf("delete from %s where target = %s and name = %s", list.SQL, x.to.dialect.Text(table.SQL), x.to.dialect.Text(index.Name))
+	return fmt.Sprintf("delete from %s where target = %s and name = %s",
+		list.SQL, x.to.dialect.Text(table.SQL), x.to.dialect.Text(index.Name))
 }
 
 // Restore rebuilds what this attempt or a killed one has set aside. It goes on after the step is stopped.
@@ -148,7 +152,8 @@ func (x *Indexes) Restore(ctx context.Context) error {
 	return x.besideTable(ctx, func(side warehouse.Writer, table warehouse.Table) error {
 		present, err := x.of(ctx, side, table)
 		for _, index := range listed {
-			if err == nil && !slices.ContainsFunc(present, func(other warehouse.Index) bool { return other.Name == index.Name }) {
+			exists := slices.ContainsFunc(present, func(other warehouse.Index) bool { return other.Name == index.Name })
+			if err == nil && !exists {
 				err = x.rebuild(ctx, side, index)
 			}
 			if err == nil {

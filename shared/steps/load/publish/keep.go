@@ -37,7 +37,7 @@ type expiry struct {
 	done []string
 }
 
-// expiry is for a load that has keep.
+// expiry applies the step's keep, which must be set.
 func (t *Target) expiry() *expiry {
 	return &expiry{
 		destination: t.destination, history: t.history, keep: *t.step.Keep, template: t.step.To.Table,
@@ -48,7 +48,9 @@ func (t *Target) expiry() *expiry {
 // beforeAudit deletes the expired rows in the transaction that publishes held ones, so that the checks and the evidence
 // show the table as it will be. It counts them, and lists the partitions that held no others. It leaves a fault for run
 // to report.
-func (e *expiry) beforeAudit(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (deleted int64, emptied []warehouse.Partition) {
+func (e *expiry) beforeAudit(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table,
+) (deleted int64, emptied []warehouse.Partition) {
 	if e.setHorizon() != nil || e.periodic {
 		return 0, nil
 	}
@@ -76,13 +78,15 @@ func (e *expiry) beforeAudit(ctx context.Context, tx warehouse.Tx, table warehou
 	return deleted, emptied
 }
 
-// setHorizon counts back from the cycle, so that a backfill drops nothing newer than itself, and never from the future.
+// setHorizon finds the oldest cycle to keep. It counts back from the end of the job's cycle, so that a backfill drops
+// nothing newer than itself, or from now if that end is still to come.
 func (e *expiry) setHorizon() error {
 	span, err := calendar.ParseSpan(e.keep.For)
 	if err != nil {
 		return err
 	}
-	cycle, from := e.job.Macros.Cycle, time.Now().In(e.calendar.Location())
+	cycle := e.job.Macros.Cycle
+	from := time.Now().In(e.calendar.Location())
 	if cycle.Begin.After(from) {
 		return fmt.Errorf("the cycle %s has not begun", cycle.Name)
 	}
@@ -161,7 +165,7 @@ func (e *expiry) expireTable(ctx context.Context, name string) error {
 	return err
 }
 
-// expireRows says what it did, if anything.
+// expireRows drops a table's expired rows, or the whole table, and says what it did, if anything.
 func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehouse.Table) (string, error) {
 	shown := e.dialect.Bare(table.SQL)
 	var column warehouse.Column
@@ -197,7 +201,9 @@ func (e *expiry) expireRows(ctx context.Context, tx warehouse.Tx, table warehous
 }
 
 // findExpired gives the column that dates a table's rows, and a condition for the expired ones, which may be empty.
-func (e *expiry) findExpired(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (column warehouse.Column, expired string, err error) {
+func (e *expiry) findExpired(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table,
+) (column warehouse.Column, expired string, err error) {
 	created, err := e.history.Created(ctx, reader, table.SQL)
 	if err != nil {
 		return column, "", err
@@ -214,7 +220,8 @@ func (e *expiry) findExpired(ctx context.Context, reader warehouse.Reader, table
 
 func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Column, error) {
 	const advice = "name the column that dates its rows, as in keep: {for: %s, column: billed_on}"
-	shown, name := e.dialect.Bare(table.SQL), cmp.Or(e.keep.Column, steps.CycleStamp)
+	shown := e.dialect.Bare(table.SQL)
+	name := cmp.Or(e.keep.Column, steps.CycleStamp)
 	column, found := table.Column(name)
 	switch {
 	case e.keep.Column == "" && !created:
@@ -228,7 +235,9 @@ func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Col
 }
 
 // expiredIn gives the condition for a table's expired rows. It may be empty if there are none.
-func (e *expiry) expiredIn(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column) (string, error) {
+func (e *expiry) expiredIn(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column,
+) (string, error) {
 	name := e.dialect.Quote(column.Name)
 	if column.Type.Kind.Temporal() {
 		return e.before(name, column.Type)
@@ -251,7 +260,8 @@ func (e *expiry) expiredIn(ctx context.Context, reader warehouse.Reader, table w
 	}
 	switch err := found.Close(); {
 	case err == nil && !read && unread != "":
-		return "", fmt.Errorf("%s holds values such as %q, which is not a cycle, nor a day, month or year as in 20261130", column.Name, steps.Shorten(unread))
+		return "", fmt.Errorf("%s holds values such as %q, which is not a cycle, nor a day, "+
+			"month or year as in 20261130", column.Name, steps.Shorten(unread))
 	case err != nil || len(values) == 0:
 		return "", err
 	}
@@ -259,7 +269,9 @@ func (e *expiry) expiredIn(ctx context.Context, reader warehouse.Reader, table w
 }
 
 func (e *expiry) before(name string, t rows.Type) (string, error) {
-	layout := map[rows.Kind]string{rows.Date: time.DateOnly, rows.Timestamp: time.DateTime, rows.TimestampTZ: time.RFC3339}[t.Kind]
+	layout := map[rows.Kind]string{
+		rows.Date: time.DateOnly, rows.Timestamp: time.DateTime, rows.TimestampTZ: time.RFC3339,
+	}[t.Kind]
 	parser, _ := rows.NewParser(t, rows.Notation{Zone: e.calendar.Location()})
 	var horizon rows.Value
 	if err := parser.Parse([]byte(e.first.Begin.Format(layout)), &horizon); err != nil {

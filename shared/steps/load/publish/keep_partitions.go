@@ -7,8 +7,10 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// expiredPartitions lists those that are each for one value and have only expired rows, and counts the rows.
-func (e *expiry) expiredPartitions(ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column, expired string) (found []warehouse.Partition, rows int64, err error) {
+// expiredPartitions lists the partitions that are each for one value and have only expired rows, and counts the rows.
+func (e *expiry) expiredPartitions(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, column warehouse.Column, expired string,
+) (found []warehouse.Partition, rows int64, err error) {
 	if e.dialect.Layout.Lists == nil || !e.partitioned || e.periodic {
 		return nil, 0, nil
 	}
@@ -19,14 +21,17 @@ func (e *expiry) expiredPartitions(ctx context.Context, reader warehouse.Reader,
 			return nil, 0, err
 		}
 		if count > 0 {
-			found, rows = append(found, partition), rows+count
+			found = append(found, partition)
+			rows += count
 		}
 	}
 	return found, rows, err
 }
 
 // dropExpiredPartitions drops those partitions, and counts the rows that go with them.
-func (e *expiry) dropExpiredPartitions(ctx context.Context, tx warehouse.Tx, table warehouse.Table, column warehouse.Column, expired string) (gone int64, err error) {
+func (e *expiry) dropExpiredPartitions(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, column warehouse.Column, expired string,
+) (gone int64, err error) {
 	var partitions []warehouse.Partition
 	err = e.peek(ctx, tx, func(reader warehouse.Reader) (err error) {
 		partitions, gone, err = e.expiredPartitions(ctx, reader, table, column, expired)
@@ -80,7 +85,10 @@ func (e *expiry) dropPartitions(ctx context.Context, tx warehouse.Tx, partitions
 }
 
 // countIfOnly counts the rows of a partition that can be dropped, provided that all meet a condition.
-func countIfOnly(ctx context.Context, reader warehouse.Reader, table warehouse.Table, partition warehouse.Partition, condition string) (int64, error) {
+func countIfOnly(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, partition warehouse.Partition,
+	condition string,
+) (int64, error) {
 	if partition.Drop == "" {
 		return 0, nil
 	}

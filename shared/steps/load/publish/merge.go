@@ -80,27 +80,32 @@ func (m *merge) unpaired() string { return "t." + m.dialect.Quote(m.batch.key[0]
 
 // action is what becomes of a row of an outer join.
 func (m *merge) action() string {
-	return fmt.Sprintf("case when %[1]s and %[2]s then %[4]d when %[1]s then %[5]d when %[2]s then %[6]d when %[3]s then %[7]d else %[4]d end",
+	return fmt.Sprintf("case when %[1]s and %[2]s then %[4]d when %[1]s then %[5]d when %[2]s then %[6]d when %[3]s "+
+		"then %[7]d else %[4]d end",
 		m.unpaired(), m.batch.deletes, m.differs, history.Unchanged, history.Inserted, history.Deleted, history.Updated)
 }
 
 // compare counts what the batch would do.
 func (m *merge) compare(ctx context.Context) error {
-	if err := m.checkSlice(ctx, "%[1]s has the key %[3]s, and so has a row of %[2]s outside to.where, so nothing was loaded. "+
-		"If each slice has its own keys, add the columns of to.where to key"); err != nil {
+	if err := m.checkSlice(ctx, "%[1]s has the key %[3]s, and so has a row of %[2]s outside to.where, "+
+		"so nothing was loaded. If each slice has its own keys, add the columns of to.where to key"); err != nil {
 		return err
 	}
 	var err error
 	if m.outer, err = m.outerOf(ctx, m.pairs); err != nil {
 		return err
 	}
-	found, err := warehouse.All(ctx, m.tx, fmt.Sprintf("select weir_action, count(*) from (select %s as weir_action from %s) actions group by weir_action",
-		m.action(), m.outer))
+	found, err := warehouse.All(ctx, m.tx,
+		fmt.Sprintf("select weir_action, count(*) from (select %s as weir_action from %s) actions group by weir_action",
+			m.action(), m.outer))
 	if err != nil {
 		return fmt.Errorf("cannot compare %s with the table %s: %w", m.batch.shape.Source, m.table, err)
 	}
 	c := &m.counts
-	counts := map[history.Action]*int64{history.Unchanged: &c.Unchanged, history.Inserted: &c.Inserted, history.Updated: &c.Updated, history.Deleted: &c.Deleted}
+	counts := map[history.Action]*int64{
+		history.Unchanged: &c.Unchanged, history.Inserted: &c.Inserted, history.Updated: &c.Updated,
+		history.Deleted: &c.Deleted,
+	}
 	for _, row := range found {
 		action, _ := strconv.Atoi(*row[0])
 		*counts[history.Action(action)], _ = strconv.ParseInt(*row[1], 10, 64)
@@ -124,7 +129,8 @@ func (m *merge) repeatInTable(ctx context.Context) error {
 	case key == "":
 		return Mismatch{fmt.Sprintf("the rows of %s could not all be accounted for", m.batch.shape.Source)}
 	}
-	return fmt.Errorf("the table %s already has the key %s in %s rows, so nothing was loaded. Delete all but one, or add a column to key", m.table, key, times)
+	return fmt.Errorf("the table %s already has the key %s in %s rows, so nothing was loaded. Delete all but one, "+
+		"or add a column to key", m.table, key, times)
 }
 
 // checkSlice fails if a row of the table that has a key in the batch lies outside to.where. The format is given the

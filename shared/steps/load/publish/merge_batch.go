@@ -97,7 +97,9 @@ func (b *batch) firstKey(ctx context.Context, from string) (string, error) {
 
 // firstRepeat describes the first key that comes more than once in a FROM clause, and says how often.
 func (b *batch) firstRepeat(ctx context.Context, from, groups string) (key, times string, err error) {
-	found, err := warehouse.All(ctx, b.tx, b.dialect.Limit(fmt.Sprintf("select min(s.%s), count(*) from %s group by %s having count(*) > 1 order by 1", b.row, from, groups), 1))
+	found, err := warehouse.All(ctx, b.tx,
+		b.dialect.Limit(fmt.Sprintf("select min(s.%s), count(*) from %s group by %s having count(*) > 1 order by 1",
+			b.row, from, groups), 1))
 	if len(found) == 0 || err != nil {
 		return "", "", err
 	}
@@ -112,30 +114,36 @@ func (b *batch) checkKinds(ctx context.Context) error {
 		return nil
 	}
 	kind := b.dialect.Quote(b.shape.Columns[b.shape.Kind].Name)
-	found, err := warehouse.All(ctx, b.tx, b.dialect.Limit(fmt.Sprintf("select %s from %s s where not (%s or %s)", kind, b.table, b.writes, b.deletes), 1))
+	found, err := warehouse.All(ctx, b.tx,
+		b.dialect.Limit(fmt.Sprintf("select %s from %s s where not (%s or %s)", kind, b.table, b.writes, b.deletes), 1))
 	if len(found) == 0 || err != nil {
 		return err
 	}
-	return fmt.Errorf("%s has %q in %s, which is not known as an insert, an update or a delete, so nothing was loaded; list it under changes",
+	return fmt.Errorf("%s has %q in %s, which is not known as an insert, an update or a delete, "+
+		"so nothing was loaded; list it under changes",
 		b.shape.Source, steps.Shorten(warehouse.Text(found[0][0])), b.rules.changes.Column)
 }
 
 // settleRepeats leaves one row for each key in the batch, or fails.
 func (b *batch) settleRepeats(ctx context.Context) error {
-	groups, winner := b.byKey("s"), b.rules.winner
+	groups := b.byKey("s")
+	winner := b.rules.winner
 	if winner == nil || b.tally.Loaded == 0 {
 		key, times, err := b.firstRepeat(ctx, b.accepted+" s", groups)
 		if key != "" {
-			err = fmt.Errorf("%s has the key %s in %s rows, so nothing was loaded. Say which one counts, with wins: last or wins: max(COLUMN)", b.shape.Source, key, times)
+			err = fmt.Errorf("%s has the key %s in %s rows, so nothing was loaded. Say which one counts, "+
+				"with wins: last or wins: max(COLUMN)", b.shape.Source, key, times)
 		}
 		return err
 	}
-	losers, err := warehouse.Scratch(ctx, b.tx, warehouse.Unique("weir_losers"), []warehouse.Column{RowColumn(b.dialect)}, RowColumn(b.dialect))
+	losers, err := warehouse.Scratch(ctx, b.tx, warehouse.Unique("weir_losers"),
+		[]warehouse.Column{RowColumn(b.dialect)}, RowColumn(b.dialect))
 	if err != nil {
 		return err
 	}
 	b.superseded, err = b.tx.Exec(ctx, fmt.Sprintf(
-		"insert into %s select %s from (select s.%[2]s, row_number() over (partition by %s order by %s) as place from %s s) ranked where place > 1",
+		"insert into %s select %s from (select s.%[2]s, row_number() over (partition by %s order by %s) as place "+
+			"from %s s) ranked where place > 1",
 		losers, b.row, groups, b.ranking(*winner), b.accepted))
 	if err != nil || b.superseded == 0 {
 		return err
@@ -155,23 +163,26 @@ func (b *batch) checkTies(ctx context.Context, groups string, winner loadspec.Wi
 	var values, key, all []string
 	for i, c := range b.shape.Columns {
 		name := fmt.Sprint("weir_", i)
-		values, all = append(values, b.dialect.Exactly("s."+b.dialect.Quote(c.Name), c.Column)+" as "+name), append(all, name)
+		values = append(values, b.dialect.Exactly("s."+b.dialect.Quote(c.Name), c.Column)+" as "+name)
+		all = append(all, name)
 		if slices.Contains(b.shape.Key, i) {
 			key = append(key, name)
 		}
 	}
 	ranked := fmt.Sprintf("select s.%s, %s, rank() over (partition by %s order by %s) as place from %s s",
 		b.row, strings.Join(values, ", "), groups, b.ordering(winner), b.accepted)
-	variants := fmt.Sprintf("select min(%s) as %[1]s, %s from (%s) ranked where place = 1 group by %s", b.row, strings.Join(key, ", "), ranked, strings.Join(all, ", "))
+	variants := fmt.Sprintf("select min(%s) as %[1]s, %s from (%s) ranked where place = 1 group by %s",
+		b.row, strings.Join(key, ", "), ranked, strings.Join(all, ", "))
 	tied, _, err := b.firstRepeat(ctx, "("+variants+") s", strings.Join(key, ", "))
 	if tied == "" {
 		return err
 	}
-	return fmt.Errorf("%s has different changes for the key %s with the same %s, so nothing was loaded. Name a column that tells which came last in changes.order",
+	return fmt.Errorf("%s has different changes for the key %s with the same %s, so nothing was loaded. "+
+		"Name a column that tells which came last in changes.order",
 		b.shape.Source, tied, winner.Column)
 }
 
-// ranking puts the winner first.
+// ranking gives the sort keys that put the winning row of each key first.
 func (b *batch) ranking(winner loadspec.Winner) string {
 	place := "s." + b.row + direction(winner)
 	if winner.Column == "" {
@@ -214,5 +225,6 @@ func (b *batch) kindIn(codes []string) string {
 	for i, code := range codes {
 		codes[i] = b.dialect.Text(code)
 	}
-	return fmt.Sprintf("upper(trim(s.%s)) in (%s)", b.dialect.Quote(b.shape.Columns[b.shape.Kind].Name), strings.Join(codes, ", "))
+	return fmt.Sprintf("upper(trim(s.%s)) in (%s)",
+		b.dialect.Quote(b.shape.Columns[b.shape.Kind].Name), strings.Join(codes, ", "))
 }

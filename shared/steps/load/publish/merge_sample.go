@@ -31,13 +31,15 @@ func (w *mergeWriter) takeSample(ctx context.Context, gone deletion) error {
 		change func(values []*string) jobs.RowChange
 	}{
 		{
-			w.counts.Updated, fmt.Sprintf("select %s, %s from %s%s", oldValues, newValues, w.updated().From(), inSourceOrder),
+			w.counts.Updated, fmt.Sprintf("select %s, %s from %s%s",
+				oldValues, newValues, w.updated().From(), inSourceOrder),
 			func(values []*string) jobs.RowChange {
 				return jobs.RowChange{Old: row(values), New: row(values[len(columns):])}
 			},
 		},
 		{
-			w.counts.Deleted, fmt.Sprintf("select %s from (%s) t order by %s", oldValues, gone.rows, w.batch.byKey("t")),
+			w.counts.Deleted, fmt.Sprintf("select %s from (%s) t order by %s",
+				oldValues, gone.rows, w.batch.byKey("t")),
 			func(values []*string) jobs.RowChange { return jobs.RowChange{Old: row(values)} },
 		},
 		{

@@ -172,7 +172,8 @@ func (w *mergeWriter) exec(ctx context.Context, verb string, want int64, stateme
 
 func (w *mergeWriter) checkDone(verb string, want, done int64) error {
 	if done != want {
-		return Mismatch{fmt.Sprintf("the table %s was to %s %s and did %d, perhaps because of a trigger or another writer",
+		return Mismatch{fmt.Sprintf("the table %s was to %s %s and did %d, "+
+			"perhaps because of a trigger or another writer",
 			w.table, verb, steps.Count(want, "row"), done)}
 	}
 	return nil

@@ -21,8 +21,8 @@ type partitions struct {
 	source string
 }
 
-// preparePartitions adds those whose values are known before the rows are read: the value of a stamp, or those of staged
-// rows. It returns nil unless others must be added later.
+// preparePartitions adds those whose values are known before the rows are read: the value of a stamp, or those of
+// staged rows. It returns nil unless others must be added later.
 func preparePartitions(ctx context.Context, to *openTable, from incoming, layout loadspec.Layout) (*partitions, error) {
 	lists := to.dialect.Layout.Lists
 	if layout.Partition == nil || layout.Partition.List == "" || lists == nil {
@@ -30,7 +30,8 @@ func preparePartitions(ctx context.Context, to *openTable, from incoming, layout
 	}
 	column, found := to.target.Column(layout.Partition.List)
 	if !found {
-		return nil, steps.NoColumn("to.partition", layout.Partition.List, to.table, steps.ColumnNames(to.target.Columns))
+		return nil, steps.NoColumn("to.partition",
+			layout.Partition.List, to.table, steps.ColumnNames(to.target.Columns))
 	}
 	_, divided, err := lists.Of(ctx, to.tx, to.target, column)
 	if err != nil {
@@ -85,14 +86,16 @@ func (p *partitions) add(ctx context.Context, source string) error {
 	for _, row := range values {
 		value, label := "null", "NULL"
 		if row[0] != nil {
-			value, label = p.to.dialect.Value(*row[0], column.Type), *row[0]
+			value = p.to.dialect.Value(*row[0], column.Type)
+			label = *row[0]
 		}
 		statements, err := p.to.dialect.Layout.Lists.Add(ctx, tx, table, value, label, storage)
 		if err == nil {
 			err = p.to.alter(ctx, tx, statements...)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot add a partition of %s for %s, so nothing was loaded: %w", p.to.table, steps.Shorten(value), err)
+			return fmt.Errorf("cannot add a partition of %s for %s, so nothing was loaded: %w",
+				p.to.table, steps.Shorten(value), err)
 		}
 	}
 	p.to.logf("Added %s to %s.", steps.Count(int64(len(values)), "partition"), p.to.table)
@@ -112,11 +115,14 @@ func (p *partitions) newValues(ctx context.Context, source string) ([][]*string,
 	}
 	// The limit keeps the planner from trying every row against every partition.
 	name := p.to.dialect.Quote(column.Name)
-	distinct := p.to.dialect.Limit("select distinct "+name+" from "+source, len(partitions)*loadspec.MaxPartitions+loadspec.MaxPartitions+1)
-	values, err := warehouse.All(ctx, tx, p.to.dialect.Limit(fmt.Sprintf("select %s from (%s) source where %s order by 1",
-		name, distinct, warehouse.Unless(strings.Join(held, " or "))), loadspec.MaxPartitions+1))
+	distinct := p.to.dialect.Limit("select distinct "+name+" from "+source,
+		len(partitions)*loadspec.MaxPartitions+loadspec.MaxPartitions+1)
+	values, err := warehouse.All(ctx, tx,
+		p.to.dialect.Limit(fmt.Sprintf("select %s from (%s) source where %s order by 1",
+			name, distinct, warehouse.Unless(strings.Join(held, " or "))), loadspec.MaxPartitions+1))
 	if len(values) > loadspec.MaxPartitions {
-		return nil, fmt.Errorf("%s has over %d new values of %s, each of which would get a partition, so nothing was loaded; partition by hash, or by another column",
+		return nil, fmt.Errorf("%s has over %d new values of %s, each of which would get a partition, "+
+			"so nothing was loaded; partition by hash, or by another column",
 			p.source, loadspec.MaxPartitions, column.Name)
 	}
 	return values, err

@@ -156,7 +156,8 @@ func (p *publication) result(report Report, did outcome, expired int64) jobs.Res
 	}
 	result.Summary += did.remarks + report.Remarks
 	if expired > 0 {
-		result.Summary += fmt.Sprintf("; keep dropped %s of %s", steps.Count(expired, "row"), to.dialect.Bare(to.target.SQL))
+		result.Summary += fmt.Sprintf("; keep dropped %s of %s",
+			steps.Count(expired, "row"), to.dialect.Bare(to.target.SQL))
 		did.changed.Deleted += expired
 	}
 	if to.job.HeldBy != nil {

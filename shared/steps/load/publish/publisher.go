@@ -34,7 +34,9 @@ type outcome struct {
 // publisher gives each mode the settings that it goes by.
 func (t *Target) publisher(sampled bool) publisher {
 	step := t.step
-	rules := mergeRules{changes: step.Changes, winner: step.Winner(), unordered: step.From.InDatabase(), sampled: sampled}
+	rules := mergeRules{
+		changes: step.Changes, winner: step.Winner(), unordered: step.From.InDatabase(), sampled: sampled,
+	}
 	switch step.Mode {
 	case spec.Replace:
 		return replacer{receipt: t.receipt, indexes: &t.Indexes}

@@ -49,7 +49,8 @@ func checkAllInSlice(ctx context.Context, to *openTable, from incoming) error {
 		return fmt.Errorf("to.where: %w", err)
 	}
 	if inside != from.loaded() {
-		return fmt.Errorf("%s has %s, of which to.where matches %d. A rerun would double the rest, so nothing was loaded",
+		return fmt.Errorf("%s has %s, of which to.where matches %d. A rerun would double the rest, "+
+			"so nothing was loaded",
 			from.shape.Source, steps.Count(from.loaded(), "row"), inside)
 	}
 	return nil

@@ -80,7 +80,9 @@ func CheckRollback(ctx context.Context, site steps.Site, lastFirst []jobs.Job) e
 		loads[db] = append(loads[db], job)
 	}
 	for _, db := range databases {
-		err := db.Read(ctx, func(reader warehouse.Reader) error { return history.Check(ctx, reader, db.Dialect(), loads[db]) })
+		err := db.Read(ctx, func(reader warehouse.Reader) error {
+			return history.Check(ctx, reader, db.Dialect(), loads[db])
+		})
 		if err != nil {
 			return err
 		}

@@ -12,8 +12,8 @@ import (
 
 // Rows are what a load brings. Their methods are called in this order, within one transaction.
 type Rows interface {
-	// Open is given the table, or nil if that is missing. It then returns the columns for a new one, or none if there is
-	// nothing to make one from.
+	// Open is given the table, or nil if that is missing. It then returns the columns for a new one, or none if there
+	// is nothing to make one from.
 	Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) ([]warehouse.Column, error)
 	// Fit says what the rows will be like once they are converted for a table. A Shape with no columns has no rows.
 	Fit(table warehouse.Table) (Shape, error)
@@ -54,7 +54,8 @@ type Total struct {
 // Tally counts the rows that were inserted. It is a stored format, as part of a Staged.
 type Tally struct {
 	Loaded int64 `json:"loaded"`
-	// Of the rejected rows of a sync, Spared counts those whose key was inserted too, and Keyless those whose key is unreadable.
+	// Of the rejected rows of a sync, Spared counts those whose key was inserted too, and Keyless those whose key is
+	// unreadable.
 	Spared  int64 `json:"spared,omitempty"`
 	Keyless int64 `json:"keyless,omitempty"`
 	// Sums has one for each of the shape's totals.

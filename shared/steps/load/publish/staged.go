@@ -47,7 +47,8 @@ func (s *stagedRows) Open(context.Context, warehouse.Tx, *warehouse.Table) (colu
 	return columns, nil
 }
 
-// Fit makes sure that no value is converted on its way out of the staging table.
+// Fit fails if the table's types are no longer those of the staging table, since the database would then convert
+// values.
 func (s *stagedRows) Fit(table warehouse.Table) (Shape, error) {
 	shape := s.Shape
 	shape.Columns = slices.Clone(shape.Columns)
@@ -57,11 +58,13 @@ func (s *stagedRows) Fit(table warehouse.Table) (Shape, error) {
 		}
 		column, found := table.Column(staged.Name)
 		if !found {
-			return shape, fmt.Errorf("the table %s was created or altered after the rows were read, and has no column %s, so nothing was loaded; run the step again",
+			return shape, fmt.Errorf("the table %s was created or altered after the rows were read, "+
+				"and has no column %s, so nothing was loaded; run the step again",
 				s.to.table, staged.Name)
 		}
 		if !strings.EqualFold(column.Native, staged.Native) {
-			return shape, fmt.Errorf("the table %s was created or altered after the rows were read: %s is %s, and was %s. Nothing was loaded; run the step again",
+			return shape, fmt.Errorf("the table %s was created or altered after the rows were read: %s is %s, "+
+				"and was %s. Nothing was loaded; run the step again",
 				s.to.table, column.Name, column.Native, staged.Native)
 		}
 		if column.Untyped {
@@ -74,7 +77,8 @@ func (s *stagedRows) Fit(table warehouse.Table) (Shape, error) {
 
 func (s *stagedRows) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion) error {
 	d, tally := s.to.dialect, s.Staged.Tally
-	return s.to.InsertFrom(ctx, tx, into, s.Shape.Source, d.Names(s.Shape.Sent(d), nil), s.Table, tally.Loaded+tally.Spared)
+	return s.to.InsertFrom(ctx, tx, into, s.Shape.Source, d.Names(s.Shape.Sent(d), nil), s.Table,
+		tally.Loaded+tally.Spared)
 }
 
 func (s *stagedRows) Tally() Tally { return s.Staged.Tally }
@@ -117,6 +121,7 @@ func (c *Column) UnmarshalJSON(encoded []byte) error {
 	var s storedColumn
 	err := json.Unmarshal(encoded, &s)
 	c.Column = warehouse.Column{Name: s.Name, Native: s.Native, Type: s.Type.restore(), Untyped: s.Untyped}
-	c.Declared, c.Carried = s.Declared.restore(), s.Carried
+	c.Declared = s.Declared.restore()
+	c.Carried = s.Carried
 	return err
 }

@@ -41,7 +41,7 @@ func (s *Staging) besideTarget(name string) string {
 	return strings.Join(parts, ".")
 }
 
-// Find returns nil if the staging table is gone.
+// Find describes a staging table. It returns nil if that is gone.
 func (s *Staging) Find(ctx context.Context, reader warehouse.Reader, name string) (*warehouse.Table, error) {
 	staging, err := warehouse.Find(ctx, reader, s.besideTarget(name))
 	if staging != nil || err != nil {
@@ -52,7 +52,8 @@ func (s *Staging) Find(ctx context.Context, reader warehouse.Reader, name string
 
 // Create makes a private table for the rows that fit gives a shape to. found is the table or its template. If
 // that is nil, the rows are fitted to the table that columns would make.
-func (s *Staging) Create(ctx context.Context, tx warehouse.Tx, name string, found *warehouse.Table, columns []warehouse.Column,
+func (s *Staging) Create(
+	ctx context.Context, tx warehouse.Tx, name string, found *warehouse.Table, columns []warehouse.Column,
 	fit func(warehouse.Table) (Shape, error),
 ) (staging warehouse.Table, err error) {
 	if found == nil {
@@ -61,7 +62,9 @@ func (s *Staging) Create(ctx context.Context, tx warehouse.Tx, name string, foun
 		if err != nil {
 			return staging, err
 		}
-		found = &warehouse.Table{Columns: slices.DeleteFunc(design.Columns, func(c warehouse.Column) bool { return steps.IsStamp(c.Name) })}
+		found = &warehouse.Table{Columns: slices.DeleteFunc(design.Columns, func(c warehouse.Column) bool {
+			return steps.IsStamp(c.Name)
+		})}
 		if s.Promotes() {
 			name = s.besideTarget(name)
 		}

@@ -47,7 +47,8 @@ func (d *destination) stampsFor(table warehouse.Table) ([]warehouse.Constant, er
 			err = errors.New("may not pass through a float")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s", d.table, target.Name, text, err, d.dialect.TypeName(stamp.Type))
+			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s",
+				d.table, target.Name, text, err, d.dialect.TypeName(stamp.Type))
 		}
 		stamps = append(stamps, constant)
 	}
@@ -68,7 +69,9 @@ func (d *destination) OwnRows(table warehouse.Table) (string, error) {
 
 // own is the condition for the rows of this step and cycle. A table without etl_load has none.
 func (d *destination) own(stamps []warehouse.Constant) string {
-	at := slices.IndexFunc(stamps, func(c warehouse.Constant) bool { return strings.EqualFold(c.Name, steps.LoadStamp) })
+	at := slices.IndexFunc(stamps, func(c warehouse.Constant) bool {
+		return strings.EqualFold(c.Name, steps.LoadStamp)
+	})
 	if at < 0 {
 		return ""
 	}

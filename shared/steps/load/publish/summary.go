@@ -120,10 +120,12 @@ func (s *summary) column(name string, t rows.Type) warehouse.Column {
 	return warehouse.Column{Name: name, Type: t, Native: s.dialect.TypeName(t)}
 }
 
-// like names a column that holds whatever one of the detail's does.
+// like makes a column with the type of one of the loaded table's.
 func (s *summary) like(name string, at int) warehouse.Column {
 	target := s.from.shape.Columns[at]
-	return warehouse.Column{Name: name, Type: target.Type, Native: cmp.Or(target.Native, s.dialect.TypeName(target.Type))}
+	return warehouse.Column{
+		Name: name, Type: target.Type, Native: cmp.Or(target.Native, s.dialect.TypeName(target.Type)),
+	}
 }
 
 // design works out the columns of both tables, and the query that leads from one to the other.
@@ -132,7 +134,8 @@ func (s *summary) design() {
 	for _, name := range s.step.Summary.By {
 		if at := s.step.ColumnNamed(name); at >= 0 {
 			key := s.like(s.from.shape.Columns[at].Name, at)
-			s.keys, s.partColumns = append(s.keys, key), append(s.partColumns, key)
+			s.keys = append(s.keys, key)
+			s.partColumns = append(s.partColumns, key)
 		} else {
 			s.keys = append(s.keys, s.column(steps.CycleStamp, steps.Stamps[0].Type))
 		}
@@ -152,14 +155,16 @@ func (s *summary) design() {
 			part, value = s.column(part.Name, whole), s.column("", whole)
 		} else if m.Function == "sum" {
 			t = s.from.shape.Columns[m.column].Declared
-			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision), Scale: t.Scale})
+			digits := min(max(sumDigits, t.Precision+moneyDigits), rows.MaxPrecision)
+			part = s.column(part.Name, rows.Type{Kind: rows.Decimal, Precision: digits, Scale: t.Scale})
 			value = part
 			if s.dialect.NumberDigits > 0 && t.Precision <= moneyDigits {
 				value = s.column("", rows.Type{Kind: rows.Decimal, Precision: s.dialect.NumberDigits, Scale: t.Scale})
 			}
 		}
 		value.Name = s.dialect.Stored(m.Name)
-		s.partColumns, s.values = append(s.partColumns, part), append(s.values, value)
+		s.partColumns = append(s.partColumns, part)
+		s.values = append(s.values, value)
 		s.rollup.Select += ", " + s.aggregate(strings.Replace(m.Function, "count", "sum", 1), part)
 	}
 }
@@ -194,7 +199,9 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		if err != nil {
 			return 0, err
 		}
-		return s.tx.Insert(ctx, warehouse.Insertion{Table: s.parts.SQL, Columns: s.partColumns, Constants: stamps, Next: warehouse.Once(batch)})
+		return s.tx.Insert(ctx, warehouse.Insertion{
+			Table: s.parts.SQL, Columns: s.partColumns, Constants: stamps, Next: warehouse.Once(batch),
+		})
 	}
 	detail, ours := s.target.SQL, s.own(s.stamps)
 	if s.from.staging != "" {
@@ -203,7 +210,8 @@ func (s *summary) addParts(ctx context.Context, stamps []warehouse.Constant) (in
 		ours = s.slice()
 	}
 	if ours == "" {
-		return 0, fmt.Errorf("this load's rows cannot be told from the rest of %s; add the column etl_load bigint to it", s.table)
+		return 0, fmt.Errorf("this load's rows cannot be told from the rest of %s; "+
+			"add the column etl_load bigint to it", s.table)
 	}
 	var selected []string
 	keys := s.partColumns[:len(s.groups.by)]
@@ -241,7 +249,8 @@ func (s *summary) touched(ctx context.Context, own string) (inSummary, inParts s
 		merged, _ := s.summarised.Column(key.Name)
 		if !hasNull {
 			among := fmt.Sprintf(" in (select %s from %s where %s)", name, s.parts.SQL, own)
-			inSummary, inParts = inSummary+" and "+s.dialect.Quote(merged.Name)+among, inParts+" and "+name+among
+			inSummary += " and " + s.dialect.Quote(merged.Name) + among
+			inParts += " and " + name + among
 		}
 	}
 	return inSummary, inParts, nil
@@ -267,7 +276,8 @@ func (s *summary) reconcile(ctx context.Context, own, inSummary, inParts string)
 	}
 	for i, m := range s.groups.measures {
 		if m.Function == "sum" {
-			if err := agree(m.Name, s.tally.Sums[slices.IndexFunc(s.from.shape.Totals, func(total Total) bool { return total.Column == m.column })], s.parts, parts[1+i], own); err != nil {
+			at := slices.IndexFunc(s.from.shape.Totals, func(total Total) bool { return total.Column == m.column })
+			if err := agree(m.Name, s.tally.Sums[at], s.parts, parts[1+i], own); err != nil {
 				return err
 			}
 		} else if m.Function != "count" {

@@ -20,7 +20,8 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 	found, err := warehouse.Find(ctx, s.tx, s.name)
 	if err == nil {
 		err = s.history.Withdraw(ctx, s.tx, func(r history.Rollup) bool {
-			return r.Same(s.rollup) && (found != nil && found.SQL == r.Table || found == nil && s.dialect.Bare(r.Table) == s.dialect.Bare(s.name))
+			return r.Same(s.rollup) && (found != nil && found.SQL == r.Table ||
+				found == nil && s.dialect.Bare(r.Table) == s.dialect.Bare(s.name))
 		})
 	}
 	if err != nil {
@@ -46,7 +47,8 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 		if foreign, err := warehouse.Any(ctx, s.tx, s.summarised.SQL, everyRow); err != nil {
 			return false, err
 		} else if foreign {
-			return false, errors.New("it has rows that no load's summary put there, which would be lost; name a new or empty table")
+			return false, errors.New("it has rows that no load's summary put there, which would be lost; " +
+				"name a new or empty table")
 		}
 	}
 	if _, err := s.match(s.parts, s.partColumns, len(s.partColumns)); err != nil {
@@ -54,18 +56,23 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 	}
 	// The sums are compared afterwards, so their columns may be narrower.
 	columns, err = s.match(s.summarised, columns, len(s.keys))
-	s.rollup.Table, s.rollup.Columns = s.summarised.SQL, s.dialect.Names(columns, nil)
+	s.rollup.Table = s.summarised.SQL
+	s.rollup.Columns = s.dialect.Names(columns, nil)
 	return partsAreNew, err
 }
 
-var errRedefined = errors.New("other loads have filled it with another by, other values or other types; roll them back, or name a new table")
+var errRedefined = errors.New("other loads have filled it with another by, other values or other types; " +
+	"roll them back, or name a new table")
 
-func (s *summary) findOrCreate(ctx context.Context, name string, columns []warehouse.Column) (table warehouse.Table, created bool, err error) {
+func (s *summary) findOrCreate(
+	ctx context.Context, name string, columns []warehouse.Column,
+) (table warehouse.Table, created bool, err error) {
 	if table, err = s.tx.Describe(ctx, name); !errors.Is(err, warehouse.ErrNoTable) {
 		return table, false, err
 	}
 	sql := s.dialect.Table(name)
-	if table, err = warehouse.Create(ctx, s.tx, sql, s.dialect.CreateTable(sql, s.dialect.Definitions(columns))); err != nil {
+	table, err = warehouse.Create(ctx, s.tx, sql, s.dialect.CreateTable(sql, s.dialect.Definitions(columns)))
+	if err != nil {
 		return table, false, fmt.Errorf("cannot create the table %s: %w", name, err)
 	}
 	return table, true, err
@@ -73,7 +80,9 @@ func (s *summary) findOrCreate(ctx context.Context, name string, columns []wareh
 
 // match finds a table's columns, and makes sure that they hold their values unchanged. After the first keys of them
 // come the measures.
-func (s *summary) match(table warehouse.Table, wanted []warehouse.Column, keys int) (found []warehouse.Column, err error) {
+func (s *summary) match(
+	table warehouse.Table, wanted []warehouse.Column, keys int,
+) (found []warehouse.Column, err error) {
 	for i, want := range wanted {
 		column, has := table.Column(want.Name)
 		if !has {

@@ -75,6 +75,7 @@ func (s syncer) countGone(ctx context.Context, m *merge, isGone string) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("the sync would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, raise max_deletes",
+	return fmt.Errorf("the sync would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, "+
+		"raise max_deletes",
 		gone, steps.Count(all, "row"), m.table, limit, m.batch.shape.Source)
 }

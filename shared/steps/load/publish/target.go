@@ -3,7 +3,8 @@
 //
 // A Target is the table. Deliver changes it and commits the load's receipt in one transaction, a publication, in which
 // the publisher of the load's mode does the work: see append.go, replace.go, upsert.go and sync.go. If an audit covers
-// the table, Deliver leaves the rows in a staging table, and the audit's transaction later publishes them in the same way.
+// the table, Deliver leaves the rows in a staging table, and the audit's transaction later publishes them in the same
+// way.
 package publish
 
 import (

@@ -25,7 +25,9 @@ func (s Shape) compareTotals(read, found []*rows.Sum, table string) error {
 	for i, total := range s.Totals {
 		scale := s.Columns[total.Column].Declared.Scale
 		if want, got := read[i].Text(scale), found[i].Text(scale); want != got {
-			return Mismatch{fmt.Sprintf("%s totals %s in %s but %s in the table %s", total.Name, want, s.Source, got, table)}
+			return Mismatch{
+				fmt.Sprintf("%s totals %s in %s but %s in the table %s", total.Name, want, s.Source, got, table),
+			}
 		}
 	}
 	return nil

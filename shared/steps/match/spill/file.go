@@ -32,7 +32,8 @@ func (f *File) Add(key, value []byte) (err error) {
 		}
 	}
 	f.Records++
-	sizes := binary.AppendUvarint(binary.AppendUvarint(f.writer.AvailableBuffer(), uint64(len(key))), uint64(len(value)))
+	sizes := binary.AppendUvarint(binary.AppendUvarint(f.writer.AvailableBuffer(), uint64(len(key))),
+		uint64(len(value)))
 	for _, part := range [][]byte{sizes, key, value} {
 		if _, err := f.writer.Write(part); err != nil {
 			return fault(err)
@@ -41,7 +42,7 @@ func (f *File) Add(key, value []byte) (err error) {
 	return nil
 }
 
-// Stream is a Stream of the records so far.
+// Stream calls yield for each record so far. It can stand as a Stream.
 func (f *File) Stream(yield func(key, value []byte) error) error {
 	for reader := f.Reader(); ; {
 		key, value, err := reader.Next()
@@ -65,12 +66,15 @@ type Reader struct {
 	err    error
 }
 
-// Reader returns one for the records so far.
+// Reader reads the records that have been added so far.
 func (f *File) Reader() *Reader {
 	if f.file == nil {
 		return &Reader{}
 	}
-	return &Reader{err: f.writer.Flush(), left: f.Records, from: bufio.NewReaderSize(io.NewSectionReader(f.file, 0, math.MaxInt64), bufferSize)}
+	return &Reader{
+		err: f.writer.Flush(), left: f.Records,
+		from: bufio.NewReaderSize(io.NewSectionReader(f.file, 0, math.MaxInt64), bufferSize),
+	}
 }
 
 // Next gives a record that is valid until the next call, or io.EOF.
@@ -97,7 +101,8 @@ func (f *File) Close() (err error) {
 	return err
 }
 
-// fault does not wrap, since a file that is cut short must not pass for one that has ended.
+// fault describes an error of the temporary file. It does not wrap that error, since a file that is cut short must not
+// pass for one that has ended.
 func fault(err error) error {
 	return fmt.Errorf("cannot keep records in the temporary folder, which TMPDIR names: %s", err.Error())
 }

@@ -74,7 +74,9 @@ func (j Join) run(table *Table, build, probe Stream) error {
 		return err
 	}
 	for i := range fanOut {
-		if err := errors.Join(j.run(table, built.files[i].Stream, probed.files[i].Stream), built.files[i].Close(), probed.files[i].Close()); err != nil {
+		err := errors.Join(j.run(table, built.files[i].Stream, probed.files[i].Stream), built.files[i].Close(),
+			probed.files[i].Close())
+		if err != nil {
 			return err
 		}
 	}

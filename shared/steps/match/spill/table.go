@@ -28,7 +28,7 @@ type chain struct{ first, last int32 }
 type Entry struct {
 	Key, Value []byte
 	next       int32
-	// Met is for the caller's use.
+	// Met is a flag for the caller, such as to note that the entry has found a partner.
 	Met bool
 }
 

@@ -12,19 +12,20 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
-// survey compares a step with all the other writers of its database.
-type survey struct {
+// rivalry compares a step with all the other writers of its database.
+type rivalry struct {
 	job     jobs.Job
 	dialect warehouse.Dialect
 	// names are the step's tables as it spells them; tables, the same in full.
 	names, tables []string
-	// contested leaves out the missing tables that a script creates, which may be temporary, and adds those of the job's cycle.
+	// contested are the tables that no other writer may have: the step's own, with their names in the job's cycle too.
+	// A missing table that a script creates is left out, since it may be temporary.
 	contested []string
 	entries   map[jobs.Writer]entry
 }
 
-func takeSurvey(ctx context.Context, reader warehouse.Reader, job jobs.Job) (*survey, error) {
-	s := &survey{job: job, dialect: reader.Dialect(), entries: map[jobs.Writer]entry{}}
+func findWriters(ctx context.Context, reader warehouse.Reader, job jobs.Job) (*rivalry, error) {
+	s := &rivalry{job: job, dialect: reader.Dialect(), entries: map[jobs.Writer]entry{}}
 	if err := s.findTables(ctx, reader); err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func takeSurvey(ctx context.Context, reader warehouse.Reader, job jobs.Job) (*su
 	return s, err
 }
 
-func (s *survey) findTables(ctx context.Context, reader warehouse.Reader) error {
+func (s *rivalry) findTables(ctx context.Context, reader warehouse.Reader) error {
 	home, err := warehouse.Find(ctx, reader, definition.Name)
 	if err != nil {
 		return err
@@ -66,29 +67,33 @@ func (s *survey) findTables(ctx context.Context, reader warehouse.Reader) error 
 }
 
 // noteReceipt makes up the entry that an earlier Weir did not write. Receipts come oldest first.
-func (s *survey) noteReceipt(work receipts.Work) {
+func (s *rivalry) noteReceipt(work receipts.Work) {
 	e := s.entries[work.Writer]
-	e.Writer, e.Owner, e.Loads, e.fromReceipts = work.Writer, work.Writer, work.Target != "", true
+	e.Writer = work.Writer
+	e.Owner = work.Writer
+	e.Loads = work.Target != ""
+	e.fromReceipts = true
 	// An earlier Weir let several states write as one. Whichever of them comes first keeps the rows.
 	if e.State != s.job.State || work.State == s.job.State {
 		e.State, e.At = work.State, work.At
 	}
-	if target := sqltext.Folded(work.Target); slices.Contains(s.contested, target) || target != "" && len(e.Tables) == 0 {
+	target := sqltext.Folded(work.Target)
+	if slices.Contains(s.contested, target) || target != "" && len(e.Tables) == 0 {
 		e.Tables = union(e.Tables, []string{target})
 	}
 	s.entries[work.Writer] = e
 }
 
 // writes tells whether a writer has one of the step's tables.
-func (s *survey) writes(e entry, tables []string) bool {
+func (s *rivalry) writes(e entry, tables []string) bool {
 	if slices.ContainsFunc(e.Tables, func(table string) bool { return slices.Contains(tables, table) }) {
 		return true
 	}
 	if !e.fromReceipts || e.Writer.Step != s.job.ID.Name || e.Loads != s.job.Step.FillsTable() || len(tables) == 0 {
 		return false
 	}
-	// A script's receipt names no table, and that of a load into a period's table names another period's. Such a step is
-	// taken to be this one, with its own environment and group in the names.
+	// A script's receipt names no table, and that of a load into a period's table names another period's. Such a step
+	// is taken to be this one, with its own environment and group in the names.
 	theirs, _ := written(s.job, timeless(s.job, e.Writer), s.dialect)
 	inCycle, _ := written(s.job, s.job.Macros, s.dialect)
 	return slices.ContainsFunc(s.names, func(name string) bool {
@@ -96,8 +101,9 @@ func (s *survey) writes(e entry, tables []string) bool {
 	})
 }
 
-// mayShare is true of another of the project's groups, and of another project, unless that looks like this one renamed.
-func (s *survey) mayShare(e entry) bool {
+// mayShare tells whether a writer may use the same tables as the step. Another of the project's groups may, and so may
+// another project, unless that looks like this one under a new name.
+func (s *rivalry) mayShare(e entry) bool {
 	self := s.job.Self()
 	if e.State != s.job.State && e.Owner.Project != self.Project {
 		return e.Owner.Group != self.Group || e.Owner.Step != self.Step
@@ -106,7 +112,7 @@ func (s *survey) mayShare(e entry) bool {
 }
 
 // rivals lists the claims that keep the step from running, the latest first.
-func (s *survey) rivals() (rivals []jobs.Claim) {
+func (s *rivalry) rivals() (rivals []jobs.Claim) {
 	// A table that the group has written before stays open to it.
 	open := slices.Clone(s.contested)
 	if own, known := s.entries[s.job.Writer()]; known && own.ownedBy(s.job) && own.fromReceipts {
