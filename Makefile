@@ -13,7 +13,9 @@ TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(if $(RACE),-race) $(call p
 TEST_MARIADB = echo On MariaDB: && WEIR_TEST_MYSQL=$$WEIR_TEST_MARIADB \
 	$(GO_TEST) -skip "/^(sqlite|postgres)$$" ./shared/warehouse/... ./shared/steps/...
 TEST_AWS = $(GO_TEST) -timeout=15m ./tests/aws/...
+# make quick runs only these scenarios, and leaves out the slowest tests of loads.
 QUICK_SCENARIOS = approve|bad_rows|hold|merging|publish|send_back
+SLOW_TESTS = TestIncrementsLoseNoChange|TestCopiesOfOneStepAreCapped|TestMergesFollowTheSourceAndRollBack
 
 .PHONY: help build demo install dist quick test test-local test-browser test-mariadb test-aws test-localstack fuzz
 .PHONY: lint pictures synth bench bench-aws soak
@@ -37,7 +39,7 @@ dist: ## Build archives for Linux and macOS, with checksums, in dist
 
 quick: ## Test every package and a few scenarios on SQLite, with no server, in under a minute
 	@env -u WEIR_TEST_POSTGRES -u WEIR_TEST_MYSQL -u WEIR_TEST_MARIADB scripts/with-tools.sh none sh -c \
-		'$(GO_TEST) -vet=off $(call packages,aws|browser|faults|histories|scenarios) && \
+		'$(GO_TEST) -vet=off -skip "$(SLOW_TESTS)" $(call packages,aws|browser|faults|histories|scenarios) && \
 		$(GO_TEST) -vet=off ./tests/scenarios -run "TestSQLite/^($(QUICK_SCENARIOS))$$"'
 
 test: ## Run every suite that this machine can, and name the others (RACE=1 adds the race detector)

@@ -26,7 +26,7 @@ func (s shape) writeDBF(from, to string, rows int) error {
 		copy(field, c.name)
 		field[11], field[16] = 'C', byte(mixedWidths[i])
 		header = append(header, field...)
-		size = size + mixedWidths[i]
+		size += mixedWidths[i]
 	}
 	header = append(header, '\r')
 	copy(header, []byte{3, 126, 11, 30})

@@ -50,7 +50,7 @@ func report(title string, comparisons []*comparison) error {
 		var cpu time.Duration
 		for _, m := range r.runs[weir] {
 			peak = max(peak, m.peakBytes)
-			cpu = cpu + m.cpu/time.Duration(len(r.runs[weir]))
+			cpu += m.cpu / time.Duration(len(r.runs[weir]))
 		}
 		ours := median(r.runs[weir])
 		if peak == 0 {

@@ -85,7 +85,7 @@ func (w *appender) flush() error {
 		return err
 	}
 	w.exists = true
-	w.offset = w.offset + int64(len(w.pending))
+	w.offset += int64(len(w.pending))
 	w.pending = nil
 	return nil
 }

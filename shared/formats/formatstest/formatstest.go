@@ -85,7 +85,7 @@ func DBF(version, language byte, columns []Column, records ...string) string {
 		copy(descriptor, c.Name)
 		descriptor[11], descriptor[16], descriptor[18] = c.Kind, c.Size, c.Flags
 		header = append(header, descriptor...)
-		size = size + int(c.Size)
+		size += int(c.Size)
 	}
 	header = append(header, '\r')
 	header[0], header[29] = version, language
