@@ -24,12 +24,17 @@ func features(b *bench, verify bool) error {
 		w.formats, w.cleansing, w.audits, w.matches, w.merges, w.rollbacks, w.increment, w.update,
 	} {
 		feature()
-		w.sql("drop table if exists ours, peer")
+		w.dropResults()
 	}
 	return t.end()
 }
 
 func (w workbench) sql(statements ...string) { w.run(psql(w.dw, statements...)...) }
+
+// dropResults also drops Weir's record of who wrote the table ours, which would keep the next group from writing it.
+func (w workbench) dropResults() {
+	w.sql("drop table if exists ours, peer, weir_receipts, weir_writers")
+}
 
 func (w workbench) timeSQL(work, peer string, statements ...string) {
 	w.time(work, peer, psql(w.dw, statements...)...)
@@ -127,7 +132,8 @@ func (w workbench) matches() {
 		w.timeStep(work, fmt.Sprint("match", i), 1, `match: {from: {connection: dw, table: source, id: id}, against: {connection: dw, table: list, id: id},
 			on: [caller, started], to: {connection: dw, table: ours}}`)
 		w.sameResult("table peer", "select source_id, list_id from ours")
-		w.sql("drop table list, peer, ours")
+		w.sql("drop table list")
+		w.dropResults()
 	}
 }
 

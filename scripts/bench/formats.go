@@ -67,6 +67,6 @@ func (w workbench) formats() {
 func (w workbench) loadBack(format, group, file string) {
 	w.timeStep("Load from "+format, group, 1, strings.Replace(w.shape.fileLoad("ours"), dataFile, file, 1)+"}")
 	w.sameRows("source", "ours")
-	w.sql("drop table if exists ours, peer")
+	w.dropResults()
 	w.run("rm", "-r", "out")
 }

@@ -61,7 +61,7 @@ func (w workbench) rollbacks() {
 		w.run(w.weir, "run", name, "--cycle", "2026-11-02")
 		w.time(keys.work, weir, w.weir, "rollback", name+"/2026-11-02", "--yes")
 		w.sameRows("source", "ours")
-		w.sql("drop table ours")
+		w.dropResults()
 	}
 }
 
