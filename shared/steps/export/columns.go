@@ -193,9 +193,9 @@ func isNumber(text string) bool {
 }
 
 // sums adds up the totals of some parts, by column.
-func (e *export) sums(parts ...*part) map[string]string {
+func sums(columns []*column, parts ...*part) map[string]string {
 	var texts map[string]string
-	for i, c := range e.columns {
+	for i, c := range columns {
 		if !c.summed {
 			continue
 		}

@@ -5,11 +5,9 @@
 package export
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
@@ -22,18 +20,16 @@ import (
 // export is one attempt.
 type export struct {
 	*Export
-	job      jobs.Job
-	db       warehouse.Database
-	location files.Location
-	names    names
-	format   formats.Format
+	job    jobs.Job
+	db     warehouse.Database
+	files  *fileSet
+	format formats.Format
 	// from names the source, and query selects its rows.
 	from, query string
 
 	// watermark is nil unless the export is incremental.
 	watermark *watermark
 	columns   []*column
-	parts     []*part
 	counts    jobs.RowCounts
 	warnings  []string
 }
@@ -45,13 +41,13 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 		return jobs.Result{}, err
 	}
 	result := jobs.Result{
-		Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.names.String()),
+		Source: steps.Place(e.From.Connection, e.from), Target: steps.Place(e.To.Connection, e.files.names.String()),
 	}
 	if job.Rollback {
 		return e.rollBack(ctx, result)
 	}
 	if err := e.run(ctx); err != nil {
-		e.discard(ctx)
+		e.files.discard(ctx)
 		result.Rows = &jobs.RowCounts{Read: e.counts.Read}
 		return result, err
 	}
@@ -63,13 +59,14 @@ func (e *export) open(ctx context.Context, site steps.Site) (err error) {
 	if e.format, known = catalog.ForExport(e.To.Format, e.To.File); !known {
 		return fmt.Errorf("this Weir cannot write the format %s; upgrade Weir", e.To.Format)
 	}
-	if e.names, err = namesOf(e.To, e.job.Macros); err != nil {
+	e.files = &fileSet{to: e.To, job: e.job}
+	if e.files.names, err = namesOf(e.To, e.job.Macros); err != nil {
 		return err
 	}
 	if e.db, err = site.Database(ctx, e.From.Connection); err != nil {
 		return err
 	}
-	if e.location, err = site.Location(ctx, e.To.Connection); err != nil {
+	if e.files.location, err = site.Location(ctx, e.To.Connection); err != nil {
 		return err
 	}
 	if e.From.Table != "" {
@@ -96,19 +93,19 @@ func (e *export) open(ctx context.Context, site steps.Site) (err error) {
 }
 
 func (e *export) run(ctx context.Context) error {
-	if e.Incremental != nil && e.sharesNames(e.job) {
+	if e.Incremental != nil && e.files.sharesNames(e.job) {
 		return errors.New("to.file needs {{cycle}} or {{date}}: each run of an incremental export has other rows, " +
 			"and would replace the last one's")
 	}
 	if e.job.Attempt > 1 {
-		if err := files.Sweep(ctx, e.location, e.names.part(1), e.names.manifest); err != nil {
+		if err := files.Sweep(ctx, e.files.location, e.files.names.part(1), e.files.names.manifest); err != nil {
 			return err
 		}
 	}
 	err := files.Retry(ctx, func() error {
-		if len(e.parts) > 0 {
+		if len(e.files.parts) > 0 {
 			e.logf("The connection broke, so the export starts again.")
-			e.discard(ctx)
+			e.files.discard(ctx)
 		}
 		e.counts, e.warnings = jobs.RowCounts{}, nil
 		query, err := e.chooseRows(ctx)
@@ -121,11 +118,11 @@ func (e *export) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case e.watermark != nil:
-		return e.watermark.advance(ctx, func() error { return e.publish(ctx) })
+		return e.watermark.advance(ctx, func() error { return e.files.publish(ctx, e.columns) })
 	case e.counts.Loaded == 0 && !e.AllowEmpty:
 		return fmt.Errorf("%s gave no rows; set allow_empty to write an empty file", e.from)
 	}
-	return e.publish(ctx)
+	return e.files.publish(ctx, e.columns)
 }
 
 // draft writes the rows of one snapshot to hidden files.
@@ -138,7 +135,7 @@ func (e *export) draft(ctx context.Context, reader warehouse.Reader, query strin
 	if err := e.chooseColumns(source.Columns()); err != nil {
 		return err
 	}
-	w, err := e.newWriter(ctx)
+	w, err := newWriter(ctx, e.files, e.format, e.columns)
 	if err != nil {
 		return err
 	}
@@ -169,13 +166,14 @@ func (e *export) take(source warehouse.Rows, values []*string, w *writer) error 
 			return err
 		}
 	}
+	w.sourceRow = e.counts.Read
 	for i, c := range e.columns {
 		if err := c.fill(&w.cells[i], values[c.at], source); err != nil {
-			return e.refusal(i, warehouse.Text(values[c.at]), err.Error())
+			return w.refusal(i, warehouse.Text(values[c.at]), err.Error())
 		}
 	}
 	e.counts.Loaded++
-	if e.warnings == nil && e.looksBlank(w.cells) {
+	if e.warnings == nil && w.looksBlank() {
 		e.warnings = []string{
 			fmt.Sprintf("row %d is NULL in every column, so a load would skip it as a blank row", e.counts.Read),
 		}
@@ -183,31 +181,17 @@ func (e *export) take(source warehouse.Rows, values []*string, w *writer) error 
 	return w.writeRow()
 }
 
-// looksBlank tells whether a row is all NULL, in a format that would write it as a blank line.
-func (e *export) looksBlank(cells []formats.Cell) bool {
-	return !slices.ContainsFunc(cells, func(cell formats.Cell) bool { return !cell.Null }) &&
-		e.To.NullText == "" && !e.format.Export.KeepsNullRows
-}
-
-func (e *export) refusal(column int, value, cause string) error {
-	place := fmt.Sprintf("row %d", e.counts.Read)
-	if e.counts.Read == 0 {
-		place = "the header"
-	}
-	return fmt.Errorf("%s, column %s: %.60q %s", place, e.columns[column].Name, value, cause)
-}
-
 func (e *export) success(result jobs.Result) jobs.Result {
 	result.Rows = &e.counts
 	result.Warnings = e.warnings
-	result.Totals = e.sums(e.parts...)
-	for _, p := range e.parts {
+	result.Totals = sums(e.columns, e.files.parts...)
+	for _, p := range e.files.parts {
 		result.Outputs = append(result.Outputs,
 			jobs.Input{Connection: e.To.Connection, File: p.name, Size: p.size, SHA256: p.sha256})
 	}
-	to := e.parts[0].name
-	if len(e.parts) > 1 {
-		to = steps.Count(int64(len(e.parts)), "file") + " like " + to
+	to := e.files.parts[0].name
+	if len(e.files.parts) > 1 {
+		to = steps.Count(int64(len(e.files.parts)), "file") + " like " + to
 	}
 	result.Summary = fmt.Sprintf("exported %s to %s",
 		steps.Count(e.counts.Loaded, "row"), steps.Place(e.To.Connection, to))
@@ -216,6 +200,24 @@ func (e *export) success(result jobs.Result) jobs.Result {
 
 func (e *export) logf(format string, args ...any) { fmt.Fprintf(e.job.Log, format+"\n", args...) }
 
-func (e *export) newline() string {
-	return cmp.Or(map[string]string{"crlf": "\r\n"}[e.To.Newline], "\n")
+// rollBack removes the step's files, unless they may be another cycle's by now.
+func (e *export) rollBack(ctx context.Context, result jobs.Result) (jobs.Result, error) {
+	undone := steps.ForUndo(e.job)
+	old, err := namesOf(e.To, undone.Macros)
+	switch {
+	case err != nil:
+	case e.files.sharesNames(undone):
+		result.Summary = "left " + old.String() + ", which other cycles write too"
+	case e.Incremental != nil:
+		result.Summary = "removed " + old.String() + ", and moved the watermark back"
+		err = newHistory(e.db, e.job).retreat(ctx, func() error { return e.files.withdraw(ctx, old, 0) })
+	default:
+		result.Summary = "removed " + old.String()
+		err = e.files.withdraw(ctx, old, 0)
+	}
+	result.Undone = err == nil
+	if err != nil {
+		result.Summary = ""
+	}
+	return result, err
 }

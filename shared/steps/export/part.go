@@ -11,13 +11,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
 
 	"github.com/weir-etl/weir/shared/files"
-	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
 )
 
@@ -42,16 +40,16 @@ type part struct {
 }
 
 // openPart starts to store the next part. The caller ends it, even after an error.
-func (e *export) openPart(ctx context.Context, options formats.WriteOptions) (*part, error) {
+func (w *writer) openPart(ctx context.Context) (*part, error) {
 	p := &part{
-		name: e.names.part(len(e.parts) + 1), draft: files.Temporary(e.names.part(1)),
-		sums: make([]rows.Sum, len(e.columns)), stored: make(chan error, 1),
+		name: w.files.names.part(len(w.files.parts) + 1), draft: files.Temporary(w.files.names.part(1)),
+		sums: make([]rows.Sum, len(w.columns)), stored: make(chan error, 1),
 	}
-	e.parts = append(e.parts, p)
+	w.files.parts = append(w.files.parts, p)
 	content, pipe := io.Pipe()
 	go func() {
 		hash := sha256.New()
-		err := e.location.Put(ctx, p.draft, io.TeeReader(content, hash))
+		err := w.files.location.Put(ctx, p.draft, io.TeeReader(content, hash))
 		if err != nil {
 			err = fmt.Errorf("cannot write %s: %w", p.name, err)
 		}
@@ -63,15 +61,15 @@ func (e *export) openPart(ctx context.Context, options formats.WriteOptions) (*p
 	// Compressors write in small pieces, each of which would wait on the pipe.
 	stored := bufio.NewWriterSize(counter{pipe, &p.size}, bufferSize)
 	p.layers = append(p.layers, stored.Flush)
-	text, err := e.wrap(p, stored, options)
+	text, err := w.wrap(p, stored)
 	p.text = bufio.NewWriterSize(text, bufferSize)
 	p.layers = append(p.layers, p.text.Flush)
 	return p, err
 }
 
 // wrap adds compression, and whatever the format puts around its text.
-func (e *export) wrap(p *part, to io.Writer, options formats.WriteOptions) (_ io.Writer, err error) {
-	switch e.To.Compression() {
+func (w *writer) wrap(p *part, to io.Writer) (_ io.Writer, err error) {
+	switch w.files.to.Compression() {
 	case ".gz":
 		compressor := gzip.NewWriter(to)
 		to = compressor
@@ -79,22 +77,22 @@ func (e *export) wrap(p *part, to io.Writer, options formats.WriteOptions) (_ io
 	case ".zip":
 		member := strings.TrimSuffix(path.Base(p.name), path.Ext(p.name))
 		if path.Ext(member) == "" {
-			member += cmp.Or(cmp.Or(e.format.Extensions...), ".txt")
+			member += cmp.Or(cmp.Or(w.format.Extensions...), ".txt")
 		}
 		archive := zip.NewWriter(to)
 		p.layers = append(p.layers, archive.Close)
 		// The cycle's time, and not the clock's, gives a redo of the same rows the same bytes.
 		to, err = archive.CreateHeader(&zip.FileHeader{
-			Name: member, Method: zip.Deflate, Modified: e.job.Macros.Cycle.End,
+			Name: member, Method: zip.Deflate, Modified: w.files.job.Macros.Cycle.End,
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if e.format.Export.Wrap == nil {
+	if w.format.Export.Wrap == nil {
 		return to, nil
 	}
-	wrapped, err := e.format.Export.Wrap(to, options)
+	wrapped, err := w.format.Export.Wrap(to, w.options)
 	if err != nil {
 		return nil, err
 	}
@@ -126,16 +124,4 @@ func (c counter) Write(p []byte) (int, error) {
 	n, err := c.Writer.Write(p)
 	*c.count += int64(n)
 	return n, err
-}
-
-// discard removes the drafts, even if the step has been stopped. The next attempt sweeps up what it cannot.
-func (e *export) discard(ctx context.Context) {
-	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
-	defer cancel()
-	for _, p := range e.parts {
-		if err := e.location.Remove(cleanup, p.draft); err != nil {
-			break
-		}
-	}
-	e.parts = nil
 }

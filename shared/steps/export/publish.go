@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/files"
@@ -15,6 +16,16 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
+
+// fileSet is an export's files at their location. It publishes and removes them, and knows nothing of the source.
+type fileSet struct {
+	to       ExportTarget
+	job      jobs.Job
+	location files.Location
+	names    names
+	// parts are the files that this attempt has drafted.
+	parts []*part
+}
 
 // names are those of an export's files, with their macros expanded.
 type names struct {
@@ -56,22 +67,22 @@ func (n names) String() string {
 }
 
 // sharesNames tells whether the previous or the next cycle writes to the same file as a job's.
-func (e *export) sharesNames(job jobs.Job) bool {
+func (f *fileSet) sharesNames(job jobs.Job) bool {
 	macros := job.Macros
-	own, _ := namesOf(e.To, macros) // a name that cannot be made is reported where it is used
+	own, _ := namesOf(f.to, macros) // a name that cannot be made is reported where it is used
 	return slices.ContainsFunc([]calendar.Cycle{
 		macros.Calendar.Previous(macros.Cycle), macros.Calendar.Next(macros.Cycle),
 	}, func(cycle calendar.Cycle) bool {
 		macros.Cycle, macros.Run = cycle, macros.Group+"/"+cycle.Name
-		other, _ := namesOf(e.To, macros)
+		other, _ := namesOf(f.to, macros)
 		return other.part(1) == own.part(1)
 	})
 }
 
 // withdraw removes the manifest, and then the parts after the first few.
-func (e *export) withdraw(ctx context.Context, n names, keep int) error {
+func (f *fileSet) withdraw(ctx context.Context, n names, keep int) error {
 	if n.manifest != "" {
-		if err := e.location.Remove(ctx, n.manifest); err != nil {
+		if err := f.location.Remove(ctx, n.manifest); err != nil {
 			return err
 		}
 	}
@@ -79,16 +90,16 @@ func (e *export) withdraw(ctx context.Context, n names, keep int) error {
 		if keep > 0 {
 			return nil
 		}
-		return e.location.Remove(ctx, n.before)
+		return f.location.Remove(ctx, n.before)
 	}
-	found, err := e.location.Glob(ctx, files.Escape(n.before)+"[01][0-9][0-9][0-9]"+files.Escape(n.after))
+	found, err := f.location.Glob(ctx, files.Escape(n.before)+"[01][0-9][0-9][0-9]"+files.Escape(n.after))
 	if err != nil {
 		return err
 	}
 	for _, name := range found {
 		if base := path.Base(name); base > path.Base(n.part(keep)) && base <= path.Base(n.part(maxParts)) {
-			e.logf("Removing %s, which an earlier attempt wrote.", name)
-			if err := e.location.Remove(ctx, name); err != nil {
+			fmt.Fprintf(f.job.Log, "Removing %s, which an earlier attempt wrote.\n", name)
+			if err := f.location.Remove(ctx, name); err != nil {
 				return err
 			}
 		}
@@ -98,31 +109,31 @@ func (e *export) withdraw(ctx context.Context, n names, keep int) error {
 
 // publish gives the drafts their names. It removes the manifest first and writes it last, so that none vouches for a
 // mixture of old and new files.
-func (e *export) publish(ctx context.Context) error {
-	undone := steps.ForUndo(e.job)
-	if old, err := namesOf(e.To, undone.Macros); err == nil && e.job.Undo && old != e.names && !e.sharesNames(undone) {
-		if err := e.withdraw(ctx, old, 0); err != nil {
+func (f *fileSet) publish(ctx context.Context, columns []*column) error {
+	undone := steps.ForUndo(f.job)
+	if old, err := namesOf(f.to, undone.Macros); err == nil && f.job.Undo && old != f.names && !f.sharesNames(undone) {
+		if err := f.withdraw(ctx, old, 0); err != nil {
 			return err
 		}
 	}
-	if err := e.withdraw(ctx, e.names, len(e.parts)); err != nil {
+	if err := f.withdraw(ctx, f.names, len(f.parts)); err != nil {
 		return err
 	}
 	manifest := control.Manifest{Format: control.Format}
-	for _, p := range e.parts {
-		if err := e.location.Rename(ctx, p.draft, p.name); err != nil {
+	for _, p := range f.parts {
+		if err := f.location.Rename(ctx, p.draft, p.name); err != nil {
 			return err
 		}
-		e.logf("Wrote %s: %s, %s.", p.name, steps.Count(p.rows, "row"), steps.Count(p.size, "byte"))
-		listed, err := filepath.Rel(path.Dir(e.names.manifest), p.name)
+		fmt.Fprintf(f.job.Log, "Wrote %s: %s, %s.\n", p.name, steps.Count(p.rows, "row"), steps.Count(p.size, "byte"))
+		listed, err := filepath.Rel(path.Dir(f.names.manifest), p.name)
 		if err != nil {
 			listed = path.Base(p.name)
 		}
 		manifest.Files = append(manifest.Files, control.Totals{
-			File: filepath.ToSlash(listed), Rows: p.rows, Bytes: p.size, SHA256: p.sha256, Sums: e.sums(p),
+			File: filepath.ToSlash(listed), Rows: p.rows, Bytes: p.size, SHA256: p.sha256, Sums: sums(columns, p),
 		})
 	}
-	if e.names.manifest == "" {
+	if f.names.manifest == "" {
 		return nil
 	}
 	encoded, err := json.MarshalIndent(manifest, "", "  ")
@@ -130,28 +141,18 @@ func (e *export) publish(ctx context.Context) error {
 		return err
 	}
 	return files.Retry(ctx, func() error {
-		return e.location.Put(ctx, e.names.manifest, bytes.NewReader(append(encoded, '\n')))
+		return f.location.Put(ctx, f.names.manifest, bytes.NewReader(append(encoded, '\n')))
 	})
 }
 
-// rollBack removes the step's files, unless they may be another cycle's by now.
-func (e *export) rollBack(ctx context.Context, result jobs.Result) (jobs.Result, error) {
-	undone := steps.ForUndo(e.job)
-	old, err := namesOf(e.To, undone.Macros)
-	switch {
-	case err != nil:
-	case e.sharesNames(undone):
-		result.Summary = "left " + old.String() + ", which other cycles write too"
-	case e.Incremental != nil:
-		result.Summary = "removed " + old.String() + ", and moved the watermark back"
-		err = newHistory(e.db, e.job).retreat(ctx, func() error { return e.withdraw(ctx, old, 0) })
-	default:
-		result.Summary = "removed " + old.String()
-		err = e.withdraw(ctx, old, 0)
+// discard removes the drafts, even if the step has been stopped. The next attempt sweeps up what it cannot.
+func (f *fileSet) discard(ctx context.Context) {
+	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	for _, p := range f.parts {
+		if err := f.location.Remove(cleanup, p.draft); err != nil {
+			break
+		}
 	}
-	result.Undone = err == nil
-	if err != nil {
-		result.Summary = ""
-	}
-	return result, err
+	f.parts = nil
 }

@@ -175,7 +175,7 @@ func (w *watermark) chooseColumn(e *export, source []warehouse.Column) (err erro
 	}
 	w.now, w.overlap = now.UnixMicro(), new(length.Microseconds())
 	if kind == rows.Date {
-		w.now = w.now / day.Microseconds()
+		w.now /= day.Microseconds()
 		w.overlap = new(int64((length + day - 1) / day))
 	}
 	return nil

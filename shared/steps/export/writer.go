@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding"
@@ -26,7 +27,12 @@ const (
 
 // writer encodes rows, and cuts them into parts.
 type writer struct {
-	*export
+	files   *fileSet
+	format  formats.Format
+	columns []*column
+	// sourceRow numbers the row that is being written, for messages. It is 0 for the header.
+	sourceRow int64
+
 	ctx     context.Context
 	options formats.WriteOptions
 	encoder formats.Encoder
@@ -35,6 +41,8 @@ type writer struct {
 	head              []byte
 	maxRows, maxBytes int64
 
+	// totals counts the columns that are summed.
+	totals int
 	// cells is the row to write next.
 	cells  []formats.Cell
 	buffer []byte
@@ -44,52 +52,62 @@ type writer struct {
 }
 
 // newWriter opens the first part.
-func (e *export) newWriter(ctx context.Context) (*writer, error) {
+func newWriter(ctx context.Context, set *fileSet, format formats.Format, columns []*column) (*writer, error) {
 	w := &writer{
-		export: e, ctx: ctx, cells: make([]formats.Cell, len(e.columns)), maxRows: math.MaxInt64,
+		files: set, format: format, columns: columns, ctx: ctx, cells: make([]formats.Cell, len(columns)),
+		maxRows:  math.MaxInt64,
 		maxBytes: math.MaxInt64,
 	}
-	if split := e.To.Split; split != nil {
+	for _, c := range columns {
+		if c.summed {
+			w.totals++
+		}
+	}
+	if split := w.files.to.Split; split != nil {
 		size, _ := humanize.ParseBytes(split.Size) // 0 if there is none
 		w.maxRows = cmp.Or(int64(split.Rows), w.maxRows)
 		w.maxBytes = cmp.Or(int64(min(size, math.MaxInt64)), w.maxBytes)
 	}
-	charset, err := rows.Encoding(e.To.Encoding)
+	charset, err := rows.Encoding(w.files.to.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	if charset != unicode.UTF8 {
 		w.charset = charset.NewEncoder()
 	}
-	if w.options, err = e.writeOptions(charset); err != nil {
+	if w.options, err = w.writeOptions(charset); err != nil {
 		return nil, err
 	}
-	w.encoder = e.format.Export.NewEncoder(w.options)
+	w.encoder = w.format.Export.NewEncoder(w.options)
 	if w.head, err = w.encoder.Head(); err != nil {
 		return nil, w.explain(err, formats.TextCells(w.options.Names))
 	}
 	// UTF-16 cannot be told without its mark.
-	if wide, _ := charset.NewEncoder().String("a"); e.To.BOM || len(wide) == 2 {
+	if wide, _ := charset.NewEncoder().String("a"); w.files.to.BOM || len(wide) == 2 {
 		w.head = append([]byte(byteOrderMark), w.head...)
 	}
 	if w.head, err = w.transcode(w.head); err != nil {
-		return nil, fmt.Errorf("the header or byte-order mark has a character that %s lacks", e.To.Encoding)
+		return nil, fmt.Errorf("the header or byte-order mark has a character that %s lacks", w.files.to.Encoding)
 	}
 	return w, w.startPart()
 }
 
 // writeOptions gives the format the export's settings, once its columns have been chosen.
-func (e *export) writeOptions(charset encoding.Encoding) (formats.WriteOptions, error) {
-	to := e.To
-	sheet, err := e.job.Macros.Text(cmp.Or(to.Sheet, "Sheet1"))
+func (w *writer) writeOptions(charset encoding.Encoding) (formats.WriteOptions, error) {
+	to := w.files.to
+	sheet, err := w.files.job.Macros.Text(cmp.Or(to.Sheet, "Sheet1"))
 	if err != nil {
 		return formats.WriteOptions{}, fmt.Errorf("to.sheet: %w", err)
 	}
+	newline := "\n"
+	if to.Newline == "crlf" {
+		newline = "\r\n"
+	}
 	options := formats.WriteOptions{
-		Header: to.Header, Charset: charset, Newline: e.newline(), Sheet: sheet,
+		Header: to.Header, Charset: charset, Newline: newline, Sheet: sheet,
 		Delimiter: to.Delimiter, NullText: to.NullText, Formulas: to.Formulas, Unit: to.Unit, Record: to.Record,
 	}
-	for _, c := range e.columns {
+	for _, c := range w.columns {
 		options.Names = append(options.Names, c.Name)
 		options.Widths = append(options.Widths, c.Width)
 	}
@@ -117,7 +135,7 @@ func (w *writer) encodeRow() (encoded []byte, err error) {
 	if encoded, err = w.transcode(w.buffer); err != nil {
 		for i, cell := range w.cells {
 			if _, err := w.charset.String(cell.Text); err != nil {
-				return nil, w.refusal(i, cell.Text, "has a character that "+w.To.Encoding+" lacks")
+				return nil, w.refusal(i, cell.Text, "has a character that "+w.files.to.Encoding+" lacks")
 			}
 		}
 	}
@@ -136,7 +154,7 @@ func (w *writer) writeRow() error {
 	}
 	if w.maxBytes < math.MaxInt64 && !w.fits(len(encoded)) {
 		if w.current.rows == 0 {
-			return fmt.Errorf("row %d does not fit in a file of to.split.size, %s", w.counts.Read, w.To.Split.Size)
+			return fmt.Errorf("row %d does not fit in a file of to.split.size, %s", w.sourceRow, w.files.to.Split.Size)
 		}
 		if err := w.nextPart(); err != nil {
 			return err
@@ -157,12 +175,12 @@ func (w *writer) writeRow() error {
 func (w *writer) fits(size int) bool {
 	const far = 1 << 16
 	left := w.maxBytes - w.plainBytes - int64(size)
-	if left > far*int64(len(w.Totals)+1) {
+	if left > far*int64(w.totals+1) {
 		return true
 	}
 	growth := 0
 	for i, c := range w.columns {
-		if c.summed && w.To.Trailer {
+		if c.summed && w.files.to.Trailer {
 			growth += len(w.cells[i].Text) + sumRoom
 		}
 	}
@@ -175,8 +193,8 @@ func (w *writer) fits(size int) bool {
 
 func (w *writer) tail(count int64) ([]byte, error) {
 	trailer := ""
-	if w.To.Trailer {
-		trailer = control.Totals{Rows: count, Sums: w.sums(w.current)}.Trailer()
+	if w.files.to.Trailer {
+		trailer = control.Totals{Rows: count, Sums: sums(w.columns, w.current)}.Trailer()
 	}
 	return w.transcode(w.encoder.Tail(trailer))
 }
@@ -188,11 +206,11 @@ func (w *writer) write(text []byte) error {
 }
 
 func (w *writer) startPart() (err error) {
-	if len(w.parts) == maxParts {
+	if len(w.files.parts) == maxParts {
 		return fmt.Errorf("an export has at most %d files; raise to.split", maxParts)
 	}
 	w.plainBytes = 0
-	if w.current, err = w.openPart(w.ctx, w.options); err == nil {
+	if w.current, err = w.openPart(w.ctx); err == nil {
 		err = w.write(w.head)
 	}
 	if err != nil {
@@ -217,3 +235,17 @@ func (w *writer) finishPart() error {
 }
 
 func (w *writer) abort() { _ = w.current.end(errors.New("the export has failed")) }
+
+// looksBlank tells whether the row is all NULL, in a format that would write it as a blank line.
+func (w *writer) looksBlank() bool {
+	return !slices.ContainsFunc(w.cells, func(cell formats.Cell) bool { return !cell.Null }) &&
+		w.files.to.NullText == "" && !w.format.Export.KeepsNullRows
+}
+
+func (w *writer) refusal(column int, value, cause string) error {
+	place := fmt.Sprintf("row %d", w.sourceRow)
+	if w.sourceRow == 0 {
+		place = "the header"
+	}
+	return fmt.Errorf("%s, column %s: %.60q %s", place, w.columns[column].Name, value, cause)
+}

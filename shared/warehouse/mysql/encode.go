@@ -27,13 +27,14 @@ func fileEncoder(into warehouse.Insertion, file string) encoder {
 	for i, column := range into.Columns {
 		field := dialect.Quote(column.Name)
 		variable := fmt.Sprintf("@weir_%d", i)
-		if column.Type.Kind == rows.Bytes {
+		switch {
+		case column.Type.Kind == rows.Bytes:
 			sets = append(sets, fmt.Sprintf("%s = unhex(%s)", field, variable))
 			field = variable
-		} else if parseType(column.Native).base == "bit" {
+		case parseType(column.Native).base == "bit":
 			sets = append(sets, fmt.Sprintf("%s = cast(%s as unsigned)", field, variable))
 			field = variable
-		} else if column.HasDefault && column.Type.Kind.Numeric() {
+		case column.HasDefault && column.Type.Kind.Numeric():
 			// Once there is a SET, MariaDB renumbers a 0 in an AUTO_INCREMENT column that is not in it.
 			sets = append(sets, field+" = "+variable)
 			field = variable
