@@ -19,7 +19,8 @@ func adoptCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 	command := &cobra.Command{
 		Use:   "adopt GROUP",
 		Short: "Take over the rows that another state, environment or group published",
-		Long: "Make this state, environment and group the writer of the rows that another published in the group's tables.\n" +
+		Long: "Make this state, environment and group the writer of the rows that another published in the group's " +
+			"tables.\n" +
 			"A redo then replaces those rows, watermarks carry on, and the former writer is refused.",
 		Example:           "  weir adopt daily --dry-run\n  weir adopt daily --note \"Moved to the new server\" --yes",
 		Args:              oneGroup(target.Project),
@@ -33,21 +34,26 @@ func adoptCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 		}),
 	}
 	command.Flags().StringVar(&request.Step, "step", "", "adopt for this `STEP` alone, with --from")
-	command.Flags().StringVar(&request.From, "from", "", "the `WRITER` that the step carries on from, as PROJECT/ENV/GROUP/STEP")
+	command.Flags().StringVar(&request.From, "from", "",
+		"the `WRITER` that the step carries on from, as PROJECT/ENV/GROUP/STEP")
 	command.Flags().StringVar(&request.Note, "note", "", "why, for the ledger")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would be taken over, and change nothing")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	return command
 }
 
-func adopt(ctx context.Context, term *terminal.Terminal, s *session.Session, group string, request adoption.AdoptRequest, yes bool) (adoption.Adopted, error) {
+func adopt(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, group string, request adoption.AdoptRequest,
+	yes bool,
+) (adoption.Adopted, error) {
 	if request.DryRun || !yes {
 		version, err := s.TryFiles(ctx)
 		if err != nil {
 			return adoption.Adopted{}, err
 		}
 		trial := request
-		trial.DryRun, trial.Version = true, version
+		trial.DryRun = true
+		trial.Version = version
 		shown, err := api.Adopt.Call(ctx, s, api.GroupWith(group, trial))
 		if err != nil || request.DryRun || len(shown.Steps) == 0 {
 			return shown, err

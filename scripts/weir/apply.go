@@ -31,7 +31,9 @@ func applyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 			if err != nil {
 				return err
 			}
-			request.DryRun, request.Note, request.Overwrite = dryRun, note, overwrite
+			request.DryRun = dryRun
+			request.Note = note
+			request.Overwrite = overwrite
 			applied, err := api.Apply.Call(ctx, s, api.With(request))
 			if err != nil {
 				return err
@@ -41,7 +43,8 @@ func applyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the difference, and change nothing")
 	command.Flags().StringVar(&note, "note", "", "why, in a few `WORDS`, for the list of versions")
-	command.Flags().StringVar(&overwrite, "overwrite", "", "give up the console's edits that the files lack, if `VERSION` is still the newest")
+	command.Flags().StringVar(&overwrite, "overwrite", "",
+		"give up the console's edits that the files lack, if `VERSION` is still the newest")
 	return command
 }
 
@@ -49,7 +52,8 @@ func printApplied(term *terminal.Terminal, applied definitions.Applied, dryRun b
 	for _, change := range applied.Changes {
 		switch {
 		case dryRun:
-			report.Difference(term, "applied/"+change.File, change.File, warehouse.Text(change.Before), warehouse.Text(change.After))
+			report.Difference(term, "applied/"+change.File, change.File, warehouse.Text(change.Before),
+				warehouse.Text(change.After))
 		case change.Before == nil:
 			term.Out.Print(screen.Plain, "added    %s", change.File)
 		case change.After == nil:

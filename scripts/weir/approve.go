@@ -10,7 +10,7 @@ import (
 )
 
 func approveCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	return deciding(term, target, &gates.DecisionRequest{Choice: ledger.ChoiceApprove}, &cobra.Command{
+	return decisionCommand(term, target, &gates.DecisionRequest{Choice: ledger.ChoiceApprove}, &cobra.Command{
 		Use:     "approve STEP",
 		Short:   "Let the data through a gate",
 		Example: `  weir approve daily/2026-11-30/review --note "New customers have no charges yet"`,

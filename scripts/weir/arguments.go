@@ -22,7 +22,8 @@ func parseID(text string) (jobs.StepID, error) {
 func parseStep(text string) (jobs.StepID, error) {
 	id, err := parseID(text)
 	if err == nil && id.Name == "" {
-		return id, exit.Usagef("%s is a run: name one of its steps, as in %[1]s/STEP. weir status %[1]s lists them", id.RunID)
+		return id, exit.Usagef("%s is a run: name one of its steps, as in %[1]s/STEP. weir status %[1]s lists them",
+			id.RunID)
 	}
 	return id, err
 }

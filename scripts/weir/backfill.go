@@ -23,6 +23,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
+// backfill is one use of weir backfill.
 type backfill struct {
 	term    *terminal.Terminal
 	group   string
@@ -41,10 +42,12 @@ func backfillCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 	command := &cobra.Command{
 		Use:   "backfill GROUP --from CYCLE --to CYCLE",
 		Short: "Run a range of cycles, in order",
-		Long: "Do what weir run does for each cycle in a range, in order. The group's overlap rule holds throughout.\n" +
+		Long: "Do what weir run does for each cycle in a range, in order. " +
+			"The group's overlap rule holds throughout.\n" +
 			"Finished and stopped runs are left alone, so the same command resumes a backfill that was cut short.\n" +
 			"weir serve and AWS carry it on by themselves, past each gate as that is decided.",
-		Example:           "  weir backfill daily --from 2026-11-01 --to 2026-11-30 --parallel 4\n  weir backfill daily --stop",
+		Example: "  weir backfill daily --from 2026-11-01 --to 2026-11-30 --parallel 4\n" +
+			"  weir backfill daily --stop",
 		Args:              oneGroup(target.Project),
 		ValidArgsFunction: completeGroups(target.Project),
 		RunE: func(command *cobra.Command, args []string) (err error) {
@@ -73,9 +76,12 @@ func backfillCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 	}
 	command.Flags().StringVar(&b.request.From, "from", "", "the first `CYCLE`")
 	command.Flags().StringVar(&b.request.To, "to", "", "the last `CYCLE`")
-	command.Flags().BoolVar(&b.request.All, "all", false, "also run the cycles that the group's cron leaves out, such as weekends")
-	command.Flags().BoolVar(&b.request.Existing, "existing", false, "create no runs, and only carry on those that exist")
-	command.Flags().BoolVar(&b.request.Early, "early", false, "run cycles that have not ended, and have each redone once it has")
+	command.Flags().BoolVar(&b.request.All, "all", false,
+		"also run the cycles that the group's cron leaves out, such as weekends")
+	command.Flags().BoolVar(&b.request.Existing, "existing", false,
+		"create no runs, and only carry on those that exist")
+	command.Flags().BoolVar(&b.request.Early, "early", false,
+		"run cycles that have not ended, and have each redone once it has")
 	command.Flags().IntVar(&b.request.Parallel, "parallel", 1, "how many runs to have going at once")
 	command.Flags().StringArrayVar(&params, "param", nil, "a parameter of the group, as `NAME=VALUE`")
 	command.Flags().BoolVar(&stop, "stop", false, "have the group's backfills start no more runs")
@@ -89,7 +95,9 @@ func (b *backfill) stop(ctx context.Context, s *session.Session, _ []string) err
 	if err := api.StopBackfill.Do(ctx, s, api.Group(b.group)); err != nil {
 		return err
 	}
-	return b.term.Show(struct{}{}, func() { b.term.Out.Print(screen.Plain, "No backfill of %s will start any more runs.", b.group) })
+	return b.term.Show(struct{}{}, func() {
+		b.term.Out.Print(screen.Plain, "No backfill of %s will start any more runs.", b.group)
+	})
 }
 
 func (b *backfill) run(ctx context.Context, s *session.Session, watcher *watch.Watcher) error {
@@ -101,7 +109,8 @@ func (b *backfill) run(ctx context.Context, s *session.Session, watcher *watch.W
 	progress, err := b.follow(ctx, s, watcher, plan)
 	switch {
 	case ctx.Err() != nil:
-		defer b.term.Err.Print(screen.Plain, "To give the backfill up: %s", b.term.Command("backfill", b.group, "--stop"))
+		defer b.term.Err.Print(screen.Plain, "To give the backfill up: %s",
+			b.term.Command("backfill", b.group, "--stop"))
 		return watch.Interrupted(ctx, b.term, s, b.again)
 	case err != nil:
 		return err
@@ -112,10 +121,14 @@ func (b *backfill) run(ctx context.Context, s *session.Session, watcher *watch.W
 }
 
 // follow returns once the backfill has ended or is held up, and none of its runs can go further.
-func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watch.Watcher, plan backfills.BackfillPlan) (backfills.BackfillProgress, error) {
+func (b *backfill) follow(
+	ctx context.Context, s *session.Session, watcher *watch.Watcher, plan backfills.BackfillPlan,
+) (backfills.BackfillProgress, error) {
 	// A last look takes in every unfinished run, since a gate may have been decided meanwhile.
 	for last := false; ; {
-		progress, err := api.AdvanceBackfill.Call(ctx, s, api.BackfillQuery{GroupPath: api.Group(b.group), Range: plan.Range})
+		progress, err := api.AdvanceBackfill.Call(ctx, s, api.BackfillQuery{
+			GroupPath: api.Group(b.group), Range: plan.Range,
+		})
 		if err != nil {
 			return progress, err
 		}
@@ -132,7 +145,8 @@ func (b *backfill) follow(ctx context.Context, s *session.Session, watcher *watc
 		}
 		for ; b.told < len(b.runs) && !b.runs[b.told].Active; b.told++ {
 			run := b.runs[b.told]
-			b.term.Err.Print(report.StatusStyle[run.Status], "[%d/%d] %s %s", b.told+1, len(plan.Cycles), run.Run, run.Status)
+			b.term.Err.Print(report.StatusStyle[run.Status], "[%d/%d] %s %s", b.told+1, len(plan.Cycles), run.Run,
+				run.Status)
 		}
 		active := slices.ContainsFunc(b.runs, func(run queries.RunStatus) bool { return run.Active })
 		over := !active && (progress.Next == "" || progress.Held)
@@ -172,8 +186,13 @@ func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (
 
 func (b *backfill) report(s *session.Session, total int) error {
 	runs := b.runs
-	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run queries.RunStatus) bool { return exit.For(run.Status) == nil })
-	if err := b.term.Show(runs, func() { b.term.Out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total) }); err != nil || len(unfinished) == 0 {
+	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run queries.RunStatus) bool {
+		return exit.For(run.Status) == nil
+	})
+	err := b.term.Show(runs, func() {
+		b.term.Out.Print(screen.Plain, "%d of %d cycles are done.", len(runs)-len(unfinished), total)
+	})
+	if err != nil || len(unfinished) == 0 {
 		return err
 	}
 	id, err := jobs.ParseID(unfinished[0].Run)
@@ -186,7 +205,8 @@ func (b *backfill) report(s *session.Session, total int) error {
 	} else {
 		b.term.Err.Print(screen.Plain, "Then resume the backfill: %s", b.again)
 	}
-	if slices.ContainsFunc(unfinished, func(run queries.RunStatus) bool { return run.Status == state.Failed || run.Status == state.Stopped }) {
+	failed := func(run queries.RunStatus) bool { return run.Status == state.Failed || run.Status == state.Stopped }
+	if slices.ContainsFunc(unfinished, failed) {
 		return exit.Failed
 	}
 	return exit.Waiting

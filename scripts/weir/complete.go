@@ -14,7 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// Completion offers nothing where it meets an error, since it has nowhere to show one.
+// The completions offer nothing where they meet an error, since they have nowhere to show one.
 
 func completeGroups(project *folder.Project) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -18,7 +18,8 @@ func consoleCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 	return &cobra.Command{
 		Use:   "console [RUN|STEP]",
 		Short: "Print a link that signs you in to the console, once",
-		Long: "Print a link that signs you in to the console, once, within the hour. It leads to a run, an audit, or the inbox.\n" +
+		Long: "Print a link that signs you in to the console, once, within the hour. " +
+			"It leads to a run, an audit, or the inbox.\n" +
 			"You have the same name and rights there as here.",
 		Example:           "  weir console\n  weir console daily/2026-11-30/review --as auditor",
 		Args:              cobra.MaximumNArgs(1),

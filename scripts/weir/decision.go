@@ -18,11 +18,18 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-func deciding(term *terminal.Terminal, target *session.Target, request *gates.DecisionRequest, command *cobra.Command) *cobra.Command {
-	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completeGates(target)
-	command.Flags().StringVar(&request.Note, "note", "", "why, for the ledger; needed unless approving with no failed check")
-	command.Flags().StringVar((*string)(&request.Verdict), "verdict", "", "normal or anomaly (default: normal for an approval, and otherwise anomaly)")
-	command.Flags().StringVar(&request.Evidence, "evidence", "", "decide only on the evidence with this `DIGEST`, or its first 12 characters")
+// decisionCommand gives approve, reject or send-back the flags and the work that they share.
+func decisionCommand(
+	term *terminal.Terminal, target *session.Target, request *gates.DecisionRequest, command *cobra.Command,
+) *cobra.Command {
+	command.Args = cobra.ExactArgs(1)
+	command.ValidArgsFunction = completeGates(target)
+	command.Flags().StringVar(&request.Note, "note", "",
+		"why, for the ledger; needed unless approving with no failed check")
+	command.Flags().StringVar((*string)(&request.Verdict), "verdict", "",
+		"normal or anomaly (default: normal for an approval, and otherwise anomaly)")
+	command.Flags().StringVar(&request.Evidence, "evidence", "",
+		"decide only on the evidence with this `DIGEST`, or its first 12 characters")
 	command.RunE = target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
 		id, err := parseStep(args[0])
 		if err != nil {
@@ -33,7 +40,8 @@ func deciding(term *terminal.Terminal, target *session.Target, request *gates.De
 			return err
 		}
 		// The API takes only a whole digest, and gives the reason if there is none.
-		if given := request.Evidence; len(attempts) > 0 && (len(given) >= shortDigest || !command.Flags().Changed("evidence")) {
+		given := request.Evidence
+		if len(attempts) > 0 && (len(given) >= shortDigest || !command.Flags().Changed("evidence")) {
 			if latest := attempts[len(attempts)-1].Evidence; strings.HasPrefix(latest, given) {
 				request.Evidence = latest
 			}
@@ -47,17 +55,22 @@ func deciding(term *terminal.Terminal, target *session.Target, request *gates.De
 	return command
 }
 
-func printDecided(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, decided gates.Decided) {
+func printDecided(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, decided gates.Decided,
+) {
 	if !decided.DryRun {
-		term.Out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(), evidence.ActorName(decided.Actor), decided.Evidence[:shortDigest])
+		term.Out.Print(screen.Plain, "%s %s by %s, on evidence %s.", id, decided.Choice.Past(),
+			evidence.ActorName(decided.Actor), decided.Evidence[:shortDigest])
 	}
 	report.Redo(term, term.Out, decided.Redo, decided.DryRun)
 	switch {
 	case decided.DryRun:
 	case decided.Missing > 0:
-		term.Out.Print(screen.Yellow, "The gate still waits for %s.", steps.Count(int64(decided.Missing), "more approval"))
+		term.Out.Print(screen.Yellow, "The gate still waits for %s.",
+			steps.Count(int64(decided.Missing), "more approval"))
 	case decided.Choice == ledger.ChoiceReject:
-		term.Err.Print(screen.Plain, "Nothing after it will run. Once the data is put right: %s", term.RerunCommand(id.RunID.String(), ""))
+		term.Err.Print(screen.Plain, "Nothing after it will run. Once the data is put right: %s",
+			term.RerunCommand(id.RunID.String(), ""))
 	case len(decided.Redo) > 0:
 		report.WhoCarriesOn(term, s, report.RunsOf(decided.Redo)...)
 	default:

@@ -28,8 +28,9 @@ func demoCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Run the telecom example, and leave one gate for you to decide",
-		Long:  "Run the telecom example on SQLite: in this folder if it is empty, and otherwise in a new one, weir-demo.",
-		Args:  cobra.NoArgs,
+		Long: "Run the telecom example on SQLite: in this folder if it is empty, and otherwise in a new one, " +
+			"weir-demo.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if target.URL != "" || target.Project.Env != "" || os.Getenv("WEIR_URL") != "" {
 				return exit.Usagef("the demo runs on this machine: leave out --url, --env and WEIR_URL")
@@ -59,7 +60,7 @@ const (
 
 var demoWaiting = jobs.RunID{Group: "daily", Cycle: "2026-12-01"}.Step("customers_gate")
 
-// demoRun is started by someone other than the reader, who may then approve it.
+// demoRun is the command that runs a cycle. It names someone other than the reader, who may then approve the run.
 func demoRun(group, cycle string) []string {
 	return []string{"run", group, "--cycle", cycle, "--as", "operator"}
 }
@@ -72,13 +73,16 @@ var scenes = []scene{
 	{generate: []string{"2026-11-28"}, command: demoRun("daily", "2026-11-28")},
 	{
 		story:    "The next day's calls arrive with a region missing. The run stops at its first gate.",
-		generate: []string{"2026-11-29", "missing-region"}, command: demoRun("daily", "2026-11-29"), want: exit.Waiting, brief: true,
+		generate: []string{"2026-11-29", "missing-region"}, command: demoRun("daily", "2026-11-29"),
+		want: exit.Waiting, brief: true,
 	},
 	{story: "The auditor reads the evidence, and sends the data back.", command: []string{"evidence", demoGate}},
 	{command: []string{"send-back", demoGate, "--to", "billing.calls", "--note", "Wuhu is missing", "--as", "auditor"}},
 	{
-		story:    "Billing exports its calls again. Every region is in, but a few callers are not yet on the subscriber list.",
-		generate: []string{"2026-11-29", "unknown-subscribers"}, command: demoRun("daily", "2026-11-29"), want: exit.Waiting, brief: true,
+		story: "Billing exports its calls again. Every region is in, but a few callers are not yet on the " +
+			"subscriber list.",
+		generate: []string{"2026-11-29", "unknown-subscribers"}, command: demoRun("daily", "2026-11-29"),
+		want: exit.Waiting, brief: true,
 	},
 	{
 		story:   "The auditor accepts that, and the run goes on.",
@@ -92,16 +96,21 @@ var scenes = []scene{
 	{generate: []string{"2026-11-30"}, command: demoRun("daily", "2026-11-30"), brief: true},
 	{command: demoRun("monthly", "2026-11"), brief: true},
 	{
-		story:    "On 1 December, one region loses 8% of its active subscribers. The total hides it; the check by region does not.",
-		generate: []string{"2026-12-01", "regional-fall"}, command: demoRun("daily", "2026-12-01"), want: exit.Waiting, brief: true,
+		story: "On 1 December, one region loses 8% of its active subscribers. " +
+			"The total hides it; the check by region does not.",
+		generate: []string{"2026-12-01", "regional-fall"}, command: demoRun("daily", "2026-12-01"),
+		want: exit.Waiting, brief: true,
 	},
 	{command: []string{"evidence", demoWaiting.String()}},
 	{
 		story:   "Until someone approves those rows, they are held, and readers do not see them.",
 		command: []string{"query", "dw", demoQuery},
 	},
-	{story: "The auditor can read the table as the gate would leave it.", command: []string{"query", demoWaiting.String(), demoQuery}},
-	{story: "The audit tree shows where everything stands, by frequency, business and layer.", command: []string{"status"}},
+	{story: "The auditor can read the table as the gate would leave it.", command: []string{
+		"query", demoWaiting.String(), demoQuery,
+	}},
+	{story: "The audit tree shows where everything stands, by frequency, business and layer.",
+		command: []string{"status"}},
 	{
 		story:   "A signed certificate proves what was loaded and checked, and who decided what.",
 		command: []string{"certificate", "daily/2026-11-29"}, into: demoCertificate,
@@ -132,18 +141,22 @@ func demo(ctx context.Context, term *terminal.Terminal, project *folder.Project)
 		}
 	}
 	return term.Show(map[string]string{"directory": dir, "waiting": demoWaiting.String()}, func() {
-		term.Out.Print(screen.Bold, "\nYour turn: is the fall in Bengbu real? Start the console, and open the link that it prints:")
+		term.Out.Print(screen.Bold,
+			"\nYour turn: is the fall in Bengbu real? Start the console, and open the link that it prints:")
 		term.Out.Print(screen.Cyan, "  %s", stage.Command("serve"))
 		term.Out.Print(screen.Plain, "The gate waits in the inbox. Once you are signed in, these lead straight there:")
 		term.Out.Print(screen.Plain, "  The gate:       http://%s%s", defaultListen, console.Path(demoWaiting))
-		term.Out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen, console.Path(jobs.StepID{RunID: demoWaiting.RunID}))
+		term.Out.Print(screen.Plain, "  The run graph:  http://%s%s", defaultListen,
+			console.Path(jobs.StepID{RunID: demoWaiting.RunID}))
 		term.Out.Print(screen.Plain, "Or stay in the terminal: %s", stage.Command("evidence", demoWaiting.String()))
 	})
 }
 
-// freeFolder never chooses one that holds anything, since an earlier demo may have been built on.
+// freeFolder chooses an empty folder for the demo. It never takes one that holds anything, since someone may have
+// built on an earlier demo.
 func freeFolder(parent string) (string, error) {
-	for n, dir := 1, parent; ; n++ {
+	dir := parent
+	for n := 1; ; n++ {
 		entries, err := os.ReadDir(dir)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 			return dir, nil
@@ -181,7 +194,8 @@ func play(ctx context.Context, stage *terminal.Terminal, dir string, scene scene
 	var result, remarks bytes.Buffer
 	player := &terminal.Terminal{Out: stage.Out, Err: stage.Err, Quiet: true}
 	if scene.brief || scene.into != "" {
-		player.Out, player.Err = &screen.Screen{Writer: &result}, &screen.Screen{Writer: &remarks}
+		player.Out = &screen.Screen{Writer: &result}
+		player.Err = &screen.Screen{Writer: &remarks}
 	}
 	file := filepath.Join(dir, scene.into)
 	if scene.into != "" {

@@ -30,9 +30,10 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 	var output string
 	var all bool
 	command := &cobra.Command{
-		Use:               "evidence STEP",
-		Short:             "Show what an audit found",
-		Example:           "  weir evidence daily/2026-11-30/review\n  weir evidence daily/2026-11-30/review --output review.xlsx",
+		Use:   "evidence STEP",
+		Short: "Show what an audit found",
+		Example: "  weir evidence daily/2026-11-30/review\n" +
+			"  weir evidence daily/2026-11-30/review --output review.xlsx",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeIDs(target),
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
@@ -57,7 +58,9 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 				if err := export(document, output); err != nil {
 					return err
 				}
-				return term.Show(found, func() { term.Out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output) })
+				return term.Show(found, func() {
+					term.Out.Print(screen.Plain, "Wrote evidence %s to %s.", found.Digest[:shortDigest], output)
+				})
 			}
 			return term.Show(found, func() {
 				document.Reasons = slices.Clone(document.Reasons)
@@ -81,7 +84,7 @@ var exports = map[string]func(evidence.Document, io.Writer) error{
 	".html": evidence.Document.WriteHTML, ".htm": evidence.Document.WriteHTML, ".xlsx": evidence.Document.WriteXLSX,
 }
 
-// export makes a file that only its owner can read, since evidence holds rows of data.
+// export writes evidence to a file that only its owner can read, since evidence holds rows of data.
 func export(document evidence.Document, file string) error {
 	var content bytes.Buffer
 	if err := exports[strings.ToLower(filepath.Ext(file))](document, &content); err != nil {

@@ -23,7 +23,8 @@ func initCommand(term *terminal.Terminal, project *folder.Project) *cobra.Comman
 	command := &cobra.Command{
 		Use:   "init [FILE]",
 		Short: "Start a project, around a data file if one is given",
-		Long: "Write a small project that runs as it is. Given a data file, read all of it, and write a load with typed\n" +
+		Long: "Write a small project that runs as it is. " +
+			"Given a data file, read all of it, and write a load with typed\n" +
 			"columns and starter checks.",
 		Example: "  weir init\n  weir init customers.xlsx\n  weir init export.txt --encoding gbk",
 		Args:    cobra.MaximumNArgs(1),
@@ -32,7 +33,8 @@ func initCommand(term *terminal.Terminal, project *folder.Project) *cobra.Comman
 			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 				return errors.Join(fmt.Errorf("%s is there already, so nothing was written", path), err)
 			}
-			summary, err := "an order file, its checks and a summary", error(nil)
+			summary := "an order file, its checks and a summary"
+			var err error
 			if len(args) == 0 {
 				err = initStarter(project)
 			} else {
@@ -57,7 +59,9 @@ func initStarter(project *folder.Project) error {
 	return nil
 }
 
-func initAround(ctx context.Context, term *terminal.Terminal, project *folder.Project, file string, flags sourceFlags) (summary string, err error) {
+func initAround(
+	ctx context.Context, term *terminal.Terminal, project *folder.Project, file string, flags sourceFlags,
+) (summary string, err error) {
 	dir, err := filepath.Abs(project.Dir)
 	if err != nil {
 		return "", err

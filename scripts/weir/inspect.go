@@ -37,9 +37,12 @@ func inspectCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 		Short: "Look at a data file or a database, and print a load step for it",
 		Long: "Read all of a file, load nothing, and print a load step with each column's type, NULLs and samples.\n" +
 			"It needs no project. The file may be compressed with gzip or zip.\n\n" +
-			"Or test one of the project's connections, list its tables and their columns, and print a load step for one.",
-		Example: "  weir inspect calls.csv.gz\n  weir inspect budget.xlsx --sheet Plan\n  weir inspect calls.txt --fields id=1-8,name=9-28 --encoding gbk --unit bytes\n  weir inspect billing\n  weir inspect billing orders",
-		Args:    cobra.RangeArgs(1, 2),
+			"Or test one of the project's connections, list its tables and their columns, and print a load step " +
+			"for one.",
+		Example: "  weir inspect calls.csv.gz\n  weir inspect budget.xlsx --sheet Plan\n" +
+			"  weir inspect calls.txt --fields id=1-8,name=9-28 --encoding gbk --unit bytes\n" +
+			"  weir inspect billing\n  weir inspect billing orders",
+		Args: cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 2 || namesConnection(target, args[0]) {
 				return target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
@@ -50,9 +53,11 @@ func inspectCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 			if err != nil {
 				return err
 			}
-			step := fmt.Sprintf("# %s, read as %s\n%s\n", steps.Count(found.Rows, "row"), found.Format, propose.FileStep(found, "", true))
+			step := fmt.Sprintf("# %s, read as %s\n%s\n", steps.Count(found.Rows, "row"), found.Format,
+				propose.FileStep(found, "", true))
 			result := inspection{
-				File: found.From.File, Format: found.Format, Rows: found.Rows, From: found.From, Notes: append([]string{}, found.Notes...), Step: step,
+				File: found.From.File, Format: found.Format, Rows: found.Rows, From: found.From,
+				Notes: append([]string{}, found.Notes...), Step: step,
 			}
 			for i, column := range found.Columns {
 				result.Columns = append(result.Columns, inspectedColumn{column, found.Seen[i]})

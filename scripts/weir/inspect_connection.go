@@ -50,7 +50,9 @@ func namesConnection(target *session.Target, name string) bool {
 	return err == nil && filepath.Ext(name) == "" && !strings.ContainsAny(name, `/\`)
 }
 
-func inspectConnection(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, args []string) error {
+func inspectConnection(
+	ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, args []string,
+) error {
 	result, err := lookAt(ctx, s, args[0], args[1:])
 	if err != nil {
 		return err
@@ -82,7 +84,9 @@ func lookAt(ctx context.Context, s *session.Session, connection string, named []
 	result := browsed{Connection: connection, Tables: []browsedTable{}}
 	if len(named) > 0 {
 		table, err := api.GetTable.Call(ctx, s, api.TableQuery{Connection: connection, Name: named[0]})
-		result.Tables = append(result.Tables, browsedTable{Listed: warehouse.Listed{Name: table.Name}, Key: table.Key, Columns: table.Columns})
+		result.Tables = append(result.Tables, browsedTable{
+			Listed: warehouse.Listed{Name: table.Name}, Key: table.Key, Columns: table.Columns,
+		})
 		return result, err
 	}
 	listed, err := api.ListTables.Call(ctx, s, api.ConnectionPath{Connection: connection})
@@ -90,7 +94,8 @@ func lookAt(ctx context.Context, s *session.Session, connection string, named []
 		entry := browsedTable{Listed: one}
 		if i < maxDescribed {
 			table, err := api.GetTable.Call(ctx, s, api.TableQuery{Connection: connection, Name: one.Name})
-			entry.Key, entry.Columns = table.Key, table.Columns
+			entry.Key = table.Key
+			entry.Columns = table.Columns
 			if err != nil {
 				entry.Error = err.Error()
 			}

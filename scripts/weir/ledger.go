@@ -34,14 +34,16 @@ func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 			return term.Show(entries, func() {
 				table := screen.NewTable("AT", "STEP", "ATTEMPT", "EVENT", "BY", "DETAIL")
 				for _, entry := range entries {
-					attempt, detail := "", []string{report.FirstLine(entry.Detail), entry.Note}
+					attempt := ""
+					detail := []string{report.FirstLine(entry.Detail), entry.Note}
 					if entry.Attempt > 0 {
 						attempt = strconv.Itoa(entry.Attempt)
 					} else if entry.Version != "" {
 						detail = append(detail, "version "+entry.Version)
 					}
 					detail = slices.DeleteFunc(detail, func(part string) bool { return part == "" })
-					table.AddText(report.Clock(entry.At), entry.Step, attempt, entry.Event, evidence.ActorName(entry.Actor), strings.Join(detail, "; "))
+					table.AddText(report.Clock(entry.At), entry.Step, attempt, entry.Event,
+						evidence.ActorName(entry.Actor), strings.Join(detail, "; "))
 				}
 				term.Out.Table(table)
 			})
@@ -58,5 +60,7 @@ func readLedger(ctx context.Context, s *session.Session, args []string) ([]ledge
 		return nil, err
 	}
 	entries, err := api.GetRunLedger.Call(ctx, s, api.Run(id.RunID))
-	return slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return id.Name != "" && entry.Step != id.Name }), err
+	return slices.DeleteFunc(entries, func(entry ledger.Entry) bool {
+		return id.Name != "" && entry.Step != id.Name
+	}), err
 }

@@ -22,7 +22,9 @@ func logoutCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 			if err := signin.Forget(address); err != nil {
 				return err
 			}
-			return term.Show(map[string]string{"signed_out": address}, func() { term.Out.Print(screen.Plain, "Signed out of %s.", address) })
+			return term.Show(map[string]string{"signed_out": address}, func() {
+				term.Out.Print(screen.Plain, "Signed out of %s.", address)
+			})
 		},
 	}
 }

@@ -53,7 +53,8 @@ func logsCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 		Short: "Show what a run or step wrote, or search the result log",
 		Long: "Show what a step, or each step of a run, wrote.\n" +
 			"With no argument, a filter or --results, show the result log: a line for each attempt, the newest first.",
-		Example:           "  weir logs daily/2026-11-30 --follow\n  weir logs daily/2026-11-30/land --attempt 1\n  weir logs --group daily --status failed --since 24h",
+		Example: "  weir logs daily/2026-11-30 --follow\n  weir logs daily/2026-11-30/land --attempt 1\n" +
+			"  weir logs --group daily --status failed --since 24h",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeIDs(target),
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
@@ -84,7 +85,8 @@ func logsCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 		}),
 	}
 	attemptFlag(command, &attempt)
-	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing what is written, until the run or step ends or waits")
+	command.Flags().BoolVarP(&follow, "follow", "f", false,
+		"keep showing what is written, until the run or step ends or waits")
 	results.add(command)
 	return command
 }
@@ -95,7 +97,9 @@ func (r *logReader) readRun(ctx context.Context, follow bool) error {
 		if err != nil {
 			return err
 		}
-		steps := slices.DeleteFunc(run.Steps, func(step queries.StepStatus) bool { return r.id.Name != "" && step.Name != r.id.Name })
+		steps := slices.DeleteFunc(run.Steps, func(step queries.StepStatus) bool {
+			return r.id.Name != "" && step.Name != r.id.Name
+		})
 		if len(steps) == 0 {
 			// The API's message names the steps that there are.
 			return r.read(ctx, r.id.Name, 0, true)
@@ -109,7 +113,8 @@ func (r *logReader) readRun(ctx context.Context, follow bool) error {
 				first = log.Attempt
 			}
 			for attempt := max(first, 1); attempt <= step.Attempt; attempt++ {
-				if err := r.read(ctx, step.Name, attempt, attempt < step.Attempt || step.Status != state.Running); err != nil {
+				if err := r.read(ctx, step.Name, attempt, attempt < step.Attempt ||
+					step.Status != state.Running); err != nil {
 					return err
 				}
 			}
@@ -129,15 +134,19 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 	log := r.logs[name]
 	if log == nil || log.Attempt != attempt {
 		log = &stepLog{Step: r.id.Step(name).String(), Attempt: attempt}
-		r.logs[name], r.all = log, append(r.all, log)
+		r.logs[name] = log
+		r.all = append(r.all, log)
 	}
 	var gathered strings.Builder
 	for !log.whole {
-		page, err := api.GetLog.Call(ctx, r.s, api.Output(r.id.Step(name), logs.Page{Attempt: log.Attempt, Offset: log.offset}))
+		page, err := api.GetLog.Call(ctx, r.s, api.Output(r.id.Step(name), logs.Page{
+			Attempt: log.Attempt, Offset: log.offset,
+		}))
 		if err != nil {
 			return err
 		}
-		log.Attempt, log.offset = cmp.Or(log.Attempt, page.Attempt), page.Next
+		log.Attempt = cmp.Or(log.Attempt, page.Attempt)
+		log.offset = page.Next
 		if page.Text == "" {
 			break
 		}
@@ -147,7 +156,8 @@ func (r *logReader) read(ctx context.Context, name string, attempt int, ended bo
 			r.print(name, log, page.Text)
 		}
 	}
-	log.Text, log.whole = log.Text+gathered.String(), ended
+	log.Text += gathered.String()
+	log.whole = ended
 	return nil
 }
 
@@ -156,7 +166,8 @@ func (r *logReader) print(name string, log *stepLog, text string) {
 		r.endLine()
 		r.term.Out.Print(screen.Bold, "== %s, attempt %d", name, log.Attempt)
 	}
-	r.last, r.midLine = log, !strings.HasSuffix(text, "\n")
+	r.last = log
+	r.midLine = !strings.HasSuffix(text, "\n")
 	if r.term.Out.Width > 0 {
 		text = screen.Escape(text, "\r\n\t")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -57,14 +58,17 @@ func parseMoment(text string) (time.Time, error) {
 	return at, nil
 }
 
-// resultLog takes a GROUP, RUN or STEP as its subject, or none.
-func resultLog(ctx context.Context, term *terminal.Terminal, s *session.Session, flags resultFlags, subject string) (err error) {
-	filter, limit := flags.filter, flags.filter.Limit
-	for i, part := range strings.SplitN(subject, "/", 3) {
-		if part != "" {
-			*[]*string{&filter.Group, &filter.Cycle, &filter.Step}[i] = part
-		}
-	}
+// resultLog prints the result log. Its subject may be a group, a run, a step, or empty for all.
+func resultLog(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, flags resultFlags, subject string,
+) (err error) {
+	filter := flags.filter
+	limit := flags.filter.Limit
+	group, rest, _ := strings.Cut(subject, "/")
+	cycle, step, _ := strings.Cut(rest, "/")
+	filter.Group = cmp.Or(group, filter.Group)
+	filter.Cycle = cycle
+	filter.Step = cmp.Or(step, filter.Step)
 	if filter.Since, err = parseMoment(flags.since); err != nil {
 		return err
 	}
@@ -78,13 +82,17 @@ func resultLog(ctx context.Context, term *terminal.Terminal, s *session.Session,
 		if err != nil {
 			return err
 		}
-		results, filter.After, more = append(results, page.Results...), page.Next, page.Next != ""
+		results = append(results, page.Results...)
+		filter.After = page.Next
+		more = page.Next != ""
 	}
 	return term.Show(results, func() {
 		table := screen.NewTable("ENDED", "STEP", "ATTEMPT", "STATUS", "TOOK", "ROWS", "SOURCE", "TARGET", "DETAIL")
 		for _, r := range results {
-			table.Add(screen.Text(report.Clock(r.Ended)), screen.Text(r.String()), screen.Text(strconv.Itoa(r.Attempt)), report.StatusCell(r.Status),
-				screen.Text(report.Took(r.Started, r.Ended)), screen.Text(describeRows(r)), screen.Text(r.Source), screen.Text(r.Target), screen.Text(report.FirstLine(r.Detail)))
+			table.Add(screen.Text(report.Clock(r.Ended)), screen.Text(r.String()),
+				screen.Text(strconv.Itoa(r.Attempt)), report.StatusCell(r.Status),
+				screen.Text(report.Took(r.Started, r.Ended)), screen.Text(describeRows(r)), screen.Text(r.Source),
+				screen.Text(r.Target), screen.Text(report.FirstLine(r.Detail)))
 		}
 		term.Out.Table(table)
 	})
@@ -108,7 +116,8 @@ func rowCounts(counts jobs.RowCounts) string {
 		text += fmt.Sprintf(", %d filtered", counts.Filtered)
 	}
 	if m := counts.Merged; m != nil {
-		text += fmt.Sprintf("; %d inserted, %d updated, %d unchanged, %d deleted", m.Inserted, m.Updated, m.Unchanged, m.Deleted)
+		text += fmt.Sprintf("; %d inserted, %d updated, %d unchanged, %d deleted", m.Inserted, m.Updated, m.Unchanged,
+			m.Deleted)
 	}
 	return text
 }

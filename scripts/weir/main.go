@@ -54,7 +54,8 @@ func execute(ctx context.Context, term *terminal.Terminal, args []string) exit.C
 	}
 	_, misused := errors.AsType[exit.UsageError](err)
 	problem, refused := errors.AsType[*client.Problem](err)
-	if !understood || misused || refused && (problem.Status == http.StatusBadRequest || problem.Status == http.StatusUnprocessableEntity) {
+	if !understood || misused ||
+		refused && (problem.Status == http.StatusBadRequest || problem.Status == http.StatusUnprocessableEntity) {
 		return exit.Usage
 	}
 	return exit.Failed
@@ -67,9 +68,11 @@ func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
 		Short: "Audited ETL for data warehouses",
-		Long: "Weir loads and transforms data, checks it, and holds it at a gate until the checks pass or an auditor decides.\n\n" +
+		Long: "Weir loads and transforms data, checks it, and holds it at a gate until the checks pass or an " +
+			"auditor decides.\n\n" +
 			"A RUN is written daily/2026-11-30, and a STEP daily/2026-11-30/review.\n" +
-			"Exit codes: 0 done; 1 failed or refused; 2 wrong usage or invalid definitions; 3 waiting, for a decision or a need.",
+			"Exit codes: 0 done; 1 failed or refused; 2 wrong usage or invalid definitions; 3 waiting, for a " +
+			"decision or a need.",
 		Example:       "  weir demo\n  weir init orders.csv && weir run daily",
 		Version:       buildVersion(),
 		SilenceErrors: true, SilenceUsage: true,
@@ -84,8 +87,10 @@ func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
 	flags.StringVarP(&project.Dir, "directory", "C", ".", "the project's `DIR`")
 	flags.StringVar(&project.Env, "env", "", "the environment `NAME`; each has its own state")
 	flags.BoolVar(&term.JSON, "json", false, "print results as JSON")
-	flags.StringVar(&target.URL, "url", "", "the `URL` of a deployed stack or a weir serve (default: WEIR_URL, or the environment's url)")
-	flags.StringVar(&target.As, "as", "", "act under this `NAME`, which the ledger marks as unverified (default: the OS user)")
+	flags.StringVar(&target.URL, "url", "",
+		"the `URL` of a deployed stack or a weir serve (default: WEIR_URL, or the environment's url)")
+	flags.StringVar(&target.As, "as", "",
+		"act under this `NAME`, which the ledger marks as unverified (default: the OS user)")
 
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

@@ -30,25 +30,29 @@ func newCommand(term *terminal.Terminal, project *folder.Project) *cobra.Command
 	newTask := &cobra.Command{
 		Use:   "task NAME",
 		Short: "Start a task: a SQL script, or a stored procedure and its call",
-		Long: "Write tasks/NAME.yaml and sql/NAME.sql, with a header, the cycle's parameters and, for a procedure, a return code.\n" +
+		Long: "Write tasks/NAME.yaml and sql/NAME.sql, with a header, the cycle's parameters and, for a procedure, " +
+			"a return code.\n" +
 			"Nothing is written if either file exists, or if the project would not be valid.",
 		Example: "  weir new task rollup --owner finance --description \"Totals by region\"\n" +
 			"  weir new task close --procedure p_close --connection billing",
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			task.Name, task.Created = args[0], time.Now()
+			task.Name = args[0]
+			task.Created = time.Now()
 			return newTask(term, project, task)
 		},
 	}
 	flags := newTask.Flags()
 	flags.StringVar(&task.Procedure, "procedure", "", "do the work in a stored procedure of this `NAME`")
 	flags.StringVar(&task.Connection, "connection", "", "the database's `NAME` (default: the project's only one)")
-	flags.StringVar(&task.Engine, "engine", "", "`postgres`, mysql, sqlserver or oracle, where the connection's URL is a reference")
+	flags.StringVar(&task.Engine, "engine", "",
+		"`postgres`, mysql, sqlserver or oracle, where the connection's URL is a reference")
 	flags.StringVar(&task.Owner, "owner", "", "the `PERSON` or team to ask")
 	flags.StringVar(&task.Description, "description", "", "`TEXT` that says what it does")
-	command := &cobra.Command{Use: "new", Short: "Start a task from a template", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		return exit.Usagef("say what to start, as in: weir new task rollup")
-	}}
+	command := &cobra.Command{Use: "new", Short: "Start a task from a template", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return exit.Usagef("say what to start, as in: weir new task rollup")
+		}}
 	command.AddCommand(newTask)
 	return command
 }
@@ -118,7 +122,8 @@ func chooseDatabase(task *scaffold.Task, connections map[string]string) error {
 	case known:
 		task.Engine = engine
 	case given == "" && task.Engine+task.Procedure != "":
-		return exit.Usagef("the URL of %s does not show its engine: give --engine postgres, mysql, sqlserver or oracle", task.Connection)
+		return exit.Usagef("the URL of %s does not show its engine: give --engine postgres, mysql, sqlserver or "+
+			"oracle", task.Connection)
 	default:
 		task.Engine = given
 	}
@@ -126,7 +131,9 @@ func chooseDatabase(task *scaffold.Task, connections map[string]string) error {
 }
 
 // addToProject writes the drafts of a task if the project is valid with them, and tells whether it had to include them.
-func addToProject(term *terminal.Terminal, project *folder.Project, files, drafts spec.Files, task string) (included bool, err error) {
+func addToProject(
+	term *terminal.Terminal, project *folder.Project, files, drafts spec.Files, task string,
+) (included bool, err error) {
 	for name := range drafts {
 		if _, err := os.Lstat(filepath.Join(project.Dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			return false, errors.Join(fmt.Errorf("%s is there already, so nothing was written", name), err)
@@ -135,7 +142,8 @@ func addToProject(term *terminal.Terminal, project *folder.Project, files, draft
 	maps.Copy(files, drafts)
 	defined, err := spec.Parse(files, project.Env)
 	if err == nil && defined.Tasks[task].Kind() == "" {
-		included, err = true, includeTasks(project, files)
+		included = true
+		err = includeTasks(project, files)
 	}
 	if _, invalid := errors.AsType[decode.Problems](err); invalid {
 		term.Err.Print(screen.Red, "weir: nothing was written, since the project would have these problems:")
@@ -159,14 +167,16 @@ func includeTasks(project *folder.Project, files spec.Files) error {
 	others, _ := fs.Glob(os.DirFS(filepath.Clean(project.Dir)), scaffold.Pattern) // the pattern is valid
 	for _, other := range others {
 		if _, known := files[other]; !known && !strings.Contains(other, "/.") {
-			return fmt.Errorf("nothing was written, since including %s would also add %s to the project; include or move that first", scaffold.Pattern, other)
+			return fmt.Errorf("nothing was written, since including %s would also add %s to the project; include "+
+				"or move that first", scaffold.Pattern, other)
 		}
 	}
 	document, err := yamledit.Parse(files[spec.MainFile])
 	if err != nil {
 		return err
 	}
-	include, pattern := yamledit.Path{"include"}, yamledit.NewText(scaffold.Pattern)
+	include := yamledit.Path{"include"}
+	pattern := yamledit.NewText(scaffold.Pattern)
 	if only := document.Value().Get(include...); only.Is(yamledit.Text) {
 		err = document.Set(include, yamledit.NewList(only, pattern))
 	} else {

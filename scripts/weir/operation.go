@@ -35,7 +35,9 @@ type operation struct {
 }
 
 func (o *operation) command(command *cobra.Command) *cobra.Command {
-	command.Use, command.Args, command.ValidArgsFunction = string(o.choice)+" RUN|STEP", cobra.ExactArgs(1), completeIDs(o.target)
+	command.Use = string(o.choice) + " RUN|STEP"
+	command.Args = cobra.ExactArgs(1)
+	command.ValidArgsFunction = completeIDs(o.target)
 	command.Flags().StringVar(&o.request.Note, "note", "", "why, for the ledger")
 	command.Flags().BoolVar(&o.request.DryRun, "dry-run", false, "show what would be done, and change nothing")
 	command.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask first")
@@ -49,9 +51,12 @@ func (o *operation) command(command *cobra.Command) *cobra.Command {
 		}
 		// No later weir run would finish a rollback, so this command does.
 		if o.choice == ledger.ChoiceRollback {
-			return watch.Drive(command.Context(), o.term, o.target, func(ctx context.Context, s *session.Session, w *watch.Watcher) error { return o.do(ctx, s, w, id) })
+			return watch.Drive(command.Context(), o.term, o.target,
+				func(ctx context.Context, s *session.Session, w *watch.Watcher) error { return o.do(ctx, s, w, id) })
 		}
-		return o.target.Calling(func(ctx context.Context, s *session.Session, _ []string) error { return o.do(ctx, s, nil, id) })(command, args)
+		return o.target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
+			return o.do(ctx, s, nil, id)
+		})(command, args)
 	}
 	return command
 }
@@ -74,7 +79,8 @@ func (o *operation) do(ctx context.Context, s *session.Session, watcher *watch.W
 		switch {
 		case done.DryRun:
 		case done.Missing > 0:
-			o.term.Out.Print(screen.Yellow, "It is skipped only once %s has decided so too.", steps.Count(int64(done.Missing), "more approver"))
+			o.term.Out.Print(screen.Yellow, "It is skipped only once %s has decided so too.",
+				steps.Count(int64(done.Missing), "more approver"))
 		case o.choice == ledger.ChoiceRerun:
 			report.WhoCarriesOn(o.term, s, report.RunsOf(append([]redos.Affected{done.Affected}, done.Redo...))...)
 		case o.choice == ledger.ChoiceSkip && id.Name != "":
@@ -83,16 +89,21 @@ func (o *operation) do(ctx context.Context, s *session.Session, watcher *watch.W
 		case o.choice != ledger.ChoiceSkip:
 			o.term.Err.Print(screen.Plain, "To start it again: %s", o.term.RunCommand(id.RunID))
 			// Runs of other groups wait for this one, but its own later cycles go on without it.
-			if later := slices.DeleteFunc(report.RunsOf(done.Redo), func(run jobs.RunID) bool { return run.Group != id.Group }); len(later) > 0 {
+			later := slices.DeleteFunc(report.RunsOf(done.Redo), func(run jobs.RunID) bool {
+				return run.Group != id.Group
+			})
+			if len(later) > 0 {
 				report.WhoCarriesOn(o.term, s, later...)
 			}
 		}
 	})
 }
 
-// takesFiles is false of a stop or a delete, which must work even while the files are broken.
+// takesFiles tells whether the project's files are applied before the operation. They are not for a stop or a delete,
+// which must work even while the files are broken.
 func (o *operation) takesFiles(id jobs.StepID) bool {
-	return o.choice == ledger.ChoiceRerun || o.choice == ledger.ChoiceRollback || o.choice == ledger.ChoiceSkip && id.Name == ""
+	return o.choice == ledger.ChoiceRerun || o.choice == ledger.ChoiceRollback ||
+		o.choice == ledger.ChoiceSkip && id.Name == ""
 }
 
 // preview shows what the operation would do once the changed files are applied, and applies none.
@@ -144,7 +155,9 @@ func (o *operation) locateFile(s *session.Session) (err error) {
 	return err
 }
 
-func (o *operation) awaitRollback(ctx context.Context, s *session.Session, watcher *watch.Watcher, id jobs.StepID) error {
+func (o *operation) awaitRollback(
+	ctx context.Context, s *session.Session, watcher *watch.Watcher, id jobs.StepID,
+) error {
 	again := o.term.Command("rollback", strings.TrimSuffix(id.String(), "/"))
 	status, err := watcher.Follow(ctx, s, id.RunID)
 	switch {
@@ -153,7 +166,8 @@ func (o *operation) awaitRollback(ctx context.Context, s *session.Session, watch
 	case err != nil || status.Status == state.Stopped:
 		return err
 	}
-	o.term.Err.Print(screen.Red, "%s is not rolled back yet: %s\n  Try again:  %s", id.RunID, o.term.Word(status.Reason, status.Next), again)
+	o.term.Err.Print(screen.Red, "%s is not rolled back yet: %s\n  Try again:  %s", id.RunID,
+		o.term.Word(status.Reason, status.Next), again)
 	return exit.For(status.Status)
 }
 

@@ -12,10 +12,15 @@ import (
 )
 
 func pauseCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	return switching(term, target, api.PauseSchedule, "Switch a group's schedule off", "is paused. Runs that have started go on")
+	return switchCommand(term, target, api.PauseSchedule, "Switch a group's schedule off",
+		"is paused. Runs that have started go on")
 }
 
-func switching(term *terminal.Terminal, target *session.Target, route api.Route[api.GroupRequest[api.Switch], api.None], short, result string) *cobra.Command {
+// switchCommand is weir pause or weir resume, as its route says.
+func switchCommand(
+	term *terminal.Terminal, target *session.Target, route api.Route[api.GroupRequest[api.Switch], api.None], short,
+	result string,
+) *cobra.Command {
 	verb := route.Name
 	var note string
 	command := &cobra.Command{

@@ -28,7 +28,8 @@ func pullCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 		Use:   "pull",
 		Short: "Write the newest version to the project's files",
 		Long: "Bring edits made in the console into the files, with their comments and line ends kept.\n" +
-			"Changes of your own that were never applied are kept too. Commit " + edits.PulledFile + " with the files:\n" +
+			"Changes of your own that were never applied are kept too. Commit " + edits.PulledFile +
+			" with the files:\n" +
 			"it tells weir apply, in any clone, which edits they have.",
 		Example: "  weir pull --env prod --dry-run\n  weir pull --env prod",
 		Args:    cobra.NoArgs,
@@ -37,22 +38,27 @@ func pullCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 		}),
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the difference, and change nothing")
-	command.Flags().BoolVar(&force, "force", false, "replace files that have changes of their own, and keep each as FILE.orig")
+	command.Flags().BoolVar(&force, "force", false,
+		"replace files that have changes of their own, and keep each as FILE.orig")
 	return command
 }
 
-func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, dryRun, force bool) error {
+func pull(
+	ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, dryRun, force bool,
+) error {
 	newest, err := api.GetDefinitions.Call(ctx, s, api.VersionQuery{})
 	if err != nil {
 		return err
 	}
-	onDisk, request := edits.Folder(project.Dir), definitions.PullRequest{Env: project.Env}
+	onDisk := edits.Folder(project.Dir)
+	request := definitions.PullRequest{Env: project.Env}
 	if request.Seen, err = onDisk.Seen(project.Env); err != nil {
 		return err
 	}
 	// Files that are being worked on need not be valid.
 	own, _ := spec.ReadFolder(project.Dir, project.Env)
-	if request.Files, err = onDisk.Read(slices.AppendSeq(slices.Collect(maps.Keys(own)), maps.Keys(newest.Files))); err != nil {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(own)), maps.Keys(newest.Files))
+	if request.Files, err = onDisk.Read(names); err != nil {
 		return err
 	}
 	pulled, err := api.Pull.Call(ctx, s, api.With(request))
@@ -68,15 +74,20 @@ func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project,
 		text, stored := newest.Files[file.File]
 		switch {
 		case force && stored && file.Outcome.Unapplied():
-			pulled.Files[i].Outcome, pulled.Files[i].Text, replaced[file.File] = definitions.PullUpdated, &text, true
+			pulled.Files[i].Outcome = definitions.PullUpdated
+			pulled.Files[i].Text = &text
+			replaced[file.File] = true
 		case file.Outcome == definitions.PullClashes && !force:
 			clashes = append(clashes, file.File)
 		}
 	}
 	if len(clashes) > 0 {
-		return fmt.Errorf("nothing was written, because changes to %s that were never applied are on the same lines as an edit made in the console.\n"+
-			"  To take the newest version, and keep each of your files as FILE.orig: %s\n  To keep your files, and give up the edit: %s",
-			strings.Join(clashes, ", "), term.Command("pull", "--force"), term.Command("apply", "--overwrite", pulled.Version))
+		return fmt.Errorf("nothing was written, because changes to %s that were never applied are on the same "+
+			"lines as an edit made in the console.\n"+
+			"  To take the newest version, and keep each of your files as FILE.orig: %s\n"+
+			"  To keep your files, and give up the edit: %s",
+			strings.Join(clashes, ", "), term.Command("pull", "--force"),
+			term.Command("apply", "--overwrite", pulled.Version))
 	}
 	if !dryRun {
 		if err := writePulled(term, project, onDisk, pulled, replaced); err != nil {
@@ -86,8 +97,12 @@ func pull(ctx context.Context, term *terminal.Terminal, project *folder.Project,
 	return term.Show(pulled, func() { printPulled(term, pulled, request, dryRun) })
 }
 
-// writePulled notes what the files have seen last, so that a pull which is cut short claims nothing.
-func writePulled(term *terminal.Terminal, project *folder.Project, onDisk edits.Folder, pulled definitions.Pulled, replaced map[string]bool) error {
+// writePulled writes the files, and only then notes which edit they have, so that a pull which is cut short claims
+// nothing.
+func writePulled(
+	term *terminal.Terminal, project *folder.Project, onDisk edits.Folder, pulled definitions.Pulled,
+	replaced map[string]bool,
+) error {
 	for _, file := range pulled.Files {
 		var err error
 		if replaced[file.File] {
@@ -114,7 +129,8 @@ func printPulled(term *terminal.Terminal, pulled definitions.Pulled, request def
 	for _, file := range pulled.Files {
 		remark := ""
 		if file.Outcome.Unapplied() {
-			remark, unapplied = ", with your changes that were never applied", true
+			remark = ", with your changes that were never applied"
+			unapplied = true
 		}
 		term.Out.Print(screen.Plain, "%-8s %s%s", file.Outcome, file.File, remark)
 		if dryRun && file.Text != nil {
@@ -130,7 +146,8 @@ func printPulled(term *terminal.Terminal, pulled definitions.Pulled, request def
 		term.Out.Print(screen.Green, "Pulled version %s.", pulled.Version)
 	}
 	if unapplied {
-		term.Err.Print(screen.Plain, "To store your changes: %s\nTo set them aside: %s", term.Command("apply"), term.Command("pull", "--force"))
+		term.Err.Print(screen.Plain, "To store your changes: %s\nTo set them aside: %s", term.Command("apply"),
+			term.Command("pull", "--force"))
 	}
 	if !dryRun && cmp.Or(pulled.Seen, request.Seen) != request.Seen {
 		term.Err.Print(screen.Plain, "Commit %s with the files.", edits.PulledFile)

@@ -29,7 +29,8 @@ func queryCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 				return err
 			}
 			if term.JSON {
-				list, keys := terminal.JSONList{To: term.Out}, distinct(result.Columns)
+				list := terminal.JSONList{To: term.Out}
+				keys := distinct(result.Columns)
 				for _, row := range result.Rows {
 					list.Add(orderedRow{keys, row})
 				}
@@ -45,7 +46,7 @@ func queryCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 	}
 }
 
-// query takes a step by its slashes, which no connection's name has.
+// query reads from a connection or at a gate. It tells a step by its slashes, which no connection's name has.
 func query(ctx context.Context, s *session.Session, where, sql string) (api.QueryResult, error) {
 	if !strings.Contains(where, "/") {
 		return api.RunQuery.Call(ctx, s, api.With(api.Query{Connection: where, SQL: sql}))

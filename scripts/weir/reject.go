@@ -10,7 +10,7 @@ import (
 )
 
 func rejectCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	return deciding(term, target, &gates.DecisionRequest{Choice: ledger.ChoiceReject}, &cobra.Command{
+	return decisionCommand(term, target, &gates.DecisionRequest{Choice: ledger.ChoiceReject}, &cobra.Command{
 		Use:     "reject STEP",
 		Short:   "Refuse the data at a gate, which fails the run",
 		Example: `  weir reject daily/2026-11-30/review --note "This is last week's file"`,

@@ -57,18 +57,25 @@ func rejectsCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 // rejectPages visits an attempt's rejects a page at a time, since there may be millions.
 type rejectPages func(visit func([]jobs.Reject) error) error
 
-func pagesOfRejects(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, attempt int, file string) rejectPages {
+func pagesOfRejects(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID, attempt int, file string,
+) rejectPages {
 	return func(visit func([]jobs.Reject) error) error {
-		for page, found := (logs.Page{Attempt: attempt}), false; ; {
+		page := logs.Page{Attempt: attempt}
+		found := false
+		for {
 			part, err := api.GetRejects.Call(ctx, s, api.Output(id, page))
 			if err != nil || len(part.Rejects) == 0 {
 				if err == nil && !found && !term.JSON {
-					term.Err.Print(screen.Plain, "Attempt %d of %s rejected no rows%s.", part.Attempt, id, strings.TrimSuffix(" of "+file, " of "))
+					term.Err.Print(screen.Plain, "Attempt %d of %s rejected no rows%s.", part.Attempt, id,
+						strings.TrimSuffix(" of "+file, " of "))
 				}
 				return err
 			}
 			page = logs.Page{Attempt: part.Attempt, Offset: part.Next}
-			rows := slices.DeleteFunc(part.Rejects, func(r jobs.Reject) bool { return file != "" && r.File != file && path.Base(r.File) != file })
+			rows := slices.DeleteFunc(part.Rejects, func(r jobs.Reject) bool {
+				return file != "" && r.File != file && path.Base(r.File) != file
+			})
 			if len(rows) == 0 {
 				continue
 			}
@@ -118,12 +125,15 @@ type rejectCount struct {
 }
 
 func countRejects(term *terminal.Terminal, pages rejectPages) error {
-	counts, byCause := []*rejectCount{}, map[[2]string]*rejectCount{}
+	counts := []*rejectCount{}
+	byCause := map[[2]string]*rejectCount{}
 	err := pages(func(page []jobs.Reject) error {
 		for _, row := range page {
 			cause := [2]string{row.Column, row.Reason}
 			if byCause[cause] == nil {
-				byCause[cause] = &rejectCount{Column: row.Column, Reason: row.Reason, File: row.File, Line: row.Line, Value: row.Value}
+				byCause[cause] = &rejectCount{
+					Column: row.Column, Reason: row.Reason, File: row.File, Line: row.Line, Value: row.Value,
+				}
 				counts = append(counts, byCause[cause])
 			}
 			byCause[cause].Rows++
@@ -137,7 +147,8 @@ func countRejects(term *terminal.Terminal, pages rejectPages) error {
 	return term.Show(counts, func() {
 		table := screen.NewTable("ROWS", "COLUMN", "REASON", "FIRST", "VALUE")
 		for _, c := range counts {
-			table.AddText(strconv.FormatInt(c.Rows, 10), c.Column, c.Reason, fmt.Sprintf("%s:%d", c.File, c.Line), c.Value)
+			table.AddText(strconv.FormatInt(c.Rows, 10), c.Column, c.Reason, fmt.Sprintf("%s:%d", c.File, c.Line),
+				c.Value)
 		}
 		if len(counts) > 0 {
 			term.Out.Table(table)

@@ -59,7 +59,8 @@ func exportRejects(term *terminal.Terminal, pages rejectPages, path string) erro
 	}
 	term.Err.Print(screen.Plain, "Wrote %s to %s.", steps.Count(f.rows, "row"), path)
 	if f.hasFormula {
-		term.Err.Print(screen.Yellow, "A cell starts like a formula. Mend the file in a text editor, or import its columns as text.")
+		term.Err.Print(screen.Yellow,
+			"A cell starts like a formula. Mend the file in a text editor, or import its columns as text.")
 	}
 	if f.first.Layout.Controlled {
 		term.Err.Print(screen.Yellow, "The step checks control totals, so a mended file needs its own.")
@@ -73,9 +74,11 @@ func (f *rejectsFile) add(row jobs.Reject) error {
 			return err
 		}
 	} else if row.Layout != nil && *row.Layout != *f.first.Layout {
-		return fmt.Errorf("%s and %s differ in their header or encoding, so one file cannot hold the rows of both; pick one with --file", f.first.File, row.File)
+		return fmt.Errorf("%s and %s differ in their header or encoding, so one file cannot hold the rows of both; "+
+			"pick one with --file", f.first.File, row.File)
 	}
-	f.rows, f.hasFormula = f.rows+1, f.hasFormula || formulaStart.MatchString(row.Record)
+	f.rows++
+	f.hasFormula = f.hasFormula || formulaStart.MatchString(row.Record)
 	if row.Raw != nil {
 		row.Record = string(row.Raw)
 	}
@@ -121,7 +124,8 @@ func (f *rejectsFile) create(first jobs.Reject) (err error) {
 	return f.write(head)
 }
 
-// write keeps what could not be read unreadable, so that a row that nobody has mended is rejected again.
+// write encodes text as the source file was. Bytes that could not be read are written as unreadable again, so that a
+// row that nobody has mended is rejected again.
 func (f *rejectsFile) write(text string) error {
 	if !utf8.ValidString(text) {
 		_, err := f.out.WriteString(text)

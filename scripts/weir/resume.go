@@ -9,5 +9,6 @@ import (
 )
 
 func resumeCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
-	return switching(term, target, api.ResumeSchedule, "Switch a group's schedule on again", "is on. The times that passed while it was paused are not run")
+	return switchCommand(term, target, api.ResumeSchedule, "Switch a group's schedule on again",
+		"is on. The times that passed while it was paused are not run")
 }

@@ -11,7 +11,8 @@ import (
 func rollbackCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
 	return (&operation{term: term, target: target, choice: ledger.ChoiceRollback}).command(&cobra.Command{
 		Short: "Take back the work of a run, or of a step and all that follows it",
-		Long: "Restore what each load changed, and run the undo of each other step, last step first. The run is left stopped.\n" +
+		Long: "Restore what each load changed, and run the undo of each other step, last step first. " +
+			"The run is left stopped.\n" +
 			"Nothing is touched if some step cannot be undone, or a later load would be harmed.",
 		Example: "  weir rollback daily/2026-11-30 --dry-run",
 	})

@@ -31,7 +31,8 @@ func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command 
 		ValidArgsFunction: completeGroups(target.Project),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			var cycle string
-			if request.Group, cycle, _ = strings.Cut(args[0], "/"); cycle != "" {
+			request.Group, cycle, _ = strings.Cut(args[0], "/")
+			if cycle != "" {
 				if request.Cycle != "" && request.Cycle != cycle {
 					return exit.Usagef("%s names one cycle, and --cycle another", args[0])
 				}
@@ -43,22 +44,31 @@ func runCommand(term *terminal.Terminal, target *session.Target) *cobra.Command 
 			if command.Flags().Changed("sample") {
 				target.Sampling = true
 				return target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
-					return runSample(ctx, term, s, assignments.SampleRequest{Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: target.Project.Env, Rows: sample})
+					return runSample(ctx, term, s, assignments.SampleRequest{
+						Group: request.Group, Cycle: request.Cycle, Params: request.Params, Env: target.Project.Env,
+						Rows: sample,
+					})
 				})(command, args)
 			}
-			return watch.ApplyAndDrive(command.Context(), term, target, func(ctx context.Context, s *session.Session, w *watch.Watcher) error {
-				return run(ctx, term, s, w, request)
-			})
+			return watch.ApplyAndDrive(command.Context(), term, target,
+				func(ctx context.Context, s *session.Session, w *watch.Watcher) error {
+					return run(ctx, term, s, w, request)
+				})
 		},
 	}
 	command.Flags().StringVar(&request.Cycle, "cycle", "", "the `CYCLE` to run (default: the last complete one)")
 	command.Flags().StringArrayVar(&params, "param", nil, "a parameter of the group, as `NAME=VALUE`")
-	command.Flags().BoolVar(&request.Early, "early", false, "run a cycle that has not ended, and have it redone once it has")
-	command.Flags().IntVar(&sample, "sample", 0, "only try each load's cleansing on its first `N` rows, and publish nothing")
+	command.Flags().BoolVar(&request.Early, "early", false,
+		"run a cycle that has not ended, and have it redone once it has")
+	command.Flags().IntVar(&sample, "sample", 0,
+		"only try each load's cleansing on its first `N` rows, and publish nothing")
 	return command
 }
 
-func run(ctx context.Context, term *terminal.Terminal, s *session.Session, watcher *watch.Watcher, request starts.StartRequest) error {
+func run(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, watcher *watch.Watcher,
+	request starts.StartRequest,
+) error {
 	started, err := api.StartRun.Call(ctx, s, api.With(request))
 	if err != nil {
 		return err

@@ -16,7 +16,9 @@ import (
 const maxSample = 10_000
 
 // runSample is weir run --sample.
-func runSample(ctx context.Context, term *terminal.Terminal, s *session.Session, request assignments.SampleRequest) error {
+func runSample(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, request assignments.SampleRequest,
+) error {
 	if request.Rows < 1 || request.Rows > maxSample {
 		return exit.Usagef("--sample needs a number of rows from 1 to %d", maxSample)
 	}

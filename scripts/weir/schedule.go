@@ -22,12 +22,15 @@ func scheduleCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 		Args:              oneGroup(target.Project),
 		ValidArgsFunction: completeGroups(target.Project),
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
-			schedule, err := api.GetSchedule.Call(ctx, s, api.ScheduleQuery{GroupPath: api.Group(args[0]), From: from, Count: count})
+			schedule, err := api.GetSchedule.Call(ctx, s, api.ScheduleQuery{
+				GroupPath: api.Group(args[0]), From: from, Count: count,
+			})
 			if err != nil {
 				return err
 			}
 			if paused := schedule.Paused; paused != nil {
-				term.Err.Print(screen.Yellow, "%s paused this schedule at %s, so none of these will fire. %s\nTo switch it on: %s",
+				term.Err.Print(screen.Yellow,
+					"%s paused this schedule at %s, so none of these will fire. %s\nTo switch it on: %s",
 					paused.Actor.Name, report.Clock(paused.At), paused.Note, term.Command("resume", args[0]))
 			}
 			return term.Show(schedule.Firings, func() {

@@ -41,18 +41,24 @@ func serveCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 		Short: "Run the schedules, and serve the console and API, on this machine",
 		Long: "Start runs by their schedules, carry on after each decision, and serve the console and the API.\n" +
 			"On loopback, with no --public-url or OIDC issuer, it prints a link that signs you in to the console.\n" +
-			"Changed files are applied within seconds. Every call needs a token: from weir token create, or from an OIDC issuer.",
+			"Changed files are applied within seconds. Every call needs a token: " +
+			"from weir token create, or from an OIDC issuer.",
 		Example: "  weir token create audit-desk --role auditor\n  weir serve",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return serve(command.Context(), term, target, flags) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return serve(command.Context(), term, target, flags)
+		},
 	}
 	command.Flags().StringVar(&flags.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
-	command.Flags().StringVar(&flags.public, "public-url", "", "the `URL` at which others reach the server, for sign-in and the links in alerts")
+	command.Flags().StringVar(&flags.public, "public-url", "",
+		"the `URL` at which others reach the server, for sign-in and the links in alerts")
 	command.Flags().StringVar(&flags.certificate, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
 	command.Flags().StringVar(&flags.key, "tls-key", "", "the `FILE` with the certificate's key")
 	command.Flags().StringVar(&flags.oidc.Issuer, "oidc-issuer", "", "also accept tokens from the issuer at `URL`")
-	command.Flags().StringSliceVar(&flags.oidc.Audiences, "oidc-client", nil, "the issuer's client `IDS` to accept; weir login uses the first")
-	command.Flags().StringVar(&flags.oidc.RolesClaim, "oidc-roles-claim", "groups", "the `CLAIM` that lists a person's roles")
+	command.Flags().StringSliceVar(&flags.oidc.Audiences, "oidc-client", nil,
+		"the issuer's client `IDS` to accept; weir login uses the first")
+	command.Flags().StringVar(&flags.oidc.RolesClaim, "oidc-roles-claim", "groups",
+		"the `CLAIM` that lists a person's roles")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client")
 	return command
@@ -62,7 +68,8 @@ func serve(ctx context.Context, term *terminal.Terminal, target *session.Target,
 	if address, err := target.RemoteURL(); err != nil {
 		return err
 	} else if address != "" {
-		return exit.Usagef("weir serve runs on this machine, but --url, WEIR_URL or the environment points to %s", address)
+		return exit.Usagef("weir serve runs on this machine, but --url, WEIR_URL or the environment points to %s",
+			address)
 	}
 	term.ChooseLogFormat()
 	ctx, stop := context.WithCancel(ctx)
@@ -92,7 +99,9 @@ func serve(ctx context.Context, term *terminal.Terminal, target *session.Target,
 	if err := s.ApplyFiles(ctx, term); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: flags.handler(s.Runtime, address), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{
+		Handler: flags.handler(s.Runtime, address), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+	}
 	background.Go(func() { s.Runtime.KeepTime(ctx) })
 	background.Go(func() { applyChanges(ctx, term, target.Project, s) })
 	background.Go(func() {
@@ -120,16 +129,22 @@ func serve(ctx context.Context, term *terminal.Terminal, target *session.Target,
 }
 
 func (f serveFlags) handler(runtime *local.Runtime, address string) http.Handler {
-	options := api.Options{Engine: runtime.Engine, Runner: runtime.Runner, Identify: api.Tokens(runtime.Engine, nil), IssuesTokens: true}
+	options := api.Options{
+		Engine: runtime.Engine, Runner: runtime.Runner, Identify: api.Tokens(runtime.Engine, nil), IssuesTokens: true,
+	}
 	if f.oidc.Issuer != "" && len(f.oidc.Audiences) > 0 {
 		options.Identify = api.Tokens(runtime.Engine, api.OIDC(f.oidc))
 		options.Login = &api.Login{Issuer: f.oidc.Issuer, ClientID: f.oidc.Audiences[0]}
 	}
-	return console.New(console.Options{API: api.New(options), URL: cmp.Or(f.public, address), Login: options.Login, Tokens: true})
+	return console.New(console.Options{
+		API: api.New(options), URL: cmp.Or(f.public, address), Login: options.Login, Tokens: true,
+	})
 }
 
-// offerConsole prints a sign-in link only on a laptop. A server's output is kept where others can read it.
-func offerConsole(ctx context.Context, term *terminal.Terminal, target *session.Target, s *session.Session, flags serveFlags) error {
+// offerConsole prints a sign-in link, but only on a laptop. A server's output is kept where others can read it.
+func offerConsole(
+	ctx context.Context, term *terminal.Terminal, target *session.Target, s *session.Session, flags serveFlags,
+) error {
 	if !console.IsLoopback(flags.listen) || flags.public != "" || flags.oidc.Issuer != "" {
 		return nil
 	}
@@ -138,7 +153,8 @@ func offerConsole(ctx context.Context, term *terminal.Terminal, target *session.
 		return err
 	}
 	return term.Show(map[string]string{"console": link}, func() {
-		term.Out.Print(screen.Plain, "\nOpen the console as %s. This link works once; %s prints another.\n\n  %s\n", target.Actor(), term.Command("console"), link)
+		term.Out.Print(screen.Plain, "\nOpen the console as %s. This link works once; %s prints another.\n\n  %s\n",
+			target.Actor(), term.Command("console"), link)
 	})
 }
 
@@ -159,7 +175,8 @@ func logEvent(ctx context.Context, event state.Event) {
 	slog.InfoContext(ctx, string(event.Kind), attributes...)
 }
 
-// applyChanges applies the files only when they change, so that it does not undo a weir apply from elsewhere.
+// applyChanges keeps applying the files, but only when they change, so that it does not undo a weir apply from
+// elsewhere.
 func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session) {
 	var applied definitions.ApplyRequest
 	var complaint string
@@ -168,7 +185,8 @@ func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.
 		if err == nil && (!maps.Equal(request.Files, applied.Files) || request.Seen != applied.Seen) {
 			var result definitions.Applied
 			request.KeepEdits = true
-			if result, err = api.Apply.Call(ctx, s, api.With(request)); result.Withheld != "" {
+			result, err = api.Apply.Call(ctx, s, api.With(request))
+			if result.Withheld != "" {
 				err = errors.New(term.Word(result.Withheld, result.Next))
 			} else if err == nil {
 				applied = request

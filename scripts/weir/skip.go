@@ -20,9 +20,11 @@ func skipCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 	o := &operation{term: term, target: target, choice: ledger.ChoiceSkip}
 	command := o.command(&cobra.Command{
 		Short: "Go on without a step, a whole run, or a range of cycles",
-		Long: "Let a step's followers go on without it, or the runs that need a run go on without that. The run need not exist.\n" +
+		Long: "Let a step's followers go on without it, or the runs that need a run go on without that. " +
+			"The run need not exist.\n" +
 			"Skipping an audit needs the same right as approving it.",
-		Example: `  weir skip daily/2026-12-25 --note "No trading" --yes` + "\n" + `  weir skip daily --from 2026-11-01 --to 2026-11-14 --note "Before the feed began"`,
+		Example: `  weir skip daily/2026-12-25 --note "No trading" --yes` + "\n" +
+			`  weir skip daily --from 2026-11-01 --to 2026-11-14 --note "Before the feed began"`,
 	})
 	var request backfills.SkipRangeRequest
 	command.Use += "|GROUP"
@@ -45,13 +47,16 @@ func skipCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 	return command
 }
 
-func (o *operation) skipRange(ctx context.Context, s *session.Session, group string, request backfills.SkipRangeRequest) error {
+func (o *operation) skipRange(
+	ctx context.Context, s *session.Session, group string, request backfills.SkipRangeRequest,
+) error {
 	version, err := s.TryFiles(ctx)
 	if err != nil {
 		return err
 	}
 	trial := request
-	trial.DryRun, trial.Version = true, version
+	trial.DryRun = true
+	trial.Version = version
 	result, err := api.SkipRange.Call(ctx, s, api.GroupWith(group, trial))
 	if err != nil {
 		return err
@@ -82,12 +87,15 @@ func printSkipped(to *screen.Screen, group string, result backfills.SkippedRange
 	if len(result.Skip) == 0 {
 		to.Print(screen.Plain, "There is nothing to skip.")
 	} else {
-		to.Print(screen.Plain, "%s in %s, %s: %s.", what, group, steps.Count(int64(len(result.Skip)), "cycle"), strings.Join(result.Skip, ", "))
+		to.Print(screen.Plain, "%s in %s, %s: %s.", what, group, steps.Count(int64(len(result.Skip)), "cycle"),
+			strings.Join(result.Skip, ", "))
 	}
 	if len(result.Begun) > 0 {
-		to.Print(screen.Yellow, "Of those, these have a run, and any rows that it has written stay: %s.", strings.Join(result.Begun, ", "))
+		to.Print(screen.Yellow, "Of those, these have a run, and any rows that it has written stay: %s.",
+			strings.Join(result.Begun, ", "))
 	}
 	if len(result.Leave) > 0 {
-		to.Print(screen.Plain, "Left alone, as finished or skipped already: %s.", steps.Count(int64(len(result.Leave)), "cycle"))
+		to.Print(screen.Plain, "Left alone, as finished or skipped already: %s.",
+			steps.Count(int64(len(result.Leave)), "cycle"))
 	}
 }

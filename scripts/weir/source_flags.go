@@ -27,13 +27,15 @@ type sourceFlags struct {
 
 func (f *sourceFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.Format, "format", "", "the file's `FORMAT`: "+strings.Join(catalog.Names(), ", ")+" (default: from its extension)")
+	flags.StringVar(&f.Format, "format", "", "the file's `FORMAT`: "+strings.Join(catalog.Names(), ", ")+
+		" (default: from its extension)")
 	flags.StringVar(&f.Encoding, "encoding", "", "the file's `ENCODING` (default: utf-8)")
 	flags.StringVar(&f.Delimiter, "delimiter", "", "the `CHARACTER` between fields (default: the one in the header)")
 	flags.StringVar(&f.Decimal, "decimal", "", "the decimal `MARK`, . or ,")
 	flags.StringVar(&f.Member, "member", "", "the `FILE` to read in a zip archive")
 	flags.StringVar(&f.Sheet, "sheet", "", "the `NAME` of the worksheet (default: the first)")
-	flags.StringVar(&f.Record, "record", "", "the `PATH` of the XML element that is one row (default: the one that repeats)")
+	flags.StringVar(&f.Record, "record", "",
+		"the `PATH` of the XML element that is one row (default: the one that repeats)")
 	flags.StringToStringVar(&f.fields, "fields", nil, "the `PLACES` of fixed-width fields, such as id=1-8,name=9-28")
 	flags.StringVar(&f.Unit, "unit", "", "the `UNIT` that those places count: characters or bytes")
 }
@@ -42,7 +44,10 @@ func (f sourceFlags) check() error {
 	for _, flag := range []struct {
 		name, value string
 		allowed     []string
-	}{{"format", f.Format, catalog.Names()}, {"decimal", f.Decimal, []string{".", ","}}, {"unit", f.Unit, []string{"characters", "bytes"}}} {
+	}{
+		{"format", f.Format, catalog.Names()}, {"decimal", f.Decimal, []string{".", ","}},
+		{"unit", f.Unit, []string{"characters", "bytes"}},
+	} {
 		if flag.value != "" && !slices.Contains(flag.allowed, flag.value) {
 			return exit.Usagef("--%s is one of %q, not %q", flag.name, flag.allowed, flag.value)
 		}
@@ -51,10 +56,14 @@ func (f sourceFlags) check() error {
 }
 
 // keysToFlags turns the keys that an error names into the flags that stand for them here.
-var keysToFlags = strings.NewReplacer("from.encoding", "--encoding", "from.delimiter", "--delimiter", "from.member", "--member",
-	"from.sheet", "--sheet", "from.record", "--record", "from.fields", "--fields", "from.unit", "--unit", "{id: 1-8, name: 9-28}", "id=1-8,name=9-28")
+var keysToFlags = strings.NewReplacer("from.encoding", "--encoding", "from.delimiter", "--delimiter", "from.member",
+	"--member",
+	"from.sheet", "--sheet", "from.record", "--record", "from.fields", "--fields", "from.unit", "--unit",
+	"{id: 1-8, name: 9-28}", "id=1-8,name=9-28")
 
-func inferFile(ctx context.Context, project *folder.Project, file string, flags sourceFlags) (found infer.Inference, err error) {
+func inferFile(
+	ctx context.Context, project *folder.Project, file string, flags sourceFlags,
+) (found infer.Inference, err error) {
 	if err := flags.check(); err != nil {
 		return found, err
 	}

@@ -25,13 +25,16 @@ func statusCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 	command := &cobra.Command{
 		Use:   "status [GROUP|RUN|STEP]",
 		Short: "Show the audit tree, a group's runs, a run's steps, or a step's attempts",
-		Long: "With no argument, show the audits of each group's latest and unfinished runs, by frequency, tags, group and layer.\n" +
+		Long: "With no argument, show the audits of each group's latest and unfinished runs, by frequency, tags, " +
+			"group and layer.\n" +
 			"Otherwise show a group's runs, a run's steps, or a step's attempts.",
-		Example:           "  weir status --tag region=551 --status waiting\n  weir status daily\n  weir status daily/2026-11-30",
+		Example: "  weir status --tag region=551 --status waiting\n  weir status daily\n" +
+			"  weir status daily/2026-11-30",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeIDs(target),
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
-			switch subject := strings.Join(args, ""); {
+			subject := strings.Join(args, "")
+			switch {
 			case subject == "" && !runs:
 				return auditTree(ctx, term, s, filter)
 			case !strings.Contains(subject, "/"):
@@ -67,12 +70,14 @@ func listRuns(ctx context.Context, term *terminal.Terminal, s *session.Session, 
 	}
 	return term.Show(runs, func() {
 		if len(runs) == 0 {
-			term.Out.Print(screen.Plain, "No runs yet. To start one: %s", term.Command("run", cmp.Or(filter.Group, "GROUP")))
+			term.Out.Print(screen.Plain, "No runs yet. To start one: %s",
+				term.Command("run", cmp.Or(filter.Group, "GROUP")))
 			return
 		}
 		table := screen.NewTable("RUN", "STATUS", "CREATED", "DETAIL")
 		for _, run := range runs {
-			table.Add(screen.Text(run.Run), report.StatusCell(run.Status), screen.Text(report.Clock(run.Created)), screen.Text(report.RunDetail(run)))
+			table.Add(screen.Text(run.Run), report.StatusCell(run.Status), screen.Text(report.Clock(run.Created)),
+				screen.Text(report.RunDetail(run)))
 		}
 		term.Out.Table(table)
 	})
@@ -90,8 +95,10 @@ func listAttempts(ctx context.Context, term *terminal.Terminal, s *session.Sessi
 			if evidence.FateOf(attempt.Held) == evidence.Held && i < len(attempts)-1 {
 				detail += fmt.Sprintf("; replaced by attempt %d", attempts[i+1].Number)
 			}
-			table.Add(screen.Text(strconv.Itoa(attempt.Number)), report.StatusCell(attempt.Status), screen.Text(report.Clock(attempt.Started)),
-				screen.Text(report.Took(attempt.Started, attempt.Ended)), screen.Text(attempt.Version), screen.Text(detail))
+			table.Add(screen.Text(strconv.Itoa(attempt.Number)), report.StatusCell(attempt.Status),
+				screen.Text(report.Clock(attempt.Started)),
+				screen.Text(report.Took(attempt.Started, attempt.Ended)), screen.Text(attempt.Version),
+				screen.Text(detail))
 		}
 		term.Out.Table(table)
 	})

@@ -34,7 +34,9 @@ func (f *treeFilter) addFlags(command *cobra.Command) {
 	flags.StringToStringVar(&f.tags, "tag", nil, "only audits with this tag, as `NAME=VALUE`")
 }
 
-var cycleOf = map[string]string{"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
+var cycleOf = map[string]string{
+	"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year",
+}
 
 func (f treeFilter) apply(runs []queries.RunStatus) []queries.RunStatus {
 	differs := func(wanted, found string) bool { return wanted != "" && wanted != found }
@@ -76,11 +78,15 @@ func branches(runs []queries.RunStatus) (all []branch) {
 			for _, name := range slices.Sorted(maps.Keys(audit.Tags)) {
 				tags = append(tags, name+"="+string(audit.Tags[name]))
 			}
-			all = append(all, branch{[5]string{run.Frequency, strings.Join(tags, " "), run.Run, audit.Layer, audit.Name}, run, audit})
+			all = append(all, branch{
+				[5]string{run.Frequency, strings.Join(tags, " "), run.Run, audit.Layer, audit.Name}, run, audit,
+			})
 		}
 	}
 	// Layers and audits keep the order of their group.
-	slices.SortStableFunc(all, func(a, b branch) int { return slices.Compare(a.path[:runLevel+1], b.path[:runLevel+1]) })
+	slices.SortStableFunc(all, func(a, b branch) int {
+		return slices.Compare(a.path[:runLevel+1], b.path[:runLevel+1])
+	})
 	return all
 }
 
@@ -118,7 +124,8 @@ func printTree(term *terminal.Terminal, all []branch) {
 			case level == runLevel && b.path[1] != "" && settled(all, b):
 				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, screen.Text(""), screen.Text(""))
 			case level == runLevel:
-				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, report.StatusCell(b.run.Status), screen.Text(report.RunDetail(b.run)))
+				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, report.StatusCell(b.run.Status),
+					screen.Text(report.RunDetail(b.run)))
 			case level == auditLevel:
 				table.Add(name, report.StatusCell(b.audit.Status), screen.Text(report.StepDetail(b.audit)))
 			default:
@@ -144,6 +151,8 @@ func settled(all []branch, of branch) bool {
 	open := func(step queries.StepStatus) bool {
 		return step.Status != state.Succeeded && step.Status != state.Skipped
 	}
-	here := slices.ContainsFunc(all, func(b branch) bool { return slices.Equal(b.path[:runLevel+1], of.path[:runLevel+1]) && open(b.audit) })
+	here := slices.ContainsFunc(all, func(b branch) bool {
+		return slices.Equal(b.path[:runLevel+1], of.path[:runLevel+1]) && open(b.audit)
+	})
 	return !here && slices.ContainsFunc(of.run.Steps, open)
 }

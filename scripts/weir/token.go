@@ -21,7 +21,9 @@ func tokenCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 		Example: "  export WEIR_TOKEN=$(weir token create audit-desk --role auditor)",
 		Args:    cobra.ExactArgs(1),
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, args []string) error {
-			token, err := api.CreateToken.Call(ctx, s, api.With(api.TokenRequest{Name: args[0], Role: api.Role(role), Groups: groups}))
+			token, err := api.CreateToken.Call(ctx, s, api.With(api.TokenRequest{
+				Name: args[0], Role: api.Role(role), Groups: groups,
+			}))
 			if err != nil {
 				return err
 			}
@@ -58,7 +60,9 @@ func tokenCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 			if err := api.RevokeTokens.Do(ctx, s, api.TokenHolder{Name: args[0]}); err != nil {
 				return err
 			}
-			return term.Show(map[string]string{"revoked": args[0]}, func() { term.Out.Print(screen.Plain, "Revoked the tokens of %s.", args[0]) })
+			return term.Show(map[string]string{"revoked": args[0]}, func() {
+				term.Out.Print(screen.Plain, "Revoked the tokens of %s.", args[0])
+			})
 		}),
 	}
 	command := &cobra.Command{

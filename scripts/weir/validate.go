@@ -71,11 +71,13 @@ func redoWarnings(defined *spec.Project) (warnings []string) {
 	for _, group := range slices.Sorted(maps.Keys(defined.Groups)) {
 		for i, redo := range defined.Redos(group) {
 			if redo.Harm != "" && len(redo.With) == 0 {
-				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or repeatable: true if doing it twice is harmless.",
+				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or "+
+					"repeatable: true if doing it twice is harmless.",
 					group, defined.Groups[group].Steps[i].Name, redo.Harm))
 			}
 			if len(redo.Whole) > 0 {
-				warnings = append(warnings, fmt.Sprintf("%s: %s reads %s with no last cycle, so it cannot be redone once a later cycle has run. Give its SQL a condition on the cycle.",
+				warnings = append(warnings, fmt.Sprintf("%s: %s reads %s with no last cycle, so it cannot be "+
+					"redone once a later cycle has run. Give its SQL a condition on the cycle.",
 					group, defined.Groups[group].Steps[i].Name, redo.Whole[0].Name))
 			}
 		}

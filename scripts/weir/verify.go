@@ -44,7 +44,8 @@ func verifyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 	command := &cobra.Command{
 		Use:   "verify FILE",
 		Short: "Check a certificate against the project's public key, or another",
-		Long: "Check that a certificate is exactly what a key signed. With --key this needs no project and no network.\n" +
+		Long: "Check that a certificate is exactly what a key signed. " +
+			"With --key this needs no project and no network.\n" +
 			"Within a project, also say if the run has been redone since.",
 		Example: "  weir verify daily-2026-11-30.json\n  weir verify daily-2026-11-30.json --key weir.pub",
 		Args:    cobra.ExactArgs(1),
@@ -54,7 +55,8 @@ func verifyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 			case err == nil:
 				defer func() { err = errors.Join(err, s.Close()) }()
 			case keyFile == "":
-				return errors.New("there is no key to check against: give one with --key, or use the certificate's project (" + err.Error() + ")")
+				return errors.New("there is no key to check against: give one with --key, or use the certificate's " +
+					"project (" + err.Error() + ")")
 			}
 			return verify(command.Context(), term, target.Project, s, args[0], keyFile)
 		},
@@ -71,15 +73,18 @@ func readNamed(project *folder.Project, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxCertificateBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)),
+		maxCertificateBytes+1))
 	if len(text) > maxCertificateBytes {
 		return nil, fmt.Errorf("%s is over the limit of %d MB", name, maxCertificateBytes>>20)
 	}
 	return text, err
 }
 
-// verify has no session outside a project.
-func verify(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, file, keyFile string) error {
+// verify checks a certificate, and prints the verdict. Outside a project the session is nil, and a key must be given.
+func verify(
+	ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, file, keyFile string,
+) error {
 	document, err := readNamed(project, file)
 	if err != nil {
 		return err
@@ -90,7 +95,8 @@ func verify(ctx context.Context, term *terminal.Terminal, project *folder.Projec
 	} else {
 		// A fresh copy of a project has no state, and asking would only make it a new key.
 		if runs, err := api.ListRuns.Call(ctx, s, api.RunsQuery{Limit: 1}); err == nil && len(runs) == 0 {
-			return errors.New("this project has no runs here, and so no key that could have signed that: give the key with --key, or choose --env")
+			return errors.New("this project has no runs here, and so no key that could have signed that: " +
+				"give the key with --key, or choose --env")
 		}
 		var key proof.PublicKey
 		key, err = api.GetKey.Call(ctx, s, api.None{})
@@ -110,16 +116,21 @@ func verify(ctx context.Context, term *terminal.Terminal, project *folder.Projec
 		return fmt.Errorf("%s is NOT valid: %w", file, err)
 	}
 
-	result := verification{Valid: true, Run: certificate.Run, Status: certificate.Status, Hash: certificate.Hash, Exceptions: certificate.Exceptions}
+	result := verification{
+		Valid: true, Run: certificate.Run, Status: certificate.Status, Hash: certificate.Hash,
+		Exceptions: certificate.Exceptions,
+	}
 	if s != nil {
 		result.Since = changesSince(ctx, s, certificate)
 	}
 	return term.Show(result, func() {
-		term.Out.Print(screen.Green, "%s is valid. Run %s of %s (%s), as of %s: %s.", file, certificate.Run, certificate.Project,
+		term.Out.Print(screen.Green, "%s is valid. Run %s of %s (%s), as of %s: %s.", file, certificate.Run,
+			certificate.Project,
 			certificate.Environment, report.Clock(certificate.Issued), certificate.Status)
 		for _, step := range certificate.Steps {
 			if evidence.FateOf(step.Held) == evidence.Published {
-				term.Out.Print(screen.Plain, "  The rows of %s were %s.", step.Name, evidence.DescribeHold(step.Held, report.Clock))
+				term.Out.Print(screen.Plain, "  The rows of %s were %s.", step.Name,
+					evidence.DescribeHold(step.Held, report.Clock))
 			}
 		}
 		for _, exception := range certificate.Exceptions {
@@ -150,7 +161,8 @@ func changesSince(ctx context.Context, s *session.Session, certificate certifica
 	}
 	for _, step := range certificate.Steps {
 		if now := standing[step.Name]; step.Version != "" && (now.Attempt != step.Attempt || now.Version == "") {
-			return fmt.Sprintf("The run has since been redone, from %s, so this certificate no longer describes its data.", step.Name)
+			return fmt.Sprintf("The run has since been redone, from %s, so this certificate no longer describes "+
+				"its data.", step.Name)
 		}
 	}
 	return fmt.Sprintf("The run's record has grown since, and its status is now %s.", current.Status)

@@ -31,7 +31,8 @@ func versionCommand(term *terminal.Terminal) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return term.Show(map[string]string{"version": buildVersion(), "go": runtime.Version()}, func() {
-				term.Out.Print(screen.Plain, "weir %s, built with %s for %s/%s", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+				term.Out.Print(screen.Plain, "weir %s, built with %s for %s/%s", buildVersion(), runtime.Version(),
+					runtime.GOOS, runtime.GOARCH)
 			})
 		},
 	}

@@ -21,7 +21,8 @@ func workerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 		Use:   "worker --host NAME",
 		Short: "Run the steps of one host, on any machine that reaches the API",
 		Long: "Run the steps that have host: NAME, in this folder and with this machine's variables and secrets.\n" +
-			"On SIGTERM or Ctrl-C it takes no more, and ends when the running ones have. A second signal ends it at once.",
+			"On SIGTERM or Ctrl-C it takes no more, and ends when the running ones have. " +
+			"A second signal ends it at once.",
 		Example: "  WEIR_URL=https://weir.example.com WEIR_TOKEN=... weir worker --host etl1",
 		Args:    cobra.NoArgs,
 		RunE: target.Calling(func(ctx context.Context, s *session.Session, _ []string) error {
@@ -34,7 +35,8 @@ func workerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 			}
 			term.ChooseLogFormat()
 			runner := local.NewRunner(dir)
-			w.Client, w.Runner = s.Client, runner
+			w.Client = s.Client
+			w.Runner = runner
 			return errors.Join(w.Run(ctx), runner.Close())
 		}),
 	}

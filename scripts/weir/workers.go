@@ -29,7 +29,8 @@ func workersCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 					if worker.Missing {
 						state = screen.Cell{Text: "missing", Style: screen.Red}
 					}
-					table.Add(screen.Text(worker.Host), screen.Text(worker.ID), screen.Text(worker.Name), screen.Text(report.Clock(worker.Seen)), state)
+					table.Add(screen.Text(worker.Host), screen.Text(worker.ID), screen.Text(worker.Name),
+						screen.Text(report.Clock(worker.Seen)), state)
 				}
 				term.Out.Table(table)
 			})

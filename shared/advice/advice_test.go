@@ -22,7 +22,9 @@ func TestActionsSurviveWrapping(t *testing.T) {
 	stop, note := advice.Stop("g/1"), advice.AddNote()
 	joined := errors.Join(advice.Sprintf("first %s", stop).Err(), errors.New("plain"), advice.Sprintf("%s", note).Err())
 	got := advice.Sprintf("refused: %s", fmt.Errorf("because %w", joined))
-	want := advice.Message{Text: "refused: because first stop g/1\nplain\nadd a note", Next: []advice.Action{stop, note}}
+	want := advice.Message{
+		Text: "refused: because first stop g/1\nplain\nadd a note", Next: []advice.Action{stop, note},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v", got)
 	}

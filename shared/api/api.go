@@ -35,7 +35,8 @@ type Options struct {
 
 // Runner reads from a project's connections.
 type Runner interface {
-	ReadAtGate(ctx context.Context, job jobs.Job, sql string, read func(reader warehouse.Reader, sql string) error) error
+	ReadAtGate(ctx context.Context, job jobs.Job, sql string,
+		read func(reader warehouse.Reader, sql string) error) error
 	Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error
 	Probe(ctx context.Context, project *spec.Project, connection string) error
 	Infer(ctx context.Context, project *spec.Project, from loadspec.Source, rows int64) (infer.Inference, error)

@@ -21,5 +21,7 @@ var SearchCatalogue = define(Endpoint{
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(catalogue.Build(project), func(table *catalogue.Table) bool { return !table.Matches(in.Search) }), nil
+	return slices.DeleteFunc(catalogue.Build(project), func(table *catalogue.Table) bool {
+		return !table.Matches(in.Search)
+	}), nil
 })

@@ -42,17 +42,23 @@ var ListTables = define(Endpoint{
 	Name: "tables", Method: http.MethodGet, Path: "/api/connections/{connection}/tables", Role: Operator,
 	Summary: "Test a connection, and list its tables",
 }, func(ctx context.Context, c call, in ConnectionPath) ([]warehouse.Listed, error) {
-	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) ([]warehouse.Listed, error) { return warehouse.Tables(ctx, reader) })
+	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) ([]warehouse.Listed, error) {
+		return warehouse.Tables(ctx, reader)
+	})
 })
 
 var GetTable = define(Endpoint{
 	Name: "table", Method: http.MethodGet, Path: "/api/connections/{connection}/table", Role: Operator,
 	Summary: "A table's columns and key",
 }, func(ctx context.Context, c call, in TableQuery) (Table, error) {
-	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) (Table, error) { return describeTable(ctx, reader, in.Name) })
+	return browse(ctx, c, in.Connection, func(reader warehouse.Reader) (Table, error) {
+		return describeTable(ctx, reader, in.Name)
+	})
 })
 
-func browse[T any](ctx context.Context, c call, connection string, look func(warehouse.Reader) (T, error)) (found T, err error) {
+func browse[T any](
+	ctx context.Context, c call, connection string, look func(warehouse.Reader) (T, error),
+) (found T, err error) {
 	project, err := c.Project(ctx)
 	if err != nil {
 		return found, err
@@ -87,10 +93,13 @@ func describeTable(ctx context.Context, reader warehouse.Reader, name string) (T
 	table := Table{Name: name}
 	for _, column := range described.Columns {
 		t := column.Type
-		if t.Kind == rows.Other || t.Kind == rows.Decimal && (t.Precision == 0 || t.Scale < 0 || t.Scale > t.Precision) {
+		if t.Kind == rows.Other ||
+			t.Kind == rows.Decimal && (t.Precision == 0 || t.Scale < 0 || t.Scale > t.Precision) {
 			t = rows.Type{Kind: rows.Text}
 		}
-		table.Columns = append(table.Columns, TableColumn{Name: column.Name, Type: t.String(), Native: column.Native, Required: column.NotNull})
+		table.Columns = append(table.Columns, TableColumn{
+			Name: column.Name, Type: t.String(), Native: column.Native, Required: column.NotNull,
+		})
 	}
 	table.Key, err = warehouse.PrimaryKey(ctx, reader, described)
 	return table, err

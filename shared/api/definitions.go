@@ -16,7 +16,7 @@ type ConnectionTest struct {
 	Connection string `json:"connection"`
 }
 
-// Tested has no Fault if the connection works.
+// Tested is the result of trying a connection. It has no Fault if the connection works.
 type Tested struct {
 	Fault string `json:"fault,omitempty"`
 }
@@ -120,7 +120,9 @@ func previewSchedule(_ context.Context, _ call, in Request[ScheduleDraft]) ([]Fi
 	if err != nil {
 		return nil, invalid(err)
 	}
-	schedule, err := calendar.NewSchedule(calendar.Rule{Cron: draft.Cron, Every: draft.Every, At: draft.At, From: draft.From, Until: draft.Until}, draft.Timezone)
+	schedule, err := calendar.NewSchedule(calendar.Rule{
+		Cron: draft.Cron, Every: draft.Every, At: draft.At, From: draft.From, Until: draft.Until,
+	}, draft.Timezone)
 	if err != nil {
 		return nil, invalid(err)
 	}

@@ -54,7 +54,9 @@ func reportFile(write func(evidence.Document, io.Writer) error) fileOpener {
 
 // Attachment is the Content-Disposition of a file whose name has these parts.
 func Attachment(parts ...string) string {
-	return mime.FormatMediaType("attachment", map[string]string{"filename": strings.ReplaceAll(strings.Join(parts, "_"), ":", "")})
+	return mime.FormatMediaType("attachment", map[string]string{
+		"filename": strings.ReplaceAll(strings.Join(parts, "_"), ":", ""),
+	})
 }
 
 func download(file, contentType, summary string, open fileOpener) Endpoint {
@@ -62,7 +64,7 @@ func download(file, contentType, summary string, open fileOpener) Endpoint {
 		Name: strings.ReplaceAll(file, ".", "-"), Method: http.MethodGet, Path: stepPath + "/" + file, Role: Viewer,
 		Summary: summary, fileType: contentType,
 	}
-	enrol(endpoint, func(ctx context.Context, c call, in AttemptPath) (*huma.StreamResponse, error) {
+	addRoute(endpoint, func(ctx context.Context, c call, in AttemptPath) (*huma.StreamResponse, error) {
 		write, err := open(ctx, c, in)
 		if err != nil {
 			return nil, err
@@ -90,12 +92,17 @@ func rejectsFile(ctx context.Context, c call, in AttemptPath) (fileWriter, error
 		out := csv.NewWriter(to)
 		for len(page.Rejects) > 0 {
 			for _, row := range page.Rejects {
-				line := []string{inert(row.File), cmp.Or(inert(row.Key), strconv.FormatInt(row.Line, 10)), inert(row.Column), inert(row.Value), inert(row.Reason), inert(row.Record)}
+				line := []string{
+					withoutFormula(row.File), cmp.Or(withoutFormula(row.Key), strconv.FormatInt(row.Line, 10)),
+					withoutFormula(row.Column), withoutFormula(row.Value), withoutFormula(row.Reason),
+					withoutFormula(row.Record),
+				}
 				if err := out.Write(line); err != nil {
 					return err
 				}
 			}
-			if page, err = c.Engine.Logs.Rejects(ctx, in.step(), logs.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
+			if page, err = c.Engine.Logs.Rejects(ctx, in.step(),
+				logs.Page{Attempt: page.Attempt, Offset: page.Next}); err != nil {
 				return err
 			}
 		}
@@ -110,8 +117,8 @@ var (
 	signedNumber = regexp.MustCompile(`^[-+][\d.,]+$`)
 )
 
-// inert keeps a spreadsheet from running text as a formula.
-func inert(text string) string {
+// withoutFormula keeps a spreadsheet from running text as a formula.
+func withoutFormula(text string) string {
 	if signedNumber.MatchString(text) {
 		return text
 	}

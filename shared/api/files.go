@@ -46,7 +46,7 @@ type FileColumn struct {
 // inspectedRows are few enough for a form to wait for.
 const inspectedRows = 50_000
 
-// The call is an admin's, since it can name any file that the server can read.
+// InspectFile is an admin's, since it can name any file that the server can read.
 
 var InspectFile = define(Endpoint{
 	Name: "inspect-file", Method: http.MethodPost, Path: "/api/definitions/inspect", Role: Admin,
@@ -60,15 +60,22 @@ func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file Insp
 	}
 	from := in.Body
 	found, err := c.Runner.Infer(ctx, project, loadspec.Source{
-		File: from.File, Connection: from.Connection, Format: from.Format, Encoding: from.Encoding, Delimiter: from.Delimiter,
-		Decimal: from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit, Fields: from.Fields,
+		File: from.File, Connection: from.Connection, Format: from.Format, Encoding: from.Encoding,
+		Delimiter: from.Delimiter,
+		Decimal:   from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit,
+		Fields: from.Fields,
 	}, inspectedRows)
 	if err != nil {
 		return file, refusalFor(refusal.Conflict, err)
 	}
-	file = InspectedFile{File: found.From.File, Rows: found.Rows, Partial: found.Partial, Decimal: found.From.Decimal, Nulls: found.From.Nulls, Notes: found.Notes}
+	file = InspectedFile{
+		File: found.From.File, Rows: found.Rows, Partial: found.Partial, Decimal: found.From.Decimal,
+		Nulls: found.From.Nulls, Notes: found.Notes,
+	}
 	for _, column := range found.Columns {
-		file.Columns = append(file.Columns, FileColumn{Name: column.Name, Type: column.Type, From: column.From, Format: column.Format})
+		file.Columns = append(file.Columns, FileColumn{
+			Name: column.Name, Type: column.Type, From: column.From, Format: column.Format,
+		})
 	}
 	return file, nil
 }

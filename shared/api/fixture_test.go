@@ -64,7 +64,9 @@ func newFixture(t *testing.T) *fixture {
 	}
 	driver, options := open(true, "starter")
 	starter := client.InProcess(api.New(options))
-	must(t, api.Apply.Do(t.Context(), starter, api.With(definitions.ApplyRequest{Files: spec.Files{spec.MainFile: projectFile}})))
+	must(t, api.Apply.Do(t.Context(), starter, api.With(definitions.ApplyRequest{
+		Files: spec.Files{spec.MainFile: projectFile},
+	})))
 	must(t, api.StartRun.Do(t.Context(), starter, api.With(starts.StartRequest{Group: "daily", Cycle: gatedRun.Cycle})))
 	must(t, driver.Close())
 

@@ -37,7 +37,10 @@ func Tokens(e *engine.Engine, next Identifier) Identifier {
 		if err == nil && !found {
 			err = ErrUnknownCaller
 		}
-		return Caller{Actor: ledger.Actor{Name: credential.Name, Verified: true}, Roles: []Role{Role(credential.Role)}, Groups: credential.Groups}, err
+		return Caller{
+			Actor: ledger.Actor{Name: credential.Name, Verified: true}, Roles: []Role{Role(credential.Role)},
+			Groups: credential.Groups,
+		}, err
 	}
 }
 
@@ -58,7 +61,8 @@ func identifying(options *Options, next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		caller, err := Caller{}, fmt.Errorf("%w: the call has no Authorization: Bearer header", ErrUnknownCaller)
+		caller := Caller{}
+		err := fmt.Errorf("%w: the call has no Authorization: Bearer header", ErrUnknownCaller)
 		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 			caller, err = identify(options, r, strings.TrimSpace(token))
 		}
@@ -79,7 +83,10 @@ var GetLogin = define(Endpoint{
 	Summary: "Where to sign in",
 }, func(_ context.Context, c call, _ None) (*Login, error) {
 	if c.Login == nil {
-		return nil, &refusal.Error{Ground: refusal.NotFound, Message: "this server has no identity provider: set WEIR_TOKEN to a token from weir token create"}
+		return nil, &refusal.Error{
+			Ground:  refusal.NotFound,
+			Message: "this server has no identity provider: set WEIR_TOKEN to a token from weir token create",
+		}
 	}
 	return c.Login, nil
 })

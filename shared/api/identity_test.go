@@ -64,7 +64,8 @@ func TestALinkOpensOneSessionAndNothingElse(t *testing.T) {
 	must(t, err)
 	f.wantStatus(api.OpenSession.Do(t.Context(), f.as(link.Secret), api.None{}), http.StatusUnauthorized)
 
-	if caller, err := f.caller(session.Secret); err != nil || fmt.Sprint(caller.Name, caller.Roles) != "olga[operator]" {
+	if caller, err := f.caller(session.Secret); err != nil ||
+		fmt.Sprint(caller.Name, caller.Roles) != "olga[operator]" {
 		t.Errorf("the session is of %+v: %v", caller, err)
 	}
 	// A session that could open another would never end.
@@ -103,7 +104,8 @@ func (f *fixture) acceptIssuer() (sign func(jwt.MapClaims) string) {
 	})
 	return func(changes jwt.MapClaims) string {
 		claims := jwt.MapClaims{
-			"iss": issuer.Issuer(), "aud": "weir", "sub": "s1", "exp": time.Now().Add(time.Hour).Unix(), "groups": "viewer",
+			"iss": issuer.Issuer(), "aud": "weir", "sub": "s1", "exp": time.Now().Add(time.Hour).Unix(),
+			"groups": "viewer",
 		}
 		maps.Copy(claims, changes)
 		token, err := issuer.Keypair.SignJWT(claims)
@@ -119,7 +121,8 @@ func TestAProvidersClaimsGiveTheNameAndTheRoles(t *testing.T) {
 		"s1[viewer]":            {"email": "unverified@example.com"},
 		"a@example.com[viewer]": {"email": "a@example.com", "email_verified": true},
 		"ada[operator auditor]": {"username": "ada", "groups": []string{"weir-auditor", "operator", "admins"}},
-		"s1[operator]":          {"aud": []string{}, "client_id": "weir", "groups": nil, "scope": "admin weir/operator"},
+		"s1[operator]": {"aud": []string{}, "client_id": "weir", "groups": nil,
+			"scope": "admin weir/operator"},
 	} {
 		if caller, err := f.caller(sign(claims)); err != nil || fmt.Sprint(caller.Name, caller.Roles) != want {
 			t.Errorf("%v gave %+v, %v", claims, caller, err)

@@ -53,7 +53,8 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 		return page, err
 	}
 	if hold := attempts[len(attempts)-1].Held; hold != nil && hold.Published.IsZero() {
-		page.Held, page.QueryResult = hold, QueryResult{Columns: []string{}, Rows: [][]*string{}}
+		page.Held = hold
+		page.QueryResult = QueryResult{Columns: []string{}, Rows: [][]*string{}}
 		return page, nil
 	}
 	err = c.Runner.Read(ctx, job.Project, to.Connection, func(reader warehouse.Reader) error {
@@ -63,18 +64,22 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 		}
 		query, err := matchesSQL(reader.Dialect(), table, receipts.LoadOf(job))
 		if err == nil {
-			page.QueryResult, err = c.collect(ctx, reader, reader.Dialect().Limit(query, in.Offset+in.Limit+1), in.Offset)
+			page.QueryResult, err = c.collect(ctx, reader, reader.Dialect().Limit(query, in.Offset+in.Limit+1),
+				in.Offset)
 		}
 		return err
 	})
 	if err != nil {
-		return page, &refusal.Error{Ground: refusal.Conflict, Message: fmt.Sprintf("cannot read %s: %s", page.Table, err)}
+		return page, &refusal.Error{
+			Ground: refusal.Conflict, Message: fmt.Sprintf("cannot read %s: %s", page.Table, err),
+		}
 	}
-	page.Rows, page.More = page.Rows[:min(len(page.Rows), in.Limit)], len(page.Rows) > in.Limit
+	page.More = len(page.Rows) > in.Limit
+	page.Rows = page.Rows[:min(len(page.Rows), in.Limit)]
 	return page, nil
 }
 
-// matchesSQL sorts by every column that any database can, since the table has no key.
+// matchesSQL selects the rows of one load. The table has no key, so it sorts by every column that any database can.
 func matchesSQL(dialect warehouse.Dialect, table warehouse.Table, load int64) (string, error) {
 	stamp, found := table.Column("etl_load")
 	if !found {

@@ -37,7 +37,9 @@ func (l Login) Discover(ctx context.Context, further ...string) (*oidc.Provider,
 	if err := provider.Claims(&offered); err != nil {
 		return nil, nil, err
 	}
-	config := &oauth2.Config{ClientID: l.ClientID, Endpoint: provider.Endpoint(), Scopes: []string{oidc.ScopeOpenID, "email", "profile"}}
+	config := &oauth2.Config{
+		ClientID: l.ClientID, Endpoint: provider.Endpoint(), Scopes: []string{oidc.ScopeOpenID, "email", "profile"},
+	}
 	config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	// Some providers name groups only when asked; others refuse that scope.
 	for _, scope := range append([]string{"groups"}, further...) {
@@ -66,7 +68,8 @@ func OIDC(settings OIDCSettings) Identifier {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if verifier == nil {
-			provider, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second}), settings.Issuer)
+			provider, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second}),
+				settings.Issuer)
 			if err != nil {
 				return nil, err
 			}
@@ -112,7 +115,8 @@ func (s OIDCSettings) caller(token *oidc.IDToken, claims claims) (Caller, error)
 	if len(audiences) == 0 {
 		audiences = []string{claims.text("client_id")}
 	}
-	if token.Subject == "" || !slices.ContainsFunc(audiences, func(audience string) bool { return audience != "" && slices.Contains(s.Audiences, audience) }) {
+	accepted := func(audience string) bool { return audience != "" && slices.Contains(s.Audiences, audience) }
+	if token.Subject == "" || !slices.ContainsFunc(audiences, accepted) {
 		return Caller{}, fmt.Errorf("%w: it was issued for another application", ErrUnknownCaller)
 	}
 	// People can often set an address that is not theirs, so only a verified one names them.
@@ -120,15 +124,18 @@ func (s OIDCSettings) caller(token *oidc.IDToken, claims claims) (Caller, error)
 	if strings.Trim(string(claims["email_verified"]), `"`) == "true" {
 		email = claims.text("email")
 	}
-	name := cmp.Or(email, claims.text("cognito:username"), claims.text("username"), claims.text("preferred_username"), token.Subject)
-	caller := Caller{Actor: ledger.Actor{Name: name, Subject: token.Issuer + " " + token.Subject, Verified: true}, Roles: []Role{}}
+	name := cmp.Or(email, claims.text("cognito:username"), claims.text("username"), claims.text("preferred_username"),
+		token.Subject)
+	actor := ledger.Actor{Name: name, Subject: token.Issuer + " " + token.Subject, Verified: true}
+	caller := Caller{Actor: actor, Roles: []Role{}}
 
 	groups := claims.words(cmp.Or(s.RolesClaim, "groups"))
 	scopes := strings.Fields(strings.Join(slices.Concat(claims.words("scope"), claims.words("scp")), " "))
 	caller.Groups = slices.DeleteFunc(groups, func(group string) bool { return group == "" })
 	caller.Job = slices.Contains(scopes, "weir/"+string(Admin))
 	for _, role := range Roles {
-		if slices.Contains(caller.Groups, string(role)) || slices.Contains(caller.Groups, "weir-"+string(role)) || slices.Contains(scopes, "weir/"+string(role)) {
+		byGroup := slices.Contains(caller.Groups, string(role)) || slices.Contains(caller.Groups, "weir-"+string(role))
+		if byGroup || slices.Contains(scopes, "weir/"+string(role)) {
 			caller.Roles = append(caller.Roles, role)
 		}
 	}

@@ -65,7 +65,8 @@ func (e Endpoint) checkRole(ctx huma.Context, next func(huma.Context)) {
 		return
 	}
 	_, w := humago.Unwrap(ctx)
-	writeProblem(w, http.StatusForbidden, fmt.Sprintf("this needs the role %s, which %s does not have", e.Role, caller.Name))
+	writeProblem(w, http.StatusForbidden, fmt.Sprintf("this needs the role %s, which %s does not have", e.Role,
+		caller.Name))
 }
 
 // schemaName names a type in the OpenAPI document. It keeps the catalogue's tables and columns apart from those that

@@ -31,10 +31,12 @@ func defineOperation(choice ledger.Choice, verb string, orRole Role) operationRo
 			Role: Operator, OrRole: orRole, Summary: verb + " a " + noun,
 		}
 	}
-	onRun := func(ctx context.Context, c call, in RunRequest[operations.OperationRequest]) (operations.Operated, error) {
+	onRun := func(ctx context.Context, c call, in RunRequest[operations.OperationRequest]) (operations.Operated,
+		error) {
 		return c.Engine.Operations.Operate(ctx, c.caller.requester(), choice, in.run().Step(""), in.Body)
 	}
-	onStep := func(ctx context.Context, c call, in StepRequest[operations.OperationRequest]) (operations.Operated, error) {
+	onStep := func(ctx context.Context, c call, in StepRequest[operations.OperationRequest]) (operations.Operated,
+		error) {
 		return c.Engine.Operations.Operate(ctx, c.caller.requester(), choice, in.step(), in.Body)
 	}
 	return operationRoutes{define(endpoint("run", runPath), onRun), define(endpoint("step", stepPath), onStep)}
@@ -45,7 +47,8 @@ func Operate(
 	ctx context.Context, via Transport, choice ledger.Choice, id jobs.StepID, request operations.OperationRequest,
 ) (operations.Operated, error) {
 	if id.Name == "" {
-		return routesByChoice[choice].onRun.Call(ctx, via, RunRequest[operations.OperationRequest]{Run(id.RunID), request})
+		return routesByChoice[choice].onRun.Call(ctx, via,
+			RunRequest[operations.OperationRequest]{Run(id.RunID), request})
 	}
 	return routesByChoice[choice].onStep.Call(ctx, via, StepWith(id, request))
 }

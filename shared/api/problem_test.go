@@ -30,13 +30,15 @@ func TestEachGroundHasItsStatusAndItsActions(t *testing.T) {
 		words             string
 		next              []advice.Action
 	}{
-		{auditor, decisionPath, approval(digest, ""), http.StatusBadRequest, "add a note", []advice.Action{advice.AddNote()}},
+		{auditor, decisionPath, approval(digest, ""), http.StatusBadRequest, "add a note",
+			[]advice.Action{advice.AddNote()}},
 		{starter, decisionPath, approval(digest, "fine"), http.StatusForbidden, "four-eyes", nil},
 		{auditor, strings.Replace(decisionPath, "11-30", "11-29", 1), approval(digest, "fine"),
 			http.StatusNotFound, "there is no run", []advice.Action{advice.ListRuns()}},
 		{auditor, decisionPath, approval("other", "fine"),
 			http.StatusConflict, "not the evidence", []advice.Action{advice.Evidence(gate.String())}},
-		{auditor, decisionPath, `{"decision": "ignore", "evidence": ""}`, http.StatusUnprocessableEntity, "body.decision", nil},
+		{auditor, decisionPath, `{"decision": "ignore", "evidence": ""}`, http.StatusUnprocessableEntity,
+			"body.decision", nil},
 		{auditor, decisionPath, `{"decision": `, http.StatusBadRequest, "JSON", nil},
 	} {
 		problem := f.problem(f.send(test.token, http.MethodPost, test.path, test.body), test.status, test.words)
@@ -79,11 +81,14 @@ func TestLimits(t *testing.T) {
 	f.problem(f.send(admin, http.MethodPost, "/api/query", `{"connection": "dw", "sql": "`+large+`"}`),
 		http.StatusRequestEntityTooLarge, "")
 	// A project's files may be far larger than any other request.
-	must(t, api.Pull.Do(t.Context(), f.as(admin), api.With(definitions.PullRequest{Files: spec.Files{"large.sql": large}})))
+	must(t, api.Pull.Do(t.Context(), f.as(admin),
+		api.With(definitions.PullRequest{Files: spec.Files{"large.sql": large}})))
 
 	f.problem(f.send(admin, http.MethodGet, "/api/runs?limit=501", ""), http.StatusUnprocessableEntity, "query.limit")
-	f.problem(f.send(admin, http.MethodGet, "/api/runs/daily%2F2026-11-30/land", ""), http.StatusUnprocessableEntity, "path.group")
-	f.problem(f.send(admin, http.MethodGet, "/api/definitions?version=..%2Fkey", ""), http.StatusUnprocessableEntity, "query.version")
+	f.problem(f.send(admin, http.MethodGet, "/api/runs/daily%2F2026-11-30/land", ""), http.StatusUnprocessableEntity,
+		"path.group")
+	f.problem(f.send(admin, http.MethodGet, "/api/definitions?version=..%2Fkey", ""), http.StatusUnprocessableEntity,
+		"query.version")
 	f.problem(f.send(admin, http.MethodPost, "/api/groups/daily/pause", `{"note": "`+large[:4001]+`"}`),
 		http.StatusUnprocessableEntity, "body.note")
 

@@ -66,7 +66,7 @@ func runQuery(ctx context.Context, c call, in Request[Query]) (QueryResult, erro
 	return result, nil
 }
 
-// collect leaves out the first skip rows.
+// collect runs a query, and returns its rows after the first skip, up to the size that an answer may have.
 func (c call) collect(ctx context.Context, reader warehouse.Reader, sql string, skip int) (QueryResult, error) {
 	result := QueryResult{Columns: []string{}, Rows: [][]*string{}}
 	// Cancelling stops the database from sending the rest of a result that is too big.

@@ -77,15 +77,15 @@ type reply[T any] struct{ Body T }
 
 // define makes a route that answers with JSON, and has the handler serve it.
 func define[In, Out any](endpoint Endpoint, work func(context.Context, call, In) (Out, error)) Route[In, Out] {
-	enrol(endpoint, func(ctx context.Context, c call, in In) (*reply[Out], error) {
+	addRoute(endpoint, func(ctx context.Context, c call, in In) (*reply[Out], error) {
 		out, err := work(ctx, c, in)
 		return &reply[Out]{out}, err
 	})
 	return Route[In, Out]{endpoint}
 }
 
-// enrol adds a route to those that the handler serves. Reply is in a form that the router knows.
-func enrol[In, Reply any](endpoint Endpoint, work func(context.Context, call, In) (*Reply, error)) {
+// addRoute adds a route to those that the handler serves. Reply is in a form that the router knows.
+func addRoute[In, Reply any](endpoint Endpoint, work func(context.Context, call, In) (*Reply, error)) {
 	register := func(router huma.API, options *Options) {
 		huma.Register(router, endpoint.operation(), func(ctx context.Context, in *In) (*Reply, error) {
 			answer, err := work(ctx, call{options, callerOf(ctx)}, *in)

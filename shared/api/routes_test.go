@@ -124,7 +124,8 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 			if endpoint.Name == api.RevokeTokens.Name {
 				f.token("someone", api.Viewer)
 			}
-			answer := f.send(tokens[role], endpoint.Method, fill.Replace(endpoint.Path)+call.query, fill.Replace(call.body))
+			answer := f.send(tokens[role], endpoint.Method, fill.Replace(endpoint.Path)+call.query,
+				fill.Replace(call.body))
 			want, words := cmp.Or(call.status, http.StatusOK), ""
 			if !slices.Contains(call.allowed, role) {
 				want, words = http.StatusForbidden, "this needs the role "+string(endpoint.Role)
@@ -144,7 +145,9 @@ func TestEveryRouteButLoginNeedsAKnownCaller(t *testing.T) {
 	fill := f.filler()
 	revoked := f.token("gone", api.Admin)
 	must(t, api.RevokeTokens.Do(t.Context(), f.admin, api.TokenHolder{Name: "gone"}))
-	others := []api.Endpoint{{Method: http.MethodGet, Path: "/api/openapi.json"}, {Method: http.MethodPost, Path: "/api/login"}}
+	others := []api.Endpoint{
+		{Method: http.MethodGet, Path: "/api/openapi.json"}, {Method: http.MethodPost, Path: "/api/login"},
+	}
 	for _, endpoint := range append(api.Endpoints(), others...) {
 		for _, token := range []string{"", "made-up", auth.TokenPrefix + "x", auth.SessionPrefix + "x", revoked} {
 			answer := f.send(token, endpoint.Method, fill.Replace(endpoint.Path), "{}")
@@ -153,7 +156,8 @@ func TestEveryRouteButLoginNeedsAKnownCaller(t *testing.T) {
 				continue
 			}
 			f.problem(answer, http.StatusUnauthorized, "the token is not valid")
-			if answer.Header().Get("WWW-Authenticate") != "Bearer" || answer.Header().Get("Cache-Control") != "no-store" {
+			if answer.Header().Get("WWW-Authenticate") != "Bearer" ||
+				answer.Header().Get("Cache-Control") != "no-store" {
 				t.Errorf("%s has the headers %v", endpoint.Path, answer.Header())
 			}
 		}
@@ -181,7 +185,8 @@ func TestTheDocumentHasTheRoutesThatAreServed(t *testing.T) {
 	all := f.documented(token)
 	for _, endpoint := range api.Endpoints() {
 		description, listed := all[endpoint.Method+" "+endpoint.Path]
-		if !listed || !strings.Contains(description, string(endpoint.Role)) || !strings.Contains(description, string(endpoint.OrRole)) {
+		if !listed || !strings.Contains(description, string(endpoint.Role)) ||
+			!strings.Contains(description, string(endpoint.OrRole)) {
 			t.Errorf("%s is described as %q", endpoint.Name, description)
 		}
 	}
@@ -189,7 +194,8 @@ func TestTheDocumentHasTheRoutesThatAreServed(t *testing.T) {
 	if left := f.documented(token); len(left) != len(all)-3 || left["POST /api/tokens"] != "" {
 		t.Errorf("without its own tokens, the API has %d of %d routes", len(left), len(all))
 	}
-	f.problem(f.send(token, http.MethodPost, "/api/tokens", `{"name": "x", "role": "admin"}`), http.StatusNotFound, "identity provider")
+	f.problem(f.send(token, http.MethodPost, "/api/tokens", `{"name": "x", "role": "admin"}`), http.StatusNotFound,
+		"identity provider")
 	f.problem(f.send(token, http.MethodGet, "/api/nowhere", ""), http.StatusNotFound, "no such call")
 }
 
@@ -211,7 +217,8 @@ func TestARouteWritesItsInputAsTheHandlerReadsIt(t *testing.T) {
 	}
 	future := time.Now().Add(time.Hour).In(time.FixedZone("", 8*60*60))
 	got := []int{
-		results(queries.ResultFilter{}), results(queries.ResultFilter{Step: "land"}), results(queries.ResultFilter{Text: "a&step=land"}),
+		results(queries.ResultFilter{}), results(queries.ResultFilter{Step: "land"}),
+		results(queries.ResultFilter{Text: "a&step=land"}),
 		results(queries.ResultFilter{Since: future}), results(queries.ResultFilter{Until: future}),
 	}
 	if !slices.Equal(got, []int{2, 1, 0, 0, 2}) {
@@ -226,8 +233,10 @@ func TestARouteWritesItsInputAsTheHandlerReadsIt(t *testing.T) {
 
 func TestDownloadsAreFilesThatRunNoFormula(t *testing.T) {
 	f := newFixture(t)
-	answer := f.send(f.token("vera", api.Viewer), http.MethodGet, "/api/runs/daily/2026-11-30/steps/land/rejects.csv", "")
-	if got := answer.Header().Get("Content-Disposition"); got != "attachment; filename=daily_2026-11-30_land_rejects.csv" {
+	answer := f.send(f.token("vera", api.Viewer), http.MethodGet, "/api/runs/daily/2026-11-30/steps/land/rejects.csv",
+		"")
+	got := answer.Header().Get("Content-Disposition")
+	if got != "attachment; filename=daily_2026-11-30_land_rejects.csv" {
 		t.Errorf("the file is sent as %s", got)
 	}
 	if got := answer.Body.String(); !strings.Contains(got, "in.csv,3,amount,'=1+1,") {

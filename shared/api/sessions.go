@@ -25,7 +25,7 @@ type Session struct {
 	Expires time.Time `json:"expires"`
 }
 
-// identify knows sessions itself, and leaves other tokens to the runtime.
+// identify finds who holds a token. It knows sessions itself, and leaves other tokens to Options.Identify.
 func identify(options *Options, r *http.Request, token string) (Caller, error) {
 	if !strings.HasPrefix(token, auth.SessionPrefix) {
 		caller, err := options.Identify(r.Context(), token)
@@ -36,7 +36,9 @@ func identify(options *Options, r *http.Request, token string) (Caller, error) {
 	if err != nil {
 		return Caller{}, err
 	}
-	if redeeming := r.Method == http.MethodPost && r.URL.Path == sessionPath; !found || !session.RedeemBy.IsZero() && !redeeming {
+	// A link is good for nothing but being exchanged for a session.
+	redeeming := r.Method == http.MethodPost && r.URL.Path == sessionPath
+	if !found || !session.RedeemBy.IsZero() && !redeeming {
 		return Caller{}, ErrUnknownCaller
 	}
 	caller := Caller{Actor: session.Actor, Groups: session.Groups, Roles: []Role{}, token: token, session: &session}
@@ -71,18 +73,25 @@ var CreateLink = define(Endpoint{
 	return c.openSession(ctx, time.Now().Add(linkLife).UTC())
 })
 
-// openSession makes a link, if redeemBy is set.
+// openSession makes a session for the caller or, if redeemBy is set, a link that can be exchanged for one until then.
 func (c call) openSession(ctx context.Context, redeemBy time.Time) (Session, error) {
-	caller, life := c.caller, sessionLife
+	caller := c.caller
+	life := sessionLife
 	switch {
 	case caller.session != nil:
-		return Session{}, &refusal.Error{Ground: refusal.Forbidden, Message: "a session cannot open another: sign in again"}
+		return Session{}, &refusal.Error{
+			Ground: refusal.Forbidden, Message: "a session cannot open another: sign in again",
+		}
 	case caller.Job:
-		return Session{}, &refusal.Error{Ground: refusal.Forbidden, Message: "sessions are for people, and this token is a job's"}
+		return Session{}, &refusal.Error{
+			Ground: refusal.Forbidden, Message: "sessions are for people, and this token is a job's",
+		}
 	case caller.Subject != "":
 		life = providerSessionLife
 	}
-	session := auth.Session{Actor: caller.Actor, Groups: caller.Groups, Ends: time.Now().Add(life).UTC(), RedeemBy: redeemBy}
+	session := auth.Session{
+		Actor: caller.Actor, Groups: caller.Groups, Ends: time.Now().Add(life).UTC(), RedeemBy: redeemBy,
+	}
 	for _, role := range caller.Roles {
 		session.Roles = append(session.Roles, string(role))
 	}

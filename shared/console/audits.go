@@ -19,11 +19,15 @@ const treeCycles = 7
 var treeLevels = []string{"frequency", "region", "business", "layer"}
 
 // byUrgency orders statuses. A branch has the first that any of its audits has.
-var byUrgency = []state.Status{state.Failed, state.Waiting, state.Running, state.Stopped, state.Pending, state.Succeeded, state.Skipped, ""}
+var byUrgency = []state.Status{
+	state.Failed, state.Waiting, state.Running, state.Stopped, state.Pending, state.Succeeded, state.Skipped, "",
+}
 
 var frequencies = []string{"minute", "hour", "day", "week", "month", "year"}
 
-var frequencyNames = map[string]string{"minute": "Every minute", "hour": "Hourly", "day": "Daily", "week": "Weekly", "month": "Monthly", "year": "Yearly"}
+var frequencyNames = map[string]string{
+	"minute": "Every minute", "hour": "Hourly", "day": "Daily", "week": "Weekly", "month": "Monthly", "year": "Yearly",
+}
 
 type auditsView struct {
 	Root     *branch
@@ -78,7 +82,9 @@ func auditsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	history, err := api.ListAuditHistory.Call(v.ctx, v.api, api.AuditHistoryQuery{Cycle: page.Cycle, Limit: treeCycles + 1})
+	history, err := api.ListAuditHistory.Call(v.ctx, v.api, api.AuditHistoryQuery{
+		Cycle: page.Cycle, Limit: treeCycles + 1,
+	})
 	if err != nil {
 		return err
 	}
@@ -86,14 +92,19 @@ func auditsPage(v *visit) error {
 	for i, run := range slices.Concat(current, history) {
 		group, cycle, _ := strings.Cut(run.Run, "/")
 		for _, step := range run.Steps {
-			place := map[string]string{"frequency": run.Frequency, "region": string(step.Tags["region"]), "business": string(step.Tags["business"]), "layer": step.Layer}
+			place := map[string]string{
+				"frequency": run.Frequency, "region": string(step.Tags["region"]),
+				"business": string(step.Tags["business"]), "layer": step.Layer,
+			}
 			for level, name := range place {
 				if options[level] == nil {
 					options[level] = map[string]bool{}
 				}
 				options[level][name] = true
 			}
-			if !slices.ContainsFunc(treeLevels, func(level string) bool { return v.query(level) != "" && v.query(level) != place[level] }) {
+			if !slices.ContainsFunc(treeLevels, func(level string) bool {
+				return v.query(level) != "" && v.query(level) != place[level]
+			}) {
 				page.Root.add(place, group, auditInRun{run.Run, cycle, step}, i < len(current))
 			}
 		}
@@ -101,12 +112,20 @@ func auditsPage(v *visit) error {
 	for _, level := range treeLevels {
 		delete(options[level], "")
 		if len(options[level]) > 0 || v.query(level) != "" {
-			page.Filters = append(page.Filters, treeFilter{level, v.query(level), slices.Sorted(maps.Keys(options[level]))})
+			page.Filters = append(page.Filters, treeFilter{
+				level, v.query(level), slices.Sorted(maps.Keys(options[level])),
+			})
 		}
 	}
-	page.Filters = append(page.Filters, treeFilter{"status", v.query("status"), []string{"failed", "waiting", "running", "pending", "succeeded", "stopped", "skipped"}})
-	page.Filtered = page.Cycle != "" || slices.ContainsFunc(page.Filters, func(filter treeFilter) bool { return filter.Picked != "" })
-	page.Root.settle(state.Status(v.query("status")))
+	page.Filters = append(page.Filters, treeFilter{
+		"status", v.query("status"), []string{
+			"failed", "waiting", "running", "pending", "succeeded", "stopped", "skipped",
+		},
+	})
+	page.Filtered = page.Cycle != "" || slices.ContainsFunc(page.Filters, func(filter treeFilter) bool {
+		return filter.Picked != ""
+	})
+	page.Root.filter(state.Status(v.query("status")))
 	page.Root.arrange(v.r.URL.Query())
 	return v.show("audits", "Audits", page)
 }
@@ -120,11 +139,14 @@ func (b *branch) add(place map[string]string, group string, audit auditInRun, cu
 		}
 	}
 	for _, turn := range append(path, [2]string{"group " + group, audit.Name}) {
-		i := slices.IndexFunc(b.Children, func(child *branch) bool { return child.Level == turn[0] && child.Name == turn[1] })
+		i := slices.IndexFunc(b.Children, func(child *branch) bool {
+			return child.Level == turn[0] && child.Name == turn[1]
+		})
 		if i < 0 && !current {
 			return
 		} else if i < 0 {
-			i, b.Children = len(b.Children), append(b.Children, &branch{Level: turn[0], Name: turn[1], byCycle: map[string]auditInRun{}})
+			i = len(b.Children)
+			b.Children = append(b.Children, &branch{Level: turn[0], Name: turn[1], byCycle: map[string]auditInRun{}})
 		}
 		b = b.Children[i]
 	}
@@ -135,12 +157,13 @@ func (b *branch) add(place map[string]string, group string, audit auditInRun, cu
 	}
 }
 
-// settle drops the audits that lack a wanted status, and gives each branch the worst of those that are left.
-func (b *branch) settle(wanted state.Status) (kept bool) {
+// filter drops the audits that lack a wanted status, and gives each branch the worst of those that are left.
+func (b *branch) filter(wanted state.Status) (kept bool) {
 	if len(b.Children) == 0 {
 		return wanted == "" || b.Now.Status == wanted
 	}
-	b.Children, b.byCycle = slices.DeleteFunc(b.Children, func(child *branch) bool { return !child.settle(wanted) }), map[string]auditInRun{}
+	b.Children = slices.DeleteFunc(b.Children, func(child *branch) bool { return !child.filter(wanted) })
+	b.byCycle = map[string]auditInRun{}
 	for _, child := range b.Children {
 		b.Now = moreUrgent(b.Now, child.Now)
 		for cycle, audit := range child.byCycle {
@@ -152,12 +175,15 @@ func (b *branch) settle(wanted state.Status) (kept bool) {
 
 // arrange orders the frequencies, and lines up the history of each one's nodes by cycle.
 func (b *branch) arrange(query url.Values) {
-	slices.SortStableFunc(b.Children, func(x, y *branch) int { return slices.Index(frequencies, x.Name) - slices.Index(frequencies, y.Name) })
+	slices.SortStableFunc(b.Children, func(x, y *branch) int {
+		return slices.Index(frequencies, x.Name) - slices.Index(frequencies, y.Name)
+	})
 	for _, frequency := range b.Children {
 		cycles := slices.Sorted(maps.Keys(frequency.byCycle))
 		if older := len(cycles) - treeCycles; older > 0 {
 			query.Set("cycle", cycles[older-1])
-			frequency.Earlier, cycles = "/audits?"+query.Encode(), cycles[older:]
+			frequency.Earlier = "/audits?" + query.Encode()
+			cycles = cycles[older:]
 		}
 		frequency.Name = cmp.Or(frequencyNames[frequency.Name], "Every "+frequency.Name)
 		frequency.lineUp(cycles)

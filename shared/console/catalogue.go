@@ -32,7 +32,8 @@ func cataloguePage(v *visit) error {
 		return err
 	}
 	page := min(max(v.number("page"), 1), len(tables)/tablesPerPage+1)
-	view.Total, view.Previous = len(tables), page-1
+	view.Total = len(tables)
+	view.Previous = page - 1
 	if page*tablesPerPage < len(tables) {
 		view.Next = page + 1
 	}
@@ -40,7 +41,9 @@ func cataloguePage(v *visit) error {
 	for _, table := range tables[(page-1)*tablesPerPage : min(page*tablesPerPage, len(tables))] {
 		listed := listedTable{Table: table}
 		for _, column := range table.Columns {
-			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(column.Name), word) }) {
+			if slices.ContainsFunc(words, func(word string) bool {
+				return strings.Contains(strings.ToLower(column.Name), word)
+			}) {
 				listed.Found = append(listed.Found, column.Name)
 			}
 		}
@@ -57,7 +60,8 @@ func tablePage(v *visit) error {
 	name := catalogue.Name{Connection: v.query("connection"), Table: v.query("name")}
 	i := slices.IndexFunc(tables, func(table *catalogue.Table) bool { return table.Is(name) })
 	if i < 0 {
-		return client.Refuse(http.StatusNotFound, "The definitions name no table %s in %s.", name.Table, name.Connection)
+		return client.Refuse(http.StatusNotFound, "The definitions name no table %s in %s.", name.Table,
+			name.Connection)
 	}
 	return v.show("table", "Table "+tables[i].Name, tables[i])
 }

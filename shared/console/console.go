@@ -42,14 +42,16 @@ const (
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-var errEarlierSignIn = client.Refuse(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was done. Reload its page and try again.")
+var errEarlierSignIn = client.Refuse(http.StatusForbidden,
+	"This form is from an earlier sign-in, so nothing was done. Reload its page and try again.")
 
 // New returns the handler of the console and the API together.
 func New(options Options) http.Handler {
 	options.URL = strings.TrimRight(options.URL, "/")
 	c := &console{Options: options, navigation: navigation(), origins: http.NewCrossOriginProtection()}
 	if address, err := url.Parse(options.URL); err == nil {
-		c.secure, c.loopback = address.Scheme == "https", IsLoopback(address.Host)
+		c.secure = address.Scheme == "https"
+		c.loopback = IsLoopback(address.Host)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/api/", options.API)
@@ -78,7 +80,8 @@ func (c *console) guard(route route) http.Handler {
 			header.Set("Strict-Transport-Security", "max-age=31536000")
 		}
 		v := &visit{
-			console: c, w: w, input: input{r}, cookies: cookies{w, r, c.secure}, ctx: r.Context(), section: route.section,
+			console: c, w: w, input: input{r}, cookies: cookies{w, r, c.secure}, ctx: r.Context(),
+			section: route.section,
 		}
 		err := v.admit(route.role)
 		if err == nil {
@@ -94,7 +97,9 @@ func (c *console) guard(route route) http.Handler {
 func (v *visit) admit(role api.Role) error {
 	// Another site's name can be made to resolve to this machine.
 	if v.console.loopback && !IsLoopback(v.r.Host) {
-		return client.Refuse(http.StatusMisdirectedRequest, "This console answers only at %s. To put it behind a proxy, start weir serve with --public-url.", v.console.URL)
+		return client.Refuse(http.StatusMisdirectedRequest,
+			"This console answers only at %s. To put it behind a proxy, start weir serve with --public-url.",
+			v.console.URL)
 	}
 	if v.console.origins.Check(v.r) != nil {
 		return client.Refuse(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
@@ -103,7 +108,8 @@ func (v *visit) admit(role api.Role) error {
 	if changes {
 		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
 		if err := v.r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-			return client.Refuse(http.StatusRequestEntityTooLarge, "The form is over the limit of %d MB.", maxFormBytes>>20)
+			return client.Refuse(http.StatusRequestEntityTooLarge, "The form is over the limit of %d MB.",
+				maxFormBytes>>20)
 		} else if err != nil {
 			return client.Refuse(http.StatusBadRequest, "The form could not be read: %v.", err)
 		}
@@ -111,11 +117,12 @@ func (v *visit) admit(role api.Role) error {
 	if role == api.Anyone {
 		return nil
 	}
-	if err := v.resume(); err != nil {
+	if err := v.identify(); err != nil {
 		return err
 	}
 	if !v.caller.May(role) {
-		return client.Refuse(http.StatusForbidden, "This needs the role %s, which %s does not have.", role, v.caller.Name)
+		return client.Refuse(http.StatusForbidden, "This needs the role %s, which %s does not have.", role,
+			v.caller.Name)
 	}
 	if changes && !v.formIsOurs() {
 		return errEarlierSignIn

@@ -78,7 +78,9 @@ func newFixture(t *testing.T) *fixture {
 
 	runtime := open(false)
 	t.Cleanup(func() { must(t, runtime.Close()) })
-	handler := api.New(api.Options{Engine: runtime.Engine, Runner: runtime.Runner, Identify: api.Tokens(runtime.Engine, nil), IssuesTokens: true})
+	handler := api.New(api.Options{
+		Engine: runtime.Engine, Runner: runtime.Runner, Identify: api.Tokens(runtime.Engine, nil), IssuesTokens: true,
+	})
 	options := Options{API: handler, URL: ownURL, Tokens: true}
 	return &fixture{T: t, engine: runtime.Engine, options: options, handler: New(options)}
 }
@@ -91,7 +93,9 @@ func (f *fixture) token(name string, role api.Role) string {
 
 // session is stored directly, since a worker could not sign in.
 func (f *fixture) session(name string, role api.Role) string {
-	session := auth.Session{Actor: ledger.Actor{Name: name}, Roles: []string{string(role)}, Ends: time.Now().Add(time.Hour)}
+	session := auth.Session{
+		Actor: ledger.Actor{Name: name}, Roles: []string{string(role)}, Ends: time.Now().Add(time.Hour),
+	}
 	secret, err := f.engine.Auth.OpenSession(f.Context(), session, "")
 	must(f.T, err)
 	return secret
@@ -121,7 +125,9 @@ func (f *fixture) send(secret, method, address string, form url.Values, headers 
 func (f *fixture) expect(got *httptest.ResponseRecorder, status int, texts ...string) {
 	f.Helper()
 	whole := fmt.Sprint(got.Header(), got.Body)
-	if got.Code != status || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(whole, text) }) {
+	if got.Code != status || slices.ContainsFunc(texts, func(text string) bool {
+		return !strings.Contains(whole, text)
+	}) {
 		f.Errorf("got %d, want %d with %q:\n%s", got.Code, status, texts, whole)
 	}
 }
@@ -162,12 +168,14 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 		for _, role := range api.Roles {
 			got := f.send(f.session("someone", role), method, path, url.Values{})
 			refused := got.Code == http.StatusForbidden && strings.Contains(got.Body.String(), "his needs the role")
-			if refused == slices.Contains(admitted[route.role], role) || got.Code >= http.StatusInternalServerError || got.Header().Get("Content-Security-Policy") != policy {
+			if refused == slices.Contains(admitted[route.role], role) || got.Code >= http.StatusInternalServerError ||
+				got.Header().Get("Content-Security-Policy") != policy {
 				t.Errorf("%s answers a %s with %d:\n%s", route.pattern, role, got.Code, got.Body)
 			}
 		}
 		if method != http.MethodGet {
-			f.expect(f.send(f.session("someone", api.Admin), method, path, url.Values{"csrf": {""}}), http.StatusForbidden, "nothing was done")
+			f.expect(f.send(f.session("someone", api.Admin), method, path, url.Values{"csrf": {""}}),
+				http.StatusForbidden, "nothing was done")
 		}
 	}
 }
@@ -175,12 +183,17 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 func TestForgedAndOversizeRequestsAreRefused(t *testing.T) {
 	f := newFixture(t)
 	secret, form := f.session("desk", api.Auditor), f.decision("reject", "wrong")
-	f.expect(f.send(secret, http.MethodPost, gateOfDay, form, "Sec-Fetch-Site", "same-site"), http.StatusForbidden, "another site")
-	f.expect(f.send(secret, http.MethodPost, gateOfDay, form, "Origin", "http://127.0.0.1:9"), http.StatusForbidden, "another site")
-	f.expect(f.send("", http.MethodPost, "/signin", url.Values{"token": {f.token("x", api.Admin)}}, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden)
-	f.expect(f.send(f.session("desk", api.Auditor), http.MethodPost, gateOfDay, form), http.StatusForbidden, "earlier sign-in")
+	f.expect(f.send(secret, http.MethodPost, gateOfDay, form, "Sec-Fetch-Site", "same-site"), http.StatusForbidden,
+		"another site")
+	f.expect(f.send(secret, http.MethodPost, gateOfDay, form, "Origin", "http://127.0.0.1:9"), http.StatusForbidden,
+		"another site")
+	f.expect(f.send("", http.MethodPost, "/signin", url.Values{"token": {f.token("x", api.Admin)}}, "Sec-Fetch-Site",
+		"cross-site"), http.StatusForbidden)
+	f.expect(f.send(f.session("desk", api.Auditor), http.MethodPost, gateOfDay, form), http.StatusForbidden,
+		"earlier sign-in")
 	f.expect(f.send(secret, http.MethodGet, "http://rebound.example:7420/", nil), http.StatusMisdirectedRequest)
-	f.expect(f.send(secret, http.MethodPost, gateOfDay, f.decision("reject", strings.Repeat("x", maxFormBytes))), http.StatusRequestEntityTooLarge)
+	f.expect(f.send(secret, http.MethodPost, gateOfDay, f.decision("reject", strings.Repeat("x", maxFormBytes))),
+		http.StatusRequestEntityTooLarge)
 	// The API takes no cookie, so it needs no guard against forgery.
 	f.expect(f.send(secret, http.MethodGet, "/api/approvals", nil), http.StatusUnauthorized)
 	f.expect(f.send(f.token("y", api.Admin), http.MethodGet, "/", nil), http.StatusSeeOther, "/signin")
@@ -191,8 +204,10 @@ func TestSigningInLeadsOnlyToOwnPages(t *testing.T) {
 	f := newFixture(t)
 	token := f.token("desk", api.Viewer)
 	for next, want := range map[string]string{
-		gateOfDay + "?attempt=1": gateOfDay + "?attempt=1", "": "/", "https://other.example": "/", "//other.example": "/",
-		`/\other.example`: "/", "/\t/other.example": "/", "/#/../\t/other.example": "/", "javascript:1": "/", `/a/../\other.example`: "/", "/.//other.example": "/other.example",
+		gateOfDay + "?attempt=1": gateOfDay + "?attempt=1", "": "/", "https://other.example": "/",
+		"//other.example": "/",
+		`/\other.example`: "/", "/\t/other.example": "/", "/#/../\t/other.example": "/", "javascript:1": "/",
+		`/a/../\other.example`: "/", "/.//other.example": "/other.example",
 	} {
 		got := f.send("", http.MethodPost, "/signin", url.Values{"token": {" " + token + "\n"}, "next": {next}})
 		f.expect(got, http.StatusSeeOther, "HttpOnly; SameSite=Lax")
@@ -200,12 +215,14 @@ func TestSigningInLeadsOnlyToOwnPages(t *testing.T) {
 			t.Errorf("%q leads to %q", next, got.Header().Get("Location"))
 		}
 	}
-	f.expect(f.send("", http.MethodPost, "/signin", url.Values{"token": {f.token("w", api.Worker)}}), http.StatusForbidden, "Ask an admin")
+	f.expect(f.send("", http.MethodPost, "/signin", url.Values{"token": {f.token("w", api.Worker)}}),
+		http.StatusForbidden, "Ask an admin")
 	f.expect(f.send("", http.MethodGet, "/signin/link?code="+token, nil), http.StatusUnauthorized)
 
 	f.options.URL = "https://weir.example"
 	f.handler = New(f.options)
-	f.expect(f.send("", http.MethodPost, f.options.URL+"/signin", url.Values{"token": {token}}), http.StatusSeeOther, "__Host-weir-session=", "HttpOnly; Secure")
+	f.expect(f.send("", http.MethodPost, f.options.URL+"/signin", url.Values{"token": {token}}), http.StatusSeeOther,
+		"__Host-weir-session=", "HttpOnly; Secure")
 }
 
 func TestLinksAndSessionsEnd(t *testing.T) {
@@ -223,7 +240,8 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		session, err := api.OpenSession.Call(t.Context(), as(link.Secret), api.None{})
 		must(t, err)
 		f.expect(f.send("", http.MethodGet, "/signin/link?code="+link.Secret, nil), http.StatusUnauthorized)
-		if _, err := api.OpenSession.Call(t.Context(), as(session.Secret), api.None{}); client.StatusOf(err) != http.StatusForbidden {
+		if _, err := api.OpenSession.Call(t.Context(), as(session.Secret),
+			api.None{}); client.StatusOf(err) != http.StatusForbidden {
 			t.Errorf("a session that renews itself gets %v", err)
 		}
 
@@ -236,23 +254,31 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		secret := f.session("desk", api.Auditor)
 		f.expect(f.send(secret, http.MethodPost, "/signout", url.Values{}), http.StatusSeeOther)
 		ended := f.send(secret, http.MethodPost, gateOfDay, f.decision("reject", "late"), "Referer", ownURL+gateOfDay)
-		f.expect(f.send("", http.MethodGet, ended.Header().Get("Location"), nil), http.StatusOK, "nothing was done", gateOfDay)
+		f.expect(f.send("", http.MethodGet, ended.Header().Get("Location"), nil), http.StatusOK, "nothing was done",
+			gateOfDay)
 	})
 }
 
 func TestWhoMayApprove(t *testing.T) {
 	f := newFixture(t)
-	starter, first, second := f.session("starter", api.Admin), f.session("first", api.Auditor), f.session("second", api.Auditor)
-	f.expect(f.send(starter, http.MethodGet, "/", nil), http.StatusOK, "Nothing waits for you", "You started or reran this run")
-	f.expect(f.send(starter, http.MethodPost, gateOfDay, f.decision("approve", "mine")), http.StatusForbidden, "someone else must approve", ">mine</textarea>")
-	f.expect(f.send(first, http.MethodPost, gateOfDay, f.decision("approve", " ")), http.StatusBadRequest, "why the data may pass: add a note.")
-	f.expect(f.send(first, http.MethodPost, gateOfDay, f.decision("approve", "fine")), http.StatusSeeOther, "Your+approval+is+recorded")
+	starter, first, second := f.session("starter", api.Admin), f.session("first", api.Auditor),
+		f.session("second", api.Auditor)
+	f.expect(f.send(starter, http.MethodGet, "/", nil), http.StatusOK, "Nothing waits for you",
+		"You started or reran this run")
+	f.expect(f.send(starter, http.MethodPost, gateOfDay, f.decision("approve", "mine")), http.StatusForbidden,
+		"someone else must approve", ">mine</textarea>")
+	f.expect(f.send(first, http.MethodPost, gateOfDay, f.decision("approve", " ")), http.StatusBadRequest,
+		"why the data may pass: add a note.")
+	f.expect(f.send(first, http.MethodPost, gateOfDay, f.decision("approve", "fine")), http.StatusSeeOther,
+		"Your+approval+is+recorded")
 	f.expect(f.send(first, http.MethodGet, "/", nil), http.StatusOK, "Nothing waits for you", "You have approved this")
 	f.expect(f.send(second, http.MethodGet, "/", nil), http.StatusOK, "Waiting for you")
-	if page := f.send(f.session("v", api.Viewer), http.MethodGet, gateOfDay, nil).Body.String(); strings.Contains(page, `name="decision"`) {
+	page := f.send(f.session("v", api.Viewer), http.MethodGet, gateOfDay, nil).Body.String()
+	if strings.Contains(page, `name="decision"`) {
 		t.Error("a viewer is offered a decision")
 	}
-	f.expect(f.send(second, http.MethodPost, gateOfDay, f.decision("approve", "fine")), http.StatusSeeOther, "You+approved")
+	f.expect(f.send(second, http.MethodPost, gateOfDay, f.decision("approve", "fine")), http.StatusSeeOther,
+		"You+approved")
 }
 
 func TestTheGateSpeaksToAnAuditor(t *testing.T) {
@@ -271,7 +297,8 @@ func TestDownloads(t *testing.T) {
 	get := func(path string) *httptest.ResponseRecorder {
 		return f.send(f.session("v", api.Viewer), http.MethodGet, "/runs/daily/2026-11-30"+path, nil)
 	}
-	f.expect(get("/steps/review/report.xlsx"), http.StatusOK, "attachment; filename=daily_2026-11-30_review_report.xlsx", "PK\x03\x04")
+	f.expect(get("/steps/review/report.xlsx"), http.StatusOK,
+		"attachment; filename=daily_2026-11-30_review_report.xlsx", "PK\x03\x04")
 	f.expect(get("/steps/review/report.html"), http.StatusOK, "attachment", "Evidence of daily/2026-11-30/review")
 	f.expect(get("/certificate"), http.StatusOK, "daily_2026-11-30_certificate.json", `"signature"`)
 	f.expect(get("/steps/review/report.xlsx?attempt=7"), http.StatusNotFound, "text/html", "has no attempt 7")

@@ -18,7 +18,7 @@ type cookies struct {
 	secure bool
 }
 
-// name holds the port, since browsers share cookies between the servers of one host.
+// name gives a cookie's full name. That holds the port, since browsers share cookies between the servers of one host.
 func (c cookies) name(kind string) string {
 	name := "weir-" + kind
 	if port := (&url.URL{Host: c.r.Host}).Port(); port != "" {
@@ -38,7 +38,7 @@ func (c cookies) get(kind string) string {
 	return cookie.Value
 }
 
-// set is Lax, not Strict, so that the link in an alert finds the session.
+// set writes a cookie. It is Lax, not Strict, so that the link in an alert finds the session.
 func (c cookies) set(kind, value string, seconds int) {
 	http.SetCookie(c.w, &http.Cookie{
 		Name: c.name(kind), Value: value, Path: "/", MaxAge: seconds,
@@ -46,7 +46,7 @@ func (c cookies) set(kind, value string, seconds int) {
 	})
 }
 
-// take reads one that is good only once.
+// take reads a cookie that is good only once, and removes it.
 func (c cookies) take(kind string) string {
 	value := c.get(kind)
 	if value != "" {

@@ -37,12 +37,17 @@ func definitionsPage(v *visit) error {
 	}
 	tree := edits.Open(newest.Files).Tree()
 	view := definitionsView{
-		Version: newest.Version, Env: newest.Env, Project: tree.Get("name").String(), Files: slices.Sorted(maps.Keys(newest.Files)),
+		Version: newest.Version, Env: newest.Env, Project: tree.Get("name").String(),
+		Files: slices.Sorted(maps.Keys(newest.Files)),
 		Sections: []definitionList{
-			{Key: "groups", Title: "Groups", Noun: "group", Empty: "A group is one pipeline: steps that run in order, for each cycle."},
-			{Key: "connections", Title: "Connections", Noun: "connection", Empty: "A connection is a database, or a place for files."},
-			{Key: "tasks", Title: "Tasks", Noun: "task", Empty: "A task is an action with parameters, which several steps can use."},
-			{Key: "checks", Title: "Shared checks", Noun: "check", Empty: "A shared check is a test with parameters, which several audits can use."},
+			{Key: "groups", Title: "Groups", Noun: "group",
+				Empty: "A group is one pipeline: steps that run in order, for each cycle."},
+			{Key: "connections", Title: "Connections", Noun: "connection",
+				Empty: "A connection is a database, or a place for files."},
+			{Key: "tasks", Title: "Tasks", Noun: "task",
+				Empty: "A task is an action with parameters, which several steps can use."},
+			{Key: "checks", Title: "Shared checks", Noun: "check",
+				Empty: "A shared check is a test with parameters, which several audits can use."},
 		},
 	}
 	users := map[string]int{}
@@ -57,7 +62,9 @@ func definitionsPage(v *visit) error {
 		for _, name := range slices.Sorted(slices.Values(names)) {
 			path := yamledit.Path{section.Key, name}
 			written := cmp.Or(tree.Get(yamledit.Path{"environments", newest.Env}.To(path...)...), tree.Get(path...))
-			view.Sections[i].Items = append(view.Sections[i].Items, definitionItem{name, editPath(path...), summarise(path, written), users[form.Name(path)]})
+			view.Sections[i].Items = append(view.Sections[i].Items, definitionItem{
+				name, editPath(path...), summarise(path, written), users[form.Name(path)],
+			})
 		}
 	}
 	return v.show("definitions", "Definitions", view)
@@ -76,7 +83,10 @@ func summarise(path yamledit.Path, written *yamledit.Value) string {
 		} else if schedule.Get("watch") != nil {
 			when = "when files arrive"
 		}
-		parts = []string{steps.Count(int64(len(written.Get("steps").Steps())), "step"), "by " + cmp.Or(written.Get("cycle").String(), "day"), when}
+		parts = []string{
+			steps.Count(int64(len(written.Get("steps").Steps())), "step"),
+			"by " + cmp.Or(written.Get("cycle").String(), "day"), when,
+		}
 	}
 	if params := written.Get("params").Steps(); len(params) > 0 {
 		parts = append(parts, "takes "+strings.Join(params, ", "))

@@ -14,7 +14,8 @@ import (
 // download streams the API's answer at the same path.
 func download(v *visit) error {
 	request := v.r.Clone(v.ctx)
-	request.URL.Path, request.URL.RawPath = "/api"+v.r.URL.Path, "/api"+v.r.URL.EscapedPath()
+	request.URL.Path = "/api" + v.r.URL.Path
+	request.URL.RawPath = "/api" + v.r.URL.EscapedPath()
 	request.Header = http.Header{"Authorization": {"Bearer " + v.secret}}
 	relay := &relay{ResponseWriter: v.w, status: http.StatusOK}
 	v.console.API.ServeHTTP(relay, request)

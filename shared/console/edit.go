@@ -36,7 +36,8 @@ func showEditor(v *visit, page editor.Page) error {
 // holdsDraft tells whether the request is the editor's form, sent by a browser from one of the console's own pages.
 // admit has refused any other origin.
 func holdsDraft(in input) bool {
-	return in.r.Method == http.MethodPost && in.r.URL.Path == editorPath && in.r.Header.Get("Origin") != "" && in.field("state") != ""
+	return in.r.Method == http.MethodPost && in.r.URL.Path == editorPath && in.r.Header.Get("Origin") != "" &&
+		in.field("state") != ""
 }
 
 // holdDraft hands a draft back when its session has ended. Sent again, it only shows the editor.

@@ -62,12 +62,16 @@ const (
 )
 
 func layFindings(found gates.Evidence, charts []chart.Chart) *findings {
-	f, details := &findings{Evidence: found}, evidence.Lay(found, nil, time.UTC).Details
+	f := &findings{Evidence: found}
+	details := evidence.Lay(found, nil, time.UTC).Details
 	for i, report := range found.Reports {
-		f.ReportViews = append(f.ReportViews, reportView{details[i].Title, details[i].Notes, grids(details[i], briefReport)})
+		f.ReportViews = append(f.ReportViews, reportView{
+			details[i].Title, details[i].Notes, grids(details[i], briefReport),
+		})
 		for _, cell := range report.Cells {
 			f.Outliers += min(len(cell.Outlier), 1)
-			f.ReportsCompared = f.ReportsCompared || cell.Previous != nil || cell.LastYear != nil || len(cell.Outlier) > 0
+			f.ReportsCompared = f.ReportsCompared || cell.Previous != nil || cell.LastYear != nil ||
+				len(cell.Outlier) > 0
 		}
 	}
 	for _, check := range found.Checks {
@@ -83,15 +87,22 @@ func layFindings(found gates.Evidence, charts []chart.Chart) *findings {
 	}
 	slices.SortStableFunc(f.Troubled, func(a, b checkView) int { return strings.Compare(a.Look, b.Look) })
 	for _, reason := range found.Reasons {
-		if !slices.ContainsFunc(f.Troubled, func(check checkView) bool { return strings.HasPrefix(reason, "check "+check.Name+" ") }) {
+		if !slices.ContainsFunc(f.Troubled, func(check checkView) bool {
+			return strings.HasPrefix(reason, "check "+check.Name+" ")
+		}) {
 			f.Doubts = append(f.Doubts, prose.Sentence(reason))
 		}
 	}
-	if uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check jobs.CheckResult) bool { return check.Uncompared == "" }); len(uncompared) > 0 {
-		f.Doubts = append(f.Doubts, steps.Count(int64(len(uncompared)), "check")+" lacked an earlier figure to compare with.")
+	uncompared := slices.DeleteFunc(slices.Clone(found.Checks), func(check jobs.CheckResult) bool {
+		return check.Uncompared == ""
+	})
+	if len(uncompared) > 0 {
+		f.Doubts = append(f.Doubts,
+			steps.Count(int64(len(uncompared)), "check")+" lacked an earlier figure to compare with.")
 	}
 	if f.OnlyPublished() {
-		f.Doubts = append(f.Doubts, "This audit has no checks of its own. It publishes the rows once the audits before it have passed.")
+		f.Doubts = append(f.Doubts,
+			"This audit has no checks of its own. It publishes the rows once the audits before it have passed.")
 	}
 	f.Headline, f.Tone = f.headline()
 	return f
@@ -105,16 +116,20 @@ func viewCheck(check jobs.CheckResult, sections []evidence.Section) checkView {
 	case check.Status == jobs.CheckDisabled:
 		view.Look = "skipped"
 	case check.Severity == spec.SeverityWarn:
-		view.Look, view.Outcome = "warning", view.Outcome+", only a warning"
+		view.Look = "warning"
+		view.Outcome += ", only a warning"
 	}
-	if i := slices.IndexFunc(sections, func(section evidence.Section) bool { return section.Title == check.Name }); i >= 0 {
-		view.Notes, view.Grids = sections[i].Notes, grids(sections[i], briefCheck)
+	i := slices.IndexFunc(sections, func(section evidence.Section) bool { return section.Title == check.Name })
+	if i >= 0 {
+		view.Notes = sections[i].Notes
+		view.Grids = grids(sections[i], briefCheck)
 	}
 	return view
 }
 
 func (f *findings) headline() (string, evidence.Tone) {
-	counts, tone := map[jobs.CheckStatus]int64{}, evidence.Doubt
+	counts := map[jobs.CheckStatus]int64{}
+	tone := evidence.Doubt
 	for _, check := range f.Checks {
 		counts[check.Status]++
 	}
@@ -151,7 +166,8 @@ func grids(section evidence.Section, brief int) (all []grid) {
 		most := max(brief, maxGridCells/max(len(table.Header), 1))
 		first := abridge(table, section.Title, brief)
 		if first.Omitted > 0 {
-			first.More, first.Omitted = new(abridge(table, section.Title+", in full", most)), 0
+			first.More = new(abridge(table, section.Title+", in full", most))
+			first.Omitted = 0
 			first.More.Caption = ""
 		}
 		all = append(all, first)
@@ -169,7 +185,8 @@ func withoutStamps(table evidence.Table) evidence.Table {
 	if kept == all {
 		return table
 	}
-	table.Header, table.Rows = table.Header[:kept], slices.Clone(table.Rows)
+	table.Header = table.Header[:kept]
+	table.Rows = slices.Clone(table.Rows)
 	for i, row := range table.Rows {
 		table.Rows[i].Cells = row.Cells[:min(kept, len(row.Cells))]
 	}
@@ -178,14 +195,17 @@ func withoutStamps(table evidence.Table) evidence.Table {
 
 // abridge keeps about so many rows, in their order: the marked ones before any other.
 func abridge(table evidence.Table, label string, most int) grid {
-	g, marked := grid{Table: table, Label: label}, 0
+	g := grid{Table: table, Label: label}
+	marked := 0
 	for _, row := range table.Rows {
 		if row.Marked {
 			marked++
 		}
 	}
 	g.Rows = nil
-	room, keep := map[bool]int{true: most, false: most - marked}, false
+	// room holds how many more rows may be kept, of the marked ones and of the others.
+	room := map[bool]int{true: most, false: most - marked}
+	keep := false
 	for _, row := range table.Rows {
 		if !row.Continued {
 			keep = room[row.Marked] > 0

@@ -57,7 +57,8 @@ func (g gateView) Standing() string {
 	return string(g.Step.Status)
 }
 
-// Refreshes tells whether the page will change by itself. Evidence that can be decided on never changes under the reader's eyes.
+// Refreshes tells whether the page will change by itself. Evidence that can be decided on never changes under the
+// reader's eyes.
 func (g gateView) Refreshes() bool {
 	latest := g.Findings == nil || g.Findings.Attempt == g.Findings.Executions
 	underWay := g.Step.Status == state.Pending || g.Step.Status == state.Running || g.Held.Pending()
@@ -93,7 +94,8 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 	if page.Run, err = api.GetRun.Call(v.ctx, v.api, api.Run(page.ID.RunID)); err != nil {
 		return page, err
 	}
-	if i := slices.IndexFunc(page.Run.Steps, func(step queries.StepStatus) bool { return step.Name == page.ID.Name }); i >= 0 {
+	i := slices.IndexFunc(page.Run.Steps, func(step queries.StepStatus) bool { return step.Name == page.ID.Name })
+	if i >= 0 {
 		page.Step = page.Run.Steps[i]
 	}
 	if found.Digest == "" {
@@ -116,8 +118,10 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
 		AttemptPath: api.Attempt(page.ID, found.Attempt), Offset: 0, Limit: gateTrends,
 	})
-	page.Charts, page.MoreCharts = chart.DrawAll(trends.Trends), trends.Total-len(trends.Trends)
-	page.Findings, page.Held = layFindings(found, page.Charts), layHeld(found, page.Run.Steps)
+	page.Charts = chart.DrawAll(trends.Trends)
+	page.MoreCharts = trends.Total - len(trends.Trends)
+	page.Findings = layFindings(found, page.Charts)
+	page.Held = layHeld(found, page.Run.Steps)
 	return page, err
 }
 
@@ -131,14 +135,16 @@ func upstream(name string, steps []queries.StepStatus) map[string]bool {
 	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
 		for _, need := range needs[queue[0]] {
 			if !found[need] {
-				found[need], queue = true, append(queue, need)
+				found[need] = true
+				queue = append(queue, need)
 			}
 		}
 	}
 	return found
 }
 
-// hopsTo keeps, of too many, those that rejected rows and then those nearest to the audit.
+// hopsTo lists the steps that moved rows before an audit. If there are too many, it keeps those nearest to the audit,
+// and any that rejected rows.
 func hopsTo(audit string, steps []queries.StepStatus) (h hops) {
 	before := upstream(audit, steps)
 	for _, step := range slices.Backward(steps) {
@@ -149,7 +155,8 @@ func hopsTo(audit string, steps []queries.StepStatus) (h hops) {
 		if step.Rows != nil {
 			rejected = step.Rows.Rejected
 		}
-		h.Total, h.Rejected = h.Total+1, h.Rejected+rejected
+		h.Total++
+		h.Rejected += rejected
 		if h.Total <= gateHops || rejected > 0 {
 			h.Steps = append(h.Steps, step)
 		}
@@ -165,7 +172,8 @@ var decisionNotices = map[ledger.Choice]string{
 }
 
 func decide(v *visit) error {
-	id, request := v.step(), gates.DecisionRequest{
+	id := v.step()
+	request := gates.DecisionRequest{
 		Choice: ledger.Choice(v.field("decision")), Evidence: v.field("evidence"), Note: v.field("note"),
 		Verdict: ledger.Verdict(v.field("verdict")), To: v.field("to"),
 	}
@@ -176,7 +184,8 @@ func decide(v *visit) error {
 	case err != nil:
 		return refuseDecision(v, request, err)
 	case decided.Missing > 0:
-		return v.redirect(gatePath(id.RunID.String(), id.Name), "Your approval is recorded. The data waits for someone else’s too.")
+		return v.redirect(gatePath(id.RunID.String(), id.Name),
+			"Your approval is recorded. The data waits for someone else’s too.")
 	}
 	return v.redirect(gatePath(id.RunID.String(), id.Name), decisionNotices[request.Choice])
 }
@@ -193,7 +202,8 @@ func refuseDecision(v *visit, request gates.DecisionRequest, refused error) erro
 }
 
 func (g gateView) explain(request gates.DecisionRequest, refused error) string {
-	status, same := client.StatusOf(refused), g.Findings != nil && g.Findings.Digest == request.Evidence
+	status := client.StatusOf(refused)
+	same := g.Findings != nil && g.Findings.Digest == request.Evidence
 	switch {
 	case status == http.StatusConflict && same && g.Findings.Decision != nil:
 		decision := g.Findings.Decision

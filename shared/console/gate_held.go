@@ -21,7 +21,7 @@ type heldRows struct {
 	MoreSamples int
 }
 
-// layHeld returns nil if the audit saw no held rows.
+// layHeld lays out what publishing would change. It returns nil if the audit saw no held rows.
 func layHeld(found gates.Evidence, run []queries.StepStatus) *heldRows {
 	if len(found.Held) == 0 {
 		return nil
@@ -45,7 +45,9 @@ func layHeld(found gates.Evidence, run []queries.StepStatus) *heldRows {
 
 // Pending tells whether any of the rows are still held.
 func (h *heldRows) Pending() bool {
-	return h != nil && slices.ContainsFunc(h.Steps, func(step evidence.HeldStep) bool { return step.Fate() == evidence.Held })
+	return h != nil && slices.ContainsFunc(h.Steps, func(step evidence.HeldStep) bool {
+		return step.Fate() == evidence.Held
+	})
 }
 
 // Fate is that of the rows as a whole.

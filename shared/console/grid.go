@@ -48,7 +48,8 @@ type gridLine struct {
 	FailedBeyond, UnfinishedBeyond []string
 }
 
-// gridCell has no Status if the cycle has no run. Its link then starts one, for those who may.
+// gridCell is one cycle of one group. It has no Status if the cycle has no run, and its link then starts one, for
+// those who may.
 type gridCell struct {
 	Status      state.Status
 	Cycle, Link string
@@ -61,7 +62,8 @@ const (
 
 func gridPage(v *visit) (err error) {
 	filter := queries.GridFilter{
-		Text: strings.TrimSpace(v.query("q")), Frequency: v.query("frequency"), With: v.query("with"), Until: v.query("until"),
+		Text: strings.TrimSpace(v.query("q")), Frequency: v.query("frequency"), With: v.query("with"),
+		Until:  v.query("until"),
 		Offset: v.number("offset"), Groups: groupsPerPage, Cycles: cyclesPerPage,
 	}
 	page := gridView{Filter: filter, Statuses: byUrgency}
@@ -73,7 +75,8 @@ func gridPage(v *visit) (err error) {
 	}
 	counts := page.Counts
 	page.Tabs = []gridTab{
-		tab("All groups", "", counts.All), tab("Failed", "failed", counts.Failed), tab("Unfinished", "unfinished", counts.Unfinished),
+		tab("All groups", "", counts.All), tab("Failed", "failed", counts.Failed),
+		tab("Unfinished", "unfinished", counts.Unfinished),
 		tab("At a gate", "waiting", -1), tab("Paused", "paused", counts.Paused),
 	}
 	for _, section := range page.Sections {
@@ -103,7 +106,9 @@ func layGrid(v *visit, section queries.GridSection) gridTable {
 		table.Columns = append(table.Columns, gridColumn{cycle, short})
 	}
 	beyond := func(cycles []string) []string {
-		return slices.DeleteFunc(slices.Clone(cycles), func(cycle string) bool { return slices.Contains(section.Cycles, cycle) })
+		return slices.DeleteFunc(slices.Clone(cycles), func(cycle string) bool {
+			return slices.Contains(section.Cycles, cycle)
+		})
 	}
 	for _, row := range section.Rows {
 		line := gridLine{GridRow: row, FailedBeyond: beyond(row.Failed), UnfinishedBeyond: beyond(row.Unfinished)}

@@ -25,10 +25,13 @@ const (
 )
 
 func readGroup(v *visit) (page groupView, err error) {
-	if page.GroupStatus, err = api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group"))); err != nil || !page.Scheduled || page.Watches {
+	if page.GroupStatus, err = api.GetGroup.Call(v.ctx, v.api, api.Group(v.r.PathValue("group"))); err != nil ||
+		!page.Scheduled || page.Watches {
 		return page, err
 	}
-	schedule, err := api.GetSchedule.Call(v.ctx, v.api, api.ScheduleQuery{GroupPath: api.Group(page.Group), Count: shownFirings})
+	schedule, err := api.GetSchedule.Call(v.ctx, v.api, api.ScheduleQuery{
+		GroupPath: api.Group(page.Group), Count: shownFirings,
+	})
 	page.Firings = schedule.Firings
 	return page, err
 }
@@ -38,7 +41,8 @@ func groupPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Runs, err = api.ListRuns.Call(v.ctx, v.api, api.RunsQuery{Group: page.Group, Before: v.query("before"), Limit: runsPerPage + 1}); err != nil {
+	if page.Runs, err = api.ListRuns.Call(v.ctx, v.api,
+		api.RunsQuery{Group: page.Group, Before: v.query("before"), Limit: runsPerPage + 1}); err != nil {
 		return err
 	}
 	if len(page.Runs) > runsPerPage {

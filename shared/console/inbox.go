@@ -26,7 +26,7 @@ type waitingGate struct{ gates.Gate }
 
 var checkLead = regexp.MustCompile(`(^|; )check \S+ failed: `)
 
-// plainReason leaves out the names of the checks, whose messages say more.
+// plainReason words why an audit waits. It leaves out the names of the checks, whose messages say more.
 func plainReason(reason string) string {
 	return prose.Sentence(strings.ReplaceAll(checkLead.ReplaceAllString(prose.Shorten(reason, 400), "$1"), ".; ", ". "))
 }
@@ -39,7 +39,8 @@ func (g waitingGate) Barred() string {
 	case gates.BarRole:
 		return "Only an auditor can decide."
 	case gates.BarApprovers:
-		return "This is for its approvers to decide: " + strings.NewReplacer("user:", "", "group:", "the group ").Replace(strings.Join(g.Approvers, ", ")) + "."
+		return "This is for its approvers to decide: " + strings.NewReplacer("user:", "", "group:",
+			"the group ").Replace(strings.Join(g.Approvers, ", ")) + "."
 	case gates.BarOwnRun:
 		return "You started or reran this run, so someone else must approve it."
 	case gates.BarApproved:

@@ -39,7 +39,7 @@ func (in input) enteredWord(name string) string {
 	return strings.TrimSpace(value)
 }
 
-// run and step read the parameters of runPattern and stepPattern.
+// run and step read the names in an address that begins with runPattern or stepPattern.
 func (in input) run() jobs.RunID {
 	return jobs.RunID{Group: in.r.PathValue("group"), Cycle: in.r.PathValue("cycle")}
 }

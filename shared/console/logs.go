@@ -48,8 +48,9 @@ func showLogs(v *visit, page logsView, next string) error {
 func resultFilter(in input) (queries.ResultFilter, error) {
 	typed := func(name string) string { return strings.TrimSpace(in.query(name)) }
 	filter := queries.ResultFilter{
-		Text: typed("q"), Group: typed("group"), Cycle: typed("cycle"), Step: typed("step"), Status: state.Status(typed("status")),
-		After: in.query("after"), Limit: resultsPerPage,
+		Text: typed("q"), Group: typed("group"), Cycle: typed("cycle"), Step: typed("step"),
+		Status: state.Status(typed("status")),
+		After:  in.query("after"), Limit: resultsPerPage,
 	}
 	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
 		if typed(name) == "" {
@@ -98,7 +99,9 @@ func searchLedgersPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return showLogs(v, logsView{Tab: "Run ledgers", Ledger: ledgerLines{Entries: found.Entries}, Searched: found.Searched}, found.Next)
+	return showLogs(v, logsView{
+		Tab: "Run ledgers", Ledger: ledgerLines{Entries: found.Entries}, Searched: found.Searched,
+	}, found.Next)
 }
 
 func projectLedgerPage(v *visit) error {
@@ -106,7 +109,9 @@ func projectLedgerPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(strings.TrimSpace(v.query("q"))) })
+	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool {
+		return !entry.Mentions(strings.TrimSpace(v.query("q")))
+	})
 	slices.Reverse(entries)
 	page := logsView{Tab: "Project ledger", Ledger: ledgerLines{OfProject: true}}
 	page.Ledger.Entries, page.Pager = pageThrough(v, entries, entriesPerPage)

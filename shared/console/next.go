@@ -35,8 +35,8 @@ func (l linker) explained(err error) template.HTML {
 	return l.linked(prose.Sentence(err.Error()), advice.Of(err).Next)
 }
 
-// pageFor is empty if the console cannot do the action, or the visitor may not. A form that it leads to is filled in,
-// and shows its preview.
+// pageFor gives the page on which an action is done. It is empty if the console cannot do it, or the visitor may not.
+// A form that it leads to is filled in, and shows its preview.
 func (l linker) pageFor(action advice.Action) string {
 	switch action.Kind {
 	case advice.KindStatus:

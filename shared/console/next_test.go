@@ -23,9 +23,11 @@ func TestActionsBecomeLinks(t *testing.T) {
 		{api.Operator, advice.Stop("a/1"), `<a href="/runs/a/1/stop">stop a/1</a>`},
 		{api.Operator, advice.Rollback("a/1/b"), `<a href="/runs/a/1/steps/b/rollback">roll back a/1/b</a>`},
 		{api.Operator, advice.Run("a/1"), `<a href="/groups/a/start?cycle=1">start a/1</a>`},
-		{api.Operator, advice.Backfill("a", "1", "3"), `<a href="/groups/a/backfill?from=1&amp;to=3">backfill a from 1 to 3</a>`},
-		{api.Operator, advice.Rerun("a/1", options), `<a href="/runs/a/1/rerun?file=b.csv&amp;param.n=%22%3C%26&amp;through=3">` +
-			`rerun a/1 with n=&#34;&lt;&amp; with the file b.csv through 3</a>`},
+		{api.Operator, advice.Backfill("a", "1", "3"),
+			`<a href="/groups/a/backfill?from=1&amp;to=3">backfill a from 1 to 3</a>`},
+		{api.Operator, advice.Rerun("a/1", options),
+			`<a href="/runs/a/1/rerun?file=b.csv&amp;param.n=%22%3C%26&amp;through=3">` +
+				`rerun a/1 with n=&#34;&lt;&amp; with the file b.csv through 3</a>`},
 		{api.Admin, advice.AddNote(), `add a note`},
 	} {
 		links := linker{caller: api.Caller{Roles: []api.Role{test.role}}}
@@ -41,12 +43,14 @@ func TestALinkFillsInItsFormAndChangesNothing(t *testing.T) {
 	operator := f.session("olga", api.Operator)
 	f.expect(f.send(operator, http.MethodGet, "/runs/daily/2026-11-01", nil), http.StatusNotFound,
 		`There is no run daily/2026-11-01: <a href="/runs">the overview</a> lists the runs.`)
-	f.expect(f.send(operator, http.MethodGet, "/runs/daily/2026-11-30/steps/land/rerun?through=2026-12-02&file=new.csv", nil),
-		http.StatusOK, `name="through" value="2026-12-02"`, `name="file" value="new.csv"`, "reads the corrected file new.csv")
+	const run = "/runs/daily/2026-11-30"
+	f.expect(f.send(operator, http.MethodGet, run+"/steps/land/rerun?through=2026-12-02&file=new.csv", nil),
+		http.StatusOK, `name="through" value="2026-12-02"`, `name="file" value="new.csv"`,
+		"reads the corrected file new.csv")
 	f.expect(f.send(operator, http.MethodGet, "/groups/daily/backfill?from=2026-11-27&to=2026-11-28", nil),
 		http.StatusOK, "2 runs will be created")
 	// What is typed into the form counts, and not the address that it is sent back to.
-	f.expect(f.send(operator, http.MethodPost, "/runs/daily/2026-11-30/rerun?through=2026-12-02", url.Values{"through": {""}}),
+	f.expect(f.send(operator, http.MethodPost, run+"/rerun?through=2026-12-02", url.Values{"through": {""}}),
 		http.StatusOK, `name="through" value=""`)
 	f.expect(f.send(operator, http.MethodGet, gateOfDay, nil), http.StatusOK, "Only an auditor can decide.")
 }

@@ -30,9 +30,12 @@ var wordsOfOperation = map[ledger.Choice]operationWords{
 	ledger.ChoiceSkip: {"Skip", "The run goes no further, and the runs that need it go on without it.",
 		"The steps that follow go on without this one, once its own needs are met.", false},
 	ledger.ChoiceRollback: {"Roll back", "The run’s work is taken back, last step first, and the run is left stopped.",
-		"The work of the step and of all that follows it is taken back, last step first. The run is left stopped.", true},
-	ledger.ChoiceDelete: {"Delete", "The run is stopped and hidden. Its ledger stays, and so do its rows: a rollback removes those.",
-		"The step is stopped, and its result is discarded with those that follow it. Its rows stay: a rollback removes those.", true},
+		"The work of the step and of all that follows it is taken back, last step first. The run is left stopped.",
+		true},
+	ledger.ChoiceDelete: {"Delete",
+		"The run is stopped and hidden. Its ledger stays, and so do its rows: a rollback removes those.",
+		"The step is stopped, and its result is discarded with those that follow it. Its rows stay: " +
+			"a rollback removes those.", true},
 }
 
 type operateView struct {
@@ -52,11 +55,17 @@ type operateView struct {
 
 // operatePage previews a rerun, stop, skip, rollback or delete, and does it once that preview is confirmed.
 func operatePage(v *visit) error {
-	id, choice := v.step(), ledger.Choice(strings.TrimSuffix(path.Base(v.r.URL.Path), "-audit"))
-	page := operateView{operationWords: wordsOfOperation[choice], Choice: choice, ID: id, Name: id.RunID.String(), Back: runPath(id.RunID.String())}
+	id := v.step()
+	choice := ledger.Choice(strings.TrimSuffix(path.Base(v.r.URL.Path), "-audit"))
+	page := operateView{
+		operationWords: wordsOfOperation[choice], Choice: choice, ID: id, Name: id.RunID.String(),
+		Back: runPath(id.RunID.String()),
+	}
 	page.Effect = page.toRun
 	if id.Name != "" {
-		page.Name, page.Effect, page.Back = id.String(), page.toStep, stepPath(id.RunID.String(), id.Name)
+		page.Name = id.String()
+		page.Effect = page.toStep
+		page.Back = stepPath(id.RunID.String(), id.Name)
 	}
 	// A run that was never started can be skipped, and a deleted one rolled back.
 	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(id.RunID))
@@ -85,12 +94,16 @@ func operatePage(v *visit) error {
 
 func (o *operateView) readForm(v *visit, run queries.RunStatus) error {
 	o.Version = run.Version
-	o.Request = operations.OperationRequest{Note: v.field("note"), Through: v.enteredWord("through"), File: v.enteredWord("file")}
+	o.Request = operations.OperationRequest{
+		Note: v.field("note"), Through: v.enteredWord("through"), File: v.enteredWord("file"),
+	}
 	if o.Choice != ledger.ChoiceRerun {
 		return nil
 	}
 	if o.ID.Name != "" {
-		o.TakesFile = slices.ContainsFunc(run.Steps, func(step queries.StepStatus) bool { return step.Name == o.ID.Name && step.Kind.CopiesRows() })
+		o.TakesFile = slices.ContainsFunc(run.Steps, func(step queries.StepStatus) bool {
+			return step.Name == o.ID.Name && step.Kind.CopiesRows()
+		})
 		return nil
 	}
 	group, err := api.GetGroup.Call(v.ctx, v.api, api.Group(o.ID.Group))
@@ -101,7 +114,8 @@ func (o *operateView) readForm(v *visit, run queries.RunStatus) error {
 func (o *operateView) preview(v *visit, run queries.RunStatus) error {
 	trial := o.Request
 	// A skip needs a note, which is written after the preview has been read.
-	trial.DryRun, trial.Note = true, cmp.Or(strings.TrimSpace(trial.Note), "preview")
+	trial.DryRun = true
+	trial.Note = cmp.Or(strings.TrimSpace(trial.Note), "preview")
 	preview, err := api.Operate(v.ctx, v.api, o.Choice, o.ID, trial)
 	if err != nil {
 		return v.linker().explain(&o.Problem, err)
@@ -122,7 +136,8 @@ func (o *operateView) preview(v *visit, run queries.RunStatus) error {
 func (o *operateView) finish(v *visit, done operations.Operated) error {
 	switch {
 	case done.Missing > 0:
-		return v.redirect(o.Back, "Your decision is recorded. "+o.Name+" is skipped once its other approvers have decided so too.")
+		return v.redirect(o.Back,
+			"Your decision is recorded. "+o.Name+" is skipped once its other approvers have decided so too.")
 	case o.Choice == ledger.ChoiceDelete && o.ID.Name == "":
 		return v.redirect(groupPath(o.ID.Group), o.Name+" was deleted.")
 	case o.Choice == ledger.ChoiceRerun || o.Choice == ledger.ChoiceRollback:

@@ -18,15 +18,19 @@ type paramField struct {
 }
 
 // readParams returns the fields to show, and the values that differ from what the run would have anyway.
-func (in input) readParams(declared map[string]spec.Param, kept map[string]string) (fields []paramField, given map[string]string) {
+func (in input) readParams(
+	declared map[string]spec.Param, kept map[string]string,
+) (fields []paramField, given map[string]string) {
 	given = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		value, has := kept[name]
 		if fallback := declared[name].Default; !has && fallback != nil {
-			value, has = string(*fallback), true
+			value = string(*fallback)
+			has = true
 		}
 		if typed, entered := in.entered(paramPrefix + name); entered && (typed != value || !has && typed != "") {
-			value, given[name] = typed, typed
+			value = typed
+			given[name] = typed
 		}
 		fields = append(fields, paramField{Name: name, Type: declared[name].Type, Value: value, Required: !has})
 	}

@@ -31,8 +31,8 @@ type provider struct {
 	SignOut  string `json:"end_session_endpoint"`
 }
 
-// outward gives the calls to the identity provider a time limit.
-func outward(ctx context.Context) context.Context {
+// withTimeLimit gives the calls to the identity provider a time limit.
+func withTimeLimit(ctx context.Context) context.Context {
 	return oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second})
 }
 
@@ -43,7 +43,7 @@ func (c *console) provider(ctx context.Context) (*provider, error) {
 	if known := c.discovered.Load(); known != nil {
 		return known, nil
 	}
-	issuer, config, err := c.Login.Discover(outward(ctx))
+	issuer, config, err := c.Login.Discover(withTimeLimit(ctx))
 	if err != nil {
 		return nil, client.Refuse(http.StatusBadGateway, "%v", err)
 	}
@@ -65,8 +65,12 @@ func goToProvider(v *visit) error {
 	if own, err := url.Parse(v.console.URL); err == nil && v.console.loopback && own.Host != v.r.Host {
 		return v.redirect(v.console.URL+v.r.URL.RequestURI(), "")
 	}
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	v.cookies.set(flowCookie+state, url.Values{"nonce": {nonce}, "verifier": {verifier}, "next": {v.query("next")}}.Encode(), flowSeconds)
+	state := rand.Text()
+	nonce := rand.Text()
+	verifier := oauth2.GenerateVerifier()
+	v.cookies.set(flowCookie+state, url.Values{
+		"nonce": {nonce}, "verifier": {verifier}, "next": {v.query("next")},
+	}.Encode(), flowSeconds)
 	return v.redirect(p.config.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), "")
 }
 
@@ -83,13 +87,14 @@ func returnFromProvider(v *visit) error {
 	if v.query("error") != "" {
 		return refuse("The identity provider refused: " + cmp.Or(v.query("error_description"), v.query("error")))
 	}
-	token, err := p.config.Exchange(outward(v.ctx), v.query("code"), oauth2.VerifierOption(flow.Get("verifier")))
+	token, err := p.config.Exchange(withTimeLimit(v.ctx), v.query("code"), oauth2.VerifierOption(flow.Get("verifier")))
 	if err != nil {
 		return refuse("The identity provider refused: " + err.Error())
 	}
 	const invalid = "The identity provider's answer is not valid for this sign-in."
 	raw, _ := token.Extra("id_token").(string)
-	if identity, err := p.verifier.Verify(outward(v.ctx), raw); err != nil || identity.Nonce != flow.Get("nonce") {
+	if identity, err := p.verifier.Verify(withTimeLimit(v.ctx), raw); err != nil ||
+		identity.Nonce != flow.Get("nonce") {
 		return refuse(invalid)
 	}
 	return signIn(v, raw, flow.Get("next"), invalid)
@@ -102,7 +107,8 @@ func leaveProvider(v *visit) error {
 	}
 	address, err := url.Parse(p.SignOut)
 	if err != nil || p.SignOut == "" {
-		return offerSignIn(v, http.StatusOK, "", "Your identity provider has no page for signing out. Close the browser instead.")
+		return offerSignIn(v, http.StatusOK, "",
+			"Your identity provider has no page for signing out. Close the browser instead.")
 	}
 	query := address.Query()
 	query.Set("client_id", p.config.ClientID)

@@ -35,13 +35,15 @@ func (v *visit) show(name, title string, page any) error {
 
 func (v *visit) showAs(status int, name, title string, page any) error {
 	notice, _ := url.QueryUnescape(v.cookies.take(noticeCookie)) // a damaged one is not shown
-	return v.render(status, name, "layout", frame{Title: title, Section: v.section, Notice: notice, Navigation: v.console.navigation, Page: page})
+	return v.render(status, name, "layout", frame{
+		Title: title, Section: v.section, Notice: notice, Navigation: v.console.navigation, Page: page,
+	})
 }
 
 // parsed holds a pool of each page's templates. A visit borrows one, so that it can give it functions of its own.
 var parsed sync.Map
 
-// render writes nothing unless the whole of the template succeeds.
+// render answers with one part of a page's template. It writes nothing unless the whole of that succeeds.
 func (v *visit) render(status int, name, part string, data any) (err error) {
 	found, _ := parsed.LoadOrStore(name, &sync.Pool{})
 	pool := found.(*sync.Pool)

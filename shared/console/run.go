@@ -62,7 +62,8 @@ type stepLine struct {
 func (s stepLine) Detail() string {
 	switch progress := s.Progress; {
 	case progress != nil && progress.TotalBytes > 0:
-		return fmt.Sprintf("%s rows so far, %d%% of the input", humanize.Comma(progress.Rows), 100*progress.Bytes/progress.TotalBytes)
+		return fmt.Sprintf("%s rows so far, %d%% of the input", humanize.Comma(progress.Rows),
+			100*progress.Bytes/progress.TotalBytes)
 	case progress != nil:
 		return humanize.Comma(progress.Rows) + " rows so far"
 	case s.Reason != "":
@@ -111,7 +112,8 @@ func runPage(v *visit) error {
 	head, err := readRunHead(v, "Steps")
 	if err != nil {
 		// All that is left of a deleted run is its ledger.
-		if _, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID)); client.StatusOf(err) == http.StatusNotFound && missing == nil {
+		_, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID))
+		if client.StatusOf(err) == http.StatusNotFound && missing == nil {
 			return v.redirect(head.Path()+"/ledger", "")
 		}
 		return err
@@ -131,7 +133,9 @@ func runPage(v *visit) error {
 			page.Lines = append(page.Lines, line)
 		}
 		if rows := step.Rows; rows != nil && step.Kind.CopiesRows() {
-			page.Rows.Read, page.Rows.Loaded, page.Rows.Rejected = page.Rows.Read+rows.Read, page.Rows.Loaded+rows.Loaded, page.Rows.Rejected+rows.Rejected
+			page.Rows.Read += rows.Read
+			page.Rows.Loaded += rows.Loaded
+			page.Rows.Rejected += rows.Rejected
 			if unpublished(step.Held) {
 				page.Unpublished += rows.Loaded
 			}
@@ -169,7 +173,7 @@ type ledgerLines struct {
 
 const entriesPerPage = 200
 
-// ledgerPage also serves a run that was deleted.
+// ledgerPage shows a run's ledger, even that of a run that was deleted.
 func ledgerPage(v *visit) error {
 	entries, err := api.GetRunLedger.Call(v.ctx, v.api, api.Run(v.run()))
 	if err != nil {
@@ -180,7 +184,10 @@ func ledgerPage(v *visit) error {
 		return err
 	}
 	if err != nil && v.caller.May(api.Operator) {
-		head.Actions = []operatorAction{{"Start afresh", startPath(head.ID.Group, head.ID.Cycle), true}, {"Roll back", head.Path() + "/rollback", true}}
+		head.Actions = []operatorAction{
+			{"Start afresh", startPath(head.ID.Group, head.ID.Cycle), true},
+			{"Roll back", head.Path() + "/rollback", true},
+		}
 	}
 	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(v.query("q")) })
 	entries, pages := pageThrough(v, entries, entriesPerPage)
@@ -201,14 +208,21 @@ type operatorAction struct {
 
 // actionsOn lists what the visitor may do to a step or, if that is nil, to the run.
 func actionsOn(caller api.Caller, run queries.RunStatus, step *queries.StepStatus) (actions []operatorAction) {
-	path, status := runPath(run.Run), run.Status
-	audit := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool { return s.Kind == spec.KindAudit && s.Status == state.Waiting })
+	path := runPath(run.Run)
+	status := run.Status
+	audit := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool {
+		return s.Kind == spec.KindAudit && s.Status == state.Waiting
+	})
 	begun := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool { return s.Attempt > 0 })
 	if step != nil {
-		path, status, audit, begun = stepPath(run.Run, step.Name), step.Status, step.Kind == spec.KindAudit, step.Attempt > 0
+		path = stepPath(run.Run, step.Name)
+		status = step.Status
+		audit = step.Kind == spec.KindAudit
+		begun = step.Attempt > 0
 	}
 	group, cycle, _ := strings.Cut(run.Run, "/")
-	operator, finished := caller.May(api.Operator), status == state.Succeeded || status == state.Skipped
+	operator := caller.May(api.Operator)
+	finished := status == state.Succeeded || status == state.Skipped
 	going := status == state.Running || status == state.Pending
 	offer := func(allowed bool, label, path string, shown bool) {
 		if allowed {

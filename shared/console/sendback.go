@@ -36,26 +36,31 @@ type sendBackOption struct{ To, Name string }
 // Path is that of the step.
 func (s sendBackView) Path() string { return stepPath(s.ID.RunID.String(), s.ID.Name) }
 
-// sendBackPage changes nothing. It is also posted to, so that a note that was typed comes along.
+// sendBackPage previews a send-back, and changes nothing. The gate's form also posts to it, so that a note that was
+// typed comes along.
 func sendBackPage(v *visit) error {
 	read := func(name string) string { return cmp.Or(v.field(name), v.query(name)) }
 	if read("evidence") == "" {
 		return v.redirect(Path(v.step()), "")
 	}
 	return showSendBack(v, gates.DecisionRequest{
-		Choice: ledger.ChoiceSendBack, Evidence: read("evidence"), To: cmp.Or(v.field("pick"), v.query("to")), Note: v.field("note"), Verdict: ledger.Verdict(read("verdict")),
+		Choice: ledger.ChoiceSendBack, Evidence: read("evidence"), To: cmp.Or(v.field("pick"), v.query("to")),
+		Note: v.field("note"), Verdict: ledger.Verdict(read("verdict")),
 	}, nil)
 }
 
 func showSendBack(v *visit, request gates.DecisionRequest, refused error) error {
-	id, status := v.step(), http.StatusOK
+	id := v.step()
+	status := http.StatusOK
 	// Trying the audit itself, when no step is picked yet, tells whether this evidence can be sent back at all.
 	trial := request
-	trial.To, trial.DryRun = cmp.Or(request.To, id.Name), true
+	trial.To = cmp.Or(request.To, id.Name)
+	trial.DryRun = true
 	preview, err := api.Decide.Call(v.ctx, v.api, api.StepWith(id, trial))
 	switch {
 	case client.StatusOf(err) == http.StatusBadRequest:
-		refused, request.To = err, ""
+		refused = err
+		request.To = ""
 	case err != nil:
 		return refuseDecision(v, request, err)
 	case !preview.DryRun:
@@ -63,7 +68,8 @@ func showSendBack(v *visit, request gates.DecisionRequest, refused error) error 
 	}
 	page := sendBackView{ID: id, DecisionRequest: request, From: cmp.Or(v.query("from"), id.RunID.String())}
 	if refused != nil {
-		page.Refused, status = v.linker().explained(refused), client.StatusOf(refused)
+		page.Refused = v.linker().explained(refused)
+		status = client.StatusOf(refused)
 	}
 	if request.To != "" {
 		page.Redo = preview.Redo
@@ -90,7 +96,9 @@ func showSendBack(v *visit, request gates.DecisionRequest, refused error) error 
 
 // offer draws a run's graph, with a link on each step that the data can go back to.
 func (s *sendBackView) offer(run queries.RunStatus) {
-	own, before, redone := run.Run == s.ID.RunID.String(), upstream(s.ID.Name, run.Steps), map[string]bool{}
+	own := run.Run == s.ID.RunID.String()
+	before := upstream(s.ID.Name, run.Steps)
+	redone := map[string]bool{}
 	for _, affected := range s.Redo {
 		for _, name := range affected.Steps {
 			redone[name] = redone[name] || affected.Run == run.Run
@@ -99,7 +107,9 @@ func (s *sendBackView) offer(run queries.RunStatus) {
 	s.Graph = graph.Draw("The steps of "+run.Run, run.Steps, func(n *graph.Node) {
 		to := strings.TrimPrefix(run.Run+"/"+n.Name, s.ID.RunID.String()+"/")
 		if !own || before[n.Name] || n.Name == s.ID.Name {
-			n.Link = s.Path() + "/send-back?" + url.Values{"evidence": {s.Evidence}, "to": {to}, "verdict": {string(s.Verdict)}}.Encode() + "#preview"
+			n.Link = s.Path() + "/send-back?" + url.Values{
+				"evidence": {s.Evidence}, "to": {to}, "verdict": {string(s.Verdict)},
+			}.Encode() + "#preview"
 			s.Options = append(s.Options, sendBackOption{to, n.Name})
 		}
 		switch {

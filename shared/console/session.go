@@ -14,8 +14,8 @@ import (
 	"github.com/weir-etl/weir/shared/auth"
 )
 
-// resume finds who holds the session's cookie.
-func (v *visit) resume() error {
+// identify finds who holds the session's cookie.
+func (v *visit) identify() error {
 	secret := v.cookies.get(sessionCookie)
 	if !strings.HasPrefix(secret, auth.SessionPrefix) {
 		return client.Refuse(http.StatusUnauthorized, "Sign in first.")
@@ -23,18 +23,20 @@ func (v *visit) resume() error {
 	calls := client.InProcessAs(v.console.API, secret)
 	caller, err := api.GetCaller.Call(v.ctx, calls, api.None{})
 	if err == nil {
-		v.api, v.caller, v.secret = calls, caller, secret
+		v.api = calls
+		v.caller = caller
+		v.secret = secret
 	}
 	return err
 }
 
-// begin exchanges a token or a link's secret for a session, and goes on to the page that was asked for.
-func begin(v *visit, token, next string) error {
+// openSession exchanges a token or a link's secret for a session, and goes on to the page that was asked for.
+func openSession(v *visit, token, next string) error {
 	session, err := api.OpenSession.Call(v.ctx, client.InProcessAs(v.console.API, token), api.None{})
 	if err != nil {
 		return err
 	}
-	if v.resume() == nil {
+	if v.identify() == nil {
 		if err := api.CloseSession.Do(v.ctx, v.api, api.None{}); err != nil {
 			return err
 		}

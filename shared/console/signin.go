@@ -11,11 +11,14 @@ import (
 	"github.com/weir-etl/weir/shared/console/prose"
 )
 
-// askToSignIn comes back to the page that was asked for or, after a form, to the page that held it.
+// askToSignIn leads to the sign-in page. That leads back to the page that was asked for or, after a form, to the page
+// that held it.
 func askToSignIn(v *visit) {
-	next, notice := v.r.URL.RequestURI(), ""
+	next := v.r.URL.RequestURI()
+	notice := ""
 	if v.r.Method == http.MethodPost {
-		next, notice = "/", "&ended=1"
+		next = "/"
+		notice = "&ended=1"
 		if from, err := url.Parse(v.r.Referer()); err == nil {
 			next = from.RequestURI()
 		}
@@ -32,7 +35,8 @@ type signInView struct {
 
 func offerSignIn(v *visit, status int, next, problem string) error {
 	return v.showAs(status, "signin", "Sign in", signInView{
-		Next: ownPath(next), Problem: problem, Provider: v.console.Login != nil, Tokens: v.console.Tokens, Left: v.query("left") != "",
+		Next: ownPath(next), Problem: problem, Provider: v.console.Login != nil, Tokens: v.console.Tokens,
+		Left: v.query("left") != "",
 	})
 }
 
@@ -46,7 +50,7 @@ func signInPage(v *visit) error {
 
 // signIn shows the sign-in page again, with the problem, if the token is not accepted.
 func signIn(v *visit, token, next, problem string) error {
-	switch err := begin(v, token, next); client.StatusOf(err) {
+	switch err := openSession(v, token, next); client.StatusOf(err) {
 	case http.StatusUnauthorized, http.StatusConflict:
 		return offerSignIn(v, http.StatusUnauthorized, next, problem)
 	case http.StatusForbidden:

@@ -28,12 +28,16 @@ func startPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := startView{Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete), Early: v.field("early") != ""}
+	page := startView{
+		Group: group, Cycle: cmp.Or(strings.TrimSpace(v.field("cycle")), v.query("cycle"), group.LastComplete),
+		Early: v.field("early") != "",
+	}
 	request := starts.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
 	existing, _ := api.GetRun.Call(v.ctx, v.api, api.Run(jobs.RunID{Group: group.Group, Cycle: page.Cycle}))
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
-	if request.Previewed = v.confirmed(); request.Previewed != "" {
+	request.Previewed = v.confirmed()
+	if request.Previewed != "" {
 		started, err := api.StartRun.Call(v.ctx, v.api, api.With(request))
 		if err == nil {
 			return v.redirect(runPath(started.Run), started.Run+" has been started.")
@@ -42,7 +46,9 @@ func startPage(v *visit) error {
 			return err
 		}
 	}
-	if v.r.Method == http.MethodPost || !slices.ContainsFunc(page.Params, func(field paramField) bool { return field.Required }) {
+	if v.r.Method == http.MethodPost || !slices.ContainsFunc(page.Params, func(field paramField) bool {
+		return field.Required
+	}) {
 		if plan, err := api.PreviewStart.Call(v.ctx, v.api, api.With(request)); err == nil {
 			page.Plan = &plan
 		} else if err := v.linker().explain(&page.Problem, err); err != nil {

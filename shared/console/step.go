@@ -44,12 +44,14 @@ func readStep(v *visit) (page stepView, err error) {
 	if page.Head, err = readRunHead(v, ""); err != nil {
 		return page, err
 	}
-	id, steps := v.step(), page.Head.Steps
+	id := v.step()
+	steps := page.Head.Steps
 	i := slices.IndexFunc(steps, func(step queries.StepStatus) bool { return step.Name == id.Name })
 	if i < 0 {
 		return page, client.Refuse(http.StatusNotFound, "%s has no step %q.", id.RunID, id.Name)
 	}
-	page.stepLine, page.Actions = stepLine{StepStatus: steps[i], Run: page.Head.Run}, actionsOn(v.caller, page.Head.RunStatus, &steps[i])
+	page.stepLine = stepLine{StepStatus: steps[i], Run: page.Head.Run}
+	page.Actions = actionsOn(v.caller, page.Head.RunStatus, &steps[i])
 	for _, step := range steps {
 		if slices.Contains(step.Needs, id.Name) {
 			page.Followers = append(page.Followers, step.Name)
@@ -81,7 +83,8 @@ func stepPage(v *visit) error {
 
 func (s *stepView) readOutput(v *visit) (err error) {
 	part := logs.Page{Attempt: s.Shown.Number, Offset: -1}
-	if s.Tail = v.query("offset") == ""; !s.Tail {
+	s.Tail = v.query("offset") == ""
+	if !s.Tail {
 		part.Offset = int64(v.number("offset"))
 	}
 	if s.Excerpt, err = api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(v.step(), part)); err != nil {
@@ -89,15 +92,19 @@ func (s *stepView) readOutput(v *visit) (err error) {
 	}
 	from := func(offset int64) string { return v.with("offset", strconv.FormatInt(max(offset, 0), 10)) + "#log" }
 	if s.Excerpt.Start > 0 {
-		s.Start, s.Earlier = from(0), from(s.Excerpt.Start-logs.ExcerptBytes)
+		s.Start = from(0)
+		s.Earlier = from(s.Excerpt.Start - logs.ExcerptBytes)
 	}
 	if s.Excerpt.More {
-		s.Later, s.End = from(s.Excerpt.Next), v.with("offset", "")+"#log"
+		s.Later = from(s.Excerpt.Next)
+		s.End = v.with("offset", "") + "#log"
 	}
 	if rows := s.Shown.Rows; rows == nil || rows.Rejected == 0 {
 		return nil
 	}
-	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: s.Shown.Number, Rows: sampledRejects}))
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{
+		Attempt: s.Shown.Number, Rows: sampledRejects,
+	}))
 	s.Rejects = rejected.Rejects
 	return err
 }
@@ -107,7 +114,9 @@ func rejectsPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage}))
+	rejected, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{
+		Attempt: v.number("attempt"), Offset: int64(v.number("offset")), Rows: rejectsPerPage,
+	}))
 	if err != nil {
 		return err
 	}
@@ -115,7 +124,8 @@ func rejectsPage(v *visit) error {
 	if v.number("offset") > 0 {
 		page.Start = v.with("offset", "")
 	}
-	if after, err := api.GetRejects.Call(v.ctx, v.api, api.Output(v.step(), logs.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1})); err != nil {
+	if after, err := api.GetRejects.Call(v.ctx, v.api,
+		api.Output(v.step(), logs.Page{Attempt: rejected.Attempt, Offset: rejected.Next, Rows: 1})); err != nil {
 		return err
 	} else if len(after.Rejects) > 0 {
 		page.Later = v.with("attempt", strconv.Itoa(rejected.Attempt), "offset", strconv.FormatInt(rejected.Next, 10))

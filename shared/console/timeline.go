@@ -45,28 +45,32 @@ type timeCut struct {
 
 func newTimeScale(spans []queries.Span) timeScale {
 	slices.SortFunc(spans, func(a, b queries.Span) int { return a.Started.Compare(b.Started) })
-	s, end := timeScale{begin: spans[0].Started}, spans[0].Started
+	s := timeScale{begin: spans[0].Started}
+	end := spans[0].Started
 	var idle []timeCut
 	for _, span := range spans {
 		if span.Started.After(end) {
-			idle, end = append(idle, timeCut{end, span.Started.Sub(end)}), span.Started
+			idle = append(idle, timeCut{end, span.Started.Sub(end)})
+			end = span.Started
 		}
 		if span.Ended.After(end) {
-			s.length, end = s.length+span.Ended.Sub(end), span.Ended
+			s.length += span.Ended.Sub(end)
+			end = span.Ended
 		}
 	}
 	longest := max(s.length/20, time.Millisecond)
 	for _, gap := range idle {
 		// A gap that is only a little too long is not worth a mark.
 		if gap.length > 4*longest {
-			s.cuts, gap.length = append(s.cuts, timeCut{gap.at, gap.length - longest}), longest
+			s.cuts = append(s.cuts, timeCut{gap.at, gap.length - longest})
+			gap.length = longest
 		}
 		s.length += gap.length
 	}
 	return s
 }
 
-// percent leaves room at the right for the least width of a bar.
+// percent gives a time's place from the left. It leaves room at the right for the least width of a bar.
 func (s timeScale) percent(at time.Time) float64 {
 	passed := at.Sub(s.begin)
 	for _, cut := range s.cuts {
@@ -92,7 +96,9 @@ func timelinePage(v *visit) error {
 	}
 	page := timelineView{runHead: head}
 	if len(tracks) > 0 {
-		slices.SortStableFunc(tracks, func(a, b queries.Track) int { return a.Spans[0].Started.Compare(b.Spans[0].Started) })
+		slices.SortStableFunc(tracks, func(a, b queries.Track) int {
+			return a.Spans[0].Started.Compare(b.Spans[0].Started)
+		})
 		page.lay(tracks)
 	}
 	page.Tracks, page.Pager = pageThrough(v, page.Tracks, stepsPerPage)
@@ -124,7 +130,9 @@ func (t *timelineView) lay(tracks []queries.Track) {
 		line := timelineTrack{Step: track.Step}
 		for _, span := range track.Spans {
 			x := scale.percent(span.Started)
-			line.Bars = append(line.Bars, timelineBar{span, percentage(x), percentage(max(leastBar, scale.percent(span.Ended)-x))})
+			line.Bars = append(line.Bars, timelineBar{
+				span, percentage(x), percentage(max(leastBar, scale.percent(span.Ended)-x)),
+			})
 			line.Took = took(span.Started, span.Ended)
 		}
 		t.Tracks = append(t.Tracks, line)

@@ -46,7 +46,8 @@ func versionPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	id, i := v.r.PathValue("version"), len(all)-v.number("number")
+	id := v.r.PathValue("version")
+	i := len(all) - v.number("number")
 	if i < 0 || i >= len(all) || all[i].Version != id {
 		i = slices.IndexFunc(all, func(known definitions.Version) bool { return known.Version == id })
 	}

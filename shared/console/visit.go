@@ -49,7 +49,8 @@ var errorTitles = map[int]string{
 
 func (v *visit) fail(err error) {
 	status := client.StatusOf(err)
-	if ended := status == http.StatusUnauthorized || errors.Is(err, errEarlierSignIn); ended && holdsDraft(v.input) && holdDraft(v, status) == nil {
+	ended := status == http.StatusUnauthorized || errors.Is(err, errEarlierSignIn)
+	if ended && holdsDraft(v.input) && holdDraft(v, status) == nil {
 		return
 	}
 	if status == http.StatusUnauthorized {

@@ -46,7 +46,8 @@ func Compare(before, after gates.Evidence) Changes {
 	seen := map[string]bool{}
 	for _, one := range slices.Concat(is.order, was.order) {
 		if was.values[one.key] != is.values[one.key] && !seen[one.key] {
-			changes.List, seen[one.key] = append(changes.List, Change{one.what, was.values[one.key], is.values[one.key]}), true
+			changes.List = append(changes.List, Change{one.what, was.values[one.key], is.values[one.key]})
+			seen[one.key] = true
 		}
 	}
 	changes.Total = len(changes.List)
@@ -88,7 +89,7 @@ func readingsOf(findings jobs.Findings) readings {
 		r.add("Check "+check.Name, nil, &result)
 	}
 	for _, table := range findings.Tables {
-		addFigure("Rows in "+slice(table.Table, table.Where), nil, new(strconv.FormatInt(table.Rows, 10)))
+		addFigure("Rows in "+describeSlice(table.Table, table.Where), nil, new(strconv.FormatInt(table.Rows, 10)))
 	}
 	for _, check := range findings.Checks {
 		for _, one := range check.Indicators {
@@ -103,13 +104,13 @@ func readingsOf(findings jobs.Findings) readings {
 		for _, cell := range report.Cells {
 			var place []string
 			for _, label := range cell.Rows {
-				place = append(place, shown(label))
+				place = append(place, visibleLabel(label))
 			}
 			if len(place) < len(report.Rows) {
 				place = append(place, total)
 			}
 			if cell.Column != nil {
-				place = append(place, shown(*cell.Column))
+				place = append(place, visibleLabel(*cell.Column))
 			}
 			addFigure("Report "+report.Name, place, cell.Value)
 		}

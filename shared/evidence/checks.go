@@ -50,12 +50,16 @@ func checkList(checks []jobs.CheckResult) Section {
 		}
 		return append(plain(name), rest...)
 	}
-	table := Table{Prose: true, Header: cells("check", "category", slices.Concat(plain("status", "severity"), overNumbers("value"), plain("message"))...)}
+	table := Table{
+		Prose: true, Header: cells("check", "category",
+			slices.Concat(plain("status", "severity"), numberHeadings("value"), plain("message"))...),
+	}
 	counts := map[jobs.CheckStatus]int{}
 	for _, check := range checks {
 		counts[check.Status]++
 		table.Rows = append(table.Rows, Row{Marked: troubled(check), Cells: cells(check.Name, check.Category,
-			Text{Text: string(check.Status), Tone: toneOf(check)}, Text{Text: string(check.Severity)}, valueOf(check), Text{Text: check.Message})})
+			Text{Text: string(check.Status), Tone: toneOf(check)}, Text{Text: string(check.Severity)}, valueOf(check),
+			Text{Text: check.Message})})
 	}
 	var tally []string
 	for _, status := range []jobs.CheckStatus{jobs.CheckFailed, jobs.CheckErred, jobs.CheckPassed, jobs.CheckDisabled} {
@@ -68,10 +72,12 @@ func checkList(checks []jobs.CheckResult) Section {
 
 // Outcomes gives a word for each status of a check.
 var Outcomes = map[jobs.CheckStatus]string{
-	jobs.CheckPassed: "passed", jobs.CheckFailed: "failed", jobs.CheckErred: "could not run", jobs.CheckDisabled: "disabled",
+	jobs.CheckPassed: "passed", jobs.CheckFailed: "failed", jobs.CheckErred: "could not run",
+	jobs.CheckDisabled: "disabled",
 }
 
-// valueOf never shows a total, which is not judged, as the reason for a failure.
+// valueOf gives the figure that stands for a check in the list. A total is not judged, so it is never shown as the
+// reason for a failure.
 func valueOf(check jobs.CheckResult) Text {
 	var judged, faulty int
 	for _, one := range check.Indicators {
@@ -87,16 +93,17 @@ func valueOf(check jobs.CheckResult) Text {
 	case faulty > 0 && len(check.Indicators) > 1:
 		return Text{Text: fmt.Sprintf("%d of %d failed", faulty, judged), Number: true}
 	case len(check.By) > 0 && check.Value != "":
-		value.Text, value.Exact = value.Text+" in all", value.Exact+" in all"
+		value.Text += " in all"
+		value.Exact += " in all"
 	}
 	return value
 }
 
-// check has no tables if the list of checks says it all.
+// check lays out a check's details. The section has no tables if the list of checks says it all.
 func (l layout) check(check jobs.CheckResult) Section {
 	section := Section{Title: check.Name}
 	if check.Measure != "" {
-		section.Notes = []string{check.Measure + " in " + slice(check.Table, check.Where)}
+		section.Notes = []string{check.Measure + " in " + describeSlice(check.Table, check.Where)}
 	}
 	if len(check.Indicators) > 0 {
 		section.Tables = append(section.Tables, l.indicators(check))
@@ -112,7 +119,9 @@ func (l layout) check(check jobs.CheckResult) Section {
 }
 
 func (l layout) indicators(check jobs.CheckResult) Table {
-	named := len(check.By) == 0 || slices.ContainsFunc(check.Indicators, func(one jobs.Indicator) bool { return one.Name != check.Name })
+	named := len(check.By) == 0 || slices.ContainsFunc(check.Indicators, func(one jobs.Indicator) bool {
+		return one.Name != check.Name
+	})
 	line := func(name string, member, figures []Text, last Text) []Text {
 		cells := slices.Concat(member, figures, []Text{last})
 		if named {
@@ -120,10 +129,13 @@ func (l layout) indicators(check jobs.CheckResult) Table {
 		}
 		return cells
 	}
-	table := Table{Header: line("indicator", plain(check.By...), l.besideHeader(), Text{Attached: true}), Brief: briefList}
+	table := Table{
+		Header: line("indicator", plain(check.By...), l.besideHeader(), Text{Attached: true}), Brief: briefList,
+	}
 	table.Side = len(table.Header) - len(l.besideHeader()) - 1
 	for _, one := range check.Indicators {
-		row, verdict := Row{Marked: one.Fault != "", Total: len(one.Member) < len(check.By)}, Text{}
+		row := Row{Marked: one.Fault != "", Total: len(one.Member) < len(check.By)}
+		verdict := Text{}
 		if row.Marked {
 			verdict = Text{Text: "fails", Tone: Bad}
 		}
@@ -134,7 +146,7 @@ func (l layout) indicators(check jobs.CheckResult) Table {
 }
 
 func codeTables(usage jobs.CodeUsage) (tables []Table) {
-	used := Table{Header: slices.Concat(plain("code"), overNumbers("rows", "share"), plain("")), Brief: briefList}
+	used := Table{Header: slices.Concat(plain("code"), numberHeadings("rows", "share"), plain("")), Brief: briefList}
 	used.Caption = steps.Count(usage.UsedCount, "code") + " in use" + firstOf(len(usage.Used), usage.UsedCount)
 	for _, code := range usage.Used {
 		verdict := Text{}
@@ -142,13 +154,15 @@ func codeTables(usage jobs.CodeUsage) (tables []Table) {
 			verdict = Text{Text: "unknown", Tone: Bad}
 		}
 		used.Rows = append(used.Rows, Row{Marked: code.Unknown, Cells: []Text{
-			{Text: shown(code.Code)}, number(new(strconv.FormatInt(code.Rows, 10)), ""), {Text: code.Share + "%", Number: true}, verdict,
+			{Text: visibleLabel(code.Code)}, number(new(strconv.FormatInt(code.Rows, 10)), ""),
+			{Text: code.Share + "%", Number: true}, verdict,
 		}})
 	}
 	unused := Table{Header: plain("code"), Brief: briefSample}
-	unused.Caption = steps.Count(usage.UnusedCount, "code") + " that no row uses" + firstOf(len(usage.Unused), usage.UnusedCount)
+	unused.Caption = steps.Count(usage.UnusedCount, "code") + " that no row uses" +
+		firstOf(len(usage.Unused), usage.UnusedCount)
 	for _, code := range usage.Unused {
-		unused.Rows = append(unused.Rows, Row{Cells: plain(shown(code))})
+		unused.Rows = append(unused.Rows, Row{Cells: plain(visibleLabel(code))})
 	}
 	return slices.DeleteFunc([]Table{used, unused}, func(table Table) bool { return len(table.Rows) == 0 })
 }
@@ -162,7 +176,10 @@ func firstOf(kept int, all int64) string {
 
 func sample(check jobs.CheckResult) Table {
 	all := max(check.SampledFrom, int64(len(check.Rows)))
-	table := Table{Caption: steps.Count(all, "row") + firstOf(len(check.Rows), all), Header: plain(check.Columns...), Brief: briefSample}
+	table := Table{
+		Caption: steps.Count(all, "row") + firstOf(len(check.Rows), all), Header: plain(check.Columns...),
+		Brief: briefSample,
+	}
 	if len(check.Hidden) > 0 {
 		table.Caption += "; hidden: " + strings.Join(check.Hidden, ", ")
 	}

@@ -78,7 +78,9 @@ const (
 // Lay lays out evidence, with its times in a zone. The steps of its run tell what has become of the rows that it held.
 func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location) Document {
 	l := layout{evidence, HeldSteps(evidence, run), zone}
-	d := Document{Title: evidence.Run + "/" + evidence.Step, Facts: l.facts(), Outcome: l.outcome(), Reasons: evidence.Reasons}
+	d := Document{
+		Title: evidence.Run + "/" + evidence.Step, Facts: l.facts(), Outcome: l.outcome(), Reasons: evidence.Reasons,
+	}
 	checks := troubledFirst(evidence.Checks)
 	if len(checks) > 0 {
 		d.Summary = append(d.Summary, checkList(checks))
@@ -116,10 +118,13 @@ func (l layout) clock(at time.Time) string { return at.In(l.zone).Format(time.Da
 func (l layout) facts() []Fact {
 	facts := []Fact{{"Attempt", fmt.Sprintf("%d of %d, at %s", l.Attempt, l.Executions, l.clock(l.At))}}
 	for _, table := range l.Tables {
-		facts = append(facts, Fact{"Audited", steps.Count(table.Rows, "row") + " in " + slice(table.Table, table.Where)})
+		facts = append(facts, Fact{
+			"Audited", steps.Count(table.Rows, "row") + " in " + describeSlice(table.Table, table.Where),
+		})
 	}
 	if l.compares() {
-		facts = append(facts, Fact{"Previous", orMissing(l.PreviousCycle)}, Fact{"Last year", orMissing(l.LastYearCycle)})
+		facts = append(facts, Fact{"Previous", orMissing(l.PreviousCycle)},
+			Fact{"Last year", orMissing(l.LastYearCycle)})
 	}
 	facts = append(facts, Fact{"Version", l.Version}, Fact{"Evidence", l.Digest})
 	if l.Fingerprint != "" {
@@ -144,7 +149,7 @@ func orMissing(cycle string) string {
 	return cycle
 }
 
-func slice(table, where string) string {
+func describeSlice(table, where string) string {
 	if where == "" {
 		return table
 	}
@@ -159,7 +164,7 @@ func plain(texts ...string) []Text {
 	return cells
 }
 
-func overNumbers(texts ...string) []Text {
+func numberHeadings(texts ...string) []Text {
 	cells := plain(texts...)
 	for i := range cells {
 		cells[i].Number = true

@@ -22,7 +22,8 @@ func number(value *string, absent string) Text {
 		return Text{Text: absent, Number: true, Tone: Faint}
 	}
 	whole, fraction, _ := strings.Cut(steps.Grouped(*value), ".")
-	if keep := len(fraction) - len(strings.TrimLeft(fraction, "0")) + shortFraction; len(fraction) > max(longFraction, keep) {
+	keep := len(fraction) - len(strings.TrimLeft(fraction, "0")) + shortFraction
+	if len(fraction) > max(longFraction, keep) {
 		fraction = fraction[:keep] + "…"
 	}
 	return Text{Text: strings.TrimSuffix(whole+"."+fraction, "."), Exact: *value, Number: true}
@@ -37,7 +38,8 @@ func comparison(figure jobs.Figure, vs spec.Baseline, absent string) (before, ch
 	if vs == spec.LastYear {
 		base, percent = figure.LastYear, figure.ChangeLastYear
 	}
-	change.Number, change.Attached = true, true
+	change.Number = true
+	change.Attached = true
 	switch {
 	case base == nil:
 	case figure.Value == nil:
@@ -52,7 +54,8 @@ func comparison(figure jobs.Figure, vs spec.Baseline, absent string) (before, ch
 		change.Text = "+" + number(percent, "").Text + "%"
 	}
 	if slices.Contains(figure.Outlier, vs) {
-		change.Text, change.Tone = change.Text+mark, Bad
+		change.Text += mark
+		change.Tone = Bad
 	}
 	return number(base, absent), change
 }
@@ -70,7 +73,7 @@ func (l layout) baselines() []baseline {
 
 // besideHeader heads the cells that beside gives.
 func (l layout) besideHeader() []Text {
-	header := overNumbers("value")
+	header := numberHeadings("value")
 	for _, b := range l.baselines() {
 		header = append(header, Text{Text: b.cycle, Number: true}, Text{Text: "change", Number: true, Attached: true})
 	}
@@ -93,7 +96,7 @@ const total = "Total"
 func labels(member []string, columns int) []Text {
 	cells := make([]Text, columns)
 	for i, label := range member[:min(len(member), columns)] {
-		cells[i].Text = shown(label)
+		cells[i].Text = visibleLabel(label)
 	}
 	if len(member) < columns {
 		cells[len(member)].Text = total
@@ -101,8 +104,8 @@ func labels(member []string, columns int) []Text {
 	return cells
 }
 
-// shown quotes a label that would otherwise be invisible, or be taken for a total.
-func shown(label string) string {
+// visibleLabel quotes a label that would otherwise be invisible, or be taken for a total.
+func visibleLabel(label string) string {
 	if label == "" || label == total || strings.TrimSpace(label) != label {
 		return `"` + label + `"`
 	}

@@ -27,7 +27,7 @@ type HeldStep struct {
 	Later []string
 }
 
-// HeldSteps takes the steps of the evidence's run.
+// HeldSteps lists the held steps that an audit saw. The steps of its run tell what has become of their rows.
 func HeldSteps(found gates.Evidence, run []queries.StepStatus) (all []HeldStep) {
 	holds := map[string]*jobs.Hold{}
 	for _, step := range run {
@@ -47,10 +47,11 @@ func HeldSteps(found gates.Evidence, run []queries.StepStatus) (all []HeldStep) 
 	return all
 }
 
-// Fate is empty if the evidence no longer counts.
+// Fate tells what has become of the step's rows. It is empty if the evidence no longer counts.
 func (h HeldStep) Fate() Fate { return FateOf(h.Hold) }
 
-// Counts are those of the evidence until the rows are published, since others may write to the table meanwhile.
+// Counts gives what publishing changes. Until the rows are published those are the evidence's counts, since others may
+// write to the table meanwhile.
 func (h HeldStep) Counts() jobs.TableChange {
 	if h.Fate() == Published {
 		return h.Hold.TableChange
@@ -65,7 +66,8 @@ func HeldHeading(all []HeldStep) (title, note string) {
 	}
 	switch {
 	case has(Held):
-		return "Held rows", "What publishing would change. The checks saw the tables with these changes; readers do not."
+		return "Held rows", "What publishing would change. The checks saw the tables with these changes; readers " +
+			"do not."
 	case has(Discarded):
 		return "Discarded rows", "What publishing would have changed. These rows never reached their tables."
 	case has(Published):
@@ -74,15 +76,21 @@ func HeldHeading(all []HeldStep) (title, note string) {
 	return "Rows that were held", "What publishing would have changed when this evidence was taken."
 }
 
-// OnlyPublished tells whether an audit had nothing to do but publish, like the one that Weir adds after parallel audits.
+// OnlyPublished tells whether an audit had nothing to do but publish, like the one that Weir adds after parallel
+// audits.
 func OnlyPublished(found gates.Evidence) bool {
-	return found.Status == state.Succeeded && found.Decision == nil && len(found.Held) > 0 && len(found.Checks)+len(found.Reports) == 0
+	return found.Status == state.Succeeded && found.Decision == nil && len(found.Held) > 0 &&
+		len(found.Checks)+len(found.Reports) == 0
 }
 
 func (l layout) heldList() Section {
-	table := Table{Prose: true, Header: slices.Concat(plain("step", "table"), overNumbers("inserted", "updated", "deleted"), plain("rows"))}
+	table := Table{
+		Prose: true, Header: slices.Concat(plain("step", "table"), numberHeadings("inserted", "updated", "deleted"),
+			plain("rows")),
+	}
 	for _, step := range l.held {
-		cells, counts := plain(step.Step, step.Target), step.Counts()
+		cells := plain(step.Step, step.Target)
+		counts := step.Counts()
 		for _, count := range []int64{counts.Inserted, counts.Updated, counts.Deleted} {
 			cells = append(cells, number(new(strconv.FormatInt(count, 10)), ""))
 		}
@@ -99,14 +107,18 @@ func (l layout) heldList() Section {
 // changeMark stands between an old value and a new one that differs.
 const changeMark = "→"
 
-// MergeSample has no table unless the step is a merge. A column that some update changes has its old value beside its new.
+// MergeSample lays out some of the changes that a merge would make, and has no table for any other step. A column that
+// some update changes has its old value beside its new.
 func MergeSample(change HeldStep) Section {
 	section := Section{Title: "Changes from " + change.Step}
 	if len(change.Sample) == 0 {
 		return section
 	}
 	all := max(change.Inserted+change.Updated+change.Deleted, int64(len(change.Sample)))
-	table := Table{Caption: steps.Count(all, "change") + " to " + change.Target, Header: plain("change"), Side: 1, Brief: BriefMerge}
+	table := Table{
+		Caption: steps.Count(all, "change") + " to " + change.Target, Header: plain("change"), Side: 1,
+		Brief: BriefMerge,
+	}
 	if kept := len(change.Sample); int64(kept) < all {
 		table.Caption += ", of which the evidence keeps " + strconv.Itoa(kept)
 	}
@@ -130,7 +142,8 @@ func MergeSample(change HeldStep) Section {
 	table.Side += len(key)
 	for _, column := range columns {
 		if slices.Contains(changed, column) {
-			table.Header = append(table.Header, Text{Text: "old " + column}, Text{Attached: true}, Text{Text: "new " + column, Attached: true})
+			table.Header = append(table.Header, Text{Text: "old " + column}, Text{Attached: true},
+				Text{Text: "new " + column, Attached: true})
 		} else {
 			table.Header = append(table.Header, Text{Text: column})
 		}
@@ -149,7 +162,7 @@ func MergeSample(change HeldStep) Section {
 	return section
 }
 
-// kindOfChange is vague for a row whose columns are all hidden.
+// kindOfChange tells an insert, an update and a delete apart. It cannot for a row whose columns are all hidden.
 func kindOfChange(row jobs.RowChange) string {
 	switch {
 	case len(row.Old) > 0 && len(row.New) > 0:
@@ -180,7 +193,7 @@ func changeCells(row jobs.RowChange, column string, paired bool) []Text {
 	return []Text{after}
 }
 
-// valueIn is blank for a row that does not exist.
+// valueIn gives a row's value in a column. It is blank for a row that does not exist.
 func valueIn(row map[string]*string, column string) Text {
 	switch {
 	case len(row) == 0:

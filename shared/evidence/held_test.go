@@ -29,7 +29,8 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 	}
 	var found gates.Evidence
 	found.Held = []jobs.HeldChange{{
-		Step: "land", Target: "dw:people", Inserted: 30, Updated: 3, Deleted: 1, Columns: []string{"id", "city", "note"}, Hidden: []string{"phone"},
+		Step: "land", Target: "dw:people", Inserted: 30, Updated: 3, Deleted: 1,
+		Columns: []string{"id", "city", "note"}, Hidden: []string{"phone"},
 		Sample: []jobs.RowChange{
 			{Old: row("1", "Wuhu", nil), New: row("1", "Wuhu", new("NULL"))},
 			{Old: row("2", "Hefei", new("a")), New: row("2", "Hefei", new("b"))},
@@ -47,7 +48,10 @@ func TestAMergesSampleHasOldBesideNew(t *testing.T) {
 		"delete|4|gone|||Bengbu",
 		"insert|5|||NULL|Huainan",
 	}
-	if got := lines(table); !slices.Equal(got, want) || table.Caption != "34 changes to dw:people, of which the evidence keeps 5; hidden: phone; new values are from before mend" {
+	got := lines(table)
+	if !slices.Equal(got, want) ||
+		table.Caption != "34 changes to dw:people, of which the evidence keeps 5; hidden: "+
+			"phone; new values are from before mend" {
 		t.Errorf("got %s\n%s", table.Caption, strings.Join(got, "\n"))
 	}
 }
@@ -68,7 +72,9 @@ func TestHeldRowsAreToldByWhatBecameOfThem(t *testing.T) {
 	} {
 		found := gates.Evidence{Current: c.current}
 		found.Held = []jobs.HeldChange{{Step: "land", Target: "dw:calls", Inserted: 1200, Deleted: 3}}
-		section := evidence.Lay(found, []queries.StepStatus{{Name: "land", Result: jobs.Result{Held: &c.hold}}}, time.UTC).Summary[0]
+		section := evidence.Lay(found, []queries.StepStatus{
+			{Name: "land", Result: jobs.Result{Held: &c.hold}},
+		}, time.UTC).Summary[0]
 		if line := lines(section.Tables[0])[1]; section.Title != c.title || line != "land|dw:calls|"+c.line {
 			t.Errorf("got %s: %s, want %s: %s", section.Title, line, c.title, c.line)
 		}

@@ -20,7 +20,7 @@ const (
 	Discarded Fate = "discarded"
 )
 
-// FateOf takes nil for a step that is not held.
+// FateOf tells what has become of held rows. The hold is nil for a step that is not held.
 func FateOf(hold *jobs.Hold) Fate {
 	switch {
 	case hold == nil:
@@ -55,7 +55,7 @@ func HeldUntil(audits []string) string {
 	return "held until " + NameSome(audits) + " pass"
 }
 
-// NameSome keeps a list short enough to read.
+// NameSome joins names. It gives only the first few of a long list, and counts the rest.
 func NameSome(names []string) string {
 	const most = 6
 	if len(names) <= most {
@@ -93,7 +93,7 @@ func StillHeld(run []queries.StepStatus) (all Batches) {
 	return all
 }
 
-// String is a sentence.
+// String says in a sentence what the rows wait for.
 func (b Batch) String() string {
 	return "The rows of " + NameSome(b.Steps) + " are " + HeldUntil(b.Audits) + "."
 }

@@ -8,13 +8,18 @@ import (
 	"github.com/weir-etl/weir/shared/engine/state"
 )
 
-// outcome ends with the line that the reasons follow.
+// outcome says what became of the audit. Its last line is the one that the reasons follow.
 func (l layout) outcome() (lines []Text) {
 	if !l.Current {
-		lines = append(lines, Text{Text: "This evidence no longer counts: the audit has been redone, or is to be.", Tone: Doubt})
+		lines = append(lines, Text{
+			Text: "This evidence no longer counts: the audit has been redone, or is to be.", Tone: Doubt,
+		})
 	}
 	if len(l.Leftovers) > 0 {
-		lines = append(lines, Text{Text: "An approval also covers the rows left by these stopped cycles: " + strings.Join(l.Leftovers, ", "), Tone: Doubt})
+		lines = append(lines, Text{
+			Text: "An approval also covers the rows left by these stopped cycles: " + strings.Join(l.Leftovers, ", "),
+			Tone: Doubt,
+		})
 	}
 	for _, approval := range l.Approvals {
 		lines = append(lines, Text{Text: "One approval was given by " + l.signed(approval)})
@@ -26,11 +31,14 @@ func (l layout) outcome() (lines []Text) {
 			lines = append(lines, Text{Text: "It had waited because:"})
 		}
 	case OnlyPublished(l.Evidence):
-		lines = append(lines, Text{Text: "This audit has no checks of its own. It published the rows that were held.", Tone: Good})
+		lines = append(lines, Text{
+			Text: "This audit has no checks of its own. It published the rows that were held.", Tone: Good,
+		})
 	case l.Status == state.Succeeded:
 		lines = append(lines, Text{Text: "The audit passed.", Tone: Good})
 	case l.Status == state.Waiting && l.Current && l.ApprovalsNeeded > 1:
-		waiting := fmt.Sprintf("Waiting for a decision, with %d of %d approvals, because:", len(l.Approvals), l.ApprovalsNeeded)
+		waiting := fmt.Sprintf("Waiting for a decision, with %d of %d approvals, because:", len(l.Approvals),
+			l.ApprovalsNeeded)
 		lines = append(lines, Text{Text: waiting, Tone: Doubt})
 	case l.Status == state.Waiting && l.Current:
 		lines = append(lines, Text{Text: "Waiting for a decision, because:", Tone: Doubt})
@@ -50,7 +58,8 @@ func (l layout) decision(d ledger.Decision) Text {
 }
 
 func (l layout) signed(d ledger.Decision) string {
-	assessed := map[ledger.Verdict]string{ledger.Normal: ", as normal", ledger.Anomaly: ", as a data anomaly"}[d.Verdict]
+	assessed := map[ledger.Verdict]string{ledger.Normal: ", as normal",
+		ledger.Anomaly: ", as a data anomaly"}[d.Verdict]
 	return strings.TrimSpace(fmt.Sprintf("%s at %s%s. %s", ActorName(d.Actor), l.clock(d.At), assessed, d.Note))
 }
 

@@ -21,15 +21,20 @@ const (
 )
 
 func (l layout) report(report jobs.Report) Section {
-	section := Section{Title: report.Name, Notes: []string{report.Measure + " in " + slice(report.Table, report.Where)}}
+	section := Section{
+		Title: report.Name, Notes: []string{report.Measure + " in " + describeSlice(report.Table, report.Where)},
+	}
 	section.Notes = append(section.Notes, report.Uncompared...)
 	var limits []string
 	for _, b := range l.baselines() {
-		limit := map[spec.Baseline]spec.Scalar{spec.Previous: report.Limits.Previous, spec.LastYear: report.Limits.LastYear}[b.vs]
+		limit := map[spec.Baseline]spec.Scalar{
+			spec.Previous: report.Limits.Previous, spec.LastYear: report.Limits.LastYear,
+		}[b.vs]
 		limits = append(limits, fmt.Sprintf("%s from %s", limit, b.cycle))
 	}
 	if len(limits) > 0 {
-		section.Notes = append(section.Notes, strings.TrimSpace(mark)+" marks a change of over "+strings.Join(limits, ", or "))
+		section.Notes = append(section.Notes, strings.TrimSpace(mark)+" marks a change of over "+strings.Join(limits,
+			", or "))
 	}
 	if report.Columns == "" {
 		section.Tables = []Table{l.list(report)}
@@ -41,7 +46,9 @@ func (l layout) report(report jobs.Report) Section {
 
 // list is a report with no columns, which has room for the baselines on each line.
 func (l layout) list(report jobs.Report) Table {
-	table := Table{Header: append(plain(report.Rows...), l.besideHeader()...), Side: len(report.Rows), Brief: briefReport}
+	table := Table{
+		Header: append(plain(report.Rows...), l.besideHeader()...), Side: len(report.Rows), Brief: briefReport,
+	}
 	for _, cell := range report.Cells {
 		table.Rows = append(table.Rows, Row{
 			Cells:  append(labels(cell.Rows, len(report.Rows)), l.beside(cell.Figure)...),
@@ -54,7 +61,10 @@ func (l layout) list(report jobs.Report) Table {
 // cross has a line for each member, and under it one for each baseline.
 func (l layout) cross(report jobs.Report) Table {
 	baselines := l.baselines()
-	table := Table{Caption: "One column for each " + report.Columns, Side: len(report.Rows) + min(len(baselines), 1), Brief: briefReport}
+	table := Table{
+		Caption: "One column for each " + report.Columns, Side: len(report.Rows) + min(len(baselines), 1),
+		Brief: briefReport,
+	}
 	line := func(side []Text, cycle Text, cell func(column int) (value, change Text)) []Text {
 		if len(baselines) > 0 {
 			side = append(side, cycle)
@@ -69,22 +79,29 @@ func (l layout) cross(report jobs.Report) Table {
 		}
 		return side
 	}
-	headings, positions := []string{}, map[string]int{}
+	headings := []string{}
+	positions := map[string]int{}
 	for i, heading := range report.Headings {
-		headings, positions[heading] = append(headings, shown(heading)), i
+		headings = append(headings, visibleLabel(heading))
+		positions[heading] = i
 	}
-	header := overNumbers(append(headings, total)...)
-	table.Header = line(plain(report.Rows...), Text{Text: "cycle"}, func(column int) (Text, Text) { return header[column], Text{} })
+	header := numberHeadings(append(headings, total)...)
+	table.Header = line(plain(report.Rows...), Text{Text: "cycle"}, func(column int) (Text, Text) {
+		return header[column], Text{}
+	})
 
 	_, cycle, _ := strings.Cut(l.Run, "/")
 	for rest := report.Cells; len(rest) > 0; {
-		member, figures, marked := rest[0].Rows, make([]jobs.Figure, len(header)), false
+		member := rest[0].Rows
+		figures := make([]jobs.Figure, len(header))
+		marked := false
 		for ; len(rest) > 0 && slices.Equal(rest[0].Rows, member); rest = rest[1:] {
 			column := len(report.Headings)
 			if rest[0].Column != nil {
 				column = positions[*rest[0].Column]
 			}
-			figures[column], marked = rest[0].Figure, marked || len(rest[0].Outlier) > 0
+			figures[column] = rest[0].Figure
+			marked = marked || len(rest[0].Outlier) > 0
 		}
 		row := Row{Marked: marked, Total: len(member) < len(report.Rows)}
 		row.Cells = line(labels(member, len(report.Rows)), Text{Text: cycle}, func(column int) (Text, Text) {
@@ -93,11 +110,13 @@ func (l layout) cross(report jobs.Report) Table {
 		table.Rows = append(table.Rows, row)
 		for _, b := range baselines {
 			row.Continued = true
-			row.Cells = line(make([]Text, len(report.Rows)), Text{Text: b.cycle, Tone: Faint}, func(column int) (Text, Text) {
-				before, change := comparison(figures[column], b.vs, "-")
-				before.Tone, change.Tone = Faint, cmp.Or(change.Tone, Faint)
-				return before, change
-			})
+			row.Cells = line(make([]Text, len(report.Rows)), Text{Text: b.cycle, Tone: Faint},
+				func(column int) (Text, Text) {
+					before, change := comparison(figures[column], b.vs, "-")
+					before.Tone = Faint
+					change.Tone = cmp.Or(change.Tone, Faint)
+					return before, change
+				})
 			table.Rows = append(table.Rows, row)
 		}
 	}
@@ -128,16 +147,18 @@ func (l layout) outliers() (section Section, found bool) {
 	for _, one := range all[:min(len(all), maxOutliers)] {
 		var place []string
 		for _, label := range one.Rows {
-			place = append(place, shown(label))
+			place = append(place, visibleLabel(label))
 		}
 		if place == nil {
 			place = []string{total}
 		}
 		if one.Column != nil {
-			place = append(place, shown(*one.Column))
+			place = append(place, visibleLabel(*one.Column))
 		}
 		names := plain(one.report, strings.Join(place, " / "))
-		table.Rows = append(table.Rows, Row{Marked: true, Cells: append(names[len(names)-table.Side:], l.beside(one.Figure)...)})
+		table.Rows = append(table.Rows, Row{
+			Marked: true, Cells: append(names[len(names)-table.Side:], l.beside(one.Figure)...),
+		})
 	}
 	note := steps.Count(int64(len(all)), "marked cell") + " in the reports"
 	if len(all) > maxOutliers {
@@ -146,7 +167,8 @@ func (l layout) outliers() (section Section, found bool) {
 	return Section{Title: "Outliers", Notes: []string{note}, Tables: []Table{table}}, len(all) > 0
 }
 
-// movement only ranks outliers, so a float will do. By percent, the smallest cells would always come first.
+// movement is how far an outlier has moved. It only ranks outliers, so a float will do. By percent, the smallest cells
+// would always come first.
 func movement(figure jobs.Figure) float64 {
 	size := func(value *string) float64 {
 		parsed, _ := strconv.ParseFloat(*cmp.Or(value, new("0")), 64)

@@ -86,7 +86,9 @@ func (b *workbook) addSheet(title string) {
 		_, err := b.file.NewSheet(name)
 		b.check(err)
 	}
-	b.sheets, b.row, b.widths = append(b.sheets, name), 0, map[int]int{}
+	b.sheets = append(b.sheets, name)
+	b.row = 0
+	b.widths = map[int]int{}
 }
 
 func (b *workbook) section(section Section) {
@@ -102,7 +104,9 @@ func (b *workbook) section(section Section) {
 		for _, row := range append([]Row{{Cells: table.Header, Total: true}}, table.Rows...) {
 			b.row++
 			for i, cell := range row.Cells {
-				b.put(i+1, cell, look{bold: row.Total && !row.Continued, shaded: row.Total, wrap: table.Prose && i == len(row.Cells)-1})
+				b.put(i+1, cell, look{
+					bold: row.Total && !row.Continued, shaded: row.Total, wrap: table.Prose && i == len(row.Cells)-1,
+				})
 				b.widen(i+1, runewidth.StringWidth(cmp.Or(cell.Exact, cell.Text)))
 			}
 		}
@@ -115,7 +119,8 @@ func (b *workbook) line(text Text, bold bool) {
 }
 
 func (b *workbook) put(column int, text Text, how look) {
-	how.tone, how.number = text.Tone, text.Number
+	how.tone = text.Tone
+	how.number = text.Number
 	cell, err := excelize.CoordinatesToCellName(column, b.row)
 	b.check(err)
 	if value := cmp.Or(text.Exact, text.Text); value != "" {
@@ -128,11 +133,14 @@ func (b *workbook) put(column int, text Text, how look) {
 var needsEscape = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f]|_x[[:xdigit:]]{4}`)
 
 func escaped(text string) string {
-	return needsEscape.ReplaceAllStringFunc(text, func(match string) string { return fmt.Sprintf("_x%04X_%s", match[0], match[1:]) })
+	return needsEscape.ReplaceAllStringFunc(text, func(match string) string {
+		return fmt.Sprintf("_x%04X_%s", match[0], match[1:])
+	})
 }
 
 func (b *workbook) widen(column, width int) {
-	if width = min(width, maxWidth) + 3; width > b.widths[column] {
+	width = min(width, maxWidth) + 3
+	if width > b.widths[column] {
 		b.widths[column] = width
 		name, err := excelize.ColumnNumberToName(column)
 		b.check(cmp.Or(err, b.file.SetColWidth(b.sheet(), name, name, float64(width))))

@@ -21,7 +21,8 @@ func (p *Project) MustExist() error {
 	_, err := os.Stat(filepath.Join(p.Dir, spec.MainFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		dir, _ := filepath.Abs(p.Dir) // only for the message
-		return exit.Usagef("there is no %s in %s: name the project's folder with -C, or start one with weir init", spec.MainFile, dir)
+		return exit.Usagef("there is no %s in %s: name the project's folder with -C, or start one with weir init",
+			spec.MainFile, dir)
 	}
 	return err
 }
@@ -37,7 +38,7 @@ func (p *Project) Find(name string) string {
 // Parse reads and checks the definitions.
 func (p *Project) Parse() (*spec.Project, spec.Files, error) { return spec.ParseFolder(p.Dir, p.Env) }
 
-// Connections is empty where there is no project that can be read.
+// Connections gives the URL of each connection. It is empty where there is no project that can be read.
 func (p *Project) Connections() map[string]string {
 	project, _, err := p.Parse()
 	if err != nil {

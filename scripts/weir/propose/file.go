@@ -50,7 +50,9 @@ func Project(folder string, found infer.Inference) ([]byte, error) {
 			data.Nullable = append(data.Nullable, column.Name)
 		}
 	}
-	page, err := template.New(spec.MainFile).Funcs(template.FuncMap{"scalar": yamlScalar, "list": yamlList[string]}).Parse(proposal)
+	page, err := template.New(spec.MainFile).Funcs(template.FuncMap{
+		"scalar": yamlScalar, "list": yamlList[string],
+	}).Parse(proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +66,8 @@ func tableFor(found infer.Inference) string {
 	return plainName(strings.TrimSuffix(name, filepath.Ext(name)), "data")
 }
 
-// FileStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column holds.
+// FileStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column
+// holds.
 func FileStep(found infer.Inference, margin string, inspecting bool) string {
 	from := found.From
 	lines := []string{"- name: land", "  layer: interface", "  load:", "    from:"}
@@ -72,7 +75,8 @@ func FileStep(found infer.Inference, margin string, inspecting bool) string {
 		lines = append(lines, screen.Escape(fmt.Sprintf(format, args...), ""))
 	}
 	for _, key := range [][2]string{
-		{"file", literalPath.Replace(from.File)}, {"format", from.Format}, {"member", from.Member}, {"sheet", from.Sheet}, {"record", from.Record},
+		{"file", literalPath.Replace(from.File)}, {"format", from.Format}, {"member", from.Member},
+		{"sheet", from.Sheet}, {"record", from.Record},
 		{"encoding", from.Encoding}, {"delimiter", from.Delimiter}, {"decimal", from.Decimal}, {"unit", from.Unit},
 	} {
 		if key[1] != "" {

@@ -12,7 +12,8 @@ import (
 
 var changeTime = regexp.MustCompile(`(?i)updat|modif|chang`)
 
-// TableStep lists no columns, so that the new table keeps the source's own types.
+// TableStep writes the step that loads a table. It lists no columns, so that the new table keeps the source's own
+// types.
 func TableStep(source, target string, table api.Table) string {
 	parts := warehouse.SplitName(table.Name)
 	name := plainName(parts[len(parts)-1], "data")
@@ -29,9 +30,10 @@ func TableStep(source, target string, table api.Table) string {
 		lines = append(lines, "    mode: replace")
 	} else {
 		lines = append(lines, "    key: "+yamlList(table.Key), "    mode: sync")
-		if at := slices.IndexFunc(table.Columns, func(c api.TableColumn) bool {
+		at := slices.IndexFunc(table.Columns, func(c api.TableColumn) bool {
 			return strings.HasPrefix(c.Type, "timestamp") && changeTime.MatchString(c.Name)
-		}); at >= 0 {
+		})
+		if at >= 0 {
 			lines = append(lines, "    # To read only what has changed, and miss deletes, write in place of mode:",
 				"    # incremental: {column: "+yamlScalar(table.Columns[at].Name)+"}")
 		}

@@ -29,7 +29,8 @@ func plainName(text, fallback string) string {
 	return string(name[:min(len(name), 60)])
 }
 
-// yamlScalar relies on Go's escapes being a subset of YAML's.
+// yamlScalar writes a text as YAML, in quotes if it needs them. Go's escapes are a subset of YAML's, so Go can quote
+// it.
 func yamlScalar(text string) string {
 	if plainScalar.MatchString(text) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text)) {
 		return text

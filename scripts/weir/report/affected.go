@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
+// Operated prints what an operation did, or would do.
 func Operated(term *terminal.Terminal, to *screen.Screen, done operations.Operated) {
 	if done.Operation == ledger.ChoiceRerun {
 		Redo(term, to, append([]redos.Affected{done.Affected}, done.Redo...), done.DryRun)
@@ -24,6 +25,7 @@ func Operated(term *terminal.Terminal, to *screen.Screen, done operations.Operat
 	Redo(term, to, done.Redo, done.DryRun)
 }
 
+// Redo prints the runs that are done again, or would be.
 func Redo(term *terminal.Terminal, to *screen.Screen, runs []redos.Affected, dryRun bool) {
 	for _, run := range runs {
 		if dryRun {
@@ -37,7 +39,8 @@ func Redo(term *terminal.Terminal, to *screen.Screen, runs []redos.Affected, dry
 func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run redos.Affected, dryRun bool) {
 	to.Print(screen.Plain, "%s in %s: %s.", what, run.Run, strings.Join(run.Steps, ", "))
 	if len(run.NoUndo) > 0 {
-		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.", strings.Join(run.NoUndo, ", "))
+		to.Print(screen.Yellow, "With no undo, these commands run on top of what they did before: %s.",
+			strings.Join(run.NoUndo, ", "))
 	}
 	term.PrintRemarks(to, run.Remarks)
 	switch {
@@ -49,6 +52,7 @@ func printAffected(term *terminal.Terminal, to *screen.Screen, what string, run 
 	}
 }
 
+// RunsOf gives the ids of some affected runs.
 func RunsOf(affected []redos.Affected) (runs []jobs.RunID) {
 	for _, run := range affected {
 		id, _ := jobs.ParseID(run.Run) // the API wrote it

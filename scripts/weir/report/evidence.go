@@ -14,7 +14,8 @@ var toneStyles = map[evidence.Tone]screen.Style{
 	evidence.Faint: screen.Faint, evidence.Good: screen.Green, evidence.Doubt: screen.Yellow, evidence.Bad: screen.Red,
 }
 
-// Evidence puts the summary where it is seen: last on a terminal, and first in a file or a pager.
+// Evidence prints what an audit found. It puts the summary where it is seen: last on a terminal, and first in a file
+// or a pager.
 func Evidence(out *screen.Screen, document evidence.Document, all bool) {
 	out.Print(screen.Bold, "%s", document.Title)
 	for _, fact := range document.Facts {
@@ -59,7 +60,8 @@ func printEvidenceTable(out *screen.Screen, table evidence.Table, brief bool) {
 	if table.Prose && len(breaks) > 2 {
 		// A sentence that does not fit gets a line of its own, which the terminal folds.
 		for i, cells := range lines {
-			line, last := &screen.Table{Indent: indent}, len(cells)-1
+			line := &screen.Table{Indent: indent}
+			last := len(cells) - 1
 			line.Add(cells[:last]...)
 			out.Table(line)
 			if i > 0 {
@@ -112,7 +114,8 @@ func briefRows(rows []evidence.Row, few int) (kept []evidence.Row) {
 	for closing > 0 && rows[closing].Continued {
 		closing--
 	}
-	marked, keep := 0, false
+	marked := 0
+	keep := false
 	for i, row := range rows {
 		if !row.Continued {
 			keep = i < few || row.Marked && marked < few || i == closing && row.Total
@@ -138,7 +141,8 @@ func alignedCells(rows []evidence.Row, padText bool) (lines [][]screen.Cell, wid
 	for _, row := range rows {
 		cells := make([]screen.Cell, len(widths))
 		for i, cell := range row.Cells {
-			pad, style := runewidth.FillRight, toneStyles[cell.Tone]
+			pad := runewidth.FillRight
+			style := toneStyles[cell.Tone]
 			if cell.Number {
 				pad = runewidth.FillLeft
 			}

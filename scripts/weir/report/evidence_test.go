@@ -13,7 +13,9 @@ import (
 )
 
 func TestANarrowTerminalLosesNoFigureOrMessage(t *testing.T) {
-	check := jobs.CheckResult{Name: "long", Status: jobs.CheckFailed, Message: strings.Repeat("word ", 30) + "end", Columns: []string{"id"}}
+	check := jobs.CheckResult{
+		Name: "long", Status: jobs.CheckFailed, Message: strings.Repeat("word ", 30) + "end", Columns: []string{"id"},
+	}
 	for i := range 100 {
 		check.Rows = append(check.Rows, map[string]*string{"id": new("row" + strconv.Itoa(i))})
 	}
@@ -22,7 +24,9 @@ func TestANarrowTerminalLosesNoFigureOrMessage(t *testing.T) {
 	for i := range 12 {
 		heading, value := "status"+strconv.Itoa(i), strconv.Itoa(700+i)
 		report.Headings, wanted = append(report.Headings, heading), append(wanted, value)
-		report.Cells = append(report.Cells, jobs.Cell{Rows: []string{"North"}, Column: &heading, Figure: jobs.Figure{Value: &value, Previous: new("1")}})
+		report.Cells = append(report.Cells, jobs.Cell{
+			Rows: []string{"North"}, Column: &heading, Figure: jobs.Figure{Value: &value, Previous: new("1")},
+		})
 	}
 	var found gates.Evidence
 	found.Checks, found.Reports, found.PreviousCycle = []jobs.CheckResult{check}, []jobs.Report{report}, "2026-11-29"

@@ -28,15 +28,18 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 	term.PrintRemarks(to, status.Remarks)
 	if len(status.ChangedSince) > 0 {
 		first := jobs.RunID{Group: id.Group, Cycle: status.ChangedSince[0]}
-		to.Print(screen.Yellow, "An earlier cycle has changed since this run began: %s. To redo those that follow it: %s",
-			strings.Join(status.ChangedSince, ", "), term.RerunCommand(first.String(), cmp.Or(status.Through, id.Cycle)))
+		to.Print(screen.Yellow, "An earlier cycle has changed since this run began: %s. "+
+			"To redo those that follow it: %s",
+			strings.Join(status.ChangedSince, ", "),
+			term.RerunCommand(first.String(), cmp.Or(status.Through, id.Cycle)))
 	}
 	for _, step := range status.Steps {
 		for _, warning := range step.Warnings {
 			to.Print(screen.Yellow, "Warning from %s: %s", step.Name, warning)
 		}
 		if step.Status == state.Succeeded && step.Rows != nil && step.Rows.Rejected > 0 {
-			to.Print(screen.Yellow, "%s rejected rows: %s", step.Name, term.Command("rejects", id.Step(step.Name).String()))
+			to.Print(screen.Yellow, "%s rejected rows: %s", step.Name,
+				term.Command("rejects", id.Step(step.Name).String()))
 		}
 		if step.Status == state.Failed && step.Optional {
 			to.Print(screen.Yellow, "%s failed, but is optional: %s", step.Name, term.Word(step.Reason, step.Next))
@@ -45,7 +48,8 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 	explainHeld(to, status)
 	for _, step := range status.Steps {
 		if step.Status == state.Waiting {
-			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name), term.Word(step.Reason, step.Next))
+			to.Print(screen.Yellow, "%s is waiting for a decision: %s", id.Step(step.Name),
+				term.Word(step.Reason, step.Next))
 			to.Print(screen.Plain, "  See why:    %s", term.Command("evidence", id.Step(step.Name).String()))
 			OfferDecisions(term, to, id.Step(step.Name), status)
 		}
@@ -74,11 +78,15 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 	case state.Stopped:
 		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, reason, term.RunCommand(id))
 	case state.Skipped:
-		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason, term.RerunCommand(status.Run, status.Through))
+		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason,
+			term.RerunCommand(status.Run, status.Through))
 	}
 }
 
-func OfferDecisions(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, run queries.RunStatus, flags ...string) {
+// OfferDecisions prints the commands that decide at a gate, each with some further flags.
+func OfferDecisions(
+	term *terminal.Terminal, to *screen.Screen, id jobs.StepID, run queries.RunStatus, flags ...string,
+) {
 	line := func(words ...string) string {
 		return term.Command(slices.Concat(words, flags, []string{"--note", "WHY"})...)
 	}
@@ -90,7 +98,7 @@ func OfferDecisions(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, 
 	to.Print(screen.Plain, "  Reject:     %s", line("reject", id.String()))
 }
 
-// origin is the likeliest step to send an audit back to: the first on the way that its data came.
+// origin guesses the step to send an audit back to: the first on the way that its data came.
 func origin(run queries.RunStatus, audit string) string {
 	firstNeed := map[string]string{}
 	for _, step := range run.Steps {
@@ -101,7 +109,8 @@ func origin(run queries.RunStatus, audit string) string {
 	name := audit
 	for firstNeed[name] != "" {
 		name = firstNeed[name]
-		if i := slices.IndexFunc(run.Steps, func(step queries.StepStatus) bool { return step.Name == name }); len(run.Steps[i].Inputs) > 0 {
+		i := slices.IndexFunc(run.Steps, func(step queries.StepStatus) bool { return step.Name == name })
+		if len(run.Steps[i].Inputs) > 0 {
 			break
 		}
 	}
@@ -115,7 +124,8 @@ func explainFailure(term *terminal.Terminal, to *screen.Screen, id jobs.StepID, 
 		return
 	}
 	to.Print(screen.Red, "%s failed: %s", id, term.Word(step.Reason, step.Next))
-	look, again := "logs", term.RunCommand(id.RunID)
+	look := "logs"
+	again := term.RunCommand(id.RunID)
 	switch {
 	case step.Kind == spec.KindAudit && step.Evidence != "":
 		look = "evidence"

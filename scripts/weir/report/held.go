@@ -10,7 +10,8 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// Summary adds when held rows were published or discarded. The summary itself says if they are still held.
+// Summary is a step's own, with when its held rows were published or discarded. It already says if they are still
+// held.
 func Summary(result jobs.Result) string {
 	switch evidence.FateOf(result.Held) {
 	case evidence.Published:
@@ -41,7 +42,8 @@ func explainHeld(to *screen.Screen, run queries.RunStatus) {
 		if slices.ContainsFunc(batch.Audits, func(audit string) bool { return !passed[audit] }) {
 			to.Print(screen.Plain, "%s", batch)
 		} else {
-			to.Print(screen.Plain, "The rows of %s have been let through, and are published when the run carries on.", evidence.NameSome(batch.Steps))
+			to.Print(screen.Plain, "The rows of %s have been let through, and are published when the run carries on.",
+				evidence.NameSome(batch.Steps))
 		}
 	}
 }

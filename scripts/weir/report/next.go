@@ -12,10 +12,11 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// WhoCarriesOn follows a command that has recorded a change.
+// WhoCarriesOn says what makes some runs go on, after a command that has only recorded a change to them.
 func WhoCarriesOn(term *terminal.Terminal, s *session.Session, runs ...jobs.RunID) {
 	if !s.Embedded() {
-		term.Err.Print(screen.Plain, "The run carries on by itself. To see it: %s", term.Command("status", runs[0].String()))
+		term.Err.Print(screen.Plain, "The run carries on by itself. To see it: %s",
+			term.Command("status", runs[0].String()))
 		return
 	}
 	var lines []string
@@ -27,14 +28,18 @@ func WhoCarriesOn(term *terminal.Terminal, s *session.Session, runs ...jobs.RunI
 		}
 		line := term.RunCommand(runs[i])
 		if last > i {
-			line = term.Command("backfill", runs[i].Group, "--from", runs[i].Cycle, "--to", runs[last].Cycle, "--existing")
+			line = term.Command("backfill", runs[i].Group, "--from", runs[i].Cycle, "--to", runs[last].Cycle,
+				"--existing")
 		}
-		lines, i = append(lines, line), last+1
+		lines = append(lines, line)
+		i = last + 1
 	}
-	term.Err.Print(screen.Plain, "Unless weir serve is running, carry on with: %s", strings.Join(lines, "\n  and then: "))
+	term.Err.Print(screen.Plain, "Unless weir serve is running, carry on with: %s",
+		strings.Join(lines, "\n  and then: "))
 }
 
-// WhoPublishes follows an approval or a skip, which on one machine only records the decision.
+// WhoPublishes says that held rows wait for the next weir run. On one machine, an approval or a skip only records the
+// decision.
 func WhoPublishes(ctx context.Context, term *terminal.Terminal, s *session.Session, id jobs.StepID) {
 	if !s.Embedded() {
 		return
@@ -45,7 +50,8 @@ func WhoPublishes(ctx context.Context, term *terminal.Terminal, s *session.Sessi
 	names := evidence.NameSome(batch.Steps)
 	switch {
 	case holds && len(batch.Audits) > 1:
-		term.Err.Print(screen.Plain, "The rows of %s are still held. The next weir run publishes them, if their other audits pass too.", names)
+		term.Err.Print(screen.Plain,
+			"The rows of %s are still held. The next weir run publishes them, if their other audits pass too.", names)
 	case holds:
 		term.Err.Print(screen.Plain, "The rows of %s are still held. The next weir run publishes them.", names)
 	}

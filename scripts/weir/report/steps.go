@@ -13,17 +13,21 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 )
 
+// StatusStyle gives each status its colour.
 var StatusStyle = map[state.Status]screen.Style{
 	state.Pending: screen.Faint, state.Running: screen.Cyan, state.Waiting: screen.Yellow,
 	state.Succeeded: screen.Green, state.Failed: screen.Red, state.Skipped: screen.Faint, state.Stopped: screen.Yellow,
 }
 
+// StatusCell is a status in its colour.
 func StatusCell(status state.Status) screen.Cell {
 	return screen.Cell{Text: string(status), Style: StatusStyle[status]}
 }
 
+// Clock writes a time in the local zone.
 func Clock(at time.Time) string { return at.Local().Format(time.DateTime) }
 
+// RunDetail says in a line how a run stands.
 func RunDetail(run queries.RunStatus) string {
 	if run.Reason == "" && len(run.ChangedSince) > 0 {
 		return "an earlier cycle has changed since: " + strings.Join(run.ChangedSince, ", ")
@@ -31,6 +35,7 @@ func RunDetail(run queries.RunStatus) string {
 	return FirstLine(run.Reason)
 }
 
+// Run prints the table of a run's steps.
 func Run(term *terminal.Terminal, status queries.RunStatus) {
 	term.Out.Table(StepTable(status.Steps))
 	term.Out.Blank()
@@ -39,14 +44,17 @@ func Run(term *terminal.Terminal, status queries.RunStatus) {
 	}
 }
 
+// StepTable has a row for each step.
 func StepTable(statuses []queries.StepStatus) *screen.Table {
 	table := screen.NewTable("STEP", "LAYER", "STATUS", "TOOK", "DETAIL")
 	for _, step := range statuses {
-		table.Add(screen.Text(step.Name), screen.Text(step.Layer), StatusCell(step.Status), screen.Text(Took(step.Started, step.Ended)), screen.Text(StepDetail(step)))
+		table.Add(screen.Text(step.Name), screen.Text(step.Layer), StatusCell(step.Status),
+			screen.Text(Took(step.Started, step.Ended)), screen.Text(StepDetail(step)))
 	}
 	return table
 }
 
+// StepDetail says in a line how a step stands.
 func StepDetail(step queries.StepStatus) string {
 	detail := FirstLine(cmp.Or(step.Reason, Summary(step.Result)))
 	if progress := step.Progress; progress != nil {
@@ -61,11 +69,13 @@ func StepDetail(step queries.StepStatus) string {
 	return detail
 }
 
+// FirstLine cuts a message to suit a table.
 func FirstLine(message string) string {
 	line, _, _ := strings.Cut(message, "\n")
 	return line
 }
 
+// Took is the length of some work, up to now if it has not ended.
 func Took(started, ended time.Time) string {
 	if started.IsZero() {
 		return ""

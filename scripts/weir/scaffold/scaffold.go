@@ -47,7 +47,9 @@ func (t Task) Files() (spec.Files, error) {
 		return nil, fmt.Errorf("%s has no stored procedures; leave out --procedure", t.Engine)
 	}
 	// Double braces are left for Weir's macros.
-	all, err := template.New("").Delims("<<", ">>").Funcs(template.FuncMap{"quote": strconv.Quote, "comment": comment}).ParseFS(templates, "templates/*")
+	all, err := template.New("").Delims("<<", ">>").Funcs(template.FuncMap{
+		"quote": strconv.Quote, "comment": comment,
+	}).ParseFS(templates, "templates/*")
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,9 @@ type Screen struct {
 func New(file *os.File) *Screen {
 	s := &Screen{Writer: file}
 	if term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		s.Width, s.Height, s.colour = 80, 24, os.Getenv("NO_COLOR") == ""
+		s.Width = 80
+		s.Height = 24
+		s.colour = os.Getenv("NO_COLOR") == ""
 		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 			s.Width, s.Height = width, height
 		}

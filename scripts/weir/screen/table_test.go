@@ -16,7 +16,8 @@ func TestTable(t *testing.T) {
 		"control codes are shown":    {0, []string{"\x1b[2J\n", "\u202e"}, "A          B\n\\x1b[2J\\n  \\u202e\n"},
 		"a pipe gets everything":     {0, []string{"a", long}, "A  B\na  " + long + "\n"},
 		"a terminal cuts long cells": {34, []string{"a", long}, "A  B\na  " + long[:29] + "…\n"},
-		"and names what it leaves":   {30, []string{long, long}, "A\n" + long[:28] + "…\n(columns not shown: 1; --json has them all)\n"},
+		"and names what it leaves": {30, []string{long, long},
+			"A\n" + long[:28] + "…\n(columns not shown: 1; --json has them all)\n"},
 	} {
 		var written strings.Builder
 		table := NewTable("A", "B")

@@ -53,9 +53,11 @@ func (s *Session) ConsoleURL() (string, error) {
 func (s *Session) ApplyFiles(ctx context.Context, term *terminal.Terminal) error {
 	applied, err := s.offerFiles(ctx, false)
 	if applied.Withheld != "" {
-		term.Err.Print(screen.Yellow, "Your changes are not in use, and version %s stays: %s", applied.Version, term.Word(applied.Withheld, applied.Next))
+		term.Err.Print(screen.Yellow, "Your changes are not in use, and version %s stays: %s", applied.Version,
+			term.Word(applied.Withheld, applied.Next))
 	} else if len(applied.Unseen) > 0 {
-		term.Err.Print(screen.Plain, "Edits made in the console are in use. To write them to the files: %s", term.Command("pull"))
+		term.Err.Print(screen.Plain, "Edits made in the console are in use. To write them to the files: %s",
+			term.Command("pull"))
 	}
 	return err
 }

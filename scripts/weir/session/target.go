@@ -104,9 +104,11 @@ func (t *Target) unappliedProject(ctx context.Context, runtime *local.Runtime) (
 	return spec.ParseWith(files, t.Project.Env, query)
 }
 
-// RemoteURL is empty for the embedded runtime, which needs a project.
+// RemoteURL gives the address of the server that commands go to. It is empty for the embedded runtime, which needs a
+// project.
 func (t *Target) RemoteURL() (address string, err error) {
-	if address = cmp.Or(t.URL, os.Getenv("WEIR_URL")); address == "" {
+	address = cmp.Or(t.URL, os.Getenv("WEIR_URL"))
+	if address == "" {
 		if err := t.Project.MustExist(); err != nil {
 			return "", err
 		}

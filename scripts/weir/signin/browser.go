@@ -56,17 +56,18 @@ func awaitCode(ctx context.Context, state string, invite func()) (string, error)
 		return "", fmt.Errorf("cannot listen for the browser's return: %w", err)
 	}
 	returned := make(chan *http.Request, 1)
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("state") != state {
-			http.Error(w, "This is not the sign-in that weir is waiting for.", http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintln(w, "You can close this page and go back to the terminal.")
-		select {
-		case returned <- r:
-		default:
-		}
-	})}
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("state") != state {
+				http.Error(w, "This is not the sign-in that weir is waiting for.", http.StatusBadRequest)
+				return
+			}
+			fmt.Fprintln(w, "You can close this page and go back to the terminal.")
+			select {
+			case returned <- r:
+			default:
+			}
+		})}
 	go server.Serve(listener) //nolint:errcheck // it ends with Shutdown
 	ctx, cancel := context.WithTimeout(ctx, loginPatience)
 	defer cancel()
@@ -77,7 +78,8 @@ func awaitCode(ctx context.Context, state string, invite func()) (string, error)
 		return "", errors.New("the sign-in was not finished")
 	case r := <-returned:
 		if r.FormValue("code") == "" {
-			return "", fmt.Errorf("the identity provider refused the sign-in: %s %s", r.FormValue("error"), r.FormValue("error_description"))
+			return "", fmt.Errorf("the identity provider refused the sign-in: %s %s", r.FormValue("error"),
+				r.FormValue("error_description"))
 		}
 		return r.FormValue("code"), nil
 	}

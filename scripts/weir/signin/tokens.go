@@ -33,7 +33,8 @@ func Tokens(address string) func(context.Context) (string, error) {
 	return clientTokens(address)
 }
 
-// clientTokens renews a token under the context of the call that needs it, since a worker outlives many.
+// clientTokens gets a job's tokens by its client credentials. It renews one under the context of the call that needs
+// it, since a worker outlives many.
 func clientTokens(address string) func(context.Context) (string, error) {
 	var mutex sync.Mutex
 	var token *oauth2.Token
@@ -87,7 +88,8 @@ func (s *signIn) save(address string, token *oauth2.Token) error {
 	if s.IDToken == "" {
 		return errors.New("the identity provider gave no ID token")
 	}
-	s.Expiry, s.RefreshToken = token.Expiry, token.RefreshToken
+	s.Expiry = token.Expiry
+	s.RefreshToken = token.RefreshToken
 	path, err := signInPath(address)
 	if err != nil {
 		return err
@@ -118,7 +120,11 @@ func signedInToken(ctx context.Context, address string) (string, error) {
 	if err != nil || kept.Expiry.IsZero() || time.Until(kept.Expiry) > time.Minute {
 		return kept.IDToken, err
 	}
-	config := oauth2.Config{ClientID: kept.ClientID, Endpoint: oauth2.Endpoint{TokenURL: kept.TokenURL, AuthStyle: oauth2.AuthStyleInParams}}
+	config := oauth2.Config{
+		ClientID: kept.ClientID, Endpoint: oauth2.Endpoint{
+			TokenURL: kept.TokenURL, AuthStyle: oauth2.AuthStyleInParams,
+		},
+	}
 	token, err := config.TokenSource(ctx, &oauth2.Token{RefreshToken: kept.RefreshToken}).Token()
 	if err != nil {
 		return "", fmt.Errorf("your session has ended: run weir login --url %s (%w)", address, err)

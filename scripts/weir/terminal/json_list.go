@@ -14,10 +14,12 @@ type JSONList struct {
 	err   error
 }
 
+// Add writes an item. Close reports any error.
 func (l *JSONList) Add(item any) {
 	separator := ",\n  "
 	if !l.begun {
-		separator, l.begun = "[\n  ", true
+		separator = "[\n  "
+		l.begun = true
 	}
 	encoded, err := json.Marshal(item)
 	if err == nil {
@@ -28,6 +30,7 @@ func (l *JSONList) Add(item any) {
 	}
 }
 
+// Close ends the array.
 func (l *JSONList) Close() error {
 	if l.begun {
 		fmt.Fprintln(l.To, "\n]")

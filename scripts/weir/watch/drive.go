@@ -11,8 +11,11 @@ import (
 	"github.com/weir-etl/weir/shared/local"
 )
 
-// ApplyAndDrive is calling, for a command that does the work of runs on the embedded runtime. It applies the files first.
-func ApplyAndDrive(ctx context.Context, term *terminal.Terminal, target *session.Target, work func(context.Context, *session.Session, *Watcher) error) error {
+// ApplyAndDrive is Drive, for a command that applies the project's files first.
+func ApplyAndDrive(
+	ctx context.Context, term *terminal.Terminal, target *session.Target,
+	work func(context.Context, *session.Session, *Watcher) error,
+) error {
 	return Drive(ctx, term, target, func(ctx context.Context, s *session.Session, watcher *Watcher) error {
 		if err := s.ApplyFiles(ctx, term); err != nil {
 			return err
@@ -21,7 +24,11 @@ func ApplyAndDrive(ctx context.Context, term *terminal.Terminal, target *session
 	})
 }
 
-func Drive(ctx context.Context, term *terminal.Terminal, target *session.Target, work func(context.Context, *session.Session, *Watcher) error) error {
+// Drive opens a session that does the work of runs on the embedded runtime, and calls work with a watcher of them.
+func Drive(
+	ctx context.Context, term *terminal.Terminal, target *session.Target,
+	work func(context.Context, *session.Session, *Watcher) error,
+) error {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	watcher := newWatcher(term.Err, term.Quiet)
@@ -32,6 +39,7 @@ func Drive(ctx context.Context, term *terminal.Terminal, target *session.Target,
 	return errors.Join(work(ctx, s, watcher), s.Close())
 }
 
+// Interrupted says what became of the work after a signal, and gives the command that goes on with it.
 func Interrupted(ctx context.Context, term *terminal.Terminal, s *session.Session, again string) error {
 	if !s.Embedded() {
 		term.Err.Print(screen.Yellow, "Stopped watching, but what has started goes on. To watch again: %s", again)

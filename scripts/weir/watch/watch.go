@@ -102,7 +102,9 @@ func busiest(steps []queries.StepStatus, room int) []queries.StepStatus {
 		return steps
 	}
 	rank := map[state.Status]int{state.Running: -3, state.Failed: -2, state.Waiting: -2, state.Pending: -1}
-	slices.SortStableFunc(steps, func(a, b queries.StepStatus) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
+	slices.SortStableFunc(steps, func(a, b queries.StepStatus) int {
+		return cmp.Compare(rank[a.Status], rank[b.Status])
+	})
 	return steps[:max(room, 1)]
 }
 

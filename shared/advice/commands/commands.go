@@ -91,7 +91,8 @@ func Arguments(action advice.Action) []string {
 		return append(words, flag("--overwrite", action.Version)...)
 	case advice.KindWorker:
 		return append([]string{"worker"}, flag("--host", action.On)...)
-	case advice.KindPull, advice.KindStatus, advice.KindEvidence, advice.KindLogs, advice.KindLedger, advice.KindWorkers:
+	case advice.KindPull, advice.KindStatus, advice.KindEvidence, advice.KindLogs, advice.KindLedger,
+		advice.KindWorkers:
 		return words
 	}
 	return nil

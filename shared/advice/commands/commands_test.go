@@ -17,7 +17,8 @@ func TestEachActionAsACommand(t *testing.T) {
 	}{
 		{advice.Run("g/1"), "weir -C p run g --cycle 1"},
 		{advice.Rerun("g/1/s", advice.RerunOptions{}), "weir -C p rerun g/1/s"},
-		{advice.Rerun("g/1", options), `weir -C p rerun g/1 --param a=1 --param 'b=it'\''s' --file 'my file' --through 3`},
+		{advice.Rerun("g/1", options),
+			`weir -C p rerun g/1 --param a=1 --param 'b=it'\''s' --file 'my file' --through 3`},
 		{advice.Rollback("g/1"), "weir -C p rollback g/1"},
 		{safe, "weir -C p rollback g/1 --yes"},
 		{advice.Stop("g/1"), "weir -C p stop g/1"},

@@ -27,7 +27,8 @@ func TestOnlyACallThatIsSafeToRepeatIsRepeated(t *testing.T) {
 				http.Error(w, "a page of the gateway's own", test.status)
 			}))
 			err := gateway.Send(t.Context(), test.method, "/api/runs", nil, &api.None{})
-			if calls != test.calls || client.StatusOf(err) != test.status || !strings.Contains(err.Error(), "the server answered") {
+			if calls != test.calls || client.StatusOf(err) != test.status ||
+				!strings.Contains(err.Error(), "the server answered") {
 				t.Errorf("%s that meets %d was sent %d times: %v", test.method, test.status, calls, err)
 			}
 		})

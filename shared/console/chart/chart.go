@@ -64,21 +64,31 @@ func draw(trend queries.Trend) Chart {
 		}
 		return otherwise
 	}
-	width, pen := (plotRight-plotLeft)/float64(len(trend.Points)), "M"
+	width := (plotRight - plotLeft) / float64(len(trend.Points))
+	pen := "M"
 	for i, point := range trend.Points {
 		left := plotLeft + width*float64(i)
-		m := mark{Point: point, X: tenth(left + width/2), Left: tenth(left), Width: tenth(width), Shown: "no value", Allowed: allowed(point)}
+		m := mark{
+			Point: point, X: tenth(left + width/2), Left: tenth(left), Width: tenth(width), Shown: "no value",
+			Allowed: allowed(point),
+		}
 		if m.Allowed != "" {
 			m.Top = edge(point.High, plotTop)
 			m.Tall = tenth(max(edge(point.Low, plotBottom)-m.Top, 1))
 		}
 		if point.Value == nil {
-			m.Y, pen = plotBottom, "M"
+			m.Y = plotBottom
+			pen = "M"
 		} else {
-			m.Y, m.Shown = edge(*point.Value, plotBottom), evidence.Readable(*point.Value)
-			c.Line, pen = c.Line+fmt.Sprintf("%s%g %g", pen, m.X, m.Y), "L"
+			m.Y = edge(*point.Value, plotBottom)
+			m.Shown = evidence.Readable(*point.Value)
+			c.Line += fmt.Sprintf("%s%g %g", pen, m.X, m.Y)
+			pen = "L"
 		}
-		c.Marks, c.Latest, c.Allowed, c.Fails = append(c.Marks, m), m.Shown, m.Allowed, point.Fault != ""
+		c.Marks = append(c.Marks, m)
+		c.Latest = m.Shown
+		c.Allowed = m.Allowed
+		c.Fails = point.Fault != ""
 	}
 	step := roundStep((most - least) / 4)
 	for n := int64(math.Ceil(least / step)); float64(n)*step <= most && len(c.Ticks) < 5; n++ {

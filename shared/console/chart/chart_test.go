@@ -10,7 +10,10 @@ import (
 )
 
 func TestAChartHoldsAnyFigures(t *testing.T) {
-	figures := rapid.SampledFrom([]string{"", "0", "-5", "0.00000001", "782", "1000000000000000000000.01", "1000000000000000000000.02", "1" + strings.Repeat("0", 400)})
+	figures := rapid.SampledFrom([]string{
+		"", "0", "-5", "0.00000001", "782", "1000000000000000000000.01", "1000000000000000000000.02",
+		"1" + strings.Repeat("0", 400),
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		var trend queries.Trend
 		for range rapid.IntRange(1, 14).Draw(t, "points") {

@@ -17,7 +17,7 @@ type File struct {
 	Hunks          [][]Line
 }
 
-// Line has no number on the side that lacks it.
+// Line is a line of a difference. Its number is zero on the side that lacks it.
 type Line struct {
 	Before, After int
 	Text          string
@@ -26,13 +26,15 @@ type Line struct {
 // Of compares each file's text before a change with its text after.
 func Of(changes []definitions.FileChange) (diffs []File) {
 	for _, change := range changes {
-		diff, before := File{File: change.File}, warehouse.Text(change.Before)
+		diff := File{File: change.File}
+		before := warehouse.Text(change.Before)
 		if change.Before == nil {
 			diff.Fate = "new"
 		} else if change.After == nil {
 			diff.Fate = "no longer used"
 		}
-		unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, warehouse.Text(change.After)), 3) // the edits fit
+		unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, warehouse.Text(change.After)),
+			3) // the edits fit
 		for _, hunk := range unified.Hunks {
 			var lines []Line
 			from := max(hunk.FromLine, 1)
@@ -41,9 +43,13 @@ func Of(changes []definitions.FileChange) (diffs []File) {
 				shown := Line{from, to, strings.TrimSuffix(line.Content, "\n")}
 				switch line.Kind {
 				case udiff.Insert:
-					shown.Before, to, diff.Added = 0, to+1, diff.Added+1
+					shown.Before = 0
+					to++
+					diff.Added++
 				case udiff.Delete:
-					shown.After, from, diff.Removed = 0, from+1, diff.Removed+1
+					shown.After = 0
+					from++
+					diff.Removed++
 				default:
 					from, to = from+1, to+1
 				}

@@ -19,7 +19,8 @@ import (
 // browseTimeout keeps a database that does not answer from holding up the form.
 const browseTimeout = 8 * time.Second
 
-// browsedSide has Columns if its table was found, and otherwise Tables to choose from.
+// browsedSide is the source or the target of a step. It has Columns if its table was found, and otherwise Tables to
+// choose from.
 type browsedSide struct {
 	form.Side
 	Tables  []string
@@ -38,12 +39,13 @@ type browser struct {
 	suggestions map[string][]string
 }
 
-// browse connects only once that has been asked for.
+// browse lists the tables and files that the form names. It connects to them only once that has been asked for.
 func (e *editor) browse(tree *yamledit.Value) {
 	ctx, cancel := context.WithTimeout(e.ctx, browseTimeout)
 	defer cancel()
 	view := &e.view
-	view.Browsing, view.Suggestions = e.state.Browsing, form.Suggestions()
+	view.Browsing = e.state.Browsing
+	view.Suggestions = form.Suggestions()
 	looking := browser{e.api, e.session, view.Suggestions}
 	for _, side := range form.Sides(tree, e.session.Focus) {
 		browsed := browsedSide{Side: side}
@@ -53,7 +55,8 @@ func (e *editor) browse(tree *yamledit.Value) {
 			}
 		}
 		view.Sides = append(view.Sides, browsed)
-		view.MayAddAll = view.MayAddAll || len(browsed.Columns) > 0 && view.Form.Kind == "load" && (side.Role == "From" || side.Role == "To")
+		view.MayAddAll = view.MayAddAll || len(browsed.Columns) > 0 && view.Form.Kind == "load" &&
+			(side.Role == "From" || side.Role == "To")
 	}
 }
 
@@ -82,7 +85,8 @@ func (b browser) browseSide(ctx context.Context, side *browsedSide, tree *yamled
 	if client.StatusOf(err) == http.StatusNotFound {
 		return errors.New("there is no such table yet")
 	}
-	side.Columns, side.Key = table.Columns, table.Key
+	side.Columns = table.Columns
+	side.Key = table.Key
 	for _, column := range table.Columns {
 		lists[side.ColumnsID()] = append(lists[side.ColumnsID()], column.Name)
 	}
@@ -109,8 +113,10 @@ func (b browser) browseFile(ctx context.Context, side *browsedSide, from *yamled
 func sourceFile(from *yamledit.Value) api.SourceFile {
 	text := func(path ...string) string { return from.Get(path...).String() }
 	source := api.SourceFile{
-		File: text("file"), Connection: text("connection"), Format: text("format"), Encoding: text("encoding"), Delimiter: text("delimiter"),
-		Decimal: text("decimal"), Member: text("member"), Sheet: text("sheet"), Record: text("record"), Unit: text("unit"), Fields: map[string]spec.Scalar{},
+		File: text("file"), Connection: text("connection"), Format: text("format"), Encoding: text("encoding"),
+		Delimiter: text("delimiter"),
+		Decimal:   text("decimal"), Member: text("member"), Sheet: text("sheet"), Record: text("record"),
+		Unit: text("unit"), Fields: map[string]spec.Scalar{},
 	}
 	for _, name := range from.Get("fields").Steps() {
 		source.Fields[name] = spec.Scalar(text("fields", name))

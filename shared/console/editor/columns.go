@@ -18,7 +18,8 @@ import (
 func (b browser) addColumns(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, browseTimeout)
 	defer cancel()
-	tree, load := b.session.Tree(), b.session.Focus.To("load")
+	tree := b.session.Tree()
+	load := b.session.Focus.To("load")
 	offered, err := b.columnsToMap(ctx, tree, load)
 	if err != nil {
 		return err
@@ -28,31 +29,36 @@ func (b browser) addColumns(ctx context.Context) error {
 	var mapped []string
 	for _, name := range tree.Get(b.session.Here...).Steps() {
 		column := tree.Get(b.session.Here.To(name)...)
-		columns.Keys, columns.Items = append(columns.Keys, name), append(columns.Items, column)
+		columns.Keys = append(columns.Keys, name)
+		columns.Items = append(columns.Items, column)
 		mapped = append(mapped, strings.ToLower(name), strings.ToLower(cmp.Or(column.Get("from").String(), name)))
 	}
 	for _, column := range offered {
 		name := strings.ToLower(column.Name)
-		if !slices.Contains(mapped, name) && !slices.Contains(mapped, strings.ToLower(column.From)) && !strings.HasPrefix(name, "etl_") {
-			columns.Keys, columns.Items = append(columns.Keys, column.Name), append(columns.Items, columnValue(column))
+		if !slices.Contains(mapped, name) && !slices.Contains(mapped, strings.ToLower(column.From)) &&
+			!strings.HasPrefix(name, "etl_") {
+			columns.Keys = append(columns.Keys, column.Name)
+			columns.Items = append(columns.Items, columnValue(column))
 		}
 	}
 	return b.session.Make(edits.Setting(b.session.Here, columns))
 }
 
 // columnsToMap gives those of a source table; or else of the target, if that can be read; or else of the source file.
-func (b browser) columnsToMap(ctx context.Context, tree *yamledit.Value, load yamledit.Path) (columns []api.FileColumn, err error) {
+func (b browser) columnsToMap(
+	ctx context.Context, tree *yamledit.Value, load yamledit.Path,
+) (columns []api.FileColumn, err error) {
 	from := form.SideAt(tree, load, "from")
 	side := from
 	if side.Table == "" {
 		side = form.SideAt(tree, load, "to")
 	}
 	if from.File != "" && (side.Table == "" || side.Connection == "") {
-		return b.adoptFile(ctx, tree, load.To("from"))
+		return b.columnsOfFile(ctx, tree, load.To("from"))
 	}
 	table, err := api.GetTable.Call(ctx, b.api, api.TableQuery{Connection: side.Connection, Name: side.Table})
 	if from.File != "" && client.StatusOf(err) != http.StatusUnauthorized && err != nil {
-		return b.adoptFile(ctx, tree, load.To("from"))
+		return b.columnsOfFile(ctx, tree, load.To("from"))
 	}
 	for _, column := range table.Columns {
 		columns = append(columns, api.FileColumn{Name: column.Name, Type: column.Type})
@@ -60,8 +66,10 @@ func (b browser) columnsToMap(ctx context.Context, tree *yamledit.Value, load ya
 	return columns, err
 }
 
-// adoptFile also sets the keys of the source on which the columns' types depend.
-func (b browser) adoptFile(ctx context.Context, tree *yamledit.Value, from yamledit.Path) ([]api.FileColumn, error) {
+// columnsOfFile reads a source file's columns. It also sets the keys of the source on which their types depend.
+func (b browser) columnsOfFile(
+	ctx context.Context, tree *yamledit.Value, from yamledit.Path,
+) ([]api.FileColumn, error) {
 	source := tree.Get(from...)
 	file, err := api.InspectFile.Call(ctx, b.api, api.With(sourceFile(source)))
 	if err == nil && file.Decimal != source.Get("decimal").String() {
@@ -84,7 +92,8 @@ func columnValue(column api.FileColumn) *yamledit.Value {
 	value := yamledit.NewMapping("type", yamledit.NewText(column.Type))
 	for _, option := range [][2]string{{"from", column.From}, {"format", column.Format}} {
 		if option[1] != "" {
-			value.Keys, value.Items = append(value.Keys, option[0]), append(value.Items, yamledit.NewText(option[1]))
+			value.Keys = append(value.Keys, option[0])
+			value.Items = append(value.Items, yamledit.NewText(option[1]))
 		}
 	}
 	return value

@@ -90,7 +90,8 @@ func Open(ctx context.Context, via api.Transport, query url.Values) (Page, error
 		}
 	}
 	if !e.exists() {
-		return Page{}, client.Refuse(http.StatusNotFound, "There is no %s.", edits.Describe(e.session.Tree(), state.Focus))
+		return Page{}, client.Refuse(http.StatusNotFound, "There is no %s.",
+			edits.Describe(e.session.Tree(), state.Focus))
 	}
 	return e.present(http.StatusOK)
 }
@@ -109,8 +110,9 @@ func Submit(ctx context.Context, via api.Transport, fields url.Values) (Page, er
 	}
 	e.fields = fields
 	verb, target, _ := strings.Cut(e.field("do"), " ")
-	e.session.Here, e.view.Note = form.PathOf(target), e.field("note")
-	if !e.take() {
+	e.session.Here = form.PathOf(target)
+	e.view.Note = e.field("note")
+	if !e.takeInput() {
 		return e.present(http.StatusUnprocessableEntity)
 	}
 	switch verb {
@@ -123,7 +125,7 @@ func Submit(ctx context.Context, via api.Transport, fields url.Values) (Page, er
 	case "delete":
 		return e.delete()
 	case "redo":
-		return e.redo()
+		return e.overwriteRival()
 	case "test":
 		return e.test()
 	case "browse":
@@ -131,7 +133,8 @@ func Submit(ctx context.Context, via api.Transport, fields url.Values) (Page, er
 	case "columns":
 		err = browser{api: e.api, session: e.session}.addColumns(ctx)
 	case "show":
-		e.state.View, e.session.Focus = asForm, form.Around(e.session.Here)
+		e.state.View = asForm
+		e.session.Focus = form.Around(e.session.Here)
 		return e.check()
 	default:
 		err = e.session.Press(verb)
@@ -143,8 +146,8 @@ func Submit(ctx context.Context, via api.Transport, fields url.Values) (Page, er
 	return e.present(http.StatusOK)
 }
 
-// take reports whether all that was typed became edits.
-func (e *editor) take() bool {
+// takeInput turns what was typed into edits, and reports whether it could do that for all of it.
+func (e *editor) takeInput() bool {
 	switch e.state.View {
 	case asForm:
 		if e.exists() && !e.session.Take(e.fields) {
@@ -153,7 +156,8 @@ func (e *editor) take() bool {
 		}
 	case asYAML:
 		shown, edit, err := e.source()
-		if edit.Text = e.field("source"); err == nil && edit.Text != shown {
+		edit.Text = e.field("source")
+		if err == nil && edit.Text != shown {
 			err = e.session.Make(edit)
 		}
 		if err != nil {
@@ -180,7 +184,9 @@ func (e *editor) source() (string, edits.Edit, error) {
 }
 
 func (e *editor) request() definitions.EditRequest {
-	return definitions.EditRequest{Base: e.base.Version, Edits: append([]edits.Edit{}, e.session.Edits...), Note: strings.TrimSpace(e.view.Note)}
+	return definitions.EditRequest{
+		Base: e.base.Version, Edits: append([]edits.Edit{}, e.session.Edits...), Note: strings.TrimSpace(e.view.Note),
+	}
 }
 
 func (e *editor) complain(message string) {

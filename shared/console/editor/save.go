@@ -22,7 +22,7 @@ func (e *editor) failed(err error) (Page, error) {
 	return e.present(client.StatusOf(err))
 }
 
-// preview notes any problems for the page.
+// preview asks what saving the draft would do, and notes any problems for the page.
 func (e *editor) preview() (definitions.Preview, error) {
 	preview, err := api.PreviewEdit.Call(e.ctx, e.api, api.With(e.request()))
 	e.noteProblems(preview.Problems)
@@ -62,9 +62,11 @@ func (e *editor) review() (Page, error) {
 		return e.present(http.StatusOK)
 	}
 	if e.state.View != asReview {
-		e.state.View, e.state.Back = asReview, e.state.View
+		e.state.Back = e.state.View
+		e.state.View = asReview
 	}
-	e.view.Diffs, e.view.Affected = diff.Of(preview.Changes), preview.Affected
+	e.view.Diffs = diff.Of(preview.Changes)
+	e.view.Affected = preview.Affected
 	return e.present(http.StatusOK)
 }
 
@@ -72,7 +74,9 @@ func (e *editor) save() (Page, error) {
 	applied, err := api.SaveEdit.Call(e.ctx, e.api, api.With(e.request()))
 	switch status := client.StatusOf(err); {
 	case err == nil:
-		return Page{Notice: "Saved as version " + applied.Version + ". New runs use it, and weir pull writes it to the files."}, nil
+		return Page{
+			Notice: "Saved as version " + applied.Version + ". New runs use it, and weir pull writes it to the files.",
+		}, nil
 	case status == http.StatusConflict || status == http.StatusBadRequest:
 		// The review finds the same fault, and can show where it is.
 		return e.review()
@@ -87,7 +91,9 @@ func (e *editor) catchUp() error {
 	if err != nil || newest.Version == e.base.Version {
 		return err
 	}
-	theirs, err := api.CompareVersions.Call(e.ctx, e.api, api.VersionComparison{From: e.base.Version, Version: newest.Version})
+	theirs, err := api.CompareVersions.Call(e.ctx, e.api, api.VersionComparison{
+		From: e.base.Version, Version: newest.Version,
+	})
 	if err != nil {
 		return err
 	}
@@ -102,21 +108,25 @@ func (e *editor) catchUp() error {
 			made = append(made, edits.Edit{Op: edits.File, Name: name, Text: text})
 		}
 	}
-	e.view.Notice = "Someone changed the definitions while you were editing. Their change is kept, and yours is added to it. Nothing of yours is saved yet."
+	e.view.Notice = "Someone changed the definitions while you were editing. " +
+		"Their change is kept, and yours is added to it. Nothing of yours is saved yet."
 	return e.restart(newest, made)
 }
 
 func (e *editor) restart(base definitions.Definitions, made []edits.Edit) error {
 	session, err := form.Resume(base.Files, made, e.session.Focus)
 	if err != nil {
-		return client.Refuse(http.StatusConflict, "Your edits no longer fit the definitions: %v. Copy what you need from the YAML view, and start again.", err)
+		return client.Refuse(http.StatusConflict,
+			"Your edits no longer fit the definitions: %v. Copy what you need from the YAML view, and start again.",
+			err)
 	}
-	e.base, e.session = base, session
+	e.base = base
+	e.session = session
 	return nil
 }
 
-// redo makes the same edits over a rival's. The review then shows what of theirs would go.
-func (e *editor) redo() (Page, error) {
+// overwriteRival makes the same edits over someone else's. The review then shows what of theirs would go.
+func (e *editor) overwriteRival() (Page, error) {
 	newest, err := api.GetDefinitions.Call(e.ctx, e.api, api.VersionQuery{})
 	if err == nil {
 		err = e.restart(newest, e.session.Edits)
@@ -128,7 +138,8 @@ func (e *editor) redo() (Page, error) {
 }
 
 func (e *editor) delete() (Page, error) {
-	before, subject := slices.Clone(e.session.Edits), e.subject()
+	before := slices.Clone(e.session.Edits)
+	subject := e.subject()
 	var err error
 	for _, place := range form.Places(e.session.Tree(), subject) {
 		if err == nil {
@@ -159,7 +170,9 @@ func (e *editor) test() (Page, error) {
 	if len(preview.Problems) > 0 || len(e.subject()) < 2 {
 		return e.present(http.StatusUnprocessableEntity)
 	}
-	tested, err := api.TestConnection.Call(e.ctx, e.api, api.With(api.ConnectionTest{EditRequest: e.request(), Connection: e.subject()[1]}))
+	tested, err := api.TestConnection.Call(e.ctx, e.api, api.With(api.ConnectionTest{
+		EditRequest: e.request(), Connection: e.subject()[1],
+	}))
 	if err != nil {
 		return e.failed(err)
 	}

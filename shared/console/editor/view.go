@@ -49,7 +49,7 @@ type View struct {
 
 type shownProblem struct {
 	Message, Place, Line string
-	// Field is set if it is on another of this definition's forms.
+	// Field names the problem's field, if that is on another of this definition's forms.
 	Field string
 	path  yamledit.Path
 }
@@ -78,29 +78,40 @@ func (e *editor) noteProblems(problems []definitions.EditProblem) {
 		if len(problem.Path) > 0 {
 			shown.Place = form.Trail(tree, problem.Path)
 		}
-		if lines := strings.Split(e.session.Files()[problem.File], "\n"); e.state.View == asYAML && problem.Line > 0 && problem.Line <= len(lines) {
-			shown.Place, shown.Line = problem.File+", line "+strconv.Itoa(problem.Line), prose.Shorten(strings.TrimSpace(lines[problem.Line-1]), 160)
+		lines := strings.Split(e.session.Files()[problem.File], "\n")
+		if e.state.View == asYAML && problem.Line > 0 && problem.Line <= len(lines) {
+			shown.Place = problem.File + ", line " + strconv.Itoa(problem.Line)
+			shown.Line = prose.Shorten(strings.TrimSpace(lines[problem.Line-1]), 160)
 		}
 		e.view.Problems = append(e.view.Problems, shown)
 	}
 }
 
 func (e *editor) present(status int) (Page, error) {
-	view, focus, tree := &e.view, e.session.Focus, e.session.Tree()
+	view := &e.view
+	focus := e.session.Focus
+	tree := e.session.Tree()
 	if e.state.View == asReview && view.Diffs == nil {
 		e.state.View = cmp.Or(e.state.Back, asForm)
 	}
 	// A form cannot be made of what is gone, or of a file that no longer reads as YAML.
-	if view.Gone = !e.exists(); e.state.View == asForm && (view.Gone || !e.session.Readable() || e.state.File != "") {
+	view.Gone = !e.exists()
+	if e.state.View == asForm && (view.Gone || !e.session.Readable() || e.state.File != "") {
 		e.state.View = asYAML
 	}
-	e.state.Base, e.state.Edits, e.state.Focus = e.base.Version, e.session.Edits, focus
+	e.state.Base = e.base.Version
+	e.state.Edits = e.session.Edits
+	e.state.Focus = focus
 	state, err := json.Marshal(e.state)
 	if err != nil {
 		return Page{}, err
 	}
-	view.State, view.View, view.Back, view.Env = string(state), e.state.View, e.state.Back, e.base.Env
-	view.Unsaved, view.File = len(e.session.Edits) > 0, cmp.Or(e.state.File, e.session.FileOf(focus))
+	view.State = string(state)
+	view.View = e.state.View
+	view.Back = e.state.Back
+	view.Env = e.base.Env
+	view.Unsaved = len(e.session.Edits) > 0
+	view.File = cmp.Or(e.state.File, e.session.FileOf(focus))
 	e.describe(tree)
 	switch e.state.View {
 	case asForm:
@@ -116,7 +127,9 @@ func (e *editor) present(status int) (Page, error) {
 }
 
 func (e *editor) describe(tree *yamledit.Value) {
-	switch view, focus := &e.view, e.session.Focus; {
+	view := &e.view
+	focus := e.session.Focus
+	switch {
 	case e.state.File != "":
 		view.Noun, view.Name = "file", e.state.File
 	case len(focus) == 0:
@@ -126,12 +139,16 @@ func (e *editor) describe(tree *yamledit.Value) {
 		view.Users = edits.UsersOf(edits.Uses(tree), focus)
 		view.Stored = len(form.Places(edits.Open(e.base.Files).Tree(), focus)) > 0
 	default:
-		view.Noun, view.Name, view.Group, view.GroupField = "step", tree.Get(focus.To("name")...).String(), focus[1], form.Name(focus[:2])
+		view.Noun = "step"
+		view.Name = tree.Get(focus.To("name")...).String()
+		view.Group = focus[1]
+		view.GroupField = form.Name(focus[:2])
 	}
 }
 
 func (e *editor) presentForm(tree *yamledit.Value) {
-	view, focus := &e.view, e.session.Focus
+	view := &e.view
+	focus := e.session.Focus
 	view.Form = e.session.Form()
 	for i, problem := range view.Problems {
 		if problem.path == nil || !e.inSubject(problem.path) {
@@ -150,15 +167,18 @@ func (e *editor) presentForm(tree *yamledit.Value) {
 	}
 }
 
-// previewSchedule returns nil for a group that no clock starts.
+// previewSchedule lists the next fire times of a group as it was typed. It returns nil for a group that no clock
+// starts.
 func previewSchedule(ctx context.Context, via api.Transport, group *yamledit.Value, zone string) *schedulePreview {
 	schedule := group.Get("schedule")
 	if schedule == nil || schedule.Get("watch") != nil {
 		return nil
 	}
 	typed := api.ScheduleDraft{
-		Cron: cmp.Or(schedule.Text, schedule.Get("cron").String()), Every: schedule.Get("every").String(), At: schedule.Get("at").String(),
-		From: schedule.Get("from").String(), Until: schedule.Get("until").String(), Cycle: group.Get("cycle").String(), Timezone: zone,
+		Cron: cmp.Or(schedule.Text, schedule.Get("cron").String()), Every: schedule.Get("every").String(),
+		At:   schedule.Get("at").String(),
+		From: schedule.Get("from").String(), Until: schedule.Get("until").String(),
+		Cycle: group.Get("cycle").String(), Timezone: zone,
 	}
 	if typed.Cron+typed.Every+typed.At == "" {
 		return &schedulePreview{Fault: "Fill in one of Cron, Every and At."}

@@ -65,21 +65,23 @@ const (
 	columnGap, lanePad    = 44, 18
 	laneHead              = 36
 	// A stage with more steps than crowded becomes tiles. A lane taller than tallest goes on in another column.
-	crowded, tallest = 10, 640
+	crowded = 10
+	tallest = 640
 	// With no more stages than roomy, each has a column of its own.
 	roomy = 6
 )
 
-// Draw lays out steps. dress, which may be nil, is called on each before it is placed.
-func Draw(label string, steps []queries.StepStatus, dress func(*Node)) Graph {
+// Draw lays out steps. decorate, which may be nil, is called on each before it is placed.
+func Draw(label string, steps []queries.StepStatus, decorate func(*Node)) Graph {
 	g := Graph{Label: label}
 	byName := map[string]*Node{}
 	for _, step := range steps {
 		n := &Node{StepStatus: step}
-		if dress != nil {
-			dress(n)
+		if decorate != nil {
+			decorate(n)
 		}
-		g.Nodes, byName[step.Name] = append(g.Nodes, n), n
+		g.Nodes = append(g.Nodes, n)
+		byName[step.Name] = n
 	}
 	for _, n := range g.Nodes {
 		n.measure(byName)
@@ -100,7 +102,8 @@ func (n *Node) measure(byName map[string]*Node) {
 		if need := byName[name]; need != nil {
 			need.measure(byName)
 			if need.depth >= n.depth {
-				n.depth, inherited = need.depth+1, need.Layer
+				n.depth = need.depth + 1
+				inherited = need.Layer
 			}
 		}
 	}
@@ -138,37 +141,50 @@ func (g *Graph) place(lanes [][]stage) {
 	if len(lanes) == 1 && lanes[0][0][0].Layer == "" {
 		top = lanePad
 	}
-	x, column := lanePad, 0
+	x := lanePad
+	column := 0
 	for _, stages := range lanes {
-		left, y, width := x-lanePad, top, 0
+		left := x - lanePad
+		y := top
+		width := 0
 		for i, steps := range stages {
 			if i > 0 && (spread || y > tallest || len(steps) > crowded*tilesAcross) {
-				x, y, width, column = x+width+columnGap, top, 0, column+1
+				x += width + columnGap
+				y = top
+				width = 0
+				column++
 			}
 			filled := g.placeStage(steps, x, y, column)
-			y, width = y+filled.H+stageGap, max(width, filled.W)
+			y += filled.H + stageGap
+			width = max(width, filled.W)
 			g.Height = max(g.Height, y-stageGap+lanePad)
 		}
 		g.Width = x + width + lanePad
 		g.Lanes = append(g.Lanes, lane{box{X: left, W: g.Width - left}, stages[0][0].Layer})
-		x, column = x+width+columnGap, column+1
+		x += width + columnGap
+		column++
 	}
 }
 
-// placeStage keeps the names of the steps in a crowd that most need to be seen.
+// placeStage places a stage's steps in a column, and returns the room that they fill. In a crowd, only the steps that
+// most need to be seen keep their names.
 func (g *Graph) placeStage(steps stage, x, top, column int) box {
 	var tiles stage
-	y, named := top, 0
+	y := top
+	named := 0
 	for _, n := range steps {
 		n.column = column
 		notable := n.Status == state.Failed || n.Status == state.Waiting || n.Status == state.Running
-		if n.Tile = len(steps) > crowded && n.Mark != "picked" && (!notable || named >= crowded); n.Tile {
+		n.Tile = len(steps) > crowded && n.Mark != "picked" && (!notable || named >= crowded)
+		if n.Tile {
 			tiles = append(tiles, n)
 			continue
 		}
 		n.box = box{x, y, nodeWidth, nodeHeight}
 		n.track = named % 3
-		n.anchor, y, named = n.box, y+nodeHeight+nodeGap, named+1
+		n.anchor = n.box
+		y += nodeHeight + nodeGap
+		named++
 	}
 	if len(tiles) == 0 {
 		return box{x, top, nodeWidth, y - nodeGap - top}
@@ -177,9 +193,12 @@ func (g *Graph) placeStage(steps stage, x, top, column int) box {
 	across := max(tilesAcross, (len(tiles)+mostRows-1)/mostRows)
 	frame := box{x, y, across*tileSize + 2*inset, (len(tiles)+across-1)/across*tileSize + head + inset}
 	for i, n := range tiles {
-		n.box, n.anchor = box{x + inset + i%across*tileSize, y + head + i/across*tileSize, tileSize, tileSize}, frame
+		n.box = box{x + inset + i%across*tileSize, y + head + i/across*tileSize, tileSize, tileSize}
+		n.anchor = frame
 	}
-	g.Crowds = append(g.Crowds, crowd{frame, fmt.Sprintf("%s and %d more", prose.Shorten(tiles[0].Name, 2*across), len(tiles)-1)})
+	g.Crowds = append(g.Crowds, crowd{
+		frame, fmt.Sprintf("%s and %d more", prose.Shorten(tiles[0].Name, 2*across), len(tiles)-1),
+	})
 	return box{x, top, frame.W, y + frame.H - top}
 }
 
@@ -189,7 +208,9 @@ func (g *Graph) connect(byName map[string]*Node) {
 		for _, name := range to.Needs {
 			if from := byName[name]; from != nil && !drawn[[2]box{from.anchor, to.anchor}] {
 				drawn[[2]box{from.anchor, to.anchor}] = true
-				g.Edges = append(g.Edges, edge{curve(from.anchor, to.anchor, from.column == to.column, from.track), from.Name, to.Name})
+				g.Edges = append(g.Edges, edge{
+					curve(from.anchor, to.anchor, from.column == to.column, from.track), from.Name, to.Name,
+				})
 			}
 		}
 	}
