@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -130,6 +132,11 @@ func (c *check) run(ctx context.Context) (found outcome, err error) {
 		found, err = test.run(ctx, c)
 	default:
 		err = errors.New("this release of Weir does not know the kind of this check")
+	}
+	if c.replied == nil && err == nil && c.coveredByReply() {
+		// A test that reads a source of its own, and has said no more of it, is fingerprinted by what it found.
+		digest := sha256.Sum256(fmt.Appendf(nil, "%q %t", found.value, found.failed))
+		c.replied = digest[:]
 	}
 	own := c.PassMessage
 	if found.failed {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -120,5 +121,18 @@ func TestALostConnectionIsNoChangeOfTheRows(t *testing.T) {
 	job.Approved = "earlier"
 	if result, err := audit.Run(t.Context(), site, job); err == nil || !strings.Contains(err.Error(), "was lost") {
 		t.Errorf("got %+v, %v", result.Findings, err)
+	}
+}
+
+func TestANewKindOfCheckIsCoveredByWhatItFinds(t *testing.T) {
+	site := stepstest.Open(t, "sqlite")
+	site.Exec(t, "create table t (n int)")
+	job := auditJob(t, "checks: [rows_of: t]")
+	same(t, job.Project.Uses(job.Step, job.Macros), []spec.Use{{Connection: "dw", Table: "t", Audited: true}})
+	job.Approved = find(t, site, job).Fingerprint
+	same(t, find(t, site, job).Fingerprint, job.Approved)
+	site.Exec(t, "insert into t values (1)")
+	if find(t, site, job).Fingerprint == job.Approved {
+		t.Error("the fingerprint does not follow the rows")
 	}
 }
