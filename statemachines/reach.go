@@ -30,7 +30,8 @@ func checkReach(project *spec.Project, group string) error {
 			continue
 		}
 		for _, cause := range append(outOfReach(project, step), heldOutOfReach(project, group, step)...) {
-			problems = append(problems, fmt.Errorf("step %s of group %s cannot run on AWS: %s", step.Name, group, cause))
+			problems = append(problems, fmt.Errorf("step %s of group %s cannot run on AWS: %s",
+				step.Name, group, cause))
 		}
 	}
 	return errors.Join(problems...)

@@ -49,7 +49,8 @@ func generate(root string) ([]byte, error) {
 		}
 		return packages[t.PkgPath()][t.Name()+"."+field]
 	}
-	written, err := schema.Write(decode.Describe(reflect.TypeFor[spec.Project]()), func(s *decode.Setting) (string, string) {
+	project := decode.Describe(reflect.TypeFor[spec.Project]())
+	written, err := schema.Write(project, func(s *decode.Setting) (string, string) {
 		var name, text string
 		if s.Owner != nil {
 			name, text = s.Name, storedFormNote.ReplaceAllString(comment(s.Owner, s.Name), "")

@@ -77,7 +77,8 @@ func Build(project *spec.Project) []*Table {
 	}
 	all := slices.AppendSeq([]*Table{}, maps.Values(tables))
 	slices.SortFunc(all, func(a, b *Table) int {
-		return cmp.Or(cmp.Compare(a.Connection, b.Connection), cmp.Compare(sqltext.Folded(a.Name), sqltext.Folded(b.Name)))
+		byName := cmp.Compare(sqltext.Folded(a.Name), sqltext.Folded(b.Name))
+		return cmp.Or(cmp.Compare(a.Connection, b.Connection), byName)
 	})
 	return all
 }
@@ -95,11 +96,14 @@ func (t *Table) Matches(search string) bool {
 		texts = append(append(texts, use.Group+"/"+use.Step), use.Details...)
 	}
 	all := strings.ToLower(strings.Join(texts, "\n"))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(all, word) })
+	isMissing := func(word string) bool { return !strings.Contains(all, word) }
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), isMissing)
 }
 
 func (t *Table) column(name string) *Column {
-	i := slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(strings.Trim(c.Name, "\"`"), strings.Trim(name, "\"`")) })
+	i := slices.IndexFunc(t.Columns, func(c Column) bool {
+		return strings.EqualFold(strings.Trim(c.Name, "\"`"), strings.Trim(name, "\"`"))
+	})
 	if i < 0 {
 		i, t.Columns = len(t.Columns), append(t.Columns, Column{Name: name})
 	}
@@ -156,7 +160,9 @@ func (s *stepTables) touch(name Name, writes bool, statement int, details []stri
 	}
 	table := s.tables[name.key()]
 	if table == nil {
-		table = &Table{Connection: name.Connection, Name: name.Table, Columns: []Column{}, Writers: []Use{}, Readers: []Use{}}
+		table = &Table{
+			Connection: name.Connection, Name: name.Table, Columns: []Column{}, Writers: []Use{}, Readers: []Use{},
+		}
 		s.tables[name.key()] = table
 	}
 	i := slices.IndexFunc(s.touches, func(t *touch) bool { return t.Table == table && t.writes == writes })
@@ -181,7 +187,9 @@ func (s *stepTables) finish() {
 	for _, t := range s.touches {
 		use := Use{Group: s.group, Step: s.step.Name, Kind: s.step.Kind(), Details: t.details}
 		for _, other := range s.touches {
-			together := slices.ContainsFunc(other.statements, func(n int) bool { return slices.Contains(t.statements, n) })
+			together := slices.ContainsFunc(other.statements, func(n int) bool {
+				return slices.Contains(t.statements, n)
+			})
 			if other.writes != t.writes && other.Table != t.Table && together {
 				use.Others = append(use.Others, Name{other.Connection, other.Name})
 			}

@@ -3,9 +3,12 @@ package edits
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -19,13 +22,10 @@ type Use struct {
 	By string
 }
 
-// freeForm are the keys under which users choose the names, so that "task" is no reference there.
-var freeForm = []string{"with", "tags", "env", "map", "params", "set", "values", "fields"}
-
 // Uses lists every reference to a connection, shared check, task or group.
 func Uses(tree *yamledit.Value) (uses []Use) {
-	var walk func(v *yamledit.Value, path yamledit.Path)
-	walk = func(v *yamledit.Value, path yamledit.Path) {
+	var walk func(v *yamledit.Value, s *decode.Setting, path yamledit.Path)
+	walk = func(v *yamledit.Value, s *decode.Setting, path yamledit.Path) {
 		for i, key := range v.Steps() {
 			item := v.Items[i]
 			switch {
@@ -35,18 +35,24 @@ func Uses(tree *yamledit.Value) (uses []Use) {
 				for _, need := range names(item) {
 					uses = append(uses, Use{yamledit.Path{"groups", need}, Describe(tree, path)})
 				}
-			case len(path) == 1 || !slices.Contains(freeForm, key):
-				walk(item, path.To(key))
+			case !hasOwnNames(s.Inner(key)):
+				walk(item, s.Inner(key), path.To(key))
 			}
 		}
 	}
+	project := decode.Describe(reflect.TypeFor[spec.Project]())
 	for _, section := range sections {
-		walk(tree.Get(section), yamledit.Path{section})
+		walk(tree.Get(section), project.Inner(section), yamledit.Path{section})
 	}
 	for _, name := range tree.Get("concurrency").Steps() {
 		uses = append(uses, Use{yamledit.Path{"connections", name}, "the project's concurrency"})
 	}
 	return uses
+}
+
+// hasOwnNames is true of a mapping whose keys users choose, such as tags, so that "task" is no reference there.
+func hasOwnNames(s *decode.Setting) bool {
+	return s != nil && s.Form == decode.MappingForm && (s.Entry.Form == decode.TextForm || s.Key == "params")
 }
 
 // names reads a list, for which a single value may stand.

@@ -46,8 +46,8 @@ func (t Tables) Overlap(other Tables) bool {
 // Access is a step's uses, as tables that compare with those of the other steps of its group.
 type Access struct {
 	Reads, Writes Tables
-	// Unseen adds what the step may read by way of a view or a function: all of a database in which it reads a name that
-	// the group does not fill.
+	// Unseen adds what the step may read by way of a view or a function: all of a database in which it reads a name
+	// that the group does not fill.
 	Unseen Tables
 	// An audit vouches for the tables that it names, and for those that a check with no table finds in its SQL.
 	audited, implied Tables

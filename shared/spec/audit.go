@@ -35,7 +35,8 @@ type Audit struct {
 	Reports []Report `json:"reports,omitempty" entry:"a report" form:"common"`
 	// Hide names sensitive columns, which every check leaves out of the evidence.
 	Hide []string `json:"hide,omitempty"`
-	// OfLoad is set if the audit stands for the checks of the step that it needs, and reads only the rows which that wrote.
+	// OfLoad is set if the audit stands for the checks of the step that it needs, and reads only the rows which that
+	// wrote.
 	OfLoad bool `json:"of_load,omitempty" yaml:"-"`
 }
 
@@ -109,7 +110,8 @@ func (a *Audit) Hidden() []string {
 	return hidden
 }
 
-// Hidden names the columns that any audit hides in the database of a connection, so that one gate is no way round another.
+// Hidden names the columns that any audit hides in the database of a connection, so that one gate is no way round
+// another.
 func (p *Project) Hidden(connection string) (hidden []string) {
 	for _, group := range p.Groups {
 		for _, step := range group.Steps {

@@ -49,9 +49,11 @@ func checkConnections(parent *decode.Node, connections map[string]string) {
 		case strings.Contains(address, "{{"):
 			n.Fault("a connection cannot hold macros; use environments, or ${env:NAME}")
 		case splitURL(address).hasLiteralPassword():
-			n.Fault("the connection %s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", name)
+			n.Fault("the connection %s holds a password, which would be stored with the definitions; "+
+				"put ${env:NAME} or ${secret:NAME} in its place", name)
 		case !strings.HasPrefix(address, "${") && (!known || rest == ""):
-			n.Fault("the connection %s needs a URL such as sqlite:warehouse.db, postgres://user@host/database, file:folder or s3://bucket/prefix, or ${env:NAME} or ${secret:NAME}", name)
+			n.Fault("the connection %s needs a URL such as sqlite:warehouse.db, postgres://user@host/database, "+
+				"file:folder or s3://bucket/prefix, or ${env:NAME} or ${secret:NAME}", name)
 		}
 	}
 }
@@ -65,4 +67,11 @@ func Engine(address string) (engine string, known bool) {
 	scheme, _, _ := strings.Cut(address, ":")
 	engine = sqltext.EngineOf(address)
 	return engine, engine != "" || slices.Contains(fileSchemes, scheme)
+}
+
+// isWebAddress is true of an http or https URL that has no user or password.
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && address.User == nil &&
+		(address.Scheme == "https" || address.Scheme == "http")
 }

@@ -40,7 +40,8 @@ func checkOutputsApart(project *Project, group string, steps []flatStep) {
 				continue
 			}
 			if other, taken := writers[at]; taken && other != step.Name {
-				step.place.Fault("the steps %s and %s both write %s, so one would overwrite the other; put {{step}} or a parameter in the name", other, step.Name, at.paths[0])
+				step.place.Fault("the steps %s and %s both write %s, so one would overwrite the other; "+
+					"put {{step}} or a parameter in the name", other, step.Name, at.paths[0])
 				break
 			}
 			writers[at] = step.Name

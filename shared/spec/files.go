@@ -147,7 +147,8 @@ func localPath(n *decode.Node) (string, bool) {
 	case strings.Contains(name, "{{"):
 		n.Refuse("this path cannot hold macros, because the file is stored with the definitions")
 	case !fs.ValidPath(name):
-		n.Refuse("%s is outside the project folder; give a path within it, because the file is stored with the definitions", n.Text)
+		n.Refuse("%s is outside the project folder; give a path within it, "+
+			"because the file is stored with the definitions", n.Text)
 	}
 	return name, !n.Faulty()
 }

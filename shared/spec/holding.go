@@ -16,8 +16,8 @@ func (s *Step) Publisher() string {
 
 // holding works out which steps of one group are held, and by which audits. Steps go by their places.
 //
-// A batch is a set of audits and of the steps that they hold, whose rows are all published at once. Two audits that cover
-// one table are in one batch, which the last of them publishes.
+// A batch is a set of audits and of the steps that they hold, whose rows are all published at once. Two audits that
+// cover one table are in one batch, which the last of them publishes.
 type holding struct {
 	steps  []flatStep
 	access []Access
@@ -230,7 +230,9 @@ func (h *holding) refuseReader(reader, held, audit int) {
 	if !h.steps[held].FillsTable() {
 		load = h.steps[h.batches[held].held[0]].Name
 	}
-	step.place.Fault("the step %s %s %s, but the rows from %s are held until %s passes, so it would find only the old ones. %s; or set hold: false on %s", step.Name, verb, table.Name, writer, gate, way, load)
+	step.place.Fault("the step %s %s %s, but the rows from %s are held until %s passes, "+
+		"so it would find only the old ones. %s; or set hold: false on %s",
+		step.Name, verb, table.Name, writer, gate, way, load)
 }
 
 // appoint tells a batch's steps of its audits. If none of those waits for all the others, it adds one that does.
@@ -266,7 +268,8 @@ func (h *holding) addPublisher(group *Group, b *batch, audits []string) string {
 		publisher.Name = like.Name + ".publish"
 	}
 	if CheckName(publisher.Name) != nil || group.Step(publisher.Name) != nil {
-		like.place.Fault("several audits hold one table, so Weir adds the step %s to publish it, but that name is taken or too long; rename this audit", publisher.Name)
+		like.place.Fault("several audits hold one table, so Weir adds the step %s to publish it, "+
+			"but that name is taken or too long; rename this audit", publisher.Name)
 	}
 	released := func(step int) bool { return h.awaited(step, b) < 0 }
 	for i, step := range h.steps {

@@ -18,7 +18,8 @@ func CheckName(name string) error {
 	case utf8.RuneCountInString(name) > maxName:
 		return fmt.Errorf("%q is too long: a name has at most %d characters", name, maxName)
 	case !namePattern.MatchString(name):
-		return fmt.Errorf(`%q is not a name: use only letters, digits, "_", "-" and ".", and start with neither "-" nor "."`, name)
+		return fmt.Errorf(`%q is not a name: use only letters, digits, "_", "-" and ".", `+
+			`and start with neither "-" nor "."`, name)
 	}
 	return nil
 }

@@ -93,7 +93,8 @@ func checkAddress(channel *decode.Node, key, text, want string, valid func(strin
 	case strings.Contains(text, "{{"):
 		n.Fault("%s cannot hold macros; use environments, or ${env:NAME}", key)
 	case splitURL(text).hasLiteralPassword():
-		n.Fault("%s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", key)
+		n.Fault("%s holds a password, which would be stored with the definitions; "+
+			"put ${env:NAME} or ${secret:NAME} in its place", key)
 	case !strings.HasPrefix(text, "${") && !valid(text):
 		n.Fault("%s needs %s, or ${env:NAME} or ${secret:NAME}", key, want)
 	}
@@ -109,7 +110,8 @@ func hasScheme(schemes ...string) func(string) bool {
 func checkMonitor(n *decode.Node, step *Step) {
 	monitor := step.Monitor
 	if *monitor == (Monitor{}) && len(n.Keys) == 0 {
-		n.Fault("monitor needs at least one of %s", strings.Join(decode.Describe(reflect.TypeFor[Monitor]()).Keys(), ", "))
+		n.Fault("monitor needs at least one of %s",
+			strings.Join(decode.Describe(reflect.TypeFor[Monitor]()).Keys(), ", "))
 	}
 	if n.Has("log") && n.Filled("log", monitor.Log) {
 		if _, err := regexp.Compile(monitor.Log); err != nil {

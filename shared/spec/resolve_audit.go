@@ -17,7 +17,8 @@ func (a *Audit) Resolve(c Checker, n *decode.Node) {
 		n.Get("checks").Fault("an audit needs checks, or review: always")
 	}
 	if n.Has("where") && !n.Has("table") {
-		n.Key("where").Fault("where confines the audit's table, but this audit has none; add table, or give each check its where")
+		n.Key("where").Fault("where confines the audit's table, but this audit has none; add table, " +
+			"or give each check its where")
 	}
 	checkGate(n, a)
 	checkHide(n, a.Hide)
@@ -37,7 +38,8 @@ func (a *Audit) Resolve(c Checker, n *decode.Node) {
 		case check.ReadsTable():
 			at.Fault("this check needs a table; give one to it or to its audit")
 		case whole.Has("where"):
-			whole.Key("where").Fault("where names the audited rows of a table, and does not filter a %s check; add table, or remove where", check.Kind())
+			whole.Key("where").Fault("where names the audited rows of a table, and does not filter a %s check; "+
+				"add table, or remove where", check.Kind())
 		}
 	}
 	nameChecks(a.Checks, seen)

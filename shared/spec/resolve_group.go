@@ -155,7 +155,8 @@ func (g *groupResolver) resolveStep(c Checker, n *decode.Node, step *Step) {
 		checkMonitor(n.Get("monitor"), step)
 	}
 	if step.Audit != nil && step.Optional {
-		n.Get("optional").Fault("an audit cannot be optional, since data would then pass its gate unchecked; give its checks severity: warn instead")
+		n.Get("optional").Fault("an audit cannot be optional, since data would then pass its gate unchecked; " +
+			"give its checks severity: warn instead")
 	}
 }
 

@@ -25,13 +25,15 @@ func resolveGroupNeeds(project *Project, all *outline, report *decode.Report) {
 			case all.groups.Has(need) && !slices.Contains(group.Needs, need):
 				group.Needs, edges[i] = append(group.Needs, need), append(edges[i], all.groups.Index(need))
 				if needsTooMany(project, name.Text, need) {
-					at.Fault("one cycle of %s would need more than %d cycles of %s; put a group with a cycle of middling length between them", name.Text, maxNeededCycles, need)
+					at.Fault("one cycle of %s would need more than %d cycles of %s; "+
+						"put a group with a cycle of middling length between them", name.Text, maxNeededCycles, need)
 				}
 			}
 		}
 	}
 	findLoops(edges, func(loop []int) bool {
-		all.groups.Items[loop[0]].Get("needs").Fault("these groups need each other in a loop: %s", groupPath(all.groups, loop))
+		all.groups.Items[loop[0]].Get("needs").Fault("these groups need each other in a loop: %s",
+			groupPath(all.groups, loop))
 		return !report.Full()
 	})
 }

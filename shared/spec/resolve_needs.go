@@ -92,5 +92,6 @@ func reportLoop(list *decode.Node, steps []*Step, loop []int) {
 			note = " (a step without needs follows the one above it)"
 		}
 	}
-	list.Item(loop[first]).Get("needs").Fault("these steps need each other in a loop: %s%s", strings.Join(names, " -> "), note)
+	list.Item(loop[first]).Get("needs").Fault("these steps need each other in a loop: %s%s",
+		strings.Join(names, " -> "), note)
 }

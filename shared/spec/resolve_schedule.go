@@ -38,7 +38,8 @@ func resolveSchedule(c Checker, group *decode.Node, g *Group) {
 	}
 	for name, param := range g.Params {
 		if param.Default == nil {
-			group.Get("params", name).Fault("the parameter %s needs a default, because scheduled runs are given no value for it", name)
+			group.Get("params", name).Fault("the parameter %s needs a default, "+
+				"because scheduled runs are given no value for it", name)
 		}
 	}
 }

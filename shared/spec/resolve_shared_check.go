@@ -34,7 +34,8 @@ func (s *sharedChecks) resolve(c Checker) {
 func (s *sharedChecks) apply(c Checker, n *decode.Node, check *Check) {
 	if !n.Has("check") {
 		if n.Has("with") {
-			n.Key("with").Fault("with gives the parameters of a check that the project defines, but none is named with check")
+			n.Key("with").Fault("with gives the parameters of a check that the project defines, " +
+				"but none is named with check")
 		}
 		return
 	}
@@ -52,7 +53,8 @@ func (s *sharedChecks) apply(c Checker, n *decode.Node, check *Check) {
 	}
 	for name := range check.With {
 		if _, declared := shared.Params[name]; !declared {
-			n.Get("with").Key(name).Fault("the check %s has no parameter %q%s", check.Use, name, hint(name, shared.Params))
+			n.Get("with").Key(name).Fault("the check %s has no parameter %q%s",
+				check.Use, name, hint(name, shared.Params))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(shared.Params)) {

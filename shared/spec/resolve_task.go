@@ -76,7 +76,8 @@ func (g *groupResolver) bindArguments(c Checker, n *decode.Node, step *Step, wha
 			at = definition.Get("params", name, "default")
 		default:
 			if !misspelt[name] && !n.Get("with").Faulty() {
-				n.Get("task").Get("group").Fault("the %s needs a value for %s; give it as with: {%s: ...}", what, name, name)
+				n.Get("task").Get("group").Fault("the %s needs a value for %s; give it as with: {%s: ...}",
+					what, name, name)
 			}
 			continue
 		}

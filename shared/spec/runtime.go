@@ -128,7 +128,8 @@ func (g *Group) values(given map[string]string) (map[string]calendar.Value, erro
 		param := g.Params[name]
 		text, ok := given[name]
 		if !ok && param.Default == nil {
-			faults = append(faults, advice.Sprintf("the parameter %s has no default, so %s", name, advice.AddParam(name)).Err())
+			faults = append(faults, advice.Sprintf("the parameter %s has no default, so %s",
+				name, advice.AddParam(name)).Err())
 			continue
 		}
 		if !ok {

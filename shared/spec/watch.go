@@ -33,12 +33,14 @@ func resolveWatch(c Checker, schedule *decode.Node, s *Schedule) {
 	n, watch := schedule.Get("watch"), s.Watch
 	s.Cron = "* * * * *"
 	if n.Has("ready") && n.Has("settle") {
-		n.Key("settle").Fault("a file is complete either when it has its ready marker or when it has settled: give only one")
+		n.Key("settle").Fault("a file is complete either when it has its ready marker or when it has settled: " +
+			"give only one")
 	}
 	setDefault(&watch.Settle, Duration(time.Minute))
 	if n.Has("connection") {
 		if engine, _ := c.connection(n.Get("connection"), watch.Connection); engine != "" {
-			n.Get("connection").Fault("the connection %s is a database, but a watch needs one that holds files", watch.Connection)
+			n.Get("connection").Fault("the connection %s is a database, but a watch needs one that holds files",
+				watch.Connection)
 		}
 	}
 	if n.Has("ready") && (watch.Ready == "" || strings.ContainsAny(watch.Ready, `/\*?[{`)) {
@@ -81,9 +83,12 @@ func checkWatchedLoads(watch *Watch, steps []flatStep) {
 		ownFolder := strings.Contains(loaded.Pattern, "{{cycle}}") || strings.Contains(loaded.Pattern, "{{run}}")
 		switch fed := watch.Feeds(step.Step); {
 		case fed && loaded.OnlyLatest:
-			step.place.Fault("a watch hands each file to one run only, so pick: latest in %s would leave the others unloaded", step.Name)
+			step.place.Fault("a watch hands each file to one run only, so pick: "+
+				"latest in %s would leave the others unloaded", step.Name)
 		case !fed && isGlob(loaded.Pattern) && fill.Mode == Append && !ownFolder:
-			step.place.Fault("every run of this watch would append all of %s again, in %s. Load from the watch's own connection and folder, or put {{cycle}} in the path", loaded.Pattern, step.Name)
+			step.place.Fault("every run of this watch would append all of %s again, in %s. "+
+				"Load from the watch's own connection and folder, or put {{cycle}} in the path",
+				loaded.Pattern, step.Name)
 		}
 	}
 }

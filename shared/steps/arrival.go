@@ -29,7 +29,8 @@ const (
 type Arrival struct {
 	// Wait is how long the step waits for its files, such as 2h. Default: they must be there.
 	Wait spec.Duration `json:"wait,omitempty"`
-	// Ready is the path of a marker that says the files are complete, or an ending such as .ok for one beside each file.
+	// Ready is the path of a marker that says the files are complete, or an ending such as .ok for one beside each
+	// file.
 	Ready string `json:"ready,omitempty"`
 }
 

@@ -38,7 +38,8 @@ func ColumnOf(table warehouse.Table, owner, name string) (warehouse.Column, erro
 	if column, found := table.Column(name); found {
 		return column, nil
 	}
-	return warehouse.Column{}, fmt.Errorf("%s has no column %q%s", owner, name, suggest.Hint(name, ColumnNames(table.Columns)))
+	return warehouse.Column{}, fmt.Errorf("%s has no column %q%s",
+		owner, name, suggest.Hint(name, ColumnNames(table.Columns)))
 }
 
 // ColumnNames lists the names as they are stored.

@@ -13,8 +13,8 @@ var ErrNoUndo = errors.New("the step has no undo, so it cannot be rolled back")
 var ErrOnlyOnce = errors.New("the step has been done before in this cycle, and has no undo, so it changed nothing. " +
 	"Give it an undo, or repeatable: true if doing it twice is harmless")
 
-// MustUndo tells whether a step must run its undo, before its work or in place of it. stands says whether earlier work of
-// the step is still in place: a receipt knows that, and for a step with none it is job.Undo or job.Rollback.
+// MustUndo tells whether a step must run its undo, before its work or in place of it. stands says whether earlier work
+// of the step is still in place: a receipt knows that, and for a step with none it is job.Undo or job.Rollback.
 func MustUndo(job jobs.Job, stands, hasUndo bool) (bool, error) {
 	switch {
 	case !stands || hasUndo:

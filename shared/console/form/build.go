@@ -213,7 +213,9 @@ func ordinal(step string, named bool) string {
 }
 
 func stepSummary(s *decode.Setting, step *yamledit.Value, place int) *Field {
-	f := &Field{Label: cmp.Or(step.Get("name").String(), "(no name)"), Kind: kindOf(s, step), Value: step.Get("layer").String()}
+	f := &Field{
+		Label: cmp.Or(step.Get("name").String(), "(no name)"), Kind: kindOf(s, step), Value: step.Get("layer").String(),
+	}
 	switch needs := step.Get("needs"); {
 	case needs == nil && place > 0:
 		f.Help = "after the step above"
@@ -243,7 +245,8 @@ func (b builder) arguments(s *decode.Setting, path yamledit.Path, v *yamledit.Va
 		field, param := b.field(&decode.Setting{}, with.To(name), v.Get("with", name), false), declared.Get(name)
 		field.Label, field.Help = name, "There is no such parameter: clear it."
 		if param != nil {
-			field.Help, field.Required = "Its type is "+cmp.Or(param.Get("type").String(), param.Text)+".", param.Get("default") == nil
+			field.Help = "Its type is " + cmp.Or(param.Get("type").String(), param.Text) + "."
+			field.Required = param.Get("default") == nil
 		}
 		if fallback := param.Get("default"); fallback != nil {
 			field.Help += " Default: " + fallback.Text + "."

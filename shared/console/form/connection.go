@@ -42,9 +42,11 @@ func (b builder) connection(name string) *Field {
 		f.Fields = append(f.Fields, field)
 	}
 	add(yamledit.Path{"concurrency", name}, "Concurrency", "The most steps that use it at once. Default: no cap.")
-	add(path, "Address", "A password is never typed here. Write ${secret:NAME} or ${env:NAME} in its place, or in place of the whole address.")
+	add(path, "Address", "A password is never typed here. "+
+		"Write ${secret:NAME} or ${env:NAME} in its place, or in place of the whole address.")
 	for _, env := range b.tree.Get("environments").Steps() {
-		add(yamledit.Path{"environments", env}.To(path...), "Address in "+env, "Takes the place of the address above in that environment.")
+		add(yamledit.Path{"environments", env}.To(path...), "Address in "+env,
+			"Takes the place of the address above in that environment.")
 	}
 	return f
 }

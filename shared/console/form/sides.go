@@ -24,8 +24,8 @@ func (s Side) ColumnsID() string {
 	return "columns" + Name([]string{s.Connection, s.Table})
 }
 
-// nearest finds a key in what is at a path, or further out, where it may be under "to". A step's own checks find that of
-// the table which the step fills.
+// nearest finds a key in what is at a path, or further out, where it may be under "to". A step's own checks find that
+// of the table which the step fills.
 func nearest(tree *yamledit.Value, path yamledit.Path, key string) string {
 	for ; len(path) > 1; path = path[:len(path)-1] {
 		here := tree.Get(path...)

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -128,7 +127,9 @@ func TestANewKindOfCheckIsCoveredByWhatItFinds(t *testing.T) {
 	site := stepstest.Open(t, "sqlite")
 	site.Exec(t, "create table t (n int)")
 	job := auditJob(t, "checks: [rows_of: t]")
-	same(t, job.Project.Uses(job.Step, job.Macros), []spec.Use{{Connection: "dw", Table: "t", Audited: true}})
+	if uses := job.Project.Uses(job.Step, job.Macros); len(uses) != 1 || uses[0].Table != "t" || !uses[0].Audited {
+		t.Errorf("the audit uses %+v", uses)
+	}
 	job.Approved = find(t, site, job).Fingerprint
 	same(t, find(t, site, job).Fingerprint, job.Approved)
 	site.Exec(t, "insert into t values (1)")

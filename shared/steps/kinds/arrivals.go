@@ -33,7 +33,8 @@ func (r *Runner) Complete(ctx context.Context, project *spec.Project, watch spec
 		return nil, err
 	}
 	if len(names) > maxWatched {
-		return nil, fmt.Errorf("%d files match %s, over the limit of %d: archive those that have been loaded", len(names), watch.File, maxWatched)
+		return nil, fmt.Errorf("%d files match %s, over the limit of %d: archive those that have been loaded",
+			len(names), watch.File, maxWatched)
 	}
 	for _, name := range names {
 		if watch.Ready != "" && strings.HasSuffix(name, watch.Ready) {
@@ -157,5 +158,6 @@ func (a arrived) checkUnchanged(ctx context.Context, file jobs.Input) error {
 	if differs, err := steps.Differs(ctx, a.Location, file); !differs {
 		return err
 	}
-	return fmt.Errorf("%s %w. Its new content gets a run of its own; if this run has no other file, skip it", file.File, errReplaced)
+	return fmt.Errorf("%s %w. Its new content gets a run of its own; if this run has no other file, skip it",
+		file.File, errReplaced)
 }

@@ -28,7 +28,8 @@ func (r *Runner) Probe(ctx context.Context, project *spec.Project, connection st
 		// Connecting would create the file, and so pass a mistyped name.
 		if file, ok := database.(interface{ Path() string }); ok {
 			if _, err := os.Stat(file.Path()); errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("the file of %s does not exist. If the name is right, the first step to use it will create it", project.Connections[connection])
+				return fmt.Errorf("the file of %s does not exist. If the name is right, "+
+					"the first step to use it will create it", project.Connections[connection])
 			}
 		}
 		return r.Read(ctx, project, connection, func(warehouse.Reader) error { return nil })

@@ -11,7 +11,8 @@ import (
 type Watermark struct {
 	// Column is an int, date or timestamp that grows as rows are added or changed.
 	Column string `json:"column" yaml:"short" form:"columns=from"`
-	// Overlap is how far behind the newest row a late one is still found. Default: 1h, or 1000 for an int that is not a time.
+	// Overlap is how far behind the newest row a late one is still found. Default: 1h, or 1000 for an int that is not a
+	// time.
 	Overlap string `json:"overlap,omitempty"`
 }
 
@@ -25,6 +26,7 @@ func CheckOverlap(n *decode.Node, watermark *Watermark) {
 	}
 	_, notCount := strconv.ParseUint(watermark.Overlap, 10, 62)
 	if _, notLength := calendar.ParseLength(watermark.Overlap); notCount != nil && notLength != nil {
-		n.Get("overlap").Fault("overlap needs a length of time such as 2h, or a number for an int column, not %q", watermark.Overlap)
+		n.Get("overlap").Fault("overlap needs a length of time such as 2h, or a number for an int column, not %q",
+			watermark.Overlap)
 	}
 }

@@ -67,7 +67,8 @@ func resolveComparison(n *decode.Node, m *Match) {
 	}
 	for i, finding := range m.Report {
 		if !slices.Contains(allFindings, finding) {
-			n.Get("report").Item(i).Fault("report cannot hold %q; choose from matched, only_source, only_list and different", finding)
+			n.Get("report").Item(i).Fault("report cannot hold %q; choose from matched, only_source, "+
+				"only_list and different", finding)
 		}
 	}
 	for i, pair := range m.Compare {

@@ -83,7 +83,8 @@ func (notify *Notify) Resolve(c spec.Checker, n *decode.Node) {
 		spec.CheckChannel(at, channel)
 	}
 	if len(notify.To) == 0 && !n.Get("to").Faulty() && !c.IsHeard(spec.AlertNotify) {
-		n.Fault(`this message would reach nobody; give it a channel in "to", or give the project one in "alerts" that takes notify`)
+		n.Fault(`this message would reach nobody; give it a channel in "to", ` +
+			`or give the project one in "alerts" that takes notify`)
 	}
 }
 

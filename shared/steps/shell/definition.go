@@ -71,11 +71,13 @@ func (s *Shell) Check(c spec.Checker, n *decode.Node) {
 	for name, value := range s.Env {
 		at := n.Get("env", name)
 		if !variablePattern.MatchString(name) {
-			n.Get("env").Key(name).Fault(`%q cannot name a variable: use letters, digits and "_", and do not start with a digit`, name)
+			n.Get("env").Key(name).Fault(`%q cannot name a variable: use letters, digits and "_", `+
+				`and do not start with a digit`, name)
 		}
 		hasReference := c.TextWithReferences(at, string(value))
 		if passwordVariable.MatchString(name) && value != "" && !hasReference {
-			at.Fault("%s holds a password, which would be stored with the definitions; put ${env:NAME} or ${secret:NAME} in its place", name)
+			at.Fault("%s holds a password, which would be stored with the definitions; "+
+				"put ${env:NAME} or ${secret:NAME} in its place", name)
 		}
 	}
 }

@@ -41,7 +41,8 @@ type Destination struct {
 	Folder string `json:"folder,omitempty" yaml:"short"`
 	// File is a new path for a single file, in place of Folder.
 	File string `json:"file,omitempty"`
-	// Existing is what becomes of a different file of the same name: keep (as a hidden backup), replace or fail. Default: keep.
+	// Existing is what becomes of a different file of the same name: keep (as a hidden backup), replace or fail.
+	// Default: keep.
 	Existing string `json:"existing,omitempty" choices:"keep|replace|fail"`
 }
 

@@ -161,11 +161,13 @@ func (update *Update) Check(c spec.Checker, n *decode.Node) {
 				at.Get("set").Key(column).Fault("%s has no value; to clear it, write null", column)
 			case value == nil:
 			case strings.TrimSpace(string(*value)) == "":
-				at.Get("set", column).Fault(`a value is SQL, so YAML's own quotes are not enough: for empty text, write "''"`)
+				at.Get("set", column).Fault(`a value is SQL, so YAML's own quotes are not enough: for empty text, ` +
+					`write "''"`)
 			default:
 				c.Query(at.Get("set", column), string(*value), engines)
 				if text, _ := c.Macros.Text(string(*value)); numberByMistake.MatchString(text) && !strings.Contains(string(*value), "params.") {
-					at.Get("set", column).Fault(`a value is SQL, which would take this for a number; for text or a date, write "'%s'"`, *value)
+					at.Get("set", column).Fault(`a value is SQL, which would take this for a number; `+
+						`for text or a date, write "'%s'"`, *value)
 				}
 			}
 		}

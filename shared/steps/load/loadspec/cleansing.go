@@ -152,7 +152,8 @@ func (c *cleansingCompiler) visit(i int) {
 	name := c.load.Columns[i].Name
 	switch c.visits[i] {
 	case visiting:
-		c.note(fmt.Errorf("%s needs another column that needs %[1]s; use field(...) for a cell as the file has it", name), "columns", name, "expr")
+		c.note(fmt.Errorf("%s needs another column that needs %[1]s; use field(...) for a cell as the file has it",
+			name), "columns", name, "expr")
 	case unvisited:
 		c.visits[i] = visiting
 		for _, need := range c.needs[i] {
@@ -185,7 +186,8 @@ func (c *cleansingCompiler) scope(own int, needs *[]int) expr.Scope {
 		case at < 0 && strings.HasSuffix(c.load.noColumn(name), "?"):
 			return 0, 0, errors.New(c.load.noColumn(name))
 		case at < 0:
-			return 0, 0, fmt.Errorf("%s; put text in quotes, or read a field that is not loaded with field(%q)", c.load.noColumn(name), name)
+			return 0, 0, fmt.Errorf("%s; put text in quotes, or read a field that is not loaded with field(%q)",
+				c.load.noColumn(name), name)
 		case at == own:
 			return at, c.cell(at).Kind, nil
 		}
@@ -194,7 +196,8 @@ func (c *cleansingCompiler) scope(own int, needs *[]int) expr.Scope {
 	}
 	s.Field = func(heading string) (int, error) {
 		if header := c.load.From.Header; header != nil && !*header && len(c.load.From.Fields) == 0 && c.load.SourcedAs(heading) < 0 {
-			return 0, fmt.Errorf("a file without a header has only the fields that columns lists, and %q is not one", heading)
+			return 0, fmt.Errorf("a file without a header has only the fields that columns lists, and %q is not one",
+				heading)
 		}
 		if !slices.Contains(c.Fields, heading) {
 			c.Fields = append(c.Fields, heading)

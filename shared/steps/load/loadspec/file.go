@@ -71,7 +71,11 @@ func checkControl(n *decode.Node, given Control, format formats.Format) {
 		if err != nil {
 			n.Get("layout").Fault("%v", err)
 		} else if given.Trailer && slices.ContainsFunc([]string{"sha256", "md5", "bytes"}, layout.Has) {
-			n.Get("layout").Fault("a size or checksum is that of the whole file, so it belongs in a side file; pass over one in a trailer with {*}")
+			n.Get("layout").Fault("a size or checksum is that of the whole file, so it belongs in a side file; " +
+				"pass over one in a trailer with {*}")
 		}
 	}
 }
+
+// namesNoFields is true of a file that has no header, and whose fields are not given by their places either.
+func (s Source) namesNoFields() bool { return s.Header != nil && !*s.Header && len(s.Fields) == 0 }

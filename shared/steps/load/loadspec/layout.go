@@ -61,7 +61,8 @@ func checkLayout(c spec.Checker, n *decode.Node, load *Load) {
 		}
 	}
 	if load.To.RebuildIndexes && load.Mode.Merges() {
-		to.Key("rebuild_indexes").Fault("mode: %s finds rows through the table's indexes, so it cannot drop them", load.Mode)
+		to.Key("rebuild_indexes").Fault("mode: %s finds rows through the table's indexes, so it cannot drop them",
+			load.Mode)
 	}
 	if load.To.Partition != nil && !to.Get("partition").Faulty() {
 		checkPartition(to.Get("partition"), load)

@@ -87,7 +87,8 @@ type Source struct {
 	Sheet string `json:"sheet,omitempty"`
 	// Merged says whether an amount that is merged over several rows of a sheet loads once, or is to repeat in each.
 	Merged string `json:"merged,omitempty" choices:"once|repeat"`
-	// Record is the XML element that is one row: its name, or its path such as calls/call. Default: the one that repeats.
+	// Record is the XML element that is one row: its name, or its path such as calls/call. Default: the one that
+	// repeats.
 	Record string `json:"record,omitempty"`
 	// Fields gives the first and last place of each field in a line of fixed-width text, such as 1-8.
 	Fields map[string]spec.Scalar `json:"fields,omitempty"`

@@ -20,10 +20,16 @@ type Merging struct {
 	// Wins says which row to load of several with one key: first, last, max(COLUMN) or min(COLUMN). Default: the load
 	// fails.
 	Wins string `json:"wins,omitempty"`
-	// MaxDeletes is the count or percentage of the table's rows that a sync may delete. Default: it stops past 50%, or past both 10 rows and 10%.
+	// MaxDeletes is the count or percentage of the table's rows that a sync may delete. Default: it stops past 50%, or
+	// past both 10 rows and 10%.
 	MaxDeletes spec.Scalar `json:"max_deletes,omitempty"`
 	// Changes says that the source is a log of inserts, updates and deletes.
 	Changes *ChangeLog `json:"changes,omitempty"`
+}
+
+// isKey tells whether a column is part of the key.
+func (m Merging) isKey(column string) bool {
+	return slices.ContainsFunc(m.Key, func(name string) bool { return strings.EqualFold(name, column) })
 }
 
 // ChangeLog describes a source in which each row is one change.
@@ -98,7 +104,8 @@ func resolveMerge(n *decode.Node, load *Load) {
 		loadedColumn(n.Get("key").Item(i), load, name)
 	}
 	if n.Has("summary") {
-		n.Key("summary").Fault("a summary cannot follow rows that mode: %s changes in place; compute it from the table in a later step", load.Mode)
+		n.Key("summary").Fault("a summary cannot follow rows that mode: %s changes in place; "+
+			"compute it from the table in a later step", load.Mode)
 	}
 	checkShare(n, "max_deletes", load.MaxDeletes)
 	if n.Has("max_deletes") && load.Mode != spec.Sync {
@@ -108,7 +115,8 @@ func resolveMerge(n *decode.Node, load *Load) {
 	case load.Changes != nil:
 		checkChanges(n, load)
 	case winner == nil && n.Has("wins"):
-		n.Get("wins").Fault("wins needs first, last, or the max or min of a column, as in max(updated_at), not %q", load.Wins)
+		n.Get("wins").Fault("wins needs first, last, or the max or min of a column, as in max(updated_at), not %q",
+			load.Wins)
 	case winner != nil && winner.Column != "":
 		loadedColumn(n.Get("wins"), load, winner.Column)
 	}
@@ -117,7 +125,8 @@ func resolveMerge(n *decode.Node, load *Load) {
 func checkChanges(n *decode.Node, load *Load) {
 	at, log := n.Get("changes"), load.Changes
 	if load.Mode == spec.Sync {
-		n.Key("changes").Fault("a change log has only the rows that changed, so sync would delete the rest; use mode: upsert")
+		n.Key("changes").Fault("a change log has only the rows that changed, so sync would delete the rest; " +
+			"use mode: upsert")
 	}
 	if n.Has("wins") {
 		n.Key("wins").Fault("in a change log the last change wins, so leave out wins")
@@ -128,10 +137,11 @@ func checkChanges(n *decode.Node, load *Load) {
 	loadedColumn(at.Get("column"), load, log.Column)
 	if i := load.ColumnNamed(log.Column); i >= 0 {
 		if t, err := rows.ParseType(load.Columns[i].Type); err == nil && t.Kind != rows.Text {
-			n.Get("columns", load.Columns[i].Name).Fault("%s says what kind of change a row is, so its type needs to be text", log.Column)
+			n.Get("columns", load.Columns[i].Name).Fault("%s says what kind of change a row is, "+
+				"so its type needs to be text", log.Column)
 		}
 	}
-	if slices.ContainsFunc(load.Key, func(name string) bool { return strings.EqualFold(name, log.Column) }) {
+	if load.isKey(log.Column) {
 		at.Get("column").Fault("%s says what kind of change a row is, so it cannot be part of the key", log.Column)
 	}
 	if log.Order != "" {
@@ -178,7 +188,8 @@ func resolveIncremental(n *decode.Node, load *Load) {
 	case n.Has("from") && n.Get("from").Has("file"):
 		n.Key("incremental").Fault("incremental is for a table or query, but this load reads a file")
 	case load.Mode == spec.Sync:
-		n.Get("mode").Fault("incremental reads only the rows that changed, so sync would delete the rest; use mode: upsert")
+		n.Get("mode").Fault("incremental reads only the rows that changed, so sync would delete the rest; use mode: " +
+			"upsert")
 	case load.Mode != "" && load.Mode != spec.Upsert:
 		n.Get("mode").Fault("incremental reads some rows twice, so it needs mode: upsert, not %s", load.Mode)
 	case load.Mode == "" && !n.Has("key"):

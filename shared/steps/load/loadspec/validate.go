@@ -21,7 +21,8 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 		n.Get("from", "header").Fault("a file without a header needs columns, in the order of its fields")
 	}
 	if load.To.Where != "" && load.Mode == spec.Append && !n.Get("mode").Faulty() {
-		n.Get("to", "where").Fault("where confines replace, upsert and sync to a slice of the table, but this load appends")
+		n.Get("to", "where").Fault("where confines replace, upsert and sync to a slice of the table, " +
+			"but this load appends")
 	}
 	resolveMerge(n, load)
 	checkShare(n, "max_rejects", load.MaxRejects)

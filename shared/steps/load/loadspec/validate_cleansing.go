@@ -61,7 +61,8 @@ func checkRecipe(c spec.Checker, n *decode.Node, column Column, load *Load) {
 		return
 	}
 	if column.Default != nil {
-		n.Key("default").Fault("a lookup gives -2 for NULL; to look up a default in its place, write expr: coalesce(%s, ...)", column.Name)
+		n.Key("default").Fault("a lookup gives -2 for NULL; to look up a default in its place, write expr: "+
+			"coalesce(%s, ...)", column.Name)
 	}
 	if declared, _ := rows.ParseType(column.Type); declared.Kind != rows.Text && !declared.Kind.Numeric() {
 		n.Get("type").Fault("a lookup may give -1 or -2, so its column needs to be text or a number, not %s", declared)
@@ -87,7 +88,8 @@ func checkSummary(c spec.Checker, n *decode.Node, load *Load) {
 			to.Fault("the summary needs a table of its own")
 		}
 		if cmp.Or(summary.To.Connection, load.To.Connection) != load.To.Connection {
-			to.Get("connection").Fault("a summary changes in one transaction with its rows, so it needs their connection, %s", load.To.Connection)
+			to.Get("connection").Fault("a summary changes in one transaction with its rows, "+
+				"so it needs their connection, %s", load.To.Connection)
 		}
 	}
 	if len(summary.By) == 0 {
