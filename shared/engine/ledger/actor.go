@@ -22,6 +22,8 @@ type Requester struct {
 // Weir is the actor of what the engine does by itself. No provider's subject looks like this one.
 var Weir = Actor{Name: "weir", Subject: "weir", Verified: true}
 
+// Is tells whether two actors are the same person: their names match in any case, or they have the same subject.
 func (a Actor) Is(other Actor) bool {
-	return strings.EqualFold(a.Name, other.Name) || a.Subject != "" && a.Subject == other.Subject
+	sameSubject := a.Subject != "" && a.Subject == other.Subject
+	return sameSubject || strings.EqualFold(a.Name, other.Name)
 }

@@ -13,7 +13,7 @@ import (
 // Choice is what a person has decided: at a gate, or about a run.
 type Choice string
 
-// The choices.
+// The first three choices are made at a gate. The others are about a run, a step or a schedule.
 const (
 	ChoiceApprove  Choice = "approve"
 	ChoiceReject   Choice = "reject"
@@ -28,18 +28,24 @@ const (
 )
 
 var pastTense = map[Choice]string{
-	ChoiceApprove: "approved", ChoiceReject: "rejected", ChoiceSendBack: "sent back",
-	ChoiceRerun: "rerun", ChoiceStop: "stopped", ChoiceSkip: "skipped", ChoiceRollback: "rolled back", ChoiceDelete: "deleted",
-	ChoicePause: "paused",
+	ChoiceApprove:  "approved",
+	ChoiceReject:   "rejected",
+	ChoiceSendBack: "sent back",
+	ChoiceRerun:    "rerun",
+	ChoiceStop:     "stopped",
+	ChoiceSkip:     "skipped",
+	ChoiceRollback: "rolled back",
+	ChoiceDelete:   "deleted",
+	ChoicePause:    "paused",
 }
 
 // Past is the choice as something that has happened, such as "sent back".
-func (v Choice) Past() string { return pastTense[v] }
+func (c Choice) Past() string { return pastTense[c] }
 
 // Verdict is what an auditor takes the data to be.
 type Verdict string
 
-// The verdicts.
+// An approval takes the data either as normal, or as an anomaly, which the certificate lists as an exception.
 const (
 	Normal  Verdict = "normal"
 	Anomaly Verdict = "anomaly"
@@ -67,14 +73,19 @@ func (d *Decision) Sign(ctx context.Context, signer proof.Signer) (err error) {
 	return nil
 }
 
+// Account tells of the decision in one phrase, such as "rejected by ann: the totals are off".
 func (d *Decision) Account() string {
 	return strings.TrimSuffix(d.Choice.Past()+" by "+d.Actor.Name+": "+d.Note, ": ")
 }
 
+// Entry returns the ledger entry that records the decision. detail is Weir's own account of the change.
 func (d *Decision) Entry(detail string) Entry {
-	return Entry{Actor: d.Actor, Event: d.Choice.Past(), Evidence: d.Evidence, Note: d.Note, Detail: detail, Decision: d}
+	return Entry{
+		Actor: d.Actor, Event: d.Choice.Past(), Evidence: d.Evidence, Note: d.Note, Detail: detail, Decision: d,
+	}
 }
 
+// DecidedBy tells whether the actor made any of the decisions.
 func DecidedBy(decisions []Decision, actor Actor) bool {
 	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Actor.Is(actor) })
 }

@@ -53,15 +53,17 @@ func entryKey(step string, sequence int) string { return fmt.Sprintf("%s/%08d", 
 // transaction as the record that holds the chain.
 func (c *Chain) Append(partition string, entry Entry) (store.Write, error) {
 	entry.Format = entryFormat
-	entry.Sequence, entry.Previous = c.Length+1, c.Hash
+	entry.Sequence = c.Length + 1
+	entry.Previous = c.Hash
 	value, err := json.Marshal(entry)
 	*c = Chain{Length: entry.Sequence, Hash: proof.SHA256(value)}
 	key := store.Key{Partition: partition, Sort: entryKey(entry.Step, entry.Sequence)}
 	return store.Write{Key: key, If: store.Absent, Value: value}, err
 }
 
-// Read returns the entries of a partition in order of time, having checked that each chain leads unbroken to its
-// end. The ends are by step, with the run's or the project's own under "". Entries that were added after them are left out.
+// Read returns the entries of a partition in order of time, having checked that each chain leads unbroken to its end.
+// ends has each step's chain under the step's name, and the run's or the project's own under "". Entries that were
+// added after the ends were read are left out.
 func Read(ctx context.Context, from store.Store, partition string, ends map[string]Chain) ([]Entry, error) {
 	items, err := from.List(ctx, store.Query{Partition: partition})
 	if err != nil {
@@ -77,8 +79,11 @@ func Read(ctx context.Context, from store.Store, partition string, ends map[stri
 		if entry.Sequence > ends[entry.Step].Length {
 			continue
 		}
-		if before := reached[entry.Step]; entry.Previous != before.Hash || entry.Sequence != before.Length+1 {
-			return nil, refusal.Conflictf("the ledger has been altered: entry %s in %s does not follow the one before it", item.Key.Sort, partition)
+		before := reached[entry.Step]
+		if entry.Previous != before.Hash || entry.Sequence != before.Length+1 {
+			return nil, refusal.Conflictf(
+				"the ledger has been altered: entry %s in %s does not follow the one before it",
+				item.Key.Sort, partition)
 		}
 		entry.Hash = proof.SHA256(item.Value)
 		reached[entry.Step] = Chain{Length: entry.Sequence, Hash: entry.Hash}
@@ -86,15 +91,16 @@ func Read(ctx context.Context, from store.Store, partition string, ends map[stri
 	}
 	for name, end := range ends {
 		if reached[name] != end {
-			return nil, refusal.Conflictf("the ledger has been altered: entry %s in %s is missing or changed", entryKey(name, end.Length), partition)
+			return nil, refusal.Conflictf("the ledger has been altered: entry %s in %s is missing or changed",
+				entryKey(name, end.Length), partition)
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.At.UnixNano(), b.At.UnixNano()) })
 	return entries, nil
 }
 
-// Mentions tells whether what a person reads of the entry has some text, in any case.
-func (entry Entry) Mentions(text string) bool {
-	shown := []string{entry.Run + "/" + entry.Step, entry.Actor.Name, entry.Event, entry.Detail, entry.Note}
+// Mentions tells whether the parts of the entry that a person reads contain some text, in any case.
+func (e Entry) Mentions(text string) bool {
+	shown := []string{e.Run + "/" + e.Step, e.Actor.Name, e.Event, e.Detail, e.Note}
 	return strings.Contains(strings.ToLower(strings.Join(shown, "\n")), strings.ToLower(text))
 }

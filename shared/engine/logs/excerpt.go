@@ -18,6 +18,9 @@ import (
 // ExcerptBytes is as much of a log as a person is shown at once.
 const ExcerptBytes = 64 << 10
 
+// excerptAndMore is how much is read for an excerpt. The extra byte shows whether the log goes on.
+const excerptAndMore = ExcerptBytes + 1
+
 // Excerpt is part of an attempt's log, from the offset Start up to Next.
 type Excerpt struct {
 	LogPage
@@ -25,27 +28,46 @@ type Excerpt struct {
 	More  bool  `json:"more" doc:"Set if the log goes on after this."`
 }
 
-// Excerpt reads a log from an offset or, if that is negative, its end.
+// Excerpt reads up to ExcerptBytes of a log from the page's offset. A negative offset asks for the end of the log.
 func (r *Reader) Excerpt(ctx context.Context, id jobs.StepID, page Page) (Excerpt, error) {
 	_, attempt, err := r.records.FindAttempt(ctx, id, page.Attempt)
 	if err != nil {
 		return Excerpt{}, err
 	}
-	name, start := logBlob(id, attempt.Number), max(page.Offset, 0)
-	text, err := r.readPart(ctx, name, start, ExcerptBytes+1)
-	if err == nil && page.Offset < 0 && len(text) > ExcerptBytes {
-		if start, err = r.findTail(ctx, name); err == nil {
-			text, err = r.readPart(ctx, name, start, ExcerptBytes+1)
-		}
-		if cut := bytes.IndexByte(text, '\n') + 1; cut < len(text) {
-			text, start = text[cut:], start+int64(cut)
+	name := logBlob(id, attempt.Number)
+	start := max(page.Offset, 0)
+	text, err := r.readPart(ctx, name, start, excerptAndMore)
+	if err != nil {
+		return Excerpt{}, err
+	}
+	if page.Offset < 0 && len(text) > ExcerptBytes {
+		text, start, err = r.readTail(ctx, name)
+		if err != nil {
+			return Excerpt{}, err
 		}
 	}
 	more := len(text) > ExcerptBytes
 	if more {
 		text = text[:lastBreak(text)]
 	}
-	return Excerpt{LogPage{Attempt: attempt.Number, Text: string(text), Next: start + int64(len(text))}, start, more}, err
+	shown := LogPage{Attempt: attempt.Number, Text: string(text), Next: start + int64(len(text))}
+	return Excerpt{LogPage: shown, Start: start, More: more}, nil
+}
+
+// readTail reads the end of a long log, from the start of a line if it can, and returns the offset of what it read.
+func (r *Reader) readTail(ctx context.Context, name string) (text []byte, start int64, err error) {
+	start, err = r.findTail(ctx, name)
+	if err != nil {
+		return nil, 0, err
+	}
+	text, err = r.readPart(ctx, name, start, excerptAndMore)
+	if err != nil {
+		return nil, 0, err
+	}
+	if secondLine := bytes.IndexByte(text, '\n') + 1; secondLine < len(text) {
+		return text[secondLine:], start + int64(secondLine), nil
+	}
+	return text, start, nil
 }
 
 // lastBreak ends an excerpt after a line or, where that is too long, between characters.
@@ -63,37 +85,41 @@ func lastBreak(text []byte) int {
 // findTail returns an offset from which one excerpt reaches the end of a long log. Blobs do not tell their sizes, so
 // it probes: twice as far each time, and then by halves.
 func (r *Reader) findTail(ctx context.Context, name string) (int64, error) {
-	inside, past := int64(ExcerptBytes), int64(0)
+	inside := int64(ExcerptBytes) // an offset that is known to be within the log
+	var past int64                // an offset that is known to be past its end, or zero until one is found
 	for past == 0 || past-inside > ExcerptBytes/4 {
 		probe := (inside + past) / 2
 		if past == 0 {
 			probe = 2 * inside
 		}
-		switch found, err := r.readPart(ctx, name, probe, 1); {
-		case err != nil:
+		found, err := r.readPart(ctx, name, probe, 1)
+		if err != nil {
 			return 0, err
-		case len(found) > 0:
+		}
+		if len(found) > 0 {
 			inside = probe
-		default:
+		} else {
 			past = probe
 		}
 	}
 	return past - ExcerptBytes, nil
 }
 
-// readPart takes a missing blob for an empty one.
+// readPart reads at most so many bytes of a blob. An attempt that wrote nothing has no blob, which reads as empty.
 func (r *Reader) readPart(ctx context.Context, name string, offset, most int64) ([]byte, error) {
 	blob, err := r.records.Blobs.Open(ctx, name, offset)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer blob.Close()
 	return io.ReadAll(io.LimitReader(blob, most))
 }
 
-// Matches takes a line of over 64 KB in pieces.
+// Matches tells whether a line of an attempt's log matches a regular expression. A line of over 64 KB is matched in
+// pieces, and a log that cannot be read matches nothing.
 func Matches(ctx context.Context, in blobs.Store, id jobs.StepID, attempt int, pattern string) bool {
 	blob, err := in.Open(ctx, logBlob(id, attempt), 0)
 	if err != nil {
@@ -101,10 +127,15 @@ func Matches(ctx context.Context, in blobs.Store, id jobs.StepID, attempt int, p
 	}
 	defer blob.Close()
 	// The pattern was checked when it was applied.
-	for expression, lines := regexp.MustCompile(pattern), bufio.NewReaderSize(blob, 64<<10); ; {
+	expression := regexp.MustCompile(pattern)
+	lines := bufio.NewReaderSize(blob, 64<<10)
+	for {
 		line, _, err := lines.ReadLine()
-		if err != nil || expression.Match(line) {
-			return err == nil
+		if err != nil {
+			return false
+		}
+		if expression.Match(line) {
+			return true
 		}
 	}
 }

@@ -22,7 +22,7 @@ type Output struct {
 	rejects *bufio.Writer
 }
 
-// NewOutput adds to whatever the attempt has written before.
+// NewOutput returns an attempt's output, which adds to whatever the attempt wrote before it paused.
 func NewOutput(ctx context.Context, to blobs.Store, id jobs.StepID, attempt int) *Output {
 	lazy := func(name string) *lazyBlob {
 		return &lazyBlob{open: func() (io.WriteCloser, error) { return to.Append(ctx, name) }}
@@ -32,17 +32,23 @@ func NewOutput(ctx context.Context, to blobs.Store, id jobs.StepID, attempt int)
 	return o
 }
 
+// Write adds to the log. It is safe for concurrent use.
+func (o *Output) Write(data []byte) (int, error) { return o.log.Write(data) }
+
+// Reject keeps a row that was not loaded. It is safe for concurrent use.
 func (o *Output) Reject(row jobs.Reject) error {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	return json.NewEncoder(o.rejects).Encode(row)
 }
 
+// Close stores whatever is still buffered. Nothing may be written after it.
 func (o *Output) Close() error {
 	return errors.Join(o.rejects.Flush(), o.rejectsBlob.Close(), o.log.Close())
 }
 
-// lazyBlob costs nothing unless it is written to. It is safe for concurrent use.
+// lazyBlob opens its blob at the first write, so that an attempt with no output stores nothing. It is safe for
+// concurrent use.
 type lazyBlob struct {
 	open  func() (io.WriteCloser, error)
 	mutex sync.Mutex
@@ -83,6 +89,3 @@ func rejectsBlob(id jobs.StepID, attempt int) string {
 func Delete(ctx context.Context, from blobs.Store, id jobs.StepID, attempt int) error {
 	return errors.Join(from.Delete(ctx, logBlob(id, attempt)), from.Delete(ctx, rejectsBlob(id, attempt)))
 }
-
-// Write adds to the log.
-func (o *Output) Write(data []byte) (int, error) { return o.log.Write(data) }

@@ -41,7 +41,7 @@ type LogPage struct {
 	Next    int64  `json:"next"`
 }
 
-// Log reads an attempt's log.
+// Log reads a page of an attempt's log.
 func (r *Reader) Log(ctx context.Context, id jobs.StepID, page Page) (LogPage, error) {
 	attempt, blob, err := r.openOutput(ctx, id, page, logBlob)
 	if err != nil {
@@ -68,7 +68,7 @@ type RejectsPage struct {
 	Next    int64         `json:"next"`
 }
 
-// Rejects reads the rows that an attempt rejected.
+// Rejects reads a page of the rows that an attempt rejected.
 func (r *Reader) Rejects(ctx context.Context, id jobs.StepID, page Page) (RejectsPage, error) {
 	attempt, blob, err := r.openOutput(ctx, id, page, rejectsBlob)
 	if err != nil {
@@ -76,22 +76,30 @@ func (r *Reader) Rejects(ctx context.Context, id jobs.StepID, page Page) (Reject
 	}
 	defer blob.Close()
 	result := RejectsPage{Attempt: attempt, Rejects: []jobs.Reject{}, Next: page.Offset}
-	for decoder := json.NewDecoder(blob); result.Next < page.Offset+pageBytes && (page.Rows == 0 || len(result.Rejects) < page.Rows); {
+	decoder := json.NewDecoder(blob)
+	for result.Next < page.Offset+pageBytes && (page.Rows == 0 || len(result.Rejects) < page.Rows) {
 		var row jobs.Reject
-		// A running or killed attempt's last row may be half written.
-		if err := decoder.Decode(&row); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			break
-		} else if err != nil && result.Next > 0 && len(result.Rejects) == 0 {
+		err := decoder.Decode(&row)
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+			// A running or killed attempt's last row may be half written.
+			return result, nil
+		case err != nil && result.Next > 0 && len(result.Rejects) == 0:
+			// The caller's offset is not at the start of a row.
 			return RejectsPage{}, refusal.Invalidf("no rejected row can be read at offset %d: %s", page.Offset, err)
-		} else if err != nil {
+		case err != nil:
 			return RejectsPage{}, err
 		}
-		result.Rejects, result.Next = append(result.Rejects, row), page.Offset+decoder.InputOffset()
+		result.Rejects = append(result.Rejects, row)
+		result.Next = page.Offset + decoder.InputOffset()
 	}
 	return result, nil
 }
 
-func (r *Reader) openOutput(ctx context.Context, id jobs.StepID, page Page, name func(jobs.StepID, int) string) (int, io.ReadCloser, error) {
+// openOutput opens the log or the rejected rows at a page's offset, and returns the number of the page's attempt.
+func (r *Reader) openOutput(
+	ctx context.Context, id jobs.StepID, page Page, name func(jobs.StepID, int) string,
+) (int, io.ReadCloser, error) {
 	_, attempt, err := r.records.FindAttempt(ctx, id, page.Attempt)
 	if err != nil {
 		return 0, nil, err

@@ -27,11 +27,14 @@ type Sender interface {
 	Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert alerts.Alert) error
 }
 
+// sendFunc delivers an alert to one channel.
+type sendFunc = func(context.Context, alerts.Alert) error
+
 // Outbox sends the alerts that have been stored.
 type Outbox struct {
 	records  *state.Store
 	sender   Sender
-	announce func(context.Context, alerts.Alert) error
+	announce sendFunc
 	url      string
 }
 
@@ -45,7 +48,9 @@ const unsentAlerts = "unsent"
 
 const (
 	sendTimeout = 20 * time.Second
-	// An alert that cannot be sent is tried at growing intervals, and given up after alertLife.
+	// An alert that cannot be sent is tried at intervals that double from resendUnit up to longestResend, and is
+	// given up after alertLife.
+	resendUnit    = 15 * time.Second
 	longestResend = 30 * time.Minute
 	alertLife     = 7 * 24 * time.Hour
 )
@@ -65,7 +70,8 @@ func (u *unsentAlert) key() store.Key {
 	return store.Key{Partition: unsentAlerts, Sort: state.SortableTime(u.Alert.At) + "/" + u.Alert.ID}
 }
 
-// Add adds one to a change. about has no cycle if the alert is of no run.
+// Add puts an alert in a change, so that it is stored if and only if the change is. about has no cycle if the alert is
+// about no run. next tells the reader what to do.
 func Add(c *state.Change, kind spec.AlertKind, about jobs.StepID, subject string, next advice.Message) {
 	unsent := unsentAlert{About: about, Alert: alerts.Alert{
 		ID: rand.Text(), Kind: kind, Step: about.Name, At: state.Now(),
@@ -76,6 +82,14 @@ func Add(c *state.Change, kind spec.AlertKind, about jobs.StepID, subject string
 	}
 	c.Put(unsent.key(), store.Absent, unsent)
 	c.NoteAlert(state.Event{Kind: state.EventAlert, ID: about, Alert: kind, Message: subject})
+}
+
+// AddAboutAttempt adds an alert that says what an attempt has done, and returns the alert's entry for the ledger.
+func AddAboutAttempt(w *state.Work, c *state.Change, kind spec.AlertKind, what string) ledger.Entry {
+	Add(c, kind, w.ID, w.ID.String()+" "+what, advice.Sprintf("To see its log: %s", advice.Logs(w.ID.String())))
+	entry := w.Record.Latest.Entry("alert")
+	entry.Detail = what
+	return entry
 }
 
 // Send tries each stored alert that is due. A channel that fails is not tried again in the same call.
@@ -93,50 +107,73 @@ func (o *Outbox) Send(ctx context.Context, at time.Time) error {
 		if alert.NextTry.After(at) {
 			continue
 		}
+		err := o.sendAlert(ctx, newest.Project, &alert, down)
 		// A conflict means that another process is sending it.
-		if err := o.sendAlert(ctx, newest.Project, &alert, down); err != nil && !errors.Is(err, store.ErrConflict) {
+		if err != nil && !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 	}
 	for _, fault := range down {
-		o.records.Observe(ctx, state.Event{Kind: state.EventLeftToTick, Message: "an alert was not sent, and will be tried again: " + fault.Error()})
+		message := "an alert was not sent, and will be tried again: " + fault.Error()
+		o.records.Observe(ctx, state.Event{Kind: state.EventLeftToTick, Message: message})
 	}
 	return nil
 }
 
-func (o *Outbox) sendAlert(ctx context.Context, project *spec.Project, unsent *unsentAlert, down map[string]error) error {
-	save := func(keep bool) error {
-		var c state.Change
-		if keep {
-			c.Put(unsent.key(), unsent.Revision(), unsent)
-		} else {
-			c.RemoveAt(unsent.key(), unsent.Revision())
-		}
-		if err := o.records.Commit(context.WithoutCancel(ctx), &c); err != nil || !keep {
-			return err
-		}
-		return o.records.Get(ctx, unsent.key(), unsent)
-	}
+// sendAlert makes one try at an alert. down has the fault of each channel that has failed so far, and gains any more.
+func (o *Outbox) sendAlert(
+	ctx context.Context, project *spec.Project, unsent *unsentAlert, down map[string]error,
+) error {
+	// The try is stored before it is made, so that of two processes only one makes it.
 	unsent.Tries++
-	unsent.NextTry = state.Now().Add(min(15*time.Second<<min(unsent.Tries, 10), longestResend))
-	if err := save(true); err != nil {
+	unsent.NextTry = state.Now().Add(min(resendUnit<<min(unsent.Tries, 10), longestResend))
+	if err := o.save(ctx, unsent); err != nil {
 		return err
 	}
+	complete := o.deliver(ctx, project, unsent, down)
+	if !complete && state.Now().Sub(unsent.Alert.At) < alertLife {
+		return o.save(ctx, unsent)
+	}
+	var c state.Change
+	c.RemoveAt(unsent.key(), unsent.Revision())
+	return o.records.Commit(context.WithoutCancel(ctx), &c)
+}
 
-	channels, alert := o.channels(project, unsent.Alert.Kind), o.addressed(project, unsent)
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(channels)), func(name string) bool { return slices.Contains(unsent.Sent, name) })
+// save stores an alert, and reads it back to learn the revision on which it can next be written.
+func (o *Outbox) save(ctx context.Context, unsent *unsentAlert) error {
+	var c state.Change
+	c.Put(unsent.key(), unsent.Revision(), unsent)
+	if err := o.records.Commit(context.WithoutCancel(ctx), &c); err != nil {
+		return err
+	}
+	return o.records.Get(ctx, unsent.key(), unsent)
+}
+
+// deliver sends an alert, side by side, to the channels that lack it and are not down. It notes in the alert those
+// that took it, and tells whether every channel now has.
+func (o *Outbox) deliver(ctx context.Context, project *spec.Project, unsent *unsentAlert, down map[string]error) bool {
+	channels := o.channels(project, unsent.Alert.Kind)
+	for _, name := range unsent.Sent {
+		delete(channels, name)
+	}
+	names := slices.Sorted(maps.Keys(channels))
+	alert := o.withLinks(project, unsent)
+
 	faults := make([]error, len(names))
 	var sending sync.WaitGroup
 	for i, name := range names {
-		if faults[i] = down[name]; faults[i] == nil {
-			sending.Go(func() {
-				ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-				defer cancel()
-				faults[i] = channels[name](ctx, alert)
-			})
+		if down[name] != nil {
+			faults[i] = down[name]
+			continue
 		}
+		sending.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+			defer cancel()
+			faults[i] = channels[name](ctx, alert)
+		})
 	}
 	sending.Wait()
+
 	for i, name := range names {
 		if faults[i] == nil {
 			unsent.Sent = append(unsent.Sent, name)
@@ -144,27 +181,30 @@ func (o *Outbox) sendAlert(ctx context.Context, project *spec.Project, unsent *u
 			down[name] = faults[i]
 		}
 	}
-	complete := errors.Join(faults...) == nil
-	return save(!complete && state.Now().Sub(unsent.Alert.At) < alertLife)
+	return errors.Join(faults...) == nil
 }
 
-// channels returns the ways to send a kind of alert, each under a lasting name.
-func (o *Outbox) channels(project *spec.Project, kind spec.AlertKind) map[string]func(context.Context, alerts.Alert) error {
-	ways := map[string]func(context.Context, alerts.Alert) error{}
+// channels returns the ways to send a kind of alert. A project's channel is named by a digest of its settings, which
+// stays the same from one try to the next.
+func (o *Outbox) channels(project *spec.Project, kind spec.AlertKind) map[string]sendFunc {
+	channels := map[string]sendFunc{}
 	if o.announce != nil {
-		ways["runtime"] = o.announce
+		channels["runtime"] = o.announce
 	}
 	for _, channel := range project.Alerts {
-		if channel.Takes(kind) {
-			ways[proof.SHA256(fmt.Appendf(nil, "%q", channel))[:12]] = func(ctx context.Context, alert alerts.Alert) error {
-				return o.sender.Send(ctx, project, channel, alert)
-			}
+		if !channel.Takes(kind) {
+			continue
+		}
+		name := proof.SHA256(fmt.Appendf(nil, "%q", channel))[:12]
+		channels[name] = func(ctx context.Context, alert alerts.Alert) error {
+			return o.sender.Send(ctx, project, channel, alert)
 		}
 	}
-	return ways
+	return channels
 }
 
-func (o *Outbox) addressed(project *spec.Project, unsent *unsentAlert) alerts.Alert {
+// withLinks returns the alert as it is sent: with its project's name, and a link to its run or gate in the console.
+func (o *Outbox) withLinks(project *spec.Project, unsent *unsentAlert) alerts.Alert {
 	alert, about := unsent.Alert, unsent.About
 	alert.Project = project.Name
 	if o.url == "" || about.Cycle == "" {
@@ -176,12 +216,4 @@ func (o *Outbox) addressed(project *spec.Project, unsent *unsentAlert) alerts.Al
 	}
 	alert.Server = o.url
 	return alert
-}
-
-// AddAboutAttempt adds an alert about the attempt, and returns its entry for the ledger.
-func AddAboutAttempt(w *state.Work, c *state.Change, kind spec.AlertKind, what string) ledger.Entry {
-	Add(c, kind, w.ID, w.ID.String()+" "+what, advice.Sprintf("To see its log: %s", advice.Logs(w.ID.String())))
-	entry := w.Record.Latest.Entry("alert")
-	entry.Detail = what
-	return entry
 }
