@@ -8,22 +8,25 @@ import (
 // Ask is an orchestrator's question about one step, or about the end of a pass.
 type Ask struct {
 	Pass jobs.Pass
+	// Step is empty in a question about the end of the pass.
 	Step string
-	// Token is kept if the answer is Parked, and woken when the answer changes. Without one, the asker must poll.
+	// Token is kept if the step has to wait, and woken when the answer changes. Without one, the asker must poll.
 	Token string
 }
 
 // Outcome tells an orchestrator what to do next.
 type Outcome string
 
-// The outcomes.
+// These are all the outcomes that an orchestrator has to handle.
 const (
 	// OutcomeDone lets the step's followers start.
-	OutcomeDone   Outcome = "done"
+	OutcomeDone Outcome = "done"
+	// OutcomeFailed means that the step has failed or, at the end of a pass, that the run has failed or was stopped.
 	OutcomeFailed Outcome = "failed"
 	// OutcomeBlocked means that the step cannot go on in this pass, because another failed.
 	OutcomeBlocked Outcome = "blocked"
-	OutcomeParked  Outcome = "parked"
+	// OutcomeParked means that the step has to wait.
+	OutcomeParked Outcome = "parked"
 	// OutcomeAgain means ask again at once.
 	OutcomeAgain Outcome = "again"
 	// OutcomeSuperseded means that a newer pass has taken over the run.
@@ -68,8 +71,10 @@ func answerTo(v *state.View, ask Ask) Answer {
 	return Answer{Outcome: OutcomeParked, Reason: reason}
 }
 
+// answerAtEnd is answerTo for the end of a pass, where the only work to do is the next step of a rollback.
 func answerAtEnd(v *state.View) Answer {
-	if undo := v.NextUndo(); undo != "" && (v.Standing(undo) == state.StepReady || v.Standing(undo) == state.StepLost) {
+	undo := v.NextUndo()
+	if undo != "" && (v.Standing(undo) == state.StepReady || v.Standing(undo) == state.StepLost) {
 		return Answer{Outcome: OutcomeAgain}
 	}
 	switch v.Status() {

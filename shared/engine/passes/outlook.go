@@ -13,13 +13,14 @@ type Outlook struct {
 	Pass jobs.Pass
 	// Due names the steps to ask about now.
 	Due []string
-	// Unmet gives, for each step that is held, the needs that it still waits for.
+	// Unmet gives, for each step that waits for others in its run, the needs that are not yet met.
 	Unmet map[string][]string
 	// Active is false once the run has ended or waits for a person.
 	Active bool
-	// WaitsOn names the runs whose changes may let this one go on. Idle is set if nothing else will.
+	// WaitsOn names the runs whose changes may let this one go on.
 	WaitsOn []jobs.RunID
-	Idle    bool
+	// Idle is set if only such a change can: no step is due, running, backing off or waiting for a worker.
+	Idle bool
 }
 
 // Outlook reads the whole run, and offers workers the steps that are ready for them.
@@ -28,11 +29,18 @@ func (d *Driver) Outlook(ctx context.Context, id jobs.RunID) (Outlook, error) {
 	if err != nil {
 		return Outlook{}, err
 	}
-	outlook := Outlook{Pass: v.Run.CurrentPass(), Due: v.StepsThatAre(state.StepReady, state.StepLost, state.StepExpired), Unmet: map[string][]string{}, Active: v.Active()}
-	outlook.Idle = !v.Has(state.StepReady, state.StepRunning, state.StepLost, state.StepExpired, state.StepBackingOff)
+	outlook := Outlook{
+		Pass:   v.Run.CurrentPass(),
+		Due:    v.StepsThatAre(state.StepReady, state.StepLost, state.StepExpired),
+		Unmet:  map[string][]string{},
+		Active: v.Active(),
+		Idle:   !v.Has(state.StepReady, state.StepRunning, state.StepLost, state.StepExpired, state.StepBackingOff),
+	}
 	for _, name := range v.StepsThatAre(state.StepStuck, state.StepQueued) {
-		on := v.WaitOf(name).On
-		outlook.WaitsOn, outlook.Idle = append(outlook.WaitsOn, on...), outlook.Idle && !v.AwaitsWorker(name)
+		outlook.WaitsOn = append(outlook.WaitsOn, v.WaitOf(name).On...)
+		if v.AwaitsWorker(name) {
+			outlook.Idle = false
+		}
 	}
 	for _, name := range v.StepsThatAre(state.StepAwaitingNeeds) {
 		outlook.Unmet[name] = v.Unmet(name)

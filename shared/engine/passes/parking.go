@@ -15,7 +15,7 @@ import (
 
 // Waker makes a parked token's step ask again.
 type Waker interface {
-	// Wake takes a token that is no longer valid for no error.
+	// Wake has the token's step ask again. A token that is no longer valid is not an error.
 	Wake(ctx context.Context, token string) error
 }
 
@@ -27,9 +27,9 @@ type Tokens struct {
 	orchestrator Waker
 }
 
-// NewTokens returns the tokens of a store.
-func NewTokens(records *state.Store, surveyor *admission.Controller, alerts *outbox.Outbox, orchestrator Waker) *Tokens {
-	return &Tokens{records: records, admission: surveyor, outbox: alerts, orchestrator: orchestrator}
+// NewTokens returns the keeper of a store's parked tokens.
+func NewTokens(records *state.Store, controller *admission.Controller, alerts *outbox.Outbox, waker Waker) *Tokens {
+	return &Tokens{records: records, admission: controller, outbox: alerts, orchestrator: waker}
 }
 
 // parked is a task token that waits for its answer to change.
@@ -70,25 +70,34 @@ func (t *Tokens) Wake(ctx context.Context, id jobs.RunID) error {
 		if err != nil {
 			return err
 		}
-		for _, token := range tokens {
-			if answerTo(v, Ask{Pass: token.Pass, Step: token.Step}).Outcome == OutcomeParked {
-				continue
-			}
-			if err := t.orchestrator.Wake(ctx, token.Token); err != nil {
-				return err
-			}
-			if err := t.records.Remove(ctx, token.key(), token.Revision()); err != nil {
-				return err
-			}
+		if err := t.wakeAnswered(ctx, v, tokens); err != nil {
+			return err
 		}
 		if err := workers.OfferReady(ctx, t.records, v); err != nil {
 			return err
 		}
-		// As with a token, a new entry among another run's waiters calls for another look.
-		if added, err := enlist(ctx, t.records, v); err != nil || !added {
+		// The other run may have changed just before this one became its waiter, so a new entry calls for another look.
+		added, err := t.addAsWaiter(ctx, v)
+		if err != nil || !added {
 			return err
 		}
 	}
+}
+
+// wakeAnswered wakes and forgets the tokens that need wait no longer.
+func (t *Tokens) wakeAnswered(ctx context.Context, v *state.View, tokens []parked) error {
+	for _, token := range tokens {
+		if answerTo(v, Ask{Pass: token.Pass, Step: token.Step}).Outcome == OutcomeParked {
+			continue
+		}
+		if err := t.orchestrator.Wake(ctx, token.Token); err != nil {
+			return err
+		}
+		if err := t.records.Remove(ctx, token.key(), token.Revision()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // waiter is a run with a token that waits for another run.
@@ -101,7 +110,8 @@ func waiterKey(on, waiting jobs.RunID) store.Key {
 	return store.Key{Partition: waiterPartition(on), Sort: waiting.String()}
 }
 
-func enlist(ctx context.Context, records *state.Store, v *state.View) (added bool, err error) {
+// addAsWaiter lists a run among the waiters of each run that its steps wait for, and tells whether any entry is new.
+func (t *Tokens) addAsWaiter(ctx context.Context, v *state.View) (added bool, err error) {
 	seen := []jobs.RunID{v.Run.ID}
 	for _, name := range v.StepsThatAre(state.StepStuck, state.StepQueued) {
 		for _, on := range v.WaitOf(name).On {
@@ -110,7 +120,7 @@ func enlist(ctx context.Context, records *state.Store, v *state.View) (added boo
 			}
 			seen = append(seen, on)
 			entry := waiter{Run: v.Run.ID}
-			if err := records.Get(ctx, waiterKey(on, v.Run.ID), &entry); err != nil {
+			if err := t.records.Get(ctx, waiterKey(on, v.Run.ID), &entry); err != nil {
 				return false, err
 			}
 			if entry.Exists() {
@@ -118,7 +128,7 @@ func enlist(ctx context.Context, records *state.Store, v *state.View) (added boo
 			}
 			var c state.Change
 			c.Put(waiterKey(on, v.Run.ID), store.Any, entry)
-			if err := records.Commit(ctx, &c); err != nil {
+			if err := t.records.Commit(ctx, &c); err != nil {
 				return false, err
 			}
 			added = true
@@ -127,25 +137,29 @@ func enlist(ctx context.Context, records *state.Store, v *state.View) (added boo
 	return added, nil
 }
 
-// wakeAround follows a change to a run: it wakes its tokens, and those of the runs that wait for it. Those that still
-// do enlist again.
-func (t *Tokens) wakeAround(ctx context.Context, id jobs.RunID) error {
+// wakeWithWaiters follows a change to a run: it wakes the run's tokens, and those of the runs that wait for it. A run
+// that still has to wait adds itself to the waiters again. One run's fault keeps no other from being woken.
+func (t *Tokens) wakeWithWaiters(ctx context.Context, id jobs.RunID) error {
 	faults := t.Wake(ctx, id)
 	waiters, err := state.List[waiter](ctx, t.records, store.Query{Partition: waiterPartition(id)})
 	for _, entry := range waiters {
-		faults = errors.Join(faults, t.records.Remove(ctx, waiterKey(id, entry.Run), entry.Revision()), t.Wake(ctx, entry.Run))
+		removeErr := t.records.Remove(ctx, waiterKey(id, entry.Run), entry.Revision())
+		wakeErr := t.Wake(ctx, entry.Run)
+		faults = errors.Join(faults, removeErr, wakeErr)
 	}
 	return errors.Join(faults, err)
 }
 
-// Follow does what a commit to a run calls for: waking, and sending its alerts.
+// Follow does what a committed change to a run calls for: it wakes tokens, and sends the change's alerts. Whatever of
+// that fails is left to the next tick.
 func (t *Tokens) Follow(ctx context.Context, id jobs.RunID, committed *state.Change) {
-	t.records.LeaveToTick(ctx, id, t.wakeAround(ctx, id))
+	t.records.LeaveToTick(ctx, id, t.wakeWithWaiters(ctx, id))
 	if committed.HasAlerts() {
 		t.records.LeaveToTick(ctx, id, t.outbox.Send(ctx, state.Now()))
 	}
 }
 
+// parkedPartition lists a run's parked tokens.
 func parkedPartition(id jobs.RunID) string { return "parked/" + id.String() }
 
 // waiterPartition lists the runs with a token that waits for this one.

@@ -43,23 +43,29 @@ type Driver struct {
 	orchestrator Executions
 }
 
-// NewDriver returns a driver for the runs whose tokens are given.
+// NewDriver returns a driver that works on the same store as tokens.
 func NewDriver(tokens *Tokens, executor *attempts.Executor, held *holds.Keeper, orchestrator Executions) *Driver {
 	return &Driver{
-		records: tokens.records, admission: tokens.admission, attempts: executor, holds: held, tokens: tokens,
+		records:      tokens.records,
+		admission:    tokens.admission,
+		attempts:     executor,
+		holds:        held,
+		tokens:       tokens,
 		orchestrator: orchestrator,
 	}
 }
 
 // Launch sets going whatever follows from a change that a person has just made to a run.
 func (d *Driver) Launch(ctx context.Context, id jobs.RunID) {
-	d.records.LeaveToTick(ctx, id, errors.Join(d.SpreadRedos(ctx), d.carryOn(ctx, id)))
+	spreadErr := d.SpreadRedos(ctx)
+	carryErr := d.carryOn(ctx, id)
+	d.records.LeaveToTick(ctx, id, errors.Join(spreadErr, carryErr))
 }
 
 // carryOn starts the run's pass, or ends it if there is nothing for it to do.
 func (d *Driver) carryOn(ctx context.Context, id jobs.RunID) error {
 	err := state.RetryConflicts(func() error {
-		v, err := d.advanceIdleSteps(ctx, id)
+		v, err := d.advanceStepsWithoutWork(ctx, id)
 		switch {
 		case err != nil || v.Run.Ended():
 			return err
@@ -68,12 +74,12 @@ func (d *Driver) carryOn(ctx context.Context, id jobs.RunID) error {
 		}
 		return d.orchestrator.Start(ctx, v.Run.CurrentPass(), v.Run.Machine)
 	})
-	return errors.Join(err, d.tokens.wakeAround(ctx, id))
+	return errors.Join(err, d.tokens.wakeWithWaiters(ctx, id))
 }
 
-// advanceIdleSteps records the skips that are due, and opens the gates of removed audits, for which no machine has a
-// state. It returns a view from after that.
-func (d *Driver) advanceIdleSteps(ctx context.Context, id jobs.RunID) (*state.View, error) {
+// advanceStepsWithoutWork records the skips that are due, and opens the gates of removed audits, for which no machine
+// has a state. It returns a view from after that.
+func (d *Driver) advanceStepsWithoutWork(ctx context.Context, id jobs.RunID) (*state.View, error) {
 	for {
 		v, err := d.admission.View(ctx, id)
 		if err != nil {
@@ -99,7 +105,8 @@ func (d *Driver) EndPass(ctx context.Context, ask Ask) (answer Answer, err error
 		if err != nil {
 			return err
 		}
-		switch answer = answerTo(v, ask); {
+		answer = answerTo(v, ask)
+		switch {
 		case answer.Outcome == OutcomeAgain:
 			_, err = d.Advance(ctx, Ask{Pass: ask.Pass, Step: v.NextUndo()})
 			return err
@@ -117,46 +124,63 @@ func (d *Driver) EndPass(ctx context.Context, ask Ask) (answer Answer, err error
 	return answer, err
 }
 
+// endPass stores the outcome of a run that can go no further, with the alert that it calls for.
 func (d *Driver) endPass(ctx context.Context, v *state.View) error {
 	id := v.Run.ID
-	// No tick looks at the run after this.
+	// No tick looks at a run that has ended, so a wake that was lost has to be made up for first.
 	if err := d.tokens.Wake(ctx, id); err != nil {
 		return err
 	}
-	event := state.Event{Kind: state.EventRunEnded, ID: id.Step(""), Status: v.Status(), Message: v.RunReason(), Took: v.At.Sub(v.Run.Created)}
+	event := state.Event{
+		Kind:    state.EventRunEnded,
+		ID:      id.Step(""),
+		Status:  v.Status(),
+		Message: v.RunReason(),
+		Took:    v.At.Sub(v.Run.Created),
+	}
 	var c state.Change
 	if event.Status == state.Failed {
-		outbox.Add(&c, spec.AlertFailed, id.Step(""), id.String()+" failed at "+lists.Some(v.StepsThatAre(state.StepFailed)),
-			advice.Sprintf("To see why: %s", advice.Status(id.String())))
-	} else {
-		checkDeadline(v, &c, v.At)
+		subject := id.String() + " failed at " + lists.Some(v.StepsThatAre(state.StepFailed))
+		next := advice.Sprintf("To see why: %s", advice.Status(id.String()))
+		outbox.Add(&c, spec.AlertFailed, id.Step(""), subject, next)
+	} else if becameLate(v, v.At) {
+		markLate(v, &c)
 	}
 	v.Run.Outcome = event.Status
 	c.PutRun(v.Run, ledger.Entry{Actor: ledger.Weir, Event: string(event.Status), Detail: event.Message})
 	if err := d.records.Commit(ctx, &c); err != nil {
 		return err
 	}
-	if v.Graph.Holds || v.Run.Pass > 1 {
-		d.records.LeaveToTick(ctx, id, d.holds.DiscardNeedless(ctx, id, state.Now()))
-	}
-	if v.Graph.Holds && event.Status == state.Succeeded {
-		d.records.LeaveToTick(ctx, id, d.holds.DiscardOfClosedRuns(ctx, id.Group))
-	}
+	d.discardHeldRows(ctx, v)
 	d.records.Observe(ctx, event)
 	d.tokens.Follow(ctx, id, &c)
 	return nil
 }
 
-// checkDeadline adds an alert, and marks the run, if it has become late. The caller then writes the run.
-func checkDeadline(v *state.View, c *state.Change, at time.Time) bool {
-	deadline := time.Duration(v.Group().Deadline)
-	if deadline == 0 || v.Run.Late || v.Run.Closed != nil || at.Sub(v.Run.Due) <= deadline {
-		return false
+// discardHeldRows drops the held rows for which there is no more use, now that a run has ended.
+func (d *Driver) discardHeldRows(ctx context.Context, v *state.View) {
+	id := v.Run.ID
+	// An earlier pass may have held rows under another version, even if this one holds none.
+	if v.Graph.Holds || v.Run.Pass > 1 {
+		d.records.LeaveToTick(ctx, id, d.holds.DiscardNeedless(ctx, id, state.Now()))
 	}
+	if v.Graph.Holds && v.Run.Outcome == state.Succeeded {
+		d.records.LeaveToTick(ctx, id, d.holds.DiscardOfClosedRuns(ctx, id.Group))
+	}
+}
+
+// becameLate tells whether a run has passed its group's deadline, and has yet to be marked as late.
+func becameLate(v *state.View, at time.Time) bool {
+	deadline := time.Duration(v.Group().Deadline)
+	return deadline != 0 && !v.Run.Late && v.Run.Closed == nil && at.Sub(v.Run.Due) > deadline
+}
+
+// markLate marks a run as late, and adds the alert to a change. The caller then writes the run.
+func markLate(v *state.View, c *state.Change) {
 	v.Run.Late = true
-	outbox.Add(c, spec.AlertDeadline, v.Run.ID.Step(""), fmt.Sprintf("%s has passed its deadline of %s", v.Run.ID, deadline),
-		advice.Sprintf("To see where it is: %s", advice.Status(v.Run.ID.String())))
-	return true
+	subject := fmt.Sprintf("%s has passed its deadline of %s", v.Run.ID, time.Duration(v.Group().Deadline))
+	next := advice.Sprintf("To see where it is: %s", advice.Status(v.Run.ID.String()))
+	outbox.Add(c, spec.AlertDeadline, v.Run.ID.Step(""), subject, next)
 }
 
 // HandOver replaces a pass that cannot go on, such as one whose history is nearly full.
@@ -170,6 +194,7 @@ func (d *Driver) HandOver(ctx context.Context, pass jobs.Pass) error {
 	})
 }
 
+// replacePass starts a run's next pass. why says what became of the last, for the ledger.
 func (d *Driver) replacePass(ctx context.Context, run *state.Run, why string) error {
 	entry := ledger.Entry{Actor: ledger.Weir, Event: "continued", Detail: fmt.Sprintf("pass %d %s", run.Pass, why)}
 	run.NextPass()

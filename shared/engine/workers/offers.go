@@ -21,6 +21,7 @@ type Offer struct {
 	Discard int `json:"discard,omitempty"`
 }
 
+// key keeps an offer to discard apart from an offer to run the same step.
 func (o Offer) key(host string) store.Key {
 	key := store.Key{Partition: offerPartition(host), Sort: o.Step.String()}
 	if o.Discard > 0 {
@@ -29,23 +30,24 @@ func (o Offer) key(host string) store.Key {
 	return key
 }
 
-// OfferReady lists the run's steps that wait for a worker, where their host's workers look.
+// OfferReady offers each of the run's steps that waits for a worker to the workers of its host.
 func OfferReady(ctx context.Context, records *state.Store, v *state.View) error {
 	for _, name := range v.StepsThatAre(state.StepStuck, state.StepQueued) {
 		if !v.AwaitsWorker(name) {
 			continue
 		}
-		entry := Offer{Step: v.Run.ID.Step(name), Since: state.Now()}
-		key := entry.key(v.Graph.Step(name).Host)
-		if err := records.Get(ctx, key, &entry); err != nil {
+		offer := Offer{Step: v.Run.ID.Step(name), Since: state.Now()}
+		key := offer.key(v.Graph.Step(name).Host)
+		if err := records.Get(ctx, key, &offer); err != nil {
 			return err
 		}
-		if !entry.Exists() {
-			var c state.Change
-			c.Put(key, store.Any, entry)
-			if err := records.Commit(ctx, &c); err != nil {
-				return err
-			}
+		if offer.Exists() {
+			continue
+		}
+		var c state.Change
+		c.Put(key, store.Any, offer)
+		if err := records.Commit(ctx, &c); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,18 +1,13 @@
-// Package workers knows which workers are alive, and lists the steps that wait for each host's.
+// Package workers knows which workers are alive, and which steps wait for the workers of each host.
 package workers
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/weir-etl/weir/shared/advice"
-	"github.com/weir-etl/weir/shared/engine/outbox"
 	"github.com/weir-etl/weir/shared/engine/state"
-	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -20,8 +15,9 @@ import (
 const knownWorkers = "workers"
 
 const (
-	// A worker's record is renewed when it is workerRefresh old, and the worker is missing once it is workerSilence old.
+	// workerRefresh is how old a worker's record must be before it is written again.
 	workerRefresh = 10 * time.Second
+	// workerSilence is how long a worker may go unseen before it is missing.
 	workerSilence = 45 * time.Second
 	// workerMemory is how long a missing worker stays listed.
 	workerMemory = 7 * 24 * time.Hour
@@ -40,10 +36,10 @@ type Worker struct {
 
 func (w Worker) key() store.Key { return store.Key{Partition: knownWorkers, Sort: w.Host + "/" + w.ID} }
 
-// Owner ties a lease to the token that took it.
+// Owner names the worker in the leases that it takes. It includes the token's name, which ties a lease to that token.
 func (w Worker) Owner() string { return fmt.Sprintf("%s/%s (%s)", w.Host, w.ID, w.Name) }
 
-// List gives those that have not signed off.
+// List returns the workers that have not signed off, and marks those that are missing.
 func List(ctx context.Context, records *state.Store) ([]Worker, error) {
 	workers, err := state.List[Worker](ctx, records, store.Query{Partition: knownWorkers})
 	for i := range workers {
@@ -52,15 +48,21 @@ func List(ctx context.Context, records *state.Store) ([]Worker, error) {
 	return workers, err
 }
 
+// AnyAlive tells whether a host has a worker that is not missing.
 func AnyAlive(ctx context.Context, records *state.Store, host string) (bool, error) {
 	workers, err := state.List[Worker](ctx, records, store.Query{Partition: knownWorkers, Prefix: host + "/"})
-	return slices.ContainsFunc(workers, func(w Worker) bool { return state.Now().Sub(w.Seen) <= workerSilence }), err
+	alive := func(w Worker) bool { return state.Now().Sub(w.Seen) <= workerSilence }
+	return slices.ContainsFunc(workers, alive), err
 }
 
+// NoteAlive records that a worker has just been seen, unless its record is recent enough.
 func NoteAlive(ctx context.Context, records *state.Store, worker Worker) error {
 	known := worker
-	if err := records.Get(ctx, worker.key(), &known); err != nil || state.Now().Sub(known.Seen) < workerRefresh {
+	if err := records.Get(ctx, worker.key(), &known); err != nil {
 		return err
+	}
+	if state.Now().Sub(known.Seen) < workerRefresh {
+		return nil
 	}
 	worker.Seen = state.Now()
 	var c state.Change
@@ -68,84 +70,9 @@ func NoteAlive(ctx context.Context, records *state.Store, worker Worker) error {
 	return records.Commit(ctx, &c)
 }
 
-// Forget forgets a worker that has drained, so that it is not missed.
+// Forget removes a worker that has signed off, so that its silence raises no alert.
 func Forget(ctx context.Context, records *state.Store, worker Worker) error {
 	var c state.Change
 	c.Remove(worker.key())
 	return records.Commit(ctx, &c)
-}
-
-// Viewer reads a run together with what its steps wait for.
-type Viewer func(context.Context, jobs.RunID) (*state.View, error)
-
-// Check raises an alert for each worker that has fallen silent, and for a host with work and no worker at all.
-func Check(ctx context.Context, records *state.Store, view Viewer, head *state.Head, at time.Time) error {
-	workers, err := state.List[Worker](ctx, records, store.Query{Partition: knownWorkers})
-	if err != nil {
-		return err
-	}
-	newest, err := records.Version(ctx, head.Version)
-	if err != nil {
-		return err
-	}
-	unserved := hostsOf(newest)
-	for _, worker := range workers {
-		var c state.Change
-		switch silence := at.Sub(worker.Seen); {
-		case silence > workerMemory:
-			c.Remove(worker.key())
-		case silence > workerSilence && !worker.Missing:
-			worker.Missing = true
-			c.Put(worker.key(), worker.Revision(), worker)
-			outbox.Add(&c, spec.AlertWorker, jobs.StepID{}, fmt.Sprintf("worker %s of host %s is missing, since %s", worker.ID, worker.Host, worker.Seen.Format(time.RFC3339)),
-				advice.Sprintf("To list the workers: %s", advice.ListWorkers()))
-			delete(unserved, worker.Host)
-		case !worker.Missing:
-			delete(unserved, worker.Host)
-		}
-		if c.Empty() {
-			continue
-		}
-		if err := records.Commit(ctx, &c); err != nil {
-			return err
-		}
-	}
-	for _, host := range slices.Sorted(maps.Keys(unserved)) {
-		offers, err := state.List[Offer](ctx, records, store.Query{Partition: offerPartition(host), Limit: 1})
-		if err != nil {
-			return err
-		}
-		if len(offers) == 0 || offers[0].Alerted || at.Sub(offers[0].Since) < workerSilence {
-			continue
-		}
-		offer := offers[0]
-		v, err := view(ctx, offer.Step.RunID)
-		if err != nil {
-			return err
-		}
-		var c state.Change
-		if v.AwaitsWorker(offer.Step.Name) {
-			offer.Alerted = true
-			c.Put(offer.key(host), offer.Revision(), offer)
-			outbox.Add(&c, spec.AlertWorker, offer.Step, fmt.Sprintf("host %s has no worker, and %s waits for one", host, offer.Step),
-				advice.Sprintf("To start one: %s", advice.Worker(host)))
-		} else {
-			c.RemoveAt(offer.key(host), offer.Revision())
-		}
-		if err := records.Commit(ctx, &c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func hostsOf(v *state.Version) map[string]bool {
-	hosts := map[string]bool{}
-	for _, group := range v.Project.Groups {
-		for _, step := range group.Steps {
-			hosts[step.Host] = true
-		}
-	}
-	delete(hosts, "")
-	return hosts
 }
