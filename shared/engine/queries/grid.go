@@ -42,7 +42,7 @@ type Grid struct {
 	Sections    []GridSection `json:"sections"`
 }
 
-// GridCounts count groups.
+// GridCounts say how many groups there are in all, and how many have a failed run, an unfinished run or a pause.
 type GridCounts struct {
 	All        int `json:"all"`
 	Failed     int `json:"failed"`
@@ -53,14 +53,14 @@ type GridCounts struct {
 // GridSection holds the groups of one kind of cycle, which share their columns.
 type GridSection struct {
 	Frequency string `json:"frequency"`
-	// Cycles are in order of time. Of minutes, only those with a run are given.
+	// Cycles are in order of time. Of cycles shorter than an hour, only those with a run are given.
 	Cycles []string `json:"cycles"`
-	// Earlier is the until of the cycles before these, if a group has runs there.
+	// Earlier is the filter's Until that shows the cycles before these, if a group has runs there.
 	Earlier string    `json:"earlier,omitempty"`
 	Rows    []GridRow `json:"rows"`
 }
 
-// GridRow is one group.
+// GridRow is one group's row of the grid.
 type GridRow struct {
 	Group       string `json:"group"`
 	Paused      bool   `json:"paused,omitempty"`
@@ -72,14 +72,16 @@ type GridRow struct {
 	Failed     []string `json:"failed,omitempty"`
 	Unfinished []string `json:"unfinished,omitempty"`
 
-	cycles calendar.Calendar
+	calendar calendar.Calendar
+	// recent has the group's runs up to the filter's Until, the latest first.
 	recent []state.RunSummary
 }
 
-// shownFailures bounds the reading where failed runs are never seen to.
+// shownFailures is the most failed runs that the grid reads, since in some projects they pile up for ever.
 const shownFailures = 2000
 
-// Grid reads a few indexes, a list for each group on the page, and the runs on it that have not ended.
+// Grid returns a page of groups by cycles. It reads only a few indexes, one list for each group on the page, and the
+// runs on the page that have not ended.
 func (r *Reader) Grid(ctx context.Context, filter GridFilter) (Grid, error) {
 	grid := Grid{Frequencies: []string{}, Sections: []GridSection{}}
 	head, err := r.records.Head(ctx)
@@ -101,35 +103,52 @@ func (r *Reader) Grid(ctx context.Context, filter GridFilter) (Grid, error) {
 	var rows []*GridRow
 	for name, group := range newest.Project.Groups {
 		grid.Frequencies = lists.AppendNew(grid.Frequencies, group.Cycle)
+		if !containsFold(name, filter.Text) || !emptyOrEqual(filter.Frequency, group.Cycle) {
+			continue
+		}
 		row := byGroup[name]
-		if containsFold(name, filter.Text) && cmp.Or(filter.Frequency, group.Cycle) == group.Cycle {
-			grid.Counts.add(row)
-			if selects(row) {
-				rows = append(rows, row)
-			}
+		grid.Counts.add(row)
+		if selects(row) {
+			rows = append(rows, row)
 		}
 	}
 	slices.Sort(grid.Frequencies)
-	slices.SortFunc(rows, func(a, b *GridRow) int { return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Group, b.Group)) })
-	grid.Total, rows = len(rows), rows[min(filter.Offset, len(rows)):]
-	rows = rows[:min(filter.Groups, len(rows))]
-	if _, err := parallel.Map(rows, func(row *GridRow) (struct{}, error) {
+	slices.SortFunc(rows, func(a, b *GridRow) int {
+		return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Group, b.Group))
+	})
+	grid.Total = len(rows)
+	rows = pageOf(rows, filter.Offset, filter.Groups)
+
+	_, err = parallel.Map(rows, func(row *GridRow) (struct{}, error) {
 		return struct{}{}, r.readRecent(ctx, newest, row, filter)
-	}); err != nil {
+	})
+	if err != nil {
 		return grid, err
 	}
-	grid.Sections = sections(newest, rows, filter)
+	grid.Sections = sections(newest, rows, filter.Cycles)
 	return grid, r.fillStatuses(ctx, grid.Sections)
 }
 
-func containsFold(text, part string) bool {
-	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
+// urgency ranks a row for sorting. A failed run counts for more than an unfinished one.
+func (r *GridRow) urgency() int {
+	urgency := 0
+	if len(r.Failed) > 0 {
+		urgency += 2
+	}
+	if len(r.Unfinished) > 0 {
+		urgency++
+	}
+	return urgency
 }
 
-func (r *GridRow) urgency() int { return 2*min(len(r.Failed), 1) + min(len(r.Unfinished), 1) }
-
 func (c *GridCounts) add(row *GridRow) {
-	c.All, c.Failed, c.Unfinished = c.All+1, c.Failed+min(len(row.Failed), 1), c.Unfinished+min(len(row.Unfinished), 1)
+	c.All++
+	if len(row.Failed) > 0 {
+		c.Failed++
+	}
+	if len(row.Unfinished) > 0 {
+		c.Unfinished++
+	}
 	if row.Paused {
 		c.Paused++
 	}
@@ -137,13 +156,22 @@ func (c *GridCounts) add(row *GridRow) {
 
 // gridRows gives every group what the indexes of the whole project say of it.
 func (r *Reader) gridRows(ctx context.Context, newest *state.Version) (map[string]*GridRow, error) {
-	failed, failedErr := state.List[jobs.RunID](ctx, r.records, store.Query{Partition: state.FailedPartition, Descending: true, Limit: shownFailures})
+	latestFailures := store.Query{Partition: state.FailedPartition, Descending: true, Limit: shownFailures}
+	failed, failedErr := state.List[jobs.RunID](ctx, r.records, latestFailures)
 	open, openErr := r.records.OpenRuns(ctx)
 	cursors, cursorsErr := schedules.Cursors(ctx, r.records)
-	backfilling, err := backfills.UnderWay(ctx, r.records)
+	backfilling, backfillsErr := backfills.UnderWay(ctx, r.records)
+	if err := errors.Join(failedErr, openErr, cursorsErr, backfillsErr); err != nil {
+		return nil, err
+	}
 	rows := map[string]*GridRow{}
 	for name := range newest.Project.Groups {
-		rows[name] = &GridRow{Group: name, Paused: cursors[name].Paused != nil, Backfilling: slices.Contains(backfilling, name), Runs: map[string]state.Status{}}
+		rows[name] = &GridRow{
+			Group:       name,
+			Paused:      cursors[name].Paused != nil,
+			Backfilling: slices.Contains(backfilling, name),
+			Runs:        map[string]state.Status{},
+		}
 	}
 	for _, id := range slices.Backward(failed) {
 		if row := rows[id.Group]; row != nil {
@@ -155,9 +183,10 @@ func (r *Reader) gridRows(ctx context.Context, newest *state.Version) (map[strin
 			row.Unfinished = append(row.Unfinished, id.Cycle)
 		}
 	}
-	return rows, errors.Join(failedErr, openErr, cursorsErr, err)
+	return rows, nil
 }
 
+// selector returns the test for the rows that a filter's With asks for.
 func (r *Reader) selector(ctx context.Context, with string) (func(*GridRow) bool, error) {
 	switch with {
 	case "failed":
@@ -169,29 +198,34 @@ func (r *Reader) selector(ctx context.Context, with string) (func(*GridRow) bool
 	case "waiting":
 		waiting, err := gates.AllWaiting(ctx, r.records, ledger.Requester{})
 		return func(row *GridRow) bool {
-			return slices.ContainsFunc(waiting, func(gate gates.Gate) bool { return strings.HasPrefix(gate.Run, row.Group+"/") })
+			inGroup := func(gate gates.Gate) bool { return strings.HasPrefix(gate.Run, row.Group+"/") }
+			return slices.ContainsFunc(waiting, inGroup)
 		}, err
 	}
 	return func(*GridRow) bool { return true }, nil
 }
 
+// readRecent gives a row its calendar, and its latest runs up to the filter's Until.
 func (r *Reader) readRecent(ctx context.Context, newest *state.Version, row *GridRow, filter GridFilter) (err error) {
-	if row.cycles, err = newest.Project.Calendar(row.Group); err != nil {
+	row.calendar, err = newest.Project.Calendar(row.Group)
+	if err != nil {
 		return err
 	}
 	// One more than is shown tells whether there are earlier ones.
 	query := store.Query{Partition: state.GroupPartition(row.Group), Descending: true, Limit: filter.Cycles + 1}
 	if filter.Until != "" {
-		until, err := calendar.ParseTime(filter.Until, row.cycles.Location())
+		until, err := calendar.ParseTime(filter.Until, row.calendar.Location())
 		if err != nil {
 			return refusal.Invalidf("%s", err)
 		}
+		// A date with no time includes the whole of that day.
 		if len(filter.Until) == len(time.DateOnly) {
 			until = until.AddDate(0, 0, 1).Add(-time.Second)
 		}
-		query.After = state.AfterAll(row.cycles.At(until).End)
+		query.After = state.AfterAll(row.calendar.At(until).End)
 	}
-	if row.recent, err = state.List[state.RunSummary](ctx, r.records, query); err != nil {
+	row.recent, err = state.List[state.RunSummary](ctx, r.records, query)
+	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(row.recent, func(run state.RunSummary) bool { return !run.Deleted() }); i >= 0 {
@@ -200,8 +234,9 @@ func (r *Reader) readRecent(ctx context.Context, newest *state.Version, row *Gri
 	return nil
 }
 
-// sections puts those with trouble first, and then the shortest cycles.
-func sections(newest *state.Version, rows []*GridRow, filter GridFilter) []GridSection {
+// sections divides sorted rows by their kind of cycle. The section with the most urgent row comes first, and among
+// equals the one with the shortest cycle.
+func sections(newest *state.Version, rows []*GridRow, columns int) []GridSection {
 	byFrequency := map[string][]GridRow{}
 	for _, row := range rows {
 		frequency := newest.Project.Groups[row.Group].Cycle
@@ -210,7 +245,7 @@ func sections(newest *state.Version, rows []*GridRow, filter GridFilter) []GridS
 	all := []GridSection{}
 	for _, frequency := range slices.Sorted(maps.Keys(byFrequency)) {
 		section := GridSection{Frequency: frequency, Rows: byFrequency[frequency]}
-		section.chooseCycles(filter.Cycles)
+		section.chooseCycles(columns)
 		all = append(all, section)
 	}
 	slices.SortStableFunc(all, func(a, b GridSection) int {
@@ -220,23 +255,23 @@ func sections(newest *state.Version, rows []*GridRow, filter GridFilter) []GridS
 }
 
 func (s *GridSection) cycleLength() time.Duration {
-	cycle := s.Rows[0].cycles.At(state.Now())
+	cycle := s.Rows[0].calendar.At(state.Now())
 	return cycle.End.Sub(cycle.Begin)
 }
 
-// chooseCycles ends at the newest run that is not skipped, since a holiday may be skipped long ahead.
+// chooseCycles picks the section's columns, going back from the last.
 func (s *GridSection) chooseCycles(most int) {
 	var runs []state.RunSummary
 	for _, row := range s.Rows {
 		runs = append(runs, row.recent...)
 	}
 	slices.SortFunc(runs, func(a, b state.RunSummary) int { return b.Begins.Compare(a.Begins) })
-	cycles := s.Rows[0].cycles
-	cycle := cycles.LastComplete(state.Now())
-	if i := slices.IndexFunc(runs, func(run state.RunSummary) bool { return run.Outcome != state.Skipped || run.Begins.Before(state.Now()) }); i >= 0 {
-		cycle = cycles.At(runs[i].Begins)
-	}
-	for sparse := s.cycleLength() < time.Hour; ; {
+
+	cycles := s.Rows[0].calendar
+	cycle := lastColumn(cycles, runs)
+	// Most short cycles have no run, so only those with one get a column.
+	sparse := s.cycleLength() < time.Hour
+	for {
 		s.Cycles = append(s.Cycles, cycle.Name)
 		earlier := slices.IndexFunc(runs, func(run state.RunSummary) bool { return run.Begins.Before(cycle.Begin) })
 		if len(s.Cycles) == most || sparse && earlier < 0 {
@@ -246,13 +281,26 @@ func (s *GridSection) chooseCycles(most int) {
 			}
 			return
 		}
-		cycle = cycles.Previous(cycle)
 		if sparse {
 			cycle = cycles.At(runs[earlier].Begins)
+		} else {
+			cycle = cycles.Previous(cycle)
 		}
 	}
 }
 
+// lastColumn is the cycle of the latest run or, with none, the last complete cycle. It passes over a skipped run that
+// lies in the future, since a holiday may be skipped long ahead.
+func lastColumn(cycles calendar.Calendar, latestFirst []state.RunSummary) calendar.Cycle {
+	for _, run := range latestFirst {
+		if run.Outcome != state.Skipped || run.Begins.Before(state.Now()) {
+			return cycles.At(run.Begins)
+		}
+	}
+	return cycles.LastComplete(state.Now())
+}
+
+// fillStatuses fills each row's Runs. The summary of a run that has ended holds its status, so only open runs are read.
 func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error {
 	var open []jobs.RunID
 	cells := map[string]map[string]state.Status{}
@@ -260,7 +308,8 @@ func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error
 		for _, row := range section.Rows {
 			cells[row.Group] = row.Runs
 			for _, run := range row.recent {
-				if run.Deleted() || run.ID.Cycle != row.Latest && !slices.Contains(section.Cycles, run.ID.Cycle) {
+				shown := run.ID.Cycle == row.Latest || slices.Contains(section.Cycles, run.ID.Cycle)
+				if run.Deleted() || !shown {
 					continue
 				}
 				row.Runs[run.ID.Cycle] = run.Outcome
@@ -270,15 +319,15 @@ func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error
 			}
 		}
 	}
-	statuses, err := parallel.Map(open, func(id jobs.RunID) (state.Status, error) { return r.bareStatus(ctx, id) })
+	statuses, err := parallel.Map(open, func(id jobs.RunID) (state.Status, error) { return r.statusOnly(ctx, id) })
 	for i, id := range open {
 		cells[id.Group][id.Cycle] = statuses[i]
 	}
 	return err
 }
 
-// bareStatus looks at other runs only where they can make a difference to the word.
-func (r *Reader) bareStatus(ctx context.Context, id jobs.RunID) (state.Status, error) {
+// statusOnly returns a run's status without its reasons. It reads other runs only where they can change that status.
+func (r *Reader) statusOnly(ctx context.Context, id jobs.RunID) (state.Status, error) {
 	v, err := r.records.View(ctx, id)
 	if err != nil {
 		return "", err

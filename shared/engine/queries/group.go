@@ -26,8 +26,9 @@ type GroupStatus struct {
 	Scheduled bool             `json:"scheduled"`
 	Watches   bool             `json:"watches"`
 	Paused    *ledger.Decision `json:"paused,omitempty"`
-	// Backfill is the latest that is under way, or else the latest. Backfills are all that are under way, and any that have ended since.
-	Backfill  *backfills.Backfill  `json:"backfill,omitempty"`
+	// Backfill is the latest backfill that is under way or, if none is, the latest of all.
+	Backfill *backfills.Backfill `json:"backfill,omitempty"`
+	// Backfills are all that are under way, and any that have ended since.
 	Backfills []backfills.Backfill `json:"backfills,omitempty"`
 }
 
@@ -43,15 +44,34 @@ func (r *Reader) Group(ctx context.Context, name string) (GroupStatus, error) {
 	}
 	cycle, cycleErr := newest.Cycle(name, "")
 	paused, pausedErr := schedules.PauseOf(ctx, r.records, name)
-	status := GroupStatus{
-		Group: name, Frequency: group.Cycle, Timezone: cycle.Begin.Location().String(), LastComplete: cycle.Name, Params: group.Params, Needs: group.Needs,
-		Overlap: group.Overlap, Steps: len(group.Steps), Scheduled: group.Schedule != nil, Watches: group.Watch() != nil, Paused: paused,
+	all, backfillsErr := backfills.Of(ctx, r.records, name)
+	if err := errors.Join(cycleErr, pausedErr, backfillsErr); err != nil {
+		return GroupStatus{}, err
 	}
-	status.Backfills, err = backfills.Of(ctx, r.records, name)
-	for _, b := range status.Backfills {
-		if b.Next != "" || status.Backfill == nil || status.Backfill.Next == "" {
-			status.Backfill = &b
+	return GroupStatus{
+		Group:        name,
+		Frequency:    group.Cycle,
+		Timezone:     cycle.Begin.Location().String(),
+		LastComplete: cycle.Name,
+		Params:       group.Params,
+		Needs:        group.Needs,
+		Overlap:      group.Overlap,
+		Steps:        len(group.Steps),
+		Scheduled:    group.Schedule != nil,
+		Watches:      group.Watch() != nil,
+		Paused:       paused,
+		Backfill:     currentBackfill(all),
+		Backfills:    all,
+	}, nil
+}
+
+// currentBackfill picks the last backfill that is under way, or else the last of all. One with a Next is under way.
+func currentBackfill(all []backfills.Backfill) *backfills.Backfill {
+	var current *backfills.Backfill
+	for _, backfill := range all {
+		if backfill.Next != "" || current == nil || current.Next == "" {
+			current = &backfill
 		}
 	}
-	return status, errors.Join(cycleErr, pausedErr, err)
+	return current
 }

@@ -18,7 +18,7 @@ type Linker interface {
 	Link(pass jobs.Pass, machine string) string
 }
 
-// Reader answers queries.
+// Reader answers questions about runs, steps and results from what is stored.
 type Reader struct {
 	records      *state.Store
 	admission    *admission.Controller
@@ -26,12 +26,12 @@ type Reader struct {
 	orchestrator Linker
 }
 
-// New returns a reader of a store.
-func New(records *state.Store, surveyor *admission.Controller, linker Linker) *Reader {
-	return &Reader{records: records, admission: surveyor, logs: logs.NewReader(records), orchestrator: linker}
+// New returns a reader of a store. The controller tells it what each step waits for in other runs.
+func New(records *state.Store, controller *admission.Controller, linker Linker) *Reader {
+	return &Reader{records: records, admission: controller, logs: logs.NewReader(records), orchestrator: linker}
 }
 
-// Workers lists those that have not signed off.
+// Workers lists the workers that have not signed off.
 func (r *Reader) Workers(ctx context.Context) ([]workers.Worker, error) {
 	return workers.List(ctx, r.records)
 }
@@ -41,7 +41,8 @@ func (r *Reader) OpenRuns(ctx context.Context) ([]jobs.RunID, error) {
 	return r.records.OpenRuns(ctx)
 }
 
-// ProjectLedger is like Ledger, for the versions applied and the tokens created.
+// ProjectLedger returns the entries that belong to no run, such as versions applied and tokens created, having
+// checked that their chain is whole.
 func (r *Reader) ProjectLedger(ctx context.Context) ([]ledger.Entry, error) {
 	return r.records.ProjectLedger(ctx)
 }

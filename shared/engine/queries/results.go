@@ -25,10 +25,19 @@ type ResultFilter struct {
 	After  string       `query:"after" doc:"The value of next in the page before."`
 }
 
-func (f ResultFilter) selects(r state.ResultEntry) bool {
-	matches := func(wanted, found string) bool { return wanted == "" || wanted == found }
-	return matches(f.Group, r.Group) && matches(f.Cycle, r.Cycle) && matches(f.Step, r.Name) && matches(string(f.Status), string(r.Status)) &&
-		(f.Text == "" || containsFold(strings.Join([]string{r.String(), r.Source, r.Target, r.Detail, r.Worker}, "\n"), f.Text))
+func (f ResultFilter) selects(entry state.ResultEntry) bool {
+	fieldsMatch := emptyOrEqual(f.Group, entry.Group) &&
+		emptyOrEqual(f.Cycle, entry.Cycle) &&
+		emptyOrEqual(f.Step, entry.Name) &&
+		emptyOrEqual(string(f.Status), string(entry.Status))
+	if !fieldsMatch {
+		return false
+	}
+	if f.Text == "" {
+		return true
+	}
+	shown := []string{entry.String(), entry.Source, entry.Target, entry.Detail, entry.Worker}
+	return containsFold(strings.Join(shown, "\n"), f.Text)
 }
 
 // ResultPage is part of the result log, the newest first.
@@ -43,14 +52,16 @@ const scannedPerPage = 10_000
 
 // Results searches the result log.
 func (r *Reader) Results(ctx context.Context, filter ResultFilter) (ResultPage, error) {
-	page, scanned := ResultPage{Results: []state.ResultEntry{}}, 0
+	page := ResultPage{Results: []state.ResultEntry{}}
 	if err := r.narrowToRun(ctx, &filter); err != nil {
 		return page, err
 	}
 	if filter.After == "" && !filter.Until.IsZero() {
 		filter.After = state.SortableTime(filter.Until)
 	}
-	for entry, err := range state.Scan[state.ResultEntry](ctx, r.records, store.Query{Partition: state.ResultsPartition, After: filter.After, Descending: true}) {
+	newestFirst := store.Query{Partition: state.ResultsPartition, After: filter.After, Descending: true}
+	scanned := 0
+	for entry, err := range state.Scan[state.ResultEntry](ctx, r.records, newestFirst) {
 		if err != nil || entry.Ended.Before(filter.Since) {
 			return page, err
 		}
@@ -66,7 +77,8 @@ func (r *Reader) Results(ctx context.Context, filter ResultFilter) (ResultPage, 
 	return page, nil
 }
 
-// narrowToRun spares a search of one run the entries from before it was created, and from after its last attempt.
+// narrowToRun limits a filter that names one run to the time from the run's creation to its last attempt, so that
+// the search reads less. It leaves the filter as it is if there is no such run.
 func (r *Reader) narrowToRun(ctx context.Context, filter *ResultFilter) error {
 	if filter.Group == "" || filter.Cycle == "" {
 		return nil
@@ -74,7 +86,8 @@ func (r *Reader) narrowToRun(ctx context.Context, filter *ResultFilter) error {
 	v, err := r.records.View(ctx, jobs.RunID{Group: filter.Group, Cycle: filter.Cycle})
 	if refusal.Is(err) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	last := v.Run.Created

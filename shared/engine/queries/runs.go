@@ -16,7 +16,7 @@ import (
 
 // RunFilter selects runs.
 type RunFilter struct {
-	// Group, if set, gives its runs of the latest cycles. Otherwise they are those created last.
+	// Group, if set, selects that group's runs in order of cycle. Otherwise all runs come in order of creation.
 	Group string
 	// Before, with Group, goes on from the run of that cycle.
 	Before string
@@ -50,10 +50,11 @@ func (r *Reader) Runs(ctx context.Context, filter RunFilter) ([]RunStatus, error
 	}
 	return parallel.Gather(ids, func(id jobs.RunID) (*RunStatus, error) {
 		status, err := r.Status(ctx, id)
-		status.Steps = nil
 		if refusal.Is(err) {
+			// The run was deleted after it was listed.
 			return nil, nil
 		}
+		status.Steps = nil
 		return &status, err
 	})
 }
@@ -71,18 +72,23 @@ func (r *Reader) Audits(ctx context.Context, cycle string) ([]RunStatus, error) 
 		return nil, err
 	}
 	for _, group := range slices.Sorted(maps.Keys(newest.Project.Groups)) {
-		ids, err := r.toShow(ctx, group, cycle)
+		ids, err := r.runsInTree(ctx, group, cycle)
 		if err != nil {
 			return nil, err
 		}
 		for _, id := range ids {
 			status, err := r.Status(ctx, id)
-			status.Steps = slices.DeleteFunc(status.Steps, func(step StepStatus) bool { return step.Kind != spec.KindAudit })
-			if err == nil {
-				runs = append(runs, status)
-			} else if !refusal.Is(err) {
+			if refusal.Is(err) {
+				// The group has no such run.
+				continue
+			}
+			if err != nil {
 				return nil, err
 			}
+			status.Steps = slices.DeleteFunc(status.Steps, func(step StepStatus) bool {
+				return step.Kind != spec.KindAudit
+			})
+			runs = append(runs, status)
 		}
 	}
 	return runs, nil
@@ -91,18 +97,21 @@ func (r *Reader) Audits(ctx context.Context, cycle string) ([]RunStatus, error) 
 // shownUnfinished keeps a backlog from burying the tree. The oldest are the ones that hold up the rest.
 const shownUnfinished = 10
 
-func (r *Reader) toShow(ctx context.Context, group, cycle string) (ids []jobs.RunID, err error) {
+// runsInTree names the runs of one group that Audits returns.
+func (r *Reader) runsInTree(ctx context.Context, group, cycle string) (ids []jobs.RunID, err error) {
 	if cycle != "" {
 		return []jobs.RunID{{Group: group, Cycle: cycle}}, nil
 	}
-	unfinished, err := state.List[state.RunSummary](ctx, r.records, store.Query{Partition: state.UnfinishedPartition(group), Limit: shownUnfinished})
+	oldestUnfinished := store.Query{Partition: state.UnfinishedPartition(group), Limit: shownUnfinished}
+	unfinished, err := state.List[state.RunSummary](ctx, r.records, oldestUnfinished)
 	if err != nil {
 		return nil, err
 	}
 	for _, run := range unfinished {
 		ids = append(ids, run.ID)
 	}
-	for run, err := range state.Scan[state.RunSummary](ctx, r.records, store.Query{Partition: state.GroupPartition(group), Descending: true}) {
+	latestFirst := store.Query{Partition: state.GroupPartition(group), Descending: true}
+	for run, err := range state.Scan[state.RunSummary](ctx, r.records, latestFirst) {
 		if err != nil || slices.Contains(ids, run.ID) {
 			return ids, err
 		}
@@ -124,31 +133,49 @@ func (r *Reader) AuditHistory(ctx context.Context, cycle string, limit int) ([]R
 	if err != nil {
 		return nil, err
 	}
-	groups := slices.DeleteFunc(slices.Sorted(maps.Keys(newest.Project.Groups)), func(group string) bool {
-		return !slices.ContainsFunc(newest.Project.Groups[group].Steps, func(step *spec.Step) bool { return step.Audit != nil })
-	})
-	ids, err := parallel.Map(groups, func(group string) ([]jobs.RunID, error) {
+	ids, err := parallel.Map(auditedGroups(newest.Project), func(group string) ([]jobs.RunID, error) {
 		return r.latestRuns(ctx, jobs.RunID{Group: group, Cycle: cycle}, limit)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return parallel.Map(slices.Concat(ids...), func(id jobs.RunID) (RunStatus, error) {
-		v, err := r.records.View(ctx, id)
-		if err != nil {
-			return RunStatus{}, err
-		}
-		status := RunStatus{Run: id.String(), Status: v.Status(), Active: v.Active(), Version: v.Run.Version, Created: v.Run.Created, Frequency: v.Group().Cycle}
-		for _, step := range v.Graph.Steps {
-			if step.Audit != nil {
-				status.Steps = append(status.Steps, StatusOfStep(v, step.Name))
-			}
-		}
-		return status, nil
-	})
+	return parallel.Map(slices.Concat(ids...), func(id jobs.RunID) (RunStatus, error) { return r.auditsOf(ctx, id) })
 }
 
-// latestRuns lists a group's runs from one back, the latest first. With no cycle, it starts at the group's latest.
+// auditedGroups names the groups that have an audit, in alphabetical order.
+func auditedGroups(project *spec.Project) (names []string) {
+	for name, group := range project.Groups {
+		if slices.ContainsFunc(group.Steps, func(step *spec.Step) bool { return step.Audit != nil }) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// auditsOf returns a run with only its audits. It reads no other run, and so does not say what this one waits for.
+func (r *Reader) auditsOf(ctx context.Context, id jobs.RunID) (RunStatus, error) {
+	v, err := r.records.View(ctx, id)
+	if err != nil {
+		return RunStatus{}, err
+	}
+	status := RunStatus{
+		Run:       id.String(),
+		Status:    v.Status(),
+		Active:    v.Active(),
+		Version:   v.Run.Version,
+		Created:   v.Run.Created,
+		Frequency: v.Group().Cycle,
+	}
+	for _, step := range v.Graph.Steps {
+		if step.Audit != nil {
+			status.Steps = append(status.Steps, StatusOfStep(v, step.Name))
+		}
+	}
+	return status, nil
+}
+
+// latestRuns lists a group's runs, going back from last. If last has no cycle, it starts at the group's latest run.
 func (r *Reader) latestRuns(ctx context.Context, last jobs.RunID, limit int) (ids []jobs.RunID, err error) {
 	query := store.Query{Partition: state.GroupPartition(last.Group), Descending: true, Limit: limit}
 	if last.Cycle != "" {

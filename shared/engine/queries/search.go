@@ -11,13 +11,16 @@ import (
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// One call of a search looks at so many attempts or runs, and so much of each log, and returns so much of each.
+// These limits keep one call of a search quick, and its answer small.
 const (
+	// searchedPerPage is how many attempts or runs it looks at, and searchedBytes how much of each log.
 	searchedPerPage = 50
 	searchedBytes   = 2 << 20
-	foundLines      = 10
-	foundLineBytes  = 400
-	foundEntries    = 200
+	// foundLines is how many lines of each log it returns, and foundLineBytes how much of each line.
+	foundLines     = 10
+	foundLineBytes = 400
+	// foundEntries is how many ledger entries make it stop, at the end of the run that it has come to.
+	foundEntries = 200
 )
 
 // LogHit is an attempt whose log has the text, or is too long to tell.
@@ -48,7 +51,9 @@ type LogHits struct {
 // SearchLogs finds the filter's text, in any case, in what the attempts that have ended wrote.
 func (r *Reader) SearchLogs(ctx context.Context, filter ResultFilter) (LogHits, error) {
 	wanted := strings.ToLower(filter.Text)
-	filter.Text, filter.Limit = "", min(filter.Limit, searchedPerPage)
+	// The text is looked for in the logs, so it must not narrow the list of attempts.
+	filter.Text = ""
+	filter.Limit = min(filter.Limit, searchedPerPage)
 	page, err := r.Results(ctx, filter)
 	if err != nil {
 		return LogHits{}, err
@@ -63,19 +68,29 @@ func (r *Reader) SearchLogs(ctx context.Context, filter ResultFilter) (LogHits, 
 	return LogHits{Hits: hits, Searched: len(page.Results), Next: page.Next}, err
 }
 
+// find notes the lines of a log that have the wanted text, which is in lower case.
 func (h *LogHit) find(log, wanted string) {
-	var at LogLine
+	number := 0
+	var offset int64
 	for line := range strings.Lines(log) {
-		at.Number++
-		if i := strings.Index(strings.ToLower(line), wanted); i >= 0 && len(h.Lines) == foundLines {
-			h.More++
-		} else if i >= 0 {
-			from := max(0, min(i-foundLineBytes/4, len(line)-foundLineBytes))
-			at.Text = strings.ToValidUTF8(strings.TrimRight(line[from:min(from+foundLineBytes, len(line))], "\r\n"), "")
-			h.Lines = append(h.Lines, LogLine{at.Number, at.Offset, strings.Clone(at.Text)})
+		number++
+		if at := strings.Index(strings.ToLower(line), wanted); at >= 0 {
+			if len(h.Lines) == foundLines {
+				h.More++
+			} else {
+				h.Lines = append(h.Lines, LogLine{Number: number, Offset: offset, Text: textAround(line, at)})
+			}
 		}
-		at.Offset += int64(len(line))
+		offset += int64(len(line))
 	}
+}
+
+// textAround returns the part of a line around an index. It is a copy, so that it does not keep the log in memory.
+func textAround(line string, at int) string {
+	from := max(0, min(at-foundLineBytes/4, len(line)-foundLineBytes))
+	to := min(from+foundLineBytes, len(line))
+	text := strings.TrimRight(line[from:to], "\r\n")
+	return strings.Clone(strings.ToValidUTF8(text, ""))
 }
 
 // LedgerFilter selects entries of the runs' ledgers. An empty field selects all.
@@ -93,9 +108,11 @@ type LedgerHits struct {
 	Next string `json:"next,omitempty"`
 }
 
-// SearchLedgers does not check the hash chains, as Ledger does. It finds a deleted run only within its group.
+// SearchLedgers finds the filter's text in the ledgers of runs. Unlike Ledger, it does not check the hash chains. It
+// finds a deleted run only if the filter names its group.
 func (r *Reader) SearchLedgers(ctx context.Context, filter LedgerFilter) (LedgerHits, error) {
-	page, query := LedgerHits{Entries: []ledger.Entry{}}, store.Query{Partition: state.AgePartition, After: filter.After, Descending: true, Limit: searchedPerPage}
+	page := LedgerHits{Entries: []ledger.Entry{}}
+	query := store.Query{Partition: state.AgePartition, After: filter.After, Descending: true, Limit: searchedPerPage}
 	if filter.Group != "" {
 		query.Partition = state.GroupPartition(filter.Group)
 	}
@@ -104,20 +121,15 @@ func (r *Reader) SearchLedgers(ctx context.Context, filter LedgerFilter) (Ledger
 		return page, err
 	}
 	for batch := range slices.Chunk(runs, parallel.Width) {
-		ledgers, err := parallel.Map(batch, func(item store.Item) ([]ledger.Entry, error) {
-			var run state.RunSummary
-			if err := state.Decode(item, &run); err != nil {
-				return nil, err
-			}
-			entries, err := state.List[ledger.Entry](ctx, r.records, store.Query{Partition: state.LedgerPartition(run.ID)})
-			return slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(filter.Text) }), err
+		ledgers, err := parallel.Map(batch, func(run store.Item) ([]ledger.Entry, error) {
+			return r.entriesThatMention(ctx, run, filter.Text)
 		})
 		if err != nil {
 			return page, err
 		}
 		for i, entries := range ledgers {
-			slices.SortStableFunc(entries, func(a, b ledger.Entry) int { return b.At.Compare(a.At) })
-			page.Entries, page.Searched = append(page.Entries, entries...), page.Searched+1
+			page.Entries = append(page.Entries, entries...)
+			page.Searched++
 			if len(page.Entries) >= foundEntries || page.Searched == searchedPerPage {
 				page.Next = batch[i].Key.Sort
 				return page, nil
@@ -125,4 +137,19 @@ func (r *Reader) SearchLedgers(ctx context.Context, filter LedgerFilter) (Ledger
 		}
 	}
 	return page, nil
+}
+
+// entriesThatMention searches the ledger of the run whose summary an item holds. The newest entry comes first.
+func (r *Reader) entriesThatMention(ctx context.Context, item store.Item, text string) ([]ledger.Entry, error) {
+	var run state.RunSummary
+	if err := state.Decode(item, &run); err != nil {
+		return nil, err
+	}
+	entries, err := state.List[ledger.Entry](ctx, r.records, store.Query{Partition: state.LedgerPartition(run.ID)})
+	if err != nil {
+		return nil, err
+	}
+	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(text) })
+	slices.SortStableFunc(entries, func(a, b ledger.Entry) int { return b.At.Compare(a.At) })
+	return entries, nil
 }

@@ -66,7 +66,7 @@ type StepStatus struct {
 	Missing int `json:"missing,omitempty"`
 }
 
-// Status returns a run with its steps.
+// Status returns where a run stands, with its steps.
 func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 	v, err := r.admission.View(ctx, id)
 	if err != nil {
@@ -76,55 +76,83 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 		return RunStatus{}, state.DeletedRun(v.Run)
 	}
 	status := RunStatus{
-		Run: id.String(), Status: v.Status(), Reason: v.RunReason(), Active: v.Active(), Version: v.Run.Version,
-		Params: v.Run.Params, Created: v.Run.Created, Link: r.orchestrator.Link(v.Run.CurrentPass(), v.Run.Machine),
-		Frequency: v.Group().Cycle, Arrivals: v.Run.Arrivals,
+		Run:       id.String(),
+		Status:    v.Status(),
+		Reason:    v.RunReason(),
+		Active:    v.Active(),
+		Version:   v.Run.Version,
+		Params:    v.Run.Params,
+		Created:   v.Run.Created,
+		Link:      r.orchestrator.Link(v.Run.CurrentPass(), v.Run.Machine),
+		Frequency: v.Group().Cycle,
+		Arrivals:  v.Run.Arrivals,
+		WaitsFor:  stuckBehind(v),
 	}
+	var stepActions []advice.Action
 	for _, step := range v.Graph.Steps {
 		status.Steps = append(status.Steps, StatusOfStep(v, step.Name))
-	}
-	for _, name := range v.StepsThatAre(state.StepStuck) {
-		if cause := v.WaitOf(name).Cause; cause.Cycle != "" && status.WaitsFor == "" {
-			status.WaitsFor = cause.String()
-		}
+		stepActions = append(stepActions, v.ActionsFor(step.Name)...)
 	}
 	if v.NextUndo() != "" {
 		status.Rollback = v.Run.Closed.On
 	}
-	if status.Remarks, err = r.needsNotices(ctx, v); err != nil {
+
+	status.Remarks, err = r.remarksOnNeeds(ctx, v)
+	if err != nil {
 		return status, err
 	}
 	status.AddRemarks(starts.EarlyNotices(v))
-	var ofSteps []advice.Action
-	for _, step := range status.Steps {
-		ofSteps = append(ofSteps, v.ActionsFor(step.Name)...)
-	}
-	status.Next = append(status.Next, advice.Named(status.Reason, ofSteps)...)
-	if status.ChangedSince, err = redos.ChangedSince(ctx, r.records, v); err != nil {
+	status.Next = append(status.Next, advice.Named(status.Reason, stepActions)...)
+
+	status.ChangedSince, err = redos.ChangedSince(ctx, r.records, v)
+	if err != nil {
 		return status, err
 	}
-	if len(status.ChangedSince) > 0 || status.Status == state.Failed || status.Status == state.Skipped {
-		last, err := redos.LastReplacer(ctx, r.records, v, v.Run.Summary())
-		if last.ID != id {
-			status.Through = last.ID.Cycle
-		}
-		return status, err
+	mayCallForRerun := len(status.ChangedSince) > 0 || status.Status == state.Failed || status.Status == state.Skipped
+	if !mayCallForRerun {
+		return status, nil
 	}
-	return status, nil
+	last, err := redos.LastReplacer(ctx, r.records, v, v.Run.Summary())
+	if last.ID != id {
+		status.Through = last.ID.Cycle
+	}
+	return status, err
 }
 
+// stuckBehind names the first other run that holds up one of a run's steps, and will not move without a person.
+func stuckBehind(v *state.View) string {
+	for _, name := range v.StepsThatAre(state.StepStuck) {
+		if cause := v.WaitOf(name).Cause; cause.Cycle != "" {
+			return cause.String()
+		}
+	}
+	return ""
+}
+
+// StatusOfStep returns where one step of a run stands.
 func StatusOfStep(v *state.View, name string) StepStatus {
-	definition, step := v.Graph.Step(name), v.Step(name)
+	definition := v.Graph.Step(name)
+	step := v.Step(name)
 	attempt := step.Latest
 	status := StepStatus{
-		Name: name, Kind: definition.Kind(), Layer: definition.Layer, Needs: definition.Needs, Optional: definition.Optional,
-		Tags: definition.Tags, Host: definition.Host, Status: v.StepStatus(name), Reason: v.Reason(name), Attempt: attempt.Number,
+		Name:     name,
+		Kind:     definition.Kind(),
+		Layer:    definition.Layer,
+		Tags:     definition.Tags,
+		Host:     definition.Host,
+		Needs:    definition.Needs,
+		Optional: definition.Optional,
+		Status:   v.StepStatus(name),
+		Reason:   v.Reason(name),
+		Attempt:  attempt.Number,
 	}
 	switch {
 	case v.ShowsAttempt(name):
 		status.Reason = attempt.Reason
 		status.Started, status.Ended = attempt.Started, attempt.Ended
-		status.Result, status.Evidence, status.Decision = attempt.Result, attempt.Evidence, attempt.Decision
+		status.Result = attempt.Result
+		status.Evidence = attempt.Evidence
+		status.Decision = attempt.Decision
 		status.Missing = gates.ApprovalsMissing(v, name)
 	case status.Status == state.Running:
 		status.Started = attempt.Started
@@ -139,8 +167,9 @@ func StatusOfStep(v *state.View, name string) StepStatus {
 	return status
 }
 
-// needsNotices tells of runs that have come into the period since the needs were met, and of a need that was empty.
-func (r *Reader) needsNotices(ctx context.Context, v *state.View) (remarks advice.Remarks, err error) {
+// remarksOnNeeds tells of each needed group that has gained runs in this run's period since this run began, and of
+// each that has no run there at all.
+func (r *Reader) remarksOnNeeds(ctx context.Context, v *state.View) (remarks advice.Remarks, err error) {
 	if !v.Run.Admitted {
 		return remarks, nil
 	}
@@ -151,7 +180,8 @@ func (r *Reader) needsNotices(ctx context.Context, v *state.View) (remarks advic
 		}
 		var late []string
 		for _, run := range runs {
-			if _, built := v.Run.Built[run.ID.String()]; !built && run.MayHaveRows() {
+			_, builtOn := v.Run.Built[run.ID.String()]
+			if !builtOn && run.MayHaveRows() {
 				late = append(late, run.ID.String())
 			}
 		}

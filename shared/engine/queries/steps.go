@@ -33,6 +33,8 @@ func (r *Reader) GateJob(ctx context.Context, id jobs.StepID) (jobs.Job, error) 
 }
 
 // SampleJobs describes each enabled load of a group as a run would give it.
-func (r *Reader) SampleJobs(ctx context.Context, project *spec.Project, request assignments.SampleRequest) ([]jobs.Job, error) {
+func (r *Reader) SampleJobs(
+	ctx context.Context, project *spec.Project, request assignments.SampleRequest,
+) ([]jobs.Job, error) {
 	return assignments.SampleJobs(ctx, r.records, project, request)
 }

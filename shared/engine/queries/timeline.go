@@ -32,12 +32,18 @@ func (r *Reader) Timeline(ctx context.Context, id jobs.RunID) ([]Track, error) {
 		return nil, err
 	}
 	names := slices.DeleteFunc(v.Graph.Names(), func(name string) bool { return !v.Step(name).Exists() })
-	return parallel.Map(names, func(name string) (track Track, err error) {
+	return parallel.Map(names, func(name string) (Track, error) {
+		track := Track{Step: name}
 		attempts, err := r.records.AllAttempts(ctx, id.Step(name), v.Step(name).Latest)
 		for _, attempt := range attempts {
-			track.Spans = append(track.Spans, Span{attempt.Number, attempt.Status, attempt.Started, attempt.Ended, attempt.Detail()})
+			track.Spans = append(track.Spans, Span{
+				Attempt: attempt.Number,
+				Status:  attempt.Status,
+				Started: attempt.Started,
+				Ended:   attempt.Ended,
+				Detail:  attempt.Detail(),
+			})
 		}
-		track.Step = name
 		return track, err
 	})
 }

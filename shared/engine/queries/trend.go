@@ -1,7 +1,6 @@
 package queries
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -45,19 +44,8 @@ func (r *Reader) Trends(ctx context.Context, id jobs.StepID, attempt, offset, li
 	if err != nil {
 		return TrendPage{}, err
 	}
-	trends := []Trend{}
-	for _, check := range evidence.Checks {
-		for _, one := range check.Indicators {
-			trends = append(trends, Trend{
-				Check: check.Name, Name: one.Name, Member: one.Member, Total: len(one.Member) < len(check.By), Points: []Point{pointOf(one, id.Cycle)},
-			})
-		}
-	}
-	slices.SortStableFunc(trends, func(a, b Trend) int {
-		return cmp.Compare(min(len(b.Points[0].Fault), 1), min(len(a.Points[0].Fault), 1))
-	})
-	offset = min(offset, len(trends))
-	page := TrendPage{Trends: trends[offset:min(offset+limit, len(trends))], Total: len(trends)}
+	trends := startTrends(evidence.Findings, id.Cycle)
+	page := TrendPage{Trends: pageOf(trends, offset, limit), Total: len(trends)}
 	if len(page.Trends) == 0 {
 		return page, nil
 	}
@@ -66,7 +54,9 @@ func (r *Reader) Trends(ctx context.Context, id jobs.StepID, attempt, offset, li
 		return page, err
 	}
 	runs = slices.DeleteFunc(runs, func(run jobs.RunID) bool { return run == id.RunID })
-	earlier, err := parallel.Gather(runs, func(run jobs.RunID) (*jobs.Baseline, error) { return gates.Accepted(ctx, r.records, run.Step(id.Name)) })
+	earlier, err := parallel.Gather(runs, func(run jobs.RunID) (*jobs.Baseline, error) {
+		return gates.Accepted(ctx, r.records, run.Step(id.Name))
+	})
 	for _, baseline := range earlier {
 		for i := range page.Trends {
 			page.Trends[i].extend(evidence.Findings, baseline)
@@ -75,24 +65,54 @@ func (r *Reader) Trends(ctx context.Context, id jobs.StepID, attempt, offset, li
 	return page, err
 }
 
-func pointOf(one jobs.Indicator, cycle string) Point {
-	return Point{Cycle: cycle, Value: one.Value, Low: one.Low, High: one.High, Fault: one.Fault}
+// startTrends returns a trend of one point for each indicator in a cycle's findings. Those that fail come first.
+func startTrends(findings jobs.Findings, cycle string) []Trend {
+	failing, passing := []Trend{}, []Trend{}
+	for _, check := range findings.Checks {
+		for _, indicator := range check.Indicators {
+			trend := Trend{
+				Check:  check.Name,
+				Name:   indicator.Name,
+				Member: indicator.Member,
+				Total:  len(indicator.Member) < len(check.By),
+				Points: []Point{pointOf(indicator, cycle)},
+			}
+			if indicator.Fault != "" {
+				failing = append(failing, trend)
+			} else {
+				passing = append(passing, trend)
+			}
+		}
+	}
+	return append(failing, passing...)
+}
+
+func pointOf(indicator jobs.Indicator, cycle string) Point {
+	return Point{Cycle: cycle, Value: indicator.Value, Low: indicator.Low, High: indicator.High, Fault: indicator.Fault}
 }
 
 // extend adds an earlier cycle, unless its number was measured in another way.
 func (t *Trend) extend(current jobs.Findings, earlier jobs.Baseline) {
 	now, then := checkNamed(current, t.Check), checkNamed(earlier.Findings, t.Check)
-	if !slices.Equal(now.By, then.By) || now.Formulas[""] != then.Formulas[""] || now.Formulas[t.Name] != then.Formulas[t.Name] {
+	// A metric that is one whole query has its formula under "". Any other has one under each indicator's name.
+	sameFormulas := now.Formulas[""] == then.Formulas[""] && now.Formulas[t.Name] == then.Formulas[t.Name]
+	if !sameFormulas || !slices.Equal(now.By, then.By) {
 		return
 	}
-	if i := slices.IndexFunc(then.Indicators, func(one jobs.Indicator) bool { return one.Name == t.Name && slices.Equal(one.Member, t.Member) }); i >= 0 {
-		t.Points = slices.Insert(t.Points, 0, pointOf(then.Indicators[i], earlier.Cycle))
+	for _, indicator := range then.Indicators {
+		if indicator.Name == t.Name && slices.Equal(indicator.Member, t.Member) {
+			t.Points = slices.Insert(t.Points, 0, pointOf(indicator, earlier.Cycle))
+			return
+		}
 	}
 }
 
-func checkNamed(f jobs.Findings, name string) jobs.CheckResult {
-	if i := slices.IndexFunc(f.Checks, func(check jobs.CheckResult) bool { return check.Name == name }); i >= 0 {
-		return f.Checks[i]
+// checkNamed returns an empty result if the findings have no such check.
+func checkNamed(findings jobs.Findings, name string) jobs.CheckResult {
+	for _, check := range findings.Checks {
+		if check.Name == name {
+			return check
+		}
 	}
 	return jobs.CheckResult{}
 }
