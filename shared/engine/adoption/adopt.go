@@ -5,13 +5,13 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/refusal"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -23,13 +23,13 @@ type Warehouse interface {
 	TakeOver(ctx context.Context, job jobs.Job, taken []jobs.Claim) error
 }
 
-// Adopter carries adoptions out.
+// Adopter lets a group take over the rows of other writers, in the state and in the warehouse.
 type Adopter struct {
 	records   *state.Store
 	warehouse Warehouse
 }
 
-// New returns an adopter.
+// New returns an adopter that works on a store, and on the warehouse that its steps write to.
 func New(records *state.Store, warehouse Warehouse) *Adopter {
 	return &Adopter{records: records, warehouse: warehouse}
 }
@@ -59,80 +59,66 @@ type AdoptedStep struct {
 	Shared bool `json:"shared,omitempty"`
 }
 
-// candidate is one step of the group.
-type candidate struct {
-	job jobs.Job
-	jobs.Claims
-}
-
-// replaces is false of another group that is still defined.
-func (a *candidate) replaces(rival jobs.Claim) bool {
-	return rival.Writer == a.job.Writer() || rival.Owner.Group == a.job.ID.Group || !slices.Contains(a.job.Groups, rival.Owner.Group)
-}
-
 // Adopt has a group's steps carry on from the writers that stand in their way, which are then refused in turn.
-func (d *Adopter) Adopt(ctx context.Context, actor ledger.Actor, group string, request AdoptRequest) (Adopted, error) {
+func (a *Adopter) Adopt(ctx context.Context, actor ledger.Actor, group string, request AdoptRequest) (Adopted, error) {
 	if request.DryRun && request.Version != "" {
-		ctx = d.records.Supposing(ctx, request.Version)
+		ctx = a.records.Supposing(ctx, request.Version)
 	}
 	adopted := Adopted{Group: group, DryRun: request.DryRun, Steps: []AdoptedStep{}}
-	adopters, adoption, err := d.adopters(ctx, group)
+	candidates, adoption, err := a.plan(ctx, group, request)
 	if err != nil {
 		return adopted, err
 	}
-	if request.Step == "" && request.From == "" {
-		if err = d.findClaims(ctx, adopters); err == nil {
-			chooseWriters(adoption, adopters)
-		}
-	} else {
-		adopters, err = forceWriter(adoption, adopters, request)
-	}
-	// Under their new names, the steps may meet further claims.
-	if err == nil {
-		err = d.findClaims(ctx, adopters)
-	}
-	if err != nil {
-		return adopted, err
-	}
-	var details []string
-	for _, a := range adopters {
-		for _, step := range a.account(request.From != "") {
-			adopted.Steps, details = append(adopted.Steps, step), append(details, step.Step+" from "+step.From)
-		}
+	forced := request.From != ""
+	for _, c := range candidates {
+		adopted.Steps = append(adopted.Steps, c.adoptedSteps(forced)...)
 	}
 	if request.DryRun || len(adopted.Steps) == 0 {
 		return adopted, nil
 	}
 	// The state comes first. If the warehouse then fails, the steps are still refused, and nothing is doubled.
-	if err := d.storeAdoption(ctx, group, adoption, ledger.Entry{Actor: actor, Event: "adopted", Detail: group + ": " + lists.Few(details), Note: request.Note}); err != nil {
+	entry := ledger.Entry{Actor: actor, Event: "adopted", Detail: adopted.detail(), Note: request.Note}
+	if err := a.storeAdoption(ctx, group, adoption, entry); err != nil {
 		return adopted, err
 	}
-	for _, a := range adopters {
-		if a.job.Step.Host != "" || len(a.Rivals) == 0 && request.From == "" {
-			continue
-		}
-		taken := slices.DeleteFunc(slices.Clone(a.Rivals), func(rival jobs.Claim) bool { return !a.replaces(rival) })
-		if err := d.warehouse.TakeOver(ctx, a.job, taken); err != nil {
-			return adopted, refusal.Conflictf("%s has not taken over, so adopt again: %s", a.job.ID.Name, err)
-		}
-	}
-	return adopted, nil
+	return adopted, a.takeOver(ctx, candidates, forced)
 }
 
-func (a *candidate) account(forced bool) (steps []AdoptedStep) {
-	job := a.job
-	for _, rival := range a.Rivals {
-		steps = append(steps, AdoptedStep{Step: job.ID.Name, From: rival.Describe(job.State), Tables: rival.Tables, Shared: !a.replaces(rival)})
+// detail is the ledger's account of an adoption.
+func (a Adopted) detail() string {
+	var steps []string
+	for _, step := range a.Steps {
+		steps = append(steps, step.Step+" from "+step.From)
 	}
-	if len(steps) == 0 && (forced || job.Step.Host != "" && job.Step.HasOneWriter()) {
-		steps = append(steps, AdoptedStep{Step: job.ID.Name, From: "whoever writes as " + job.Writer().String() + ", when it next runs"})
-	}
-	return steps
+	return a.Group + ": " + lists.Few(steps)
 }
 
-// adopters describes the group's steps as its latest run would have them. Their jobs share the adoption's Steps.
-func (d *Adopter) adopters(ctx context.Context, name string) ([]*candidate, jobs.Adoption, error) {
-	head, newest, err := d.records.Newest(ctx)
+// plan decides under which name each step is to write, and returns the steps concerned with the claims that they meet.
+// It changes nothing.
+func (a *Adopter) plan(ctx context.Context, group string, request AdoptRequest) ([]*candidate, jobs.Adoption, error) {
+	candidates, adoption, err := a.candidates(ctx, group)
+	if err != nil {
+		return nil, adoption, err
+	}
+	if request.Step == "" && request.From == "" {
+		if err := a.findClaims(ctx, candidates); err != nil {
+			return nil, adoption, err
+		}
+		chooseWriters(adoption, candidates)
+	} else {
+		candidates, err = forceWriter(adoption, candidates, request)
+		if err != nil {
+			return nil, adoption, err
+		}
+	}
+	// Under their new names, the steps may meet further claims.
+	return candidates, adoption, a.findClaims(ctx, candidates)
+}
+
+// candidates describes the group's steps as its latest run would have them, with the adoption that the group has so
+// far. Every job shares that adoption's Steps, so a name that is added there changes the job's Writer.
+func (a *Adopter) candidates(ctx context.Context, name string) ([]*candidate, jobs.Adoption, error) {
+	head, newest, err := a.records.Newest(ctx)
 	if err != nil {
 		return nil, jobs.Adoption{}, err
 	}
@@ -147,103 +133,85 @@ func (d *Adopter) adopters(ctx context.Context, name string) ([]*candidate, jobs
 		return nil, adoption, err
 	}
 	// A parameter may be part of a table's name.
-	params := group.SampleParams()
-	runs, err := state.List[state.RunSummary](ctx, d.records, store.Query{Partition: state.GroupPartition(name), Descending: true, Limit: 1})
+	params, err := a.latestParams(ctx, name, group)
 	if err != nil {
 		return nil, adoption, err
 	}
-	for _, run := range runs {
-		record, err := d.records.ReadRun(ctx, run.ID)
-		if err != nil {
-			return nil, adoption, err
-		}
-		maps.Copy(params, record.Params)
-		maps.DeleteFunc(params, func(name, _ string) bool { _, declared := group.Params[name]; return !declared })
-	}
-	var adopters []*candidate
+	var candidates []*candidate
 	for _, step := range group.Steps {
-		job, err := jobs.Assignment{
-			ID: jobs.RunID{Group: name, Cycle: cycle.Name}.Step(step.Name), Project: newest.Project, Version: newest.ID, Env: newest.Env,
-			State: head.State, Params: params, Attempt: 1, Adoption: adoption, Groups: slices.Collect(maps.Keys(newest.Project.Groups)),
-		}.Job()
+		assignment := jobs.Assignment{
+			ID:       jobs.RunID{Group: name, Cycle: cycle.Name}.Step(step.Name),
+			Project:  newest.Project,
+			Version:  newest.ID,
+			Env:      newest.Env,
+			State:    head.State,
+			Params:   params,
+			Attempt:  1,
+			Adoption: adoption,
+			Groups:   slices.Collect(maps.Keys(newest.Project.Groups)),
+		}
+		job, err := assignment.Job()
 		if err != nil {
 			return nil, adoption, refusal.Invalidf("%s", err)
 		}
-		adopters = append(adopters, &candidate{job: job})
+		candidates = append(candidates, &candidate{job: job})
 	}
-	return adopters, adoption, nil
+	return candidates, adoption, nil
 }
 
-// findClaims passes over a worker's steps, whose database the API may not reach. They take over when they next run.
-func (d *Adopter) findClaims(ctx context.Context, adopters []*candidate) (err error) {
-	for _, a := range adopters {
-		if a.job.Step.Host != "" {
+// latestParams gives each parameter that a group declares the value that it had in the latest run, or else a sample.
+func (a *Adopter) latestParams(ctx context.Context, name string, group *spec.Group) (map[string]string, error) {
+	params := group.SampleParams()
+	latest := store.Query{Partition: state.GroupPartition(name), Descending: true, Limit: 1}
+	runs, err := state.List[state.RunSummary](ctx, a.records, latest)
+	if err != nil || len(runs) == 0 {
+		return params, err
+	}
+	run, err := a.records.ReadRun(ctx, runs[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(params, run.Params)
+	maps.DeleteFunc(params, func(param, _ string) bool {
+		_, declared := group.Params[param]
+		return !declared
+	})
+	return params, nil
+}
+
+// findClaims asks the warehouse who else has written each step's rows. It passes over a worker's steps, whose database
+// the API may not reach. They take over when they next run.
+func (a *Adopter) findClaims(ctx context.Context, candidates []*candidate) error {
+	for _, c := range candidates {
+		if c.runsOnWorker() {
 			continue
 		}
-		if a.Claims, err = d.warehouse.Claims(ctx, a.job); err != nil {
-			return refusal.Conflictf("nothing was adopted: %s: %s", a.job.ID.Name, err)
+		claims, err := a.warehouse.Claims(ctx, c.job)
+		if err != nil {
+			return refusal.Conflictf("nothing was adopted: %s: %s", c.job.ID.Name, err)
+		}
+		c.Claims = claims
+	}
+	return nil
+}
+
+// takeOver makes each step the owner, in the warehouse, of the claims that it replaces.
+func (a *Adopter) takeOver(ctx context.Context, candidates []*candidate, forced bool) error {
+	for _, c := range candidates {
+		if c.runsOnWorker() || len(c.Rivals) == 0 && !forced {
+			continue
+		}
+		taken := slices.DeleteFunc(slices.Clone(c.Rivals), func(rival jobs.Claim) bool { return !c.replaces(rival) })
+		if err := a.warehouse.TakeOver(ctx, c.job, taken); err != nil {
+			return refusal.Conflictf("%s has not taken over, so adopt again: %s", c.job.ID.Name, err)
 		}
 	}
 	return nil
 }
 
-// chooseWriters gives each step that has published nothing the name of the writer whose rows it is to replace.
-func chooseWriters(adoption jobs.Adoption, adopters []*candidate) {
-	var former jobs.Writer
-	// Namesakes are paired first, and then steps that have been renamed.
-	for _, namesakes := range []bool{true, false} {
-		for _, a := range adopters {
-			at := slices.IndexFunc(a.Rivals, func(rival jobs.Claim) bool {
-				inUse := slices.ContainsFunc(adopters, func(other *candidate) bool { return other.job.Writer() == rival.Writer })
-				alike := rival.Loads == a.job.Step.FillsTable() && (!namesakes || rival.Owner.Step == a.job.ID.Name)
-				return alike && !inUse && a.replaces(rival)
-			})
-			if !a.Known && at >= 0 {
-				former = a.Rivals[at].Writer
-				adoption.Steps[a.job.ID.Name], a.Known = former, true
-			}
-		}
-	}
-	// Steps that name no table, such as exports with their watermarks, follow the others, unless the group has a past of its own.
-	hasPast := slices.ContainsFunc(adopters, func(a *candidate) bool { return a.Named && a.Known && a.job.Writer() == a.job.Self() })
-	if hasPast || former == (jobs.Writer{}) {
-		return
-	}
-	for _, a := range adopters {
-		former.Step = a.job.ID.Name
-		if !a.Named && !a.Known && (a.job.Step.Host == "" || !a.job.Step.HasOneWriter()) {
-			adoption.Steps[a.job.ID.Name] = former
-		}
-	}
-}
-
-// forceWriter gives one step the name that was asked for, and returns that step alone.
-func forceWriter(adoption jobs.Adoption, adopters []*candidate, request AdoptRequest) ([]*candidate, error) {
-	if request.Step == "" || request.From == "" {
-		return nil, refusal.Invalidf("a step and the writer that it carries on from go together")
-	}
-	writer, err := parseWriter(request.From)
-	if err != nil {
-		return nil, err
-	}
-	var named []*candidate
-	for _, a := range adopters {
-		if a.job.ID.Name == request.Step {
-			named = append(named, a)
-		} else if a.job.Writer() == writer {
-			return nil, refusal.Conflictf("the step %s already writes as %s", a.job.ID.Name, writer)
-		}
-	}
-	if named == nil {
-		return nil, refusal.Invalidf("the group has no step %q", request.Step)
-	}
-	adoption.Steps[request.Step] = writer
-	return named, nil
-}
-
-func (d *Adopter) storeAdoption(ctx context.Context, group string, adoption jobs.Adoption, entry ledger.Entry) error {
+func (a *Adopter) storeAdoption(ctx context.Context, group string, adoption jobs.Adoption, entry ledger.Entry) error {
 	return state.RetryConflicts(func() error {
-		head, err := d.records.Head(ctx)
+		head, err := a.records.Head(ctx)
 		if err != nil {
 			return err
 		}
@@ -253,14 +221,6 @@ func (d *Adopter) storeAdoption(ctx context.Context, group string, adoption jobs
 		head.Adopted[group] = adoption
 		var c state.Change
 		c.PutHead(head, entry)
-		return d.records.Commit(ctx, &c)
+		return a.records.Commit(ctx, &c)
 	})
-}
-
-func parseWriter(text string) (jobs.Writer, error) {
-	parts := strings.Split(text, "/")
-	if len(parts) != 4 || strings.Contains("/"+text+"/", "//") {
-		return jobs.Writer{}, refusal.Invalidf("%q is not a writer: write PROJECT/ENV/GROUP/STEP", text)
-	}
-	return jobs.Writer{Project: parts[0], Env: parts[1], Group: parts[2], Step: parts[3]}, nil
 }

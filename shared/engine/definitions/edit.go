@@ -46,7 +46,8 @@ type EditProblem struct {
 	Next  []advice.Action `json:"next,omitempty" doc:"The actions that the message names."`
 }
 
-// PreviewEdit changes nothing. It works on any version, though only an edit of the newest can be saved.
+// PreviewEdit says what saving some edits would do, and changes nothing. It works on any version, though only an edit
+// of the newest can be saved.
 func (l *Library) PreviewEdit(ctx context.Context, request EditRequest) (Preview, error) {
 	_, preview, err := l.edited(ctx, request)
 	return preview, err
@@ -71,24 +72,31 @@ func (l *Library) SaveEdit(ctx context.Context, actor ledger.Actor, request Edit
 		return Applied{}, err
 	}
 	err = state.RetryConflicts(func() error {
-		s, err := l.succession(ctx)
+		u, err := l.beginUpdate(ctx)
 		switch {
 		case err != nil:
 			return err
-		case s.last.ID != request.Base:
-			return refusal.Conflictf("the definitions have changed since version %s, which this edit is based on: the newest is %s", request.Base, s.last.ID)
+		case u.last.ID != request.Base:
+			return refusal.Conflictf(
+				"the definitions have changed since version %s, which this edit is based on: the newest is %s",
+				request.Base, u.last.ID)
 		case next == nil:
 			return preview.refuse()
 		}
-		s.next, s.entry = next, ledger.Entry{Actor: actor, Event: eventEdited, Detail: lists.Few(preview.Affected), Note: request.Note}
-		applied, err = l.succeed(ctx, s, false)
+		u.next = next
+		u.entry = ledger.Entry{
+			Actor: actor, Event: eventEdited, Detail: lists.Few(preview.Affected), Note: request.Note,
+		}
+		applied, err = l.finishUpdate(ctx, u, false)
 		return err
 	})
 	return applied, err
 }
 
+// refuse turns a preview's problems into one refusal, with a line for each.
 func (p Preview) refuse() error {
-	ground, lines := refusal.Invalid, make([]string, len(p.Problems))
+	ground := refusal.Invalid
+	lines := make([]string, len(p.Problems))
 	var next []advice.Action
 	for i, problem := range p.Problems {
 		next = append(next, problem.Next...)
@@ -103,12 +111,10 @@ func (p Preview) refuse() error {
 	return &refusal.Error{Ground: ground, Message: strings.Join(lines, "\n"), Next: next}
 }
 
-// edited returns no version if the preview has problems.
+// edited makes the edits to their base, and returns the version that results. It returns none if the preview has
+// problems.
 func (l *Library) edited(ctx context.Context, request EditRequest) (*state.Version, Preview, error) {
 	preview := Preview{Problems: []EditProblem{}, Changes: []FileChange{}}
-	fault := func(message string, inUse bool, next ...advice.Action) {
-		preview.Problems = append(preview.Problems, EditProblem{Problem: decode.Problem{Message: message}, InUse: inUse, Next: next})
-	}
 	base, err := l.records.VersionNamed(ctx, request.Base)
 	if err != nil {
 		return nil, preview, err
@@ -117,58 +123,92 @@ func (l *Library) edited(ctx context.Context, request EditRequest) (*state.Versi
 	before := draft.Tree()
 	for i, edit := range request.Edits {
 		if err := draft.Apply(edit); err != nil {
-			fault(fmt.Sprintf("edit %d (%s): %v", i+1, edit.Op, err), false)
+			preview.addProblem(fmt.Sprintf("edit %d (%s): %v", i+1, edit.Op, err))
 			return nil, preview, nil
 		}
 	}
 
-	files, _ := spec.Contents(draft.Files(), base.Env)
-	if _, err = spec.Parse(draft.Files(), base.Env); err != nil {
-		files = draft.Files()
-	}
-	next, err := l.newVersion(ctx, files, base.Env)
+	next, err := l.newVersion(ctx, withoutUnused(draft.Files(), base.Env), base.Env)
 	if problems, invalid := errors.AsType[decode.Problems](err); invalid {
 		for _, message := range edits.StillUsed(before, draft.Tree()) {
-			fault(message, true)
+			preview.addInUse(message)
 		}
 		for _, problem := range problems {
 			preview.Problems = append(preview.Problems, EditProblem{Problem: problem, Path: draft.PathOf(problem)})
 		}
 		return nil, preview, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, preview, err
 	}
-	if _, err := l.plan(next.Project); err != nil {
-		fault(err.Error(), false)
+
+	if _, err := l.planMachines(next.Project); err != nil {
+		preview.addProblem(err.Error())
 	}
-	for _, group := range slices.Sorted(maps.Keys(base.Project.Groups)) {
-		if next.Project.Groups[group] != nil {
-			continue
-		}
-		open, err := state.List[jobs.RunID](ctx, l.records, store.Query{Partition: state.OpenPartition, Prefix: group + "/", Limit: 1})
-		if err != nil {
+	for _, group := range groupsOnlyIn(base.Project, next.Project) {
+		if err := l.checkRemoval(ctx, group, groupsOnlyIn(next.Project, base.Project), &preview); err != nil {
 			return nil, preview, err
-		}
-		if len(open) > 0 {
-			fault(fmt.Sprintf("group %s cannot be deleted or renamed, because it is still used by run %s: let that end, or stop it", group, open[0]), true)
-			continue
-		}
-		runs, err := state.List[state.RunSummary](ctx, l.records, store.Query{Partition: state.GroupPartition(group), Limit: 1})
-		if err != nil {
-			return nil, preview, err
-		}
-		for name := range next.Project.Groups {
-			if len(runs) > 0 && base.Project.Groups[name] == nil {
-				problem := advice.Sprintf("group %s cannot be renamed here, because its runs and approvals would stay under the old name. "+
-					"If you accept that, rename it in the files, apply them, and take over its rows: %s", group, advice.Adopt(name))
-				fault(problem.Text, true, problem.Next...)
-				break
-			}
 		}
 	}
 	if len(preview.Problems) > 0 {
 		return nil, preview, nil
 	}
-	preview.Changes, preview.Affected = compareFiles(base.Files, next.Files), edits.Affected(before, draft.Tree())
+	preview.Changes = compareFiles(base.Files, next.Files)
+	preview.Affected = edits.Affected(before, draft.Tree())
 	return next, preview, nil
+}
+
+// addProblem adds a problem that has no place in the files.
+func (p *Preview) addProblem(message string) {
+	p.Problems = append(p.Problems, EditProblem{Problem: decode.Problem{Message: message}})
+}
+
+// addInUse adds the problem that something which is still needed would be gone.
+func (p *Preview) addInUse(message string, next ...advice.Action) {
+	p.Problems = append(p.Problems, EditProblem{Problem: decode.Problem{Message: message}, InUse: true, Next: next})
+}
+
+// withoutUnused leaves out the files that the definitions do not name. Invalid definitions keep all their files, since
+// the parser may have stopped before it came to some.
+func withoutUnused(files spec.Files, env string) spec.Files {
+	if _, err := spec.Parse(files, env); err != nil {
+		return files
+	}
+	used, _ := spec.Contents(files, env)
+	return used
+}
+
+// groupsOnlyIn names, in alphabetical order, the groups that one project has and another lacks.
+func groupsOnlyIn(project, other *spec.Project) []string {
+	names := slices.Sorted(maps.Keys(project.Groups))
+	return slices.DeleteFunc(names, func(name string) bool { return other.Groups[name] != nil })
+}
+
+// checkRemoval adds a problem to the preview if a group that the edits remove is still needed. Edits that also add a
+// group are taken to rename it.
+func (l *Library) checkRemoval(ctx context.Context, group string, added []string, preview *Preview) error {
+	anyOpen := store.Query{Partition: state.OpenPartition, Prefix: group + "/", Limit: 1}
+	open, err := state.List[jobs.RunID](ctx, l.records, anyOpen)
+	if err != nil {
+		return err
+	}
+	if len(open) > 0 {
+		preview.addInUse(fmt.Sprintf(
+			"group %s cannot be deleted or renamed, because it is still used by run %s: let that end, or stop it",
+			group, open[0]))
+		return nil
+	}
+	anyRun := store.Query{Partition: state.GroupPartition(group), Limit: 1}
+	runs, err := state.List[state.RunSummary](ctx, l.records, anyRun)
+	if err != nil {
+		return err
+	}
+	if len(runs) > 0 && len(added) > 0 {
+		problem := advice.Sprintf(
+			"group %s cannot be renamed here, because its runs and approvals would stay under the old name. "+
+				"If you accept that, rename it in the files, apply them, and take over its rows: %s",
+			group, advice.Adopt(added[0]))
+		preview.addInUse(problem.Text, problem.Next...)
+	}
+	return nil
 }

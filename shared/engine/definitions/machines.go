@@ -17,6 +17,7 @@ import (
 // publishedMachines is the partition of the machines that have not been retired.
 const publishedMachines = "machines"
 
+// machinePlan is the definition of a group's machine, which may or may not have been published.
 type machinePlan struct{ group, definition string }
 
 // machineRecord remembers that a definition has been published.
@@ -30,8 +31,8 @@ type machineRecord struct {
 
 func (m machineRecord) key() store.Key { return store.Key{Partition: publishedMachines, Sort: m.Key} }
 
-// plan reports every group that cannot run here at once.
-func (l *Library) plan(project *spec.Project) ([]machinePlan, error) {
+// planMachines returns a plan for each group that needs a machine. It reports at once all that cannot run here.
+func (l *Library) planMachines(project *spec.Project) ([]machinePlan, error) {
 	var plans []machinePlan
 	var faults []error
 	for _, group := range slices.Sorted(maps.Keys(project.Groups)) {
@@ -47,34 +48,44 @@ func (l *Library) plan(project *spec.Project) ([]machinePlan, error) {
 	return plans, nil
 }
 
-// publishMachines returns each group's machine, and the groups whose machine had yet to be published.
-func (l *Library) publishMachines(ctx context.Context, plans []machinePlan, base string, dryRun bool) (machines map[string]string, fresh []string, err error) {
+// publishMachines returns each group's machine, and the groups whose machine had yet to be published. base is the
+// newest version. A dry run publishes nothing.
+func (l *Library) publishMachines(
+	ctx context.Context, plans []machinePlan, base string, dryRun bool,
+) (machines map[string]string, fresh []string, err error) {
 	machines = map[string]string{}
 	for _, plan := range plans {
-		published := machineRecord{Key: plan.group + "/" + proof.SHA256([]byte(plan.definition)), Base: base}
-		if err := l.records.Get(ctx, published.key(), &published); err != nil {
+		record := machineRecord{Key: plan.group + "/" + proof.SHA256([]byte(plan.definition)), Base: base}
+		if err := l.records.Get(ctx, record.key(), &record); err != nil {
 			return nil, nil, err
 		}
-		if !published.Exists() {
+		if !record.Exists() {
 			fresh = append(fresh, plan.group)
 		}
-		if !published.Exists() && !dryRun {
-			if published.Machine, err = l.machines.Publish(ctx, plan.group, plan.definition); err != nil {
-				return nil, nil, err
-			}
-			var c state.Change
-			c.Put(published.key(), store.Any, published)
-			if err := l.records.Commit(ctx, &c); err != nil {
+		if !record.Exists() && !dryRun {
+			if err := l.publishMachine(ctx, plan, &record); err != nil {
 				return nil, nil, err
 			}
 		}
-		machines[plan.group] = published.Machine
+		machines[plan.group] = record.Machine
 	}
 	return machines, fresh, nil
 }
 
-// pruneMachines retires those that no run can use. The version before the newest keeps its machines, since a run
-// may be starting on it at this moment.
+// publishMachine publishes a plan, and stores its record with the new machine's name.
+func (l *Library) publishMachine(ctx context.Context, plan machinePlan, record *machineRecord) error {
+	machine, err := l.machines.Publish(ctx, plan.group, plan.definition)
+	if err != nil {
+		return err
+	}
+	record.Machine = machine
+	var c state.Change
+	c.Put(record.key(), store.Any, record)
+	return l.records.Commit(ctx, &c)
+}
+
+// pruneMachines retires the machines that no run can use. replaced is the version that has just ceased to be the
+// newest.
 func (l *Library) pruneMachines(ctx context.Context, replaced string) error {
 	published, err := state.List[machineRecord](ctx, l.records, store.Query{Partition: publishedMachines})
 	if err != nil {
@@ -84,24 +95,9 @@ func (l *Library) pruneMachines(ctx context.Context, replaced string) error {
 	if err != nil {
 		return err
 	}
-	used := slices.AppendSeq(head.Former, maps.Values(head.Machines))
-	unfinished, err := l.records.OpenRuns(ctx)
+	used, err := l.machinesInUse(ctx, head)
 	if err != nil {
 		return err
-	}
-	waiting, err := gates.Listed(ctx, l.records)
-	if err != nil {
-		return err
-	}
-	for _, gate := range waiting {
-		unfinished = append(unfinished, gate.RunID)
-	}
-	for _, id := range unfinished {
-		run, err := l.records.ReadRun(ctx, id)
-		if err != nil {
-			return err
-		}
-		used = append(used, run.Machine)
 	}
 	for _, record := range published {
 		// A machine published on top of this version or the last may belong to an apply that is still going.
@@ -119,4 +115,29 @@ func (l *Library) pruneMachines(ctx context.Context, replaced string) error {
 		}
 	}
 	return nil
+}
+
+// machinesInUse names the machines of the newest version, and of each run that is open or waits at a gate. The version
+// before the newest keeps its machines too, since a run may be starting on it at this moment.
+func (l *Library) machinesInUse(ctx context.Context, head *state.Head) ([]string, error) {
+	used := slices.AppendSeq(head.Former, maps.Values(head.Machines))
+	unfinished, err := l.records.OpenRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := gates.Listed(ctx, l.records)
+	if err != nil {
+		return nil, err
+	}
+	for _, gate := range waiting {
+		unfinished = append(unfinished, gate.RunID)
+	}
+	for _, id := range unfinished {
+		run, err := l.records.ReadRun(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		used = append(used, run.Machine)
+	}
+	return used, nil
 }

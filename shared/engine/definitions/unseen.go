@@ -17,6 +17,9 @@ import (
 	"github.com/weir-etl/weir/shared/store"
 )
 
+// editsKey holds the edits that an apply must have seen. It is written only together with the head.
+var editsKey = store.Key{Partition: "project", Sort: "edits"}
+
 // editsRecord lists the versions that were edited in place, oldest first. Files that are applied must have each edit:
 // they say which they last pulled, and the later ones are looked for in their text.
 type editsRecord struct {
@@ -25,6 +28,7 @@ type editsRecord struct {
 	Edits  []editMark `json:"edits"`
 }
 
+// editMark is one saved edit, with the version that it made.
 type editMark struct {
 	// ID comes from the edit's ledger entry, so unlike a version's it never comes again.
 	ID string `json:"id"`
@@ -34,18 +38,26 @@ type editMark struct {
 // maxEdits keeps the record within the size of an item.
 const maxEdits = 500
 
-func putEdits(c *state.Change, s *succession) {
-	if s.entry.Event == eventEdited {
-		s.edits.Edits = append(s.edits.Edits, editMark{s.head.Ledger.Hash[:16], Version{
-			Version: s.next.ID, Previous: s.last.ID, At: state.Now(), Author: ledger.Actor{Name: s.entry.Actor.Name}, Edited: true,
-		}})
+// putEdits writes the record of edits, adding this update if it is one. It must follow PutHead, since an edit's ID is
+// made from the ledger entry that PutHead adds.
+func (u *update) putEdits(c *state.Change) {
+	if u.entry.Event == eventEdited {
+		version := Version{
+			Version:  u.next.ID,
+			Previous: u.last.ID,
+			At:       state.Now(),
+			Author:   ledger.Actor{Name: u.entry.Actor.Name},
+			Edited:   true,
+		}
+		u.edits.Edits = append(u.edits.Edits, editMark{ID: u.head.Ledger.Hash[:16], Version: version})
 	}
-	if all := s.edits.Edits; len(all) > maxEdits {
+	if all := u.edits.Edits; len(all) > maxEdits {
 		// The two oldest count as one from now on.
-		all[1].Previous, s.edits.Edits = all[0].Previous, all[1:]
+		all[1].Previous = all[0].Previous
+		u.edits.Edits = all[1:]
 	}
-	if s.edits.Exists() || len(s.edits.Edits) > 0 {
-		c.Put(editsKey, s.edits.Revision(), s.edits)
+	if u.edits.Exists() || len(u.edits.Edits) > 0 {
+		c.Put(editsKey, u.edits.Revision(), u.edits)
 	}
 }
 
@@ -54,15 +66,18 @@ func (r *editsRecord) since(seen string) []editMark {
 	return r.Edits[slices.IndexFunc(r.Edits, func(edit editMark) bool { return edit.ID == seen })+1:]
 }
 
-// replayed is some files with the edits that they lacked.
-type replayed struct {
-	files   spec.Files
-	lacked  []editMark
+// withEdits is the result of making, in some files, the edits that they had not seen.
+type withEdits struct {
+	files spec.Files
+	// lacked lists the edits that the files did not have already.
+	lacked []editMark
+	// clashes names the files that change the same lines as an edit.
 	clashes []string
 }
 
-func (l *Library) replay(ctx context.Context, files spec.Files, unseen []editMark) (replayed, error) {
-	r := replayed{files: files}
+// replay makes the unseen edits in a copy of the files.
+func (l *Library) replay(ctx context.Context, files spec.Files, unseen []editMark) (withEdits, error) {
+	r := withEdits{files: files}
 	for len(unseen) > 0 {
 		// Edits that follow one another are taken together, since one may undo another.
 		length := 1
@@ -81,7 +96,9 @@ func (l *Library) replay(ctx context.Context, files spec.Files, unseen []editMar
 		if len(clashes) > 0 || !maps.Equal(merged, r.files) {
 			r.lacked = append(r.lacked, unseen[:length]...)
 		}
-		r.files, r.clashes, unseen = merged, append(r.clashes, clashes...), unseen[length:]
+		r.files = merged
+		r.clashes = append(r.clashes, clashes...)
+		unseen = unseen[length:]
 	}
 	if len(r.clashes) == 0 && maps.Equal(r.files, files) {
 		r.lacked = nil
@@ -91,50 +108,61 @@ func (l *Library) replay(ctx context.Context, files spec.Files, unseen []editMar
 	return r, nil
 }
 
-// guardEdits sees to it that the next version loses no edit unawares. It returns those that the files lack.
-func (l *Library) guardEdits(ctx context.Context, s *succession, request ApplyRequest) (lacked []Version, err error) {
-	if maps.Equal(request.Files, s.last.Files) {
+// guardEdits sees to it that an apply loses no edit unawares. If the files lack some, it gives those up or makes them
+// in the next version, as the request says, and returns them. Otherwise it refuses the apply.
+func (l *Library) guardEdits(ctx context.Context, u *update, request ApplyRequest) (lacked []Version, err error) {
+	if maps.Equal(request.Files, u.last.Files) {
 		return nil, nil
 	}
-	r, err := l.replay(ctx, request.Files, s.edits.since(request.Seen))
-	if err != nil || len(r.lacked) == 0 {
+	replayed, err := l.replay(ctx, request.Files, u.edits.since(request.Seen))
+	if err != nil || len(replayed.lacked) == 0 {
 		return nil, err
 	}
-	var authors []string
-	for _, edit := range r.lacked {
-		lacked, authors = append(lacked, edit.Version), lists.AppendNew(authors, edit.Author.Name)
+	for _, edit := range replayed.lacked {
+		lacked = append(lacked, edit.Version)
 	}
-	what := fmt.Sprintf("what %s edited in the console (last on %s)", lists.Few(authors), lacked[len(lacked)-1].At.Format("2006-01-02 15:04 UTC"))
+	what := describeEdits(lacked)
 	switch {
-	case request.Overwrite == s.last.ID:
-		s.entry.Detail = "overwrote " + what
-		s.edits.Edits = slices.DeleteFunc(s.edits.Edits, func(edit editMark) bool { return slices.Contains(r.lacked, edit) })
+	case request.Overwrite == u.last.ID:
+		u.entry.Detail = "overwrote " + what
+		u.edits.Edits = slices.DeleteFunc(u.edits.Edits, func(edit editMark) bool {
+			return slices.Contains(replayed.lacked, edit)
+		})
 		return lacked, nil
-	case len(r.clashes) > 0:
-		what += ", and change the same lines of " + strings.Join(r.clashes, ", ")
+	case len(replayed.clashes) > 0:
+		what += ", and change the same lines of " + strings.Join(replayed.clashes, ", ")
 	case request.KeepEdits:
-		files, _ := spec.Contents(r.files, s.next.Env)
-		if s.next, err = l.newVersion(ctx, files, s.next.Env); err == nil {
+		files, _ := spec.Contents(replayed.files, u.next.Env)
+		merged, err := l.newVersion(ctx, files, u.next.Env)
+		if err == nil {
+			u.next = merged
 			return lacked, nil
 		}
 		what += ", and are not valid together with it"
 	}
 	return nil, refusal.Conflictf("the files lack %s. Bring that into them with %s, or give it up with %s",
-		what, advice.Pull(), advice.Overwrite(s.last.ID))
+		what, advice.Pull(), advice.Overwrite(u.last.ID))
+}
+
+// describeEdits says who made some edits, and when the last was made.
+func describeEdits(edited []Version) string {
+	var authors []string
+	for _, version := range edited {
+		authors = lists.AppendNew(authors, version.Author.Name)
+	}
+	last := edited[len(edited)-1].At.Format("2006-01-02 15:04 UTC")
+	return fmt.Sprintf("what %s edited in the console (last on %s)", lists.Few(authors), last)
 }
 
 // WithEdits returns files with the edits that they lack, or the newest version's if the two clash.
 func (l *Library) WithEdits(ctx context.Context, files spec.Files, seen string) (spec.Files, error) {
-	s, err := l.succession(ctx)
+	u, err := l.beginUpdate(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r, err := l.replay(ctx, files, s.edits.since(seen))
-	if len(r.clashes) > 0 {
-		return s.last.Files, err
+	replayed, err := l.replay(ctx, files, u.edits.since(seen))
+	if len(replayed.clashes) > 0 {
+		return u.last.Files, err
 	}
-	return r.files, err
+	return replayed.files, err
 }
-
-// editsKey holds the edits that an apply must have seen. It is written only together with the head.
-var editsKey = store.Key{Partition: "project", Sort: "edits"}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
-	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -16,7 +15,8 @@ const (
 	eventEdited  = "edited"
 )
 
-// Version says how the definitions came to be as they were for a time. The same ID may come again later.
+// Version is one entry in the history of the definitions: who made which version the newest, and when. An ID comes
+// again if the files return to an earlier text.
 type Version struct {
 	Version  string       `json:"version"`
 	Previous string       `json:"previous,omitempty"`
@@ -27,22 +27,32 @@ type Version struct {
 	Note     string       `json:"note,omitempty"`
 }
 
-// Versions lists them all, newest first.
+// Versions returns the history of the definitions, the newest first.
 func (l *Library) Versions(ctx context.Context) ([]Version, error) {
 	entries, err := l.records.ProjectLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(entries, func(a, b ledger.Entry) int { return a.Sequence - b.Sequence })
-	versions, previous := []Version{}, ""
+	versions := []Version{}
+	previous := ""
 	for _, entry := range entries {
-		if entry.Event == eventApplied || entry.Event == eventEdited {
-			versions = append(versions, Version{
-				Version: entry.Version, Previous: previous, At: entry.At, Author: entry.Actor,
-				Edited: entry.Event == eventEdited, Detail: entry.Detail, Note: entry.Note,
-			})
-			previous = entry.Version
+		if entry.Event != eventApplied && entry.Event != eventEdited {
+			continue
 		}
+		versions = append(versions, Version{
+			Version:  entry.Version,
+			Previous: previous,
+			At:       entry.At,
+			Author:   entry.Actor,
+			Edited:   entry.Event == eventEdited,
+			Detail:   entry.Detail,
+			Note:     entry.Note,
+		})
+		previous = entry.Version
 	}
 	slices.Reverse(versions)
-	return versions, err
+	return versions, nil
 }
 
 // Definitions are a version's files. They hold references to secrets, and never what those stand for.
@@ -63,11 +73,14 @@ func (l *Library) Files(ctx context.Context, id string) (Definitions, error) {
 
 // Difference compares two versions' files. With no from, every file is new.
 func (l *Library) Difference(ctx context.Context, from, to string) ([]FileChange, error) {
-	before := &state.Version{}
 	after, err := l.records.VersionNamed(ctx, to)
-	if err == nil && from != "" {
-		before, err = l.records.VersionNamed(ctx, from)
+	if err != nil {
+		return nil, err
 	}
+	if from == "" {
+		return compareFiles(nil, after.Files), nil
+	}
+	before, err := l.records.VersionNamed(ctx, from)
 	if err != nil {
 		return nil, err
 	}
