@@ -16,7 +16,8 @@ import (
 // SessionPrefix starts the secret of every session and sign-in link.
 const SessionPrefix = "session_"
 
-const sessions = "sessions"
+// sessionPartition holds the sessions and the sign-in links, by the digest of their secret.
+const sessionPartition = "sessions"
 
 // Session is a person's stay in the console. Only the digest of its secret is stored.
 type Session struct {
@@ -28,23 +29,28 @@ type Session struct {
 	Ends   time.Time    `json:"ends"`
 	// RedeemBy is set for a sign-in link, which is good only for being exchanged, once, for a session.
 	RedeemBy time.Time `json:"redeem_by,omitzero"`
-	// Token is the digest of the bearer token that it came from, if Weir created that. It ends with the token.
+	// Token is the digest of the bearer token that opened the session, if Weir created that token. Revoking the token
+	// ends the session.
 	Token string `json:"token,omitempty"`
 }
 
 func sessionKey(secret string) store.Key {
-	return store.Key{Partition: sessions, Sort: proof.SHA256([]byte(secret))}
+	return store.Key{Partition: sessionPartition, Sort: proof.SHA256([]byte(secret))}
 }
 
-func (s Session) over() bool {
-	return state.Now().After(s.Ends) || !s.RedeemBy.IsZero() && state.Now().After(s.RedeemBy)
+func (s Session) expired() bool {
+	now := state.Now()
+	unredeemed := !s.RedeemBy.IsZero() && now.After(s.RedeemBy)
+	return now.After(s.Ends) || unredeemed
 }
 
 // OpenSession stores a session for whoever presented a token, and returns its secret.
 func (r *Registry) OpenSession(ctx context.Context, session Session, token string) (string, error) {
-	if _, issued, err := r.FindToken(ctx, token); err != nil {
+	_, issued, err := r.FindToken(ctx, token)
+	if err != nil {
 		return "", err
-	} else if issued {
+	}
+	if issued {
 		session.Token = credentialKey(token).Sort
 	}
 	if err := r.sweepSessions(ctx); err != nil {
@@ -53,6 +59,7 @@ func (r *Registry) OpenSession(ctx context.Context, session Session, token strin
 	return r.putSession(ctx, &state.Change{}, session)
 }
 
+// putSession commits a change together with a session, and returns the session's new secret.
 func (r *Registry) putSession(ctx context.Context, c *state.Change, session Session) (string, error) {
 	secret := SessionPrefix + rand.Text()
 	session.Format = state.Format
@@ -60,9 +67,10 @@ func (r *Registry) putSession(ctx context.Context, c *state.Change, session Sess
 	return secret, r.records.Commit(ctx, c)
 }
 
-// sweepSessions removes more than each sign-in adds. Digests are in no order, so any page is a fair sample.
+// sweepSessions removes the expired sessions from one page of them. That keeps up with the sign-ins, each of which
+// adds only one: digests are in no order, so the first page is a fair sample.
 func (r *Registry) sweepSessions(ctx context.Context) error {
-	items, err := r.records.ListItems(ctx, store.Query{Partition: sessions, Limit: store.MaxWrites})
+	items, err := r.records.ListItems(ctx, store.Query{Partition: sessionPartition, Limit: store.MaxWrites})
 	if err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (r *Registry) sweepSessions(ctx context.Context) error {
 		if err := state.Decode(item, &session); err != nil {
 			return err
 		}
-		if session.over() {
+		if session.expired() {
 			c.Remove(item.Key)
 		}
 	}
@@ -82,10 +90,14 @@ func (r *Registry) sweepSessions(ctx context.Context) error {
 	return r.records.CommitUnlessBeaten(ctx, &c)
 }
 
-// FindSession returns false for one that is unknown or over, or whose token has been revoked.
+// FindSession looks up a session or a sign-in link by its secret. It does not find one that has expired, or whose
+// token has been revoked.
 func (r *Registry) FindSession(ctx context.Context, secret string) (session Session, found bool, err error) {
-	if err := r.records.Get(ctx, sessionKey(secret), &session); err != nil || !session.Exists() || session.over() {
+	if err := r.records.Get(ctx, sessionKey(secret), &session); err != nil {
 		return Session{}, false, err
+	}
+	if !session.Exists() || session.expired() {
+		return Session{}, false, nil
 	}
 	if session.Format > state.Format {
 		return Session{}, false, refusal.Newer("this session", session.Format, state.Format)
@@ -94,7 +106,7 @@ func (r *Registry) FindSession(ctx context.Context, secret string) (session Sess
 		return session, true, nil
 	}
 	var credential Credential
-	err = r.records.Get(ctx, store.Key{Partition: bearerTokens, Sort: session.Token}, &credential)
+	err = r.records.Get(ctx, store.Key{Partition: tokenPartition, Sort: session.Token}, &credential)
 	return session, credential.Exists(), err
 }
 

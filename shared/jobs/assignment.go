@@ -9,7 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// Assignment is a job in a form that can be sent to a worker.
+// Assignment is a job in a form that can be sent to a worker. A field means what the one of that name in Job does.
 type Assignment struct {
 	Lease   string        `json:"lease"`
 	ID      StepID        `json:"id"`
@@ -41,7 +41,7 @@ type Assignment struct {
 	Held    []Assignment `json:"held,omitempty"`
 	Discard bool         `json:"discard,omitempty"`
 
-	// Those of TakeBack have no Project if it is the same as this one's.
+	// An assignment in TakeBack has no Project if that is the same as this one's, which keeps the message small.
 	TakeBack []Assignment `json:"take_back,omitempty"`
 	OnlyOnce bool         `json:"only_once,omitempty"`
 
@@ -53,15 +53,37 @@ type Assignment struct {
 	Approved  string    `json:"approved,omitempty"`
 }
 
-// Job unpacks the assignment.
+// Job unpacks the assignment, with the jobs that it holds and its macros. Supervise adds the ways to write output.
 func (a Assignment) Job() (Job, error) {
 	job := Job{
-		ID: a.ID, Attempt: a.Attempt, FirstAttempt: a.FirstAttempt, Undo: a.Undo, Rollback: a.Rollback, State: a.State,
-		Project: a.Project, Step: a.Project.Groups[a.ID.Group].Step(a.ID.Name), Checkpoint: a.Checkpoint,
-		Adoption: a.Adoption, Groups: a.Groups,
-		Previous: a.Previous, LastYear: a.LastYear, Gated: a.Gated, Approved: a.Approved,
-		Started: time.Now().UTC().Truncate(time.Microsecond).Add(-a.Elapsed), File: a.File, Arrivals: a.Arrivals, Reads: a.Reads, Delivered: a.Delivered,
-		HeldBy: a.HeldBy, Discard: a.Discard, Hidden: a.Hidden, Unchecked: a.Unchecked, OnlyOnce: a.OnlyOnce,
+		ID:           a.ID,
+		Attempt:      a.Attempt,
+		FirstAttempt: a.FirstAttempt,
+		Undo:         a.Undo,
+		Rollback:     a.Rollback,
+		OnlyOnce:     a.OnlyOnce,
+		State:        a.State,
+		Adoption:     a.Adoption,
+		Groups:       a.Groups,
+
+		Project: a.Project,
+		Step:    a.Project.Groups[a.ID.Group].Step(a.ID.Name),
+
+		Started:    time.Now().UTC().Truncate(time.Microsecond).Add(-a.Elapsed),
+		Checkpoint: a.Checkpoint,
+		File:       a.File,
+		Arrivals:   a.Arrivals,
+		Reads:      a.Reads,
+		Delivered:  a.Delivered,
+
+		HeldBy:    a.HeldBy,
+		Discard:   a.Discard,
+		Unchecked: a.Unchecked,
+		Previous:  a.Previous,
+		LastYear:  a.LastYear,
+		Hidden:    a.Hidden,
+		Gated:     a.Gated,
+		Approved:  a.Approved,
 	}
 	for _, assignment := range a.Held {
 		held, err := assignment.Job()
@@ -80,7 +102,11 @@ func (a Assignment) Job() (Job, error) {
 	}
 	var err error
 	job.Macros, err = MacrosOf(a.Project, a.ID, a.Params)
-	job.Macros.Attempt, job.Macros.Version, job.Macros.Env = a.Attempt, a.Version, a.Env
+	job.Macros.Attempt = a.Attempt
+	job.Macros.Version = a.Version
+	job.Macros.Env = a.Env
+
+	// An undo sees the parameters of the attempt that it undoes, where those are known.
 	job.UndoMacros = job.Macros
 	job.UndoMacros.Params = map[string]calendar.Value{}
 	maps.Copy(job.UndoMacros.Params, job.Macros.Params)

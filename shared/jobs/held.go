@@ -10,10 +10,10 @@ import (
 type Hold struct {
 	// By names the audits that the rows wait for. The last of them publishes.
 	By []string `json:"by"`
-	// Published is when the rows entered their table, and Discarded when they were given up. Until then both are zero.
+	// Published is when the rows entered their table, and Discarded when they were given up. Both start as zero.
 	Published time.Time `json:"published,omitzero"`
 	Discarded time.Time `json:"discarded,omitzero"`
-	// TableChange is known once they are published.
+	// TableChange is known once the rows are published.
 	TableChange
 }
 
@@ -51,7 +51,7 @@ type Release struct {
 	Published map[string]Result `json:"published,omitempty"`
 	// Refused names a step whose table would not take its rows, so that it has to be done again.
 	Refused string `json:"refused,omitempty"`
-	// Fingerprint, if set, takes the place of that of the findings. It is of the rows as they were published.
+	// Fingerprint, if set, is a digest of the rows as they were published. It replaces the one in the findings.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 

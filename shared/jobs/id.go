@@ -11,6 +11,7 @@ type RunID struct {
 	Cycle string `json:"cycle"`
 }
 
+// String gives the run as people write it, such as daily/2026-11-30.
 func (id RunID) String() string { return id.Group + "/" + id.Cycle }
 
 // Step names one of the run's steps.
@@ -22,6 +23,7 @@ type StepID struct {
 	Name string `json:"step"`
 }
 
+// String gives the step as people write it, such as daily/2026-11-30/review.
 func (id StepID) String() string { return id.RunID.String() + "/" + id.Name }
 
 // ParseID reads GROUP/CYCLE/STEP, or GROUP/CYCLE, which leaves Name empty.
@@ -31,7 +33,8 @@ func ParseID(text string) (StepID, error) {
 		parts = append(parts, "")
 	}
 	if len(parts) != 3 || parts[0] == "" || parts[1] == "" {
-		return StepID{}, fmt.Errorf("%q is neither a run, like daily/2026-11-30, nor a step, like daily/2026-11-30/review", text)
+		return StepID{}, fmt.Errorf(
+			"%q is neither a run, like daily/2026-11-30, nor a step, like daily/2026-11-30/review", text)
 	}
 	return RunID{Group: parts[0], Cycle: parts[1]}.Step(parts[2]), nil
 }

@@ -24,16 +24,18 @@ type Job struct {
 	// Rollback asks only for the step's finished work to be taken back: a load restores its table, and any other
 	// step runs its undo. Work that has been taken back already is no error.
 	Rollback bool
-	// TakeBack describes, last first, the void work of other steps and cycles that lies on this step's tables. The step's
-	// transaction first takes back whatever of it still stands. For a step that has none, Supervise has done so.
+	// TakeBack describes, last first, the void work of other steps and cycles that lies on this step's tables. The
+	// step's transaction first takes back whatever of it still stands. For a step with no transaction, Supervise has
+	// already run their undos.
 	TakeBack []Job
 	// OnlyOnce is set if the step has no undo, and must fail rather than build on its own earlier work.
 	OnlyOnce bool
 	// State identifies the store. A new store numbers attempts from 1 again, so another's receipts settle nothing.
 	State string
-	// Adoption decides the job's Writer. Groups names those of the newest definitions.
+	// Adoption decides the job's Writer.
 	Adoption Adoption
-	Groups   []string
+	// Groups names the groups of the newest definitions, which may be later than the job's own.
+	Groups []string
 
 	Project *spec.Project
 	Step    *spec.Step
@@ -43,8 +45,8 @@ type Job struct {
 
 	// Started is when the attempt began, before any pause.
 	Started time.Time
-	// File, if set, is what a load reads in place of its own file. An absolute path is on the local disk, and any other
-	// is a name in the load's connection. It holds no macro or pattern.
+	// File, if set, is what a load reads in place of its own file. An absolute path is on the local disk, and any
+	// other is a name in the load's connection. It holds no macro or pattern.
 	File string
 	// Arrivals are the watched files that the run took.
 	Arrivals []Input
@@ -76,7 +78,8 @@ type Job struct {
 	// Reject keeps a bad row.
 	Reject func(Reject) error
 	// Progress reports how far the work has come. It is cheap, and safe for concurrent use.
-	Progress  func(Progress)
+	Progress func(Progress)
+	// unsettled is set by Unsettle. It is a pointer, so that every copy of the job shares it.
 	unsettled *atomic.Bool
 
 	// PauseAt, unless zero, is when a step that can continue elsewhere should return a Result with a Checkpoint.

@@ -13,8 +13,10 @@ type Overlaid struct {
 	By, First string
 }
 
+// Error names the load that is in the way, and the one to roll back first.
 func (o *Overlaid) Error() string {
-	return fmt.Sprintf("%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: %s",
+	return fmt.Sprintf(
+		"%s has since loaded the same part of %s, and would be harmed. Roll back the later loads, newest first: %s",
 		o.By, o.Table, advice.Rollback(o.First))
 }
 

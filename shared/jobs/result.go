@@ -96,7 +96,7 @@ type MatchCounts struct {
 	Different int64 `json:"different,omitempty"`
 }
 
-// Misses count the loaded rows for which a lookup gave -1 and -2.
+// Misses count the loaded rows for which a lookup found no match, and so gave -1, or had a null key, and so gave -2.
 type Misses struct {
 	Unmatched int64 `json:"unmatched"`
 	Null      int64 `json:"null"`
@@ -104,7 +104,8 @@ type Misses struct {
 
 // Add adds other to m.
 func (m *Misses) Add(other Misses) {
-	m.Unmatched, m.Null = m.Unmatched+other.Unmatched, m.Null+other.Null
+	m.Unmatched += other.Unmatched
+	m.Null += other.Null
 }
 
 // Input is a file that an attempt read.
@@ -135,7 +136,7 @@ type Reject struct {
 	Reason string `json:"reason"`
 	// Record is the whole row as the file has it.
 	Record string `json:"record"`
-	// Raw is its bytes, if they are not UTF-8.
+	// Raw is the bytes of the row, if they are not UTF-8.
 	Raw []byte `json:"raw,omitempty"`
 	// Layout is set on a file's first reject, and perhaps on later ones.
 	Layout *Layout `json:"layout,omitempty"`
@@ -145,11 +146,11 @@ type Reject struct {
 type Layout struct {
 	Format string `json:"format"`
 	// Heading is the header as the file has it, and Record the path that the step gives for an XML file's rows.
-	Heading string `json:"heading,omitempty"`
-	Record  string `json:"record,omitempty"`
-	// Marked is set if the file starts with a byte-order mark.
+	Heading  string `json:"heading,omitempty"`
+	Record   string `json:"record,omitempty"`
 	Encoding string `json:"encoding,omitempty"`
-	Marked   bool   `json:"marked,omitempty"`
+	// Marked is set if the file starts with a byte-order mark.
+	Marked bool `json:"marked,omitempty"`
 	// Controlled is set if the load checks the file against its sender's totals.
 	Controlled bool `json:"controlled,omitempty"`
 }

@@ -24,6 +24,7 @@ const (
 	HaltCutOff     Halt = "interrupted: the worker could not reach the API"
 )
 
+// Error lets a Halt be the cause with which an attempt's context is cancelled.
 func (h Halt) Error() string { return string(h) }
 
 var errOutOfTime = advice.Sprintf("the step outlasted the time limit of the function that ran it. "+
@@ -32,11 +33,11 @@ var errOutOfTime = advice.Sprintf("the step outlasted the time limit of the func
 // Pulse is what a running attempt says at each heartbeat.
 type Pulse struct {
 	Progress Progress `json:"progress"`
-	// Active is set if there has been output or progress since the last one.
+	// Active is set if there has been output or progress since the last heartbeat.
 	Active bool `json:"stirred,omitempty"`
 }
 
-// Contact ties a running attempt to the engine, in this process or over the API.
+// Contact is how a running attempt reaches the engine, in this process or over the API.
 type Contact struct {
 	Log    io.Writer
 	Reject func(Reject) error
@@ -77,46 +78,76 @@ func Supervise(outer context.Context, runner StepRunner, assignment Assignment, 
 	if err != nil {
 		return WorkReport{Error: errors.Join(err, contact.Close()).Error(), Next: advice.Of(err).Next}
 	}
+
+	// The work has a context of its own, whose cause says why the work was ended early.
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(outer))
 	defer stop(nil)
-	defer context.AfterFunc(outer, func() { stop(HaltShutDown) })()
+	stopWatchingOuter := context.AfterFunc(outer, func() { stop(HaltShutDown) })
+	defer stopWatchingOuter()
 	if timeout := time.Duration(job.Step.Timeout); timeout > 0 {
-		defer time.AfterFunc(timeout-assignment.Elapsed, func() { stop(fmt.Errorf("timed out after %s", timeout)) }).Stop()
+		timer := time.AfterFunc(timeout-assignment.Elapsed, func() { stop(fmt.Errorf("timed out after %s", timeout)) })
+		defer timer.Stop()
 	}
 	if deadline, ok := outer.Deadline(); ok {
 		// Publishing takes time too, and so does recording a failure.
 		left := time.Until(deadline)
 		job.PauseAt = deadline.Add(-min(left/3, 2*time.Minute))
-		defer time.AfterFunc(left-min(left/10, 10*time.Second), func() { stop(errOutOfTime) }).Stop()
+		timer := time.AfterFunc(left-min(left/10, 10*time.Second), func() { stop(errOutOfTime) })
+		defer timer.Stop()
 	}
 
 	signs := &signsOfLife{log: contact.Log}
-	job.Log, job.Reject, job.Progress = signs, contact.Reject, signs.report
+	job.Log = signs
+	job.Reject = contact.Reject
+	job.Progress = signs.report
 	job.unsettled = &atomic.Bool{}
-	defer signs.beat(contact, stop)()
-	var result Result
-	undone, err := undoLater(ctx, runner, job)
-	if err == nil {
-		result, err = runner.Run(ctx, job)
-	}
+	endHeartbeats := signs.beat(contact, stop)
+	defer endHeartbeats()
 
-	report := WorkReport{Result: result, UndoneLater: undone, Findings: result.Findings, Release: result.Release, Undone: result.Undone}
-	if cause := context.Cause(ctx); err != nil && cause != nil {
+	report := work(ctx, runner, job, contact.Log)
+	// Work that has committed stands, so a log that could not be kept does not fail it.
+	if err := contact.Close(); err != nil {
+		warning := "the log or the rejected rows could not all be kept: " + err.Error()
+		report.Result.Warnings = append(report.Result.Warnings, warning)
+	}
+	return report
+}
+
+// work runs a job, and reports how that ended. It adds any error to the log.
+func work(ctx context.Context, runner StepRunner, job Job, log io.Writer) WorkReport {
+	result, undoneLater, err := undoAndRun(ctx, runner, job)
+	report := WorkReport{
+		Result:      result,
+		Findings:    result.Findings,
+		Release:     result.Release,
+		Undone:      result.Undone,
+		UndoneLater: undoneLater,
+	}
+	if err == nil {
+		report.Checkpoint = result.Checkpoint
+		report.ResumeAt = result.ResumeAt
+		return report
+	}
+	// Why the work was ended says more than the error with which it gave up.
+	if cause := context.Cause(ctx); cause != nil {
 		report.Halt, _ = errors.AsType[Halt](cause)
 		err = cause
 	}
-	if err != nil {
-		report.Error, report.Unsettled = err.Error(), job.unsettled.Load()
-		report.Next = advice.Of(err).Next
-		fmt.Fprintln(contact.Log, "error:", err)
-	} else {
-		report.Checkpoint, report.ResumeAt = result.Checkpoint, result.ResumeAt
-	}
-	// Work that has committed stands, so a log that could not be kept does not fail it.
-	if err := contact.Close(); err != nil {
-		report.Result.Warnings = append(report.Result.Warnings, "the log or the rejected rows could not all be kept: "+err.Error())
-	}
+	report.Error = err.Error()
+	report.Next = advice.Of(err).Next
+	report.Unsettled = job.unsettled.Load()
+	fmt.Fprintln(log, "error:", err)
 	return report
+}
+
+// undoAndRun runs a job after the undos that have to come first, and names the steps that it undid.
+func undoAndRun(ctx context.Context, runner StepRunner, job Job) (Result, []StepID, error) {
+	undone, err := undoLater(ctx, runner, job)
+	if err != nil {
+		return Result{}, undone, err
+	}
+	result, err := runner.Run(ctx, job)
+	return result, undone, err
 }
 
 // signsOfLife notes an attempt's output and progress, for its heartbeats.
@@ -136,7 +167,8 @@ func (s *signsOfLife) report(progress Progress) {
 	s.progress.Store(&progress)
 }
 
-// beat goes on until the function that it returns is called.
+// beat sends a heartbeat at each interval, and stops the work if the engine answers with a halt. It goes on until the
+// function that it returns is called.
 func (s *signsOfLife) beat(contact Contact, stopWork context.CancelCauseFunc) (end func()) {
 	s.progress.Store(&Progress{})
 	quit := make(chan struct{})
@@ -147,7 +179,8 @@ func (s *signsOfLife) beat(contact Contact, stopWork context.CancelCauseFunc) (e
 			case <-quit:
 				return
 			case <-time.After(contact.Interval):
-				if halt := contact.Beat(Pulse{Progress: *s.progress.Load(), Active: s.active.Swap(false)}); halt != "" {
+				pulse := Pulse{Progress: *s.progress.Load(), Active: s.active.Swap(false)}
+				if halt := contact.Beat(pulse); halt != "" {
 					stopWork(halt)
 				}
 			}
@@ -159,7 +192,8 @@ func (s *signsOfLife) beat(contact Contact, stopWork context.CancelCauseFunc) (e
 	}
 }
 
-// undoLater runs the undos that a step with no transaction of its own is to run first, and names those that it has.
+// undoLater runs the undos of the job's TakeBack, and names the steps that it undid. A step that has a transaction
+// takes that work back there instead.
 func undoLater(ctx context.Context, runner StepRunner, job Job) (undone []StepID, err error) {
 	if job.Step.Transactional() {
 		return nil, nil

@@ -22,6 +22,7 @@ func Weigh(audit *spec.Audit, findings Findings) Objections {
 	for _, check := range findings.Checks {
 		switch {
 		case check.Severity == spec.SeverityWarn:
+		// A warning holds nothing back, even if its check could not run.
 		case check.Status == CheckErred:
 			found.Faults = append(found.Faults, check.Trouble())
 		case check.Status == CheckFailed && check.Severity == spec.SeverityError:

@@ -16,15 +16,16 @@ type Writer struct {
 	Step    string `json:"step"`
 }
 
+// String gives the writer as PROJECT/ENV/GROUP/STEP.
 func (w Writer) String() string { return w.Project + "/" + w.Env + "/" + w.Group + "/" + w.Step }
 
 // Run names the writer's run of a cycle.
 func (w Writer) Run(cycle string) string { return RunID{Group: w.Group, Cycle: cycle}.String() }
 
-// Adoption is what weir adopt has left for a group.
+// Adoption records the writers that a group's steps carry on from, and when the group last adopted any.
 type Adoption struct {
 	At time.Time `json:"at"`
-	// Steps has those that write under another name than their own.
+	// Steps gives the writer of each step that writes under another name than its own.
 	Steps map[string]Writer `json:"steps,omitempty"`
 }
 
@@ -41,8 +42,8 @@ func (j Job) Writer() Writer {
 	return j.Self()
 }
 
-// Counter identifies what numbers the job's attempts. That is its State, but a step that has adopted the name of another
-// in the same store counts from 1 again.
+// Counter identifies the sequence in which the job's attempts are numbered. That is usually its State. But a step that
+// has adopted the name of another in the same store counts from 1 again, and so has a sequence of its own.
 func (j Job) Counter() string {
 	if w := j.Writer(); w.Group == j.ID.Group && w.Step == j.ID.Name {
 		return j.State
@@ -54,7 +55,7 @@ func (j Job) Counter() string {
 // Claim says who owns the rows that were published under one name. It is a stored format.
 type Claim struct {
 	Writer Writer `json:"writer"`
-	// Owner is the step, of the store State, that may write under that name. It was known to at the time At.
+	// Owner is the step that may write under that name, and State is its store. At is when that was last known.
 	Owner Writer    `json:"owner"`
 	State string    `json:"state"`
 	At    time.Time `json:"at"`
@@ -65,7 +66,8 @@ type Claim struct {
 
 // Describe names the owner, as seen from a state store.
 func (c Claim) Describe(state string) string {
-	text := fmt.Sprintf("project %s, environment %s, group %s, step %s", c.Owner.Project, c.Owner.Env, c.Owner.Group, c.Owner.Step)
+	text := fmt.Sprintf("project %s, environment %s, group %s, step %s",
+		c.Owner.Project, c.Owner.Env, c.Owner.Group, c.Owner.Step)
 	if c.State != state {
 		text += ", of another state store"
 	}
@@ -74,8 +76,10 @@ func (c Claim) Describe(state string) string {
 
 // Claims are what a warehouse knows of the writers of one step's rows.
 type Claims struct {
-	// Named is set if the step names a table that it writes, and Known if there is a claim under the job's Writer.
-	Named, Known bool
-	// Rivals keep the step from running. The latest comes first.
+	// Named is set if the step names a table that it writes.
+	Named bool
+	// Known is set if there is a claim under the job's Writer.
+	Known bool
+	// Rivals are the claims of others, which keep the step from running. The latest comes first.
 	Rivals []Claim
 }

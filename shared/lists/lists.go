@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// AppendNew appends an item to a list, unless the list has it already.
 func AppendNew(list []string, item string) []string {
 	if slices.Contains(list, item) {
 		return list
@@ -14,7 +15,7 @@ func AppendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
-// Some keeps a list short enough to read.
+// Some joins up to eight names for a message. Of a longer list it gives the first seven, and counts the rest.
 func Some(names []string) string {
 	const most = 8
 	if len(names) <= most {
@@ -23,6 +24,7 @@ func Some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 }
 
+// Few is like Some, for where there is less room: it gives the first five names, and counts the rest.
 func Few(names []string) string {
 	const most = 5
 	if len(names) > most {

@@ -5,9 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/x509"
-	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -37,13 +35,9 @@ func (f KeyFile) PublicKey(context.Context) (*ecdsa.PublicKey, error) {
 	return &key.PublicKey, nil
 }
 
+// load returns the key, having created it if there is none.
 func (f KeyFile) load() (*ecdsa.PrivateKey, error) {
-	text, err := os.ReadFile(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = f.create(); err == nil {
-			text, err = os.ReadFile(string(f))
-		}
-	}
+	text, err := f.readOrCreate()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the signing key: %w", err)
 	}
@@ -54,7 +48,19 @@ func (f KeyFile) load() (*ecdsa.PrivateKey, error) {
 	return x509.ParseECPrivateKey(block.Bytes)
 }
 
-// create links the file into place whole. If another process has just done so, its key stands.
+func (f KeyFile) readOrCreate() ([]byte, error) {
+	text, err := os.ReadFile(string(f))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	if err := f.create(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(string(f))
+}
+
+// create writes a new key to a draft, and links that into place, so that no reader sees half a file. If another process
+// has just done the same, its key stands.
 func (f KeyFile) create() error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -69,7 +75,8 @@ func (f KeyFile) create() error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := errors.Join(pem.Encode(draft, &pem.Block{Type: "EC PRIVATE KEY", Bytes: encoded}), draft.Sync(), draft.Close()); err != nil {
+	writeErr := pem.Encode(draft, &pem.Block{Type: "EC PRIVATE KEY", Bytes: encoded})
+	if err := errors.Join(writeErr, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft.Name(), string(f)); !errors.Is(err, fs.ErrExist) {
@@ -85,11 +92,14 @@ type PublicKey struct {
 	PEM string `json:"pem"`
 }
 
-// Describe encodes a key.
+// Describe gives a key in the form that people keep.
 func Describe(key *ecdsa.PublicKey) (PublicKey, error) {
 	encoded, err := x509.MarshalPKIXPublicKey(key)
-	sum := sha256.Sum256(encoded)
-	return PublicKey{ID: hex.EncodeToString(sum[:]), PEM: string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: encoded}))}, err
+	if err != nil {
+		return PublicKey{}, err
+	}
+	text := pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: encoded})
+	return PublicKey{ID: SHA256(encoded), PEM: string(text)}, nil
 }
 
 // ParsePublicKey reads what Describe wrote.

@@ -59,21 +59,28 @@ func Check(key *ecdsa.PublicKey, document []byte) error {
 		return err
 	}
 	signature, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || base64.StdEncoding.EncodeToString(signature) != text || !ecdsa.VerifyASN1(key, digest, signature) {
+	// The decoder takes several spellings of the same bytes, and only the one that Sign wrote may pass.
+	if err != nil || base64.StdEncoding.EncodeToString(signature) != text {
+		return ErrInvalid
+	}
+	if !ecdsa.VerifyASN1(key, digest, signature) {
 		return ErrInvalid
 	}
 	return nil
 }
 
+// canonical returns the digest of a document's canonical form, and the signature member that this leaves out.
 func canonical(document []byte) (digest []byte, signature string, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
-	value, err := read(decoder, 0)
+	value, err := readValue(decoder, 0)
 	if err != nil {
 		return nil, "", fmt.Errorf("it is not JSON as Weir writes it: %w", err)
 	}
 	object, isObject := value.(map[string]any)
-	if _, err := decoder.Token(); !isObject || !errors.Is(err, io.EOF) {
+	_, err = decoder.Token()
+	atEnd := errors.Is(err, io.EOF)
+	if !isObject || !atEnd {
 		return nil, "", errors.New("it is not one JSON object")
 	}
 	signature, _ = object[signatureMember].(string)
@@ -83,34 +90,54 @@ func canonical(document []byte) (digest []byte, signature string, err error) {
 	return sum[:], signature, err
 }
 
-// read is json.Unmarshal, but refuses a repeated key: readers differ on which of its values counts.
-func read(decoder *json.Decoder, depth int) (any, error) {
+// readValue is json.Unmarshal, but refuses a repeated key: readers differ on which of its values counts.
+func readValue(decoder *json.Decoder, depth int) (any, error) {
 	token, err := decoder.Token()
-	if err != nil || token != json.Delim('{') && token != json.Delim('[') {
-		return token, err
-	}
-	if depth == maxDepth {
+	switch {
+	case err != nil:
+		return nil, err
+	case token != json.Delim('{') && token != json.Delim('['):
+		return token, nil
+	case depth == maxDepth:
 		return nil, errors.New("it is nested too deeply")
+	case token == json.Delim('{'):
+		return readObject(decoder, depth+1)
 	}
-	object, array := map[string]any{}, []any{}
+	return readArray(decoder, depth+1)
+}
+
+// readObject reads what follows an opening brace, up to and with the closing one.
+func readObject(decoder *json.Decoder, depth int) (map[string]any, error) {
+	object := map[string]any{}
 	for decoder.More() {
-		item, err := read(decoder, depth+1)
-		key, _ := item.(string)
-		if err == nil && token == json.Delim('{') {
-			if _, repeated := object[key]; repeated {
-				return nil, fmt.Errorf("the key %q is repeated", key)
-			}
-			object[key], err = read(decoder, depth+1)
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
 		}
+		key, _ := token.(string) // the decoder refuses any other key
+		if _, repeated := object[key]; repeated {
+			return nil, fmt.Errorf("the key %q is repeated", key)
+		}
+		object[key], err = readValue(decoder, depth)
+		if err != nil {
+			return nil, err
+		}
+	}
+	_, err := decoder.Token()
+	return object, err
+}
+
+// readArray reads what follows an opening bracket, up to and with the closing one.
+func readArray(decoder *json.Decoder, depth int) ([]any, error) {
+	array := []any{}
+	for decoder.More() {
+		item, err := readValue(decoder, depth)
 		if err != nil {
 			return nil, err
 		}
 		array = append(array, item)
 	}
-	_, err = decoder.Token()
-	if token == json.Delim('{') {
-		return object, err
-	}
+	_, err := decoder.Token()
 	return array, err
 }
 

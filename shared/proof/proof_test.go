@@ -9,7 +9,13 @@ import (
 
 // The strict reader agrees with the library's on whatever it accepts.
 func FuzzCanonical(f *testing.F) {
-	for _, seed := range []string{`{}`, `{"b": [1.50, null, {"signature": "kept"}], "a": "<\u4e2d>", "signature": "x"}`, `{"a": 1, "a": 2}`, `[]`, `{"a"`} {
+	for _, seed := range []string{
+		`{}`,
+		`{"b": [1.50, null, {"signature": "kept"}], "a": "<\u4e2d>", "signature": "x"}`,
+		`{"a": 1, "a": 2}`,
+		`[]`,
+		`{"a"`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, document []byte) {

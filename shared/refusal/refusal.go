@@ -14,7 +14,9 @@ type Ground int
 const (
 	// Invalid means that the command could never work as it was written.
 	Invalid Ground = iota
+	// NotFound means that the command names something which does not exist.
 	NotFound
+	// Forbidden means that this actor may not give the command.
 	Forbidden
 	// Conflict means that the command does not fit the present state.
 	Conflict
@@ -28,10 +30,11 @@ type Error struct {
 	Next    []advice.Action
 }
 
-func (r *Error) Error() string { return r.Message }
+// Error returns the message.
+func (e *Error) Error() string { return e.Message }
 
 // Actions implements advice.Adviser.
-func (r *Error) Actions() []advice.Action { return r.Next }
+func (e *Error) Actions() []advice.Action { return e.Next }
 
 // refuse keeps the actions among its arguments, as advice.Sprintf does.
 func refuse(ground Ground, format string, args ...any) error {
@@ -59,5 +62,6 @@ func Is(err error) bool {
 
 // Newer refuses to read what was stored in a format that this Weir does not know.
 func Newer(what string, found, newest int) error {
-	return refuse(Conflict, "a newer Weir wrote %s (format %d; this one reads up to %d): upgrade Weir", what, found, newest)
+	return refuse(Conflict, "a newer Weir wrote %s (format %d; this one reads up to %d): upgrade Weir",
+		what, found, newest)
 }
