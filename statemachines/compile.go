@@ -36,7 +36,7 @@ const (
 	maxDefinitionBytes = 1_000_000
 	maxSteps           = 1000
 
-	// An execution dies at 25,000 history events. The rest of them are left for retries after faults.
+	// An execution dies at 25,000 history events. What is not planned for is left for retries after faults.
 	plannedEvents = 22_000
 	// A step has six events of its own, and at worst a Parallel state and two branch ends to itself.
 	eventsPerStep = 14
@@ -52,31 +52,43 @@ const (
 func Compile(project *spec.Project, group string, functions Functions) (string, error) {
 	steps := project.Groups[group].Steps
 	if len(steps) > maxSteps {
-		return "", fmt.Errorf("group %s has %d steps, but the history of a Step Functions execution has room for %d: split the group",
+		return "", fmt.Errorf(
+			"group %s has %d steps, but the history of a Step Functions execution has room for %d: split the group",
 			group, len(steps), maxSteps)
 	}
 	if err := checkReach(project, group); err != nil {
 		return "", err
 	}
-	c := compiler{functions: functions, wakes: min(maxWakes, (plannedEvents/(len(steps)+1)-eventsPerStep)/eventsPerWake)}
+	c := compiler{functions: functions, wakes: wakesPerStep(len(steps))}
 	definition, err := json.Marshal(c.root(group, layOut(steps)))
 	if err != nil {
 		return "", err
 	}
 	if len(definition) > maxDefinitionBytes {
-		return "", fmt.Errorf("group %s compiles to %d bytes, but a Step Functions definition holds %d: split the group",
+		return "", fmt.Errorf(
+			"group %s compiles to %d bytes, but a Step Functions definition holds %d: split the group",
 			group, len(definition), maxDefinitionBytes)
 	}
 	return string(definition), nil
 }
 
+// wakesPerStep shares an execution's history among the steps and the end of the run, and returns how often each can
+// be woken within its share.
+func wakesPerStep(steps int) int {
+	share := plannedEvents / (steps + 1)
+	return min(maxWakes, (share-eventsPerStep)/eventsPerWake)
+}
+
+// compiler turns the layout of one group into states.
 type compiler struct {
 	functions Functions
-	// wakes is each step's share of the history. A step that needs more hands the run over to a new pass.
-	wakes     int
+	// wakes is how often a step may be woken. One that needs more hands the run over to a new pass.
+	wakes int
+	// parallels counts the Parallel states so far, to give each its own name.
 	parallels int
 }
 
+// root returns the whole machine: the group's stages, and then the states that end the pass or hand it over.
 func (c *compiler) root(group string, stages sequence) machine {
 	superseded := catcher{ErrorEquals: []string{errorSuperseded}, ResultPath: &discard{}, Next: stateSuperseded}
 	exhausted := catcher{ErrorEquals: []string{errorAny}, ResultPath: &discard{}, Next: stateHandOver}
@@ -84,7 +96,8 @@ func (c *compiler) root(group string, stages sequence) machine {
 	root.Comment = "Weir group " + group + ". Written by weir apply."
 
 	end := c.task(c.functions.Task, payload{Errand: endPass})
-	end.Catch = []catcher{{ErrorEquals: []string{errorFailed, errorBlocked}, Next: stateFailed}, superseded, exhausted}
+	failed := catcher{ErrorEquals: []string{errorFailed, errorBlocked}, Next: stateFailed}
+	end.Catch = []catcher{failed, superseded, exhausted}
 	end.End = true
 	root.States[stateEnd] = end
 	root.States[stateFailed] = state{Type: "Fail", Error: errorFailed, CausePath: "$.Cause"}
@@ -122,7 +135,8 @@ func (c *compiler) sequence(stages sequence, next string, catchers []catcher) ma
 			current = c.parallel(names[i], stage.branches)
 		}
 		current.Catch = catchers
-		current.Next, current.End = names[i+1], names[i+1] == ""
+		current.Next = names[i+1]
+		current.End = current.Next == ""
 		result.States[names[i]] = current
 	}
 	return result
@@ -148,6 +162,7 @@ func (c *compiler) step(step *spec.Step) state {
 	return c.task(function, payload{Step: step.Name})
 }
 
+// task returns a state that invokes a function with a task token, and waits until the token is answered.
 func (c *compiler) task(function string, request payload) state {
 	request.Pass, request.Token = "$", "$$.Task.Token"
 	return state{
@@ -158,9 +173,16 @@ func (c *compiler) task(function string, request payload) state {
 		ResultPath:     &discard{},
 		Retry: []retrier{
 			{ErrorEquals: []string{errorAgain, "States.Timeout"}, MaxAttempts: c.wakes, BackoffRate: 1},
+			// These answers are final, so they get no attempts, and do not fall through to the retrier below.
 			{ErrorEquals: []string{errorFailed, errorBlocked, errorSuperseded}},
 			// Whatever else went wrong (a throttle, a crash, the function's time limit), the engine knows what to do.
-			{ErrorEquals: []string{errorAny}, MaxAttempts: faultRetries, IntervalSeconds: 2, MaxDelaySeconds: 120, JitterStrategy: "FULL"},
+			{
+				ErrorEquals:     []string{errorAny},
+				MaxAttempts:     faultRetries,
+				IntervalSeconds: 2,
+				MaxDelaySeconds: 120,
+				JitterStrategy:  "FULL",
+			},
 		},
 	}
 }

@@ -82,7 +82,8 @@ func (d *drawing) follow(t rapid.TB, m machine, ended set, depth int) set {
 		if _, twice := d.before[step]; twice || step != name && name != stateEnd {
 			t.Fatalf("step %s is drawn twice, or under the name %s", step, name)
 		}
-		if caught := current.Catch[0]; !slices.Contains(caught.ErrorEquals, errorFailed) || m.States[caught.Next].Type == "" {
+		caught := current.Catch[0]
+		if !slices.Contains(caught.ErrorEquals, errorFailed) || m.States[caught.Next].Type == "" {
 			t.Fatalf("a failure of %s would leave its branch", step)
 		}
 		d.before[step] = maps.Clone(ended)
@@ -122,7 +123,8 @@ func randomGraph(size, reach int, oneIn func() bool) []*spec.Step {
 func TestNoStepWaitsForAnythingButItsNeeds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		coin := rapid.IntRange(0, rapid.IntRange(1, 12).Draw(t, "sparseness"))
-		steps := randomGraph(rapid.IntRange(1, 30).Draw(t, "size"), 30, func() bool { return coin.Draw(t, "edge") == 1 })
+		size := rapid.IntRange(1, 30).Draw(t, "size")
+		steps := randomGraph(size, 30, func() bool { return coin.Draw(t, "edge") == 1 })
 		needs := ancestors(steps)
 		drawn := draw(t, rapid.Permutation(steps).Draw(t, "order"))
 		for step, needed := range needs {
@@ -187,22 +189,30 @@ func TestWhatCannotRunOnAWSIsRefused(t *testing.T) {
 		step.Name = strings.Repeat("x", 200) + step.Name
 	}
 	with := func(action spec.Action) []*spec.Step { return []*spec.Step{{Name: "a", Action: action}} }
+	loadFrom := func(source loadspec.Source) []*spec.Step {
+		return with(spec.Action{Definition: &loadspec.Load{From: source}})
+	}
+	script := &shell.Shell{Env: map[string]spec.Scalar{"KEY": "${env:KEY}"}}
+	scriptCheck := &audit.ShellCheck{Shell: shell.Shell{Env: map[string]spec.Scalar{"PIN": "${env:PIN}"}}}
+	scriptAudit := &spec.Audit{Checks: []spec.Check{{Test: spec.Test{Definition: scriptCheck}}}}
+	heldLoad := spec.Action{Definition: &loadspec.Load{To: loadspec.Target{Connection: "file"}}}
+	mail := &notify.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}
 	for want, steps := range map[string][]*spec.Step{
 		"has 1001 steps":                      randomGraph(maxSteps+1, 0, never),
 		"a Step Functions definition hold":    long,
 		"connection file is a SQLite file":    with(spec.Action{Definition: &sql.SQL{Connection: "file"}}),
 		"connection variable uses ${env:":     with(spec.Action{Audit: &spec.Audit{Connection: "variable"}}),
-		"connection folder is a local folder": with(spec.Action{Definition: &loadspec.Load{From: loadspec.Source{Connection: "folder"}}}),
-		"reads the local file in.csv":         with(spec.Action{Definition: &loadspec.Load{From: loadspec.Source{File: "in.csv"}}}),
-		"its variable KEY uses ${env:":        with(spec.Action{Definition: &shell.Shell{Env: map[string]spec.Scalar{"KEY": "${env:KEY}"}}}),
+		"connection folder is a local folder": loadFrom(loadspec.Source{Connection: "folder"}),
+		"reads the local file in.csv":         loadFrom(loadspec.Source{File: "in.csv"}),
+		"its variable KEY uses ${env:":        with(spec.Action{Definition: script}),
 		"connection file is a SQLite":         with(spec.Action{Definition: &notify.Notify{Connection: "file"}}),
-		"its variable PIN uses ${env:":        with(spec.Action{Audit: &spec.Audit{Checks: []spec.Check{{Test: spec.Test{Definition: &audit.ShellCheck{Shell: shell.Shell{Env: map[string]spec.Scalar{"PIN": "${env:PIN}"}}}}}}}}),
+		"its variable PIN uses ${env:":        with(spec.Action{Audit: scriptAudit}),
 		"connection variable uses":            with(spec.Action{Definition: &call.Call{Connection: "variable"}}),
 		"it publishes the rows of land, and connection file": {
-			{Name: "land", Host: "etl", HeldBy: []string{"review"}, Action: spec.Action{Definition: &loadspec.Load{To: loadspec.Target{Connection: "file"}}}},
+			{Name: "land", Host: "etl", HeldBy: []string{"review"}, Action: heldLoad},
 			{Name: "review", Needs: []string{"land"}, Action: spec.Action{Audit: &spec.Audit{}}},
 		},
-		"channel 1 (smtp) uses ${env:": with(spec.Action{Definition: &notify.Notify{To: []spec.Channel{{SMTP: "smtp://mail", To: []string{"${env:OPS}"}}}}}),
+		"channel 1 (smtp) uses ${env:": with(spec.Action{Definition: mail}),
 	} {
 		project := projectOf(steps...)
 		project.Connections = map[string]string{"file": "sqlite:dw.db", "folder": "file:in", "variable": "${env:DW}"}
@@ -215,13 +225,17 @@ func TestWhatCannotRunOnAWSIsRefused(t *testing.T) {
 func TestAWatchNeedsALocationThatAFunctionReaches(t *testing.T) {
 	// The tick does the watching, even for steps that a worker runs.
 	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{Definition: &shell.Shell{}}})
-	project.Connections = map[string]string{"folder": "file:in", "variable": "s3://${env:BUCKET}", "bucket": "s3://landing"}
+	project.Connections = map[string]string{
+		"folder": "file:in", "variable": "s3://${env:BUCKET}", "bucket": "s3://landing",
+	}
 	watch := func(connection string) error {
 		project.Groups["daily"].Schedule = &spec.Schedule{Watch: &spec.Watch{Connection: connection, File: "*.csv"}}
 		_, err := Compile(project, "daily", testFunctions)
 		return err
 	}
-	for connection, want := range map[string]string{"": "watches the project folder", "folder": "is a local folder", "variable": "uses ${env:"} {
+	for connection, want := range map[string]string{
+		"": "watches the project folder", "folder": "is a local folder", "variable": "uses ${env:",
+	} {
 		if err := watch(connection); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -232,13 +246,15 @@ func TestAWatchNeedsALocationThatAFunctionReaches(t *testing.T) {
 }
 
 func TestAWorkerReachesWhatAFunctionCannot(t *testing.T) {
-	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: spec.Action{Definition: &sql.SQL{Connection: "file"}}})
+	onFile := spec.Action{Definition: &sql.SQL{Connection: "file"}}
+	project := projectOf(&spec.Step{Name: "a", Host: "etl", Action: onFile})
 	project.Connections = map[string]string{"file": "sqlite:dw.db"}
 	if _, err := Compile(project, "daily", testFunctions); err != nil {
 		t.Error(err)
 	}
 	project.Alerts = []spec.Channel{{Webhook: "${secret:hook}"}, {Webhook: "${env:HOOK}"}}
-	if _, err := Compile(project, "daily", testFunctions); err == nil || !strings.Contains(err.Error(), "alerts cannot be sent from AWS: channel 2") {
+	_, err := Compile(project, "daily", testFunctions)
+	if err == nil || !strings.Contains(err.Error(), "alerts cannot be sent from AWS: channel 2") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -246,7 +262,9 @@ func TestAWorkerReachesWhatAFunctionCannot(t *testing.T) {
 func TestNamesStayDistinctWithinTheLimits(t *testing.T) {
 	long := strings.Repeat("g", 100)
 	seen := set{}
-	for _, name := range []string{"daily", "a.b", "a-b", "日报", "月报", long + "1", long + "2", "2026-11-30T14:05", "2026-11-30T14-05"} {
+	for _, name := range []string{
+		"daily", "a.b", "a-b", "日报", "月报", long + "1", long + "2", "2026-11-30T14:05", "2026-11-30T14-05",
+	} {
 		pass := jobs.Pass{RunID: jobs.RunID{Cycle: name}, Number: 12}
 		for _, got := range []string{machineName("weir", name), executionName(pass)} {
 			if len(got) > maxName || unsafeInName.MatchString(got) || seen[got] {

@@ -57,7 +57,8 @@ func newGraph(steps []*spec.Step) *graph {
 			}
 		}
 		numbers[step.Name] = len(g.steps)
-		g.steps, g.after = append(g.steps, step), append(g.after, after)
+		g.steps = append(g.steps, step)
+		g.after = append(g.after, after)
 		return len(g.steps) - 1
 	}
 	for _, step := range steps {
@@ -66,8 +67,10 @@ func newGraph(steps []*spec.Step) *graph {
 	return g
 }
 
+// related tells whether two steps are the same, or one needs the other.
 func (g *graph) related(a, b int) bool { return a == b || g.after[a][b] || g.after[b][a] }
 
+// sequence lays out some of the steps, inside depth Parallel states.
 func (g *graph) sequence(steps []int, depth int) sequence {
 	var result sequence
 	for _, part := range g.series(steps) {
@@ -116,17 +119,24 @@ func (g *graph) branches(steps []int) [][]int {
 			continue
 		}
 		// No nesting draws this part exactly. The best-connected step keeps all its edges, in a branch of its own.
-		var kin []int
-		for _, hub := range component {
-			candidate := slices.DeleteFunc(slices.Clone(component), func(step int) bool { return !g.related(hub, step) })
-			if len(candidate) > len(kin) {
-				kin = candidate
-			}
-		}
-		rest := slices.DeleteFunc(component, func(step int) bool { return slices.Contains(kin, step) })
-		parts = append(append(parts, kin), g.branches(rest)...)
+		branch := g.aroundBestConnected(component)
+		rest := slices.DeleteFunc(component, func(step int) bool { return slices.Contains(branch, step) })
+		parts = append(parts, branch)
+		parts = append(parts, g.branches(rest)...)
 	}
 	return parts
+}
+
+// aroundBestConnected finds the step that is related to the most others, and returns it together with those.
+func (g *graph) aroundBestConnected(steps []int) []int {
+	var most []int
+	for _, hub := range steps {
+		related := slices.DeleteFunc(slices.Clone(steps), func(step int) bool { return !g.related(hub, step) })
+		if len(related) > len(most) {
+			most = related
+		}
+	}
+	return most
 }
 
 // components groups the steps that needs connect.

@@ -35,6 +35,7 @@ func safeName(name string, limit int) string {
 	return safe[:min(len(safe), limit-len(suffix))] + suffix
 }
 
+// stateName shortens a step's name to the limit. Unlike a machine's name, a state's may hold any letter.
 func stateName(step string) string {
 	letters := []rune(step)
 	if len(letters) <= maxName {
@@ -49,6 +50,7 @@ func shortDigest(name string) string {
 	return fmt.Sprintf("%x", sum[:5])
 }
 
+// partitionOf returns the AWS partition of an ARN, such as aws or aws-cn.
 func partitionOf(arn string) string {
 	partition, _, _ := strings.Cut(strings.TrimPrefix(arn, "arn:"), ":")
 	return partition

@@ -33,7 +33,7 @@ type Orchestrator struct {
 	stack  Stack
 }
 
-// New uses Step Functions in the given account and region.
+// New returns an orchestrator that uses Step Functions in the account and region of config.
 func New(config aws.Config, stack Stack) *Orchestrator {
 	client := sfn.NewFromConfig(config, func(options *sfn.Options) { options.Retryer = newRetryer() })
 	return &Orchestrator{client: client, stack: stack}
@@ -42,7 +42,9 @@ func New(config aws.Config, stack Stack) *Orchestrator {
 // newRetryer waits out throttling. Past a burst of a few hundred, a tick may describe only ten executions a second.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(options *retry.StandardOptions) {
-		options.MaxAttempts, options.MaxBackoff, options.RateLimiter = 8, 2*time.Second, ratelimit.None
+		options.MaxAttempts = 8
+		options.MaxBackoff = 2 * time.Second
+		options.RateLimiter = ratelimit.None
 	})
 }
 
@@ -53,12 +55,14 @@ func (o *Orchestrator) Plan(project *spec.Project, group string) (string, error)
 
 // Publish implements engine.Orchestrator.
 func (o *Orchestrator) Publish(ctx context.Context, group, definition string) (string, error) {
+	// A machine's ARN has the same partition, region and account as a function's.
 	machine, err := arn.Parse(o.stack.Functions.Task)
 	if err != nil {
 		return "", err
 	}
 	name := machineName(o.stack.Name, group)
-	machine.Service, machine.Resource = "states", "stateMachine:"+name
+	machine.Service = "states"
+	machine.Resource = "stateMachine:" + name
 	updated, err := o.client.UpdateStateMachine(ctx, &sfn.UpdateStateMachineInput{
 		StateMachineArn: new(machine.String()), Definition: &definition, RoleArn: &o.stack.Role, Publish: true,
 	})
@@ -69,7 +73,11 @@ func (o *Orchestrator) Publish(ctx context.Context, group, definition string) (s
 		return "", fmt.Errorf("updating the state machine %s: %w", name, err)
 	}
 	created, err := o.client.CreateStateMachine(ctx, &sfn.CreateStateMachineInput{
-		Name: &name, Type: types.StateMachineTypeStandard, Definition: &definition, RoleArn: &o.stack.Role, Publish: true,
+		Name:       &name,
+		Type:       types.StateMachineTypeStandard,
+		Definition: &definition,
+		RoleArn:    &o.stack.Role,
+		Publish:    true,
 	})
 	if err != nil {
 		return "", fmt.Errorf("creating the state machine %s: %w", name, err)
@@ -79,17 +87,24 @@ func (o *Orchestrator) Publish(ctx context.Context, group, definition string) (s
 
 // Retire implements engine.Orchestrator. Executions that run on the version go on.
 func (o *Orchestrator) Retire(ctx context.Context, machine string) error {
-	_, err := o.client.DeleteStateMachineVersion(ctx, &sfn.DeleteStateMachineVersionInput{StateMachineVersionArn: &machine})
+	version := &sfn.DeleteStateMachineVersionInput{StateMachineVersionArn: &machine}
+	_, err := o.client.DeleteStateMachineVersion(ctx, version)
 	return err
 }
 
 // Start implements engine.Orchestrator. The execution's name is what makes it idempotent.
 func (o *Orchestrator) Start(ctx context.Context, pass jobs.Pass, machine string) error {
-	input, err := json.Marshal(passInput{Format: inputFormat, Group: pass.Group, Cycle: pass.Cycle, Number: pass.Number})
+	input, err := json.Marshal(passInput{
+		Format: inputFormat, Group: pass.Group, Cycle: pass.Cycle, Number: pass.Number,
+	})
 	if err != nil {
 		return err
 	}
-	_, err = o.client.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &machine, Name: new(executionName(pass)), Input: new(string(input))})
+	_, err = o.client.StartExecution(ctx, &sfn.StartExecutionInput{
+		StateMachineArn: &machine,
+		Name:            new(executionName(pass)),
+		Input:           new(string(input)),
+	})
 	if is[*types.ExecutionAlreadyExists](err) {
 		return nil
 	}
@@ -98,24 +113,37 @@ func (o *Orchestrator) Start(ctx context.Context, pass jobs.Pass, machine string
 
 // Running implements engine.Orchestrator.
 func (o *Orchestrator) Running(ctx context.Context, pass jobs.Pass, machine string) (bool, error) {
-	execution, err := o.client.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: new(executionARN(pass, machine).String())})
+	execution, err := o.client.DescribeExecution(ctx, &sfn.DescribeExecutionInput{
+		ExecutionArn: new(executionARN(pass, machine).String()),
+	})
 	if is[*types.ExecutionDoesNotExist](err) {
 		return false, nil
 	}
-	return err == nil && execution.Status == types.ExecutionStatusRunning, err
+	if err != nil {
+		return false, err
+	}
+	return execution.Status == types.ExecutionStatusRunning, nil
+}
+
+// consoleHosts gives the address of the AWS console in each partition.
+var consoleHosts = map[string]string{
+	"aws":        "console.aws.amazon.com",
+	"aws-cn":     "console.amazonaws.cn",
+	"aws-us-gov": "console.amazonaws-us-gov.com",
 }
 
 // Link implements engine.Orchestrator.
 func (o *Orchestrator) Link(pass jobs.Pass, machine string) string {
 	execution := executionARN(pass, machine)
-	console := map[string]string{"aws": "console.aws.amazon.com", "aws-cn": "console.amazonaws.cn", "aws-us-gov": "console.amazonaws-us-gov.com"}[execution.Partition]
-	if console == "" {
+	host := consoleHosts[execution.Partition]
+	if host == "" {
 		return ""
 	}
-	return "https://" + console + "/states/home?region=" + execution.Region + "#/v2/executions/details/" + execution.String()
+	return fmt.Sprintf("https://%s/states/home?region=%s#/v2/executions/details/%s", host, execution.Region, execution)
 }
 
-// executionARN takes a version's ARN, whose resource is stateMachine:NAME:NUMBER.
+// executionARN derives the ARN of a pass's execution from that of its machine's version, whose resource is
+// stateMachine:NAME:NUMBER.
 func executionARN(pass jobs.Pass, machine string) arn.ARN {
 	execution, _ := arn.Parse(machine)
 	name, _, _ := strings.Cut(strings.TrimPrefix(execution.Resource, "stateMachine:"), ":")
@@ -123,6 +151,7 @@ func executionARN(pass jobs.Pass, machine string) arn.ARN {
 	return execution
 }
 
+// is tells whether an error is, or wraps, one of the type E.
 func is[E error](err error) bool {
 	_, matches := errors.AsType[E](err)
 	return matches

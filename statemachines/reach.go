@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	variable  = "${env:"
-	useSecret = " uses ${env:…}, and a function has none of your variables; use ${secret:…}"
+	// envReference starts a reference to an environment variable, and useSecret says why a function can have none.
+	envReference = "${env:"
+	useSecret    = " uses ${env:…}, and a function has none of your variables; use ${secret:…}"
 )
 
 // checkReach refuses alerts, watches and steps that need something which a Lambda function does not have.
@@ -37,9 +38,11 @@ func checkReach(project *spec.Project, group string) error {
 	return errors.Join(problems...)
 }
 
+// channelsOutOfReach, like each function below, returns the causes for which a function cannot do something. It
+// returns none if all is well.
 func channelsOutOfReach(channels []spec.Channel) (causes []string) {
 	for i, channel := range channels {
-		if strings.Contains(fmt.Sprint(channel), variable) {
+		if strings.Contains(fmt.Sprint(channel), envReference) {
 			causes = append(causes, fmt.Sprintf("channel %d (%s)%s", i+1, channel.Kind(), useSecret))
 		}
 	}
@@ -48,12 +51,13 @@ func channelsOutOfReach(channels []spec.Channel) (causes []string) {
 
 func outOfReach(project *spec.Project, step *spec.Step) (causes []string) {
 	uses := step.Uses()
-	if i := slices.IndexFunc(uses.Files, func(use spec.FileUse) bool { return use.Connection == "" }); i >= 0 {
+	inProjectFolder := func(use spec.FileUse) bool { return use.Connection == "" }
+	if i := slices.IndexFunc(uses.Files, inProjectFolder); i >= 0 {
 		const otherwise = "it uses the project folder, and a function keeps no files; name an s3:// connection"
 		causes = append(causes, cmp.Or(uses.Files[i].IfLocal, otherwise))
 	}
 	for _, own := range uses.Variables {
-		if strings.Contains(own.Value, variable) {
+		if strings.Contains(own.Value, envReference) {
 			causes = append(causes, "its variable "+own.Name+useSecret)
 		}
 	}
@@ -83,7 +87,9 @@ func watchOutOfReach(project *spec.Project, watch *spec.Watch) []string {
 	case watch == nil:
 		return nil
 	case watch.Connection == "":
-		return []string{"it watches the project folder, and a function keeps no files; name an s3:// connection in watch"}
+		return []string{
+			"it watches the project folder, and a function keeps no files; name an s3:// connection in watch",
+		}
 	}
 	return connectionOutOfReach(project, watch.Connection)
 }
@@ -91,10 +97,12 @@ func watchOutOfReach(project *spec.Project, watch *spec.Watch) []string {
 func connectionOutOfReach(project *spec.Project, name string) []string {
 	switch url := project.Connections[name]; {
 	case strings.HasPrefix(url, "sqlite:"):
-		return []string{"connection " + name + " is a SQLite file, and a function keeps no files; use a database server"}
+		return []string{
+			"connection " + name + " is a SQLite file, and a function keeps no files; use a database server",
+		}
 	case strings.HasPrefix(url, "file:"):
 		return []string{"connection " + name + " is a local folder; use an s3:// connection"}
-	case strings.Contains(url, variable):
+	case strings.Contains(url, envReference):
 		return []string{"connection " + name + useSecret}
 	}
 	return nil

@@ -28,7 +28,9 @@ type passInput struct {
 type errand string
 
 const (
-	endPass  errand = "end"
+	// endPass asks for the end of the pass to be recorded.
+	endPass errand = "end"
+	// handOver asks for a new pass, when this one has used up its retries.
 	handOver errand = "hand_over"
 )
 
@@ -41,35 +43,41 @@ type Request struct {
 }
 
 // Serve puts a state's request to the engine, and gives the state the answer. An error makes the state ask again.
-func (o *Orchestrator) Serve(ctx context.Context, e *engine.Engine, request Request) (err error) {
-	input := request.Pass
-	if input.Format != inputFormat {
-		return fmt.Errorf("the execution's input has format %d, and this release of Weir reads format %d; start runs with weir run", input.Format, inputFormat)
-	}
-	pass := jobs.Pass{RunID: jobs.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
-	ask := passes.Ask{Pass: pass, Step: request.Step, Token: request.Token}
-	var answer passes.Answer
-	switch request.Errand {
-	case endPass:
-		answer, err = finish(ctx, e, ask)
-	case handOver:
-		answer, err = passes.Answer{Outcome: passes.OutcomeDone}, e.Passes.HandOver(ctx, pass)
-	default:
-		answer, err = e.Passes.Advance(ctx, ask)
-	}
+func (o *Orchestrator) Serve(ctx context.Context, e *engine.Engine, request Request) error {
+	answer, err := askEngine(ctx, e, request)
 	if err != nil {
 		return err
 	}
 	return o.reply(ctx, request.Token, answer)
 }
 
+func askEngine(ctx context.Context, e *engine.Engine, request Request) (passes.Answer, error) {
+	input := request.Pass
+	if input.Format != inputFormat {
+		return passes.Answer{}, fmt.Errorf(
+			"the execution's input has format %d, and this release of Weir reads format %d; start runs with weir run",
+			input.Format, inputFormat)
+	}
+	pass := jobs.Pass{RunID: jobs.RunID{Group: input.Group, Cycle: input.Cycle}, Number: input.Number}
+	ask := passes.Ask{Pass: pass, Step: request.Step, Token: request.Token}
+	switch request.Errand {
+	case endPass:
+		return finish(ctx, e, ask)
+	case handOver:
+		return passes.Answer{Outcome: passes.OutcomeDone}, e.Passes.HandOver(ctx, pass)
+	}
+	return e.Passes.Advance(ctx, ask)
+}
+
 // undoWindow is how long one invocation goes on beginning the steps of a rollback. Each then has nearly the whole of
 // the function's time.
 const undoWindow = 20 * time.Second
 
-// finish asks again by itself while steps are quick. A retry for each would soon use up the state's share of the history.
+// finish asks for the end of a pass. While the steps of a rollback are quick, it asks again by itself, since a retry
+// for each would soon use up the state's share of the history.
 func finish(ctx context.Context, e *engine.Engine, ask passes.Ask) (passes.Answer, error) {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		answer, err := e.Passes.EndPass(ctx, ask)
 		if err != nil || answer.Outcome != passes.OutcomeAgain || time.Since(began) > undoWindow {
 			return answer, err
@@ -77,6 +85,7 @@ func finish(ctx context.Context, e *engine.Engine, ask passes.Ask) (passes.Answe
 	}
 }
 
+// errorNames gives the error with which each outcome fails a token. A machine's retriers and catchers match these.
 var errorNames = map[passes.Outcome]string{
 	passes.OutcomeFailed:     errorFailed,
 	passes.OutcomeBlocked:    errorBlocked,
@@ -91,11 +100,14 @@ const maxCause = 4000
 func (o *Orchestrator) reply(ctx context.Context, token string, answer passes.Answer) (err error) {
 	switch answer.Outcome {
 	case passes.OutcomeParked:
+		return nil
 	case passes.OutcomeDone:
 		_, err = o.client.SendTaskSuccess(ctx, &sfn.SendTaskSuccessInput{TaskToken: &token, Output: new("{}")})
 	default:
 		_, err = o.client.SendTaskFailure(ctx, &sfn.SendTaskFailureInput{
-			TaskToken: &token, Error: new(errorNames[answer.Outcome]), Cause: new(fmt.Sprintf("%.*s", maxCause, answer.Reason)),
+			TaskToken: &token,
+			Error:     new(errorNames[answer.Outcome]),
+			Cause:     new(fmt.Sprintf("%.*s", maxCause, answer.Reason)),
 		})
 	}
 	// The token was answered already, or its execution has ended. Either way nobody waits on it.
@@ -107,5 +119,6 @@ func (o *Orchestrator) reply(ctx context.Context, token string, answer passes.An
 
 // Wake implements engine.Orchestrator.
 func (o *Orchestrator) Wake(ctx context.Context, token string) error {
-	return o.reply(ctx, token, passes.Answer{Outcome: passes.OutcomeAgain, Reason: "What the step waited for has changed."})
+	again := passes.Answer{Outcome: passes.OutcomeAgain, Reason: "What the step waited for has changed."}
+	return o.reply(ctx, token, again)
 }

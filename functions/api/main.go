@@ -19,13 +19,16 @@ const maxAnswerBytes = 2 << 20
 
 func main() {
 	cloud.Start(func(f *cloud.Function) lambda.Handler {
-		runner, issuer := f.Runner(), os.Getenv(names.Issuer)
+		runner := f.Runner()
+		issuer := os.Getenv(names.Issuer)
 		login := &api.Login{Issuer: issuer, ClientID: os.Getenv(names.ClientID)}
 		handler := api.New(api.Options{
 			Engine: f.Engine(runner),
 			Runner: runner,
 			Identify: api.OIDC(api.OIDCSettings{
-				Issuer: issuer, Audiences: strings.Split(os.Getenv(names.Audiences), ","), RolesClaim: os.Getenv(names.RolesClaim),
+				Issuer:     issuer,
+				Audiences:  strings.Split(os.Getenv(names.Audiences), ","),
+				RolesClaim: os.Getenv(names.RolesClaim),
 			}),
 			Login:          login,
 			MaxAnswerBytes: maxAnswerBytes,

@@ -44,22 +44,25 @@ func Start[Handler any](build func(*Function) Handler) {
 		os.Exit(1)
 	}
 	stack := statemachines.Stack{
-		Name:      os.Getenv(names.Stack),
-		Role:      os.Getenv(names.MachineRole),
-		Functions: statemachines.Functions{Task: os.Getenv(names.TaskFunction), Audit: os.Getenv(names.AuditFunction)},
+		Name: os.Getenv(names.Stack),
+		Role: os.Getenv(names.MachineRole),
+		Functions: statemachines.Functions{
+			Task:  os.Getenv(names.TaskFunction),
+			Audit: os.Getenv(names.AuditFunction),
+		},
 	}
 	lambda.Start(build(&Function{config: settings, stack: stack.Name, machines: statemachines.New(settings, stack)}))
 }
 
-// Runner runs steps in the only folder that a function can write. It resolves no ${env:NAME}, as the function's
-// variables hold its credentials.
+// Runner returns a runner of steps in the only folder that a function can write. It resolves no ${env:NAME}, as the
+// function's variables hold its credentials.
 func (f *Function) Runner() *kinds.Runner {
 	return kinds.New(kinds.Options{Dir: os.TempDir(), Secret: secrets{secretsmanager.NewFromConfig(f.config)}.get})
 }
 
 // Engine returns the engine on the stack's table, bucket and machines.
 func (f *Function) Engine(runner engine.Runner) *engine.Engine {
-	watcher := observer{stack: f.stack, topic: os.Getenv(names.Topic), sns: sns.NewFromConfig(f.config)}
+	events := observer{stack: f.stack, topic: os.Getenv(names.Topic), sns: sns.NewFromConfig(f.config)}
 	options := engine.Options{
 		Store:        dynamo.New(f.config, os.Getenv(names.Table)),
 		Blobs:        s3blobs.New(f.config, os.Getenv(names.Bucket)),
@@ -68,8 +71,8 @@ func (f *Function) Engine(runner engine.Runner) *engine.Engine {
 		Owner:        os.Getenv("AWS_LAMBDA_FUNCTION_NAME") + " " + os.Getenv("AWS_LAMBDA_LOG_STREAM_NAME"),
 		Heartbeat:    heartbeat,
 		TickWidth:    tickWidth,
-		Observe:      watcher.observe,
-		Announce:     watcher.announce,
+		Observe:      events.observe,
+		Announce:     events.announce,
 		URL:          os.Getenv(names.URL),
 	}
 	if key := os.Getenv(names.SigningKey); key != "" {

@@ -10,19 +10,21 @@ import (
 	"github.com/weir-etl/weir/statemachines"
 )
 
-// Steps handles the requests of state machines.
+// Steps returns the handler for the requests of state machines.
 func Steps(f *Function) func(context.Context, statemachines.Request) error {
 	engine := f.Engine(f.Runner())
 	return func(ctx context.Context, request statemachines.Request) error {
 		err := f.machines.Serve(ctx, engine, request)
 		if err != nil {
-			slog.ErrorContext(ctx, "fault", "run", request.Pass.Group+"/"+request.Pass.Cycle, "step", request.Step, "error", err)
+			run := request.Pass.Group + "/" + request.Pass.Cycle
+			slog.ErrorContext(ctx, "fault", "run", run, "step", request.Step, "error", err)
 		}
 		return err
 	}
 }
 
-// Ticks handles the rule's events. Their time is the one for which they were scheduled, however late they come.
+// Ticks returns the handler for the events of the EventBridge rule. An event's time is the one for which it was
+// scheduled, however late it comes.
 func Ticks(f *Function) func(context.Context, events.EventBridgeEvent) error {
 	engine := f.Engine(f.Runner())
 	return func(ctx context.Context, tick events.EventBridgeEvent) error {

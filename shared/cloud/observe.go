@@ -44,14 +44,21 @@ func (o observer) observe(ctx context.Context, event state.Event) {
 // announce sends an alert to the stack's topic.
 func (o observer) announce(ctx context.Context, alert alerts.Alert) error {
 	message := strings.TrimSpace(alert.WithCommands() + "\n" + alert.Link)
-	_, err := o.sns.Publish(ctx, &sns.PublishInput{TopicArn: &o.topic, Subject: new(subject(o.stack + ": " + alert.Subject)), Message: &message})
+	_, err := o.sns.Publish(ctx, &sns.PublishInput{
+		TopicArn: &o.topic,
+		Subject:  new(subject(o.stack + ": " + alert.Subject)),
+		Message:  &message,
+	})
 	return err
 }
 
 var alertMetrics = map[spec.AlertKind]names.Metric{
-	spec.AlertStalled: names.StepsStalled, spec.AlertDeadline: names.DeadlinesPassed, spec.AlertWorker: names.WorkersMissing,
+	spec.AlertStalled:  names.StepsStalled,
+	spec.AlertDeadline: names.DeadlinesPassed,
+	spec.AlertWorker:   names.WorkersMissing,
 }
 
+// measure returns the metric that an event adds to, and by how much. The name is empty if the event is not counted.
 func measure(event state.Event) (names.Metric, int64) {
 	switch {
 	case event.Kind == state.EventAlert:
@@ -86,7 +93,11 @@ func metric(stack string, name names.Metric, value int64) []any {
 		Dimensions [][]string
 		Metrics    []definition
 	}
-	directives := []directive{{names.MetricNamespace, [][]string{{names.MetricDimension}}, []definition{{name, "Count"}}}}
+	directives := []directive{{
+		Namespace:  names.MetricNamespace,
+		Dimensions: [][]string{{names.MetricDimension}},
+		Metrics:    []definition{{Name: name, Unit: "Count"}},
+	}}
 	return []any{
 		slog.Group("_aws", "Timestamp", time.Now().UnixMilli(), "CloudWatchMetrics", directives),
 		names.MetricDimension, stack, string(name), value,

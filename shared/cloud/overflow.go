@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// Lambda's reply holds 6 MB, with the body quoted as JSON or in base64.
-	maxReplyBytes, maxBodyBytes = 5_900_000, 4 << 20
+	// maxReplyBytes is the room for a body, once it is quoted as JSON, in Lambda's reply of 6 MB.
+	maxReplyBytes = 5_900_000
+	// maxBodyBytes is the largest body that still fits there in base64.
+	maxBodyBytes = 4 << 20
 	// A download must begin within linkLife.
 	linkLife = 2 * time.Minute
 )
@@ -29,17 +31,23 @@ const (
 // Overflow lets a handler give answers too large for Lambda. A page is compressed. Anything else is put in the
 // bucket, and the caller is sent there by a presigned link.
 func (f *Function) Overflow(next http.Handler) http.Handler {
-	client, bucket := s3.NewFromConfig(f.config), os.Getenv(names.Bucket)
+	client := s3.NewFromConfig(f.config)
+	bucket := os.Getenv(names.Bucket)
 	return overflow(next, func(ctx context.Context, header http.Header, body io.ReadSeeker) (string, error) {
 		key := names.Downloads + "/" + rand.Text()
 		_, err := client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &bucket, Key: &key, Body: body, CacheControl: new("no-store"),
-			ContentType: new(header.Get("Content-Type")), ContentDisposition: new(header.Get("Content-Disposition")),
+			Bucket:             &bucket,
+			Key:                &key,
+			Body:               body,
+			CacheControl:       new("no-store"),
+			ContentType:        new(header.Get("Content-Type")),
+			ContentDisposition: new(header.Get("Content-Disposition")),
 		})
 		if err != nil {
 			return "", err
 		}
-		link, err := s3.NewPresignClient(client).PresignGetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key}, s3.WithPresignExpires(linkLife))
+		object := &s3.GetObjectInput{Bucket: &bucket, Key: &key}
+		link, err := s3.NewPresignClient(client).PresignGetObject(ctx, object, s3.WithPresignExpires(linkLife))
 		if err != nil {
 			return "", err
 		}
@@ -52,20 +60,24 @@ type stash func(ctx context.Context, header http.Header, body io.ReadSeeker) (st
 
 func overflow(next http.Handler, put stash) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		answer := &spool{header: http.Header{}, status: http.StatusOK}
-		defer answer.discard()
-		err := answer.record(next, r)
-		if err == nil {
-			err = answer.deliver(w, r, put)
-		}
-		if err != nil {
+		if err := serveSpooled(w, r, next, put); err != nil {
 			slog.ErrorContext(r.Context(), "fault", "path", r.URL.Path, "error", err)
 			http.Error(w, "The answer could not be completed.", http.StatusInternalServerError)
 		}
 	})
 }
 
-// spool holds an answer in memory and, once that is too large for a reply, in a file.
+// serveSpooled takes the whole of a handler's answer before it sends any, since only its size tells how to send it.
+func serveSpooled(w http.ResponseWriter, r *http.Request, handler http.Handler, put stash) error {
+	answer := &spool{header: http.Header{}, status: http.StatusOK}
+	defer answer.discard()
+	if err := answer.record(handler, r); err != nil {
+		return err
+	}
+	return answer.deliver(w, r, put)
+}
+
+// spool is an http.ResponseWriter that holds an answer in memory and, once that is too large for a reply, in a file.
 type spool struct {
 	header http.Header
 	status int
@@ -78,12 +90,14 @@ func (s *spool) Header() http.Header    { return s.header }
 func (s *spool) WriteHeader(status int) { s.status = status }
 
 func (s *spool) Write(part []byte) (int, error) {
-	if s.body = append(s.body, part...); len(s.body) > maxBodyBytes {
+	s.body = append(s.body, part...)
+	if len(s.body) > maxBodyBytes {
 		s.spill()
 	}
 	return len(part), s.err
 }
 
+// spill moves what is in memory to the end of the file. After an error, it drops it.
 func (s *spool) spill() {
 	if s.file == nil && s.err == nil {
 		s.file, s.err = os.CreateTemp("", "weir-answer")
@@ -100,10 +114,11 @@ func (s *spool) discard() {
 	}
 }
 
-// record gives an error for a handler that broke off its answer.
+// record has a handler answer into the spool. It returns an error if the handler broke off its answer.
 func (s *spool) record(handler http.Handler, r *http.Request) (err error) {
 	defer func() {
-		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // it is the panic's own value
+		cause := recover()
+		if cause == http.ErrAbortHandler { //nolint:errorlint // it is the panic's own value
 			err = http.ErrAbortHandler
 		} else if cause != nil {
 			panic(cause)
@@ -113,15 +128,20 @@ func (s *spool) record(handler http.Handler, r *http.Request) (err error) {
 	return s.err
 }
 
+// fits tells whether the answer can go in Lambda's reply as it is.
 func (s *spool) fits() bool {
+	if s.file != nil {
+		return false
+	}
 	// Quoting turns a byte into at most six.
-	if s.file != nil || 6*len(s.body) < maxReplyBytes {
-		return s.file == nil
+	if 6*len(s.body) < maxReplyBytes {
+		return true
 	}
 	quoted, err := json.Marshal(string(s.body))
 	return err == nil && len(quoted) < maxReplyBytes
 }
 
+// deliver sends the answer as it is if it fits. Otherwise it compresses a page or an error, and stashes anything else.
 func (s *spool) deliver(w http.ResponseWriter, r *http.Request, put stash) error {
 	if s.fits() {
 		maps.Copy(w.Header(), s.header)
@@ -146,9 +166,10 @@ func (s *spool) deliver(w http.ResponseWriter, r *http.Request, put stash) error
 		return errors.Join(err, compressor.Close())
 	}
 	link, err := put(r.Context(), s.header, s.file)
-	if err == nil {
-		w.Header().Set("Cache-Control", "no-store")
-		http.Redirect(w, r, link, http.StatusSeeOther)
+	if err != nil {
+		return err
 	}
-	return err
+	w.Header().Set("Cache-Control", "no-store")
+	http.Redirect(w, r, link, http.StatusSeeOther)
+	return nil
 }

@@ -29,7 +29,8 @@ func TestAnswersTooLargeForLambda(t *testing.T) {
 			recorder := httptest.NewRecorder()
 			overflow(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", c.contentType)
-				if _, err := io.Copy(w, io.LimitReader(strings.NewReader(c.body), int64(len(c.body)))); err != nil || c.broken {
+				_, err := io.Copy(w, io.LimitReader(strings.NewReader(c.body), int64(len(c.body))))
+				if err != nil || c.broken {
 					panic(http.ErrAbortHandler)
 				}
 			}), func(_ context.Context, _ http.Header, body io.ReadSeeker) (link string, err error) {

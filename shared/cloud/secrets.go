@@ -20,7 +20,8 @@ func (s secrets) get(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("there is no such secret in Secrets Manager in %s", s.client.Options().Region)
 	}
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "AccessDeniedException" {
-		return "", errors.New("the stack may not read it: add it to the secrets setting, and any key of your own to kms_keys")
+		return "", errors.New(
+			"the stack may not read it: add it to the secrets setting, and any key of your own to kms_keys")
 	}
 	if err != nil {
 		return "", err

@@ -18,7 +18,10 @@ type signer struct {
 
 func (s signer) Sign(ctx context.Context, digest []byte) ([]byte, error) {
 	signed, err := s.client.Sign(ctx, &kms.SignInput{
-		KeyId: &s.key, Message: digest, MessageType: types.MessageTypeDigest, SigningAlgorithm: types.SigningAlgorithmSpecEcdsaSha256,
+		KeyId:            &s.key,
+		Message:          digest,
+		MessageType:      types.MessageTypeDigest,
+		SigningAlgorithm: types.SigningAlgorithmSpecEcdsaSha256,
 	})
 	if err != nil {
 		return nil, err

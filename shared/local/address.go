@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// addressFile holds the name of the process that serves, and its URL.
+// addressFile names the file that holds the name of the process that serves, and its URL.
 func (r *Runtime) addressFile() string {
 	return filepath.Join(filepath.Dir(string(r.owners)), "served")
 }
@@ -24,8 +24,12 @@ func (r *Runtime) ServedAt() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if owner, url, _ := strings.Cut(string(content), "\n"); err == nil && r.owners.alive(owner) {
-		return url, nil
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	owner, url, _ := strings.Cut(string(content), "\n")
+	if !r.owners.alive(owner) {
+		return "", nil
+	}
+	return url, nil
 }

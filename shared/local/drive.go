@@ -18,6 +18,7 @@ const (
 	poll = 100 * time.Millisecond
 )
 
+// reply is the engine's answer about one step.
 type reply struct {
 	step   string
 	answer passes.Answer
@@ -30,33 +31,38 @@ type driver struct {
 	outlook passes.Outlook
 	// followers is outlook.Unmet the other way round.
 	followers map[string][]string
-	asking    map[string]bool
-	replies   chan reply
+	// asking has the steps whose reply has yet to come.
+	asking  map[string]bool
+	replies chan reply
 }
 
 // drive returns once the run has ended or waits for a person, with the runs whose changes may let it go on. If
-// callBack is set, it also returns while only those keep it waiting.
-func drive(ctx context.Context, e *engine.Engine, id jobs.RunID, callBack bool) ([]jobs.RunID, error) {
+// calledBack is set, the caller will drive it again after such a change, so it also returns when it waits only for one.
+func drive(ctx context.Context, e *engine.Engine, id jobs.RunID, calledBack bool) ([]jobs.RunID, error) {
 	d := driver{engine: e, asking: map[string]bool{}, replies: make(chan reply)}
 	for {
 		began := time.Now()
-		switch err := d.look(ctx, id); {
-		case err != nil:
+		if err := d.look(ctx, id); err != nil {
 			return nil, errors.Join(err, d.drain())
+		}
+		switch {
 		case len(d.asking) > 0:
-		case len(d.outlook.WaitsOn) > 0 && d.outlook.Idle && callBack && d.outlook.Active:
-			return d.outlook.WaitsOn, nil
+			// The driver stays until its steps have replied.
 		case !d.outlook.Active:
 			_, err := e.Passes.EndPass(ctx, passes.Ask{Pass: d.outlook.Pass})
 			return d.outlook.WaitsOn, err
+		case calledBack && d.outlook.Idle && len(d.outlook.WaitsOn) > 0:
+			return d.outlook.WaitsOn, nil
 		}
-		// A look at a run of thousands of steps takes long enough to matter.
-		if err := d.workUntil(ctx, time.After(max(poll, 20*time.Since(began)))); err != nil {
+		// A look at a run of thousands of steps is slow, so the time between looks grows with the time that one takes.
+		nextLook := time.After(max(poll, 20*time.Since(began)))
+		if err := d.workUntil(ctx, nextLook); err != nil {
 			return nil, errors.Join(err, d.drain())
 		}
 	}
 }
 
+// look reads the whole run afresh.
 func (d *driver) look(ctx context.Context, id jobs.RunID) (err error) {
 	d.outlook, err = d.engine.Passes.Outlook(ctx, id)
 	d.followers = map[string][]string{}
@@ -68,7 +74,7 @@ func (d *driver) look(ctx context.Context, id jobs.RunID) (err error) {
 	return err
 }
 
-// workUntil returns early if it runs out of work that it knows of.
+// workUntil runs steps until it is time for the next look. It returns early if the last step that it knows of ends.
 func (d *driver) workUntil(ctx context.Context, nextLook <-chan time.Time) error {
 	d.askDue(ctx)
 	for {
@@ -91,9 +97,11 @@ func (d *driver) workUntil(ctx context.Context, nextLook <-chan time.Time) error
 	}
 }
 
+// askDue asks the engine to advance as many of the due steps as there is room for.
 func (d *driver) askDue(ctx context.Context) {
-	for due := &d.outlook.Due; len(*due) > 0 && len(d.asking) < maxParallel; *due = (*due)[1:] {
-		ask := passes.Ask{Pass: d.outlook.Pass, Step: (*due)[0]}
+	for len(d.outlook.Due) > 0 && len(d.asking) < maxParallel {
+		ask := passes.Ask{Pass: d.outlook.Pass, Step: d.outlook.Due[0]}
+		d.outlook.Due = d.outlook.Due[1:]
 		if d.asking[ask.Step] {
 			continue
 		}
@@ -105,10 +113,12 @@ func (d *driver) askDue(ctx context.Context) {
 	}
 }
 
+// release makes due each step whose last unmet need has just been done.
 func (d *driver) release(done string) {
 	for _, step := range d.followers[done] {
-		d.outlook.Unmet[step] = slices.DeleteFunc(d.outlook.Unmet[step], func(need string) bool { return need == done })
-		if len(d.outlook.Unmet[step]) == 0 {
+		unmet := slices.DeleteFunc(d.outlook.Unmet[step], func(need string) bool { return need == done })
+		d.outlook.Unmet[step] = unmet
+		if len(unmet) == 0 {
 			d.outlook.Due = append(d.outlook.Due, step)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // dies, so a killed process's steps are free at once, and a sleeping laptop's are never taken.
 type owners string
 
-// join first tidies away the files of processes that were killed.
+// join locks a new file for this process. It first tidies away the files of processes that were killed.
 func (o owners) join() (*os.File, error) {
 	others, err := os.ReadDir(string(o))
 	if err != nil {
@@ -27,6 +27,7 @@ func (o owners) join() (*os.File, error) {
 	return o.lock(rand.Text())
 }
 
+// lock takes a shared lock on a file, which it creates if need be. The lock lasts until the file is closed.
 func (o owners) lock(name string) (*os.File, error) {
 	file, err := os.OpenFile(filepath.Join(string(o), name), os.O_CREATE|os.O_RDONLY, 0o666)
 	if err != nil {
@@ -46,7 +47,8 @@ func (o owners) lock(name string) (*os.File, error) {
 // runLock names the file that is locked while any process drives a run.
 func runLock(id jobs.RunID) string { return "run " + id.Group + " " + id.Cycle }
 
-// alive says yes when in doubt, since a wrong no would run a step twice.
+// alive tells whether any process holds a file's lock, and removes the file if none does. It says yes when in doubt,
+// since a wrong no would run a step twice.
 func (o owners) alive(owner string) bool {
 	file, err := os.Open(filepath.Join(string(o), owner))
 	if err != nil {

@@ -34,7 +34,7 @@ type Options struct {
 	Drive bool
 	// Serve is set for a process that will call KeepTime, and so drives every run that no other does.
 	Serve bool
-	// URL is where it serves the API.
+	// URL is where this process serves the API, for the links in alerts.
 	URL string
 	// Observe is as in engine.Options.
 	Observe func(context.Context, state.Event)
@@ -53,7 +53,7 @@ type Runtime struct {
 	orchestrator *orchestrator
 }
 
-// Open creates the state if need be. When ctx ends, running steps are interrupted.
+// Open opens a project's state, and creates it if need be. When ctx ends, running steps are interrupted.
 func Open(ctx context.Context, options Options) (*Runtime, error) {
 	root := filepath.Join(options.Dir, ".weir")
 	dir := filepath.Join(root, "state", options.Env)
@@ -61,23 +61,34 @@ func Open(ctx context.Context, options Options) (*Runtime, error) {
 	if err := os.MkdirAll(string(r.owners), 0o770); err != nil {
 		return nil, err
 	}
-	// State holds samples of data, and the folder may hold secrets.
+	// The folder is kept out of Git, since state holds samples of data, and secrets may lie beside it.
 	if err := os.WriteFile(filepath.Join(root, ".gitignore"), []byte("*\n"), 0o666); err != nil {
 		return nil, err
 	}
 	var err error
-	if r.store, err = sqlite.Open(filepath.Join(dir, "state.db")); err != nil {
+	r.store, err = sqlite.Open(filepath.Join(dir, "state.db"))
+	if err != nil {
 		return nil, err
 	}
-	if r.lock, err = r.owners.join(); err != nil {
+	r.lock, err = r.owners.join()
+	if err != nil {
 		return nil, errors.Join(err, r.store.Close())
 	}
 	r.Runner = NewRunner(options.Dir)
 	r.orchestrator = newOrchestrator(ctx, options, r.owners)
 	r.Engine = engine.New(engine.Options{
-		Store: r.store, Blobs: disk.Store(dir), Orchestrator: r.orchestrator, Runner: r.Runner,
-		Owner: filepath.Base(r.lock.Name()), Alive: r.owners.alive, Heartbeat: heartbeat, Observe: r.orchestrator.observe,
-		Driven: r.orchestrator.driven, OneCommand: !options.Serve, URL: options.URL, Signer: proof.KeyFile(filepath.Join(dir, "signing.pem")),
+		Store:        r.store,
+		Blobs:        disk.Store(dir),
+		Orchestrator: r.orchestrator,
+		Runner:       r.Runner,
+		Owner:        filepath.Base(r.lock.Name()),
+		Alive:        r.owners.alive,
+		Driven:       r.orchestrator.anyoneDrives,
+		OneCommand:   !options.Serve,
+		Heartbeat:    heartbeat,
+		Observe:      r.orchestrator.observe,
+		URL:          options.URL,
+		Signer:       proof.KeyFile(filepath.Join(dir, "signing.pem")),
 	})
 	r.orchestrator.engine = r.Engine
 	return r, nil
@@ -93,9 +104,10 @@ func (r *Runtime) Close() error {
 	return errors.Join(r.Runner.Close(), r.store.Close())
 }
 
-// NewRunner runs steps in a folder, with this machine's variables and secrets.
+// NewRunner returns a runner of steps in a folder, with this machine's variables and secrets.
 func NewRunner(dir string) *kinds.Runner {
-	return kinds.New(kinds.Options{Dir: dir, Env: os.LookupEnv, Secret: secretsIn(filepath.Join(dir, ".weir", "secrets"))})
+	secrets := secretsIn(filepath.Join(dir, ".weir", "secrets"))
+	return kinds.New(kinds.Options{Dir: dir, Env: os.LookupEnv, Secret: secrets})
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)

@@ -33,7 +33,7 @@ const (
 // Metric names a count that the functions report.
 type Metric string
 
-// The metrics.
+// The first five metrics count ticks and what happened in runs. The last three count alerts of one kind each.
 const (
 	Ticks       Metric = "Ticks"
 	RunsFailed  Metric = "RunsFailed"
