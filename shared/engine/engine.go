@@ -122,17 +122,18 @@ func New(o Options) *Engine {
 	}
 	records := state.New(o.Store, o.Blobs, o.Observe, o.Alive)
 	unsent := outbox.New(records, o.Runner, o.Announce, o.URL)
-	surveyor := admission.New(records, o.Driven, o.Heartbeat)
+	admitter := admission.New(records, o.Driven, o.Heartbeat)
 	held := holds.New(records, o.Runner, unsent)
-	tokens := passes.NewTokens(records, surveyor, unsent, o.Orchestrator)
-	executor := attempts.NewExecutor(records, o.Runner, held, unsent, tokens, attempts.Process{Name: o.Owner, Heartbeat: o.Heartbeat})
+	tokens := passes.NewTokens(records, admitter, unsent, o.Orchestrator)
+	process := attempts.Process{Name: o.Owner, Heartbeat: o.Heartbeat}
+	executor := attempts.NewExecutor(records, o.Runner, held, unsent, tokens, process)
 	driver := passes.NewDriver(tokens, executor, held, o.Orchestrator)
 
 	operator := operations.New(records, o.Runner, o.Signer, driver.Launch)
 	watcher := arrivals.New(records, o.Runner, operator, driver.Launch)
 	starter := starts.New(records, o.Runner, watcher, unsent, driver.Launch)
 	scheduler := schedules.New(records, starter)
-	filler := backfills.New(records, surveyor, starter, operator)
+	filler := backfills.New(records, admitter, starter, operator)
 	if !o.OneCommand {
 		driver.AfterEnd = filler.MakeRoom
 	}
@@ -146,15 +147,15 @@ func New(o Options) *Engine {
 		Schedules:    scheduler,
 		Adoption:     adoption.New(records, o.Runner),
 		Auth:         auth.New(records),
-		Queries:      queries.New(records, surveyor, o.Orchestrator),
+		Queries:      queries.New(records, admitter, o.Orchestrator),
 		Logs:         logs.NewReader(records),
 		Certificates: certificates.New(records, o.Signer),
 		Passes:       driver,
-		Workers:      attempts.NewDispatcher(executor, surveyor),
+		Workers:      attempts.NewDispatcher(executor, admitter),
 
 		records:   records,
 		rounds:    rounds.New(records, o.TickWidth),
-		admission: surveyor,
+		admission: admitter,
 		outbox:    unsent,
 		holds:     held,
 		retention: retention.New(records, o.Runner),

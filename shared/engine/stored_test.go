@@ -63,3 +63,12 @@ func TestAStateKeepsToOneEnvironment(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+// A new id for unchanged files would make every project's next run apply them again.
+func TestTheSameFilesKeepTheirVersion(t *testing.T) {
+	w := setUp(t, "[{name: land, sql: {connection: dw, run: x}}]")
+	w.start()
+	if version := w.status().Version; version != "35fb2753a7d5e82c" {
+		t.Errorf("the version is %s", version)
+	}
+}

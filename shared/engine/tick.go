@@ -25,20 +25,26 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 	}
 	// Runs that this tick creates need no repair, so the list comes first.
 	open, openErr := e.records.OpenRuns(ctx)
-	gates, gatesErr := gates.Listed(ctx, e.records)
+	waiting, gatesErr := gates.Listed(ctx, e.records)
 	filling, backfillsErr := backfills.UnderWay(ctx, e.records)
 	positions, err := schedules.Cursors(ctx, e.records)
 	if err := errors.Join(openErr, gatesErr, backfillsErr, err); err != nil {
 		return err
 	}
 	latest := func() time.Time { return slices.MaxFunc([]time.Time{at, state.Now()}, time.Time.Compare) }
+	scheduled := slices.Collect(maps.Keys(head.Scheduled))
+	// Each number is the round's share of the tick's time.
 	return e.rounds.Do(ctx,
-		rounds.Over("group", 6, slices.Collect(maps.Keys(head.Scheduled)), func(ctx context.Context, group string) error {
+		rounds.Over("group", 6, scheduled, func(ctx context.Context, group string) error {
 			return e.Schedules.Instantiate(ctx, head, group, positions[group], at)
 		}),
 		rounds.Of("redos", 1, e.Passes.SpreadRedos),
-		rounds.Over("gate", 2, gates, func(ctx context.Context, id jobs.StepID) error { return e.Passes.TendGate(ctx, id, latest()) }),
-		rounds.Over("run", 8, open, func(ctx context.Context, id jobs.RunID) error { return e.Passes.Repair(ctx, id, latest()) }),
+		rounds.Over("gate", 2, waiting, func(ctx context.Context, id jobs.StepID) error {
+			return e.Passes.TendGate(ctx, id, latest())
+		}),
+		rounds.Over("run", 8, open, func(ctx context.Context, id jobs.RunID) error {
+			return e.Passes.Repair(ctx, id, latest())
+		}),
 		// Step Functions answers only so many questions a second, which must not delay deadlines and retries.
 		rounds.Over("execution", 4, open, e.Passes.Revive),
 		rounds.Over("backfill", min(len(filling), 2), filling, e.Backfills.AdvanceAll),

@@ -7,7 +7,20 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-func readsBefore(ctx context.Context, records *state.Store, w *state.Work, connection string) (reads []jobs.Read, err error) {
+// prepareFiles tells a step that moves or copies files what has been done with them before.
+func prepareFiles(ctx context.Context, records *state.Store, w *state.Work, a *jobs.Assignment) (err error) {
+	if connection, removes := w.Definition.RemovesFiles(); removes {
+		a.Reads, err = readsBefore(ctx, records, w, connection)
+	} else if w.Definition.OnlyCopiesFiles() {
+		a.Delivered, err = delivered(ctx, records, w)
+	}
+	return err
+}
+
+// readsBefore lists the files that earlier steps have read from a connection, so that no unread one is taken away.
+func readsBefore(
+	ctx context.Context, records *state.Store, w *state.Work, connection string,
+) (reads []jobs.Read, err error) {
 	graph := w.Version.Graph(w.ID.Group)
 	before := graph.Before(w.ID.Name)
 	for _, step := range graph.Steps {
@@ -25,7 +38,9 @@ func readsBefore(ctx context.Context, records *state.Store, w *state.Work, conne
 		if err != nil {
 			return nil, err
 		}
-		macros.Attempt, macros.Version, macros.Env = record.Latest.Number, w.Version.ID, w.Version.Env
+		macros.Attempt = record.Latest.Number
+		macros.Version = w.Version.ID
+		macros.Env = w.Version.Env
 		for _, text := range []*string{&read.Pattern, &read.Ready, &read.Control} {
 			if *text, err = macros.Path(*text); err != nil {
 				return nil, err
@@ -39,6 +54,7 @@ func readsBefore(ctx context.Context, records *state.Store, w *state.Work, conne
 	return reads, nil
 }
 
+// delivered returns the result of the last attempt to have copied the step's files, or nil if none has.
 func delivered(ctx context.Context, records *state.Store, w *state.Work) (*jobs.Result, error) {
 	for number := w.Record.Latest.Number - 1; number > 0; number-- {
 		attempt, err := records.EarlierAttempt(ctx, w.ID, number)

@@ -33,16 +33,16 @@ func heldBefore(ctx context.Context, records *state.Store, w *state.Work) (held 
 		if !v.Step(name).Latest.Holds() {
 			continue
 		}
-		of, err := records.LatestWork(ctx, v, name)
+		heldWork, err := records.LatestWork(ctx, v, name)
 		if err != nil {
 			return nil, err
 		}
-		of.Graph = g
-		assignment, err := Describe(ctx, records, of)
+		heldWork.Graph = g
+		assignment, err := Describe(ctx, records, heldWork)
 		if err != nil {
 			return nil, err
 		}
-		if err := prepareRedo(ctx, records, of, &assignment); err != nil {
+		if err := prepareRedo(ctx, records, heldWork, &assignment); err != nil {
 			return nil, err
 		}
 		held = append(held, assignment)
@@ -59,7 +59,8 @@ func GateJob(ctx context.Context, records *state.Store, id jobs.StepID) (jobs.Jo
 	case !v.Graph.Has(id.Name):
 		return jobs.Job{}, v.NoStep(id.Name)
 	case v.Graph.Step(id.Name).Audit == nil:
-		return jobs.Job{}, refusal.Invalidf("%s is not an audit; name the one that holds its rows, or a connection", id)
+		err := refusal.Invalidf("%s is not an audit; name the one that holds its rows, or a connection", id)
+		return jobs.Job{}, err
 	case !v.HasBegun(id.Name) || v.Graph.Step(id.Name).Audit.Connection == "":
 		return jobs.Job{}, refusal.Conflictf("%s has not looked at any rows yet", id)
 	}
@@ -78,6 +79,7 @@ func GateJob(ctx context.Context, records *state.Store, id jobs.StepID) (jobs.Jo
 	if err != nil {
 		return jobs.Job{}, err
 	}
+	// A column that has been hidden since the run began is hidden here too.
 	connection := w.Definition.Audit.Connection
 	assignment.Hidden = append(w.Version.Project.Hidden(connection), newest.Project.Hidden(connection)...)
 	return assignment.Job()

@@ -20,7 +20,9 @@ type SampleRequest struct {
 }
 
 // SampleJobs describes each enabled load of a group as a run would give it. It stores nothing.
-func SampleJobs(ctx context.Context, records *state.Store, project *spec.Project, request SampleRequest) (loads []jobs.Job, err error) {
+func SampleJobs(
+	ctx context.Context, records *state.Store, project *spec.Project, request SampleRequest,
+) (loads []jobs.Job, err error) {
 	cycle, err := (&state.Version{Project: project}).Cycle(request.Group, request.Cycle)
 	if err != nil {
 		return nil, err

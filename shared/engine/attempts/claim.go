@@ -3,112 +3,151 @@ package attempts
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine/admission"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/holds"
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// claim takes the lease of a step that glance has found ready. It begins a new attempt, or goes on with one that has
-// paused or been approved. A lost race gives store.ErrConflict.
-func (e *Executor) claim(ctx context.Context, v *state.View, id jobs.StepID, cleared admission.Clearance, owner string, remote bool) (*state.Work, error) {
-	step := v.Step(id.Name)
+// claimant is the process, or the worker, that takes a lease.
+type claimant struct {
+	name   string
+	remote bool
+}
+
+// claim takes the lease of a step that is ready. It confirms an audit, goes on with a paused attempt, or begins a new
+// one. A lost race gives store.ErrConflict.
+func (e *Executor) claim(
+	ctx context.Context, v *state.View, id jobs.StepID, cleared admission.Clearance, owner claimant,
+) (*state.Work, error) {
 	if !cleared.Fresh {
 		return nil, store.ErrConflict
 	}
+	step := v.Step(id.Name)
 	var c state.Change
 	var entries []ledger.Entry
 	switch {
 	case v.ToConfirm(id.Name):
-		step.Unconfirmed, step.ConfirmedIn, step.Relied = true, v.Run.Pass, relied(v, id.Name)
-	case v.HasBegun(id.Name) && step.Checkpoint != nil:
-		step.Latest.Reason = ""
-		if step.RetryAt.IsZero() {
-			entries = []ledger.Entry{step.Latest.Entry("resumed")}
-		}
+		beginConfirmation(v, id.Name)
+	case v.HasBegun(id.Name) && step.State() == lifecycle.Paused:
+		entries = resume(step)
 	default:
 		if err := holds.NoteUnrecordedRelease(ctx, e.records, v, id.Name); err != nil {
 			return nil, err
 		}
-		entries = beginAttempt(v, &c, id)
-		if remote {
-			step.Latest.Worker, entries[len(entries)-1].Detail = owner, "on "+owner
-		}
+		entries = retireAttempt(v, &c, id)
+		entries = append(entries, beginAttempt(v, &c, id, owner))
 	}
-	step.Lease = &state.Lease{ID: rand.Text(), Owner: owner, Remote: remote, LastActive: state.Now()}
+	step.Lease = &state.Lease{ID: rand.Text(), Owner: owner.name, Remote: owner.remote, LastActive: state.Now()}
 	e.extend(step.Lease)
 	c.PutStep(id, step, entries...)
 	cleared.Occupy(&c, id, step.Lease.ID)
 	if err := e.records.Commit(ctx, &c); err != nil {
 		return nil, err
 	}
-	e.records.Observe(ctx, state.Event{Kind: state.EventStepStarted, ID: id, Attempt: step.Latest.Number, Status: state.Running})
-	// A redo that was stored before the claim could not see it, and so is not waiting for it to stop.
+	started := state.Event{Kind: state.EventStepStarted, ID: id, Attempt: step.Latest.Number, Status: state.Running}
+	e.records.Observe(ctx, started)
+
 	w, err := e.records.LatestWork(ctx, v, id.Name)
-	if err == nil {
-		w.Run, err = e.records.ReadRun(ctx, id.RunID)
+	if err != nil {
+		return nil, err
 	}
+	// A redo that was stored just before the claim could not see it, and does not wait for it. So look for one now.
+	w.Run, err = e.records.ReadRun(ctx, id.RunID)
 	return w, err
 }
 
-func beginAttempt(v *state.View, c *state.Change, id jobs.StepID) (entries []ledger.Entry) {
-	step := v.Step(id.Name)
-	last, rollback := step.Latest, id.Name == v.NextUndo()
-	if last.Status == state.Running {
-		last.Status, last.Reason, last.Ended = state.Failed, state.ErrLost.Error(), state.Now()
-		entries = append(entries, last.Entry(string(state.Failed)))
-		step.Unsettled = step.Unsettled || rollback || v.Graph.Step(id.Name).Transactional()
+// resume goes on with a paused attempt. One that only looks for its file again leaves no entry in the ledger.
+func resume(step *state.Step) []ledger.Entry {
+	step.Latest.Reason = ""
+	if !step.RetryAt.IsZero() {
+		return nil
 	}
-	if step.Exists() {
-		c.Archive(id, last)
+	return []ledger.Entry{step.Latest.Entry("resumed")}
+}
+
+// retireAttempt makes way for a step's next attempt. If the latest never ended, it is recorded as lost.
+func retireAttempt(v *state.View, c *state.Change, id jobs.StepID) (entries []ledger.Entry) {
+	step := v.Step(id.Name)
+	if !step.Exists() {
+		return nil
+	}
+	last := &step.Latest
+	if last.Status == state.Running {
+		last.Status = state.Failed
+		last.Reason = state.ErrLost.Error()
+		last.Ended = state.Now()
+		entries = append(entries, last.Entry(string(state.Failed)))
+		if id.Name == v.NextUndo() || v.Graph.Step(id.Name).Transactional() {
+			step.Unsettled = true
+		}
 	}
 	if last.Status == state.Waiting {
 		gates.Unlist(c, id)
 	}
-	afresh := !step.Exists() || last.Rollback != rollback || !rollback && v.Void(id.Name)
-	if afresh {
-		step.FirstAttempt, step.Reopened, step.Rechecked = last.Number+1, false, false
+	// A record from the first release has no time of publishing, and the attempt that gives it is about to go.
+	if step.Undo {
+		step.Published = step.PublishedAt()
 	}
-	if afresh || v.RetriedByHand(id.Name) || last.Pass < v.Run.Redo[id.Name] {
-		step.Failures, step.Interruptions = 0, 0
-	}
-	// Version 1 of the state has no Published.
-	if step.Undo && step.Published.IsZero() {
-		step.Published = last.Ended
-	}
-	if definition := v.Graph.Step(id.Name); definition.HeldBy != nil && !rollback {
-		holds.Expect(c, id, last.Number+1)
-	}
-	needed := map[string]int{}
-	for _, need := range v.Graph.Step(id.Name).Needs {
-		needed[need] = v.Step(need).Latest.Number
-	}
-	step.RetryAt, step.Checkpoint, step.Alerted = time.Time{}, nil, nil
-	step.Fingerprint, step.Unconfirmed = "", false
-	step.Latest = state.Attempt{
-		Number: last.Number + 1, Pass: v.Run.Pass, Version: v.Run.Version, Params: v.Run.Params,
-		Needed: needed, Rollback: rollback, Status: state.Running, Started: state.Now(),
-	}
-	skips := v.Run.Skips[id.Name]
-	if !rollback && v.ToSkip(id.Name) {
-		step.Latest.Approvals, step.Latest.Decision = skips[:len(skips)-1], &skips[len(skips)-1]
-	}
-	event := "started"
-	if rollback {
-		event = "rollback started"
-	}
-	return append(entries, step.Latest.Entry(event))
+	c.Archive(id, *last)
+	return entries
 }
 
-// relied tells whether a step has been built on an audit's present attempt, or is being.
-func relied(v *state.View, audit string) bool {
-	return slices.ContainsFunc(v.Graph.FollowersOf(audit), func(name string) bool {
-		return v.HasBegun(name) && v.Step(name).Latest.Status != state.Stopped && (v.Step(name).Latest.Status != state.Failed || !v.RetriedByHand(name))
-	})
+// beginAttempt replaces a step's latest attempt with a new one, and returns the ledger's entry for that.
+func beginAttempt(v *state.View, c *state.Change, id jobs.StepID, owner claimant) ledger.Entry {
+	step, definition := v.Step(id.Name), v.Graph.Step(id.Name)
+	rollback := id.Name == v.NextUndo()
+	forgetEarlierAttempts(v, id.Name, rollback)
+
+	needed := map[string]int{}
+	for _, need := range definition.Needs {
+		needed[need] = v.Step(need).Latest.Number
+	}
+	step.Latest = state.Attempt{
+		Number: step.Latest.Number + 1, Pass: v.Run.Pass, Version: v.Run.Version, Params: v.Run.Params,
+		Needed: needed, Rollback: rollback, Status: state.Running, Started: state.Now(),
+	}
+	if !rollback && definition.HeldBy != nil {
+		holds.Expect(c, id, step.Latest.Number)
+	}
+	if !rollback && v.ToSkip(id.Name) {
+		skips := v.Run.Skips[id.Name]
+		step.Latest.Approvals = skips[:len(skips)-1]
+		step.Latest.Decision = &skips[len(skips)-1]
+	}
+
+	entry := step.Latest.Entry("started")
+	if rollback {
+		entry.Event = "rollback started"
+	}
+	if owner.remote {
+		step.Latest.Worker = owner.name
+		entry.Detail = "on " + owner.name
+	}
+	return entry
+}
+
+// forgetEarlierAttempts clears what the next attempt must not inherit. A retry inherits more than a redo does.
+func forgetEarlierAttempts(v *state.View, name string, rollback bool) {
+	step := v.Step(name)
+	last := step.Latest
+	afresh := !step.Exists() || last.Rollback != rollback || !rollback && v.Void(name)
+	if afresh {
+		step.FirstAttempt = last.Number + 1
+		step.Lapse = state.Lapse{}
+	}
+	if afresh || v.RetriedByHand(name) || last.Pass < v.Run.Redo[name] {
+		step.Retries = state.Retries{}
+	}
+	step.RetryAt = time.Time{}
+	step.Checkpoint = nil
+	step.Alerted = nil
+	step.Fingerprint = ""
+	step.Unconfirmed = false
 }

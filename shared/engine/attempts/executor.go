@@ -13,14 +13,15 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
-// Follower does what a committed change to a run calls for.
+// Follower sets a run going again after one of its steps has changed.
 type Follower interface {
+	// Follow wakes whatever waited for a change, and sends its alerts.
 	Follow(ctx context.Context, id jobs.RunID, committed *state.Change)
 	// Wake looks again at the steps of a run that wait.
 	Wake(ctx context.Context, id jobs.RunID) error
 }
 
-// Process describes the one that takes leases.
+// Process describes this process, as the owner of leases.
 type Process struct {
 	// Name is the owner of its leases.
 	Name string
@@ -39,6 +40,11 @@ type Executor struct {
 }
 
 // NewExecutor returns an executor, whose work the runner does.
-func NewExecutor(records *state.Store, runner jobs.StepRunner, held *holds.Keeper, alerts *outbox.Outbox, tokens Follower, process Process) *Executor {
-	return &Executor{records: records, runner: runner, holds: held, outbox: alerts, follower: tokens, process: process}
+func NewExecutor(
+	records *state.Store, runner jobs.StepRunner, held *holds.Keeper, alerts *outbox.Outbox,
+	follower Follower, process Process,
+) *Executor {
+	return &Executor{
+		records: records, runner: runner, holds: held, outbox: alerts, follower: follower, process: process,
+	}
 }

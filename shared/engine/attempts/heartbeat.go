@@ -35,7 +35,7 @@ func (e *Executor) beat(ctx context.Context, id jobs.StepID, lease string, pulse
 	return haltOf(w), e.renewLease(ctx, w, pulse)
 }
 
-// leased returns nil if the lease has been superseded.
+// leased returns the attempt that runs under a lease, or nil if the lease has been superseded.
 func leased(ctx context.Context, records *state.Store, id jobs.StepID, lease string) (*state.Work, error) {
 	v, err := records.ViewOfRun(ctx, id.RunID)
 	if err != nil {
@@ -47,9 +47,11 @@ func leased(ctx context.Context, records *state.Store, id jobs.StepID, lease str
 	return records.LatestWork(ctx, v, id.Name)
 }
 
+// haltOf says why an attempt must stop, if it must. A rollback goes on although it has closed its run.
 func haltOf(w *state.Work) jobs.Halt {
 	switch attempt := w.Record.Latest; {
 	case attempt.Rollback && len(w.Run.Undoing) > 0:
+		return ""
 	case w.Run.Closed != nil || slices.Contains(w.Run.Stopped, w.ID.Name):
 		return jobs.HaltStopped
 	case attempt.Pass < w.Run.Redo[w.ID.Name]:
@@ -65,9 +67,9 @@ func (e *Executor) renewLease(ctx context.Context, w *state.Work, pulse jobs.Pul
 	}
 	var c state.Change
 	entries := watchRunning(w, &c)
-	// A lease that is tied to a process needs no renewing.
-	tied := e.records.IsTied(lease)
-	if tied && len(entries) == 0 && pulse.Progress == lease.Progress && (!pulse.Active || w.Definition.StallAfter == 0) {
+	// A lease that is tied to a process needs no renewing, so it is written only if there is news.
+	news := len(entries) > 0 || pulse.Progress != lease.Progress || pulse.Active && w.Definition.StallAfter != 0
+	if e.records.IsTied(lease) && !news {
 		return nil
 	}
 	lease.Progress = pulse.Progress

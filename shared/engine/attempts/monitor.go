@@ -17,10 +17,12 @@ import (
 func watchRunning(w *state.Work, c *state.Change) (entries []ledger.Entry) {
 	raise := func(kind spec.AlertKind, what string) {
 		if !slices.Contains(w.Record.Alerted, kind) && !w.Record.Unconfirmed {
-			w.Record.Alerted, entries = append(w.Record.Alerted, kind), append(entries, outbox.AddAboutAttempt(w, c, kind, what))
+			w.Record.Alerted = append(w.Record.Alerted, kind)
+			entries = append(entries, outbox.AddAboutAttempt(w, c, kind, what))
 		}
 	}
-	if limit := time.Duration(w.Definition.StallAfter); limit > 0 && state.Now().Sub(w.Record.Lease.LastActive) > limit {
+	limit := time.Duration(w.Definition.StallAfter)
+	if limit > 0 && state.Now().Sub(w.Record.Lease.LastActive) > limit {
 		raise(spec.AlertStalled, fmt.Sprintf("is stalled: it has shown no output or progress for %s", limit))
 	}
 	if breach := overlong(w); breach != "" {
@@ -29,9 +31,11 @@ func watchRunning(w *state.Work, c *state.Change) (entries []ledger.Entry) {
 	return entries
 }
 
+// overlong words the breach of a monitor's duration. It is empty if there is none.
 func overlong(w *state.Work) string {
 	monitor := w.Definition.Monitor
-	if monitor == nil || monitor.Duration == 0 || state.Now().Sub(w.Record.Latest.Started) <= time.Duration(monitor.Duration) {
+	took := state.Now().Sub(w.Record.Latest.Started)
+	if monitor == nil || monitor.Duration == 0 || took <= time.Duration(monitor.Duration) {
 		return ""
 	}
 	return fmt.Sprintf("has taken longer than %s", time.Duration(monitor.Duration))
@@ -54,7 +58,8 @@ func breaches(ctx context.Context, records *state.Store, w *state.Work, end endi
 	if counts := end.result.Rows; counts != nil {
 		rows = &counts.Loaded
 		if monitor.MaxRejects != nil && counts.Rejected > int64(*monitor.MaxRejects) {
-			found = append(found, fmt.Sprintf("rejected %d rows, over max_rejects of %d", counts.Rejected, *monitor.MaxRejects))
+			breach := fmt.Sprintf("rejected %d rows, over max_rejects of %d", counts.Rejected, *monitor.MaxRejects)
+			found = append(found, breach)
 		}
 	}
 	switch {

@@ -3,76 +3,33 @@ package attempts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
-	"github.com/weir-etl/weir/shared/advice"
-	"github.com/weir-etl/weir/shared/engine/admission"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/holds"
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/engine/outbox"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
-	"github.com/weir-etl/weir/shared/store"
 )
 
-const (
-	// maxInterruptions stops a step that kills its process, or outlasts its function, from starting for ever.
-	maxInterruptions = 3
-	maxBackoff       = time.Hour
-)
-
-// ending is how an attempt came out.
-type ending struct {
-	status state.Status
-	reason string
-	// next holds the actions that reason names.
-	next     []advice.Action
-	result   jobs.Result
-	evidence string
-	// interrupted means that the work was cut short, and final that trying again would find the same.
-	interrupted, final bool
-	// unsettled means that the work may have committed, although the attempt failed.
-	unsettled bool
-	// breaches are the limits of the step's monitor that it went past.
-	breaches    []string
-	undoneLater []jobs.StepID
-}
-
-// uncertain tells whether only a receipt can say if the work was done.
-func (end ending) uncertain() bool {
-	return end.interrupted || end.unsettled || end.status == state.Stopped
-}
-
-// Make claims a step that is ready, does its work, and records the result. A lost race gives store.ErrConflict.
-func (e *Executor) Make(ctx context.Context, v *state.View, id jobs.StepID, cleared admission.Clearance) error {
-	before := v.Step(id.Name).Lease
-	w, err := e.claim(ctx, v, id, cleared, e.process.Name, false)
-	taken := v.Step(id.Name).Lease
-	if err == nil {
-		// The result is recorded even while the process is shutting down.
-		err = e.record(context.WithoutCancel(ctx), w, e.execute(ctx, w))
-	}
-	if err != nil && taken != before && !errors.Is(err, store.ErrConflict) {
-		e.records.DropLease(taken.ID)
-	}
-	return err
-}
-
-// record does nothing if the attempt has been superseded.
+// record stores how the work under a lease ended. It does nothing if that lease has been superseded.
 func (e *Executor) record(ctx context.Context, w *state.Work, end ending) error {
 	lease := w.Record.Lease.ID
-	return state.RetryConflicts(func() (err error) {
-		if w.Record, err = e.records.ReadStep(ctx, w.ID); err != nil || !w.Record.IsLeasedTo(lease) {
+	return state.RetryConflicts(func() error {
+		current, err := e.records.ReadStep(ctx, w.ID)
+		if err != nil || !current.IsLeasedTo(lease) {
 			return err
 		}
+		w.Record = current
 		return e.finish(ctx, w, end)
 	})
 }
 
+// RecordLoss ends the lease of a step whose process has died.
 func (e *Executor) RecordLoss(ctx context.Context, v *state.View, id jobs.StepID) error {
 	w, err := e.records.LatestWork(ctx, v, id.Name)
 	if err != nil {
@@ -81,6 +38,7 @@ func (e *Executor) RecordLoss(ctx context.Context, v *state.View, id jobs.StepID
 	return e.finish(ctx, w, ending{status: state.Failed, reason: state.ErrLost.Error(), interrupted: true})
 }
 
+// finish gives up a lease. What the work did to other steps is stored first, so that a crash here loses none of that.
 func (e *Executor) finish(ctx context.Context, w *state.Work, end ending) error {
 	if err := recordUndone(ctx, e.records, w.ID, end.undoneLater); err != nil {
 		return err
@@ -89,107 +47,116 @@ func (e *Executor) finish(ctx context.Context, w *state.Work, end ending) error 
 		return err
 	}
 	var c state.Change
-	var event *state.Event
-	step := w.Record
-	step.Lease, step.Checkpoint = nil, end.result.Checkpoint
+	var entries []ledger.Entry
+	ended := false
 	switch {
-	case step.Unconfirmed:
-		c.PutStep(w.ID, step, endConfirmation(w, end)...)
+	case w.Record.State() == lifecycle.Confirming:
+		entries = endConfirmation(w, end)
 	case end.status == state.Running:
-		step.Undo = step.Undo && !end.result.Undone
-		// A step that looks for a file again and again leaves one entry, not one for each look.
-		var entries []ledger.Entry
-		step.Latest.Reason = end.result.Summary
-		if step.RetryAt.IsZero() {
-			entries = append(entries, step.Latest.Entry("paused"))
-		}
-		step.RetryAt = end.result.ResumeAt
-		c.PutStep(w.ID, step, entries...)
+		entries = pause(w.Record, end.result)
 	default:
-		event = endAttempt(w, &c, end)
+		entries = endAttempt(w, &c, end)
+		ended = true
 	}
+	w.Record.Lease = nil
+	c.PutStep(w.ID, w.Record, entries...)
 	if err := e.records.Commit(ctx, &c); err != nil {
 		return err
 	}
-	if event != nil {
-		e.records.Observe(ctx, *event)
+	if ended {
+		e.records.Observe(ctx, endEvent(w))
 	}
 	e.follower.Follow(ctx, w.ID.RunID, &c)
 	return nil
 }
 
-func endAttempt(w *state.Work, c *state.Change, end ending) *state.Event {
+func pause(step *state.Step, result jobs.Result) (entries []ledger.Entry) {
+	step.Checkpoint = result.Checkpoint
+	step.Undo = step.Undo && !result.Undone
+	step.Latest.Reason = result.Summary
+	// A step that looks for a file again and again leaves one entry, not one for each look.
+	if step.RetryAt.IsZero() {
+		entries = append(entries, step.Latest.Entry("paused"))
+	}
+	step.RetryAt = result.ResumeAt
+	return entries
+}
+
+func endAttempt(w *state.Work, c *state.Change, end ending) []ledger.Entry {
 	step, attempt := w.Record, &w.Record.Latest
+	attempt.Status = end.status
+	attempt.Ended = state.Now()
+	attempt.Result = end.result
+	attempt.Evidence = end.evidence
+	attempt.Reason = state.Clip(end.reason)
+	attempt.Next = end.next
+	step.Checkpoint = nil
+	step.RetryAt = time.Time{}
 	step.Undo = step.Undo && !end.result.Undone
-	switch held := end.result.Held; {
-	case end.status == state.Succeeded && held != nil && held.Published.IsZero():
-		end.result.Summary += holds.Awaited(held)
-	case end.status == state.Succeeded:
-		step.Undo, step.Done, step.Published, step.Unsettled = true, attempt.Basis(), state.Now(), false
-		step.WasHeld = held != nil
-	case w.Definition.Transactional() && end.uncertain():
+
+	if end.status == state.Succeeded {
+		noteSuccess(step)
+	} else if w.Definition.Transactional() && end.uncertain() {
 		step.Unsettled = true
 	}
-	if end.status == state.Succeeded && end.result.Findings != nil {
-		step.Fingerprint, step.ConfirmedIn = end.result.Findings.Fingerprint, attempt.Pass
-		if release := end.result.Release; release != nil {
-			// The audit holds back if it expects a doubt, which may have gone by the time that it is judged.
-			step.Fingerprint, step.Unconfirmed = cmp.Or(release.Fingerprint, step.Fingerprint), len(release.Published) == 0
-		}
-	}
-	if attempt.Rollback && end.status == state.Succeeded {
-		step.Undo, end.status, end.reason = false, state.Stopped, strings.TrimSuffix("rolled back: "+end.result.Summary, ": ")
-	}
-	attempt.Status, attempt.Ended, attempt.Result, attempt.Evidence = end.status, state.Now(), end.result, end.evidence
-	attempt.Reason, attempt.Next = state.Clip(end.reason), end.next
-	step.RetryAt = time.Time{}
 	if end.status == state.Failed {
-		planRetry(step, w.Definition, end)
+		planRetry(&step.Retries, w.Definition, end)
 	}
 	if w.Definition.Audit != nil && (end.status == state.Waiting || end.status == state.Failed && !end.interrupted) {
-		step.NoteBlocked(attempt.Basis())
-		gates.MarkLeftover(c, w.ID)
-		step.Rule = step.Rule.Tightened(w.Version.Project, w.Definition.Audit)
-	}
-	event := &state.Event{
-		Kind: state.EventStepEnded, ID: w.ID, Attempt: attempt.Number, Status: end.status,
-		Message: attempt.Detail(), Took: attempt.Ended.Sub(attempt.Started), Rows: attempt.Rows,
+		gates.NoteBlocked(w, c)
 	}
 	if end.status == state.Waiting {
-		event.Kind = state.EventGateWaits
 		gates.Open(w, c)
 	}
-	entries := []ledger.Entry{attempt.Entry(string(end.status))}
+	c.LogResult(w)
+	return append([]ledger.Entry{attempt.Entry(string(attempt.Status))}, alertsAtEnd(w, c, end)...)
+}
+
+// noteSuccess records what an attempt that succeeded has left: held rows, work in place, or no work after a rollback.
+func noteSuccess(step *state.Step) {
+	attempt := &step.Latest
+	if attempt.Holds() {
+		attempt.Summary += holds.Awaited(attempt.Held)
+	} else {
+		step.NotePublished(attempt.Held != nil)
+	}
+	if attempt.Findings != nil {
+		step.Fingerprint = attempt.Findings.Fingerprint
+		step.ConfirmedIn = attempt.Pass
+		if release := attempt.Release; release != nil {
+			step.Fingerprint = cmp.Or(release.Fingerprint, step.Fingerprint)
+			// An audit that expects a doubt publishes nothing. If the doubt has gone since, it must yet do so.
+			step.Unconfirmed = len(release.Published) == 0
+		}
+	}
+	if attempt.Rollback {
+		step.Undo = false
+		attempt.Status = state.Stopped
+		attempt.Reason = state.Clip(strings.TrimSuffix("rolled back: "+attempt.Summary, ": "))
+	}
+}
+
+func alertsAtEnd(w *state.Work, c *state.Change, end ending) (entries []ledger.Entry) {
 	if len(end.breaches) > 0 {
 		entries = append(entries, outbox.AddAboutAttempt(w, c, spec.AlertMonitor, strings.Join(end.breaches, "; ")))
 	}
 	if len(end.result.Alerts) > 0 {
-		entries = append(entries, outbox.AddAboutAttempt(w, c, spec.AlertControl, "does not add up: "+state.Clip(strings.Join(end.result.Alerts, "; "))))
+		what := "does not add up: " + state.Clip(strings.Join(end.result.Alerts, "; "))
+		entries = append(entries, outbox.AddAboutAttempt(w, c, spec.AlertControl, what))
 	}
-	entries = append(entries, holds.AlertOfHits(w, c)...)
-	c.LogResult(w)
-	c.PutStep(w.ID, step, entries...)
-	return event
+	return append(entries, holds.AlertOfHits(w, c)...)
 }
 
-func planRetry(s *state.Step, definition *spec.Step, end ending) {
-	if end.interrupted && definition.Transactional() && s.Interruptions+1 < maxInterruptions {
-		s.Interruptions++
-		s.RetryAt = state.Now()
-		return
+func endEvent(w *state.Work) state.Event {
+	attempt := w.Record.Latest
+	event := state.Event{
+		Kind: state.EventStepEnded, ID: w.ID, Attempt: attempt.Number, Status: attempt.Status,
+		Message: attempt.Detail(), Took: attempt.Ended.Sub(attempt.Started), Rows: attempt.Rows,
 	}
-	s.Failures++
-	if end.final || s.Failures > definition.Retries {
-		return
+	if attempt.Status == state.Waiting {
+		event.Kind = state.EventGateWaits
 	}
-	wait := time.Duration(definition.RetryDelay)
-	if wait == 0 {
-		wait = time.Second
-	}
-	for range s.Failures - 1 {
-		wait = max(wait, min(2*wait, maxBackoff))
-	}
-	s.RetryAt = state.Now().Add(wait)
+	return event
 }
 
 // recordUndone notes that the work of a step's later cycles no longer stands.
@@ -203,13 +170,18 @@ func recordUndone(ctx context.Context, records *state.Store, by jobs.StepID, und
 		if err != nil {
 			return err
 		}
-		if step := v.Step(id.Name); step.Undo && v.Void(id.Name) {
-			var c state.Change
-			step.Undo = false
-			c.PutStep(id, step, ledger.Entry{Actor: ledger.Weir, Event: "undone", Attempt: step.Latest.Number, Detail: "before the redo of " + by.RunID.String()})
-			if err := records.Commit(ctx, &c); err != nil {
-				return err
-			}
+		step := v.Step(id.Name)
+		if !step.Undo || !v.Void(id.Name) {
+			continue
+		}
+		step.Undo = false
+		var c state.Change
+		c.PutStep(id, step, ledger.Entry{
+			Actor: ledger.Weir, Event: "undone", Attempt: step.Latest.Number,
+			Detail: "before the redo of " + by.RunID.String(),
+		})
+		if err := records.Commit(ctx, &c); err != nil {
+			return err
 		}
 	}
 	return nil

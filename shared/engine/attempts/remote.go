@@ -23,8 +23,8 @@ type Dispatcher struct {
 }
 
 // NewDispatcher returns a dispatcher, whose attempts are recorded as the executor's own are.
-func NewDispatcher(executor *Executor, surveyor *admission.Controller) *Dispatcher {
-	return &Dispatcher{records: executor.records, admission: surveyor, attempts: executor}
+func NewDispatcher(executor *Executor, controller *admission.Controller) *Dispatcher {
+	return &Dispatcher{records: executor.records, admission: controller, attempts: executor}
 }
 
 // SignOff forgets a worker that has drained, so that it is not missed.
@@ -54,7 +54,10 @@ func (d *Dispatcher) TakeWork(ctx context.Context, worker workers.Worker, hasRoo
 	return nil, nil
 }
 
-func (d *Dispatcher) takeOffer(ctx context.Context, worker workers.Worker, offer workers.Offer) (*jobs.Assignment, error) {
+// takeOffer returns nil if the step that was offered no longer waits for this worker's host.
+func (d *Dispatcher) takeOffer(
+	ctx context.Context, worker workers.Worker, offer workers.Offer,
+) (*jobs.Assignment, error) {
 	id := offer.Step
 	// The offer goes first: if the step becomes ready again after this look, the wake that follows offers it anew.
 	if err := workers.Withdraw(ctx, d.records, worker.Host, offer); err != nil {
@@ -71,15 +74,18 @@ func (d *Dispatcher) takeOffer(ctx context.Context, worker workers.Worker, offer
 	if !v.AwaitsWorker(id.Name) || v.Graph.Step(id.Name).Host != worker.Host {
 		return nil, d.attempts.follower.Wake(ctx, id.RunID)
 	}
-	w, err := d.attempts.claim(ctx, v, id, cleared, worker.Owner(), true)
+	w, err := d.attempts.claim(ctx, v, id, cleared, claimant{name: worker.Owner(), remote: true})
 	if err != nil {
 		return nil, err
 	}
 	assignment, err := assignments.For(ctx, d.records, w)
-	if halt := haltOf(w); err == nil && halt != "" {
-		return nil, d.attempts.record(ctx, w, conclude(ctx, d.records, w, jobs.WorkReport{Error: string(halt), Halt: halt}))
+	if err != nil {
+		return nil, err
 	}
-	return forWorker(&assignment), err
+	if halt := haltOf(w); halt != "" {
+		return nil, d.attempts.record(ctx, w, halted(ctx, d.records, w, halt))
+	}
+	return forWorker(&assignment), nil
 }
 
 // Dispatch is what a worker sends about an attempt: at each heartbeat, and when it has ended.
@@ -112,14 +118,7 @@ func (d *Dispatcher) Receive(ctx context.Context, worker workers.Worker, dispatc
 		return "", refusal.Forbiddenf("%s is not this worker's", dispatch.ID)
 	}
 	if dispatch.Part > w.Record.Lease.Received {
-		output := logs.NewOutput(ctx, d.records.Blobs, w.ID, w.Record.Latest.Number)
-		if len(dispatch.Log) > 0 {
-			_, err = output.Write(dispatch.Log)
-		}
-		for _, row := range dispatch.Rejects {
-			err = errors.Join(err, output.Reject(row))
-		}
-		if err := errors.Join(err, output.Close()); err != nil {
+		if err := keepOutput(logs.NewOutput(ctx, d.records.Blobs, w.ID, w.Record.Latest.Number), dispatch); err != nil {
 			return "", err
 		}
 		w.Record.Lease.Received = dispatch.Part
@@ -130,7 +129,18 @@ func (d *Dispatcher) Receive(ctx context.Context, worker workers.Worker, dispatc
 	return haltOf(w), d.attempts.renewLease(ctx, w, dispatch.Pulse)
 }
 
-// forWorker leaves out the definitions that a worker does not need: other groups, and all but itself of a held step.
+func keepOutput(output *logs.Output, dispatch Dispatch) (err error) {
+	if len(dispatch.Log) > 0 {
+		_, err = output.Write(dispatch.Log)
+	}
+	for _, row := range dispatch.Rejects {
+		err = errors.Join(err, output.Reject(row))
+	}
+	return errors.Join(err, output.Close())
+}
+
+// forWorker leaves out the definitions that a worker does not need. The step keeps its group, and each held step
+// before it keeps only itself and its task.
 func forWorker(a *jobs.Assignment) *jobs.Assignment {
 	if a == nil || a.Project == nil {
 		return a
@@ -140,7 +150,8 @@ func forWorker(a *jobs.Assignment) *jobs.Assignment {
 		group := *held.Project.Groups[held.ID.Group]
 		step := group.Step(held.ID.Name)
 		group.Steps = []*spec.Step{step}
-		held.Project.Groups, held.Project.Checks = map[string]*spec.Group{held.ID.Group: &group}, nil
+		held.Project.Groups = map[string]*spec.Group{held.ID.Group: &group}
+		held.Project.Checks = nil
 		held.Project.Tasks = map[string]spec.Task{step.Task: held.Project.Tasks[step.Task]}
 	}
 	return a

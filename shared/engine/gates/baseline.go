@@ -8,7 +8,9 @@ import (
 )
 
 // Baselines returns what the same audit found in the previous scheduled cycle, and a year ago.
-func Baselines(ctx context.Context, records *state.Store, w *state.Work) (previous, lastYear *jobs.Baseline, err error) {
+func Baselines(
+	ctx context.Context, records *state.Store, w *state.Work,
+) (previous, lastYear *jobs.Baseline, err error) {
 	project, group := w.Version.Project, w.ID.Group
 	calendar, err := project.Calendar(group)
 	if err != nil {
@@ -22,14 +24,15 @@ func Baselines(ctx context.Context, records *state.Store, w *state.Work) (previo
 	if err != nil {
 		return nil, nil, err
 	}
-	if previous, err = Accepted(ctx, records, jobs.RunID{Group: group, Cycle: before.Name}.Step(w.ID.Name)); err != nil {
+	sameAuditIn := func(cycle string) jobs.StepID { return jobs.RunID{Group: group, Cycle: cycle}.Step(w.ID.Name) }
+	if previous, err = Accepted(ctx, records, sameAuditIn(before.Name)); err != nil {
 		return nil, nil, err
 	}
-	lastYear, err = Accepted(ctx, records, jobs.RunID{Group: group, Cycle: calendar.LastYear(cycle).Name}.Step(w.ID.Name))
+	lastYear, err = Accepted(ctx, records, sameAuditIn(calendar.LastYear(cycle).Name))
 	return previous, lastYear, err
 }
 
-// Accepted returns nil unless the audit's current attempt passed or was approved.
+// Accepted returns what an audit found, or nil unless its current attempt passed or was approved.
 func Accepted(ctx context.Context, records *state.Store, id jobs.StepID) (*jobs.Baseline, error) {
 	step, err := records.ReadStep(ctx, id)
 	if err != nil || step.Latest.Status != state.Succeeded || step.Latest.Evidence == "" {

@@ -1,5 +1,3 @@
-// Package gates turns an audit's findings into evidence, keeps the data at a gate while there is a doubt, and takes
-// people's decisions there.
 package gates
 
 import (
@@ -8,28 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
-	"github.com/weir-etl/weir/shared/proof"
-	"github.com/weir-etl/weir/shared/refusal"
 )
-
-// Desk is where people see the gates that wait, and decide on them.
-type Desk struct {
-	records *state.Store
-	signer  proof.Signer
-	launch  func(context.Context, jobs.RunID)
-}
-
-// NewDesk returns a desk. It calls launch for each run that a decision has changed.
-func NewDesk(records *state.Store, signer proof.Signer, launch func(context.Context, jobs.RunID)) *Desk {
-	return &Desk{records: records, signer: signer, launch: launch}
-}
 
 // DecisionRequest is a choice on one piece of evidence.
 type DecisionRequest struct {
@@ -52,86 +34,71 @@ type Decided struct {
 }
 
 // Decide records a decision at a gate. The same person's same decision again changes nothing and is no error.
-func (d *Desk) Decide(ctx context.Context, who ledger.Requester, id jobs.StepID, request DecisionRequest) (decided Decided, err error) {
-	decision := ledger.Decision{
-		Choice: request.Choice, On: id.String(), Evidence: request.Evidence, Note: strings.TrimSpace(request.Note),
-		Verdict: cmp.Or(request.Verdict, ledger.Anomaly), To: strings.TrimPrefix(request.To, id.RunID.String()+"/"), Actor: who.Actor, At: state.Now(),
+func (d *Desk) Decide(
+	ctx context.Context, who ledger.Requester, id jobs.StepID, request DecisionRequest,
+) (decided Decided, err error) {
+	if err := checkRequest(request); err != nil {
+		return Decided{}, err
 	}
-	switch {
-	case !slices.Contains([]ledger.Choice{ledger.ChoiceApprove, ledger.ChoiceReject, ledger.ChoiceSendBack}, request.Choice):
-		return decided, refusal.Invalidf("the decision must be approve, reject or send_back")
-	case (request.Choice == ledger.ChoiceSendBack) != (request.To != ""):
-		return decided, refusal.Invalidf("a send-back, and no other decision, names the step to go back to")
-	case request.Choice == ledger.ChoiceApprove:
-		decision.Verdict = cmp.Or(request.Verdict, ledger.Normal)
+	verdict := ledger.Anomaly
+	if request.Choice == ledger.ChoiceApprove {
+		verdict = ledger.Normal
+	}
+	decision := ledger.Decision{
+		Choice: request.Choice, On: id.String(), Evidence: request.Evidence, Actor: who.Actor, At: state.Now(),
+		Note:    strings.TrimSpace(request.Note),
+		Verdict: cmp.Or(request.Verdict, verdict),
+		To:      strings.TrimPrefix(request.To, id.RunID.String()+"/"),
 	}
 	err = state.RetryConflicts(func() error {
-		decided, err = d.decide(ctx, who, id, decision, request.DryRun)
+		decided, err = d.decide(ctx, who, id, Decided{Decision: decision, DryRun: request.DryRun})
 		return err
 	})
 	return decided, err
 }
 
-func (d *Desk) decide(ctx context.Context, who ledger.Requester, id jobs.StepID, decision ledger.Decision, dryRun bool) (Decided, error) {
+// decide makes one try at a decision, and fills in what it has come to.
+func (d *Desk) decide(ctx context.Context, who ledger.Requester, id jobs.StepID, decided Decided) (Decided, error) {
 	v, err := d.records.View(ctx, id.RunID)
 	if err != nil {
 		return Decided{}, err
 	}
-	step := v.Step(id.Name)
-	if before := repeatedDecision(v, id.Name, decision); before != nil {
+	if before := repeatedDecision(v, id.Name, decided.Decision); before != nil {
 		return Decided{Decision: *before, Missing: ApprovalsMissing(v, id.Name)}, nil
 	}
-	if err := checkDecision(v, who, id, decision); err != nil {
+	if err := checkDecision(v, who, id, decided.Decision); err != nil {
 		return Decided{}, err
 	}
 	var evidence FrozenEvidence
-	if decision.Choice == ledger.ChoiceApprove {
-		if evidence, err = ReadFrozen(ctx, d.records, decision.Evidence); err != nil {
+	if decided.Choice == ledger.ChoiceApprove {
+		if evidence, err = ReadFrozen(ctx, d.records, decided.Evidence); err != nil {
 			return Decided{}, err
 		}
 	}
 
 	var c state.Change
-	decided, rule := Decided{DryRun: dryRun}, v.Rule(id.Name)
-	if decision.Choice == ledger.ChoiceSendBack {
-		decided.Redo, err = sendBack(ctx, d.records, &c, v, id, decision)
+	if decided.Choice == ledger.ChoiceSendBack {
+		decided.Redo, err = sendBack(ctx, d.records, &c, v, id, decided.Decision)
 	} else {
-		// Writing the run too makes this conflict with a redo, which would void the evidence.
-		v.Run.ResumePass()
-		if decision.Choice == ledger.ChoiceApprove && letsEarlierRowsGo(v, id.Name) {
-			v.Run.NextPass()
-			v.Run.Renewed = v.Run.Pass
-		}
-		c.PutRun(v.Run)
+		reopenRun(&c, v, id.Name, decided.Choice)
 	}
-	decided.Decision = decision
-	if err != nil || dryRun {
+	if err != nil || decided.DryRun {
 		return decided, err
 	}
-	if err := checkNote(decision, evidence); err != nil {
+	if err := checkNote(decided.Decision, evidence); err != nil {
 		return Decided{}, err
 	}
 	if err := decided.Sign(ctx, d.signer); err != nil {
 		return Decided{}, err
 	}
-	entry := decided.Entry(string(decision.Verdict))
-	entry.Attempt, entry.Version = step.Latest.Number, step.Latest.Version
-	if decision.Choice == ledger.ChoiceSendBack {
-		entry.Detail = "to " + decision.To + "; " + entry.Detail
-	}
-	if decision.Choice == ledger.ChoiceApprove && len(step.Latest.Approvals)+1 < rule.Approvals {
-		step.Latest.Approvals = append(step.Latest.Approvals, decided.Decision)
-		decided.Missing = rule.Approvals - len(step.Latest.Approvals)
-		entry.Detail += fmt.Sprintf("; %d of %d approvals", len(step.Latest.Approvals), rule.Approvals)
-	} else {
-		settleGate(step, &c, id, decided.Decision, evidence, v.Graph.Publishes(id.Name))
-	}
-	c.PutStep(id, step, entry)
+	decided.Missing = putDecision(&c, v, id, decided.Decision, evidence)
 	if err := d.records.Commit(ctx, &c); err != nil {
 		return Decided{}, err
 	}
+
 	for _, run := range decided.Redo {
-		if other, _ := jobs.ParseID(run.Run); other.RunID != id.RunID {
+		other, _ := jobs.ParseID(run.Run) // it was written from a RunID
+		if other.RunID != id.RunID {
 			d.launch(ctx, other.RunID)
 		}
 	}
@@ -139,73 +106,58 @@ func (d *Desk) decide(ctx context.Context, who ledger.Requester, id jobs.StepID,
 	return decided, nil
 }
 
-// repeatedDecision returns the same person's same decision, if that still stands.
-func repeatedDecision(v *state.View, name string, decision ledger.Decision) *ledger.Decision {
-	attempt := v.Step(name).Latest
-	earlier := attempt.Approvals
-	if attempt.Decision != nil {
-		earlier = append(slices.Clone(earlier), *attempt.Decision)
+// reopenRun gives the run a pass in which to act on an approval or a rejection. Writing the run also makes the decision
+// conflict with a redo, which would void its evidence.
+func reopenRun(c *state.Change, v *state.View, audit string, choice ledger.Choice) {
+	v.Run.ResumePass()
+	if choice == ledger.ChoiceApprove && letsEarlierRowsGo(v, audit) {
+		v.Run.NextPass()
+		v.Run.Renewed = v.Run.Pass
 	}
-	for _, before := range earlier {
-		same := before.Choice == decision.Choice && before.Evidence == decision.Evidence && before.To == decision.To && before.Actor.Is(decision.Actor)
-		if same && (before.Choice == ledger.ChoiceSendBack || !v.Void(name)) && (before.Choice != ledger.ChoiceApprove || attempt.Status != state.Failed) {
-			return &before
-		}
-	}
-	return nil
+	c.PutRun(v.Run)
 }
 
-func ApprovalsMissing(v *state.View, name string) int {
-	if !v.Graph.Has(name) || v.Standing(name) != state.StepAtGate {
-		return 0
-	}
-	return max(1, v.Rule(name).Approvals-len(v.Step(name).Latest.Approvals))
-}
-
-func checkDecision(v *state.View, who ledger.Requester, id jobs.StepID, decision ledger.Decision) error {
+// putDecision writes a signed decision to the audit's record, and returns how many more people must approve.
+func putDecision(
+	c *state.Change, v *state.View, id jobs.StepID, decision ledger.Decision, evidence FrozenEvidence,
+) (missing int) {
 	step := v.Step(id.Name)
-	attempt := step.Latest
-	switch {
-	case !v.Graph.Has(id.Name):
-		return v.NoStep(id.Name)
-	case v.Graph.Step(id.Name).Audit == nil:
-		return refusal.Conflictf("%s is not an audit, so there is nothing to decide", id)
-	case attempt.Decision != nil && (!v.Void(id.Name) || attempt.Decision.Choice == ledger.ChoiceSendBack):
-		return refusal.Conflictf("%s was already %s by %s", id, attempt.Decision.Choice.Past(), attempt.Decision.Actor.Name)
-	case step.Exists() && v.Void(id.Name):
-		return refusal.Conflictf("%s is to be redone, so its evidence no longer counts", id)
-	case v.Standing(id.Name) == state.StepExpired:
-		return refusal.Conflictf("the gate of %s expired at %s", id, attempt.Expires.Format(time.RFC3339))
-	case v.Standing(id.Name) != state.StepAtGate:
-		return refusal.Conflictf("%s is not waiting for a decision: its status is %s", id, v.StepStatus(id.Name))
-	case decision.Evidence != attempt.Evidence:
-		return refusal.Conflictf("that is not the evidence that %s waits on, which is %s. To read it: %s",
-			id, attempt.Evidence, advice.Evidence(id.String()))
+	entry := decision.Entry(string(decision.Verdict))
+	entry.Attempt = step.Latest.Number
+	entry.Version = step.Latest.Version
+	if decision.Choice == ledger.ChoiceSendBack {
+		entry.Detail = "to " + decision.To + "; " + entry.Detail
 	}
-	return CheckRight(v, who, id.Name, decision.Choice == ledger.ChoiceApprove)
+	given := len(step.Latest.Approvals) + 1
+	if decision.Choice == ledger.ChoiceApprove {
+		missing = max(0, v.Rule(id.Name).Approvals-given)
+	}
+	if missing > 0 {
+		step.Latest.Approvals = append(step.Latest.Approvals, decision)
+		entry.Detail += fmt.Sprintf("; %d of %d approvals", given, given+missing)
+	} else {
+		settleGate(c, v, id, decision, evidence)
+	}
+	c.PutStep(id, step, entry)
+	return missing
 }
 
-func checkNote(decision ledger.Decision, evidence FrozenEvidence) error {
-	switch {
-	case decision.Note != "":
-	case decision.Choice != ledger.ChoiceApprove:
-		return refusal.Invalidf("say why the data is %s: %s", decision.Choice.Past(), advice.AddNote())
-	case evidence.overridden():
-		return refusal.Invalidf("a check has failed, so say why the data may pass: %s", advice.AddNote())
-	}
-	return nil
-}
-
-// settleGate ends the wait at a gate. publishes is set if the audit has rows to publish.
-func settleGate(s *state.Step, c *state.Change, id jobs.StepID, decision ledger.Decision, evidence FrozenEvidence, publishes bool) {
-	attempt := &s.Latest
-	attempt.Status, attempt.Reason, attempt.Decision = state.Failed, decision.Account(), &decision
-	c.Remove(gateKey(id))
+// settleGate ends the wait at a gate.
+func settleGate(c *state.Change, v *state.View, id jobs.StepID, decision ledger.Decision, evidence FrozenEvidence) {
+	step := v.Step(id.Name)
+	attempt := &step.Latest
+	attempt.Reason = decision.Account()
+	attempt.Decision = &decision
+	Unlist(c, id)
 	if decision.Choice != ledger.ChoiceApprove {
+		attempt.Status = state.Failed
 		return
 	}
-	attempt.Status, s.Fingerprint, s.Unconfirmed = state.Succeeded, evidence.Fingerprint, evidence.Fingerprint != "" || publishes
-	s.BlockedUnder, s.Rule = []state.Basis{attempt.Basis()}, state.GateRule{}
+	attempt.Status = state.Succeeded
+	step.Fingerprint = evidence.Fingerprint
+	step.Unconfirmed = evidence.Fingerprint != "" || v.Graph.Publishes(id.Name)
+	step.BlockedUnder = []state.Basis{attempt.Basis()}
+	step.Rule = state.GateRule{}
 	for _, cycle := range evidence.Leftovers {
 		c.Remove(leftoverKey(jobs.RunID{Group: id.Group, Cycle: cycle}.Step(id.Name)))
 	}
@@ -213,10 +165,19 @@ func settleGate(s *state.Step, c *state.Change, id jobs.StepID, decision ledger.
 
 // letsEarlierRowsGo tells whether approving an audit lets steps go on with rows that another audit has passed before.
 func letsEarlierRowsGo(v *state.View, audit string) bool {
+	passedBefore := func(gate string) bool { return gate != audit && v.Step(gate).Fingerprint != "" }
 	for step := range v.Graph.After(audit) {
-		if slices.ContainsFunc(v.Graph.GatesOf(step), func(gate string) bool { return gate != audit && v.Step(gate).Fingerprint != "" }) {
+		if slices.ContainsFunc(v.Graph.GatesOf(step), passedBefore) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(v.Graph.GatesOf(audit), func(gate string) bool { return v.Step(gate).Fingerprint != "" })
+	return slices.ContainsFunc(v.Graph.GatesOf(audit), passedBefore)
+}
+
+// ApprovalsMissing is how many more people must approve at a step's gate. It is zero unless the gate waits.
+func ApprovalsMissing(v *state.View, name string) int {
+	if !v.Graph.Has(name) || v.Standing(name) != state.StepAtGate {
+		return 0
+	}
+	return max(1, v.Rule(name).Approvals-len(v.Step(name).Latest.Approvals))
 }

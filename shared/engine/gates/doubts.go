@@ -16,26 +16,33 @@ const (
 	rowsChanged    = "the audited rows changed after the last evidence was taken, so its approval does not cover them"
 )
 
-// Doubts are the reasons, apart from its findings, for which an audit must wait for a person.
-func Doubts(ctx context.Context, records *state.Store, w *state.Work) (Doubts advice.Remarks, leftovers []string, err error) {
+// Doubts returns the reasons, apart from its findings, for which an audit must wait for a person. One may be the rows
+// that other cycles have left, and leftovers then names those cycles.
+func Doubts(
+	ctx context.Context, records *state.Store, w *state.Work,
+) (doubts advice.Remarks, leftovers []string, err error) {
 	if w.Guard != nil {
-		Doubts.AddRemarks(advice.Remarks{Notices: w.Guard.Reasons})
+		doubts.AddRemarks(advice.Remarks{Notices: w.Guard.Reasons})
 	}
-	if w.Record.Reopened && w.Record.Unread {
-		Doubts.Remark(rowsUnread)
-	} else if w.Record.Reopened {
-		Doubts.Remark(rowsChanged)
+	if w.Record.ApprovalLapsed && w.Record.RowsUnread {
+		doubts.Remark(rowsUnread)
+	} else if w.Record.ApprovalLapsed {
+		doubts.Remark(rowsChanged)
 	}
 	stale, err := redos.StaleNeeds(ctx, records, w)
 	if err != nil {
 		return advice.Remarks{}, nil, err
 	}
-	Doubts.AddRemarks(stale)
-	if leftovers, err = findLeftovers(ctx, records, w); len(leftovers) > 0 {
-		Doubts.Remark("rows that this audit never passed were left by the run of %s (a rollback would remove them)", lists.Some(leftovers))
+	doubts.AddRemarks(stale)
+	if leftovers, err = findLeftovers(ctx, records, w); err != nil {
+		return advice.Remarks{}, nil, err
+	}
+	if len(leftovers) > 0 {
+		doubts.Remark("rows that this audit never passed were left by the run of %s (a rollback would remove them)",
+			lists.Some(leftovers))
 	}
 	if w.Definition.Audit.Review == spec.ReviewAlways {
-		Doubts.Remark(alwaysReviewed)
+		doubts.Remark(alwaysReviewed)
 	}
-	return Doubts, leftovers, err
+	return doubts, leftovers, nil
 }

@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func (f FrozenEvidence) overridden() bool {
 // FollowsChange tells whether the audit ran again because its rows had changed after an approval.
 func (f FrozenEvidence) FollowsChange() bool { return slices.Contains(f.Reasons, rowsChanged) }
 
-// Overrides lists the reasons that an approval goes against. To be asked for a review, or for a second one, is none.
+// Overrides lists the reasons that an approval goes against. A routine review, or one after a lapse, is not among them.
 func (f FrozenEvidence) Overrides() []string {
 	return slices.DeleteFunc(slices.Clone(f.Reasons), func(reason string) bool {
 		return reason == alwaysReviewed || reason == rowsChanged || reason == rowsUnread
@@ -77,9 +78,11 @@ func ReadEvidence(ctx context.Context, records *state.Store, id jobs.StepID, num
 	}
 	if attempt.Evidence == "" {
 		if definition := v.Graph.Step(id.Name); definition != nil && definition.Audit == nil {
-			return Evidence{}, refusal.NotFoundf("%s is a %s step, and only an audit has evidence", id, definition.Kind())
+			kind := definition.Kind()
+			return Evidence{}, refusal.NotFoundf("%s is a %s step, and only an audit has evidence", id, kind)
 		}
-		return Evidence{}, refusal.NotFoundf("attempt %d of %s has no evidence: its status is %s. %s", attempt.Number, id, attempt.Status, attempt.Reason)
+		return Evidence{}, refusal.NotFoundf("attempt %d of %s has no evidence: its status is %s. %s",
+			attempt.Number, id, attempt.Status, attempt.Reason)
 	}
 	evidence := Evidence{
 		Digest: attempt.Evidence, Status: attempt.Status, Decision: attempt.Decision, Approvals: attempt.Approvals,
@@ -94,6 +97,7 @@ func ReadEvidence(ctx context.Context, records *state.Store, id jobs.StepID, num
 	return evidence, err
 }
 
+// ReadFrozen reads stored evidence by its digest, and refuses it if it has been altered.
 func ReadFrozen(ctx context.Context, records *state.Store, digest string) (frozen FrozenEvidence, err error) {
 	encoded, err := records.ReadBlob(ctx, evidenceBlob(digest))
 	if err != nil {
@@ -104,6 +108,21 @@ func ReadFrozen(ctx context.Context, records *state.Store, digest string) (froze
 	}
 	err = state.DecodeVersioned(encoded, "evidence "+digest, state.Format, &frozen)
 	return frozen, err
+}
+
+// freeze stores evidence, and returns its digest.
+func freeze(ctx context.Context, records *state.Store, evidence FrozenEvidence) (string, error) {
+	// Stored evidence has empty lists, and never null.
+	evidence.Reasons = append([]string{}, evidence.Reasons...)
+	evidence.Tables = append([]jobs.AuditedTable{}, evidence.Tables...)
+	evidence.Checks = append([]jobs.CheckResult{}, evidence.Checks...)
+	evidence.Reports = append([]jobs.Report{}, evidence.Reports...)
+	encoded, err := json.Marshal(evidence)
+	if err != nil {
+		return "", err
+	}
+	digest := proof.SHA256(encoded)
+	return digest, records.Blobs.Put(ctx, evidenceBlob(digest), encoded)
 }
 
 func evidenceBlob(digest string) string { return "evidence/" + digest + ".json" }

@@ -30,7 +30,7 @@ type Gate struct {
 	Bar       Bar      `json:"bar,omitempty" enum:"role,approvers,own_run,approved" doc:"What keeps the caller from approving."`
 }
 
-// Gate returns one that waits.
+// Gate describes a gate, or refuses if it is not waiting for a decision.
 func (d *Desk) Gate(ctx context.Context, who ledger.Requester, id jobs.StepID) (Gate, error) {
 	gate, err := waitingGate(ctx, d.records, who, id)
 	if err != nil {
@@ -42,6 +42,7 @@ func (d *Desk) Gate(ctx context.Context, who ledger.Requester, id jobs.StepID) (
 	return *gate, nil
 }
 
+// waitingGate returns nil if the step is not waiting for a decision.
 func waitingGate(ctx context.Context, records *state.Store, who ledger.Requester, id jobs.StepID) (*Gate, error) {
 	v, standing, err := View(ctx, records, id)
 	if err != nil || standing != state.StepAtGate {
@@ -49,8 +50,9 @@ func waitingGate(ctx context.Context, records *state.Store, who ledger.Requester
 	}
 	attempt, definition := v.Step(id.Name).Latest, v.Graph.Step(id.Name)
 	return &Gate{
-		Run: id.RunID.String(), Step: id.Name, Layer: definition.Layer, Tags: definition.Tags, Evidence: attempt.Evidence,
-		Summary: attempt.Summary, Reason: attempt.Reason, Since: attempt.Ended, Expires: attempt.Expires,
+		Run: id.RunID.String(), Step: id.Name, Layer: definition.Layer, Tags: definition.Tags,
+		Evidence: attempt.Evidence, Summary: attempt.Summary, Reason: attempt.Reason,
+		Since: attempt.Ended, Expires: attempt.Expires,
 		Approvers: v.Rule(id.Name).Approvers, Missing: ApprovalsMissing(v, id.Name), Bar: barOf(v, who, id.Name),
 	}, nil
 }
@@ -60,18 +62,20 @@ func (d *Desk) Evidence(ctx context.Context, id jobs.StepID, attempt int) (Evide
 	return ReadEvidence(ctx, d.records, id, attempt)
 }
 
-// Waiting returns those that wait, the oldest first.
+// Waiting returns the gates that wait, the oldest first.
 func (d *Desk) Waiting(ctx context.Context, who ledger.Requester) ([]Gate, error) {
 	return AllWaiting(ctx, d.records, who)
 }
 
-// AllWaiting is Desk.Waiting for those who have no desk.
+// AllWaiting is Desk.Waiting for the other parts of the engine.
 func AllWaiting(ctx context.Context, records *state.Store, who ledger.Requester) ([]Gate, error) {
 	ids, err := Listed(ctx, records)
 	if err != nil {
 		return nil, err
 	}
-	gates, err := parallel.Gather(ids, func(id jobs.StepID) (*Gate, error) { return waitingGate(ctx, records, who, id) })
+	gates, err := parallel.Gather(ids, func(id jobs.StepID) (*Gate, error) {
+		return waitingGate(ctx, records, who, id)
+	})
 	slices.SortStableFunc(gates, func(a, b Gate) int { return a.Since.Compare(b.Since) })
 	return gates, err
 }

@@ -2,7 +2,6 @@ package gates
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
-	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -40,32 +38,31 @@ func Judge(ctx context.Context, records *state.Store, w *state.Work, result jobs
 	}
 	// A doubt that arose after the rows were published comes too late to hold them.
 	if result.Release != nil && len(result.Release.Published) > 0 {
-		doubts, leftovers = advice.Remarks{}, nil
+		doubts = advice.Remarks{}
+		leftovers = nil
 	}
-	id, findings, attempt := w.ID, *result.Findings, w.Record.Latest
+	findings := *result.Findings
 	objections := jobs.Weigh(w.Definition.Audit, findings)
 	objections.Doubts = append(objections.Doubts, doubts.Notices...)
 	judgement := Judgement{Status: state.Succeeded, Final: objections.Final, Result: summarised(result, findings)}
 	judgement.Reason.Next = doubts.Next
 	switch {
 	case len(objections.Faults) > 0:
-		judgement.Status, judgement.Reason.Text = state.Failed, strings.Join(objections.Faults, "; ")
+		judgement.Status = state.Failed
+		judgement.Reason.Text = strings.Join(objections.Faults, "; ")
 	case len(objections.Doubts) > 0:
-		judgement.Status, judgement.Reason.Text = state.Waiting, strings.Join(objections.Doubts, "; ")
+		judgement.Status = state.Waiting
+		judgement.Reason.Text = strings.Join(objections.Doubts, "; ")
 	}
-	// The evidence has empty lists, and never null.
-	reasons := append(append([]string{}, objections.Faults...), objections.Doubts...)
-	findings.Tables, findings.Checks = append([]jobs.AuditedTable{}, findings.Tables...), append([]jobs.CheckResult{}, findings.Checks...)
-	findings.Reports = append([]jobs.Report{}, findings.Reports...)
-	encoded, err := json.Marshal(FrozenEvidence{
-		Format: state.Format, Run: id.RunID.String(), Step: id.Name, Attempt: attempt.Number, Version: attempt.Version,
-		Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.Run.Built, At: state.Now(),
-		Leftovers: leftovers, Rechecked: w.Record.Rechecked && !w.Record.Unread, Reasons: reasons, Findings: findings,
+	attempt := w.Record.Latest
+	judgement.Evidence, err = freeze(ctx, records, FrozenEvidence{
+		Format: state.Format, Run: w.ID.RunID.String(), Step: w.ID.Name, Attempt: attempt.Number, At: state.Now(),
+		Version: attempt.Version, Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.Run.Built,
+		Leftovers: leftovers,
+		Rechecked: w.Record.PassLapsed && !w.Record.RowsUnread,
+		Reasons:   slices.Concat(objections.Faults, objections.Doubts),
+		Findings:  findings,
 	})
-	if err == nil {
-		judgement.Evidence = proof.SHA256(encoded)
-		err = records.Blobs.Put(ctx, evidenceBlob(judgement.Evidence), encoded)
-	}
 	if err != nil {
 		return Judgement{}, fmt.Errorf("cannot keep the evidence: %w", err)
 	}

@@ -12,8 +12,10 @@ import (
 )
 
 // An abandoned run holds up no other, and nor does a later one, but either may have left rows that its audits never
-// passed. The same audit in other cycles then waits for a person, until one has approved it knowing of them, or they are rolled back.
+// passed. The same audit in other cycles then waits for a person, until one has approved it knowing of those rows, or
+// they are rolled back.
 
+// leftover marks a run that may have left such rows.
 type leftover struct {
 	state.Stored
 	Run jobs.RunID `json:"run"`
@@ -23,18 +25,18 @@ func leftoverKey(audit jobs.StepID) store.Key {
 	return store.Key{Partition: leftoverPartition(audit.Group, audit.Name), Sort: audit.Cycle}
 }
 
-// MarkLeftover notes that an audit's run may leave rows which the audit has not passed.
-func MarkLeftover(c *state.Change, audit jobs.StepID) {
+// markLeftover notes that an audit's run may leave rows which the audit has not passed.
+func markLeftover(c *state.Change, audit jobs.StepID) {
 	c.Put(leftoverKey(audit), store.Any, leftover{Run: audit.RunID})
 }
 
-// MarkLeftovers comes before the commit that abandons a run. A mark that turns out to be needless is dropped later.
+// MarkLeftovers marks every audit of a run, ahead of the commit that abandons it. A needless mark is dropped later.
 func MarkLeftovers(ctx context.Context, records *state.Store, v *state.View) error {
 	audits := slices.DeleteFunc(slices.Clone(v.Graph.Steps), func(step *spec.Step) bool { return step.Audit == nil })
 	for batch := range slices.Chunk(audits, store.MaxWrites) {
 		var c state.Change
 		for _, audit := range batch {
-			MarkLeftover(&c, v.Run.ID.Step(audit.Name))
+			markLeftover(&c, v.Run.ID.Step(audit.Name))
 		}
 		if err := records.Commit(ctx, &c); err != nil {
 			return err
@@ -45,9 +47,11 @@ func MarkLeftovers(ctx context.Context, records *state.Store, v *state.View) err
 
 // findLeftovers names the cycles whose unpassed rows may lie behind an audit.
 func findLeftovers(ctx context.Context, records *state.Store, w *state.Work) (cycles []string, err error) {
-	audit, ordered := w.ID, w.Version.Project.Groups[w.ID.Group].Overlap != spec.OverlapAllow
-	// An approval clears these in its own transaction, which has room for only so many.
-	marks, err := state.List[leftover](ctx, records, store.Query{Partition: leftoverPartition(audit.Group, audit.Name), Limit: store.MaxWrites / 2})
+	audit := w.ID
+	ordered := w.Version.Project.Groups[audit.Group].Overlap != spec.OverlapAllow
+	// An approval clears the marks in its own transaction, which has room for only so many.
+	query := store.Query{Partition: leftoverPartition(audit.Group, audit.Name), Limit: store.MaxWrites / 2}
+	marks, err := state.List[leftover](ctx, records, query)
 	if err != nil {
 		return nil, err
 	}
@@ -56,15 +60,16 @@ func findLeftovers(ctx context.Context, records *state.Store, w *state.Work) (cy
 			continue
 		}
 		v, err := records.View(ctx, mark.Run)
-		switch {
-		case err != nil:
-		case unpassed(v, audit.Name) && (v.Abandoned() || ordered && v.Run.Place() > w.Run.Place() && v.HasBegun(audit.Name)):
-			cycles = append(cycles, mark.Run.Cycle)
-		case v.Run.Ended() && v.Run.Outcome != state.Failed:
-			err = records.Remove(ctx, leftoverKey(mark.Run.Step(audit.Name)), mark.Revision())
-		}
 		if err != nil {
 			return nil, err
+		}
+		overtook := ordered && v.Run.Place() > w.Run.Place() && v.HasBegun(audit.Name)
+		if unpassed(v, audit.Name) && (v.Abandoned() || overtook) {
+			cycles = append(cycles, mark.Run.Cycle)
+		} else if v.Run.Ended() && v.Run.Outcome != state.Failed {
+			if err := records.Remove(ctx, leftoverKey(mark.Run.Step(audit.Name)), mark.Revision()); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return cycles, nil

@@ -7,18 +7,22 @@ import (
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
-// Bar is what keeps someone from approving at a gate. With the last two, they may still reject or send back.
+// Bar is what keeps someone from approving at a gate.
 type Bar string
 
-// The bars.
 const (
-	BarRole      Bar = "role"
+	// BarRole means that the person is no auditor.
+	BarRole Bar = "role"
+	// BarApprovers means that the audit names its approvers, and the person is not one.
 	BarApprovers Bar = "approvers"
-	BarOwnRun    Bar = "own_run"
-	BarApproved  Bar = "approved"
+	// BarOwnRun means that four-eyes applies, and the person started the run. They may still reject or send back.
+	BarOwnRun Bar = "own_run"
+	// BarApproved means that the person has approved already. They may still reject or send back.
+	BarApproved Bar = "approved"
 )
 
 func barOf(v *state.View, who ledger.Requester, name string) Bar {
@@ -43,19 +47,26 @@ func barOf(v *state.View, who ledger.Requester, name string) Bar {
 
 // CheckRight refuses someone who may not decide at an audit's gate. passing is set if the data would go through.
 func CheckRight(v *state.View, who ledger.Requester, name string, passing bool) error {
-	rule, id := v.Rule(name), v.Run.ID.Step(name)
+	id := v.Run.ID.Step(name)
 	switch bar := barOf(v, who, name); {
 	case bar == BarRole:
-		return refusal.Forbiddenf("this decides on the audit %s, and so needs the role auditor, which %s does not have", id, who.Name)
+		return refusal.Forbiddenf("this decides on the audit %s, and so needs the role auditor, which %s does not have",
+			id, who.Name)
 	case bar == BarApprovers:
-		return refusal.Forbiddenf("%s is not among the approvers of %s: %s", who.Name, id, strings.Join(rule.Approvers, ", "))
-	case !passing || bar != BarOwnRun:
-		return nil
+		approvers := strings.Join(v.Rule(name).Approvers, ", ")
+		return refusal.Forbiddenf("%s is not among the approvers of %s: %s", who.Name, id, approvers)
+	case bar == BarOwnRun && passing:
+		return ownRun(who, id.RunID)
 	}
+	return nil
+}
+
+func ownRun(who ledger.Requester, run jobs.RunID) error {
 	wayOn := advice.Sprintf("To work alone, set four_eyes: false in weir.yaml, which applies from the next run.")
 	if !who.Verified {
 		wayOn = advice.Sprintf("Working alone? %s, which the ledger marks as unverified, "+
 			"and set four_eyes: false in weir.yaml for later runs.", advice.AddName())
 	}
-	return refusal.Forbiddenf("four-eyes: %s started or reran %s, so someone else must approve it.\n%s", who.Name, id.RunID, wayOn)
+	return refusal.Forbiddenf("four-eyes: %s started or reran %s, so someone else must approve it.\n%s",
+		who.Name, run, wayOn)
 }

@@ -12,8 +12,12 @@ import (
 )
 
 // sendBack adds the writes of the runs that a send-back voids directly, and lists all that it will void.
-func sendBack(ctx context.Context, records *state.Store, c *state.Change, v *state.View, id jobs.StepID, decision ledger.Decision) ([]redos.Affected, error) {
-	target, redo := v, []string{decision.To, id.Name}
+func sendBack(
+	ctx context.Context, records *state.Store, c *state.Change, v *state.View, id jobs.StepID, decision ledger.Decision,
+) ([]redos.Affected, error) {
+	target := v
+	redo := []string{decision.To, id.Name}
+	// A step that is named in full is in another run.
 	if to, err := jobs.ParseID(decision.To); err == nil {
 		if target, err = neededRun(ctx, records, v, to); err != nil {
 			return nil, err
@@ -24,7 +28,8 @@ func sendBack(ctx context.Context, records *state.Store, c *state.Change, v *sta
 	case !target.Graph.Has(to):
 		return nil, refusal.Invalidf("%s", target.NoStep(to))
 	case target == v && to != id.Name && !v.Graph.Before(id.Name)[to] && !v.NeedsNoWork(id.Name):
-		return nil, refusal.Invalidf("%s does not come before %s, so redoing it would not change what was audited", to, id.Name)
+		return nil, refusal.Invalidf("%s does not come before %s, so redoing it would not change what was audited",
+			to, id.Name)
 	}
 	affected, err := redos.ByHand(ctx, records, target, redos.Renewal{Redo: redo})
 	if err != nil {
@@ -35,14 +40,18 @@ func sendBack(ctx context.Context, records *state.Store, c *state.Change, v *sta
 	if err != nil {
 		return nil, err
 	}
-	entry := ledger.Entry{Actor: decision.Actor, Event: "redo", Version: target.Run.Version, Note: decision.Note, Detail: lists.Some(affected.Steps) + ", sent back from " + id.String()}
+	entry := ledger.Entry{
+		Actor: decision.Actor, Event: "redo", Version: target.Run.Version, Note: decision.Note,
+		Detail: lists.Some(affected.Steps) + ", sent back from " + id.String(),
+	}
 	redos.PutRedone(c, target.Run, notice, entry)
 	if target != v {
 		steps, err := redos.VoidAll(ctx, records, v)
 		if err != nil {
 			return nil, err
 		}
-		entry.Version, entry.Detail = v.Run.Version, "every step, since "+decision.To+" is being redone"
+		entry.Version = v.Run.Version
+		entry.Detail = "every step, since " + decision.To + " is being redone"
 		redos.PutRedone(c, v.Run, redos.NewNotice(v, nil, steps), entry)
 	}
 	return append([]redos.Affected{affected}, others...), nil
@@ -64,8 +73,10 @@ func neededRun(ctx context.Context, records *state.Store, v *state.View, to jobs
 			if err != nil {
 				return nil, err
 			}
-			seen[name], queue = true, append(queue, run)
+			seen[name] = true
+			queue = append(queue, run)
 		}
 	}
-	return nil, refusal.Invalidf("%s does not need %s, so redoing that would not change what was audited", v.Run.ID, to.RunID)
+	return nil, refusal.Invalidf("%s does not need %s, so redoing that would not change what was audited",
+		v.Run.ID, to.RunID)
 }

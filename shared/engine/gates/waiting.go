@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/weir-etl/weir/shared/advice"
@@ -16,9 +17,21 @@ import (
 // openGates is the partition that lists the gates which may be waiting.
 const openGates = "gates"
 
+// NoteBlocked records that an audit has not let its data through, so that no later edit or cycle gets round it.
+func NoteBlocked(w *state.Work, c *state.Change) {
+	step := w.Record
+	if under := step.Latest.Basis(); !slices.ContainsFunc(step.BlockedUnder, under.Equal) {
+		step.BlockedUnder = append(step.BlockedUnder, under)
+	}
+	step.Rule = step.Rule.Tightened(w.Version.Project, w.Definition.Audit)
+	markLeftover(c, w.ID)
+}
+
+// Open begins the wait at an audit's gate: it starts the gate's clocks, lists it, and raises its alert.
 func Open(w *state.Work, c *state.Change) {
 	step, audit := w.Record, w.Definition.Audit
-	step.Reopened, step.RemindAt = false, time.Time{}
+	step.ApprovalLapsed = false
+	step.RemindAt = time.Time{}
 	if audit.Expires > 0 {
 		step.Latest.Expires = state.Now().Add(time.Duration(audit.Expires))
 	}
@@ -30,24 +43,29 @@ func Open(w *state.Work, c *state.Change) {
 }
 
 func gateAlert(c *state.Change, id jobs.StepID, what string) {
-	outbox.Add(c, spec.AlertGate, id, id.String()+" "+what, advice.Sprintf("To read the evidence: %s", advice.Evidence(id.String())))
+	details := advice.Sprintf("To read the evidence: %s", advice.Evidence(id.String()))
+	outbox.Add(c, spec.AlertGate, id, id.String()+" "+what, details)
 }
 
 // Expire fails a gate that was not decided in time.
 func Expire(ctx context.Context, records *state.Store, v *state.View, id jobs.StepID) error {
 	step := v.Step(id.Name)
-	step.Latest.Status, step.Latest.Reason = state.Failed, "the gate expired: no one decided by "+step.Latest.Expires.Format(time.RFC3339)
+	step.Latest.Status = state.Failed
+	step.Latest.Reason = "the gate expired: no one decided by " + step.Latest.Expires.Format(time.RFC3339)
 	var c state.Change
 	c.PutStep(id, step, step.Latest.Entry("expired"))
-	c.Remove(gateKey(id))
+	Unlist(&c, id)
 	if err := records.Commit(ctx, &c); err != nil {
 		return err
 	}
-	records.Observe(ctx, state.Event{Kind: state.EventStepEnded, ID: id, Attempt: step.Latest.Number, Status: state.Failed, Message: step.Latest.Reason})
+	records.Observe(ctx, state.Event{
+		Kind: state.EventStepEnded, ID: id, Attempt: step.Latest.Number,
+		Status: state.Failed, Message: step.Latest.Reason,
+	})
 	return nil
 }
 
-// View reads just enough to tell whether a step waits at its gate.
+// View reads just enough to tell whether a step stands at its gate, or that has expired.
 func View(ctx context.Context, records *state.Store, id jobs.StepID) (*state.View, state.Standing, error) {
 	v, err := records.ViewOfStep(ctx, id)
 	if err != nil || !v.Graph.Has(id.Name) || v.Stopped(id.Name) {

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir-etl/weir/shared/engine/graphs"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	_ "github.com/weir-etl/weir/shared/steps/kinds"
 )
 
 const fullAudit = `
@@ -42,8 +42,10 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		v := &state.Version{Graphs: map[string]*graphs.Graph{"daily": graphs.Of(project, "daily")}}
-		v.Project = project
+		v, err := state.VersionOf("", nil, project)
+		if err != nil {
+			t.Fatal(err)
+		}
 		return definedAudit{version: v, id: jobs.RunID{Group: "daily", Cycle: "2026-11-30"}.Step("review")}
 	}
 	for _, c := range [][3]string{

@@ -13,55 +13,61 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine/assignments"
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/engine/workers"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/store"
 )
 
+// Held rows last as long as their run may publish them. The load's next attempt drops them in any case.
+
 // holdingSteps is the partition that lists the steps whose held work may have to be discarded.
 const holdingSteps = "holding"
-
-// Held rows last as long as their run may publish them. The load's next attempt drops them in any case.
 
 // dropTimeout keeps a database that does not answer from holding up a tick.
 const dropTimeout = 20 * time.Second
 
-// Holding lists a held attempt. That of a load may have rows in a staging table.
+// Holding is an entry in that list. If its step fills a table, the attempt may have rows in a staging table.
 type Holding struct {
 	state.Stored
 	Step    jobs.StepID `json:"step"`
 	Attempt int         `json:"attempt"`
 }
 
-// discardLease starts what stands for a lease in the assignment to drop an attempt's rows.
+// Dropping rows takes no lease. Its assignment has this word in place of one, with the attempt's number.
 const discardLease = "discard "
 
 func holdingKey(id jobs.StepID) store.Key {
 	return store.Key{Partition: holdingSteps, Sort: id.String()}
 }
 
-// DiscardAllNeedless is for each tick.
+// DiscardAllNeedless does DiscardNeedless for every run that holds rows. Each tick calls it.
 func (k *Keeper) DiscardAllNeedless(ctx context.Context, at time.Time) error {
-	all, err := state.List[Holding](ctx, k.records, store.Query{Partition: holdingSteps})
-	seen := map[jobs.RunID]bool{}
-	for _, h := range all {
-		if !seen[h.Step.RunID] {
-			seen[h.Step.RunID] = true
-			// A database that is out of reach must not hold up the rest.
-			k.records.LeaveToTick(ctx, h.Step.RunID, k.DiscardNeedless(ctx, h.Step.RunID, at))
-		}
+	runs, err := k.runsThatHold(ctx, "")
+	for _, run := range runs {
+		// A database that is out of reach must not hold up the rest.
+		k.records.LeaveToTick(ctx, run, k.DiscardNeedless(ctx, run, at))
 	}
 	return err
 }
 
+// runsThatHold lists the runs with a held attempt, among those whose names have a prefix.
+func (k *Keeper) runsThatHold(ctx context.Context, prefix string) (runs []jobs.RunID, err error) {
+	all, err := state.List[Holding](ctx, k.records, store.Query{Partition: holdingSteps, Prefix: prefix})
+	for _, h := range all {
+		runs = append(runs, h.Step.RunID)
+	}
+	return slices.Compact(runs), err
+}
+
 // DiscardOfClosedRuns drops what a fault kept a stop or a delete from dropping. With no server, no tick does that.
 func (k *Keeper) DiscardOfClosedRuns(ctx context.Context, group string) error {
-	all, err := state.List[Holding](ctx, k.records, store.Query{Partition: holdingSteps, Prefix: group + "/"})
-	for _, h := range slices.CompactFunc(all, func(a, b Holding) bool { return a.Step.RunID == b.Step.RunID }) {
-		v, failure := k.records.ViewOfRun(ctx, h.Step.RunID)
+	runs, err := k.runsThatHold(ctx, group+"/")
+	for _, run := range runs {
+		v, failure := k.records.ViewOfRun(ctx, run)
 		if failure == nil && v.Run.Closed != nil {
-			failure = k.DiscardNeedless(ctx, h.Step.RunID, state.Now())
+			failure = k.DiscardNeedless(ctx, run, state.Now())
 		}
 		err = errors.Join(err, failure)
 	}
@@ -89,7 +95,7 @@ func (k *Keeper) discardIfNeedless(ctx context.Context, h Holding, at time.Time)
 	if err != nil {
 		return err
 	}
-	if attempt := w.Record.Latest; attempt.Holds() && attempt.Held.Discarded.IsZero() {
+	if w.Record.State() == lifecycle.Held {
 		why := whyNeedless(v, h.Step.Name, at)
 		if why == "" {
 			return nil
@@ -108,21 +114,23 @@ func (k *Keeper) discardIfNeedless(ctx context.Context, h Holding, at time.Time)
 	return k.dropHeldRows(ctx, h)
 }
 
-// whyNeedless is empty while the run may yet publish a step's held rows.
+// whyNeedless says why a step's held rows can go. It is empty while the run may yet publish them.
 func whyNeedless(v *state.View, name string, at time.Time) string {
 	attempt := v.Step(name).Latest
-	holder := func(is func(audit string) bool) bool {
-		return slices.ContainsFunc(attempt.Held.By, func(audit string) bool { return v.Graph.Has(audit) && v.HasBegun(audit) && is(audit) })
-	}
-	switch life := cmp.Or(time.Duration(v.Version.Project.Retention), state.DefaultCopyLife); {
+	audits := slices.DeleteFunc(slices.Clone(attempt.Held.By), func(audit string) bool {
+		return !v.Graph.Has(audit) || !v.HasBegun(audit)
+	})
+	givenUp := func(audit string) bool { return v.Step(audit).State() == lifecycle.Rejected && v.Stopped(audit) }
+	waits := func(audit string) bool { return v.Standing(audit) == state.StepAtGate }
+	life := cmp.Or(time.Duration(v.Version.Project.Retention), state.DefaultCopyLife)
+	switch {
 	case v.Run.ClosedBy(ledger.ChoiceDelete) || v.Run.ClosedBy(ledger.ChoiceSkip):
 		return "the run was " + v.Run.Closed.Choice.Past()
 	case v.Void(name) || !v.Graph.Has(name):
 		return "the step is to be done again"
-	case holder(func(audit string) bool { return v.Step(audit).Latest.Rejected() && v.Stopped(audit) }):
+	case slices.ContainsFunc(audits, givenUp):
 		return "they were rejected, and the run was stopped"
-	case holder(func(audit string) bool { return v.Standing(audit) == state.StepAtGate }):
-	case at.Sub(v.Run.PassStarted) > life && at.Sub(attempt.Ended) > life:
+	case !slices.ContainsFunc(audits, waits) && at.Sub(v.Run.PassStarted) > life && at.Sub(attempt.Ended) > life:
 		return "the run was left for longer than the retention"
 	}
 	return ""
@@ -136,7 +144,7 @@ func noteDiscarded(w *state.Work, c *state.Change, why string) {
 	c.PutStep(w.ID, w.Record, attempt.Entry("discarded"))
 }
 
-// Discarding gives the assignment to drop an attempt's rows.
+// Discarding gives the assignment to drop an attempt's rows, or nil if it can have staged none.
 func (k *Keeper) Discarding(ctx context.Context, h Holding) (*jobs.Assignment, error) {
 	v, err := k.records.ViewOfStep(ctx, h.Step)
 	if err != nil {
@@ -150,7 +158,9 @@ func (k *Keeper) Discarding(ctx context.Context, h Holding) (*jobs.Assignment, e
 		return nil, k.ForgetHolding(ctx, h)
 	}
 	assignment, err := assignments.Describe(ctx, k.records, w)
-	assignment.Discard, assignment.Attempt, assignment.Lease = true, h.Attempt, discardLease+strconv.Itoa(h.Attempt)
+	assignment.Discard = true
+	assignment.Attempt = h.Attempt
+	assignment.Lease = discardLease + strconv.Itoa(h.Attempt)
 	return &assignment, err
 }
 
@@ -172,11 +182,14 @@ func (k *Keeper) dropHeldRows(ctx context.Context, h Holding) error {
 	return k.ForgetHolding(ctx, h)
 }
 
-// ForgetHolding leaves the entry of a later attempt.
+// ForgetHolding takes an attempt off the list. If a later one has taken its place there, that stays.
 func (k *Keeper) ForgetHolding(ctx context.Context, h Holding) error {
 	var listed Holding
-	if err := k.records.Get(ctx, holdingKey(h.Step), &listed); err != nil || !listed.Exists() || listed.Attempt != h.Attempt {
+	if err := k.records.Get(ctx, holdingKey(h.Step), &listed); err != nil {
 		return err
+	}
+	if !listed.Exists() || listed.Attempt != h.Attempt {
+		return nil
 	}
 	return k.records.Remove(ctx, holdingKey(h.Step), listed.Revision())
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/engine/outbox"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -48,34 +49,41 @@ func (k *Keeper) RecordRelease(ctx context.Context, w *state.Work, release *jobs
 		return err
 	}
 	for _, name := range names {
-		record, err := k.records.ReadStep(ctx, w.ID.Step(name))
-		if err != nil {
+		if err := k.recordReleaseOf(ctx, v, name, release, w.ID.Name); err != nil {
 			return err
 		}
-		v.SetStep(name, record)
-		if !record.Latest.Holds() {
-			continue
-		}
-		held, err := k.records.LatestWork(ctx, v, name)
-		if err != nil {
-			return err
-		}
-		var c state.Change
-		switch result, published := release.Published[name]; {
-		case published:
-			notePublished(held, &c, result, w.ID.Name)
-		case name == release.Refused:
-			noteDiscarded(held, &c, "they could not be published")
-		default:
-			held.Record.Unsettled = true
-			c.PutStep(held.ID, held.Record)
-		}
-		if err := k.records.Commit(ctx, &c); err != nil {
-			return err
-		}
-		if c.HasAlerts() {
-			k.records.LeaveToTick(ctx, w.ID.RunID, k.outbox.Send(ctx, state.Now()))
-		}
+	}
+	return nil
+}
+
+// recordReleaseOf notes that one held step's rows were published by an audit, were refused, or may have been published.
+func (k *Keeper) recordReleaseOf(
+	ctx context.Context, v *state.View, name string, release *jobs.Release, audit string,
+) error {
+	record, err := k.records.ReadStep(ctx, v.Run.ID.Step(name))
+	if err != nil || !record.Latest.Holds() {
+		return err
+	}
+	v.SetStep(name, record)
+	held, err := k.records.LatestWork(ctx, v, name)
+	if err != nil {
+		return err
+	}
+	var c state.Change
+	switch result, published := release.Published[name]; {
+	case published:
+		notePublished(held, &c, result, audit)
+	case name == release.Refused:
+		noteDiscarded(held, &c, "they could not be published")
+	default:
+		record.Unsettled = true
+		c.PutStep(held.ID, record)
+	}
+	if err := k.records.Commit(ctx, &c); err != nil {
+		return err
+	}
+	if c.HasAlerts() {
+		k.records.LeaveToTick(ctx, v.Run.ID, k.outbox.Send(ctx, state.Now()))
 	}
 	return nil
 }
@@ -87,8 +95,7 @@ func notePublished(w *state.Work, c *state.Change, result jobs.Result, by string
 		result.Warnings = lists.AppendNew(result.Warnings, warning)
 	}
 	attempt.Result = result
-	step.Undo, step.Done, step.Published, step.Unsettled = true, attempt.Basis(), state.Now(), false
-	step.WasHeld = true
+	step.NotePublished(true)
 	entry := attempt.Entry("published")
 	entry.Detail = "by " + by + ": " + entry.Detail
 	c.LogResult(w)
@@ -109,16 +116,17 @@ func NoteUnrecordedRelease(ctx context.Context, records *state.Store, v *state.V
 	return err
 }
 
-// AlertOfHits waits until they are published.
+// AlertOfHits raises the alert of a match that has found new hits, once they are published.
 func AlertOfHits(w *state.Work, c *state.Change) []ledger.Entry {
 	attempt := w.Record.Latest
-	if !w.Definition.AlertsOnHits() || attempt.Status != state.Succeeded || attempt.Holds() || attempt.Match == nil || attempt.Match.New == 0 {
+	found := attempt.Match != nil && attempt.Match.New > 0
+	if !found || !w.Definition.AlertsOnHits() || w.Record.State() != lifecycle.Succeeded {
 		return nil
 	}
 	return []ledger.Entry{outbox.AddAboutAttempt(w, c, spec.AlertHits, state.Clip(attempt.Summary))}
 }
 
-// heldUntil starts the end of a held step's summary.
+// heldUntil parts a held step's own summary from the names of the audits that it waits for.
 const heldUntil = "; held until "
 
 // Awaited is the end of the summary of a step whose rows are held.

@@ -107,7 +107,7 @@ func checkSameParams(v *state.View, given map[string]string) error {
 func retriable(v *state.View) []string {
 	return slices.DeleteFunc(v.StepsThatAre(state.StepFailed, state.StepDone), func(name string) bool {
 		step := v.Step(name)
-		unused := step.Reopened && !step.Relied || step.Rechecked
+		unused := step.MayRunAgainAlone()
 		return step.Latest.Status != state.Failed || step.Latest.Rejected() || !unused && slices.ContainsFunc(v.Graph.FollowersOf(name), v.HasBegun)
 	})
 }

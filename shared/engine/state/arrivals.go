@@ -7,7 +7,8 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// Picks is true if the load's path does not expand, so that the load gets to say why.
+// Picks tells whether a file that arrived is for a load. If the load's path does not expand it is, so that the load
+// gets to say why.
 func Picks(version *Version, run *Run, load *spec.Step, file jobs.Input) bool {
 	macros, err := jobs.MacrosOf(version.Project, run.ID.Step(load.Name), run.Params)
 	if err != nil {
@@ -17,7 +18,7 @@ func Picks(version *Version, run *Run, load *spec.Step, file jobs.Input) bool {
 	return err != nil || file.Matches(pattern)
 }
 
-// PassedBy tells whether a step is a load of the watched files, and none of the run's is for it.
+// PassedBy tells whether a step loads watched files, and none of those that the run took is for it.
 func PassedBy(version *Version, run *Run, step *spec.Step) bool {
 	watch := version.Project.Groups[run.ID.Group].Watch()
 	return watch != nil && watch.Feeds(step) && run.Files[step.Name] == "" &&

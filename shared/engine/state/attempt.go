@@ -20,9 +20,9 @@ type Attempt struct {
 	Params  map[string]string `json:"params,omitempty"`
 	// Needed gives the attempt of each step that this one was built on.
 	Needed map[string]int `json:"needed,omitempty"`
-	// Rollback attempts take the step's work back.
+	// Rollback is set if the attempt takes the step's work back.
 	Rollback bool `json:"rollback,omitempty"`
-	// Worker is set if one ran the attempt.
+	// Worker names the one that ran the attempt, if any did.
 	Worker  string    `json:"worker,omitempty"`
 	Status  Status    `json:"status"`
 	Started time.Time `json:"started"`
@@ -41,8 +41,10 @@ type Attempt struct {
 	Approvals []ledger.Decision `json:"approvals,omitempty"`
 }
 
+// Basis is what the attempt ran under.
 func (a Attempt) Basis() Basis { return Basis{Version: a.Version, Params: a.Params} }
 
+// Rejected tells whether a person has rejected the attempt's evidence.
 func (a Attempt) Rejected() bool {
 	return a.Decision != nil && a.Decision.Choice == ledger.ChoiceReject
 }
@@ -52,10 +54,15 @@ func (a Attempt) Holds() bool {
 	return a.Status == Succeeded && a.Held != nil && a.Held.Published.IsZero()
 }
 
+// Entry is the ledger's account of something that has happened to the attempt.
 func (a Attempt) Entry(event string) ledger.Entry {
-	return ledger.Entry{Actor: ledger.Weir, Event: event, Attempt: a.Number, Version: a.Version, Evidence: a.Evidence, Detail: a.Detail()}
+	return ledger.Entry{
+		Actor: ledger.Weir, Event: event, Attempt: a.Number, Version: a.Version,
+		Evidence: a.Evidence, Detail: a.Detail(),
+	}
 }
 
+// Detail is the attempt's reason or, if it needs none, its summary.
 func (a Attempt) Detail() string {
 	if a.Reason != "" {
 		return a.Reason
@@ -73,7 +80,7 @@ func Clip(message string) string {
 	return strings.ToValidUTF8(message[:maxReasonBytes], "") + "…"
 }
 
-// FindAttempt returns the latest attempt if number is zero.
+// FindAttempt returns an attempt of a step, with a view of that step. Number zero stands for the latest.
 func (s *Store) FindAttempt(ctx context.Context, id jobs.StepID, number int) (*View, Attempt, error) {
 	v, err := s.ViewOfStep(ctx, id)
 	if err != nil {
@@ -86,7 +93,8 @@ func (s *Store) FindAttempt(ctx context.Context, id jobs.StepID, number int) (*V
 	case number == 0 || number == latest.Number:
 		return v, latest, nil
 	case number < 0 || number > latest.Number:
-		return nil, Attempt{}, refusal.NotFoundf("step %s has no attempt %d: its latest is %d", id, number, latest.Number)
+		err := refusal.NotFoundf("step %s has no attempt %d: its latest is %d", id, number, latest.Number)
+		return nil, Attempt{}, err
 	}
 	item, err := s.items.Get(ctx, attemptKey(id, number))
 	if err != nil {
@@ -102,7 +110,7 @@ func (c *Change) Archive(id jobs.StepID, attempt Attempt) {
 	c.Put(attemptKey(id, attempt.Number), store.Absent, attempt)
 }
 
-// EarlierAttempt reads one that is no longer its step's latest. Its number is zero if there is none.
+// EarlierAttempt reads an attempt that is no longer its step's latest. Its number is zero if there is none.
 func (s *Store) EarlierAttempt(ctx context.Context, id jobs.StepID, number int) (attempt Attempt, err error) {
 	item, err := s.items.Get(ctx, attemptKey(id, number))
 	if err != nil || item.Value == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -15,9 +16,10 @@ import (
 // Change gathers the writes of one transaction.
 type Change struct {
 	writes []store.Write
-	// alerts are among the writes, and are sent once those are stored.
+	// alerts are observed once the writes, which put them in the outbox, are stored.
 	alerts []Event
-	err    error
+	// err holds whatever has gone wrong in gathering the writes. Commit returns it.
+	err error
 }
 
 func (c *Change) encode(value any) []byte {
@@ -26,17 +28,20 @@ func (c *Change) encode(value any) []byte {
 	return encoded
 }
 
+// Put writes an item as JSON, on condition that it is still at a revision.
 func (c *Change) Put(key store.Key, condition store.Revision, value any) {
 	c.writes = append(c.writes, store.Write{Key: key, If: condition, Value: c.encode(value)})
 }
 
+// Remove deletes an item, whatever its revision.
 func (c *Change) Remove(key store.Key) { c.RemoveAt(key, store.Any) }
 
+// RemoveAt deletes an item, on condition that it is still at a revision.
 func (c *Change) RemoveAt(key store.Key, condition store.Revision) {
 	c.writes = append(c.writes, store.Write{Key: key, If: condition})
 }
 
-// PutRun writes a run's record with the ledger entries that explain the change.
+// PutRun writes a run's record with the ledger entries that explain the change, and keeps the lists of runs in step.
 func (c *Change) PutRun(run *Run, entries ...ledger.Entry) {
 	for _, entry := range entries {
 		entry.Run = run.ID.String()
@@ -46,7 +51,8 @@ func (c *Change) PutRun(run *Run, entries ...ledger.Entry) {
 	c.index(openKey(run.ID), !run.Ended(), run.ID)
 	c.index(ageKey(run.ID, run.Created), !run.ClosedBy(ledger.ChoiceDelete), run.Summary())
 	c.index(store.Key{Partition: GroupPartition(run.ID.Group), Sort: run.Place()}, true, run.Summary())
-	c.index(store.Key{Partition: UnfinishedPartition(run.ID.Group), Sort: run.Place()}, !run.Ended() || run.Outcome == Failed, run.Summary())
+	unfinished := !run.Ended() || run.Outcome == Failed
+	c.index(store.Key{Partition: UnfinishedPartition(run.ID.Group), Sort: run.Place()}, unfinished, run.Summary())
 	// A first pass that has not failed was never listed, which spares most runs a write.
 	if run.Outcome == Failed || run.Pass > 1 {
 		c.index(store.Key{Partition: FailedPartition, Sort: run.Place()}, run.Outcome == Failed, run.ID)
@@ -59,6 +65,7 @@ func (c *Change) PutHead(head *Head, entry ledger.Entry) {
 	c.Put(headKey, head.revision, head)
 }
 
+// index lists a run under a key, or takes it off that list.
 func (c *Change) index(key store.Key, listed bool, value any) {
 	if listed {
 		c.Put(key, store.Any, value)
@@ -67,8 +74,12 @@ func (c *Change) index(key store.Key, listed bool, value any) {
 	}
 }
 
-// PutStep writes a step's record with the ledger entries that explain the change.
+// PutStep writes a step's record with the ledger entries that explain the change. The commit fails if the step's state
+// has changed in a way that package lifecycle does not list.
 func (c *Change) PutStep(id jobs.StepID, step *Step, entries ...ledger.Entry) {
+	if err := step.checkTransition(); err != nil {
+		c.err = errors.Join(c.err, fmt.Errorf("%s: %w", id, err))
+	}
 	for _, entry := range entries {
 		entry.Run, entry.Step = id.RunID.String(), id.Name
 		c.link(LedgerPartition(id.RunID), &step.Ledger, entry)
@@ -76,6 +87,8 @@ func (c *Change) PutStep(id jobs.StepID, step *Step, entries ...ledger.Entry) {
 	c.Put(stepKey(id), step.revision, step)
 }
 
+// Commit stores a change whole or not at all. It gives store.ErrConflict if a record has been written since it was
+// read.
 func (s *Store) Commit(ctx context.Context, c *Change) error {
 	if c.err != nil {
 		return c.err
@@ -89,7 +102,7 @@ func (s *Store) Commit(ctx context.Context, c *Change) error {
 	return nil
 }
 
-// RetryConflicts repeats a read-and-commit that lost a race. Each loss is another's progress, so it ends.
+// RetryConflicts repeats a read and commit that has lost a race. Each loss is another process's progress, so this ends.
 func RetryConflicts(try func() error) error {
 	for losses := 0; ; losses++ {
 		if err := try(); !errors.Is(err, store.ErrConflict) {
@@ -121,8 +134,10 @@ func (s *Store) CommitUnlessBeaten(ctx context.Context, c *Change) error {
 	return nil
 }
 
+// Now is the time as the engine stores it: in UTC, to the microsecond.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
+// link adds an entry to a ledger, and moves the end of the record's hash chain on to it.
 func (c *Change) link(partition string, end *ledger.Chain, entry ledger.Entry) {
 	entry.At = Now()
 	write, err := end.Append(partition, entry)

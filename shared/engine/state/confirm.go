@@ -3,25 +3,37 @@ package state
 import (
 	"slices"
 
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/lists"
 )
 
-// ToConfirm tells whether an audit's rows must be looked at, or published, before its readers start.
+// ToConfirm tells whether an audit's rows must be compared with its evidence, or published, before its readers start.
 func (v *View) ToConfirm(name string) bool {
 	step := v.Step(name)
-	if !v.HasBegun(name) || step.Latest.Status != Succeeded {
+	if v.Void(name) {
 		return false
 	}
-	if step.Unconfirmed || step.Fingerprint == "" || step.ConfirmedIn >= v.Run.Renewed || v.Run.Closed != nil {
-		return step.Unconfirmed
+	switch step.State() {
+	case lifecycle.Unconfirmed, lifecycle.Confirming:
+		return true
+	case lifecycle.Succeeded:
+		outdated := step.Fingerprint != "" && step.ConfirmedIn < v.Run.Renewed
+		return outdated && v.Run.Closed == nil && v.hasLateReader(name)
+	default:
+		return false
 	}
+}
+
+// hasLateReader tells whether a step that reads an audit's rows is yet to start, or to publish rows built on them.
+func (v *View) hasLateReader(audit string) bool {
 	for _, reader := range v.Graph.Names() {
-		if !slices.Contains(v.Graph.GatesOf(reader), name) || v.Stopped(reader) {
+		if !slices.Contains(v.Graph.GatesOf(reader), audit) || v.Stopped(reader) {
 			continue
 		}
-		record := v.Step(reader)
-		again := !v.HasBegun(reader) || record.Latest.Status == Stopped || record.Latest.Status == Failed && v.RetriedByHand(reader)
-		if v.Graph.Step(reader).Audit == nil && again || v.Graph.PublishesFor(reader, name) && (again || record.Unconfirmed) {
+		if v.Graph.Step(reader).Audit == nil && v.StartsAgain(reader) {
+			return true
+		}
+		if v.Graph.PublishesFor(reader, audit) && (v.StartsAgain(reader) || v.Step(reader).Unconfirmed) {
 			return true
 		}
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
-// Head points to the newest version.
+// Head is the project's record. It points to the newest version.
 type Head struct {
 	Stored
 	Format int `json:"format"`
-	// State is as in Job.
+	// State is a random name for this state, which tells its receipts in a warehouse from another's.
 	State   string `json:"state"`
 	Version string `json:"version,omitempty"`
-	// Machines holds each group's machine; Former, those of the version before.
+	// Machines names each group's state machine, and Former those of the version before.
 	Machines map[string]string `json:"machines,omitempty"`
 	Former   []string          `json:"former,omitempty"`
 	// Scheduled tells since when each group has had its present schedule.
@@ -27,6 +27,7 @@ type Head struct {
 	Ledger  ledger.Chain             `json:"ledger"`
 }
 
+// Head reads the project's record, which does not exist until the first apply.
 func (s *Store) Head(ctx context.Context) (*Head, error) {
 	head := &Head{Format: Format, State: rand.Text()}
 	if err := s.Get(ctx, headKey, head); err != nil {
@@ -38,7 +39,7 @@ func (s *Store) Head(ctx context.Context) (*Head, error) {
 	return head, nil
 }
 
-// stateID is read once. Doing so before any record also refuses a newer format.
+// stateID reads the head once. A view calls it before it reads any record, and so refuses a newer format.
 func (s *Store) stateID(ctx context.Context) (string, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

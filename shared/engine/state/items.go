@@ -14,7 +14,7 @@ import (
 // Stored remembers the revision at which a record was read, which is the condition for writing it.
 type Stored struct{ revision store.Revision }
 
-func (s *Stored) setRevision(revision store.Revision) { s.revision = revision }
+func (s *Stored) noteRead(revision store.Revision) { s.revision = revision }
 
 // Revision is the condition on which to write the record.
 func (s *Stored) Revision() store.Revision { return s.revision }
@@ -22,9 +22,10 @@ func (s *Stored) Revision() store.Revision { return s.revision }
 // Exists is false of a record that the store does not have.
 func (s *Stored) Exists() bool { return s.revision != store.Absent }
 
-type record interface{ setRevision(store.Revision) }
+// record is any type that embeds Stored.
+type record interface{ noteRead(store.Revision) }
 
-// Get leaves the record as it is if there is no such item.
+// Get reads an item into a record. It leaves the record as it is if there is no such item.
 func (s *Store) Get(ctx context.Context, key store.Key, into record) error {
 	item, err := s.items.Get(ctx, key)
 	if err != nil || item.Revision == store.Absent {
@@ -33,16 +34,18 @@ func (s *Store) Get(ctx context.Context, key store.Key, into record) error {
 	return Decode(item, into)
 }
 
+// Decode reads an item's JSON and, into a record, its revision too.
 func Decode(item store.Item, into any) error {
 	if err := json.Unmarshal(item.Value, into); err != nil {
 		return fmt.Errorf("the state's item %s %s is damaged: %w", item.Key.Partition, item.Key.Sort, err)
 	}
 	if record, ok := into.(record); ok {
-		record.setRevision(item.Revision)
+		record.noteRead(item.Revision)
 	}
 	return nil
 }
 
+// List reads and decodes all the items that a query finds.
 func List[T any](ctx context.Context, s *Store, query store.Query) ([]T, error) {
 	items, err := s.items.List(ctx, query)
 	if err != nil {
@@ -62,46 +65,60 @@ func Scan[T any](ctx context.Context, s *Store, query store.Query) iter.Seq2[T, 
 	return ScanWith[T](ctx, s.items.List, query)
 }
 
-func ScanWith[T any](ctx context.Context, list func(context.Context, store.Query) ([]store.Item, error), query store.Query) iter.Seq2[T, error] {
+// Lister is the List of a store, or of something that stands in front of one.
+type Lister func(context.Context, store.Query) ([]store.Item, error)
+
+// The pages of a scan start small and grow, since most scans stop within the first few items.
+const (
+	firstPageSize   = 16
+	largestPageSize = 1024
+)
+
+// ScanWith is Scan through any lister.
+func ScanWith[T any](ctx context.Context, list Lister, query store.Query) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for query.Limit = 16; ; query.Limit = min(4*query.Limit, 1024) {
+		var none T
+		for query.Limit = firstPageSize; ; query.Limit = min(4*query.Limit, largestPageSize) {
 			items, err := list(ctx, query)
+			if err != nil {
+				yield(none, err)
+				return
+			}
 			for _, item := range items {
 				var value T
-				if err = Decode(item, &value); err != nil {
-					break
+				if err := Decode(item, &value); err != nil {
+					yield(none, err)
+					return
 				}
 				query.After = item.Key.Sort
 				if !yield(value, nil) {
 					return
 				}
 			}
-			if err != nil {
-				yield(*new(T), err)
-			}
-			if err != nil || len(items) < query.Limit {
+			if len(items) < query.Limit {
 				return
 			}
 		}
 	}
 }
 
-// DecodeVersioned looks at the format first, since a newer one may not decode at all.
+// DecodeVersioned decodes JSON that has a format number. It looks at that first, since a newer format may not decode at
+// all.
 func DecodeVersioned(encoded []byte, what string, newest int, into any) error {
 	var marked struct{ Format int }
-	err := json.Unmarshal(encoded, &marked)
+	if err := json.Unmarshal(encoded, &marked); err != nil {
+		return fmt.Errorf("%s is damaged: %w", what, err)
+	}
 	if marked.Format > newest {
 		return refusal.Newer(what, marked.Format, newest)
 	}
-	if err == nil {
-		err = json.Unmarshal(encoded, into)
-	}
-	if err != nil {
+	if err := json.Unmarshal(encoded, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", what, err)
 	}
 	return nil
 }
 
+// ReadBlob reads a whole blob into memory.
 func (s *Store) ReadBlob(ctx context.Context, name string) ([]byte, error) {
 	blob, err := s.Blobs.Open(ctx, name, 0)
 	if err != nil {

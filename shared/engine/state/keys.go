@@ -11,16 +11,17 @@ import (
 // Format is the version of everything that the engine stores: records, ledger entries and evidence.
 const Format = 1
 
-// versionFormat is that of versions alone. It is ahead, since a Weir that did not know of held_by would never publish the rows.
+// versionFormat is that of versions alone. It is ahead of Format so that a Weir which cannot publish held rows
+// refuses a version that holds them.
 const versionFormat = 2
 
-// The partitions that are not of one run.
+// These partitions are not of one run. A package that keeps a list for itself names that list's partition.
 const (
-	// AgePartition lists every run; openRuns, those whose pass has not ended.
-	AgePartition  = "runs"
+	// AgePartition lists every run, in order of creation.
+	AgePartition = "runs"
+	// OpenPartition lists the runs whose pass has not ended.
 	OpenPartition = "open"
-
-	// FailedPartition lists those whose last pass failed, by the ends of their cycles.
+	// FailedPartition lists the runs whose last pass failed, by the ends of their cycles.
 	FailedPartition = "failed"
 	// ResultsPartition has an entry for each attempt that has ended, in order of time.
 	ResultsPartition = "results"
@@ -32,16 +33,24 @@ const stepPrefix = "step/"
 
 var headKey = store.Key{Partition: "project", Sort: "head"}
 
-func runPartition(id jobs.RunID) string    { return "run/" + id.String() }
+// runPartition holds a run's record and those of its steps, so that one listing reads them all.
+func runPartition(id jobs.RunID) string { return "run/" + id.String() }
+
+// LedgerPartition holds the entries of a run and of its steps.
 func LedgerPartition(id jobs.RunID) string { return "ledger/" + id.String() }
 
 func attemptPartition(id jobs.StepID) string { return "attempts/" + id.String() }
 
-// These list a group's runs in order of cycle: all; those that may hold up later ones; those that were redone.
-func GroupPartition(group string) string      { return "runs/" + group }
-func UnfinishedPartition(group string) string { return "unfinished/" + group }
-func RedonePartition(group string) string     { return "changed/" + group }
+// GroupPartition lists a group's runs, in order of cycle.
+func GroupPartition(group string) string { return "runs/" + group }
 
+// UnfinishedPartition lists those of a group's runs that may hold up later ones, in order of cycle.
+func UnfinishedPartition(group string) string { return "unfinished/" + group }
+
+// RedonePartition lists those of a group's runs that were redone, in order of cycle.
+func RedonePartition(group string) string { return "changed/" + group }
+
+// SortableTime writes a time for a key, so that the keys sort as the times do.
 func SortableTime(at time.Time) string { return at.UTC().Format("20060102150405.000000") }
 
 // place orders runs by the end of their cycles, across groups too.
@@ -68,6 +77,7 @@ func ageKey(id jobs.RunID, created time.Time) store.Key {
 
 func openKey(id jobs.RunID) store.Key { return store.Key{Partition: OpenPartition, Sort: id.String()} }
 
+// Sortable writes a number for a key, so that the keys sort as the numbers do.
 func Sortable(number int) string { return fmt.Sprintf("%08d", number) }
 
 func versionBlob(id string) string { return "versions/" + id + ".json" }

@@ -9,10 +9,10 @@ import (
 
 // Lease is one process's right to run a step, and to write its record.
 type Lease struct {
-	// ID fences the writes of the lease before it.
+	// ID is checked at each write, which fences off the owner of an earlier lease.
 	ID    string `json:"id"`
 	Owner string `json:"owner"`
-	// Remote leases are a worker's, and always expire by the clock.
+	// Remote is set on a worker's lease, which always expires by the clock.
 	Remote   bool          `json:"remote,omitempty"`
 	Until    time.Time     `json:"until"`
 	Progress jobs.Progress `json:"progress,omitzero"`
@@ -22,11 +22,11 @@ type Lease struct {
 	Received int `json:"received,omitempty"`
 }
 
-// leases knows which of them still hold on one machine, where a lease is tied to its process and not to the clock.
+// leases knows which leases still hold on one machine, where each is tied to its process and not to the clock.
 type leases struct {
 	// alive is nil if every lease goes by the clock.
 	alive func(owner string) bool
-	// dropped has the IDs of those whose end this process could not store.
+	// dropped has the IDs of the leases whose end this process could not store.
 	dropped sync.Map
 }
 
@@ -35,7 +35,8 @@ func (l *leases) tied(lease *Lease) bool { return l.alive != nil && !lease.Remot
 // IsTied tells whether a lease lasts as long as its process does, and so needs no renewing.
 func (s *Store) IsTied(lease *Lease) bool { return s.leases.tied(lease) }
 
-// DropLease ends a lease of this process whose end could not be stored. It would otherwise last as long as the process.
+// DropLease ends a lease of this process whose end could not be stored. It would otherwise last as long as the process
+// does.
 func (s *Store) DropLease(id string) { s.leases.dropped.Store(id, true) }
 
 // LeaseHolds tells whether the lease's owner must still be taken to be at work.

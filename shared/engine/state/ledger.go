@@ -6,6 +6,8 @@ import (
 	"github.com/weir-etl/weir/shared/engine/ledger"
 )
 
+// ReadLedger reads the entries of a run and its steps, and checks each record's chain. The view must have all the
+// steps.
 func (s *Store) ReadLedger(ctx context.Context, v *View) ([]ledger.Entry, error) {
 	ends := map[string]ledger.Chain{"": v.Run.Ledger}
 	for name, step := range v.steps {
@@ -14,7 +16,7 @@ func (s *Store) ReadLedger(ctx context.Context, v *View) ([]ledger.Entry, error)
 	return ledger.Read(ctx, s.items, LedgerPartition(v.Run.ID), ends)
 }
 
-// ProjectLedger is like Ledger, for the versions applied and the tokens created.
+// ProjectLedger is like ReadLedger, for the versions applied and the tokens created.
 func (s *Store) ProjectLedger(ctx context.Context) ([]ledger.Entry, error) {
 	head, err := s.Head(ctx)
 	if err != nil {

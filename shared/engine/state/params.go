@@ -6,6 +6,7 @@ import (
 	"strings"
 )
 
+// Merged returns a new map with the parameters of both, taking those of over where they differ.
 func Merged(base, over map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, base)
@@ -13,6 +14,7 @@ func Merged(base, over map[string]string) map[string]string {
 	return all
 }
 
+// DescribeParams writes parameters for a message, as in "month=3 region=north".
 func DescribeParams(params map[string]string) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(params)) {

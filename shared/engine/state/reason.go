@@ -11,8 +11,10 @@ import (
 	"github.com/weir-etl/weir/shared/lists"
 )
 
+// ErrLost is the reason of an attempt whose lease ended before it did.
 var ErrLost = errors.New("interrupted: the process that ran it stopped")
 
+// Reason says why a step stands as it does. It is empty if there is nothing to explain.
 func (v *View) Reason(name string) string {
 	step := v.Step(name)
 	switch v.Standing(name) {
@@ -38,7 +40,8 @@ func (v *View) Reason(name string) string {
 		if step.Latest.Status == Running {
 			break
 		}
-		return fmt.Sprintf("attempt %d failed (%s); the next starts at %s", step.Latest.Number, step.Latest.Reason, step.RetryAt.Format(time.RFC3339))
+		return fmt.Sprintf("attempt %d failed (%s); the next starts at %s",
+			step.Latest.Number, step.Latest.Reason, step.RetryAt.Format(time.RFC3339))
 	case StepStopped:
 		if step.Latest.Status != Stopped {
 			return ""
@@ -47,10 +50,14 @@ func (v *View) Reason(name string) string {
 	return step.Latest.Reason
 }
 
+// Unmet names the needs of a step that are not done.
 func (v *View) Unmet(name string) []string {
-	return slices.DeleteFunc(slices.Clone(v.needs(name)), func(need string) bool { return v.Standing(need) == StepDone })
+	return slices.DeleteFunc(slices.Clone(v.needs(name)), func(need string) bool {
+		return v.Standing(need) == StepDone
+	})
 }
 
+// RunReason says why the run has its status. It is empty if there is nothing to explain.
 func (v *View) RunReason() string {
 	switch status := v.Status(); {
 	case status == Pending && v.Has(StepReady, StepLost, StepExpired):
@@ -82,9 +89,10 @@ func (v *View) waits() (reasons []string) {
 	return reasons
 }
 
+// Wait is what keeps a step from starting although it is ready in its own run.
 type Wait struct {
 	Reason string
-	// Next holds the actions that reason names.
+	// Next holds the actions that Reason names.
 	Next []advice.Action
 	// On names the runs whose next change may end the wait.
 	On []jobs.RunID
@@ -96,7 +104,7 @@ type Wait struct {
 	ForWorker bool
 }
 
-// ActionsFor returns those that a step's latest attempt, or its wait for another run, has named.
+// ActionsFor returns the next actions that a step's latest attempt, or its wait for another run, has named.
 func (v *View) ActionsFor(name string) []advice.Action {
 	if wait := v.WaitOf(name); wait != nil {
 		return slices.Concat(v.Step(name).Latest.Next, wait.Next)
@@ -104,7 +112,7 @@ func (v *View) ActionsFor(name string) []advice.Action {
 	return v.Step(name).Latest.Next
 }
 
-// Delay lowers the standing of a step that is ready in its own run.
+// Delay has a step that is ready in its own run stand as queued or stuck instead.
 func (v *View) Delay(name string, w *Wait) {
 	v.delays[name] = w
 	v.standings[name] = StepStuck

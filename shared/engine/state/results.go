@@ -28,13 +28,17 @@ type ResultEntry struct {
 func newResultEntry(w *Work) ResultEntry {
 	attempt := w.Record.Latest
 	return ResultEntry{
-		StepID: w.ID, Kind: w.Definition.Kind(), Attempt: attempt.Number, Status: attempt.Status, Started: attempt.Started, Ended: attempt.Ended,
-		Source: Clip(attempt.Source), Target: attempt.Target, Rows: attempt.Rows, Changed: attempt.Changed, Match: attempt.Match, Detail: attempt.Detail(), Worker: attempt.Worker,
+		StepID: w.ID, Kind: w.Definition.Kind(), Attempt: attempt.Number, Status: attempt.Status,
+		Started: attempt.Started, Ended: attempt.Ended, Source: Clip(attempt.Source), Target: attempt.Target,
+		Rows: attempt.Rows, Changed: attempt.Changed, Match: attempt.Match,
+		Detail: attempt.Detail(), Worker: attempt.Worker,
 	}
 }
 
+// Key places the entry in the result log, by the time at which its attempt ended.
 func (r ResultEntry) Key() store.Key {
-	return store.Key{Partition: ResultsPartition, Sort: SortableTime(r.Ended) + "/" + r.String() + "/" + Sortable(r.Attempt)}
+	sort := SortableTime(r.Ended) + "/" + r.String() + "/" + Sortable(r.Attempt)
+	return store.Key{Partition: ResultsPartition, Sort: sort}
 }
 
 // LogResult adds the attempt to the result log, or writes its line there again.

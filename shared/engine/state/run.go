@@ -18,11 +18,13 @@ type Basis struct {
 	Params map[string]string `json:"params,omitempty"`
 }
 
+// Equal tells whether the same version and parameters were given.
 func (b Basis) Equal(other Basis) bool {
 	return b.Version == other.Version && maps.Equal(b.Params, other.Params)
 }
 
-// Run changes when a person acts or a pass ends. Steps never write it, so they do not contend.
+// Run is the record of one cycle of one group. It changes when a person acts or a pass ends. Steps never write it, so
+// they do not contend for it.
 type Run struct {
 	Stored
 	ID jobs.RunID `json:"id"`
@@ -42,14 +44,16 @@ type Run struct {
 	// Admitted is set once the group's needs are met. Built then gives the pass of each run that met them.
 	Admitted bool           `json:"admitted,omitempty"`
 	Built    map[string]int `json:"built,omitempty"`
-	// Starters created, retried or reran the run. Four-eyes bars them from approving it.
+	// Starters are those who created, retried or reran the run. Four-eyes bars them from approving it.
 	Starters []ledger.Actor `json:"starters,omitempty"`
 
+	// Pass counts the times that the run has been set going.
 	Pass        int       `json:"pass"`
 	PassStarted time.Time `json:"pass_started"`
 	// Outcome is empty until the pass has ended.
-	Outcome Status    `json:"outcome,omitempty"`
-	Redone  time.Time `json:"redone,omitzero"`
+	Outcome Status `json:"outcome,omitempty"`
+	// Redone is when steps of the run were last made void.
+	Redone time.Time `json:"redone,omitzero"`
 	// RedoneFor names the last notice from an earlier cycle to have voided steps.
 	RedoneFor string `json:"redone_for,omitempty"`
 	// Renewed is the last pass in which a person let steps start that read rows approved before.
@@ -78,18 +82,22 @@ type Run struct {
 	Skips map[string][]ledger.Decision `json:"skips,omitempty"`
 	// Undoing names the steps to roll back, in order.
 	Undoing []string `json:"undoing,omitempty"`
-	// Previewed identifies the last request that was to be done only once. See preview.go.
+	// Previewed is the digest of the last preview that was carried out, so that its request is done only once.
 	Previewed string `json:"previewed,omitempty"`
 
 	Ledger ledger.Chain `json:"ledger"`
 }
 
+// CurrentPass names the run's latest pass.
 func (r *Run) CurrentPass() jobs.Pass { return jobs.Pass{RunID: r.ID, Number: r.Pass} }
 
+// Ended tells whether the latest pass has ended.
 func (r *Run) Ended() bool { return r.Outcome != "" }
 
+// Place orders the run among all others, by the end of its cycle.
 func (r *Run) Place() string { return place(r.ID, r.Ends) }
 
+// ClosedBy tells whether the run has been closed in one way, such as by a delete.
 func (r *Run) ClosedBy(choice ledger.Choice) bool {
 	return r.Closed != nil && r.Closed.Choice == choice
 }
@@ -101,17 +109,20 @@ func (r *Run) guard(audit string) *graphs.Guard {
 	return nil
 }
 
-// DueAgain tells whether an early run's time has come.
+// DueAgain tells whether the cycle of a run that began early has now ended, so that the run must be redone.
 func (r *Run) DueAgain(at time.Time) bool {
 	return r.Early && r.Closed == nil && !at.Before(r.Ends)
 }
 
+// NextPass begins a pass, which supersedes any that is open. After an ended one, the deadline starts afresh.
 func (r *Run) NextPass() {
 	if r.Ended() {
-		r.Due, r.Late = Now(), false
+		r.Due = Now()
+		r.Late = false
 	}
 	r.Pass++
-	r.PassStarted, r.Outcome = Now(), ""
+	r.PassStarted = Now()
+	r.Outcome = ""
 }
 
 // ResumePass makes sure that a pass is open, to act on a change that needs no new one.
@@ -121,12 +132,14 @@ func (r *Run) ResumePass() {
 	}
 }
 
+// AddStarter notes a person who has started or rerun the run.
 func (r *Run) AddStarter(actor ledger.Actor) {
 	if actor != ledger.Weir && !slices.Contains(r.Starters, actor) {
 		r.Starters = append(r.Starters, actor)
 	}
 }
 
+// CarriedOut tells whether the request with this preview's digest has been done already.
 func (r *Run) CarriedOut(previewed string) bool {
 	return previewed != "" && r.Previewed == previewed
 }

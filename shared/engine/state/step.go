@@ -4,94 +4,174 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/lifecycle"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/store"
 )
 
-// Step holds a step's latest attempt. Earlier ones are items of their own.
+// Step is the record of one step of one run. It holds the latest attempt; earlier ones are items of their own.
 type Step struct {
 	Stored
+	// stateAsRead is where the next write's transition starts.
+	stateAsRead lifecycle.State
+
 	Latest Attempt `json:"latest"`
 	Lease  *Lease  `json:"lease,omitempty"`
-	// Checkpoint is set while the attempt is paused, with no lease.
+	// Checkpoint is where the attempt last paused.
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
-	// FirstAttempt and Undo are as in Job.
-	FirstAttempt int  `json:"first_attempt"`
-	Undo         bool `json:"undo,omitempty"`
-	// WasHeld is set if that work was held until it had passed.
-	WasHeld bool `json:"vetted,omitempty"`
-	// Unsettled is set if an attempt was cut short, and only its receipt can tell whether it committed.
-	Unsettled bool `json:"unsettled,omitempty"`
-	// Done is what the work to undo was done under, and Published when that work reached its table.
-	Done      Basis     `json:"done,omitzero"`
-	Published time.Time `json:"published,omitzero"`
-
-	// Failures and Interruptions count since the last time that a person retried or redid the step.
-	Failures      int `json:"failures,omitempty"`
-	Interruptions int `json:"interruptions,omitempty"`
-	// RetryAt is set if the failed attempt is to be followed by another.
-	RetryAt time.Time `json:"retry_at,omitzero"`
-
-	// BlockedUnder lists the definitions under which this audit has waited or failed. An approval leaves only its own.
-	BlockedUnder []Basis `json:"held,omitempty"`
-	// Rule is the strictest under which the audit has held since it was last approved.
-	Rule GateRule `json:"rule,omitzero"`
-	// Fingerprint is the fingerprint of the evidence that passed or was approved. Unconfirmed is set until the rows are
-	// found to have it still, and those that the audit holds are published. Confirmed is the pass that last looked.
-	Fingerprint string `json:"approved,omitempty"`
-	Unconfirmed bool   `json:"unconfirmed,omitempty"`
-	ConfirmedIn int    `json:"confirmed,omitempty"`
-	// Relied is set if steps had been built on an approval by then.
-	Relied bool `json:"relied,omitempty"`
-	// If the rows were not confirmed, the audit runs again. Reopened is set if it had been approved, and must therefore
-	// open its gate; Rechecked, if it had passed by itself. Unread is set if the rows could not be read at all.
-	Reopened  bool `json:"reopened,omitempty"`
-	Rechecked bool `json:"rechecked,omitempty"`
-	Unread    bool `json:"unread,omitempty"`
-
-	RemindAt time.Time `json:"remind_at,omitzero"`
+	// FirstAttempt is the first since the step was last redone. An earlier one's receipt does not count as its work.
+	FirstAttempt int `json:"first_attempt"`
 	// Alerted names the alerts that the latest attempt has raised while it ran.
 	Alerted []spec.AlertKind `json:"alerted,omitempty"`
 
+	Effect
+	Retries
+	Gate
+
 	Ledger ledger.Chain `json:"ledger"`
+}
+
+// Effect is what a step's attempts have left in the warehouse.
+type Effect struct {
+	// Undo is set while finished work stands, which a redo or a rollback must take back.
+	Undo bool `json:"undo,omitempty"`
+	// Done is what that work was done under, and Published is when it reached its table.
+	Done      Basis     `json:"done,omitzero"`
+	Published time.Time `json:"published,omitzero"`
+	// WasHeld is set if that work was held until its audit had passed.
+	WasHeld bool `json:"vetted,omitempty"`
+	// Unsettled is set if an attempt was cut short, and only its receipt can tell whether it committed.
+	Unsettled bool `json:"unsettled,omitempty"`
+}
+
+// Retries counts what has gone wrong since a person last retried or redid a step.
+type Retries struct {
+	Failures      int `json:"failures,omitempty"`
+	Interruptions int `json:"interruptions,omitempty"`
+	// RetryAt is when a failed attempt is to be followed by another, or a paused one is to go on.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// Gate is what an audit remembers from one attempt to the next.
+type Gate struct {
+	// BlockedUnder lists the definitions under which the audit has waited or failed. An approval leaves only its own.
+	BlockedUnder []Basis `json:"held,omitempty"`
+	// Rule is the strictest under which the audit has waited or failed since it was last approved.
+	Rule GateRule `json:"rule,omitzero"`
+	// RemindAt is when the alert of a waiting gate is next repeated.
+	RemindAt time.Time `json:"remind_at,omitzero"`
+
+	// Fingerprint is that of the rows in the evidence which passed or was approved.
+	Fingerprint string `json:"approved,omitempty"`
+	// Unconfirmed is set until the rows are found to have that fingerprint still, and the held ones are published.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// ConfirmedIn is the pass that last compared the rows with the fingerprint.
+	ConfirmedIn int `json:"confirmed,omitempty"`
+	// Relied is set if other steps had already been built on the audit at that time.
+	Relied bool `json:"relied,omitempty"`
+
+	Lapse
+}
+
+// Lapse says why an audit that had let its rows through must run again. It is zero otherwise.
+type Lapse struct {
+	// ApprovalLapsed makes the next attempt wait at the gate, whatever its checks find. That clears it.
+	ApprovalLapsed bool `json:"reopened,omitempty"`
+	// PassLapsed is set if the audit had passed by itself. The next attempt may do so too.
+	PassLapsed bool `json:"rechecked,omitempty"`
+	// RowsUnread is set if the rows could not be read or published. Otherwise they were found to have changed.
+	RowsUnread bool `json:"unread,omitempty"`
+}
+
+// State derives the state of the latest attempt. The run may have made that attempt void: see View.Standing.
+func (s *Step) State() lifecycle.State {
+	switch s.Latest.Status {
+	case Running:
+		if s.Lease == nil {
+			return lifecycle.Paused
+		}
+		return lifecycle.Running
+	case Waiting:
+		return lifecycle.Waiting
+	case Succeeded:
+		return s.stateOfSuccess()
+	case Failed:
+		return s.stateOfFailure()
+	case Skipped:
+		return lifecycle.Skipped
+	case Stopped:
+		return lifecycle.Stopped
+	}
+	return lifecycle.NotStarted
+}
+
+func (s *Step) stateOfSuccess() lifecycle.State {
+	switch {
+	case s.Unconfirmed && s.Lease != nil:
+		return lifecycle.Confirming
+	case s.Unconfirmed:
+		return lifecycle.Unconfirmed
+	case !s.Latest.Holds():
+		return lifecycle.Succeeded
+	case s.Latest.Held.Discarded.IsZero():
+		return lifecycle.Held
+	}
+	return lifecycle.Discarded
+}
+
+func (s *Step) stateOfFailure() lifecycle.State {
+	if decision := s.Latest.Decision; decision != nil {
+		switch decision.Choice {
+		case ledger.ChoiceApprove:
+			return lifecycle.Lapsed
+		case ledger.ChoiceReject:
+			return lifecycle.Rejected
+		case ledger.ChoiceSendBack:
+			return lifecycle.SentBack
+		}
+	}
+	// Only an attempt that has waited at its gate has a time to expire.
+	if !s.Latest.Expires.IsZero() {
+		return lifecycle.Expired
+	}
+	return lifecycle.Failed
+}
+
+func (s *Step) noteRead(revision store.Revision) {
+	s.Stored.noteRead(revision)
+	s.stateAsRead = s.State()
+}
+
+// checkTransition refuses a change to the record, since it was read, that the lifecycle does not have.
+func (s *Step) checkTransition() error {
+	return lifecycle.Check(cmp.Or(s.stateAsRead, lifecycle.NotStarted), s.State())
 }
 
 // IsLeasedTo is false once the lease has been superseded, after which its writes are refused.
 func (s *Step) IsLeasedTo(lease string) bool { return s.Lease != nil && s.Lease.ID == lease }
 
-func (s *Step) NoteBlocked(under Basis) {
-	if !slices.ContainsFunc(s.BlockedUnder, under.Equal) {
-		s.BlockedUnder = append(s.BlockedUnder, under)
-	}
-}
-
+// MayHaveWritten tells whether the warehouse may hold any of the step's work.
 func (s *Step) MayHaveWritten() bool { return s.Undo || s.Unsettled || s.Lease != nil }
 
-// ToTakeBack includes held work, which an audit that was cut short may have published.
+// ToTakeBack tells whether a rollback has work to do on the step. Held work counts, since an audit that was cut short
+// may have published it.
 func (s *Step) ToTakeBack() bool { return s.MayHaveWritten() || s.Latest.Holds() }
 
-// PublishedAt falls back on the end of the attempt, for a record that has not been written since version 1 of the state.
+// PublishedAt is when the step's work reached its table. A record from the first release has only the attempt's end.
 func (s *Step) PublishedAt() time.Time { return cmp.Or(s.Published, s.Latest.Ended) }
 
-// GateRule says who may let data through a gate.
-type GateRule struct {
-	FourEyes  bool     `json:"four_eyes,omitempty"`
-	Approvers []string `json:"approvers,omitempty"`
-	Approvals int      `json:"approvals,omitempty"`
+// NotePublished records that the latest attempt's work has just reached its table.
+func (s *Step) NotePublished(wasHeld bool) {
+	s.Effect = Effect{Undo: true, Done: s.Latest.Basis(), Published: Now(), WasHeld: wasHeld}
 }
 
-// Tightened keeps whichever is stricter, so that editing the definitions opens no gate that has held.
-func (r GateRule) Tightened(project *spec.Project, audit *spec.Audit) GateRule {
-	r.FourEyes, r.Approvals = r.FourEyes || *project.FourEyes, max(r.Approvals, audit.Approvals, 1)
-	if len(r.Approvers) == 0 {
-		r.Approvers = audit.Approvers
-	}
-	return r
-}
+// MayRunAgainAlone tells whether a lapsed audit can be retried although its followers have begun. It cannot if they
+// were built on the approval that lapsed.
+func (g *Gate) MayRunAgainAlone() bool { return g.ApprovalLapsed && !g.Relied || g.PassLapsed }
 
 // ReadStep returns a record that does not exist if the step has had no attempt.
 func (s *Store) ReadStep(ctx context.Context, id jobs.StepID) (*Step, error) {

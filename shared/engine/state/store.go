@@ -1,7 +1,7 @@
 // Package state reads and writes what the engine stores: versions, runs, steps and attempts.
 //
 // A rule reads a View of a run, and commits one small conditional Change together with its ledger entry. No status is
-// stored for a run: standing.go derives it from the records.
+// stored for a run: status.go derives it from the records.
 package state
 
 import (
@@ -33,6 +33,9 @@ type Store struct {
 
 // New returns a store on a runtime's adapters. alive, if set, tells whether a lease's owner still runs, and
 // only a worker's leases then expire by the clock.
-func New(items store.Store, files blobs.Store, observe func(context.Context, Event), alive func(owner string) bool) *Store {
-	return &Store{Blobs: files, Observe: observe, items: items, leases: leases{alive: alive}, versions: map[string]*Version{}}
+func New(items store.Store, files blobs.Store, observe func(context.Context, Event), alive func(string) bool) *Store {
+	return &Store{
+		Blobs: files, Observe: observe, items: items,
+		leases: leases{alive: alive}, versions: map[string]*Version{},
+	}
 }

@@ -17,7 +17,7 @@ func (s *Store) Supposing(ctx context.Context, id string) context.Context {
 	if tried == nil || tried.ID != id {
 		return ctx
 	}
-	return context.WithValue(ctx, supposedKey{}, tried.withGraphs())
+	return context.WithValue(ctx, supposedKey{}, tried)
 }
 
 // supposed is nil outside such a context.

@@ -28,12 +28,14 @@ type Version struct {
 	Files   spec.Files    `json:"files"`
 	Project *spec.Project `json:"project"`
 
-	Graphs map[string]*graphs.Graph
+	// byGroup is derived from Project, and so is neither stored nor part of the digest.
+	byGroup map[string]*graphs.Graph
 }
 
 // cachedVersions bounds the memory of a process that outlives many applies.
 const cachedVersions = 32
 
+// Version reads a stored version, or takes it from memory.
 func (s *Store) Version(ctx context.Context, id string) (*Version, error) {
 	if tried := supposed(ctx); tried != nil && tried.ID == id {
 		return tried, nil
@@ -51,7 +53,7 @@ func (s *Store) Version(ctx context.Context, id string) (*Version, error) {
 	if err := DecodeVersioned(encoded, "version "+id, versionFormat, loaded); err != nil {
 		return nil, err
 	}
-	loaded = loaded.withGraphs()
+	loaded.buildGraphs()
 	if len(s.versions) == cachedVersions {
 		clear(s.versions)
 	}
@@ -59,14 +61,14 @@ func (s *Store) Version(ctx context.Context, id string) (*Version, error) {
 	return loaded, nil
 }
 
-func (v Version) withGraphs() *Version {
-	v.Graphs = map[string]*graphs.Graph{}
+func (v *Version) buildGraphs() {
+	v.byGroup = map[string]*graphs.Graph{}
 	for name := range v.Project.Groups {
-		v.Graphs[name] = graphs.Of(v.Project, name)
+		v.byGroup[name] = graphs.Of(v.Project, name)
 	}
-	return &v
 }
 
+// Newest reads the head, and the version that it points to.
 func (s *Store) Newest(ctx context.Context) (*Head, *Version, error) {
 	head, err := s.Head(ctx)
 	if err != nil {
@@ -82,17 +84,20 @@ func (s *Store) Newest(ctx context.Context) (*Head, *Version, error) {
 	return head, newest, err
 }
 
-// Graph is that of a group. It is nil if the version has no such group.
-func (v *Version) Graph(group string) *graphs.Graph { return v.Graphs[group] }
+// Graph returns a group's graph, or nil if the version has no such group.
+func (v *Version) Graph(group string) *graphs.Graph { return v.byGroup[group] }
 
+// Group returns a group's definition, or refuses a name that the version lacks.
 func (v *Version) Group(name string) (*spec.Group, error) {
 	group, ok := v.Project.Groups[name]
 	if !ok {
-		return nil, refusal.Invalidf("there is no group %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(v.Project.Groups))))
+		hint := suggest.Hint(name, slices.Sorted(maps.Keys(v.Project.Groups)))
+		return nil, refusal.Invalidf("there is no group %q%s", name, hint)
 	}
 	return group, nil
 }
 
+// Cycle reads the name of one of a group's cycles. No name stands for the last complete one.
 func (v *Version) Cycle(group, name string) (calendar.Cycle, error) {
 	if _, err := v.Group(group); err != nil {
 		return calendar.Cycle{}, err
@@ -114,14 +119,17 @@ func (v *Version) NewRun(head *Head, group, cycleName string, params map[string]
 	if err != nil {
 		return nil, err
 	}
+	definition := v.Project.Groups[group]
 	return &Run{
-		ID: jobs.RunID{Group: group, Cycle: cycle.Name}, Project: v.Project.Name, Begins: cycle.Begin.UTC(), Ends: cycle.End.UTC(),
+		ID: jobs.RunID{Group: group, Cycle: cycle.Name}, Project: v.Project.Name,
 		Basis: Basis{Version: v.ID, Params: params}, Machine: head.Machines[group],
-		Admitted: len(v.Project.Groups[group].Needs) == 0, Created: Now(), Due: Now(), Pass: 1, PassStarted: Now(),
-		Early: cycle.End.After(Now()) && v.Project.Groups[group].Watch() == nil,
+		Begins: cycle.Begin.UTC(), Ends: cycle.End.UTC(), Created: Now(), Due: Now(), Pass: 1, PassStarted: Now(),
+		Admitted: len(definition.Needs) == 0,
+		Early:    cycle.End.After(Now()) && definition.Watch() == nil,
 	}, nil
 }
 
+// VersionNamed is Version for an id that a person has given. No id stands for the newest.
 func (s *Store) VersionNamed(ctx context.Context, id string) (*Version, error) {
 	if id == "" {
 		_, newest, err := s.Newest(ctx)
@@ -134,15 +142,21 @@ func (s *Store) VersionNamed(ctx context.Context, id string) (*Version, error) {
 	return v, err
 }
 
+// DefaultCopyLife is how long rollback copies and held rows are kept, unless the project sets its retention.
 const DefaultCopyLife = 7 * 24 * time.Hour
 
 // VersionOf names some files, and what they resolve to, by their digest.
 func VersionOf(env string, files spec.Files, project *spec.Project) (*Version, error) {
 	v := &Version{Format: versionFormat, Env: env, Files: files, Project: project}
-	// The resolved project is part of the name, so that a Weir which resolves the same files otherwise rewrites nothing.
+	// The digest covers the resolved project too. A Weir that resolves the same files differently then makes a new
+	// version, and overwrites none.
 	encoded, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
 	v.ID = proof.SHA256(encoded)[:16]
-	return v, err
+	v.buildGraphs()
+	return v, nil
 }
 
 // PutVersion stores a version. It counts for nothing until the head points to it.

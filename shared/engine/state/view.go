@@ -24,10 +24,11 @@ type View struct {
 	Graph *graphs.Graph
 	steps map[string]*Step
 
+	// At is when the run was read. Leases, retries and gates are judged as of then.
 	At        time.Time
 	leases    *leases
 	standings map[string]Standing
-	// delays has what each step waits for that is ready as far as its own run goes. Package admission finds that out.
+	// delays has the wait of each step that is ready in its own run but not in others. Package admission fills it.
 	delays map[string]*Wait
 }
 
@@ -43,10 +44,10 @@ func (s *Store) View(ctx context.Context, id jobs.RunID) (*View, error) {
 // ViewOfStep reads only the run's record and one step's, and makes sure that there is such a step.
 func (s *Store) ViewOfStep(ctx context.Context, id jobs.StepID) (*View, error) {
 	v, err := s.ViewOfRun(ctx, id.RunID)
-	if err == nil {
-		err = s.Get(ctx, stepKey(id), v.Step(id.Name))
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := s.FillStep(ctx, v, id.Name); err != nil {
 		return nil, err
 	}
 	if !v.Graph.Has(id.Name) && !v.Step(id.Name).Exists() {
@@ -55,12 +56,13 @@ func (s *Store) ViewOfStep(ctx context.Context, id jobs.StepID) (*View, error) {
 	return v, nil
 }
 
+// ViewOfRun reads only the run's record. Every step seems not to have started until its record is filled in.
 func (s *Store) ViewOfRun(ctx context.Context, id jobs.RunID) (*View, error) {
 	if _, err := s.stateID(ctx); err != nil {
 		return nil, err
 	}
-	run := &Run{}
-	if err := s.Get(ctx, runKey(id), run); err != nil {
+	run, err := s.ReadRun(ctx, id)
+	if err != nil {
 		return nil, err
 	}
 	if !run.Exists() {
@@ -73,13 +75,16 @@ func (s *Store) ViewOfRun(ctx context.Context, id jobs.RunID) (*View, error) {
 	return s.NewView(run, version), nil
 }
 
+// NewView returns a view of a run's record that the caller already has, with no steps' records.
 func (s *Store) NewView(run *Run, version *Version) *View {
 	return &View{
-		Run: run, Version: version, Graph: version.Graph(run.ID.Group).Guarded(run.Guards...), steps: map[string]*Step{},
-		At: Now(), leases: &s.leases, standings: map[string]Standing{}, delays: map[string]*Wait{},
+		Run: run, Version: version, Graph: version.Graph(run.ID.Group).Guarded(run.Guards...),
+		At: Now(), leases: &s.leases,
+		steps: map[string]*Step{}, standings: map[string]Standing{}, delays: map[string]*Wait{},
 	}
 }
 
+// FillSteps reads the records of all the run's steps into a view.
 func (s *Store) FillSteps(ctx context.Context, v *View) error {
 	items, err := s.items.List(ctx, store.Query{Partition: runPartition(v.Run.ID), Prefix: stepPrefix})
 	if err != nil {
@@ -104,6 +109,7 @@ func (s *Store) FillStep(ctx context.Context, v *View, name string) error {
 	return s.Get(ctx, stepKey(v.Run.ID.Step(name)), v.Step(name))
 }
 
+// Group is the definition that the run has.
 func (v *View) Group() *spec.Group { return v.Version.Project.Groups[v.Run.ID.Group] }
 
 // Step returns an empty record for a step that has had no attempt.
@@ -114,6 +120,7 @@ func (v *View) Step(name string) *Step {
 	return v.steps[name]
 }
 
+// NoStep is the refusal of a name that is no step of the run.
 func (v *View) NoStep(name string) error {
 	return refusal.NotFoundf("run %s has no step %q%s", v.Run.ID, name, suggest.Hint(name, v.Graph.Names()))
 }
@@ -122,21 +129,15 @@ func noRun(id jobs.RunID) error {
 	return refusal.NotFoundf("there is no run %s: %s lists the runs", id, advice.ListRuns())
 }
 
-// Holds is false of an attempt that is void.
+// Holds tells whether a step has held rows that are still of use. Those of a void attempt are not.
 func (v *View) Holds(name string) bool { return v.HasBegun(name) && v.Step(name).Latest.Holds() }
 
+// Wrote tells whether a step changes data, and may have done so in this run.
 func (v *View) Wrote(name string) bool {
 	return v.Graph.Step(name).ChangesData() && v.Step(name).MayHaveWritten()
 }
 
-func (v *View) Rule(name string) GateRule {
-	audit := v.Graph.Step(name).Audit
-	if audit == nil {
-		return GateRule{Approvals: 1}
-	}
-	return v.Step(name).Rule.Tightened(v.Version.Project, audit)
-}
-
+// DeletedRun is the refusal of a command on a run that was deleted.
 func DeletedRun(run *Run) error {
 	return refusal.NotFoundf("run %s was deleted by %s. Its history is in %s. To run it afresh: %s",
 		run.ID, run.Closed.Actor.Name, advice.Ledger(run.ID.String()), advice.Run(run.ID.String()))
