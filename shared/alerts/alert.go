@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/advice"
-	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -25,9 +24,4 @@ type Alert struct {
 	Next []advice.Action `json:"next,omitempty"`
 	// Server, if set, is the address that the commands in the alert are to be sent to.
 	Server string `json:"-"`
-}
-
-// WithCommands is the alert's text, with a command in the place of each action that it names.
-func (a Alert) WithCommands() string {
-	return commands.ToServer(a.Server).Word(advice.Message{Text: a.Text, Next: a.Next})
 }

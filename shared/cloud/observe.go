@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
 	"github.com/weir-etl/weir/shared/alerts"
+	"github.com/weir-etl/weir/shared/alerts/channels"
 	"github.com/weir-etl/weir/shared/cloud/names"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/spec"
@@ -43,7 +44,7 @@ func (o observer) observe(ctx context.Context, event state.Event) {
 
 // announce sends an alert to the stack's topic.
 func (o observer) announce(ctx context.Context, alert alerts.Alert) error {
-	message := strings.TrimSpace(alert.WithCommands() + "\n" + alert.Link)
+	message := strings.TrimSpace(channels.WithCommands(alert) + "\n" + alert.Link)
 	_, err := o.sns.Publish(ctx, &sns.PublishInput{
 		TopicArn: &o.topic,
 		Subject:  new(subject(o.stack + ": " + alert.Subject)),

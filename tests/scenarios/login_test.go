@@ -102,7 +102,8 @@ func TestLogin(t *testing.T) {
 
 	job := exec.Command(binary, "run", "daily", "--cycle", "2026-11-30")
 	job.Env = append(os.Environ(), "WEIR_CLIENT_ID=job", "WEIR_CLIENT_SECRET=job-secret", "WEIR_SCOPE=weir/operator")
-	if output, _ := job.CombinedOutput(); job.ProcessState.ExitCode() != 3 {
+	output, _ := job.CombinedOutput()
+	if job.ProcessState.ExitCode() != 3 {
 		t.Fatalf("the job's run did not reach the gate: %s", output)
 	}
 

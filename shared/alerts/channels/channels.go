@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -59,7 +61,7 @@ func (s Sender) resolveURL(ctx context.Context, template string) (string, error)
 
 // body is an alert as plain text.
 func body(alert alerts.Alert) string {
-	text := strings.ToValidUTF8(alert.WithCommands(), "?")
+	text := strings.ToValidUTF8(WithCommands(alert), "?")
 	if strings.TrimSpace(text) == "" {
 		text = alert.Subject
 	}
@@ -84,4 +86,9 @@ func cut(text string, limit int) string {
 		text = text[:limit-len(more)] + more
 	}
 	return strings.ToValidUTF8(text, "")
+}
+
+// WithCommands is an alert's text, with a command in the place of each action that it names.
+func WithCommands(alert alerts.Alert) string {
+	return commands.ToServer(alert.Server).Word(advice.Message{Text: alert.Text, Next: alert.Next})
 }

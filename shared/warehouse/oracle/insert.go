@@ -174,9 +174,12 @@ func (in *inserter) findRefusedRow(ctx context.Context, count int, refusal error
 			return refusal
 		}
 		middle := (good + bad) / 2
-		if err := in.send(ctx, 0, middle); err == nil {
+		switch err := in.send(ctx, 0, middle); {
+		case err == nil:
 			good = middle
-		} else if bad = middle; !blamesRow(err) {
+		case blamesRow(err):
+			bad = middle
+		default:
 			return refusal
 		}
 	}
