@@ -68,10 +68,3 @@ func Engine(address string) (engine string, known bool) {
 	engine = sqltext.EngineOf(address)
 	return engine, engine != "" || slices.Contains(fileSchemes, scheme)
 }
-
-// isWebAddress is true of an http or https URL that has no user or password.
-func isWebAddress(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && address.Host != "" && address.User == nil &&
-		(address.Scheme == "https" || address.Scheme == "http")
-}

@@ -76,6 +76,3 @@ func checkControl(n *decode.Node, given Control, format formats.Format) {
 		}
 	}
 }
-
-// namesNoFields is true of a file that has no header, and whose fields are not given by their places either.
-func (s Source) namesNoFields() bool { return s.Header != nil && !*s.Header && len(s.Fields) == 0 }
