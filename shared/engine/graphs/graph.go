@@ -11,44 +11,53 @@ import (
 
 // Graph is a group's steps, with the edges in both directions.
 type Graph struct {
-	Steps     []*spec.Step
-	byName    map[string]*spec.Step
-	followers map[string][]string
-	// Holds is set if any step is held.
+	// Steps are in the group's order.
+	Steps []*spec.Step
+	// Holds is set if an audit holds the rows of any step.
 	Holds bool
 
-	accounts
+	byName    map[string]*spec.Step
+	followers map[string][]string
+	analyses
 	// gates gives the audits that vouch for what each step reads.
 	gates func() map[string][]string
 }
 
-// accounts say what each step reads and writes, and what redoing it involves. Few commands need them, so they are worked
-// out on first use.
-type accounts struct {
+// analyses say what each step reads and writes, and what redoing it involves. Few commands need them, so they are
+// worked out on first use.
+type analyses struct {
 	access func() map[string]spec.Access
 	redo   func() map[string]spec.Redo
 }
 
+// Of returns the graph of one of a project's groups, which must exist.
 func Of(project *spec.Project, group string) *Graph {
 	steps := project.Groups[group].Steps
-	return newGraph(steps, accounts{access: byName(steps, group, project.Accesses), redo: byName(steps, group, project.Redos)})
-}
-
-func byName[T any](steps []*spec.Step, group string, inOrder func(group string) []T) func() map[string]T {
-	return sync.OnceValue(func() map[string]T {
-		named := map[string]T{}
-		for i, one := range inOrder(group) {
-			named[steps[i].Name] = one
-		}
-		return named
+	return newGraph(steps, analyses{
+		access: lazilyByName(steps, group, project.Accesses),
+		redo:   lazilyByName(steps, group, project.Redos),
 	})
 }
 
-func newGraph(steps []*spec.Step, accounts accounts) *Graph {
-	g := &Graph{Steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, accounts: accounts}
+// lazilyByName puts off an analysis, which gives a result for each step in order, and keys its results by step.
+func lazilyByName[T any](steps []*spec.Step, group string, analyse func(group string) []T) func() map[string]T {
+	return sync.OnceValue(func() map[string]T {
+		byName := map[string]T{}
+		for i, result := range analyse(group) {
+			byName[steps[i].Name] = result
+		}
+		return byName
+	})
+}
+
+func newGraph(steps []*spec.Step, analyses analyses) *Graph {
+	g := &Graph{Steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, analyses: analyses}
 	g.gates = sync.OnceValue(g.findGates)
 	for _, step := range steps {
-		g.byName[step.Name], g.Holds = step, g.Holds || step.HeldBy != nil
+		g.byName[step.Name] = step
+		if step.HeldBy != nil {
+			g.Holds = true
+		}
 		for _, need := range step.Needs {
 			g.followers[need] = append(g.followers[need], step.Name)
 		}
@@ -56,7 +65,7 @@ func newGraph(steps []*spec.Step, accounts accounts) *Graph {
 	return g
 }
 
-// Step is nil if there is none of that name.
+// Step returns the step of that name, or nil if there is none.
 func (g *Graph) Step(name string) *spec.Step { return g.byName[name] }
 
 // FollowersOf names the steps that need a step directly.
@@ -71,8 +80,10 @@ func (g *Graph) RedoOf(name string) spec.Redo { return g.redo()[name] }
 // GatesOf names the audits that vouch for what a step reads.
 func (g *Graph) GatesOf(name string) []string { return g.gates()[name] }
 
+// Has tells whether there is a step of that name.
 func (g *Graph) Has(name string) bool { return g.byName[name] != nil }
 
+// Names lists the steps in the group's order. The caller may change the list.
 func (g *Graph) Names() []string {
 	names := make([]string, len(g.Steps))
 	for i, step := range g.Steps {
@@ -99,7 +110,9 @@ func (g *Graph) After(names ...string) map[string]bool {
 // WithFollowers returns the named steps and all that follow them, in the group's order.
 func (g *Graph) WithFollowers(names ...string) []string {
 	after := g.After(names...)
-	return slices.DeleteFunc(g.Names(), func(name string) bool { return !after[name] && !slices.Contains(names, name) })
+	return slices.DeleteFunc(g.Names(), func(name string) bool {
+		return !after[name] && !slices.Contains(names, name)
+	})
 }
 
 // Stretch returns the steps that lead up to an audit with no other gate between.
@@ -133,6 +146,7 @@ func (g *Graph) LastFirst() (order []string) {
 	return order
 }
 
+// reach returns every step that one or more calls of next lead to, starting from the given ones.
 func reach(next func(string) []string, from ...string) map[string]bool {
 	reached := map[string]bool{}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {

@@ -9,9 +9,10 @@ import (
 // Guard keeps a gate shut when a run takes a version that weakens or removes an audit which has held it.
 // The audit then waits for an approval whatever it finds.
 type Guard struct {
-	Audit   string   `json:"audit"`
+	Audit string `json:"audit"`
+	// Reasons tell the approver what has changed.
 	Reasons []string `json:"reasons"`
-	// Removed audits stay in the run's graph, as gates with no needs and no checks.
+	// Removed is set if the version lacks the audit. It stays in the run's graph, as a gate with no needs or checks.
 	Removed bool `json:"removed,omitempty"`
 	// Holds names the steps that wait for the audit although the version does not say so.
 	Holds []string `json:"holds,omitempty"`
@@ -37,11 +38,12 @@ func (g *Graph) Guarded(guards ...Guard) *Graph {
 			}
 			steps = append(steps, step)
 		}
-		g = newGraph(steps, g.accounts)
+		g = newGraph(steps, g.analyses)
 	}
 	return g
 }
 
+// RemovedAudit returns the step that stands in for an audit which the version no longer has.
 func RemovedAudit(name string) *spec.Step {
 	return &spec.Step{Name: name, Enabled: new(false), Action: spec.Action{Audit: &spec.Audit{}}}
 }

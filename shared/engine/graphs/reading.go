@@ -1,8 +1,6 @@
 package graphs
 
-import (
-	"maps"
-)
+import "maps"
 
 // A step reads what its own run published. The rules that keep other cycles from changing that go by the functions
 // here, however many steps lie between the writer and the reader.
@@ -18,7 +16,7 @@ func (g *Graph) Readers(name string) map[string]bool {
 	return readers
 }
 
-// Writers is readers the other way round.
+// Writers returns the steps before name that may write, or vouch for, what it reads. It is the inverse of Readers.
 func (g *Graph) Writers(name string) map[string]bool {
 	writers := g.justBefore(name)
 	for step := range g.Before(name) {
@@ -29,13 +27,16 @@ func (g *Graph) Writers(name string) map[string]bool {
 	return writers
 }
 
-// reads goes by the tables of two steps, whatever their order.
+// reads tells whether one step's tables include those that another writes or, if that is an audit, checks. It does
+// not ask which of them comes first.
 func (g *Graph) reads(reader, writer string) bool {
-	taken, given := g.AccessOf(reader), g.AccessOf(writer).Writes
+	written := g.AccessOf(writer).Writes
 	if g.byName[writer].Audit != nil {
-		given = g.AccessOf(writer).Reads
+		written = g.AccessOf(writer).Reads
 	}
-	return *g.byName[reader].Enabled && *g.byName[writer].Enabled && (given.Overlap(taken.Reads) || given.Overlap(taken.Unseen))
+	access := g.AccessOf(reader)
+	bothEnabled := *g.byName[reader].Enabled && *g.byName[writer].Enabled
+	return bothEnabled && (written.Overlap(access.Reads) || written.Overlap(access.Unseen))
 }
 
 // justAfter returns a step's followers and, through audits, the steps that those release. They are taken to read what
@@ -49,7 +50,7 @@ func (g *Graph) justAfter(name string) map[string]bool {
 	}, name)
 }
 
-// justBefore is justAfter the other way round.
+// justBefore returns a step's needs and, through audits, the needs of those. It is the inverse of justAfter.
 func (g *Graph) justBefore(name string) map[string]bool {
 	return reach(func(from string) []string {
 		if from != name && g.byName[from].Audit == nil {
@@ -59,17 +60,18 @@ func (g *Graph) justBefore(name string) map[string]bool {
 	}, name)
 }
 
-// released returns the readers that rely on an audit's rows being as it found them. Those after a step that is meant to
-// change these rows do not.
+// released returns the readers that rely on an audit's rows being as it found them. A reader does not if it comes after
+// a step that is meant to change those rows.
 func (g *Graph) released(audit string) map[string]bool {
-	var menders []string
+	var rewriters []string
 	for step := range g.After(audit) {
 		if g.AccessOf(step).Writes.Named().Overlap(g.AccessOf(audit).Reads) {
-			menders = append(menders, step)
+			rewriters = append(rewriters, step)
 		}
 	}
-	released, mended := g.Readers(audit), g.After(menders...)
-	maps.DeleteFunc(released, func(step string, _ bool) bool { return mended[step] })
+	released := g.Readers(audit)
+	afterRewrite := g.After(rewriters...)
+	maps.DeleteFunc(released, func(step string, _ bool) bool { return afterRewrite[step] })
 	return released
 }
 

@@ -1,5 +1,5 @@
-// Package guards keeps a change of definitions from leading round a gate. When a run takes a version that may weaken an
-// audit which has held it, that audit must be approved, and goes on holding the steps and the rows that it held.
+// Package guards keeps a change of definitions from leading round a gate. When a run takes a version that may weaken
+// an audit which has held it, that audit must be approved, and goes on holding the steps and the rows that it held.
 package guards
 
 import (
@@ -11,106 +11,149 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine/graphs"
 	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// For compares each audit that has held the run, or may be about to, with its form in next.
+// For returns the guards that a run needs if it is to take the next version and parameters. It compares each audit
+// that has held the run, or may be about to, with the form that it would then have.
 func For(ctx context.Context, records *state.Store, v *state.View, next state.Basis) ([]graphs.Guard, error) {
-	group := v.Run.ID.Group
 	newest, err := records.Version(ctx, next.Version)
 	if err != nil {
 		return nil, err
 	}
 	var guards []graphs.Guard
-	graph := newest.Graph(group)
+	graph := newest.Graph(v.Run.ID.Group)
 	for _, name := range v.Recorded() {
-		step := v.Step(name)
-		held := step.BlockedUnder
-		if step.Latest.Status == state.Running {
-			held = append(slices.Clone(held), step.Latest.Basis())
+		id := v.Run.ID.Step(name)
+		earlier, err := earlierForms(ctx, records, id, v.Step(name), next)
+		if err != nil {
+			return nil, err
 		}
-		current := graphs.Guard{Audit: name}
-		for _, under := range held {
-			earlier, err := records.Version(ctx, under.Version)
-			if err != nil {
-				return nil, err
-			}
-			if was := earlier.Graph(group).Step(name); under.Equal(next) || was == nil || was.Audit == nil {
-				continue
-			}
-			reasons := weakenings(definedAudit{earlier, v.Run.ID.Step(name), under.Params}, definedAudit{newest, v.Run.ID.Step(name), next.Params})
-			if err := keepFollowers(&current, earlier.Graph(group), graph); err != nil {
-				return nil, refusal.Conflictf("%s cannot take the newest version: %s", v.Run.ID, err)
-			}
-			reasons = append(reasons, keepRows(&current, earlier.Graph(group), graph)...)
-			for _, reason := range reasons {
-				current.Reasons = lists.AppendNew(current.Reasons, "since this audit held the run, "+reason)
-			}
+		guard, err := guardOf(earlier, definedAudit{version: newest, id: id, params: next.Params}, graph)
+		if err != nil {
+			return nil, refusal.Conflictf("%s cannot take the newest version: %s", v.Run.ID, err)
 		}
-		if len(current.Holds) > 0 && !current.Removed {
-			current.Reasons = append(current.Reasons, "since this audit held the run, these steps were set to run without it: "+lists.Some(current.Holds))
-		}
-		if len(current.Reasons) > 0 {
-			guards = append(guards, current)
-			graph = graph.Guarded(current)
+		if len(guard.Reasons) > 0 {
+			guards = append(guards, guard)
+			graph = graph.Guarded(guard)
 		}
 	}
 	return guards, nil
 }
 
-// keepFollowers holds each step that followed the audit in was and does not in is. It also holds the new steps that
-// may be such a follower under another name: all of them if one has gone, and otherwise those that read what the audit
-// reads.
-func keepFollowers(g *graphs.Guard, was, is *graphs.Graph) error {
-	g.Removed = !is.Has(g.Audit)
-	if !g.Removed && is.Step(g.Audit).Audit == nil {
-		return fmt.Errorf("%s held it as an audit and is now a %s step: give that step another name", g.Audit, is.Step(g.Audit).Kind())
+// earlierForms returns the forms, other than next, in which a step has held the run as an audit. That of a running
+// attempt counts, since it may be about to.
+func earlierForms(
+	ctx context.Context, records *state.Store, id jobs.StepID, record *state.Step, next state.Basis,
+) ([]definedAudit, error) {
+	bases := record.BlockedUnder
+	if record.Latest.Status == state.Running {
+		bases = append(slices.Clone(bases), record.Latest.Basis())
 	}
-	followed, follows, precedes := was.After(g.Audit), is.After(g.Audit), is.Before(g.Audit)
-	beside := is.After(slices.Collect(maps.Keys(precedes))...)
-	vanished := slices.ContainsFunc(was.Steps, func(step *spec.Step) bool {
-		return followed[step.Name] && *step.Enabled && (!is.Has(step.Name) || !*is.Step(step.Name).Enabled)
+	var forms []definedAudit
+	for _, basis := range bases {
+		version, err := records.Version(ctx, basis.Version)
+		if err != nil {
+			return nil, err
+		}
+		form := definedAudit{version: version, id: id, params: basis.Params}
+		if form.isAudit() && !basis.Equal(next) {
+			forms = append(forms, form)
+		}
+	}
+	return forms, nil
+}
+
+// guardOf compares an audit's earlier forms with its next one. graph is the next version's, with the guards found so
+// far. If the result has no reasons, no guard is needed.
+func guardOf(earlier []definedAudit, next definedAudit, graph *graphs.Graph) (graphs.Guard, error) {
+	const since = "since this audit held the run, "
+	guard := graphs.Guard{Audit: next.id.Name}
+	for _, form := range earlier {
+		reasons := weakenings(form, next)
+		if err := keepFollowers(&guard, form.graph(), graph); err != nil {
+			return graphs.Guard{}, err
+		}
+		reasons = append(reasons, keepRows(&guard, form.graph(), graph)...)
+		for _, reason := range reasons {
+			guard.Reasons = lists.AppendNew(guard.Reasons, since+reason)
+		}
+	}
+	if len(guard.Holds) > 0 && !guard.Removed {
+		guard.Reasons = append(guard.Reasons, since+"these steps were set to run without it: "+lists.Some(guard.Holds))
+	}
+	return guard, nil
+}
+
+// keepFollowers has the guard hold each step that followed the audit in the old graph and does not in the next. It also
+// holds the new steps that may be such a follower under another name: all of them if the audit or a follower has gone,
+// and otherwise those that change data after a step that the audit waits for.
+func keepFollowers(guard *graphs.Guard, old, next *graphs.Graph) error {
+	audit := guard.Audit
+	guard.Removed = !next.Has(audit)
+	if !guard.Removed && next.Step(audit).Audit == nil {
+		return fmt.Errorf("%s held it as an audit and is now a %s step: give that step another name",
+			audit, next.Step(audit).Kind())
+	}
+	followed := old.After(audit)
+	follows, precedes := next.After(audit), next.Before(audit)
+	sharesNeeds := next.After(slices.Collect(maps.Keys(precedes))...)
+	followerGone := slices.ContainsFunc(old.Steps, func(step *spec.Step) bool {
+		return followed[step.Name] && *step.Enabled && (!next.Has(step.Name) || !*next.Step(step.Name).Enabled)
 	})
-	for _, step := range is.Steps {
+	for _, step := range next.Steps {
 		name := step.Name
-		fresh := !was.Has(name) || *step.Enabled && !*was.Step(name).Enabled
+		isNew := !old.Has(name) || *step.Enabled && !*old.Step(name).Enabled
+		mayUseRows := sharesNeeds[name] && step.ChangesData()
 		switch {
-		case precedes[name] && (followed[name] || vanished && fresh && beside[name] && step.ChangesData()):
-			return fmt.Errorf("%s would run before %s, the audit that held it: put it back after the audit", name, g.Audit)
-		case follows[name] || precedes[name] || name == g.Audit:
-		case followed[name] || fresh && (g.Removed || vanished || beside[name] && step.ChangesData()):
-			g.Holds = lists.AppendNew(g.Holds, name)
+		case precedes[name] && (followed[name] || followerGone && isNew && mayUseRows):
+			return fmt.Errorf("%s would run before %s, the audit that held it: put it back after the audit",
+				name, audit)
+		case follows[name] || precedes[name] || name == audit:
+			// The next graph orders this step and the audit by itself.
+		case followed[name] || isNew && (guard.Removed || followerGone || mayUseRows):
+			guard.Holds = lists.AppendNew(guard.Holds, name)
 		}
 	}
 	return nil
 }
 
-// keepRows keeps out of their tables the rows that the audit held in was, and that is would publish without it. The audit
-// goes on holding those that come before it, and other steps wait for it. It returns the reasons.
-func keepRows(g *graphs.Guard, was, is *graphs.Graph) (reasons []string) {
-	var tables spec.Tables
-	for _, step := range was.Steps {
-		if slices.Contains(step.HeldBy, g.Audit) {
-			tables = append(tables, was.AccessOf(step.Name).Writes...)
+// keepRows keeps out of their tables the rows that the audit held in the old graph, and that the next would publish
+// without it. The audit goes on holding those that are published before it, and any other publisher waits for it.
+// It returns the reasons to tell the approver.
+func keepRows(guard *graphs.Guard, old, next *graphs.Graph) (reasons []string) {
+	audit := guard.Audit
+	var heldTables spec.Tables
+	for _, step := range old.Steps {
+		if slices.Contains(step.HeldBy, audit) {
+			heldTables = append(heldTables, old.AccessOf(step.Name).Writes...)
 		}
 	}
-	precedes, follows := is.Before(g.Audit), is.After(g.Audit)
-	for _, step := range is.Steps {
-		old := was.Step(step.Name)
-		// A new step that writes to one of the tables may be the old one under another name.
-		wasHeld := old != nil && slices.Contains(old.HeldBy, g.Audit) || old == nil && tables.Overlap(is.AccessOf(step.Name).Writes)
-		publisher := cmp.Or(step.Publisher(), step.Name)
-		switch {
-		case !wasHeld || !step.CanBeHeld() || !*step.Enabled || slices.Contains(step.HeldBy, g.Audit) || follows[publisher]:
-			continue
-		case precedes[publisher]:
-			g.Rows = lists.AppendNew(g.Rows, step.Name)
-		default:
-			g.Holds = lists.AppendNew(g.Holds, publisher)
+	wasHeld := func(name string) bool {
+		if old.Has(name) {
+			return slices.Contains(old.Step(name).HeldBy, audit)
 		}
-		if is.Has(g.Audit) && step.FillsTable() {
+		// A new step that writes to one of the tables may be the old one under another name.
+		return heldTables.Overlap(next.AccessOf(name).Writes)
+	}
+	precedes, follows := next.Before(audit), next.After(audit)
+	for _, step := range next.Steps {
+		if !wasHeld(step.Name) || !step.CanBeHeld() || !*step.Enabled {
+			continue
+		}
+		publisher := cmp.Or(step.Publisher(), step.Name)
+		if slices.Contains(step.HeldBy, audit) || follows[publisher] {
+			continue
+		}
+		if precedes[publisher] {
+			guard.Rows = lists.AppendNew(guard.Rows, step.Name)
+		} else {
+			guard.Holds = lists.AppendNew(guard.Holds, publisher)
+		}
+		if next.Has(audit) && step.FillsTable() {
 			reasons = append(reasons, "the rows of "+step.Name+" were set to be published without it")
 		}
 	}

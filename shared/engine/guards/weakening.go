@@ -27,84 +27,145 @@ type definedAudit struct {
 func (d definedAudit) graph() *graphs.Graph { return d.version.Graph(d.id.Group) }
 func (d definedAudit) step() *spec.Step     { return d.graph().Step(d.id.Name) }
 
+// isAudit is false if the version lacks the step, or has made it another kind of step.
+func (d definedAudit) isAudit() bool { return d.step() != nil && d.step().Audit != nil }
+
+// strictness ranks severities. A check that names none lies between the two.
 var strictness = map[spec.Severity]int{spec.SeverityWarn: -1, spec.SeverityError: 1}
 
 // weakenings lists each change to an audit that is not known to be harmless. It takes out of both forms what may
 // change, expands the macros of all that is left, and compares that. So a new key counts until it is named here.
-func weakenings(before, after definedAudit) (found []string) {
-	if after.step() == nil || after.step().Audit == nil {
+func weakenings(before, after definedAudit) []string {
+	if !after.isAudit() {
 		return []string{"it was removed"}
 	}
 	if !*after.step().Enabled {
 		return []string{"it was disabled"}
 	}
-	was, is := before.step().Audit, after.step().Audit
-	note := func(changed bool, format string, args ...any) {
-		if changed {
-			found = append(found, fmt.Sprintf(format, args...))
-		}
-	}
-	oldRest, newRest := before.rest(), after.rest()
-	for _, key := range slices.Sorted(maps.Keys(state.Merged(oldRest, newRest))) {
-		note(oldRest[key] != newRest[key], "its %s was changed", key)
-	}
-	// These may become stricter.
-	note(was.Review != "" && is.Review == "", "review: always was removed")
-	note(!was.AllowEmpty && is.AllowEmpty, "allow_empty was added")
-	note(max(is.Approvals, 1) < was.Approvals, "it was set to need fewer approvals")
-	note(!slices.Equal(slices.Sorted(slices.Values(was.Approvers)), slices.Sorted(slices.Values(is.Approvers))), "its approvers were changed")
-	note(hidesMore(was.Hide, is.Hide), "more columns were hidden")
+	return slices.Concat(
+		changedSettings(before, after),
+		easedRules(before.step().Audit, after.step().Audit),
+		easedChecks(before, after),
+		changedReports(before, after),
+		droppedNeeds(before, after),
+	)
+}
 
-	// Checks and reports may be added.
-	newChecks := make([]string, len(is.Checks))
-	for i, check := range is.Checks {
-		newChecks[i] = after.check(check)
-	}
-	for _, check := range was.Checks {
-		old, kept := before.check(check), false
-		for i, other := range is.Checks {
-			kept = kept || newChecks[i] == old && *other.Enabled && strictness[other.Severity] >= strictness[check.Severity] &&
-				!hidesMore(slices.Concat(was.Hide, check.Hide), other.Hide)
+func changedSettings(before, after definedAudit) (found []string) {
+	old, next := before.fixedSettings(), after.fixedSettings()
+	for _, key := range slices.Sorted(maps.Keys(state.Merged(old, next))) {
+		if old[key] != next[key] {
+			found = append(found, fmt.Sprintf("its %s was changed", key))
 		}
-		note(*check.Enabled && !kept, "check %s was changed, eased or removed", check.Name)
-	}
-	for _, report := range was.Reports {
-		old := expanded(report, before.macros())
-		kept := slices.ContainsFunc(is.Reports, func(other spec.Report) bool { return expanded(other, after.macros()) == old })
-		note(!kept, "report %s was changed or removed", report.Name)
-	}
-
-	waitsFor := after.graph().Before(after.id.Name)
-	for _, name := range slices.Sorted(maps.Keys(before.graph().Before(before.id.Name))) {
-		note(after.graph().Has(name) && !waitsFor[name], "it was set to run without waiting for %s", name)
 	}
 	return found
 }
 
-func hidesMore(was, is []string) bool {
-	return slices.ContainsFunc(is, func(name string) bool { return !spec.Hides(was, name) })
+// easedRules compares the settings that may become stricter.
+func easedRules(old, next *spec.Audit) (found []string) {
+	if old.Review != "" && next.Review == "" {
+		found = append(found, "review: always was removed")
+	}
+	if !old.AllowEmpty && next.AllowEmpty {
+		found = append(found, "allow_empty was added")
+	}
+	if max(next.Approvals, 1) < old.Approvals {
+		found = append(found, "it was set to need fewer approvals")
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(old.Approvers)), slices.Sorted(slices.Values(next.Approvers))) {
+		found = append(found, "its approvers were changed")
+	}
+	if hidesMore(old.Hide, next.Hide) {
+		found = append(found, "more columns were hidden")
+	}
+	return found
 }
 
-// rest gives, by key, all of an audit that weakenings does not compare by itself and that may not change.
-func (d definedAudit) rest() map[string]string {
+// easedChecks finds the checks for which the next form has none that is the same and as strict. Checks may be added.
+func easedChecks(before, after definedAudit) (found []string) {
+	old, next := before.step().Audit, after.step().Audit
+	nextTexts := make([]string, len(next.Checks))
+	for i, check := range next.Checks {
+		nextTexts[i] = after.fixedPartOf(check)
+	}
+	isKept := func(check spec.Check) bool {
+		text := before.fixedPartOf(check)
+		hidden := slices.Concat(old.Hide, check.Hide)
+		for i, other := range next.Checks {
+			asStrict := *other.Enabled && strictness[other.Severity] >= strictness[check.Severity]
+			if nextTexts[i] == text && asStrict && !hidesMore(hidden, other.Hide) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, check := range old.Checks {
+		if *check.Enabled && !isKept(check) {
+			found = append(found, fmt.Sprintf("check %s was changed, eased or removed", check.Name))
+		}
+	}
+	return found
+}
+
+// changedReports finds the reports that the next form lacks. Reports may be added.
+func changedReports(before, after definedAudit) (found []string) {
+	for _, report := range before.step().Audit.Reports {
+		text := expanded(report, before.macros())
+		isSame := func(other spec.Report) bool { return expanded(other, after.macros()) == text }
+		if !slices.ContainsFunc(after.step().Audit.Reports, isSame) {
+			found = append(found, fmt.Sprintf("report %s was changed or removed", report.Name))
+		}
+	}
+	return found
+}
+
+// droppedNeeds finds the steps that are still there, and that the audit no longer waits for.
+func droppedNeeds(before, after definedAudit) (found []string) {
+	waitsFor := after.graph().Before(after.id.Name)
+	for _, name := range slices.Sorted(maps.Keys(before.graph().Before(before.id.Name))) {
+		if after.graph().Has(name) && !waitsFor[name] {
+			found = append(found, "it was set to run without waiting for "+name)
+		}
+	}
+	return found
+}
+
+func hidesMore(old, next []string) bool {
+	return slices.ContainsFunc(next, func(name string) bool { return !spec.Hides(old, name) })
+}
+
+// fixedSettings gives, by key, the settings of an audit that may not change at all.
+func (d definedAudit) fixedSettings() map[string]string {
 	audit := *d.step().Audit
-	audit.Remind, audit.Expires = 0, 0
-	audit.Review, audit.AllowEmpty, audit.Approvals, audit.Approvers, audit.Hide, audit.Checks, audit.Reports = "", false, 0, nil, nil, nil, nil
+	// These let no more data through, whatever they are.
+	audit.Remind = 0
+	audit.Expires = 0
+	// These are compared by rules of their own.
+	audit.Review = ""
+	audit.AllowEmpty = false
+	audit.Approvals = 0
+	audit.Approvers = nil
+	audit.Hide = nil
+	audit.Checks = nil
+	audit.Reports = nil
+
 	var keys map[string]json.RawMessage
 	encoded, _ := json.Marshal(audit) // it is plain data
 	_ = json.Unmarshal(encoded, &keys)
-	rest := map[string]string{}
+	settings := map[string]string{}
 	for key, value := range keys {
-		rest[key] = expanded(value, d.macros())
+		settings[key] = expanded(value, d.macros())
 	}
 	// The same words mean other rows in another database, on another machine or in another zone.
 	project := d.version.Project
-	rest["connection"], rest["host"], rest["time zone"] = project.Connections[audit.Connection], d.step().Host, project.Timezone
-	return rest
+	settings["connection"] = project.Connections[audit.Connection]
+	settings["host"] = d.step().Host
+	settings["time zone"] = project.Timezone
+	return settings
 }
 
-// check gives all of a check that weakenings does not compare by itself and that may not change.
-func (d definedAudit) check(check spec.Check) string {
+// fixedPartOf gives, as a text to compare, all of a check that may not change.
+func (d definedAudit) fixedPartOf(check spec.Check) string {
 	project := d.version.Project
 	macros, _ := project.CheckMacros(check, d.macros()) // a check whose parameters are faulty cannot run
 	var databases []string
@@ -115,14 +176,24 @@ func (d definedAudit) check(check spec.Check) string {
 	if check.Traits().MayBeRenamed {
 		check.Name = ""
 	}
-	check.Category, check.Message, check.PassMessage, check.Use, check.With = "", "", "", "", nil
-	check.Severity, check.Enabled, check.Hide = "", nil, nil
+	// These count only where a macro brings them into the rest of the check.
+	check.Category = ""
+	check.Message = ""
+	check.PassMessage = ""
+	check.Use = ""
+	check.With = nil
+	// easedChecks compares these, which may become stricter.
+	check.Severity = ""
+	check.Enabled = nil
+	check.Hide = nil
 	return expanded(check, macros) + fmt.Sprintf("%q", databases)
 }
 
 func (d definedAudit) macros() calendar.Macros {
 	macros, _ := jobs.MacrosOf(d.version.Project, d.id, d.params) // without them, a text is compared with its error
-	macros.Attempt, macros.Version, macros.Env = 1, d.version.ID, d.version.Env
+	macros.Attempt = 1
+	macros.Version = d.version.ID
+	macros.Env = d.version.Env
 	return macros
 }
 
@@ -131,7 +202,8 @@ func (d definedAudit) macros() calendar.Macros {
 func expanded(definition any, macros calendar.Macros) string {
 	encoded, _ := json.Marshal(definition) // it is plain data
 	var all strings.Builder
-	for decoder := json.NewDecoder(bytes.NewReader(encoded)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	for {
 		token, err := decoder.Token()
 		if err != nil {
 			return all.String()
@@ -142,10 +214,10 @@ func expanded(definition any, macros calendar.Macros) string {
 			continue
 		}
 		text, err := macros.Text(template)
-		sql, _ := macros.SQL(template, sqltext.Postgres, strconv.Quote) // it need not be SQL
 		if err != nil {
 			text = template + err.Error()
 		}
+		sql, _ := macros.SQL(template, sqltext.Postgres, strconv.Quote) // it need not be SQL
 		fmt.Fprintf(&all, "%q %q ", text, sql)
 	}
 }

@@ -31,7 +31,8 @@ groups:
             - {name: total, metric: {value: sum(a), change: {within: 5%}}}
             - {name: books, reconcile: {left: {sql: select 1}, right: {connection: billing, sql: select 1}}}
             - {name: big, check: large}
-            - {name: late, category: timing, rows: "select 1 from faults where kind = '{{check}}' and area = '{{category}}'"}
+            - {name: late, category: timing,
+               rows: "select 1 from faults where kind = '{{check}}' and area = '{{category}}'"}
             - {name: grave, rows: "select 1 from faults where level = '{{severity}}'"}
             - {name: filled, category: basics, message: Empty, not_null: [a]}
 `
@@ -71,7 +72,11 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		{"- name: review", "- name: review\n        host: elsewhere", "its host was changed"},
 		{"name: test", "name: test\ntimezone: Asia/Tokyo", "its time zone was changed"},
 
-		{"name: filled, category: basics, message: Empty", "name: full, category: other, severity: error, message: Void", ""},
+		{
+			"name: filled, category: basics, message: Empty",
+			"name: full, category: other, severity: error, message: Void",
+			"",
+		},
 		{"approvals: 2", "approvals: 3", ""},
 		{"user:cfo, group:finance", "group:finance, user:cfo", ""},
 		{"remind: 1h", "remind: 2h", ""},
@@ -79,9 +84,11 @@ func TestWhatWeakensAnAudit(t *testing.T) {
 		{"name: big,", "name: big, hide: PHONE,", ""},
 		{"reports: [", "reports: [{name: more}, ", ""},
 	} {
-		got := strings.Join(weakenings(define(fullAudit), define(strings.Replace(fullAudit, c[0], c[1], 1))), "; ")
-		if !strings.Contains(got, c[2]) || (got == "") != (c[2] == "") {
-			t.Errorf("%s as %q: got %q, want %q", c[0], c[1], got, c[2])
+		old, replacement, want := c[0], c[1], c[2]
+		edited := strings.Replace(fullAudit, old, replacement, 1)
+		got := strings.Join(weakenings(define(fullAudit), define(edited)), "; ")
+		if !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s as %q: got %q, want %q", old, replacement, got, want)
 		}
 	}
 }

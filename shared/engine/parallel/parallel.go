@@ -6,7 +6,7 @@ import "golang.org/x/sync/errgroup"
 // Width is how many reads one call has under way at once, since each read of DynamoDB is a round trip.
 const Width = 16
 
-// Map reads something for each key, and keeps their order.
+// Map reads a value for each key, and returns the values in the keys' order, with the first error.
 func Map[Key, Value any](keys []Key, read func(Key) (Value, error)) ([]Value, error) {
 	values := make([]Value, len(keys))
 	var reads errgroup.Group
@@ -20,7 +20,7 @@ func Map[Key, Value any](keys []Key, read func(Key) (Value, error)) ([]Value, er
 	return values, reads.Wait()
 }
 
-// Gather is inParallel for things that may not be there. It leaves out those that are nil.
+// Gather is like Map, for values that may not be there. It leaves out those that read returns as nil.
 func Gather[Key, Value any](keys []Key, read func(Key) (*Value, error)) ([]Value, error) {
 	found, err := Map(keys, read)
 	values := []Value{}
