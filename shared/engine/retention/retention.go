@@ -27,19 +27,17 @@ type Pruner struct {
 	copies  Copies
 }
 
-// New returns a pruner.
+// New returns a pruner that deletes logs and rejected rows from the state's blobs, and rollback copies from copies.
 func New(records *state.Store, copies Copies) *Pruner {
 	return &Pruner{records: records, copies: copies}
 }
 
-// pruneTimeout keeps a database that does not answer from holding up a tick.
-const pruneTimeout = 20 * time.Second
-
-// sweep marks how far through the result log one kind of pruning has come.
-type sweep struct {
-	state.Stored
-	After string `json:"after"`
-}
+const (
+	// pruneTimeout keeps a database that does not answer from holding up a tick.
+	pruneTimeout = 20 * time.Second
+	// sweepTime is how long one sweep goes on. It leaves the rest of a backlog to the next ticks.
+	sweepTime = 10 * time.Second
+)
 
 // Prune deletes the logs, rejected rows and rollback copies that are past the project's retention. It never touches
 // the ledger or evidence.
@@ -48,19 +46,31 @@ func (p *Pruner) Prune(ctx context.Context, head *state.Head, at time.Time) erro
 	if err != nil {
 		return err
 	}
-	retention := time.Duration(newest.Project.Retention)
-	if retention > 0 {
-		err = p.sweep(ctx, "output", at.Add(-retention), func(entry state.ResultEntry) error {
-			return logs.Delete(ctx, p.records.Blobs, entry.StepID, entry.Attempt)
-		})
+	outputErr := p.pruneOutput(ctx, newest.Project.Retention, at)
+	copiesErr := p.pruneCopies(ctx, newest.Project.Retention, at)
+	return errors.Join(outputErr, copiesErr)
+}
+
+// pruneOutput deletes logs and rejected rows. A project that sets no retention keeps them for ever.
+func (p *Pruner) pruneOutput(ctx context.Context, retention spec.Duration, at time.Time) error {
+	if retention <= 0 {
+		return nil
 	}
-	return errors.Join(err, p.sweep(ctx, "copies", at.Add(-cmp.Or(retention, state.DefaultCopyLife)), func(entry state.ResultEntry) error {
+	return p.sweep(ctx, "output", at.Add(-time.Duration(retention)), func(entry state.ResultEntry) error {
+		return logs.Delete(ctx, p.records.Blobs, entry.StepID, entry.Attempt)
+	})
+}
+
+// pruneCopies drops rollback copies, which expire even if the project sets no retention.
+func (p *Pruner) pruneCopies(ctx context.Context, retention spec.Duration, at time.Time) error {
+	life := cmp.Or(time.Duration(retention), state.DefaultCopyLife)
+	return p.sweep(ctx, "copies", at.Add(-life), func(entry state.ResultEntry) error {
 		if entry.Kind.KeepsExpiringCopies() && entry.Status == state.Succeeded && entry.Worker == "" {
 			// A database that is out of reach must not hold up the rest. Its next load drops its expired copies too.
-			p.records.LeaveToTick(ctx, entry.RunID, p.pruneCopy(ctx, entry.StepID, newest.Project.Retention))
+			p.records.LeaveToTick(ctx, entry.RunID, p.pruneCopy(ctx, entry.StepID, retention))
 		}
 		return ctx.Err()
-	}))
+	})
 }
 
 func (p *Pruner) pruneCopy(ctx context.Context, id jobs.StepID, retention spec.Duration) error {
@@ -69,8 +79,11 @@ func (p *Pruner) pruneCopy(ctx context.Context, id jobs.StepID, retention spec.D
 		return err
 	}
 	job, err := assignments.LastJob(ctx, p.records, v, id.Name)
-	if err != nil || job.Step == nil || !job.Step.FillsTable() {
+	if err != nil {
 		return err
+	}
+	if job.Step == nil || !job.Step.FillsTable() {
+		return nil
 	}
 	job.Project.Retention = retention
 	ctx, cancel := context.WithTimeout(ctx, pruneTimeout)
@@ -78,30 +91,43 @@ func (p *Pruner) pruneCopy(ctx context.Context, id jobs.StepID, retention spec.D
 	return p.copies.Prune(ctx, job)
 }
 
-// sweepTime leaves the rest of a backlog to the next ticks.
-const sweepTime = 10 * time.Second
+// cursor marks how far through the result log one kind of pruning has come.
+type cursor struct {
+	state.Stored
+	After string `json:"after"`
+}
 
+// sweep calls prune for each result that ended before a time. It goes on from where the last sweep of that name
+// stopped.
 func (p *Pruner) sweep(ctx context.Context, name string, before time.Time, prune func(state.ResultEntry) error) error {
-	key, began := store.Key{Partition: "project", Sort: "pruned " + name}, state.Now()
-	var position sweep
+	stopAt := state.Now().Add(sweepTime)
+	key := store.Key{Partition: "project", Sort: "pruned " + name}
+	var position cursor
 	if err := p.records.Get(ctx, key, &position); err != nil {
 		return err
 	}
 	start := position.After
-	var fault error
-	for entry, err := range state.Scan[state.ResultEntry](ctx, p.records, store.Query{Partition: state.ResultsPartition, After: start}) {
-		if fault = err; fault != nil || !entry.Ended.Before(before) || state.Now().Sub(began) > sweepTime {
-			break
+	moveOn := func() error {
+		unswept := store.Query{Partition: state.ResultsPartition, After: start}
+		for entry, err := range state.Scan[state.ResultEntry](ctx, p.records, unswept) {
+			if err != nil {
+				return err
+			}
+			if !entry.Ended.Before(before) || state.Now().After(stopAt) {
+				break
+			}
+			if err := prune(entry); err != nil {
+				return err
+			}
+			position.After = entry.Key().Sort
 		}
-		if fault = prune(entry); fault != nil {
-			break
-		}
-		position.After = entry.Key().Sort
+		return nil
 	}
+	fault := moveOn()
 	if position.After == start {
 		return fault
 	}
-	// What is done is noted even if the tick has run out of time.
+	// What is done is noted even after a fault, or if the tick has run out of time.
 	var c state.Change
 	c.Put(key, store.Any, position)
 	return errors.Join(fault, p.records.Commit(context.WithoutCancel(ctx), &c))

@@ -16,7 +16,7 @@ import (
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// TimeSharer does rounds of chores.
+// TimeSharer does a tick's rounds of chores, each within its share of the time.
 type TimeSharer struct {
 	records *state.Store
 	width   int
@@ -33,24 +33,38 @@ type chore struct {
 	do   func(context.Context) error
 }
 
-// Round is chores that may be done side by side. Its weight is its claim on the time that a tick has left.
+// Round is one kind of work, as chores that may be done side by side.
 type Round struct {
-	name   string
+	name string
+	// weight is the round's claim on the time that a tick has left.
 	weight int
 	chores []chore
 }
 
+// Over returns a round with one chore for each item. The greater its weight, the more of the tick's time it gets.
 func Over[T any](name string, weight int, items []T, do func(context.Context, T) error) Round {
-	r := Round{name: name, weight: weight}
+	round := Round{name: name, weight: weight}
 	for _, item := range items {
-		r.chores = append(r.chores, chore{fmt.Sprint(name, " ", item), func(ctx context.Context) error { return do(ctx, item) }})
+		round.chores = append(round.chores, chore{
+			name: fmt.Sprint(name, " ", item),
+			do:   func(ctx context.Context) error { return do(ctx, item) },
+		})
 	}
-	slices.SortFunc(r.chores, func(a, b chore) int { return strings.Compare(a.name, b.name) })
-	return r
+	slices.SortFunc(round.chores, func(a, b chore) int { return strings.Compare(a.name, b.name) })
+	return round
 }
 
+// Of returns a round that has only one chore.
 func Of(name string, weight int, do func(context.Context) error) Round {
-	return Round{name, weight, []chore{{name, do}}}
+	return Round{name: name, weight: weight, chores: []chore{{name: name, do: do}}}
+}
+
+// beginAt moves the chores that sort before the given name to the end.
+func (r *Round) beginAt(name string) {
+	first, _ := slices.BinarySearchFunc(r.chores, name, func(c chore, name string) int {
+		return strings.Compare(c.name, name)
+	})
+	r.chores = slices.Concat(r.chores[first:], r.chores[:first])
 }
 
 // bookmarks holds, for each round that has run out of time, the first chore that it did not come to.
@@ -61,6 +75,15 @@ type bookmarks struct {
 
 var bookmarksKey = store.Key{Partition: "project", Sort: "tick"}
 
+// These weights are claims on the time that no round uses, so that the tick returns before its deadline.
+const (
+	firstTurnSpare  = 1
+	secondTurnSpare = 4
+)
+
+// unlimitedShare is each round's time in a tick that has no deadline.
+const unlimitedShare = 24 * time.Hour
+
 // Do does the rounds in order. If ctx has a deadline, each gets its share of the time left, and then of what
 // the others did not use. The next tick goes on where it stopped, so that neither a round nor a chore is starved.
 func (t *TimeSharer) Do(ctx context.Context, rounds ...Round) error {
@@ -70,44 +93,51 @@ func (t *TimeSharer) Do(ctx context.Context, rounds ...Round) error {
 			return err
 		}
 	}
-	for i, r := range rounds {
-		first, _ := slices.BinarySearchFunc(r.chores, marks.Next[r.name], func(c chore, name string) int { return strings.Compare(c.name, name) })
-		rounds[i].chores = slices.Concat(r.chores[first:], r.chores[:first])
+	for i := range rounds {
+		rounds[i].beginAt(marks.Next[rounds[i].name])
 	}
-	rounds, faults := t.shareTime(ctx, rounds, marks, 1)
-	rounds, more := t.shareTime(ctx, rounds, marks, 4)
-	for _, r := range rounds {
-		t.records.LeaveToTick(ctx, jobs.RunID{}, fmt.Errorf("the tick ran out of time: the next begins at %s, the first of %d left", r.chores[0].name, len(r.chores)))
+	unfinished, firstFaults := t.shareTime(ctx, rounds, marks, firstTurnSpare)
+	unfinished, secondFaults := t.shareTime(ctx, unfinished, marks, secondTurnSpare)
+	for _, round := range unfinished {
+		late := fmt.Errorf("the tick ran out of time: the next begins at %s, the first of %d left",
+			round.chores[0].name, len(round.chores))
+		t.records.LeaveToTick(ctx, jobs.RunID{}, late)
 	}
-	return errors.Join(faults, more)
+	return errors.Join(firstFaults, secondFaults)
 }
 
-// shareTime returns the rounds that it did not finish, with the chores that they have left. The spare weight
-// is for returning in time.
-func (t *TimeSharer) shareTime(ctx context.Context, rounds []Round, marks bookmarks, spare int) (unfinished []Round, faults error) {
-	weights := spare
-	for _, r := range rounds {
-		weights += r.weight
+// shareTime gives each round one turn. It returns those that it did not finish, with the chores that they have left,
+// and stores a bookmark for each.
+func (t *TimeSharer) shareTime(
+	ctx context.Context, rounds []Round, marks bookmarks, spareWeight int,
+) (unfinished []Round, faults error) {
+	weightLeft := spareWeight
+	for _, round := range rounds {
+		weightLeft += round.weight
 	}
-	for _, r := range rounds {
-		share := 24 * time.Hour
+	for _, round := range rounds {
+		share := unlimitedShare
 		if deadline, limited := ctx.Deadline(); limited {
-			share = time.Until(deadline) / time.Duration(weights) * time.Duration(r.weight)
+			share = time.Until(deadline) / time.Duration(weightLeft) * time.Duration(round.weight)
 		}
-		weights -= r.weight
-		var err error
-		if r.chores, err = t.doChores(ctx, r.chores, share); len(r.chores) > 0 {
-			unfinished, marks.Next[r.name] = append(unfinished, r), r.chores[0].name
-			var c state.Change
-			c.Put(bookmarksKey, store.Any, marks)
-			err = errors.Join(err, t.records.Commit(ctx, &c))
-		}
+		weightLeft -= round.weight
+		left, err := t.doChores(ctx, round.chores, share)
 		faults = errors.Join(faults, err)
+		if len(left) == 0 {
+			continue
+		}
+		round.chores = left
+		unfinished = append(unfinished, round)
+		marks.Next[round.name] = left[0].name
+		var c state.Change
+		c.Put(bookmarksKey, store.Any, marks)
+		faults = errors.Join(faults, t.records.Commit(ctx, &c))
 	}
 	return unfinished, faults
 }
 
-// doChores returns those that it did not begin. The last quarter of its time is for those under way to end in.
+// doChores does chores for a share of the tick's time, and returns those that it did not begin. It always begins the
+// first. It begins none in the last quarter of the share, which is for those under way to end in.
 func (t *TimeSharer) doChores(tick context.Context, chores []chore, share time.Duration) (left []chore, err error) {
 	ctx, cancel := context.WithTimeout(tick, share)
 	defer cancel()
@@ -120,13 +150,7 @@ func (t *TimeSharer) doChores(tick context.Context, chores []chore, share time.D
 			if i >= len(chores) {
 				return
 			}
-			switch err := state.RetryConflicts(func() error { return chores[i].do(ctx) }); {
-			case err == nil:
-			case ctx.Err() != nil && tick.Err() == nil:
-				t.records.LeaveToTick(tick, jobs.RunID{}, fmt.Errorf("the tick ran out of time in %s", chores[i].name))
-			default:
-				faults[i] = fmt.Errorf("%s: %w", chores[i].name, err)
-			}
+			faults[i] = t.doChore(tick, ctx, chores[i])
 		}
 	}
 	var others sync.WaitGroup
@@ -136,4 +160,18 @@ func (t *TimeSharer) doChores(tick context.Context, chores []chore, share time.D
 	work()
 	others.Wait()
 	return chores[min(int(taken.Load()), len(chores)):], errors.Join(faults...)
+}
+
+// doChore does one chore within its round's share of the time. To outlast the share is no fault, since the next tick
+// finds the work again.
+func (t *TimeSharer) doChore(tick, share context.Context, c chore) error {
+	err := state.RetryConflicts(func() error { return c.do(share) })
+	if err == nil {
+		return nil
+	}
+	if share.Err() != nil && tick.Err() == nil {
+		t.records.LeaveToTick(tick, jobs.RunID{}, fmt.Errorf("the tick ran out of time in %s", c.name))
+		return nil
+	}
+	return fmt.Errorf("%s: %w", c.name, err)
 }
