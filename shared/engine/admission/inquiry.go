@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/redos"
@@ -12,171 +11,207 @@ import (
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// inquiry answers what other runs mean for a step that is ready in its own: its group's needs, the overlap rule, and
-// the limits on concurrency. It reads each thing once.
+// inquiry finds out what other runs mean for the steps that are ready in their own. It lasts for one answer, and reads
+// each thing once.
 type inquiry struct {
 	*Controller
+
+	// These keep what has been read.
 	views      map[jobs.RunID]*state.View
-	cleared    map[jobs.RunID]bool
+	lists      map[store.Query][]store.Item
 	slots      map[string][]*slot
-	holding    map[holder]bool
-	clearances map[jobs.StepID]Clearance
-	admissions map[jobs.RunID]Clearance
-	listed     map[store.Query][]store.Item
+	holderLive map[holder]bool
+
+	// These keep what has been worked out.
+	clearedRuns map[jobs.RunID]bool
+	admissions  map[jobs.RunID]Clearance
+	clearances  map[jobs.StepID]Clearance
 	// promised counts the places in each slot that steps cleared so far are about to take.
 	promised map[string]int
 }
 
-func (s *Controller) newInquiry() *inquiry {
+func (c *Controller) newInquiry() *inquiry {
 	return &inquiry{
-		Controller: s, views: map[jobs.RunID]*state.View{}, cleared: map[jobs.RunID]bool{}, slots: map[string][]*slot{},
-		holding: map[holder]bool{}, clearances: map[jobs.StepID]Clearance{}, admissions: map[jobs.RunID]Clearance{}, listed: map[store.Query][]store.Item{}, promised: map[string]int{},
+		Controller:  c,
+		views:       map[jobs.RunID]*state.View{},
+		lists:       map[store.Query][]store.Item{},
+		slots:       map[string][]*slot{},
+		holderLive:  map[holder]bool{},
+		clearedRuns: map[jobs.RunID]bool{},
+		admissions:  map[jobs.RunID]Clearance{},
+		clearances:  map[jobs.StepID]Clearance{},
+		promised:    map[string]int{},
 	}
 }
 
-// Clearance is the answer for one step.
-type Clearance struct {
-	// wait, if set, says why the step cannot start here and now.
-	wait *state.Wait
-	// Admit, if set, holds the runs that meet the group's needs. They are to be recorded first.
-	Admit map[string]int
-	// Outdated means that a needed run has been redone, which has yet to void this one.
-	Outdated bool
-	// claims are the slots to write together with the step's claim. They are kept only if fresh is set.
-	claims []*slot
-	Fresh  bool
-}
-
-func (s *inquiry) clearAll(ctx context.Context, v *state.View) error {
-	s.views[v.Run.ID], s.cleared[v.Run.ID] = v, true
+// clearRun clears each of a run's ready steps.
+func (q *inquiry) clearRun(ctx context.Context, v *state.View) error {
+	q.views[v.Run.ID] = v
+	q.clearedRuns[v.Run.ID] = true
 	for _, name := range v.StepsThatAre(state.StepReady) {
-		if err := s.clear(ctx, v, name, false); err != nil {
+		cleared, err := q.clearStep(ctx, v, name)
+		if err != nil {
 			return err
 		}
+		q.clearances[v.Run.ID.Step(name)] = cleared
 	}
 	return nil
 }
 
-// clear lowers a ready step's standing if it must wait. Only a survey's first answer is fresh enough to claim on.
-func (s *inquiry) clear(ctx context.Context, v *state.View, name string, fresh bool) error {
-	c, err := s.clearance(ctx, v, name)
-	c.Fresh = fresh
-	s.clearances[v.Run.ID.Step(name)] = c
-	if c.wait != nil {
-		v.Delay(name, c.wait)
+// clearStep returns a ready step's clearance, and delays the step in the view if it must wait.
+func (q *inquiry) clearStep(ctx context.Context, v *state.View, name string) (Clearance, error) {
+	cleared, err := q.clearance(ctx, v, name)
+	if err != nil {
+		return Clearance{}, err
 	}
-	return err
+	if cleared.wait != nil {
+		v.Delay(name, cleared.wait)
+	}
+	return cleared, nil
 }
 
-func (s *inquiry) clearance(ctx context.Context, v *state.View, name string) (c Clearance, err error) {
+// clearance asks in turn about the group's needs, slots, the order of runs, and workers.
+func (q *inquiry) clearance(ctx context.Context, v *state.View, name string) (cleared Clearance, err error) {
 	if v.Run.Ended() {
 		return Clearance{wait: &state.Wait{Reason: "was not reached before the run ended"}}, nil
 	}
 	if v.NeedsNoWork(name) {
-		return c, nil
+		return Clearance{}, nil
 	}
-	forward := name != v.NextUndo()
-	if forward {
-		c, err = s.admission(ctx, v)
+	// A rollback waits neither for the group's needs nor for its turn among runs.
+	undoing := name == v.NextUndo()
+	if undoing {
+		cleared.Outdated, err = redos.Outdated(ctx, q.records, v.Run)
 	} else {
-		c.Outdated, err = redos.Outdated(ctx, s.records, v.Run)
+		cleared, err = q.admission(ctx, v)
 	}
-	if err != nil || c.wait != nil || c.Outdated {
-		return c, err
+	if err != nil {
+		return Clearance{}, err
 	}
-	// Slots are read before other runs are, so that a claim made in between spoils this one.
-	if c.claims, c.wait, err = s.takeSlots(ctx, v, name); err != nil {
-		return c, err
+	if cleared.wait != nil || cleared.Outdated {
+		return cleared, nil
 	}
-	rules := []func(context.Context, *state.View, string) (*state.Wait, error){s.overwrite, s.earlierRuns, s.laterRollbacks, s.exclusiveTask}
-	if v.Run.RedoneFor != "" {
-		// In a long replay most runs wait their turn, and finding that out spares each a look at all the later ones.
-		rules[0], rules[1] = rules[1], rules[0]
+
+	// Slots are read before other runs are, so that a claim made in between makes this one conflict.
+	cleared.slots, cleared.wait, err = q.takeSlots(ctx, v, name)
+	if err != nil {
+		return Clearance{}, err
 	}
-	for _, rule := range rules {
-		if !forward {
-			break
+	if !undoing {
+		wait, err := q.waitForTurn(ctx, v, name)
+		if err != nil {
+			return Clearance{}, err
 		}
-		// A reason that needs a person says more than a slot that is full.
-		if found, err := rule(ctx, v, name); err != nil || found != nil {
-			return Clearance{wait: found}, err
+		// A reason that may need a person says more than a slot that is full.
+		if wait != nil {
+			return Clearance{wait: wait}, nil
 		}
 	}
+	if cleared.wait != nil || cleared.Admit != nil {
+		return cleared, nil
+	}
+
 	step := v.Graph.Step(name)
-	switch {
-	case c.wait != nil || c.Admit != nil:
-	case step.Host != "" && *step.Enabled && (!forward || !state.PassedBy(v.Version, v.Run, step)):
-		live, err := workers.AnyAlive(ctx, s.records, step.Host)
-		c.wait = &state.Wait{Reason: "waits for a worker of host " + step.Host, Brief: live, ForWorker: true}
-		if !live {
-			c.wait.Next = []advice.Action{advice.Worker(step.Host)}
-			c.wait.Reason += ", which has none: start " + c.wait.Next[0].Text
-		}
-		return c, err
-	default:
-		for _, slot := range c.claims {
-			s.promised[slot.name]++
-		}
+	if step.Host != "" && *step.Enabled && (undoing || !state.PassedBy(v.Version, v.Run, step)) {
+		cleared.wait, err = q.waitForWorker(ctx, step.Host)
+		return cleared, err
 	}
-	return c, nil
+	for _, slot := range cleared.slots {
+		q.promised[slot.name]++
+	}
+	return cleared, nil
 }
 
-// admission is what the group's needs mean, which is the same for each of a run's steps.
-func (s *inquiry) admission(ctx context.Context, v *state.View) (c Clearance, err error) {
-	c, known := s.admissions[v.Run.ID]
-	if known {
-		return c, nil
+// admission returns what the group's needs mean for a run, which is the same for each of its steps.
+func (q *inquiry) admission(ctx context.Context, v *state.View) (cleared Clearance, err error) {
+	if known, ok := q.admissions[v.Run.ID]; ok {
+		return known, nil
 	}
 	if !v.Run.Admitted {
-		c.Admit, c.wait, err = s.groupNeeds(ctx, v)
-	}
-	if err == nil && c.wait == nil && (len(v.Run.Built) > 0 || !v.Run.Redone.IsZero()) {
-		c.Outdated, err = redos.Outdated(ctx, s.records, v.Run)
-	}
-	if err == nil {
-		s.admissions[v.Run.ID] = c
-	}
-	return c, err
-}
-
-func (s *inquiry) other(ctx context.Context, id jobs.RunID) (*state.View, error) {
-	if s.views[id] == nil {
-		v, err := s.records.View(ctx, id)
+		cleared.Admit, cleared.wait, err = q.groupNeeds(ctx, v)
 		if err != nil {
-			return nil, err
-		}
-		s.views[id] = v
-	}
-	return s.views[id], nil
-}
-
-// listOnce is for the lists that each ready step of a run would read again.
-func (s *inquiry) listOnce(ctx context.Context, query store.Query) (items []store.Item, err error) {
-	items, known := s.listed[query]
-	if !known {
-		if items, err = s.records.ListItems(ctx, query); err == nil {
-			s.listed[query] = items
+			return Clearance{}, err
 		}
 	}
-	return items, err
+	mayBeOutdated := len(v.Run.Built) > 0 || !v.Run.Redone.IsZero()
+	if cleared.wait == nil && mayBeOutdated {
+		cleared.Outdated, err = redos.Outdated(ctx, q.records, v.Run)
+		if err != nil {
+			return Clearance{}, err
+		}
+	}
+	q.admissions[v.Run.ID] = cleared
+	return cleared, nil
 }
 
-// waitFor finds out whether the other run is moving.
-func (s *inquiry) waitFor(ctx context.Context, id jobs.RunID, format string, args ...any) (*state.Wait, error) {
-	v, err := s.other(ctx, id)
+func (q *inquiry) waitForWorker(ctx context.Context, host string) (*state.Wait, error) {
+	alive, err := workers.AnyAlive(ctx, q.records, host)
 	if err != nil {
 		return nil, err
 	}
-	w := &state.Wait{Reason: fmt.Sprintf(format, args...), On: []jobs.RunID{id}, Cause: id, Brief: v.Has(state.StepRunning)}
-	if w.Brief || !v.Active() || !s.driven(v.Run) {
-		return w, nil
+	wait := &state.Wait{Reason: "waits for a worker of host " + host, Brief: alive, ForWorker: true}
+	if !alive {
+		startWorker := advice.Worker(host)
+		wait.Reason += ", which has none: start " + startWorker.Text
+		wait.Next = []advice.Action{startWorker}
 	}
-	if !s.cleared[id] {
-		// The other run's places in slots are its own to promise.
-		aside := *s
+	return wait, nil
+}
+
+// waitForRun returns a wait for another run, which is brief if that run is moving.
+func (q *inquiry) waitForRun(ctx context.Context, id jobs.RunID, reason string) (*state.Wait, error) {
+	other, err := q.viewOnce(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	moving, err := q.isMoving(ctx, other)
+	if err != nil {
+		return nil, err
+	}
+	return &state.Wait{Reason: reason, On: []jobs.RunID{id}, Cause: id, Brief: moving}, nil
+}
+
+// isMoving tells whether a run will go further without a person.
+func (q *inquiry) isMoving(ctx context.Context, v *state.View) (bool, error) {
+	if v.Has(state.StepRunning) {
+		return true, nil
+	}
+	if !v.Active() || !q.driven(v.Run) {
+		return false, nil
+	}
+	// Its ready steps may be waiting for a third run.
+	if !q.clearedRuns[v.Run.ID] {
+		// The places that they would take in slots do not count against the run that is asking.
+		aside := *q
 		aside.promised = map[string]int{}
-		err = aside.clearAll(ctx, v)
+		if err := aside.clearRun(ctx, v); err != nil {
+			return false, err
+		}
 	}
-	w.Brief = v.Active()
-	return w, err
+	return v.Active(), nil
+}
+
+func (q *inquiry) viewOnce(ctx context.Context, id jobs.RunID) (*state.View, error) {
+	if v, ok := q.views[id]; ok {
+		return v, nil
+	}
+	v, err := q.records.View(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	q.views[id] = v
+	return v, nil
+}
+
+// listOnce is for the lists that each ready step of a run would read again.
+func (q *inquiry) listOnce(ctx context.Context, query store.Query) ([]store.Item, error) {
+	if items, ok := q.lists[query]; ok {
+		return items, nil
+	}
+	items, err := q.records.ListItems(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	q.lists[query] = items
+	return items, nil
 }

@@ -8,22 +8,23 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weir-etl/weir/shared/engine/graphs"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
-// slot lists the steps that have taken something in the transaction that claimed them. A step holds it for as long as
-// that lease lives, so nothing has to give it back, and a crash leaks nothing.
+// slot lists the steps that have taken something in the transaction that claimed them: a place under a limit on
+// concurrency, an exclusive task, or a shard of their group's fence. A step holds it for as long as that lease lives,
+// so nothing has to give it back, and a crash leaks nothing.
 type slot struct {
 	state.Stored
+	// Shard is 0, except in a fence.
 	Shard   int      `json:"shard"`
 	Holders []holder `json:"holders"`
 
 	name string
-	// touchOnly slots are written without the step, only to spoil other claims.
+	// touchOnly is set if the slot is written without adding the step, only to make other claims conflict.
 	touchOnly bool
 }
 
@@ -32,175 +33,233 @@ type holder struct {
 	Lease string      `json:"lease"`
 }
 
-// fenceShards spreads the claims of one run's steps, which would otherwise all contend for their group's fence.
-const fenceShards = 8
+const (
+	// fenceShards spreads the claims of one run's steps, which would otherwise all contend for their group's fence.
+	fenceShards = 8
+	// prunedPerClaim is how many holders of its shard a claim looks at, to drop those that have ended. It adds only
+	// one, so a shard stays short, and a claim costs the same however many steps are running.
+	prunedPerClaim = 2
+)
+
+func slotPartition(name string) string { return "slots/" + name }
 
 func (s *slot) key() store.Key {
-	return store.Key{Partition: "slots/" + s.name, Sort: state.Sortable(s.Shard)}
+	return store.Key{Partition: slotPartition(s.name), Sort: state.Sortable(s.Shard)}
 }
 
-// prunedPerClaim is how many holders of its shard a claim looks at, to drop those that have ended. It adds only one, so
-// a shard stays short, and a claim costs the same however many steps are running.
-const prunedPerClaim = 2
-
-// readSlots returns a slot's shards. Of the holders that matter, it keeps those that are still running, and puts them last.
-func (s *inquiry) readSlots(ctx context.Context, v *state.View, name string, shards int, matters func(shard, place int, h holder) bool) ([]*slot, error) {
-	if s.slots[name] == nil {
-		found, err := state.List[slot](ctx, s.records, store.Query{Partition: "slots/" + name})
-		if err != nil {
-			return nil, err
+// Occupy writes the slots that the step needs, in the change that gives it a lease.
+func (cleared Clearance) Occupy(c *state.Change, id jobs.StepID, lease string) {
+	for _, slot := range cleared.slots {
+		if !slot.touchOnly {
+			slot.Holders = append(slot.Holders, holder{Step: id, Lease: lease})
 		}
-		for shard := range shards {
-			s.slots[name] = append(s.slots[name], &slot{Shard: shard, name: name})
-		}
-		for _, shard := range found {
-			shard.name = name
-			s.slots[name][shard.Shard] = &shard
-		}
+		c.Put(slot.key(), slot.Revision(), slot)
 	}
-	for _, shard := range s.slots[name] {
-		var unseen, live []holder
-		for place, h := range shard.Holders {
-			if matters != nil && !matters(shard.Shard, place, h) {
-				unseen = append(unseen, h)
-				continue
-			}
-			holds, err := s.stillHolds(ctx, v, h)
-			if err != nil {
-				return nil, err
-			}
-			if holds {
-				live = append(live, h)
-			}
-		}
-		shard.Holders = slices.Concat(unseen, live)
-	}
-	return s.slots[name], nil
 }
 
-func (s *inquiry) stillHolds(ctx context.Context, v *state.View, h holder) (bool, error) {
-	if _, known := s.holding[h]; !known {
-		step, err := s.records.ReadStep(ctx, h.Step)
-		if err != nil {
-			return false, err
-		}
-		s.holding[h] = step.IsLeasedTo(h.Lease) && v.LeaseHolds(step.Lease)
-	}
-	return s.holding[h], nil
+// slotClaim gathers the slots that a step's claim must write, and the first reason why it must wait.
+type slotClaim struct {
+	slots []*slot
+	wait  *state.Wait
 }
 
-// takeSlots returns the slots that a step's claim must write, or the first that it must wait for.
-func (s *inquiry) takeSlots(ctx context.Context, v *state.View, name string) (claims []*slot, first *state.Wait, err error) {
-	take := func(taken []*slot, w *state.Wait, failure error) {
-		claims = append(claims, taken...)
-		if first == nil {
-			first = w
-		}
-		if err == nil {
-			err = failure
-		}
+func (c *slotClaim) waitFor(wait *state.Wait) {
+	if c.wait == nil {
+		c.wait = wait
 	}
+}
+
+// takeSlots returns the slots that a step's claim must write, and the wait for the first that is not free, if any.
+// It stores nothing.
+func (q *inquiry) takeSlots(ctx context.Context, v *state.View, name string) ([]*slot, *state.Wait, error) {
+	var claim slotClaim
 	if v.Group().Overlap != spec.OverlapAllow {
-		take(s.takeFence(ctx, v, name))
+		if err := q.takeFence(ctx, v, name, &claim); err != nil {
+			return nil, nil, err
+		}
 	}
 	for _, task := range exclusiveTasks(v, name) {
-		take(s.takeTask(ctx, v, name, task))
+		if err := q.takeTask(ctx, v, name, task, &claim); err != nil {
+			return nil, nil, err
+		}
 	}
-	take(s.takePlace(ctx, v, "group "+v.Run.ID.Group, v.Group().Concurrency))
-	for _, connection := range slices.Compact(slices.Sorted(slices.Values(v.Graph.Step(name).Connections()))) {
-		take(s.takePlace(ctx, v, "connection "+connection, v.Version.Project.Concurrency[connection]))
+	if err := q.takePlace(ctx, v, "group "+v.Run.ID.Group, v.Group().Concurrency, &claim); err != nil {
+		return nil, nil, err
 	}
-	return claims, first, err
-}
-
-func (s *inquiry) takePlace(ctx context.Context, v *state.View, name string, limit int) ([]*slot, *state.Wait, error) {
-	if limit == 0 {
-		return nil, nil, nil
+	connections := slices.Sorted(slices.Values(v.Graph.Step(name).Connections()))
+	for _, connection := range slices.Compact(connections) {
+		limit := v.Version.Project.Concurrency[connection]
+		if err := q.takePlace(ctx, v, "connection "+connection, limit, &claim); err != nil {
+			return nil, nil, err
+		}
 	}
-	shards, err := s.readSlots(ctx, v, name, 1, nil)
-	if err != nil || len(shards[0].Holders)+s.promised[name] < limit {
-		return shards, nil, err
-	}
-	w := &state.Wait{Reason: fmt.Sprintf("waits its turn: %s has concurrency %d", name, limit), Brief: true}
-	for _, h := range shards[0].Holders {
-		w.On = append(w.On, h.Step.RunID)
-	}
-	return nil, w, nil
-}
-
-func runningElsewhere(step jobs.StepID) *state.Wait {
-	return &state.Wait{Reason: fmt.Sprintf("waits for %s, which is running", step), On: []jobs.RunID{step.RunID}, Brief: true}
+	return claim.slots, claim.wait, nil
 }
 
 // takeFence keeps a step from running beside itself, a reader or a writer of another cycle. A claim writes one shard,
-// and all of them if a later run is unfinished, so that two claims in different runs always meet.
-func (s *inquiry) takeFence(ctx context.Context, v *state.View, name string) ([]*slot, *state.Wait, error) {
-	own := int(crc32.ChecksumIEEE([]byte(name)) % fenceShards)
+// and all of them if a later run is unfinished, so that two claims in different runs always conflict.
+func (q *inquiry) takeFence(ctx context.Context, v *state.View, name string, claim *slotClaim) error {
+	ownShard := int(crc32.ChecksumIEEE([]byte(name)) % fenceShards)
 	readers := sync.OnceValue(func() map[string]bool { return v.Graph.Readers(name) })
 	writers := sync.OnceValue(func() map[string]bool { return v.Graph.Writers(name) })
 	clashes := func(h holder) bool {
 		other := h.Step.Name
 		return h.Step.RunID != v.Run.ID && (other == name || readers()[other] || writers()[other])
 	}
-	shards, err := s.readSlots(ctx, v, "fence "+v.Run.ID.Group, fenceShards, func(shard, place int, h holder) bool {
-		return shard == own && place < prunedPerClaim || clashes(h)
+	shards, err := q.readShards(ctx, "fence "+v.Run.ID.Group, fenceShards)
+	if err != nil {
+		return err
+	}
+	for _, shard := range shards {
+		worthChecking := func(position int, h holder) bool {
+			return shard.Shard == ownShard && position < prunedPerClaim || clashes(h)
+		}
+		if err := q.dropEnded(ctx, v, shard, worthChecking); err != nil {
+			return err
+		}
+	}
+	laterRuns, err := q.listOnce(ctx, store.Query{
+		Partition: state.UnfinishedPartition(v.Run.ID.Group), After: v.Run.Place(), Limit: 1,
 	})
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	later, err := s.listOnce(ctx, store.Query{Partition: state.UnfinishedPartition(v.Run.ID.Group), After: v.Run.Place(), Limit: 1})
-	var claims []*slot
+	var toWrite []*slot
 	for _, shard := range shards {
 		if i := slices.IndexFunc(shard.Holders, clashes); i >= 0 {
-			return nil, runningElsewhere(shard.Holders[i].Step), err
+			claim.waitFor(runningElsewhere(shard.Holders[i].Step))
+			return nil
 		}
-		if shard.touchOnly = shard.Shard != own; !shard.touchOnly || len(later) > 0 {
-			claims = append(claims, shard)
+		shard.touchOnly = shard.Shard != ownShard
+		if shard.Shard == ownShard || len(laterRuns) > 0 {
+			toWrite = append(toWrite, shard)
 		}
 	}
-	return claims, nil, err
+	claim.slots = append(claim.slots, toWrite...)
+	return nil
+}
+
+// takeTask does across groups what the fence does within one. A step that reads the task's output only takes the slot.
+// The task's own step also waits for any other run that holds it.
+func (q *inquiry) takeTask(ctx context.Context, v *state.View, name, task string, claim *slotClaim) error {
+	slot, err := q.readSlot(ctx, v, "task "+task)
+	if err != nil {
+		return err
+	}
+	for _, h := range slot.Holders {
+		if h.Step.RunID != v.Run.ID && v.Graph.Step(name).Task == task {
+			claim.waitFor(runningElsewhere(h.Step))
+			return nil
+		}
+	}
+	claim.slots = append(claim.slots, slot)
+	return nil
+}
+
+// takePlace takes one of the places that a limit on concurrency allows. A limit of 0 is no limit.
+func (q *inquiry) takePlace(ctx context.Context, v *state.View, slotName string, limit int, claim *slotClaim) error {
+	if limit == 0 {
+		return nil
+	}
+	slot, err := q.readSlot(ctx, v, slotName)
+	if err != nil {
+		return err
+	}
+	if len(slot.Holders)+q.promised[slotName] < limit {
+		claim.slots = append(claim.slots, slot)
+		return nil
+	}
+	wait := &state.Wait{Reason: fmt.Sprintf("waits its turn: %s has concurrency %d", slotName, limit), Brief: true}
+	for _, h := range slot.Holders {
+		wait.On = append(wait.On, h.Step.RunID)
+	}
+	claim.waitFor(wait)
+	return nil
+}
+
+func runningElsewhere(step jobs.StepID) *state.Wait {
+	reason := fmt.Sprintf("waits for %s, which is running", step)
+	return &state.Wait{Reason: reason, On: []jobs.RunID{step.RunID}, Brief: true}
 }
 
 // exclusiveTasks names the exclusive tasks that a step uses, or whose output it reads.
 func exclusiveTasks(v *state.View, name string) []string {
 	tasks := map[string]bool{}
-	for _, step := range exclusiveSteps(v.Graph, v.Version.Project) {
-		if step.Name == name || v.Graph.Readers(step.Name)[name] {
-			tasks[step.Task] = true
+	for task, definition := range v.Version.Project.Tasks {
+		if !definition.Exclusive {
+			continue
+		}
+		for _, step := range v.Graph.Steps {
+			if step.Task == task && (step.Name == name || v.Graph.Readers(step.Name)[name]) {
+				tasks[task] = true
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(tasks))
 }
 
-func exclusiveSteps(g *graphs.Graph, project *spec.Project) (steps []*spec.Step) {
-	for task, definition := range project.Tasks {
-		if definition.Exclusive {
-			steps = append(steps, slices.DeleteFunc(slices.Clone(g.Steps), func(step *spec.Step) bool { return step.Task != task })...)
-		}
-	}
-	return steps
-}
-
-// takeTask is takeFence across groups. A reader only takes its place; the task's own step also waits.
-func (s *inquiry) takeTask(ctx context.Context, v *state.View, name, task string) ([]*slot, *state.Wait, error) {
-	shards, err := s.readSlots(ctx, v, "task "+task, 1, nil)
+// readSlot returns a slot that has only one shard, without the holders that have ended.
+func (q *inquiry) readSlot(ctx context.Context, v *state.View, name string) (*slot, error) {
+	shards, err := q.readShards(ctx, name, 1)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	for _, h := range shards[0].Holders {
-		if h.Step.RunID != v.Run.ID && v.Graph.Step(name).Task == task {
-			return nil, runningElsewhere(h.Step), nil
-		}
-	}
-	return shards, nil, nil
+	return shards[0], q.dropEnded(ctx, v, shards[0], func(int, holder) bool { return true })
 }
 
-// Occupy writes the slots that the step needs, in the change that gives it a lease.
-func (cleared Clearance) Occupy(c *state.Change, id jobs.StepID, lease string) {
-	for _, slot := range cleared.claims {
-		if !slot.touchOnly {
-			slot.Holders = append(slot.Holders, holder{Step: id, Lease: lease})
-		}
-		c.Put(slot.key(), slot.Revision(), slot)
+// readShards returns every shard of a slot. One that has never been written has no holders.
+func (q *inquiry) readShards(ctx context.Context, name string, count int) ([]*slot, error) {
+	if shards, ok := q.slots[name]; ok {
+		return shards, nil
 	}
+	stored, err := state.List[slot](ctx, q.records, store.Query{Partition: slotPartition(name)})
+	if err != nil {
+		return nil, err
+	}
+	shards := make([]*slot, count)
+	for number := range shards {
+		shards[number] = &slot{Shard: number, name: name}
+	}
+	for _, shard := range stored {
+		shard.name = name
+		shards[shard.Shard] = &shard
+	}
+	q.slots[name] = shards
+	return shards, nil
+}
+
+// dropEnded looks at the holders that are worth a read, and drops those whose leases have ended. It moves the others
+// to the end of the list, so that the next claim looks at different ones.
+func (q *inquiry) dropEnded(
+	ctx context.Context, v *state.View, shard *slot, worthChecking func(position int, h holder) bool,
+) error {
+	var unchecked, live []holder
+	for position, h := range shard.Holders {
+		if !worthChecking(position, h) {
+			unchecked = append(unchecked, h)
+			continue
+		}
+		holds, err := q.stillHolds(ctx, v, h)
+		if err != nil {
+			return err
+		}
+		if holds {
+			live = append(live, h)
+		}
+	}
+	shard.Holders = slices.Concat(unchecked, live)
+	return nil
+}
+
+func (q *inquiry) stillHolds(ctx context.Context, v *state.View, h holder) (bool, error) {
+	if live, ok := q.holderLive[h]; ok {
+		return live, nil
+	}
+	step, err := q.records.ReadStep(ctx, h.Step)
+	if err != nil {
+		return false, err
+	}
+	live := step.IsLeasedTo(h.Lease) && v.LeaseHolds(step.Lease)
+	q.holderLive[h] = live
+	return live, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -14,164 +15,231 @@ import (
 
 // A later cycle is redone with an earlier one if it has read that one's rows, or if the redo is to replace its own.
 
-// alteration is what a redo changes in one cycle.
-type alteration struct {
-	*state.View
-	cycles calendar.Calendar
-	cycle  calendar.Cycle
-	// steps are those that are done again, and replacing those of them whose rows every later cycle must replace again.
-	steps, replacing []string
-}
-
-func alterationOf(v *state.View, steps []string) (a alteration, err error) {
-	cycles, err := v.Version.Project.Calendar(v.Run.ID.Group)
-	steps = slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !v.Graph.Has(name) || !v.Graph.Step(name).ChangesData() })
-	if err == nil {
-		a = alteration{View: v, steps: steps, cycles: cycles, cycle: cycles.At(v.Run.Begins)}
-	}
-	return a, err
-}
-
-// readersOf names the steps of a later run that read what was altered, and those of which Weir cannot tell.
-func (later alteration) readersOf(earlier alteration) (sure, unsure []string) {
-	g := later.Graph
-	for _, step := range g.Steps {
-		// The earlier run may be on a newer version, which the later one would take if it were redone.
-		for _, lookback := range slices.Concat(g.RedoOf(step.Name).Lookbacks, earlier.Graph.RedoOf(step.Name).Lookbacks) {
-			writers := slices.DeleteFunc(slices.Clone(earlier.steps), func(name string) bool { return !lookback.In(earlier.Graph.AccessOf(name).Writes) })
-			if len(writers) == 0 || !lookback.Reaches(later.cycles, later.cycle, earlier.cycle) {
-				continue
-			}
-			if lookback.Span != "" {
-				sure = lists.AppendNew(sure, step.Name)
-			} else if before := g.Before(step.Name); slices.ContainsFunc(writers, func(name string) bool { return before[name] || name == step.Name }) {
-				unsure = lists.AppendNew(unsure, step.Name)
-			}
-		}
-	}
-	return sure, unsure
+// laterRuns is the query for the runs of the same group that come after one, in order.
+func laterRuns(run *state.Run) store.Query {
+	return store.Query{Partition: state.GroupPartition(run.ID.Group), After: run.Place()}
 }
 
 // HasLaterReaders tells whether a run that goes on now may do so behind later cycles that would have read its rows.
 func HasLaterReaders(ctx context.Context, records *state.Store, v *state.View) (bool, error) {
 	// The schedule creates runs in order, so it is spared the read unless a step is known to need it.
 	scheduled := len(v.Run.Starters) == 0
-	if !v.Graph.HasLookback(func(l spec.Lookback) bool { return l.Span != "" || !scheduled }) {
+	if !v.Graph.HasLookback(func(lookback spec.Lookback) bool { return lookback.Span != "" || !scheduled }) {
 		return false, nil
 	}
 	return records.HasLaterRuns(ctx, v)
 }
 
-func (s *spreading) spreadToLater(ctx context.Context, notice Notice) error {
+// cycleRedo is a run with its place in the calendar, and what a redo changes in it.
+type cycleRedo struct {
+	*state.View
+	cycles calendar.Calendar
+	cycle  calendar.Cycle
+	// writers are the steps that change data and are done again.
+	writers []string
+	// replacing are those writers whose rows each later cycle has to replace again.
+	replacing []string
+}
+
+func newCycleRedo(v *state.View, steps []string) (cycleRedo, error) {
+	cycles, err := v.Version.Project.Calendar(v.Run.ID.Group)
+	if err != nil {
+		return cycleRedo{}, err
+	}
+	writers := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
+		return !v.Graph.Has(name) || !v.Graph.Step(name).ChangesData()
+	})
+	return cycleRedo{View: v, cycles: cycles, cycle: cycles.At(v.Run.Begins), writers: writers}, nil
+}
+
+// readersOf names the steps of this run that read what is redone in an earlier one, and those of which Weir cannot
+// tell.
+func (r cycleRedo) readersOf(earlier cycleRedo) (sure, unsure []string) {
+	for _, step := range r.Graph.Steps {
+		name := step.Name
+		// The earlier run may be on a newer version, which this one would take if it were redone.
+		for _, lookback := range slices.Concat(r.Graph.RedoOf(name).Lookbacks, earlier.Graph.RedoOf(name).Lookbacks) {
+			writers := slices.DeleteFunc(slices.Clone(earlier.writers), func(writer string) bool {
+				return !lookback.In(earlier.Graph.AccessOf(writer).Writes)
+			})
+			if len(writers) == 0 || !lookback.Reaches(r.cycles, r.cycle, earlier.cycle) {
+				continue
+			}
+			if lookback.Span != "" {
+				sure = lists.AppendNew(sure, name)
+				continue
+			}
+			before := r.Graph.Before(name)
+			if slices.ContainsFunc(writers, func(writer string) bool { return before[writer] || writer == name }) {
+				unsure = lists.AppendNew(unsure, name)
+			}
+		}
+	}
+	return sure, unsure
+}
+
+// loadsOverwrittenBy names the loads of this run whose rows the redo of an earlier one replaces.
+func (r cycleRedo) loadsOverwrittenBy(earlier cycleRedo) (loads []string) {
+	for _, load := range earlier.replacing {
+		if r.Graph.Has(load) && r.Graph.Step(load).ReplacesRows() && r.sharesTarget(load, earlier.Run.ID) {
+			loads = append(loads, load)
+		}
+	}
+	return loads
+}
+
+// sharesTarget tells whether a load, as this run defines it, writes the same rows in another run's cycle.
+func (r cycleRedo) sharesTarget(load string, other jobs.RunID) bool {
+	return TargetIn(r.View, load, r.Run.ID.Cycle) == TargetIn(r.View, load, other.Cycle)
+}
+
+// surelyAffects tells, without reading a later run, whether it is known to depend on what is redone in this one.
+func (r cycleRedo) surelyAffects(later state.RunSummary) bool {
+	if slices.ContainsFunc(r.replacing, func(load string) bool { return r.sharesTarget(load, later.ID) }) {
+		return true
+	}
+	laterCycle := r.cycles.At(later.Begins)
+	return r.Graph.HasLookback(func(lookback spec.Lookback) bool {
+		return lookback.Span != "" && lookback.Reaches(r.cycles, laterCycle, r.cycle)
+	})
+}
+
+func anySurelyAffects(redone []cycleRedo, later state.RunSummary) bool {
+	// The latest cycle is the likeliest to matter.
+	for _, earlier := range slices.Backward(redone) {
+		if earlier.surelyAffects(later) {
+			return true
+		}
+	}
+	return false
+}
+
+// spreadToLater takes a notice through the group's later runs, in order. What it voids in one may void more in the
+// next.
+func (s *spreader) spreadToLater(ctx context.Context, notice Notice) error {
 	if len(notice.Steps) == 0 {
 		return nil
 	}
-	v, err := s.open(notice.Run.ID)
+	v, err := s.view(notice.Run.ID)
 	if err != nil {
 		return err
 	}
-	first, err := alterationOf(v, notice.Steps)
-	if err != nil || notice.Through.IsZero() && !v.Graph.LooksBack() {
+	first, err := newCycleRedo(v, notice.Steps)
+	if err != nil {
 		return err
 	}
 	// Without a cycle to go through, a load that would replace later rows waits for a person.
 	if !notice.Through.IsZero() {
-		first.replacing = v.Graph.Replacing(first.steps)
+		first.replacing = v.Graph.Replacing(first.writers)
+	} else if !v.Graph.LooksBack() {
+		return nil
 	}
-	all, unsure := []alteration{first}, 0
-	for run, err := range state.Scan[state.RunSummary](ctx, s.records, store.Query{Partition: state.GroupPartition(v.Run.ID.Group), After: v.Run.Place()}) {
+	redone := []cycleRedo{first}
+	doubtful := 0
+	for run, err := range state.Scan[state.RunSummary](ctx, s.records, laterRuns(v.Run)) {
 		if err != nil {
 			return err
 		}
-		// The newest alteration is the likeliest to matter.
-		concerned := !run.Ends.After(notice.Through)
-		for i := len(all) - 1; i >= 0 && !concerned; i-- {
-			concerned = all[i].concerns(run)
-		}
-		if !concerned {
-			unsure++
-			if unsure > recentRedos || s.stale == nil || !v.Graph.LooksBack() {
+		if run.Ends.After(notice.Through) && !anySurelyAffects(redone, run) {
+			// Such a run is read only to find out whether it is stale.
+			doubtful++
+			if doubtful > staleLimit || s.onStale == nil || !v.Graph.LooksBack() {
 				continue
 			}
 		}
-		later, err := s.open(run.ID)
+		next, err := s.spreadToCycle(ctx, run.ID, notice, redone)
 		if err != nil {
 			return err
 		}
-		steps, err := s.voidLater(ctx, later, notice, all)
-		if err != nil {
-			return err
-		}
-		next, err := alterationOf(later, steps)
-		if err != nil {
-			return err
-		}
-		next.replacing = later.Graph.Replacing(next.steps)
-		if len(next.steps) > 0 {
-			all = append(all, next)
+		if len(next.writers) > 0 {
+			redone = append(redone, next)
 		}
 	}
 	return nil
 }
 
-// concerns tells, without reading a later run, whether it is sure to depend on an alteration.
-func (a alteration) concerns(later state.RunSummary) bool {
-	own := a.cycles.At(later.Begins)
-	return slices.ContainsFunc(a.replacing, func(load string) bool {
-		return TargetIn(a.View, load, later.ID.Cycle) == TargetIn(a.View, load, a.Run.ID.Cycle)
-	}) ||
-		a.Graph.HasLookback(func(l spec.Lookback) bool { return l.Span != "" && l.Reaches(a.cycles, own, a.cycle) })
+// spreadToCycle takes a notice to one later run, given what is redone before it, and returns what is redone in it.
+func (s *spreader) spreadToCycle(
+	ctx context.Context, id jobs.RunID, notice Notice, earlier []cycleRedo,
+) (cycleRedo, error) {
+	v, err := s.view(id)
+	if err != nil {
+		return cycleRedo{}, err
+	}
+	steps, err := s.voidAffected(ctx, v, notice, earlier)
+	if err != nil {
+		return cycleRedo{}, err
+	}
+	redo, err := newCycleRedo(v, steps)
+	if err != nil {
+		return cycleRedo{}, err
+	}
+	redo.replacing = v.Graph.Replacing(redo.writers)
+	return redo, nil
 }
 
-// voidLater returns the steps of a later run that a notice voids.
-func (s *spreading) voidLater(ctx context.Context, v *state.View, notice Notice, earlier []alteration) ([]string, error) {
+// voidAffected voids, and returns, the steps of a later run that a notice names or that depend on what is redone.
+func (s *spreader) voidAffected(
+	ctx context.Context, v *state.View, notice Notice, earlier []cycleRedo,
+) (steps []string, err error) {
+	// A notice is spread again after a crash or a conflict, and must not void a run twice.
 	if v.Run.RedoneFor == notice.id() {
 		return voidedLast(v), nil
 	}
-	own, err := alterationOf(v, nil)
+	own, err := newCycleRedo(v, nil)
 	if err != nil {
 		return nil, err
 	}
 	var redo, unsure []string
-	asked := !v.Run.Ends.After(notice.Through)
-	if asked {
-		redo = slices.DeleteFunc(v.Graph.Names(), func(name string) bool { return notice.Named != "" && name != notice.Named })
+	if notice.goesThrough(v.Run) {
+		redo = slices.DeleteFunc(v.Graph.Names(), func(name string) bool {
+			return notice.Named != "" && name != notice.Named
+		})
 	}
-	for _, a := range earlier {
-		readers, doubted := own.readersOf(a)
-		redo, unsure = append(redo, readers...), append(unsure, doubted...)
-		for _, load := range a.replacing {
-			if v.Graph.Has(load) && v.Graph.Step(load).ReplacesRows() && TargetIn(v, load, v.Run.ID.Cycle) == TargetIn(v, load, a.Run.ID.Cycle) {
-				redo = append(redo, load)
-			}
-		}
+	for _, cycle := range earlier {
+		readers, possibleReaders := own.readersOf(cycle)
+		redo = append(redo, readers...)
+		redo = append(redo, own.loadsOverwrittenBy(cycle)...)
+		unsure = append(unsure, possibleReaders...)
 	}
-	var steps []string
 	if slices.ContainsFunc(redo, v.HasBegun) {
-		if redo, err = WithReplaced(ctx, s.records, v, redo); err != nil {
-			return nil, err
-		}
-		if asked {
-			v.Run.Stopped = nil
-		}
-		k, err := void(ctx, s.records, v, redo)
+		steps, err = s.voidLater(ctx, v, notice, redo)
 		if err != nil {
 			return nil, err
 		}
-		// That keeps the cycles in order whatever the overlap rule.
-		v.Run.RedoneFor, v.Run.Through = notice.id(), slices.MaxFunc([]time.Time{notice.Through, v.Run.Ends}, time.Time.Compare)
-		if asked && notice.Named == "" {
-			AwaitNeeds(v)
-		}
-		k.notice, steps = NewNotice(v, notice.Starter, nil), k.affected.Steps
-		if err := s.voided(k); err != nil {
-			return nil, err
-		}
 	}
-	if s.stale != nil && v.Run.Closed == nil && slices.ContainsFunc(unsure, v.HasBegun) {
-		s.stale(v)
+	if s.onStale != nil && v.Run.Closed == nil && slices.ContainsFunc(unsure, v.HasBegun) {
+		s.onStale(v)
 	}
 	return steps, nil
+}
+
+// voidLater has some steps of a later run done again, and returns all those that this voids.
+func (s *spreader) voidLater(ctx context.Context, v *state.View, notice Notice, redo []string) ([]string, error) {
+	redo, err := WithReplaced(ctx, s.records, v, redo)
+	if err != nil {
+		return nil, err
+	}
+	requested := notice.goesThrough(v.Run)
+	if requested {
+		v.Run.Stopped = nil
+	}
+	voided, err := voidSteps(ctx, s.records, v, redo)
+	if err != nil {
+		return nil, err
+	}
+	v.Run.RedoneFor = notice.id()
+	// A run that has a cycle to go through keeps its turn whatever the overlap rule.
+	v.Run.Through = slices.MaxFunc([]time.Time{notice.Through, v.Run.Ends}, time.Time.Compare)
+	if requested && notice.Named == "" {
+		AwaitNeeds(v)
+	}
+	// Its own notice names no steps, since the one being spread goes on to the group's later runs.
+	voided.notice = NewNotice(v, notice.Starter, nil)
+	if err := s.onVoided(voided); err != nil {
+		return nil, err
+	}
+	return voided.affected.Steps, nil
 }
 
 // voidedLast names the steps that the run's latest redo voided.
