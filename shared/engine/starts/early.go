@@ -17,26 +17,30 @@ import (
 
 // A run that begins before its cycle has ended may see only part of the cycle's data, so it is redone afterwards.
 
-// CheckEarly is for a cycle that has not ended, and has no run.
-func CheckEarly(v *state.Version, id jobs.RunID, ends time.Time, wanted bool) error {
+// CheckEarly refuses to create a run for a cycle that has not ended, unless that is wanted and the run could be redone
+// afterwards.
+func CheckEarly(version *state.Version, id jobs.RunID, ends time.Time, wanted bool) error {
 	if !wanted {
-		cycles, err := v.Project.Calendar(id.Group)
+		cycles, err := version.Project.Calendar(id.Group)
 		if err != nil {
 			return err
 		}
-		return refusal.Conflictf("the cycle of %s has not ended: it does at %s. Check the date. To run it now, and have it redone then, %s",
+		return refusal.Conflictf("the cycle of %s has not ended: it does at %s. Check the date. "+
+			"To run it now, and have it redone then, %s",
 			id, ends.In(cycles.Location()).Format("2006-01-02 15:04 MST"), advice.AddEarly())
 	}
-	graph := v.Graph(id.Group)
+	graph := version.Graph(id.Group)
 	for _, name := range graph.Names() {
 		if redo := graph.RedoOf(name); redo.Harm != "" && len(redo.With) == 0 {
-			return refusal.Conflictf("%s cannot run early, since it could not be redone when its cycle ends: %s %s, and would do that a second time. "+
+			return refusal.Conflictf("%s cannot run early, since it could not be redone when its cycle ends: "+
+				"%s %s, and would do that a second time. "+
 				"Give it an undo, or repeatable: true if doing it twice is harmless", id, name, redo.Harm)
 		}
 	}
 	return nil
 }
 
+// EarlyNotices warns that an early run's data may be incomplete. It is empty for any other run.
 func EarlyNotices(v *state.View) (remarks advice.Remarks) {
 	if v.Run.Summary().Early {
 		remarks.Remark("This run is early, so its data may be incomplete. After its cycle has ended, the schedule "+
@@ -45,12 +49,20 @@ func EarlyNotices(v *state.View) (remarks advice.Remarks) {
 	return remarks
 }
 
-func planEarlyRedo(ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, plan *StartPlan) (redos.Notice, error) {
-	plan.Notices = append(plan.Notices, "This run began before its cycle had ended, so every step is done again.")
+// planEarlyRedo voids every step of an early run in the view, and tells plan what that involves. It stores nothing.
+func planEarlyRedo(
+	ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, plan *StartPlan,
+) (redos.Notice, error) {
 	whole, err := redos.RedoWhole(ctx, records, v, &actor)
-	plan.Steps, plan.Approvals, plan.Redo = whole.Own.Steps, whole.Own.Approvals, whole.Others
+	if err != nil {
+		return redos.Notice{}, err
+	}
+	plan.Steps = whole.Own.Steps
+	plan.Approvals = whole.Own.Approvals
+	plan.Redo = whole.Others
+	plan.Notices = append(plan.Notices, "This run began before its cycle had ended, so every step is done again.")
 	plan.AddRemarks(whole.Own.Remarks)
-	return whole.Notice, err
+	return whole.Notice, nil
 }
 
 func (s *Starter) redoEarly(ctx context.Context, actor ledger.Actor, v *state.View, plan *StartPlan) error {
@@ -59,7 +71,12 @@ func (s *Starter) redoEarly(ctx context.Context, actor ledger.Actor, v *state.Vi
 		return err
 	}
 	var c state.Change
-	redos.PutRedone(&c, v.Run, notice, ledger.Entry{Actor: actor, Event: "redo", Version: v.Run.Version, Detail: "every step, since the run began before its cycle had ended"})
+	redos.PutRedone(&c, v.Run, notice, ledger.Entry{
+		Actor:   actor,
+		Event:   "redo",
+		Version: v.Run.Version,
+		Detail:  "every step, since the run began before its cycle had ended",
+	})
 	if err := s.records.Commit(ctx, &c); err != nil {
 		return err
 	}
@@ -67,24 +84,33 @@ func (s *Starter) redoEarly(ctx context.Context, actor ledger.Actor, v *state.Vi
 	return nil
 }
 
-// redoIfEarly is what a fire time does to a run that exists.
+// redoIfEarly is what a fire time does to a run that exists. No one is there to be refused, so a refusal becomes an
+// alert.
 func (s *Starter) redoIfEarly(ctx context.Context, id jobs.RunID, fire time.Time) error {
 	err := state.RetryConflicts(func() error {
 		v, err := s.records.ViewOfRun(ctx, id)
-		if err != nil || !v.Run.DueAgain(fire) {
+		if err != nil {
 			return err
+		}
+		if !v.Run.DueAgain(fire) {
+			return nil
 		}
 		if err := s.records.FillSteps(ctx, v); err != nil {
 			return err
 		}
 		return s.redoEarly(ctx, ledger.Weir, v, &StartPlan{})
 	})
-	if !refusal.Is(err) {
-		return err
+	if refusal.Is(err) {
+		return s.alertNotRedone(ctx, id, err)
 	}
+	return err
+}
+
+func (s *Starter) alertNotRedone(ctx context.Context, id jobs.RunID, refused error) error {
+	subject := fmt.Sprintf("%s began before its cycle had ended, and cannot be redone: %s", id, refused)
 	next := advice.Sprintf("Once that is put right: %s", advice.Run(id.String()))
-	next.Next = append(next.Next, advice.Of(err).Next...)
+	next.Next = append(next.Next, advice.Of(refused).Next...)
 	var c state.Change
-	outbox.Add(&c, spec.AlertFailed, id.Step(""), fmt.Sprintf("%s began before its cycle had ended, and cannot be redone: %s", id, err), next)
+	outbox.Add(&c, spec.AlertFailed, id.Step(""), subject, next)
 	return s.records.Commit(ctx, &c)
 }

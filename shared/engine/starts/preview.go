@@ -13,9 +13,6 @@ import (
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
-// A dry run ends with a digest of what it showed. A request that quotes the digest is refused if a dry run would now
-// give another. It is also done only once: the record that it changes keeps the digest.
-
 // StartPlan is what a start would do.
 type StartPlan struct {
 	Run    string `json:"run"`
@@ -32,46 +29,70 @@ type StartPlan struct {
 	Preview string `json:"preview" doc:"For previewed, in the request to start."`
 }
 
-// PreviewStart changes nothing.
-func (s *Starter) PreviewStart(ctx context.Context, actor ledger.Actor, request StartRequest) (plan StartPlan, err error) {
+// PreviewStart says what Start would do with a request, or why it would refuse. It changes nothing. If the request
+// quotes a preview that has been carried out, it returns previews.ErrRepeated and a plan that only names the run.
+func (s *Starter) PreviewStart(ctx context.Context, actor ledger.Actor, request StartRequest) (StartPlan, error) {
 	head, newest, err := s.records.Newest(ctx)
 	if err != nil {
-		return plan, err
+		return StartPlan{}, err
 	}
 	run, err := newest.NewRun(head, request.Group, request.Cycle, request.Params)
 	if err != nil {
-		return plan, err
+		return StartPlan{}, err
 	}
-	plan.Run = run.ID.String()
-	pass := 0
+	plan := StartPlan{Run: run.ID.String()}
+	passBefore := 0
 	v, err := s.records.View(ctx, run.ID)
 	switch {
 	case refusal.Is(err):
+		// There is no such run yet.
 		v = s.records.NewView(run, newest)
-		plan.Create, plan.Steps = true, v.Graph.Names()
-		if plan.Remarks, err = noticesOfNew(ctx, s.records, v, request); err == nil {
-			_, err = foreseeStart(ctx, s.records, v, &plan)
+		if err := previewCreate(ctx, s.records, v, request, &plan); err != nil {
+			return plan, err
 		}
 	case err != nil:
-	case v.Run.CarriedOut(request.Previewed):
-		err = previews.ErrRepeated
-	default:
-		pass = v.Run.Pass
-		err = previewResume(ctx, s.records, actor, v, request, &plan)
-	}
-	if err != nil {
 		return plan, err
+	case v.Run.CarriedOut(request.Previewed):
+		return plan, previews.ErrRepeated
+	default:
+		passBefore = v.Run.Pass
+		if err := previewResume(ctx, s.records, actor, v, request, &plan); err != nil {
+			return plan, err
+		}
 	}
-	if plan.Params, err = v.Group().BindParams(v.Run.Params); err != nil {
+	plan.Params, err = v.Group().BindParams(v.Run.Params)
+	if err != nil {
 		return plan, refusal.Invalidf("%s", err)
 	}
 	plan.Version = v.Run.Version
-	plan.Preview = previews.Digest(plan, pass, actor)
+	plan.Preview = previews.Digest(plan, passBefore, actor)
 	return plan, nil
 }
 
-func previewResume(ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, request StartRequest, plan *StartPlan) error {
-	approved, was := redos.ApprovedAudits(v), v.Status()
+func previewCreate(
+	ctx context.Context, records *state.Store, v *state.View, request StartRequest, plan *StartPlan,
+) error {
+	if v.Run.Early {
+		if err := CheckEarly(v.Version, v.Run.ID, v.Run.Ends, request.Early); err != nil {
+			return err
+		}
+	}
+	remarks, err := noticesOfNew(ctx, records, v)
+	if err != nil {
+		return err
+	}
+	plan.Create = true
+	plan.Steps = v.Graph.Names()
+	plan.Remarks = remarks
+	_, err = foreseeStart(ctx, records, v, plan)
+	return err
+}
+
+func previewResume(
+	ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, request StartRequest, plan *StartPlan,
+) error {
+	approved := redos.ApprovedAudits(v)
+	statusBefore := v.Status()
 	entry, err := planResume(ctx, records, actor, v, request)
 	if err != nil {
 		return err
@@ -80,9 +101,11 @@ func previewResume(ctx context.Context, records *state.Store, actor ledger.Actor
 		_, err = planEarlyRedo(ctx, records, actor, v, plan)
 		return err
 	}
-	plan.Steps = []string{}
 	if entry == nil {
-		plan.Notices = []string{fmt.Sprintf("This run exists, with the status %s, and has nothing to try again.", was)}
+		plan.Steps = []string{}
+		plan.Notices = []string{
+			fmt.Sprintf("This run exists, with the status %s, and has nothing to try again.", statusBefore),
+		}
 		return nil
 	}
 	v.Refresh()
@@ -92,20 +115,30 @@ func previewResume(ctx context.Context, records *state.Store, actor ledger.Actor
 	return err
 }
 
-// foreseeStart is foresee for a run that is about to be created, or to go on. It returns a notice if later cycles may have
-// gone without the rows that the run has yet to write.
-func foreseeStart(ctx context.Context, records *state.Store, v *state.View, plan *StartPlan) (notice *redos.Notice, err error) {
-	own := redos.Affected{Steps: slices.DeleteFunc(v.Graph.Names(), func(name string) bool { return v.Standing(name) == state.StepDone && !v.Holds(name) })}
-	if late, err := redos.HasLaterReaders(ctx, records, v); err != nil {
+// foreseeStart checks a run that is about to be created, or to go on, as a redo is checked, and tells plan what it
+// finds. It returns a notice to store if later cycles may have gone without the rows that the run has yet to write.
+func foreseeStart(ctx context.Context, records *state.Store, v *state.View, plan *StartPlan) (*redos.Notice, error) {
+	unpublished := slices.DeleteFunc(v.Graph.Names(), func(name string) bool {
+		return v.Standing(name) == state.StepDone && !v.Holds(name)
+	})
+	own := redos.Affected{Steps: unpublished}
+	hasLaterReaders, err := redos.HasLaterReaders(ctx, records, v)
+	if err != nil {
 		return nil, err
-	} else if late {
-		notice = new(redos.NewNotice(v, nil, own.Steps))
-		others, err := redos.Foresee(ctx, records, v, *notice, &own)
-		plan.Redo = append(plan.Redo, others...)
-		plan.AddRemarks(own.Remarks)
-		return notice, err
 	}
-	err = redos.Examine(ctx, records, v, &own, v.Run.Renewed > 0)
+	if !hasLaterReaders {
+		if err := redos.Examine(ctx, records, v, &own, v.Run.Renewed > 0); err != nil {
+			return nil, err
+		}
+		plan.AddRemarks(own.Remarks)
+		return nil, nil
+	}
+	notice := redos.NewNotice(v, nil, own.Steps)
+	others, err := redos.Foresee(ctx, records, v, notice, &own)
+	if err != nil {
+		return nil, err
+	}
+	plan.Redo = append(plan.Redo, others...)
 	plan.AddRemarks(own.Remarks)
-	return nil, err
+	return &notice, nil
 }

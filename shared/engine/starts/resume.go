@@ -15,32 +15,43 @@ import (
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
-// resume carries an existing run on, as far as a person can without redoing anything.
-func (s *Starter) resume(ctx context.Context, actor ledger.Actor, id jobs.RunID, request StartRequest, plan *StartPlan) error {
+// resume carries an existing run on, as far as a person can without asking for a rerun.
+func (s *Starter) resume(
+	ctx context.Context, actor ledger.Actor, id jobs.RunID, request StartRequest, plan *StartPlan,
+) error {
 	v, err := s.records.View(ctx, id)
-	if err != nil || v.Run.CarriedOut(request.Previewed) {
+	if err != nil {
 		return err
 	}
+	if v.Run.CarriedOut(request.Previewed) {
+		return nil
+	}
 	entry, err := planResume(ctx, s.records, actor, v, request)
-	if err == nil && v.Run.DueAgain(state.Now()) {
-		v.Run.Previewed = cmp.Or(request.Previewed, v.Run.Previewed)
+	if err != nil {
+		return err
+	}
+	v.Run.Previewed = cmp.Or(request.Previewed, v.Run.Previewed)
+	if v.Run.DueAgain(state.Now()) {
 		return s.redoEarly(ctx, actor, v, plan)
 	}
-	if err == nil && entry != nil {
-		v.Run.Previewed = cmp.Or(request.Previewed, v.Run.Previewed)
-		err = commitStart(ctx, s.records, &state.Change{}, v, *entry, plan)
+	if entry != nil {
+		if err := commitStart(ctx, s.records, &state.Change{}, v, *entry, plan); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		s.launch(ctx, id)
-	}
-	return err
+	s.launch(ctx, id)
+	return nil
 }
 
-// planResume changes the view's run, and stores nothing. It returns no entry if there is nothing to change.
-func planResume(ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, request StartRequest) (*ledger.Entry, error) {
-	wanted, deleted := redos.Renewal{}, v.Run.ClosedBy(ledger.ChoiceDelete)
-	if deleted {
-		wanted.NewParams = request.Params
+// planResume changes the view's run, and stores nothing. It returns the ledger entry that explains the change, or nil
+// if there is nothing to change.
+func planResume(
+	ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, request StartRequest,
+) (*ledger.Entry, error) {
+	var renewal redos.Renewal
+	// A deleted run starts afresh, so it may take other parameters.
+	if v.Run.ClosedBy(ledger.ChoiceDelete) {
+		renewal.NewParams = request.Params
 	} else if err := checkSameParams(v, request.Params); err != nil {
 		return nil, err
 	}
@@ -48,45 +59,78 @@ func planResume(ctx context.Context, records *state.Store, actor ledger.Actor, v
 	if err != nil {
 		return nil, err
 	}
-	// A skipped run stays skipped. A backfill runs what overlap: skip dropped, and leaves what people have stopped.
-	var reopened bool
-	if dropped := v.Run.Closed != nil && v.Run.Closed.Actor == ledger.Weir; request.Backfill == dropped && (dropped || !v.Run.ClosedBy(ledger.ChoiceSkip)) {
-		if reopened, err = redos.Reopen(v); err != nil {
+	reopened := false
+	if mayReopen(v.Run, request) {
+		reopened, err = redos.Reopen(v)
+		if err != nil {
 			return nil, err
 		}
 	}
-	failures, interrupted := retriable(v), v.StepsThatAre(state.StepLost)
+	if v.Run.Closed != nil {
+		return nil, nil
+	}
+
+	failures := retriable(v)
+	interrupted := v.StepsThatAre(state.StepLost)
 	entry := ledger.Entry{Actor: actor, Event: "continued"}
 	switch {
-	case v.Run.Closed == nil && (len(failures) > 0 || reopened):
-		entry.Event, entry.Detail, wanted.Retry = "retried", lists.Some(failures), slices.Concat(failures, interrupted)
-		// A follower may be starting without an optional step at this moment.
-		wanted.Redo = slices.DeleteFunc(slices.Clone(failures), func(name string) bool {
-			return !v.Graph.Step(name).Optional || len(v.Graph.FollowersOf(name)) == 0
-		})
+	case len(failures) > 0 || reopened:
+		entry.Event = "retried"
 		if reopened {
 			entry.Event = "restarted"
 		}
-		fallthrough
-	case v.Run.Closed == nil && redoHasNotBegun(v) && head.Version != v.Run.Version:
-		// On one machine, the definitions are often put right after a send-back or rerun, and before this.
-		v.Run.AddStarter(actor)
-		_, err = redos.Renew(ctx, records, v, wanted)
-	case v.Run.Closed == nil && len(interrupted) > 0:
+		entry.Detail = lists.Some(failures)
+		renewal.Retry = slices.Concat(failures, interrupted)
+		renewal.Redo = optionalWithFollowers(v, failures)
+		if err := renewBy(ctx, records, actor, v, renewal); err != nil {
+			return nil, err
+		}
+	case redoHasNotBegun(v) && head.Version != v.Run.Version:
+		// On one machine, the definitions are often put right after a send-back or rerun, and before this start.
+		if err := renewBy(ctx, records, actor, v, renewal); err != nil {
+			return nil, err
+		}
+	case len(interrupted) > 0:
 		entry.Detail = "after an interruption of " + lists.Some(interrupted)
 		v.Run.NextPass()
 		v.Run.Retry = redos.Marked(v.Run.Retry, interrupted, v.Run.Pass)
-	case v.Run.Closed == nil && v.Run.Ended() && v.Has(state.StepReady):
+	case v.Run.Ended() && v.Has(state.StepReady):
 		v.Run.NextPass()
 	default:
 		return nil, nil
 	}
 	entry.Version = v.Run.Version
-	return &entry, err
+	return &entry, nil
 }
 
+// mayReopen tells whether a start lifts what has closed or stopped a run. A backfill runs what overlap: skip dropped,
+// and leaves what people have stopped. Any other start reopens a run unless it was skipped.
+func mayReopen(run *state.Run, request StartRequest) bool {
+	dropped := run.Closed != nil && run.Closed.Actor == ledger.Weir
+	if request.Backfill {
+		return dropped
+	}
+	return !dropped && !run.ClosedBy(ledger.ChoiceSkip)
+}
+
+// renewBy moves a run to a new pass on the newest version, and counts the actor among those who started it.
+func renewBy(ctx context.Context, records *state.Store, actor ledger.Actor, v *state.View, wanted redos.Renewal) error {
+	v.Run.AddStarter(actor)
+	_, err := redos.Renew(ctx, records, v, wanted)
+	return err
+}
+
+// optionalWithFollowers picks the failed steps that must be redone and not just retried, since a follower may be
+// starting without them at this moment.
+func optionalWithFollowers(v *state.View, failures []string) []string {
+	return slices.DeleteFunc(slices.Clone(failures), func(name string) bool {
+		return !v.Graph.Step(name).Optional || len(v.Graph.FollowersOf(name)) == 0
+	})
+}
+
+// checkSameParams refuses parameters that differ from the run's, since only a rerun may change them.
 func checkSameParams(v *state.View, given map[string]string) error {
-	group := v.Version.Project.Groups[v.Run.ID.Group]
+	group := v.Group()
 	had, err := group.BindParams(v.Run.Params)
 	if err != nil {
 		return err
@@ -108,10 +152,12 @@ func retriable(v *state.View) []string {
 	return slices.DeleteFunc(v.StepsThatAre(state.StepFailed, state.StepDone), func(name string) bool {
 		step := v.Step(name)
 		unused := step.MayRunAgainAlone()
-		return step.Latest.Status != state.Failed || step.Latest.Rejected() || !unused && slices.ContainsFunc(v.Graph.FollowersOf(name), v.HasBegun)
+		builtOn := !unused && slices.ContainsFunc(v.Graph.FollowersOf(name), v.HasBegun)
+		return step.Latest.Status != state.Failed || step.Latest.Rejected() || builtOn
 	})
 }
 
+// redoHasNotBegun tells whether the present pass is a redo in which no step has had an attempt yet.
 func redoHasNotBegun(v *state.View) bool {
 	redone := slices.Contains(slices.Collect(maps.Values(v.Run.Redo)), v.Run.Pass)
 	return redone && !slices.ContainsFunc(v.Version.Graph(v.Run.ID.Group).Names(), func(name string) bool {

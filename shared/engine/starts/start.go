@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/advice"
-	"github.com/weir-etl/weir/shared/engine/admission"
 	"github.com/weir-etl/weir/shared/engine/arrivals"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/outbox"
@@ -17,7 +16,6 @@ import (
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/refusal"
-	"github.com/weir-etl/weir/shared/spec"
 )
 
 // Inputs looks at the files that loads have read.
@@ -28,16 +26,22 @@ type Inputs interface {
 
 // Starter starts runs, for people and for the schedule.
 type Starter struct {
-	records  *state.Store
-	inputs   Inputs
-	arrivals *arrivals.Watcher
-	outbox   *outbox.Outbox
-	launch   func(context.Context, jobs.RunID)
+	records *state.Store
+	inputs  Inputs
+	watcher *arrivals.Watcher
+	outbox  *outbox.Outbox
+	launch  func(context.Context, jobs.RunID)
 }
 
 // New returns a starter. It calls launch for each run that it has created or changed.
-func New(records *state.Store, inputs Inputs, watcher *arrivals.Watcher, alerts *outbox.Outbox, launch func(context.Context, jobs.RunID)) *Starter {
-	return &Starter{records: records, inputs: inputs, arrivals: watcher, outbox: alerts, launch: launch}
+func New(
+	records *state.Store,
+	inputs Inputs,
+	watcher *arrivals.Watcher,
+	alerts *outbox.Outbox,
+	launch func(context.Context, jobs.RunID),
+) *Starter {
+	return &Starter{records: records, inputs: inputs, watcher: watcher, outbox: alerts, launch: launch}
 }
 
 // StartRequest asks for a run to be created or continued.
@@ -61,10 +65,12 @@ type Started struct {
 	Repeated bool             `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
 }
 
-// Start creates a run, or continues it and retries its failed steps. It does not wait.
+// Start creates a run, or continues it and retries its failed steps. It does not wait for the run. If the request
+// quotes a preview, that must still hold.
 func (s *Starter) Start(ctx context.Context, actor ledger.Actor, request StartRequest) (Started, error) {
 	if request.Previewed != "" {
-		switch plan, err := s.PreviewStart(ctx, actor, request); {
+		plan, err := s.PreviewStart(ctx, actor, request)
+		switch {
 		case errors.Is(err, previews.ErrRepeated):
 			return Started{Run: plan.Run, Repeated: true}, nil
 		case err != nil:
@@ -76,89 +82,98 @@ func (s *Starter) Start(ctx context.Context, actor ledger.Actor, request StartRe
 	return s.StartOnce(ctx, actor, request)
 }
 
-func (s *Starter) StartOnce(ctx context.Context, actor ledger.Actor, request StartRequest) (started Started, err error) {
+// StartOnce is Start without the check of a preview. Previewed may then be any key, such as a backfill's ID, and only
+// keeps the request from being carried out twice.
+func (s *Starter) StartOnce(ctx context.Context, actor ledger.Actor, request StartRequest) (Started, error) {
 	head, newest, err := s.records.Newest(ctx)
 	if err != nil {
-		return started, err
+		return Started{}, err
 	}
+	var started Started
 	err = state.RetryConflicts(func() error {
 		run, err := newest.NewRun(head, request.Group, request.Cycle, request.Params)
 		if err != nil {
 			return err
 		}
 		var plan StartPlan
-		if started.Created, err = s.create(ctx, actor, newest, run, request, &plan); err == nil && !started.Created {
-			if err = s.resume(ctx, actor, run.ID, request, &plan); err == nil {
-				started.Remarks, err = s.notices(ctx, run.ID, newest)
-			}
-		}
+		// Even after an error, the plan tells what became of files that were sent again.
+		err = s.createOrResume(ctx, actor, newest, run, request, &plan, &started)
 		plan.AddRemarks(started.Remarks)
-		started.Run, started.Redo, started.Remarks = run.ID.String(), plan.Redo, plan.Remarks
+		started.Run = run.ID.String()
+		started.Redo = plan.Redo
+		started.Remarks = plan.Remarks
 		return err
 	})
-	switch {
-	case !errors.Is(err, arrivals.ErrNone):
-	case len(started.Redo) > 0:
-		// No file is new, but one has grown, so its run is the one that goes on.
-		started.Run, started.Redo, err = started.Redo[0].Run, started.Redo[1:], nil
-	case len(started.Notices) > 0:
-		err = &refusal.Error{Ground: refusal.Conflict, Message: strings.Join(started.Notices, "\n"), Next: started.Next}
-	}
-	// One machine has no tick unless weir serve runs, so this is when it catches up.
+	// One machine has no tick unless a server runs, so this is when its unsent alerts go out.
 	s.records.LeaveToTick(ctx, jobs.RunID{}, s.outbox.Send(ctx, state.Now()))
+	if errors.Is(err, arrivals.ErrNone) {
+		return withoutNewFiles(started, err)
+	}
 	return started, err
 }
 
-// create does nothing if the run exists.
-func (s *Starter) create(ctx context.Context, actor ledger.Actor, newest *state.Version, run *state.Run, request StartRequest, plan *StartPlan) (bool, error) {
-	if existing, err := s.records.ReadRun(ctx, run.ID); err != nil || existing.Exists() {
-		return false, err
+func (s *Starter) createOrResume(
+	ctx context.Context, actor ledger.Actor, newest *state.Version, run *state.Run, request StartRequest,
+	plan *StartPlan, started *Started,
+) (err error) {
+	started.Created, err = s.create(ctx, actor, newest, run, request, plan)
+	if err != nil || started.Created {
+		return err
 	}
-	group := newest.Project.Groups[run.ID.Group]
-	if _, err := group.BindParams(run.Params); err != nil {
-		return false, refusal.Invalidf("%s", err)
+	if err := s.resume(ctx, actor, run.ID, request, plan); err != nil {
+		return err
 	}
-	if run.Early {
-		if err := CheckEarly(newest, run.ID, run.Ends, request.Early); err != nil {
-			return false, err
-		}
-	}
-	run.AddStarter(actor)
-	run.Previewed = request.Previewed
-	var c state.Change
-	if group.Watch() != nil {
-		var resent arrivals.Resent
-		err := s.arrivals.Take(ctx, &c, newest, run, &resent)
-		plan.Redo, plan.Remarks = resent.Redo, resent.Remarks
-		if err != nil {
-			return false, err
-		}
-	}
-	// Files are taken once, so their run is never dropped.
-	if group.Overlap == spec.OverlapSkip && !request.Backfill && len(run.Arrivals) == 0 {
-		earlier, err := admission.Overlapped(ctx, s.records, run)
-		if err != nil {
-			return false, err
-		}
-		if earlier != nil {
-			run.Closed = &ledger.Decision{Choice: ledger.ChoiceSkip, On: run.ID.String(), Actor: ledger.Weir, At: state.Now(), Note: earlier.String() + " had not ended, and the group has overlap: skip"}
-		}
-	}
-	detail := strings.TrimSpace(state.DescribeParams(run.Params) + " " + arrivals.Describe(run.Arrivals))
-	if err := commitStart(ctx, s.records, &c, s.records.NewView(run, newest), ledger.Entry{Actor: actor, Event: "created", Version: run.Version, Detail: detail}, plan); err != nil {
-		return false, err
-	}
-	s.records.Observe(ctx, state.Event{Kind: state.EventRunCreated, ID: run.ID.Step(""), Status: state.Pending, Message: "by " + actor.Name})
-	s.launch(ctx, run.ID)
-	return true, nil
+	started.Remarks, err = s.noticesOfExisting(ctx, run.ID, newest)
+	return err
 }
 
-// commitStart stores a run that is to begin or go on, unless that would be refused as a redo. It tells plan of the rest.
-func commitStart(ctx context.Context, records *state.Store, c *state.Change, v *state.View, entry ledger.Entry, plan *StartPlan) (err error) {
-	var notice *redos.Notice
+// withoutNewFiles is the answer to the start of a group that files start, when none is new. It tells of those that
+// were sent again, and is the plain refusal if there are none.
+func withoutNewFiles(started Started, plainRefusal error) (Started, error) {
+	if len(started.Redo) > 0 {
+		// A file has grown, so its run is the one that goes on.
+		started.Run = started.Redo[0].Run
+		started.Redo = started.Redo[1:]
+		return started, nil
+	}
+	if len(started.Notices) > 0 {
+		message := strings.Join(started.Notices, "\n")
+		return started, &refusal.Error{Ground: refusal.Conflict, Message: message, Next: started.Next}
+	}
+	return started, plainRefusal
+}
+
+// Fire does what a fire time of its schedule means for a cycle: it creates the run, or redoes one that began early.
+func (s *Starter) Fire(
+	ctx context.Context, head *state.Head, newest *state.Version, id jobs.RunID, at time.Time,
+) error {
+	run, err := newest.NewRun(head, id.Group, id.Cycle, nil)
+	if err != nil {
+		return err
+	}
+	run.Due = at.UTC()
+	// The cycle has ended by its fire time, whatever this machine's clock says.
+	run.Early = false
+	created, err := s.create(ctx, ledger.Weir, newest, run, StartRequest{}, &StartPlan{})
+	if errors.Is(err, arrivals.ErrNone) {
+		return nil
+	}
+	if err != nil || created {
+		return err
+	}
+	return s.redoIfEarly(ctx, run.ID, at)
+}
+
+// commitStart stores a run that is to begin or go on, unless that would be refused as a redo. It tells plan which
+// other runs are then done again.
+func commitStart(
+	ctx context.Context, records *state.Store, c *state.Change, v *state.View, entry ledger.Entry, plan *StartPlan,
+) (err error) {
 	v.Refresh()
+	var notice *redos.Notice
 	if v.Run.Closed == nil {
-		if notice, err = foreseeStart(ctx, records, v, plan); err != nil {
+		notice, err = foreseeStart(ctx, records, v, plan)
+		if err != nil {
 			return err
 		}
 	}
@@ -168,21 +183,4 @@ func commitStart(ctx context.Context, records *state.Store, c *state.Change, v *
 		c.PutRun(v.Run, entry)
 	}
 	return records.Commit(ctx, c)
-}
-
-// Fire is what a fire time of its schedule does to a cycle: it creates the run, or redoes one that began early.
-func (s *Starter) Fire(ctx context.Context, head *state.Head, newest *state.Version, id jobs.RunID, at time.Time) error {
-	run, err := newest.NewRun(head, id.Group, id.Cycle, nil)
-	if err != nil {
-		return err
-	}
-	run.Due, run.Early = at.UTC(), false
-	created, err := s.create(ctx, ledger.Weir, newest, run, StartRequest{}, &StartPlan{})
-	switch {
-	case errors.Is(err, arrivals.ErrNone):
-		return nil
-	case created || err != nil:
-		return err
-	}
-	return s.redoIfEarly(ctx, run.ID, at)
 }
