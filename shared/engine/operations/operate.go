@@ -27,7 +27,7 @@ type RollbackChecker interface {
 	CheckRollback(ctx context.Context, loads []jobs.Job) error
 }
 
-// Operator carries operations out.
+// Operator carries operations out, and previews them.
 type Operator struct {
 	records *state.Store
 	checker RollbackChecker
@@ -36,7 +36,9 @@ type Operator struct {
 }
 
 // New returns an operator. It calls launch for each run that it has changed.
-func New(records *state.Store, checker RollbackChecker, signer proof.Signer, launch func(context.Context, jobs.RunID)) *Operator {
+func New(
+	records *state.Store, checker RollbackChecker, signer proof.Signer, launch func(context.Context, jobs.RunID),
+) *Operator {
 	return &Operator{records: records, checker: checker, signer: signer, launch: launch}
 }
 
@@ -66,102 +68,157 @@ type Operated struct {
 	Repeated bool   `json:"repeated,omitempty" doc:"Set if this preview had been carried out already."`
 }
 
-// operation is one request on its way. Its choice's function changes the view's run, and stores nothing.
+// operation is one try at a request. The plan function of its choice changes the view's run, and stores nothing.
 type operation struct {
 	*state.View
-	who      ledger.Requester
-	id       jobs.StepID
-	request  OperationRequest
-	decision *ledger.Decision
-	result   Operated
-	// voids is set if results are voided, and with them the runs that need this one.
-	voids bool
-	// pass is the run's before the operation.
-	pass int
+	who    ledger.Requester
+	choice ledger.Choice
+	// id has no step name if the operation is on the whole run.
+	id      jobs.StepID
+	request OperationRequest
+
+	// passBefore is the pass that the run was in before the operation.
+	passBefore int
+	decision   *ledger.Decision
+	result     Operated
+	// notice is set if the operation voids results, and so the runs that were built on them.
+	notice *redos.Notice
 }
 
 // Operate reruns, stops, skips, rolls back or deletes a step or, with no step name, a run.
-func (op *Operator) Operate(ctx context.Context, who ledger.Requester, choice ledger.Choice, id jobs.StepID, request OperationRequest) (Operated, error) {
+func (op *Operator) Operate(
+	ctx context.Context, who ledger.Requester, choice ledger.Choice, id jobs.StepID, request OperationRequest,
+) (Operated, error) {
 	request.Note = strings.TrimSpace(request.Note)
-	switch {
-	case choice == ledger.ChoiceSkip && request.Note == "":
-		return Operated{}, refusal.Invalidf("say why it is skipped: %s", advice.AddNote())
-	case choice != ledger.ChoiceRerun && (len(request.Params) > 0 || request.Through+request.File != ""):
-		return Operated{}, refusal.Invalidf("only a rerun takes parameters, a file, or a cycle to go through")
-	case id.Name != "" && len(request.Params) > 0:
-		return Operated{}, refusal.Invalidf("parameters belong to the whole run, so only a rerun of %s can change them", id.RunID)
+	if err := checkRequest(choice, id, request); err != nil {
+		return Operated{}, err
 	}
 	if request.DryRun {
 		ctx = op.records.Supposing(ctx, request.Version)
 	}
-	o := &operation{who: who, id: id, request: request}
-	err := state.RetryConflicts(func() error { return op.operate(ctx, o, choice) })
-	if err == nil && !request.DryRun {
-		op.launch(ctx, id.RunID)
-	}
+	var o *operation
+	err := state.RetryConflicts(func() error {
+		o = &operation{who: who, choice: choice, id: id, request: request}
+		o.result = Operated{Operation: choice, Affected: redos.Affected{Run: id.RunID.String(), Steps: []string{}}}
+		return op.try(ctx, o)
+	})
 	if errors.Is(err, previews.ErrRepeated) {
-		return Operated{Operation: choice, Affected: redos.Affected{Run: id.RunID.String(), Steps: []string{}}, Repeated: true}, nil
+		o.result.Repeated = true
+		return o.result, nil
 	}
 	if err != nil {
 		return Operated{}, err
 	}
+	if !request.DryRun {
+		op.launch(ctx, id.RunID)
+	}
 	return o.result, nil
 }
 
-func (op *Operator) operate(ctx context.Context, o *operation, choice ledger.Choice) (err error) {
-	if o.View, err = viewToOperate(ctx, op.records, o, choice); err != nil {
-		return err
+func checkRequest(choice ledger.Choice, id jobs.StepID, request OperationRequest) error {
+	hasParams := len(request.Params) > 0
+	switch {
+	case choice == ledger.ChoiceSkip && request.Note == "":
+		return refusal.Invalidf("say why it is skipped: %s", advice.AddNote())
+	case choice != ledger.ChoiceRerun && (hasParams || request.Through != "" || request.File != ""):
+		return refusal.Invalidf("only a rerun takes parameters, a file, or a cycle to go through")
+	case id.Name != "" && hasParams:
+		return refusal.Invalidf("parameters belong to the whole run, so only a rerun of %s can change them", id.RunID)
 	}
-	o.pass, o.Run.Previewed = o.Run.Pass, cmp.Or(o.request.Previewed, o.Run.Previewed)
-	o.decision = &ledger.Decision{Choice: choice, On: strings.TrimSuffix(o.id.String(), "/"), Note: o.request.Note, Actor: o.who.Actor, At: state.Now()}
-	o.result = Operated{Operation: choice, Affected: redos.Affected{Run: o.id.RunID.String(), Steps: []string{}}}
-	if !o.request.DryRun {
-		if err := o.decision.Sign(ctx, op.signer); err != nil {
-			return err
-		}
-	}
-	if choice != ledger.ChoiceSkip && !o.who.MayOperate {
-		return refuseNonOperator(o.who)
-	}
-	if err := op.planChoice(ctx, o, choice); err != nil {
-		return err
-	}
-	var notice redos.Notice
-	o.result.Version = o.Run.Version
-	if o.voids {
-		notice = o.ownNotice(choice)
-		if o.result.Redo, err = redos.Foresee(ctx, op.records, o.View, notice, &o.result.Affected); err != nil {
-			return err
-		}
-	}
-	switch preview := o.digest(); {
-	case o.request.DryRun:
-		o.result.DryRun, o.result.Preview = true, preview
-		return nil
-	case o.request.Previewed != "" && o.request.Previewed != preview:
-		return previews.Outdated(o.id.RunID)
-	}
-	if o.Run.Closed != nil || len(o.Run.Stopped) > 0 {
-		if err := gates.MarkLeftovers(ctx, op.records, o.View); err != nil {
-			return err
-		}
-	}
-	entry := o.decision.Entry(strings.TrimSpace(lists.Some(o.result.Steps) + " " + state.DescribeParams(o.request.Params)))
-	if o.request.File != "" {
-		entry.Detail += ", from the file " + o.request.File
-	}
-	entry.Version = o.Run.Version
-	var c state.Change
-	if o.voids {
-		redos.PutRedone(&c, o.Run, notice, entry)
-	} else {
-		c.PutRun(o.Run, entry)
-	}
-	return op.records.Commit(ctx, &c)
+	return nil
 }
 
-func (op *Operator) planChoice(ctx context.Context, o *operation, choice ledger.Choice) error {
-	switch choice {
+// try reads the run, plans the operation and, unless it is a dry run, stores it.
+func (op *Operator) try(ctx context.Context, o *operation) error {
+	if err := op.begin(ctx, o); err != nil {
+		return err
+	}
+	// Who may skip depends on what is skipped, so planSkip checks that.
+	if o.choice != ledger.ChoiceSkip && !o.who.MayOperate {
+		return refuseNonOperator(o.who)
+	}
+	if err := op.plan(ctx, o); err != nil {
+		return err
+	}
+	o.result.Version = o.Run.Version
+	if o.notice != nil {
+		others, err := redos.Foresee(ctx, op.records, o.View, *o.notice, &o.result.Affected)
+		if err != nil {
+			return err
+		}
+		o.result.Redo = others
+	}
+	preview := o.digest()
+	if o.request.DryRun {
+		o.result.DryRun = true
+		o.result.Preview = preview
+		return nil
+	}
+	if o.request.Previewed != "" && o.request.Previewed != preview {
+		return previews.Outdated(o.id.RunID)
+	}
+	return op.commit(ctx, o)
+}
+
+// begin gives the operation its view and its decision, which is signed unless this is a dry run.
+func (op *Operator) begin(ctx context.Context, o *operation) error {
+	v, err := viewToOperate(ctx, op.records, o)
+	if err != nil {
+		return err
+	}
+	o.View = v
+	o.passBefore = v.Run.Pass
+	o.Run.Previewed = cmp.Or(o.request.Previewed, o.Run.Previewed)
+	o.decision = &ledger.Decision{
+		Choice: o.choice,
+		On:     strings.TrimSuffix(o.id.String(), "/"),
+		Note:   o.request.Note,
+		Actor:  o.who.Actor,
+		At:     state.Now(),
+	}
+	if o.request.DryRun {
+		return nil
+	}
+	return o.decision.Sign(ctx, op.signer)
+}
+
+// viewToOperate reads the run, and refuses if the operation cannot apply to it. Only a skip may name a run that was
+// never started.
+func viewToOperate(ctx context.Context, records *state.Store, o *operation) (*state.View, error) {
+	skipsRun := o.choice == ledger.ChoiceSkip && o.id.Name == ""
+	v, err := records.View(ctx, o.id.RunID)
+	switch {
+	case refusal.Is(err) && skipsRun:
+		return viewOfNewRun(ctx, records, o.id.RunID)
+	case err != nil:
+		return nil, err
+	case v.Run.CarriedOut(o.request.Previewed):
+		return nil, previews.ErrRepeated
+	case v.Run.ClosedBy(ledger.ChoiceDelete) && !skipsRun && o.choice != ledger.ChoiceRollback:
+		return nil, state.DeletedRun(v.Run)
+	case o.id.Name != "" && !v.Graph.Has(o.id.Name):
+		return nil, v.NoStep(o.id.Name)
+	}
+	return v, nil
+}
+
+func viewOfNewRun(ctx context.Context, records *state.Store, id jobs.RunID) (*state.View, error) {
+	head, newest, err := records.Newest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, err := newest.NewRun(head, id.Group, id.Cycle, nil)
+	if err != nil {
+		return nil, err
+	}
+	if run.ID != id {
+		return nil, refusal.Invalidf("write the run as %s", run.ID)
+	}
+	return records.NewView(run, newest), nil
+}
+
+func (op *Operator) plan(ctx context.Context, o *operation) error {
+	switch o.choice {
 	case ledger.ChoiceRerun:
 		return planRerun(ctx, op.records, o)
 	case ledger.ChoiceStop:
@@ -173,54 +230,39 @@ func (op *Operator) planChoice(ctx context.Context, o *operation, choice ledger.
 	case ledger.ChoiceDelete:
 		return planDelete(o)
 	}
-	return refusal.Invalidf("%s is not an operation", choice)
+	return refusal.Invalidf("%s is not an operation", o.choice)
 }
 
-func (o *operation) ownNotice(choice ledger.Choice) redos.Notice {
-	switch choice {
-	case ledger.ChoiceRerun:
-		notice := redos.NewNotice(o.View, &o.who.Actor, o.result.Steps)
-		notice.Through, notice.Named = o.Run.Through, o.id.Name
-		return notice
-	case ledger.ChoiceRollback:
-		return redos.NewNotice(o.View, nil, o.result.Steps)
+// commit stores the run as it was planned, with the decision in its ledger.
+func (op *Operator) commit(ctx context.Context, o *operation) error {
+	if o.Run.Closed != nil || len(o.Run.Stopped) > 0 {
+		if err := gates.MarkLeftovers(ctx, op.records, o.View); err != nil {
+			return err
+		}
 	}
-	// The rows of a deleted run stay, so later cycles are as right as they were.
-	return redos.NewNotice(o.View, nil, nil)
-}
-
-func refuseNonOperator(who ledger.Requester) error {
-	return refusal.Forbiddenf("this needs the role operator, which %s does not have", who.Name)
-}
-
-// viewToOperate lets a skip stand in for a run that was never started.
-func viewToOperate(ctx context.Context, records *state.Store, o *operation, choice ledger.Choice) (*state.View, error) {
-	v, err := records.View(ctx, o.id.RunID)
-	skipsRun := choice == ledger.ChoiceSkip && o.id.Name == ""
-	switch {
-	case refusal.Is(err) && skipsRun:
-		head, newest, err := records.Newest(ctx)
-		if err != nil {
-			return nil, err
-		}
-		run, err := newest.NewRun(head, o.id.Group, o.id.Cycle, nil)
-		if err != nil {
-			return nil, err
-		}
-		if run.ID != o.id.RunID {
-			return nil, refusal.Invalidf("write the run as %s", run.ID)
-		}
-		return records.NewView(run, newest), nil
-	case err != nil:
-		return nil, err
-	case v.Run.CarriedOut(o.request.Previewed):
-		return nil, previews.ErrRepeated
-	case v.Run.ClosedBy(ledger.ChoiceDelete) && !skipsRun && choice != ledger.ChoiceRollback:
-		return nil, state.DeletedRun(v.Run)
-	case o.id.Name != "" && !v.Graph.Has(o.id.Name):
-		return nil, v.NoStep(o.id.Name)
+	detail := strings.TrimSpace(lists.Some(o.result.Steps) + " " + state.DescribeParams(o.request.Params))
+	entry := o.decision.Entry(detail)
+	if o.request.File != "" {
+		entry.Detail += ", from the file " + o.request.File
 	}
-	return v, nil
+	entry.Version = o.Run.Version
+	var c state.Change
+	if o.notice != nil {
+		redos.PutRedone(&c, o.Run, *o.notice, entry)
+	} else {
+		c.PutRun(o.Run, entry)
+	}
+	return op.records.Commit(ctx, &c)
+}
+
+// digest names what a dry run shows. It leaves out the steps of a stop or a skip, which within one pass only get fewer
+// as the run goes on.
+func (o *operation) digest() string {
+	shown := o.result
+	if o.choice == ledger.ChoiceStop || o.choice == ledger.ChoiceSkip {
+		shown.Steps = nil
+	}
+	return previews.Digest(shown, o.id, o.passBefore, o.who.Actor, o.request.Params, o.request.Through, o.request.File)
 }
 
 // named returns the step that the operation names, or all of them.
@@ -231,47 +273,11 @@ func (o *operation) named() []string {
 	return []string{o.id.Name}
 }
 
+// unfinished returns those of the named steps that are not done.
 func (o *operation) unfinished() []string {
 	return slices.DeleteFunc(o.named(), func(name string) bool { return o.Standing(name) == state.StepDone })
 }
 
-func planStop(o *operation) error {
-	switch o.result.Steps = o.unfinished(); {
-	case len(o.result.Steps) == 0:
-		return refusal.Conflictf("%s has finished, so there is nothing to stop", o.decision.On)
-	case o.id.Name != "":
-		o.Run.Stopped = lists.AppendNew(o.Run.Stopped, o.id.Name)
-	case o.Run.ClosedBy(ledger.ChoiceSkip):
-		return refusal.Conflictf("%s was %s", o.id.RunID, o.Run.Closed.Account())
-	default:
-		o.Run.Closed, o.Run.Undoing = o.decision, nil
-	}
-	o.Run.ResumePass()
-	return nil
-}
-
-func planDelete(o *operation) error {
-	if o.NextUndo() != "" {
-		return redos.RefuseInRollback(o.View)
-	}
-	steps := o.Graph.WithFollowers(o.named()...)
-	o.result.Affected, o.voids = redos.AffectedIn(o.View, steps, redos.ApprovedAudits(o.View)), true
-	redos.MarkVoid(o.View, steps)
-	if o.id.Name == "" {
-		o.Run.Closed, o.Run.Undoing, o.Run.LeftRows = o.decision, nil, slices.ContainsFunc(steps, o.Wrote)
-		// Its next start is a fresh one, even if a rollback comes between.
-		o.Run.Files = nil
-	} else {
-		o.Run.Stopped = lists.AppendNew(o.Run.Stopped, o.id.Name)
-	}
-	return nil
-}
-
-// digest leaves out the steps of a stop or a skip, which within one pass only get fewer as the run goes on.
-func (o *operation) digest() string {
-	whole := o.result
-	if whole.Operation == ledger.ChoiceStop || whole.Operation == ledger.ChoiceSkip {
-		whole.Steps = nil
-	}
-	return previews.Digest(whole, o.id, o.pass, o.who.Actor, o.request.Params, o.request.Through, o.request.File)
+func refuseNonOperator(who ledger.Requester) error {
+	return refusal.Forbiddenf("this needs the role operator, which %s does not have", who.Name)
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
-func planRerun(ctx context.Context, records *state.Store, o *operation) (err error) {
+// planRerun voids the named steps and their followers, and moves the run to the newest version. It refuses if they
+// would then replace, or read, the rows of a cycle that the rerun does not go through.
+func planRerun(ctx context.Context, records *state.Store, o *operation) error {
 	through, err := cycleEnd(o.View, o.request.Through)
 	if err != nil {
 		return err
@@ -25,11 +27,13 @@ func planRerun(ctx context.Context, records *state.Store, o *operation) (err err
 		if through.Before(o.Run.Ends) {
 			return refusal.Invalidf("the cycle to go through, %s, comes before %s", o.request.Through, o.id.Cycle)
 		}
-		if redo, err = redos.WithReplaced(ctx, records, o.View, redo); err != nil {
+		redo, err = redos.WithReplaced(ctx, records, o.View, redo)
+		if err != nil {
 			return err
 		}
 	}
-	if o.result.Affected, err = redos.ByHand(ctx, records, o.View, redos.Renewal{Redo: redo, NewParams: o.request.Params}); err != nil {
+	o.result.Affected, err = redos.ByHand(ctx, records, o.View, redos.Renewal{Redo: redo, NewParams: o.request.Params})
+	if err != nil {
 		return err
 	}
 	if err := o.substituteFile(); err != nil {
@@ -38,32 +42,49 @@ func planRerun(ctx context.Context, records *state.Store, o *operation) (err err
 	if o.id.Name == "" {
 		redos.AwaitNeeds(o.View)
 	}
-	o.voids, o.Run.Through = true, through
+	o.Run.Through = through
 	asked := advice.RerunOptions{Params: o.request.Params, File: o.request.File}
-	return redos.CheckOrder(ctx, records, o.View, o.result.Steps, o.decision.On, asked)
+	if err := redos.CheckOrder(ctx, records, o.View, o.result.Steps, o.decision.On, asked); err != nil {
+		return err
+	}
+	notice := redos.NewNotice(o.View, &o.who.Actor, o.result.Steps)
+	notice.Through = through
+	notice.Named = o.id.Name
+	o.notice = &notice
+	return nil
 }
 
-// substituteFile lasts through later redos, which would otherwise bring the bad file back unnoticed.
+// substituteFile has a load read the request's file, if there is one, in place of its own. That lasts through later
+// redos, which would otherwise bring the bad file back unnoticed.
 func (o *operation) substituteFile() error {
 	file := o.request.File
-	hidden := slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool { return strings.HasPrefix(part, ".") })
-	switch step := o.Graph.Step(o.id.Name); {
-	case file == "":
+	if file == "" {
 		return nil
-	case step == nil || step.LoadedFile() == "":
-		return refusal.Invalidf("a file can stand in only for that of a load: name that step, as in %s/land", o.id.RunID)
-	case o.Group().Watch() != nil && (jobs.Input{File: path.Base(file)}).Matches(path.Base(o.Group().Watch().File)):
-		return refusal.Invalidf("the watch would take %s as a new file too. Give it a name that %s does not match; or, if the load failed, "+
-			"mend the file where it is and run again", path.Base(file), o.Group().Watch().File)
+	}
+	step := o.Graph.Step(o.id.Name)
+	if step == nil || step.LoadedFile() == "" {
+		return refusal.Invalidf("a file can stand in only for that of a load: name that step, as in %s/land",
+			o.id.RunID)
+	}
+	watch := o.Group().Watch()
+	if watch != nil && (jobs.Input{File: path.Base(file)}).Matches(path.Base(watch.File)) {
+		return refusal.Invalidf("the watch would take %s as a new file too. Give it a name that %s does not match; "+
+			"or, if the load failed, mend the file where it is and run again", path.Base(file), watch.File)
+	}
 	// Otherwise an operator could read any file of the server's through the rejected rows.
-	case o.who.Verified && (hidden || !filepath.IsLocal(file)):
-		return refusal.Invalidf("name a file within the load's own location, with no leading / and no part that starts with a dot")
+	if o.who.Verified && (isHidden(file) || !filepath.IsLocal(file)) {
+		return refusal.Invalidf("name a file within the load's own location, " +
+			"with no leading / and no part that starts with a dot")
 	}
 	o.Run.Files = state.Merged(o.Run.Files, map[string]string{o.id.Name: file})
 	return nil
 }
 
-// cycleEnd is zero if name is empty.
+func isHidden(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool { return strings.HasPrefix(part, ".") })
+}
+
+// cycleEnd returns the end of a cycle of the run's group, or the zero time if name is empty.
 func cycleEnd(v *state.View, name string) (time.Time, error) {
 	if name == "" {
 		return time.Time{}, nil

@@ -18,112 +18,152 @@ import (
 // planRollback stops the run, voids the steps, and lists those with work to take back. It refuses, before anything is
 // touched, if one of them cannot be.
 func (op *Operator) planRollback(ctx context.Context, o *operation) error {
-	if busy := o.StepsThatAre(state.StepRunning); len(busy) > 0 && o.Stopped(busy[0]) {
-		return refusal.Conflictf("%s has yet to stop: try again in a moment", lists.Some(busy))
-	} else if len(busy) > 0 {
-		return refusal.Conflictf("%s is running: wait for it, or stop it first: %s", lists.Some(busy), advice.Stop(o.id.RunID.String()))
+	if err := checkIdle(o.View); err != nil {
+		return err
 	}
-	named, steps := o.named(), o.Graph.WithFollowers(o.named()...)
-	undoing := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
-		return !o.Graph.Step(name).ChangesData() || !o.Step(name).ToTakeBack()
-	})
+	named := o.named()
+	steps := o.Graph.WithFollowers(named...)
 	removed, err := removedWriters(ctx, op.records, o)
 	if err != nil {
 		return err
 	}
-	if undoing = append(undoing, removed...); len(undoing) == 0 {
+	writers := slices.DeleteFunc(slices.Clone(steps), func(name string) bool {
+		return !o.Graph.Step(name).ChangesData() || !o.Step(name).ToTakeBack()
+	})
+	writers = append(writers, removed...)
+	if len(writers) == 0 {
 		return refusal.Conflictf("%s has no finished work to roll back", o.decision.On)
 	}
+	o.result.Affected = redos.AffectedIn(o.View, steps, redos.ApprovedAudits(o.View))
 
-	// The newest version may have gained an undo that was missing. One that lacks a step cannot roll it back.
-	o.result.Affected, o.voids = redos.AffectedIn(o.View, steps, redos.ApprovedAudits(o.View)), true
-	if _, err := redos.Renew(ctx, op.records, o.View, redos.Renewal{Redo: append(named, removed...), Keep: undoing}); refusal.Is(err) {
+	// The newest version may have gained an undo that was missing. If it lacks a step, it cannot roll that back, and
+	// the run keeps its own version.
+	_, err = redos.Renew(ctx, op.records, o.View, redos.Renewal{Redo: slices.Concat(named, removed), Keep: writers})
+	if refusal.Is(err) {
 		redos.MarkVoid(o.View, steps)
 	} else if err != nil {
 		return err
 	}
-	if removed = slices.DeleteFunc(removed, o.Graph.Has); len(removed) > 0 {
-		return refusal.Conflictf("nothing was rolled back, since these steps have done work and are no longer defined: %s. "+
-			"Define them again, or roll back the first of the others by name", lists.Some(removed))
+
+	if err := checkDefined(o.View, removed); err != nil {
+		return err
 	}
-	undoing = slices.DeleteFunc(o.Graph.LastFirst(), func(name string) bool { return !slices.Contains(undoing, name) })
+	undoing := slices.DeleteFunc(o.Graph.LastFirst(), func(name string) bool { return !slices.Contains(writers, name) })
 	if err := checkUndos(o.View, undoing); err != nil {
 		return err
 	}
 	if err := op.checkLoads(ctx, o.View, undoing); err != nil {
 		return err
 	}
-	o.Run.Closed, o.Run.Undoing, o.result.Steps = o.decision, undoing, undoing
+	o.Run.Closed = o.decision
+	o.Run.Undoing = undoing
+	o.result.Steps = undoing
+	o.notice = new(redos.NewNotice(o.View, nil, undoing))
 	return nil
 }
 
-// removedWriters names the steps that did work in a whole run under a version that it has since left.
-func removedWriters(ctx context.Context, records *state.Store, o *operation) (names []string, err error) {
+func checkIdle(v *state.View) error {
+	running := v.StepsThatAre(state.StepRunning)
+	if len(running) == 0 {
+		return nil
+	}
+	if v.Stopped(running[0]) {
+		return refusal.Conflictf("%s has yet to stop: try again in a moment", lists.Some(running))
+	}
+	return refusal.Conflictf("%s is running: wait for it, or stop it first: %s",
+		lists.Some(running), advice.Stop(v.Run.ID.String()))
+}
+
+// removedWriters names, for the rollback of a whole run, the steps that did work under a version that it has left.
+func removedWriters(ctx context.Context, records *state.Store, o *operation) ([]string, error) {
+	if o.id.Name != "" {
+		return nil, nil
+	}
+	var names []string
 	for _, name := range o.Recorded() {
-		if o.id.Name != "" || o.Graph.Has(name) || !o.Step(name).MayHaveWritten() {
+		if o.Graph.Has(name) || !o.Step(name).MayHaveWritten() {
 			continue
 		}
-		w, err := records.LatestWork(ctx, o.View, name)
+		work, err := records.LatestWork(ctx, o.View, name)
 		if err != nil {
 			return nil, err
 		}
-		if w.Definition.ChangesData() {
+		if work.Definition.ChangesData() {
 			names = append(names, name)
 		}
 	}
 	return names, nil
 }
 
+// checkDefined refuses unless the run's version, as it now is, has the removed steps again.
+func checkDefined(v *state.View, removed []string) error {
+	undefined := slices.DeleteFunc(slices.Clone(removed), v.Graph.Has)
+	if len(undefined) == 0 {
+		return nil
+	}
+	return refusal.Conflictf("nothing was rolled back, since these steps have done work and are no longer defined: "+
+		"%s. Define them again, or roll back the first of the others by name", lists.Some(undefined))
+}
+
 func checkUndos(v *state.View, undoing []string) error {
-	stuck := slices.DeleteFunc(slices.Clone(undoing), func(name string) bool {
+	withoutUndo := slices.DeleteFunc(slices.Clone(undoing), func(name string) bool {
 		// A step that may not have committed is the last to have run, so its own refusal comes before any change.
 		step := v.Graph.Step(name)
 		return step.Undoable() || !v.Step(name).Undo && step.Transactional()
 	})
-	if len(stuck) > 0 {
-		return refusal.Conflictf("nothing was rolled back, since these steps have no undo: %s. Give each one, and try again", lists.Some(stuck))
-	}
-	return nil
-}
-
-func (op *Operator) checkLoads(ctx context.Context, v *state.View, undoing []string) error {
-	loads, err := loadsAmong(ctx, op.records, v, undoing)
-	if len(loads) == 0 || err != nil {
-		return err
-	}
-	if err = op.checker.CheckRollback(ctx, loads); err == nil {
+	if len(withoutUndo) == 0 {
 		return nil
 	}
-	reason := advice.Of(err)
-	if overlaid, is := errors.AsType[*jobs.Overlaid](err); is {
+	return refusal.Conflictf("nothing was rolled back, since these steps have no undo: %s. "+
+		"Give each one, and try again", lists.Some(withoutUndo))
+}
+
+// checkLoads asks the warehouse whether the loads among the steps can be rolled back.
+func (op *Operator) checkLoads(ctx context.Context, v *state.View, undoing []string) error {
+	loads, err := loadsAmong(ctx, op.records, v, undoing)
+	if err != nil || len(loads) == 0 {
+		return err
+	}
+	obstacle := op.checker.CheckRollback(ctx, loads)
+	if obstacle == nil {
+		return nil
+	}
+	reason := advice.Of(obstacle)
+	if overlaid, ok := errors.AsType[*jobs.Overlaid](obstacle); ok {
+		// The rollback that the reason ends with may be refused in its turn, so one that would work takes its place.
 		lead := strings.TrimSuffix(reason.Text, advice.Rollback(overlaid.First).Text)
-		reason = advice.Sprintf("%s%s", lead, advice.Rollback(op.firstFree(ctx, overlaid.First)))
+		reason = advice.Sprintf("%s%s", lead, advice.Rollback(op.firstToRollBack(ctx, overlaid.First)))
 	}
 	return refusal.Conflictf("nothing was rolled back: %s", reason)
 }
 
-// firstFree names the rollback that has to come before that of a load, whose followers may lie under other loads too.
-// It stops at one that it cannot look into, such as another environment's.
-func (op *Operator) firstFree(ctx context.Context, load string) string {
-	for seen := map[string]bool{}; !seen[load]; {
+// firstToRollBack names the load to begin with in order to roll the given one back. That is another load if later ones
+// have written over this one or its followers. It stops at a load that it cannot look into, such as another
+// environment's.
+func (op *Operator) firstToRollBack(ctx context.Context, load string) string {
+	seen := map[string]bool{}
+	for !seen[load] {
 		seen[load] = true
 		id, _ := jobs.ParseID(load) // any other name has no run
 		v, err := op.records.View(ctx, id.RunID)
 		if err != nil {
 			break
 		}
-		after := v.Graph.After(id.Name)
-		loads, _ := loadsAmong(ctx, op.records, v, slices.DeleteFunc(v.Graph.LastFirst(), func(name string) bool {
-			return name != id.Name && !after[name] || !v.Step(name).ToTakeBack()
-		}))
-		if overlaid, is := errors.AsType[*jobs.Overlaid](op.checker.CheckRollback(ctx, loads)); is {
+		followers := v.Graph.After(id.Name)
+		undoing := slices.DeleteFunc(v.Graph.LastFirst(), func(name string) bool {
+			return name != id.Name && !followers[name] || !v.Step(name).ToTakeBack()
+		})
+		loads, _ := loadsAmong(ctx, op.records, v, undoing) // without them, the search ends at this load
+		if overlaid, ok := errors.AsType[*jobs.Overlaid](op.checker.CheckRollback(ctx, loads)); ok {
 			load = overlaid.First
 		}
 	}
 	return load
 }
 
-func loadsAmong(ctx context.Context, records *state.Store, v *state.View, names []string) (loads []jobs.Job, err error) {
+// loadsAmong returns the last job of each named step that fills a table, and that no worker runs.
+func loadsAmong(ctx context.Context, records *state.Store, v *state.View, names []string) ([]jobs.Job, error) {
+	var loads []jobs.Job
 	for _, name := range names {
 		// The API may not reach a worker's database. That load's own check comes before it changes anything.
 		if step := v.Graph.Step(name); !step.FillsTable() || step.Host != "" {

@@ -11,8 +11,10 @@ import (
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
+// planSkip lets what waits for a step, or for the whole run, go on without it.
 func planSkip(o *operation) error {
-	if o.result.Steps = o.unfinished(); len(o.result.Steps) == 0 {
+	o.result.Steps = o.unfinished()
+	if len(o.result.Steps) == 0 {
 		return refusal.Conflictf("%s has finished, so there is nothing to skip", o.decision.On)
 	}
 	if o.NextUndo() != "" {
@@ -26,7 +28,7 @@ func planSkip(o *operation) error {
 
 // skipStep only marks the step. It is skipped when its turn comes, so that its followers pass no gate before it.
 func (o *operation) skipStep(name string) error {
-	if err := o.checkSkip(name); err != nil {
+	if err := o.checkMaySkip(name); err != nil {
 		return err
 	}
 	if o.Standing(name) == state.StepRunning {
@@ -36,10 +38,11 @@ func (o *operation) skipStep(name string) error {
 	if !ledger.DecidedBy(skips, o.who.Actor) {
 		skips = append(skips, *o.decision)
 	}
-	if o.result.Missing = max(0, o.Rule(name).Approvals-len(skips)); o.result.Missing == 0 && o.HasBegun(name) {
-		redos.MarkVoid(o.View, []string{name})
-	}
+	o.result.Missing = max(0, o.Rule(name).Approvals-len(skips))
 	if o.result.Missing == 0 {
+		if o.HasBegun(name) {
+			redos.MarkVoid(o.View, []string{name})
+		}
 		o.Run.Stopped = slices.DeleteFunc(o.Run.Stopped, func(stopped string) bool { return stopped == name })
 	}
 	if o.Run.Skips == nil {
@@ -51,7 +54,8 @@ func (o *operation) skipStep(name string) error {
 	return nil
 }
 
-func (o *operation) checkSkip(name string) error {
+// checkMaySkip refuses anyone but an operator or, for an audit, someone who could approve it.
+func (o *operation) checkMaySkip(name string) error {
 	if o.Graph.Step(name).Audit != nil {
 		return gates.CheckRight(o.View, o.who, name, true)
 	}
@@ -64,25 +68,33 @@ func (o *operation) checkSkip(name string) error {
 // skipRun lets the runs that need this one go on. If it has written rows that an audit has yet to pass, that is as
 // good as approving them.
 func (o *operation) skipRun() error {
-	var audits int
-	for _, name := range o.result.Steps {
-		if o.Graph.Step(name).Audit == nil || len(o.Step(name).BlockedUnder) == 0 && !wroteBefore(o.View, name) || rolledBack(o.View) {
-			continue
-		}
-		if err := o.checkSkip(name); err != nil {
+	bypassed := slices.DeleteFunc(slices.Clone(o.result.Steps), func(name string) bool {
+		return !guardsWork(o.View, name)
+	})
+	if len(bypassed) == 0 && !o.who.MayOperate {
+		return refuseNonOperator(o.who)
+	}
+	for _, audit := range bypassed {
+		if err := o.checkMaySkip(audit); err != nil {
 			return err
 		}
-		if needed := o.Rule(name).Approvals; needed > 1 && !o.ToSkip(name) {
-			return refusal.Forbiddenf("%s needs %d people: have them approve or skip it first, or roll the run back", o.id.Step(name), needed)
+		if needed := o.Rule(audit).Approvals; needed > 1 && !o.ToSkip(audit) {
+			return refusal.Forbiddenf("%s needs %d people: have them approve or skip it first, or roll the run back",
+				o.id.Step(audit), needed)
 		}
-		audits++
-	}
-	if audits == 0 && !o.who.MayOperate {
-		return refuseNonOperator(o.who)
 	}
 	o.Run.Closed = o.decision
 	o.Run.ResumePass()
 	return nil
+}
+
+// guardsWork tells whether a step is an audit that has held the run, or has written rows to check, unless all of the
+// run's work has been rolled back.
+func guardsWork(v *state.View, name string) bool {
+	if v.Graph.Step(name).Audit == nil || rolledBack(v) {
+		return false
+	}
+	return len(v.Step(name).BlockedUnder) > 0 || wroteBefore(v, name)
 }
 
 func wroteBefore(v *state.View, audit string) bool {
