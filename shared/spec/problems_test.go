@@ -44,10 +44,16 @@ func problemCases(t testing.TB) (cases []problemCase) {
 	return cases
 }
 
-// describe puts a stand-in for the formats after csv and tsv, so that a new format changes no file of expected problems.
+// describe puts stand-ins for the lists of formats and of kinds of step, so that a new one changes no file of expected
+// problems.
 func describe(err error) string {
 	laterFormats := english.WordSeries(catalog.ExportNames()[2:], "or")
-	return strings.ReplaceAll(fmt.Sprintln(err), "csv, tsv, "+laterFormats, "csv, tsv, …")
+	var kinds []string
+	for _, kind := range new(spec.Action).Members() {
+		kinds = append(kinds, kind.Key)
+	}
+	standIns := strings.NewReplacer("csv, tsv, "+laterFormats, "csv, tsv, …", strings.Join(kinds, ", "), "KINDS")
+	return standIns.Replace(fmt.Sprintln(err))
 }
 
 func TestProblems(t *testing.T) {
