@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
@@ -116,12 +117,17 @@ func (u Uses) readsUnknown() (use TableUse, found bool) {
 	return TableUse{}, false
 }
 
-// Uses gives the account of the action's definition. An action that has none may read and change any table.
-func (a Action) Uses() Uses {
+// Uses gives the account of the action's definition. A step that changes data, but names no file and no table that it
+// changes, may read and change any table.
+func (a Action) Uses() (uses Uses) {
 	if definition := a.definition(); definition != nil {
-		return definition.Uses()
+		uses = definition.Uses()
 	}
-	return Uses{Tables: []TableUse{{Anywhere: true}, {Anywhere: true, Writes: true}}}
+	changes := func(use TableUse) bool { return use.Writes || use.Script }
+	if len(uses.Files) == 0 && !slices.ContainsFunc(uses.Tables, changes) && a.ChangesData() {
+		uses.Tables = slices.Concat(uses.Tables, []TableUse{{Anywhere: true}, {Anywhere: true, Writes: true}})
+	}
+	return uses
 }
 
 // Use is one table that a step names, or one piece of its SQL, with the macros expanded. With neither, it stands for

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,12 +16,15 @@ import (
 )
 
 // silent is a kind of step that promises nothing, unless a test gives it traits.
-type silent struct{ traits spec.Traits }
+type silent struct {
+	traits spec.Traits
+	uses   spec.Uses
+}
 
 func (*silent) Kind() spec.Kind                  { return "silent" }
 func (*silent) Check(spec.Checker, *decode.Node) {}
 func (s *silent) Traits() spec.Traits            { return s.traits }
-func (*silent) Uses() spec.Uses                  { return spec.Action{}.Uses() }
+func (s *silent) Uses() spec.Uses                { return s.uses }
 
 var errRan = errors.New("the step ran")
 
@@ -73,7 +77,27 @@ func TestAKindMustHaveTheFunctionsThatItsTraitsCallFor(t *testing.T) {
 					t.Errorf("without %s, Register gave %s", want, got)
 				}
 			}()
-			steps.Register(steps.Kind{Definition: &silent{traits}, Run: runSilent})
+			steps.Register(steps.Kind{Definition: &silent{traits: traits}, Run: runSilent})
 		}()
+	}
+}
+
+func TestAKindThatNamesNothingItChangesMayTouchAnyTable(t *testing.T) {
+	reads := spec.Uses{Tables: []spec.TableUse{{Connection: "dw", Table: "t"}}}
+	writes := spec.Uses{Tables: []spec.TableUse{{Connection: "dw", Table: "t", Writes: true}}}
+	for name, c := range map[string]struct {
+		definition silent
+		anywhere   bool
+	}{
+		"nothing":            {silent{}, true},
+		"only what it reads": {silent{uses: reads}, true},
+		"what it writes":     {silent{uses: writes}, false},
+		"a file":             {silent{uses: spec.Uses{Files: []spec.FileUse{{Pattern: "a.csv"}}}}, false},
+		"nothing, read-only": {silent{traits: spec.Traits{ReadOnly: true}}, false},
+	} {
+		uses := new(spec.Project).Uses(&spec.Step{Action: spec.NewAction(&c.definition)}, jobs.Job{}.Macros)
+		if slices.Contains(uses, spec.Use{}) != c.anywhere || slices.Contains(uses, spec.Use{Writes: true}) != c.anywhere {
+			t.Errorf("one that names %s uses %+v", name, uses)
+		}
 	}
 }
