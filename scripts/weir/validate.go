@@ -71,9 +71,9 @@ func redoWarnings(defined *spec.Project) (warnings []string) {
 	for _, group := range slices.Sorted(maps.Keys(defined.Groups)) {
 		for i, redo := range defined.Redos(group) {
 			if redo.Harm != "" && len(redo.With) == 0 {
-				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. Give it an undo, or "+
-					"repeatable: true if doing it twice is harmless.",
-					group, defined.Groups[group].Steps[i].Name, redo.Harm))
+				step := defined.Groups[group].Steps[i]
+				warnings = append(warnings, fmt.Sprintf("%s: %s %s, so it cannot be redone. %s.",
+					group, step.Name, redo.Harm, step.WayToRedo()))
 			}
 			if len(redo.Whole) > 0 {
 				warnings = append(warnings, fmt.Sprintf("%s: %s reads %s with no last cycle, so it cannot be "+

@@ -3,6 +3,7 @@ package spec
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/spec/decode"
 )
@@ -77,6 +78,16 @@ func (a Action) Kind() Kind {
 		return definition.Kind()
 	}
 	return ""
+}
+
+// HasSetting tells whether the action's kind has a setting with a key.
+func (a Action) HasSetting(key string) bool {
+	definition := a.definition()
+	if definition == nil {
+		return false
+	}
+	settings := decode.Describe(reflect.TypeOf(definition).Elem()).Fields
+	return slices.ContainsFunc(settings, func(setting *decode.Setting) bool { return setting.Key == key })
 }
 
 // Members implements decode.Union.

@@ -49,7 +49,7 @@ func (p *Project) Redos(group string) []Redo {
 			redos[i].UndoReads = append(redos[i].UndoReads, g.table(i, connection, mention.Table))
 		}
 		switch traits := step.Traits(); {
-		case traits.Repeatable || traits.RepeatsBlindly || undo != "":
+		case traits.Repeatable || traits.RepeatsBlindly || traits.Undoable || undo != "":
 		case step.IsScripted():
 			redos[i].Harm, redos[i].With = g.harm(i)
 		default:
@@ -58,6 +58,21 @@ func (p *Project) Redos(group string) []Redo {
 		g.findLookbacks(i, &redos[i])
 	}
 	return redos
+}
+
+// WayToRedo says what would let a step be redone, by the settings that its kind has.
+func (a Action) WayToRedo() string {
+	var ways []string
+	if a.HasSetting("undo") {
+		ways = append(ways, "an undo")
+	}
+	if a.HasSetting("repeatable") {
+		ways = append(ways, "repeatable: true if doing it twice is harmless")
+	}
+	if len(ways) == 0 {
+		return "A step of this kind can be done only once in a cycle"
+	}
+	return "Give it " + strings.Join(ways, ", or ")
 }
 
 // redoing works out the Redo of one group's steps, which go by their places.

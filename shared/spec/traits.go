@@ -10,12 +10,13 @@ type Traits struct {
 	// Transactional says that an interrupted attempt can safely start again: it commits with a receipt, or replaces
 	// its own files.
 	Transactional bool
-	// Undoable says that a rollback can take the step's work back.
+	// Undoable says that a rollback can take the step's work back. Unless the step is Repeatable, so does a redo,
+	// before it does the work again.
 	Undoable bool
-	// Repeatable says that doing a finished step again does no harm. Without it, a redo of a Scripted step is judged
-	// by its SQL, and any other is refused.
+	// Repeatable says that doing a finished step again does no harm. With neither this nor Undoable, a redo of a
+	// Scripted step is judged by its SQL, and any other is refused.
 	Repeatable bool
-	// RepeatsBlindly allows that redo all the same. Unless the step is Undoable, the user is warned.
+	// RepeatsBlindly allows that redo all the same, with a warning. It adds nothing to Undoable.
 	RepeatsBlindly bool
 
 	// Fills is set if the step publishes its rows as a load does. An audit can then hold them.
@@ -136,6 +137,9 @@ func (a Action) RehearsesWhileHeld() bool { return a.Traits().WorksOnHeldRows }
 
 // LeavesWork tells whether an attempt leaves something behind that its redo may have to take back.
 func (a Action) LeavesWork() bool { return a.IsScripted() || a.FillsTable() || !a.Traits().Repeatable }
+
+// UndoesBeforeRedo tells whether a redo is right only if it first takes the step's earlier work back.
+func (a Action) UndoesBeforeRedo() bool { return a.Undoable() && !a.Traits().Repeatable }
 
 // UndoesInTransaction tells whether the step has an undo that another step can run in its own transaction.
 func (a Action) UndoesInTransaction() bool {

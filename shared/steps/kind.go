@@ -19,6 +19,10 @@ type Kind struct {
 	// RollBack is given the jobs that have Rollback set, and may be Run itself. A step that is Undoable and changes
 	// data needs it. Without it, a rollback of such a job is refused.
 	RollBack Work
+	// Redo is given the jobs that have Undo set. It takes the earlier work back and then does the work again, as
+	// sql.Once does, and may be Run itself. A step that is Undoable and not Repeatable needs it. Run and RollBack in
+	// turn would not do, since an attempt commits only once.
+	Redo Work
 	// Held opens the work that waits for an audit. A step that fills a table, or works on held rows, needs it.
 	Held func(ctx context.Context, site Site, job jobs.Job) (Held, error)
 	// Sample tries the step on at most so many rows, and takes the size of what it returns from room. A step that
@@ -50,6 +54,9 @@ func (k Kind) missing() string {
 		return "Run"
 	case k.RollBack == nil && action.Undoable() && action.ChangesData():
 		return "RollBack"
+	// An empty definition may not be Undoable yet, as when that takes a setting.
+	case k.Redo == nil && k.RollBack != nil && !action.Traits().Repeatable:
+		return "Redo"
 	case k.Held == nil && action.CanBeHeld():
 		return "Held"
 	case k.Sample == nil && action.CanBeSampled():
@@ -75,7 +82,11 @@ func Do(ctx context.Context, site Site, job jobs.Job) (jobs.Result, error) {
 		return jobs.Result{}, nil
 	// A scripted step tells by its receipt whether its earlier work still stands.
 	case job.Undo && job.OnlyOnce && !job.Step.IsScripted():
-		return jobs.Result{}, ErrOnlyOnce
+		return jobs.Result{}, refuseRepeat(job)
+	case job.Undo && kind.Redo != nil:
+		return kind.Redo(ctx, site, job)
+	case job.Undo && job.Step.UndoesBeforeRedo():
+		return jobs.Result{}, ErrNotUndone
 	}
 	return kind.Run(ctx, site, job)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -24,6 +25,7 @@ func TestMustUndo(t *testing.T) {
 		"a rollback with no undo":        {job: jobs.Job{Rollback: true, OnlyOnce: true}, stands: true, err: steps.ErrNoUndo},
 		"a rollback of nothing":          {job: jobs.Job{Rollback: true}},
 	} {
+		c.job.Step = new(spec.Step)
 		if got, err := steps.MustUndo(c.job, c.stands, c.hasUndo); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s gave %t, %v", name, got, err)
 		}

@@ -114,8 +114,14 @@ func checkUndos(v *state.View, undoing []string) error {
 	if len(withoutUndo) == 0 {
 		return nil
 	}
-	return refusal.Conflictf("nothing was rolled back, since these steps have no undo: %s. "+
-		"Give each one, and try again", lists.Some(withoutUndo))
+	wayOn := "Give each one, and try again"
+	for _, name := range withoutUndo {
+		if step := v.Graph.Step(name); !step.HasSetting("undo") {
+			wayOn = name + " is of a kind that cannot have one"
+		}
+	}
+	return refusal.Conflictf("nothing was rolled back, since these steps have no undo: %s. %s",
+		lists.Some(withoutUndo), wayOn)
 }
 
 // checkLoads asks the warehouse whether the loads among the steps can be rolled back.

@@ -78,9 +78,8 @@ func refuseRepeat(ctx context.Context, records *state.Store, v *state.View, name
 		}
 		alternative = advice.Sprintf(". Or redo it from the step that clears its work: %s", rerun)
 	}
-	return refusal.Conflictf("nothing was changed, since %s %s, and nothing takes back what it did before. "+
-		"Give it an undo, or repeatable: true if doing it twice is harmless%s",
-		v.Run.ID.Step(name), redo.Harm, alternative)
+	return refusal.Conflictf("nothing was changed, since %s %s, and nothing takes back what it did before. %s%s",
+		v.Run.ID.Step(name), redo.Harm, v.Graph.Step(name).WayToRedo(), alternative)
 }
 
 // checkReadsNoLaterRows refuses to redo a step that would read rows of later cycles, which were not there the first

@@ -33,8 +33,7 @@ func CheckEarly(version *state.Version, id jobs.RunID, ends time.Time, wanted bo
 	for _, name := range graph.Names() {
 		if redo := graph.RedoOf(name); redo.Harm != "" && len(redo.With) == 0 {
 			return refusal.Conflictf("%s cannot run early, since it could not be redone when its cycle ends: "+
-				"%s %s, and would do that a second time. "+
-				"Give it an undo, or repeatable: true if doing it twice is harmless", id, name, redo.Harm)
+				"%s %s, and would do that a second time. %s", id, name, redo.Harm, graph.Step(name).WayToRedo())
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ type SQL struct {
 }
 
 // Kind registers the step.
-var Kind = steps.Kind{Definition: new(SQL), Run: Run, RollBack: Run}
+var Kind = steps.Kind{Definition: new(SQL), Run: Run, RollBack: Run, Redo: Run}
 
 // Kind implements spec.Definition.
 func (*SQL) Kind() spec.Kind { return "sql" }

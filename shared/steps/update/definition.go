@@ -55,7 +55,7 @@ type UpdateRule struct {
 func (r UpdateRule) Columns() []string { return slices.Sorted(maps.Keys(r.Set)) }
 
 // Kind registers the step.
-var Kind = steps.Kind{Definition: new(Update), Run: Run, RollBack: Run, Held: Held}
+var Kind = steps.Kind{Definition: new(Update), Run: Run, RollBack: Run, Redo: Run, Held: Held}
 
 // Kind implements spec.Definition.
 func (*Update) Kind() spec.Kind { return "update" }
