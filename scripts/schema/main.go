@@ -17,6 +17,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/spec/schema"
@@ -37,6 +39,9 @@ const module = "github.com/weir-etl/weir/"
 
 // storedFormNote matches what a comment says about the resolved form, which users do not write.
 var storedFormNote = regexp.MustCompile(` ?(Never nil once resolved|Once resolved,[^.]*)\.`)
+
+// choicesMark stands in a comment for the setting's choices, so that a list in the code is not written out again.
+const choicesMark = "CHOICES"
 
 // generate reads the comments from the source under root, which is the module's folder.
 func generate(root string) ([]byte, error) {
@@ -62,6 +67,7 @@ func generate(root string) ([]byte, error) {
 		if !strings.HasPrefix(text, name) {
 			faults = errors.Join(faults, fmt.Errorf("the setting %s needs a comment that starts with %s", s.Key, name))
 		}
+		text = strings.ReplaceAll(text, choicesMark, english.WordSeries(s.Choices, "or"))
 		description, formHelp, _ := strings.Cut(text, " On a form: ")
 		return strings.Replace(description, name, s.Key, 1), formHelp
 	})

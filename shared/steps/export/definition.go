@@ -45,7 +45,7 @@ type ExportTarget struct {
 	File string `json:"file"`
 	// Connection names the location that holds the file. Default: the project folder.
 	Connection string `json:"connection,omitempty"`
-	// Format is how the file is written. Default: from the file's extension.
+	// Format is CHOICES. Default: from the file's extension.
 	Format string `json:"format,omitempty"`
 	// Encoding is the character set of delimited or fixed-width text. Default: utf-8.
 	Encoding string `json:"encoding,omitempty"`

@@ -65,7 +65,7 @@ type Source struct {
 	// On a form: The database, or the place that holds the file. For a file in the project's folder, leave it.
 	Connection string `json:"connection,omitempty"`
 	steps.Arrival
-	// Format is how the file is written. Default: from the file's extension.
+	// Format is CHOICES. Default: from the file's extension.
 	Format string `json:"format,omitempty"`
 	// Encoding is the file's character set. Default: utf-8.
 	Encoding string `json:"encoding,omitempty"`
