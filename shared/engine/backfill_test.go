@@ -53,7 +53,7 @@ func TestABackfillGoesOnByItselfAndWaitsWhileHeldUp(t *testing.T) {
 	// Another range neither is refused, nor takes its place.
 	w.backfill(backfills.BackfillRequest{From: "2026-11-26", To: "2026-11-27"})
 	w.work = failing()
-	_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-11-28"})
+	_, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-11-28"})
 	w.must(err)
 	w.drain()
 	w.wantRuns("sssssss")
@@ -121,7 +121,7 @@ func TestABackfillOutlivesACrashAtAnyWrite(t *testing.T) {
 
 func (w *world) run(group, cycle string, params map[string]string) {
 	w.t.Helper()
-	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: group, Cycle: cycle, Params: params})
+	_, err := w.Starts.Start(context.Background(), operator, starts.StartRequest{Group: group, Cycle: cycle, Params: params})
 	w.must(err)
 }
 

@@ -85,7 +85,7 @@ func TestOnlyAnAcceptedAttemptIsABaseline(t *testing.T) {
 		if choice != "" {
 			w.must(w.decide("review", choice, ""))
 		}
-		_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-12-01"})
+		_, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-12-01"})
 		w.must(err)
 		w.settle()
 		if (baseline != nil) != want {

@@ -35,14 +35,14 @@ func (w *world) wantAttempt(id jobs.RunID, status state.Status, attempt int) {
 }
 
 func (w *world) runEarly(id jobs.RunID) error {
-	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle, Early: true})
+	_, err := w.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle, Early: true})
 	return err
 }
 
 func TestACycleThatHasNotEndedIsRefused(t *testing.T) {
 	w := setUp(t, addsRows)
 	request := starts.StartRequest{Group: "g", Cycle: "2206-11-30"}
-	_, err := w.Engine.Starts.Start(t.Context(), operator, request)
+	_, err := w.Starts.Start(t.Context(), operator, request)
 	w.wantRefusal(err, "--early")
 	_, err = w.Starts.PreviewStart(t.Context(), operator, request)
 	w.wantRefusal(err, "--early")

@@ -19,7 +19,7 @@ func TestTheGrid(t *testing.T) {
 	w.work = failing("2026-11-26")
 	w.backfill(backfills.BackfillRequest{From: "2026-11-26", To: "2026-11-30"})
 	for _, cycle := range []string{"2026-11-30T01:00", "2026-11-30T07:13"} {
-		_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "often", Cycle: cycle})
+		_, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "often", Cycle: cycle})
 		w.must(err)
 	}
 	w.drain()

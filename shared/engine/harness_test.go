@@ -123,7 +123,7 @@ func (w *world) applyFile(text string) {
 
 func (w *world) start() {
 	w.t.Helper()
-	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
+	_, err := w.Starts.Start(context.Background(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
 	w.must(err)
 }
 

@@ -19,7 +19,7 @@ const upsertStep = "{name: land, load: {from: {file: a.csv}, to: {connection: dw
 
 func (w *world) startNext() {
 	w.t.Helper()
-	_, err := w.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: nextRun.Group, Cycle: nextRun.Cycle})
+	_, err := w.Starts.Start(context.Background(), operator, starts.StartRequest{Group: nextRun.Group, Cycle: nextRun.Cycle})
 	w.must(err)
 	w.drain()
 }
@@ -83,7 +83,7 @@ func TestASuggestedRerunGoesThroughTheCyclesThatItHasTo(t *testing.T) {
 	w.start()
 	w.startNext()
 	w.apply("[" + upsertStep + ", {name: use, shell: x}]")
-	started, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
+	started, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: theRun.Group, Cycle: theRun.Cycle})
 	if notices := wordedWith(strings.Join(started.Notices, " "), started.Next); err != nil || !strings.HasSuffix(notices, "weir rerun g/2026-11-30 --through 2026-12-01") {
 		t.Errorf("the notices are %q: %v", notices, err)
 	}

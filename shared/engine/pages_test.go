@@ -62,7 +62,7 @@ func newEstate(t testing.TB, on store.Store, groups int) estate {
 			}
 			return finding(job, jobs.CheckPassed), nil
 		}
-		_, err := e.Engine.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle})
+		_, err := e.Starts.Start(context.Background(), operator, starts.StartRequest{Group: id.Group, Cycle: id.Cycle})
 		e.must(err)
 		e.drain()
 	}

@@ -76,7 +76,7 @@ func TestAPreviewThatShowedLessIsRefused(t *testing.T) {
 		"new definitions": func(w *world) error { w.apply(strings.ReplaceAll(gatedSteps, "shell: x", "shell: y")); return nil },
 		"a later run": func(w *world) error {
 			_, err := w.Operations.Operate(t.Context(), operating, ledger.ChoiceStop, theRun.Step(""), operations.OperationRequest{})
-			_, started := w.Engine.Starts.Start(t.Context(), operator, later)
+			_, started := w.Starts.Start(t.Context(), operator, later)
 			return errors.Join(err, started)
 		},
 	} {
@@ -121,7 +121,7 @@ func TestStartingWithAPreview(t *testing.T) {
 		}
 		request.Previewed = plan.Preview
 		for range 2 {
-			_, err := w.Engine.Starts.Start(t.Context(), operator, request)
+			_, err := w.Starts.Start(t.Context(), operator, request)
 			w.must(err)
 			w.settle()
 			if w.step("b").Attempt != attempt+1 {
@@ -130,6 +130,6 @@ func TestStartingWithAPreview(t *testing.T) {
 		}
 	}
 	request.Cycle = "2026-12-01"
-	_, err := w.Engine.Starts.Start(t.Context(), operator, request)
+	_, err := w.Starts.Start(t.Context(), operator, request)
 	wantOutdated(t, err)
 }

@@ -50,7 +50,7 @@ func TestARollbackIsFinishedOrGivenUpBeforeTheRunGoesOn(t *testing.T) {
 	_, err := w.operate(ledger.ChoiceRollback)
 	w.must(err)
 	w.settle()
-	if _, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: theRun.Cycle}); err == nil || !strings.Contains(err.Error(), "unfinished") {
+	if _, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: theRun.Cycle}); err == nil || !strings.Contains(err.Error(), "unfinished") {
 		t.Errorf("going forward gave %v", err)
 	}
 	broken = nil

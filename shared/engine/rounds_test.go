@@ -137,7 +137,7 @@ func TestATicksCallsGrowNoFasterThanItsWork(t *testing.T) {
 func readsOverQueue(t *testing.T, groups string, runs int) int {
 	d := distantWorld(t, groups, 20*time.Millisecond)
 	for day := range runs {
-		_, err := d.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: night(day - runs - 1).Format(time.DateOnly)})
+		_, err := d.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: night(day - runs - 1).Format(time.DateOnly)})
 		d.must(err)
 	}
 	d.drain()

@@ -23,7 +23,7 @@ func requestsOfWideRun(t *testing.T, steps int, groupKeys string, earlier bool) 
 	w.Engine = engine.New(w.options)
 	w.applyFile("{name: p, groups: {h: {steps: [{name: a, shell: x}]}, g: {" + groupKeys + "steps: [" + list.String() + "]}}}")
 	if earlier {
-		_, err := w.Engine.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-11-01"})
+		_, err := w.Starts.Start(t.Context(), operator, starts.StartRequest{Group: "g", Cycle: "2026-11-01"})
 		w.must(err)
 		w.queue = nil
 	}

@@ -55,7 +55,7 @@ func (f *Filler) Start(
 		plan, err = f.planAndStore(ctx, actor, group, request)
 		return err
 	})
-	if err != nil || request.DryRun {
+	if err != nil || request.DryRun || plan.Repeated {
 		return plan, err
 	}
 	// The backfill is stored, so it goes on even if the caller has gone or its first runs cannot be started now.

@@ -15,6 +15,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/refusal"
 )
 
@@ -102,6 +103,12 @@ func (s *Starter) StartOnce(ctx context.Context, actor ledger.Actor, request Sta
 		started.Run = run.ID.String()
 		started.Redo = plan.Redo
 		started.Remarks = plan.Remarks
+		// A try that met a conflict may have redone a run for a grown file, which the next does not find again. So its
+		// notices are kept, but none is given twice.
+		started.Notices = nil
+		for _, notice := range plan.Notices {
+			started.Notices = lists.AppendNew(started.Notices, notice)
+		}
 		return err
 	})
 	// One machine has no tick unless a server runs, so this is when its unsent alerts go out.
