@@ -35,7 +35,7 @@ func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 				table := screen.NewTable("AT", "STEP", "ATTEMPT", "EVENT", "BY", "DETAIL")
 				for _, entry := range entries {
 					attempt := ""
-					detail := []string{report.FirstLine(entry.Detail), entry.Note}
+					detail := []string{report.FirstLine(term.Word(entry.Detail, entry.Next)), entry.Note}
 					if entry.Attempt > 0 {
 						attempt = strconv.Itoa(entry.Attempt)
 					} else if entry.Version != "" {

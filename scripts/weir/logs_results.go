@@ -92,7 +92,7 @@ func resultLog(
 			table.Add(screen.Text(report.Clock(r.Ended)), screen.Text(r.String()),
 				screen.Text(strconv.Itoa(r.Attempt)), report.StatusCell(r.Status),
 				screen.Text(report.Took(r.Started, r.Ended)), screen.Text(describeRows(r)), screen.Text(r.Source),
-				screen.Text(r.Target), screen.Text(report.FirstLine(r.Detail)))
+				screen.Text(r.Target), screen.Text(report.FirstLine(term.Word(r.Detail, r.Next))))
 		}
 		term.Out.Table(table)
 	})

@@ -19,7 +19,6 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
-	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/spec/decode"
 )
@@ -48,7 +47,7 @@ func execute(ctx context.Context, term *terminal.Terminal, args []string) exit.C
 		term.Err.Print(screen.Plain, "%s", problems)
 		return exit.Usage
 	}
-	term.Err.Print(screen.Red, "weir: %s", term.Flags.Word(advice.Of(err)))
+	term.Err.Print(screen.Red, "weir: %s", term.WordError(err))
 	if !understood {
 		term.Err.Print(screen.Plain, "Usage: %s\nSee %s --help.", command.UseLine(), command.CommandPath())
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/engine/definitions"
@@ -85,7 +86,7 @@ func serve(ctx context.Context, term *terminal.Terminal, target *session.Target,
 	}
 	s, err := target.Open(ctx, local.Options{
 		Drive: true, Serve: true, URL: strings.TrimRight(cmp.Or(flags.public, address), "/"),
-		Observe: logEvent, Fault: func(err error) { slog.Error("fault", "error", err) },
+		Observe: logEvent, Fault: func(err error) { slog.Error("fault", "error", term.WordError(err)) },
 	})
 	if err != nil {
 		return err
@@ -170,7 +171,7 @@ func logEvent(ctx context.Context, event state.Event) {
 		attributes = append(attributes, "status", event.Status)
 	}
 	if event.Message != "" {
-		attributes = append(attributes, "detail", event.Message)
+		attributes = append(attributes, "detail", commands.Flags{}.Word(event.Detail()))
 	}
 	slog.InfoContext(ctx, string(event.Kind), attributes...)
 }
@@ -197,7 +198,7 @@ func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.
 			complaint = ""
 		} else if err.Error() != complaint && ctx.Err() == nil {
 			complaint = err.Error()
-			slog.Error("the files were not applied, so the last version stays in use", "error", err)
+			slog.Error("the files were not applied, so the last version stays in use", "error", term.WordError(err))
 		}
 		select {
 		case <-ctx.Done():

@@ -77,7 +77,7 @@ func listRuns(ctx context.Context, term *terminal.Terminal, s *session.Session, 
 		table := screen.NewTable("RUN", "STATUS", "CREATED", "DETAIL")
 		for _, run := range runs {
 			table.Add(screen.Text(run.Run), report.StatusCell(run.Status), screen.Text(report.Clock(run.Created)),
-				screen.Text(report.RunDetail(run)))
+				screen.Text(report.RunDetail(term, run)))
 		}
 		term.Out.Table(table)
 	})
@@ -91,7 +91,7 @@ func listAttempts(ctx context.Context, term *terminal.Terminal, s *session.Sessi
 	return term.Show(attempts, func() {
 		table := screen.NewTable("ATTEMPT", "STATUS", "STARTED", "TOOK", "VERSION", "DETAIL")
 		for i, attempt := range attempts {
-			detail := report.FirstLine(cmp.Or(attempt.Reason, report.Summary(attempt.Result)))
+			detail := report.FirstLine(cmp.Or(term.Word(attempt.Reason, attempt.Next), report.Summary(attempt.Result)))
 			if evidence.FateOf(attempt.Held) == evidence.Held && i < len(attempts)-1 {
 				detail += fmt.Sprintf("; replaced by attempt %d", attempts[i+1].Number)
 			}

@@ -125,9 +125,9 @@ func printTree(term *terminal.Terminal, all []branch) {
 				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, screen.Text(""), screen.Text(""))
 			case level == runLevel:
 				table.Add(screen.Cell{Text: name.Text, Style: screen.Bold}, report.StatusCell(b.run.Status),
-					screen.Text(report.RunDetail(b.run)))
+					screen.Text(report.RunDetail(term, b.run)))
 			case level == auditLevel:
-				table.Add(name, report.StatusCell(b.audit.Status), screen.Text(report.StepDetail(b.audit)))
+				table.Add(name, report.StatusCell(b.audit.Status), screen.Text(report.StepDetail(term, b.audit)))
 			default:
 				table.Add(name, screen.Text(""), screen.Text(""))
 			}

@@ -55,8 +55,8 @@ func verifyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 			case err == nil:
 				defer func() { err = errors.Join(err, s.Close()) }()
 			case keyFile == "":
-				return errors.New("there is no key to check against: give one with --key, or use the certificate's " +
-					"project (" + err.Error() + ")")
+				return fmt.Errorf("there is no key to check against: give one with --key, or use the certificate's "+
+					"project (%w)", err)
 			}
 			return verify(command.Context(), term, target.Project, s, args[0], keyFile)
 		},
@@ -121,7 +121,7 @@ func verify(
 		Exceptions: certificate.Exceptions,
 	}
 	if s != nil {
-		result.Since = changesSince(ctx, s, certificate)
+		result.Since = changesSince(ctx, term, s, certificate)
 	}
 	return term.Show(result, func() {
 		term.Out.Print(screen.Green, "%s is valid. Run %s of %s (%s), as of %s: %s.", file, certificate.Run,
@@ -142,7 +142,9 @@ func verify(
 	})
 }
 
-func changesSince(ctx context.Context, s *session.Session, certificate certificates.Certificate) string {
+func changesSince(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, certificate certificates.Certificate,
+) string {
 	id, _ := jobs.ParseID(certificate.Run) // it is signed
 	var current certificates.Certificate
 	signed, err := api.GetCertificate.CallRaw(ctx, s, api.Run(id.RunID))
@@ -151,7 +153,7 @@ func changesSince(ctx context.Context, s *session.Session, certificate certifica
 	}
 	switch {
 	case err != nil:
-		return "Cannot tell whether the run has changed since: " + err.Error()
+		return "Cannot tell whether the run has changed since: " + term.WordError(err)
 	case current.Key != certificate.Key || current.Hash == certificate.Hash:
 		return ""
 	}

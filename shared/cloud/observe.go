@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/alerts/channels"
 	"github.com/weir-etl/weir/shared/cloud/names"
@@ -35,7 +36,8 @@ func (o observer) observe(ctx context.Context, event state.Event) {
 	if event.ID.Name != "" {
 		log = log.With("step", event.ID.Name, "attempt", event.Attempt)
 	}
-	fields := []any{"status", event.Status, "detail", event.Message, "seconds", event.Took.Seconds()}
+	detail := commands.Flags{}.Word(event.Detail())
+	fields := []any{"status", event.Status, "detail", detail, "seconds", event.Took.Seconds()}
 	if name, value := measure(event); name != "" {
 		fields = append(fields, metric(o.stack, name, value)...)
 	}

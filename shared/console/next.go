@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/console/prose"
 )
@@ -15,19 +16,32 @@ type linker struct{ caller api.Caller }
 
 func (v *visit) linker() linker { return linker{v.caller} }
 
-// linked writes a text for a page, with a link on each action that it names and that the visitor has a page for.
+// linked writes a text for a page, with each action that it names in the console's own form.
 func (l linker) linked(text string, next []advice.Action) template.HTML {
 	var html strings.Builder
 	for _, part := range (advice.Message{Text: text, Next: next}).Parts() {
-		words := template.HTMLEscapeString(part.Text)
-		if part.Action != nil {
-			if link := l.pageFor(*part.Action); link != "" {
-				words = `<a href="` + template.HTMLEscapeString(link) + `">` + words + "</a>"
-			}
+		if part.Action == nil {
+			html.WriteString(template.HTMLEscapeString(part.Text))
+		} else {
+			html.WriteString(l.htmlFor(*part.Action))
 		}
-		html.WriteString(words)
 	}
 	return template.HTML(html.String())
+}
+
+// htmlFor gives a link if the visitor has a page for the action, and its command if only the terminal can do it.
+func (l linker) htmlFor(action advice.Action) string {
+	switch action.Kind {
+	case advice.KindAdopt, advice.KindApply, advice.KindPull:
+		return "<code>" + template.HTMLEscapeString(commands.Flags{}.For(action)) + "</code>"
+	case advice.KindAddEarly:
+		return "tick Early"
+	}
+	words := template.HTMLEscapeString(action.Text)
+	if link := l.pageFor(action); link != "" {
+		return `<a href="` + template.HTMLEscapeString(link) + `">` + words + "</a>"
+	}
+	return words
 }
 
 // explained writes an error as a sentence for a page.

@@ -29,6 +29,10 @@ func TestActionsBecomeLinks(t *testing.T) {
 			`<a href="/runs/a/1/rerun?file=b.csv&amp;param.n=%22%3C%26&amp;through=3">` +
 				`rerun a/1 with n=&#34;&lt;&amp; with the file b.csv through 3</a>`},
 		{api.Admin, advice.AddNote(), `add a note`},
+		{api.Operator, advice.AddEarly(), `tick Early`},
+		{api.Viewer, advice.Adopt("a"), `<code>weir adopt a</code>`},
+		{api.Operator, advice.AdoptStep("a", "b", "<c"), `<code>weir adopt a --step b --from &#39;&lt;c&#39;</code>`},
+		{api.Admin, advice.Pull(), `<code>weir pull</code>`},
 	} {
 		links := linker{caller: api.Caller{Roles: []api.Role{test.role}}}
 		got := links.explained(advice.Sprintf("the <b> way on: %s", test.action).Err())

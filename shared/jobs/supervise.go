@@ -71,6 +71,12 @@ type StepRunner interface {
 	Run(ctx context.Context, job Job) (Result, error)
 }
 
+// Worder is a StepRunner that puts commands in the place of a message's actions. A log is only text, so the error
+// that ends it is worded as it is written.
+type Worder interface {
+	Word(message advice.Message) string
+}
+
 // Supervise runs an assignment within its time limits, keeping its lease and its output. If outer has a deadline,
 // the step pauses or fails in time.
 func Supervise(outer context.Context, runner StepRunner, assignment Assignment, contact Contact) WorkReport {
@@ -136,7 +142,11 @@ func work(ctx context.Context, runner StepRunner, job Job, log io.Writer) WorkRe
 	report.Error = err.Error()
 	report.Next = advice.Of(err).Next
 	report.Unsettled = job.unsettled.Load()
-	fmt.Fprintln(log, "error:", err)
+	logged := report.Error
+	if worder, ok := runner.(Worder); ok {
+		logged = worder.Word(advice.Of(err))
+	}
+	fmt.Fprintln(log, "error:", logged)
 	return report
 }
 

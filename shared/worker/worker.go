@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine"
@@ -97,7 +99,7 @@ func (w *Worker) do(ctx context.Context, assignment jobs.Assignment) {
 		log.Error("the result could not be sent, so the step will be recovered as an interrupted one", "error", err)
 		return
 	}
-	log.Info("step_ended", "error", report.Error)
+	log.Info("step_ended", "error", commands.Flags{}.Word(advice.Message{Text: report.Error, Next: report.Next}))
 }
 
 func (w *Worker) path() api.WorkerPath { return api.WorkerPath{Host: w.Host, ID: w.id} }

@@ -28,16 +28,16 @@ func StatusCell(status state.Status) screen.Cell {
 func Clock(at time.Time) string { return at.Local().Format(time.DateTime) }
 
 // RunDetail says in a line how a run stands.
-func RunDetail(run queries.RunStatus) string {
+func RunDetail(term *terminal.Terminal, run queries.RunStatus) string {
 	if run.Reason == "" && len(run.ChangedSince) > 0 {
 		return "an earlier cycle has changed since: " + strings.Join(run.ChangedSince, ", ")
 	}
-	return FirstLine(run.Reason)
+	return FirstLine(term.Word(run.Reason, run.Next))
 }
 
 // Run prints the table of a run's steps.
 func Run(term *terminal.Terminal, status queries.RunStatus) {
-	term.Out.Table(StepTable(status.Steps))
+	term.Out.Table(StepTable(term, status.Steps))
 	term.Out.Blank()
 	if status.Link != "" {
 		term.Out.Print(screen.Plain, "Execution: %s", status.Link)
@@ -45,18 +45,18 @@ func Run(term *terminal.Terminal, status queries.RunStatus) {
 }
 
 // StepTable has a row for each step.
-func StepTable(statuses []queries.StepStatus) *screen.Table {
+func StepTable(term *terminal.Terminal, statuses []queries.StepStatus) *screen.Table {
 	table := screen.NewTable("STEP", "LAYER", "STATUS", "TOOK", "DETAIL")
 	for _, step := range statuses {
 		table.Add(screen.Text(step.Name), screen.Text(step.Layer), StatusCell(step.Status),
-			screen.Text(Took(step.Started, step.Ended)), screen.Text(StepDetail(step)))
+			screen.Text(Took(step.Started, step.Ended)), screen.Text(StepDetail(term, step)))
 	}
 	return table
 }
 
 // StepDetail says in a line how a step stands.
-func StepDetail(step queries.StepStatus) string {
-	detail := FirstLine(cmp.Or(step.Reason, Summary(step.Result)))
+func StepDetail(term *terminal.Terminal, step queries.StepStatus) string {
+	detail := FirstLine(cmp.Or(term.Word(step.Reason, step.Next), Summary(step.Result)))
 	if progress := step.Progress; progress != nil {
 		detail = steps.Count(progress.Rows, "row")
 		if progress.TotalBytes > 0 {

@@ -57,6 +57,9 @@ func (t *Terminal) Word(text string, next []advice.Action) string {
 	return t.Flags.Word(advice.Message{Text: text, Next: next})
 }
 
+// WordError is Word for an error and the actions that it carries.
+func (t *Terminal) WordError(err error) string { return t.Flags.Word(advice.Of(err)) }
+
 // PrintRemarks writes a result's notices to one of the terminal's screens.
 func (t *Terminal) PrintRemarks(to *screen.Screen, remarks advice.Remarks) {
 	for _, notice := range remarks.Notices {

@@ -31,7 +31,7 @@ func Drive(
 ) error {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	watcher := newWatcher(term.Err, term.Quiet)
+	watcher := newWatcher(term)
 	s, err := target.Open(ctx, local.Options{Drive: true, Fault: abandon, Observe: watcher.nudge})
 	if err != nil {
 		return err

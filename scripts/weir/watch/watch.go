@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
+	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/engine/state"
@@ -20,18 +21,18 @@ import (
 
 // Watcher shows a run as it goes: on a terminal as a live table, and otherwise as a line for each change.
 type Watcher struct {
+	term   *terminal.Terminal
 	screen *screen.Screen
 	live   screen.Live
-	quiet  bool
 	// told is the last line written about each step.
 	told map[string]string
 	// nudged signals any event, and ended that of a run's end.
 	nudged, ended chan struct{}
 }
 
-func newWatcher(to *screen.Screen, quiet bool) *Watcher {
+func newWatcher(term *terminal.Terminal) *Watcher {
 	return &Watcher{
-		screen: to, quiet: quiet, live: screen.Live{Screen: to}, told: map[string]string{},
+		term: term, screen: term.Err, live: screen.Live{Screen: term.Err}, told: map[string]string{},
 		nudged: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 }
@@ -65,8 +66,8 @@ func (w *Watcher) Follow(ctx context.Context, s *session.Session, id jobs.RunID)
 		// This process may have stopped driving just before another let the run go on.
 		s.Drive(id)
 		if w.screen.Width > 0 {
-			w.live.Draw(report.StepTable(busiest(status.Steps, w.screen.Height-3)))
-		} else if !w.quiet {
+			w.live.Draw(report.StepTable(w.term, busiest(status.Steps, w.screen.Height-3)))
+		} else if !w.term.Quiet {
 			w.tell(status)
 		}
 		if err := w.Pause(ctx, s, time.Since(began)); err != nil {

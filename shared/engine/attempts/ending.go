@@ -77,7 +77,7 @@ func halted(ctx context.Context, records *state.Store, w *state.Work, halt jobs.
 func judged(ctx context.Context, records *state.Store, w *state.Work, result jobs.Result) ending {
 	judgement, err := gates.Judge(ctx, records, w, result)
 	if err != nil {
-		return ending{status: state.Failed, reason: err.Error(), result: result}
+		return ending{status: state.Failed, reason: err.Error(), next: advice.Of(err).Next, result: result}
 	}
 	return ending{
 		status: judgement.Status, reason: judgement.Reason.Text, next: judgement.Reason.Next,

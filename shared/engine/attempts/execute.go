@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/admission"
 	"github.com/weir-etl/weir/shared/engine/assignments"
 	"github.com/weir-etl/weir/shared/engine/logs"
@@ -37,7 +38,7 @@ func (e *Executor) execute(ctx context.Context, w *state.Work) ending {
 	}
 	assignment, err := assignments.For(ctx, e.records, w)
 	if err != nil {
-		return ending{status: state.Failed, reason: err.Error(), interrupted: true}
+		return ending{status: state.Failed, reason: err.Error(), next: advice.Of(err).Next, interrupted: true}
 	}
 	output := logs.NewOutput(lasting, e.records.Blobs, w.ID, assignment.Attempt)
 	report := jobs.Supervise(ctx, e.runner, assignment, jobs.Contact{

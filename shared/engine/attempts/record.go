@@ -151,7 +151,7 @@ func endEvent(w *state.Work) state.Event {
 	attempt := w.Record.Latest
 	event := state.Event{
 		Kind: state.EventStepEnded, ID: w.ID, Attempt: attempt.Number, Status: attempt.Status,
-		Message: attempt.Detail(), Took: attempt.Ended.Sub(attempt.Started), Rows: attempt.Rows,
+		Message: attempt.Detail(), Next: attempt.Next, Took: attempt.Ended.Sub(attempt.Started), Rows: attempt.Rows,
 	}
 	if attempt.Status == state.Waiting {
 		event.Kind = state.EventGateWaits

@@ -82,7 +82,7 @@ func ReadEvidence(ctx context.Context, records *state.Store, id jobs.StepID, num
 			return Evidence{}, refusal.NotFoundf("%s is a %s step, and only an audit has evidence", id, kind)
 		}
 		return Evidence{}, refusal.NotFoundf("attempt %d of %s has no evidence: its status is %s. %s",
-			attempt.Number, id, attempt.Status, attempt.Reason)
+			attempt.Number, id, attempt.Status, advice.Message{Text: attempt.Reason, Next: attempt.Next})
 	}
 	evidence := Evidence{
 		Digest: attempt.Evidence, Status: attempt.Status, Decision: attempt.Decision, Approvals: attempt.Approvals,

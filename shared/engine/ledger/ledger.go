@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/store"
@@ -30,6 +31,8 @@ type Entry struct {
 	// Detail is Weir's account of the change, and Note is the actor's.
 	Detail string `json:"detail,omitempty"`
 	Note   string `json:"note,omitempty"`
+	// Next holds the actions that Detail names.
+	Next []advice.Action `json:"next,omitempty"`
 	// Decision is the signed form of a person's decision.
 	Decision *Decision `json:"decision,omitempty"`
 	// Previous is the Hash of the entry before this one in its chain.
@@ -55,6 +58,7 @@ func (c *Chain) Append(partition string, entry Entry) (store.Write, error) {
 	entry.Format = entryFormat
 	entry.Sequence = c.Length + 1
 	entry.Previous = c.Hash
+	entry.Next = advice.Named(entry.Detail, entry.Next)
 	value, err := json.Marshal(entry)
 	*c = Chain{Length: entry.Sequence, Hash: proof.SHA256(value)}
 	key := store.Key{Partition: partition, Sort: entryKey(entry.Step, entry.Sequence)}

@@ -136,6 +136,7 @@ func (d *Driver) endPass(ctx context.Context, v *state.View) error {
 		ID:      id.Step(""),
 		Status:  v.Status(),
 		Message: v.RunReason(),
+		Next:    v.RunActions(),
 		Took:    v.At.Sub(v.Run.Created),
 	}
 	var c state.Change
@@ -147,7 +148,7 @@ func (d *Driver) endPass(ctx context.Context, v *state.View) error {
 		markLate(v, &c)
 	}
 	v.Run.Outcome = event.Status
-	c.PutRun(v.Run, ledger.Entry{Actor: ledger.Weir, Event: string(event.Status), Detail: event.Message})
+	c.PutRun(v.Run, ledger.Entry{Actor: ledger.Weir, Event: string(event.Status), Detail: event.Message, Next: event.Next})
 	if err := d.records.Commit(ctx, &c); err != nil {
 		return err
 	}

@@ -88,10 +88,8 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 		Arrivals:  v.Run.Arrivals,
 		WaitsFor:  stuckBehind(v),
 	}
-	var stepActions []advice.Action
 	for _, step := range v.Graph.Steps {
 		status.Steps = append(status.Steps, StatusOfStep(v, step.Name))
-		stepActions = append(stepActions, v.ActionsFor(step.Name)...)
 	}
 	if v.NextUndo() != "" {
 		status.Rollback = v.Run.Closed.On
@@ -102,7 +100,7 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 		return status, err
 	}
 	status.AddRemarks(starts.EarlyNotices(v))
-	status.Next = append(status.Next, advice.Named(status.Reason, stepActions)...)
+	status.Next = append(status.Next, v.RunActions()...)
 
 	status.ChangedSince, err = redos.ChangedSince(ctx, r.records, v)
 	if err != nil {

@@ -58,7 +58,7 @@ func (a Attempt) Holds() bool {
 func (a Attempt) Entry(event string) ledger.Entry {
 	return ledger.Entry{
 		Actor: ledger.Weir, Event: event, Attempt: a.Number, Version: a.Version,
-		Evidence: a.Evidence, Detail: a.Detail(),
+		Evidence: a.Evidence, Detail: a.Detail(), Next: a.Next,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 )
@@ -33,13 +34,18 @@ type Event struct {
 	// Alert is set for EventAlert.
 	Alert   spec.AlertKind
 	Message string
-	Took    time.Duration
-	Rows    *jobs.RowCounts
+	// Next holds the actions that Message may name.
+	Next []advice.Action
+	Took time.Duration
+	Rows *jobs.RowCounts
 }
+
+// Detail is the event's message with its actions.
+func (e Event) Detail() advice.Message { return advice.Message{Text: e.Message, Next: e.Next} }
 
 // LeaveToTick reports a fault that came after a commit. The change stands, and the next tick repairs the gap.
 func (s *Store) LeaveToTick(ctx context.Context, id jobs.RunID, err error) {
 	if err != nil {
-		s.Observe(ctx, Event{Kind: EventLeftToTick, ID: id.Step(""), Message: err.Error()})
+		s.Observe(ctx, Event{Kind: EventLeftToTick, ID: id.Step(""), Message: err.Error(), Next: advice.Of(err).Next})
 	}
 }

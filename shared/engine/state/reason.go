@@ -112,6 +112,15 @@ func (v *View) ActionsFor(name string) []advice.Action {
 	return v.Step(name).Latest.Next
 }
 
+// RunActions returns the next actions that RunReason names.
+func (v *View) RunActions() []advice.Action {
+	var actions []advice.Action
+	for _, step := range v.Graph.Steps {
+		actions = append(actions, v.ActionsFor(step.Name)...)
+	}
+	return advice.Named(v.RunReason(), actions)
+}
+
 // Delay has a step that is ready in its own run stand as queued or stuck instead.
 func (v *View) Delay(name string, w *Wait) {
 	v.delays[name] = w

@@ -3,6 +3,7 @@ package state
 import (
 	"time"
 
+	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
@@ -22,6 +23,7 @@ type ResultEntry struct {
 	Changed *int64            `json:"changed,omitempty"`
 	Match   *jobs.MatchCounts `json:"match,omitempty"`
 	Detail  string            `json:"detail,omitempty"`
+	Next    []advice.Action   `json:"next,omitempty" doc:"The actions that detail names."`
 	Worker  string            `json:"worker,omitempty"`
 }
 
@@ -31,7 +33,7 @@ func newResultEntry(w *Work) ResultEntry {
 		StepID: w.ID, Kind: w.Definition.Kind(), Attempt: attempt.Number, Status: attempt.Status,
 		Started: attempt.Started, Ended: attempt.Ended, Source: Clip(attempt.Source), Target: attempt.Target,
 		Rows: attempt.Rows, Changed: attempt.Changed, Match: attempt.Match,
-		Detail: attempt.Detail(), Worker: attempt.Worker,
+		Detail: attempt.Detail(), Next: advice.Named(attempt.Detail(), attempt.Next), Worker: attempt.Worker,
 	}
 }
 

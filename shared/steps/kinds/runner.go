@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/weir-etl/weir/shared/advice"
+	"github.com/weir-etl/weir/shared/advice/commands"
 	"github.com/weir-etl/weir/shared/alerts"
 	"github.com/weir-etl/weir/shared/alerts/channels"
 	"github.com/weir-etl/weir/shared/files"
@@ -43,6 +45,9 @@ func New(options Options) *Runner {
 	}
 	return &Runner{options: options, databases: map[string]*sharedDatabase{}}
 }
+
+// Word implements jobs.Worder.
+func (*Runner) Word(message advice.Message) string { return commands.Flags{}.Word(message) }
 
 // Run implements engine.Runner.
 func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err error) {
