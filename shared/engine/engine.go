@@ -28,6 +28,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/schedules"
 	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/engine/verification"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/store"
@@ -49,6 +50,7 @@ type Engine struct {
 	Queries      *queries.Reader
 	Logs         *logs.Reader
 	Certificates *certificates.Issuer
+	Data         *verification.Verifier
 
 	// Passes answers the orchestrator, and Workers the workers.
 	Passes  *passes.Driver
@@ -110,6 +112,7 @@ type Runner interface {
 	adoption.Warehouse
 	retention.Copies
 	outbox.Sender
+	verification.Warehouse
 }
 
 // New returns an engine on a runtime's adapters.
@@ -129,6 +132,7 @@ func New(o Options) *Engine {
 	executor := attempts.NewExecutor(records, o.Runner, held, unsent, tokens, process)
 	driver := passes.NewDriver(tokens, executor, held, o.Orchestrator)
 
+	verifier := verification.New(records, o.Runner)
 	operator := operations.New(records, o.Runner, o.Signer, driver.Launch)
 	watcher := arrivals.New(records, o.Runner, operator, driver.Launch)
 	starter := starts.New(records, o.Runner, watcher, unsent, driver.Launch)
@@ -150,6 +154,7 @@ func New(o Options) *Engine {
 		Queries:      queries.New(records, admitter, o.Orchestrator),
 		Logs:         logs.NewReader(records),
 		Certificates: certificates.New(records, o.Signer),
+		Data:         verifier,
 		Passes:       driver,
 		Workers:      attempts.NewDispatcher(executor, admitter),
 

@@ -68,11 +68,14 @@ type world struct {
 	sendError error
 	files     []jobs.Input
 	pruned    []string
+	// altered names the runs whose rows something else has changed, and locked the seals that the warehouse has.
+	altered, locked map[string]bool
 }
 
 func newWorld(t failer, dir string) *world {
 	w := &world{t: t, steps: map[string][]string{}, started: map[jobs.Pass]bool{}, aborted: map[jobs.Pass]bool{}, parked: map[string]passes.Ask{}}
 	w.store = storetest.NewMemory()
+	w.altered, w.locked = map[string]bool{}, map[string]bool{}
 	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) {
 		return finding(job, jobs.CheckPassed), nil
 	}
@@ -300,4 +303,25 @@ func worded(err error) string { return wordedWith(err.Error(), advice.Of(err).Ne
 
 func wordedWith(text string, next []advice.Action) string {
 	return commands.Flags{}.Word(advice.Message{Text: text, Next: next})
+}
+
+func (w *world) VerifySlices(_ context.Context, _ *spec.Project, all []jobs.Slice) (verdicts []jobs.Verdict, _ error) {
+	for _, slice := range all {
+		verdict := slice.Verdict(jobs.DataUnchanged, "unchanged")
+		if w.altered[slice.Run] {
+			verdict = slice.Verdict(jobs.DataAltered, "changed by something else")
+		}
+		verdicts = append(verdicts, verdict)
+	}
+	return verdicts, nil
+}
+
+func (w *world) LockSlices(_ context.Context, _ *spec.Project, _ []jobs.Slice, seal jobs.Seal) error {
+	w.locked[seal.Run] = true
+	return nil
+}
+
+func (w *world) UnlockSlices(_ context.Context, _ *spec.Project, _ []jobs.Slice, run string) error {
+	delete(w.locked, run)
+	return nil
 }

@@ -40,6 +40,11 @@ type Result struct {
 	// Held is set if the step's rows waited, or still wait, for an audit.
 	Held *Hold `json:"held,omitempty"`
 
+	// Slices has a digest of the rows that the step has published or audited, and of its run's that it has changed.
+	// Digested is set by every load, match and audit, even with no slice, since earlier releases took none.
+	Slices   []Slice `json:"slices,omitempty"`
+	Digested bool    `json:"digested,omitempty"`
+
 	// Release is what an audit did with the rows that it held.
 	Release *Release `json:"-"`
 	// Findings are an audit's. The engine judges them and freezes them as evidence.

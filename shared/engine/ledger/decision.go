@@ -25,6 +25,8 @@ const (
 	ChoiceRollback Choice = "rollback"
 	ChoiceDelete   Choice = "delete"
 	ChoicePause    Choice = "pause"
+	ChoiceSeal     Choice = "seal"
+	ChoiceReopen   Choice = "reopen"
 )
 
 var pastTense = map[Choice]string{
@@ -37,6 +39,8 @@ var pastTense = map[Choice]string{
 	ChoiceRollback: "rolled back",
 	ChoiceDelete:   "deleted",
 	ChoicePause:    "paused",
+	ChoiceSeal:     "sealed",
+	ChoiceReopen:   "reopened",
 }
 
 // Past is the choice as something that has happened, such as "sent back".
