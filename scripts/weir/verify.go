@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -155,6 +156,9 @@ func changesSince(
 	case err != nil:
 		return "Cannot tell whether the run has changed since: " + term.WordError(err)
 	case current.Key != certificate.Key || current.Hash == certificate.Hash:
+		return ""
+	case certificate.Slices == nil && maps.Equal(current.Ledger, certificate.Ledger):
+		// An earlier release said less of the same run, so its hash differs.
 		return ""
 	}
 	standing := map[string]certificates.CertifiedStep{}

@@ -56,6 +56,9 @@ type Record struct {
 	Needs map[string]string `json:"needs"`
 	// Ledger gives the hash that ends each step's chain, and under "" the run's.
 	Ledger map[string]string `json:"ledger"`
+	// Slices are the rows that the run has published or audited, and then those of every run that it needed, however
+	// indirectly. It is nil only in a certificate from before Weir took digests, which lacks the member.
+	Slices []jobs.Slice `json:"slices,omitzero"`
 }
 
 // CertifiedStep is a step's current result.

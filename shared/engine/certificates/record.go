@@ -36,6 +36,7 @@ func (i *Issuer) unsigned(ctx context.Context, id jobs.RunID, seen map[string]Ce
 		Decisions:   []ledger.Decision{},
 		Needs:       map[string]string{},
 		Ledger:      map[string]string{},
+		Slices:      v.Slices(),
 	}
 	if record.Status != state.Succeeded {
 		record.addException("the run's status is %s", record.Status)
@@ -92,6 +93,8 @@ func (i *Issuer) certifyStep(ctx context.Context, v *state.View, name string, re
 		Result:   status.Result,
 		Evidence: status.Evidence,
 	}
+	// The record's own list has the slices, each once.
+	step.Slices, step.Digested = nil, false
 	if v.HasBegun(name) {
 		attempt := v.Step(name).Latest
 		step.Version = attempt.Version
@@ -179,6 +182,15 @@ func (r *Record) addDecision(decision ledger.Decision) {
 
 func (r *Record) addNeed(name string, needed Certificate) {
 	r.Needs[name] = needed.Hash
+	listed := map[string]bool{}
+	for _, slice := range r.Slices {
+		listed[slice.Run] = true
+	}
+	for _, slice := range needed.Slices {
+		if !listed[slice.Run] {
+			r.Slices = append(r.Slices, slice)
+		}
+	}
 	switch {
 	case needed.Status != state.Succeeded:
 		r.addException("the needed run %s is %s", name, needed.Status)
