@@ -33,6 +33,7 @@ func applyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comman
 			}
 			request.DryRun = dryRun
 			request.Note = note
+			request.Checkout = target.Project.Checkout(ctx)
 			request.Overwrite = overwrite
 			applied, err := api.Apply.Call(ctx, s, api.With(request))
 			if err != nil {

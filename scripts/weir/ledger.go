@@ -41,6 +41,7 @@ func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 					} else if entry.Version != "" {
 						detail = append(detail, "version "+entry.Version)
 					}
+					detail = append(detail, entry.Checkout.String())
 					detail = slices.DeleteFunc(detail, func(part string) bool { return part == "" })
 					table.AddText(report.Clock(entry.At), entry.Step, attempt, entry.Event,
 						evidence.ActorName(entry.Actor), strings.Join(detail, "; "))

@@ -177,12 +177,13 @@ func logEvent(ctx context.Context, event state.Event) {
 }
 
 // applyChanges keeps applying the files, but only when they change, so that it does not undo a weir apply from
-// elsewhere.
+// elsewhere. It records the folder's other changes in git too, such as an edited script.
 func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session) {
 	var applied definitions.ApplyRequest
 	var complaint string
 	for {
 		request, err := project.ApplyRequest()
+		request.Checkout = project.Checkout(ctx)
 		if err == nil && (!maps.Equal(request.Files, applied.Files) || request.Seen != applied.Seen) {
 			var result definitions.Applied
 			request.KeepEdits = true
@@ -193,6 +194,13 @@ func applyChanges(ctx context.Context, term *terminal.Terminal, project *folder.
 				applied = request
 				slog.Info("applied", "version", result.Version)
 			}
+		}
+		if request.Checkout != applied.Checkout && ctx.Err() == nil {
+			failure := api.NoteCheckout.Do(ctx, s, api.With(api.CheckoutReport{Checkout: request.Checkout}))
+			if failure == nil {
+				applied.Checkout = request.Checkout
+			}
+			err = errors.Join(err, failure)
 		}
 		if err == nil {
 			complaint = ""

@@ -31,6 +31,18 @@ var Apply = define(Endpoint{
 	return c.Engine.Definitions.Apply(ctx, c.caller.Actor, in.Body)
 })
 
+// CheckoutReport has no checkout if git tells nothing of the folder.
+type CheckoutReport struct {
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
+}
+
+var NoteCheckout = define(Endpoint{
+	Name: "checkout", Method: http.MethodPost, Path: "/api/checkout", Role: Admin,
+	Summary: "Record the state in git of the project's folder",
+}, func(ctx context.Context, c call, in Request[CheckoutReport]) (None, error) {
+	return None{}, c.Engine.Definitions.NoteCheckout(ctx, c.caller.Actor, in.Body.Checkout)
+})
+
 var GetProjectLedger = define(Endpoint{
 	Name: "project-ledger", Method: http.MethodGet, Path: "/api/ledger", Role: Viewer,
 	Summary: "The versions applied and tokens created",

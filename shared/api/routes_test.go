@@ -89,6 +89,7 @@ var examples = map[string]example{
 	"apply": {allowed: admins, body: noFiles, status: http.StatusBadRequest}, "pull": {allowed: admins, body: noFiles},
 	"preview-edit": {allowed: admins, body: noEdits + "}"}, "save-edit": {allowed: admins, body: noEdits + "}"},
 	"test-connection":  {allowed: admins, body: noEdits + `, "connection": "dw"}`},
+	"checkout":         {allowed: admins, body: `{}`},
 	"preview-schedule": {allowed: admins, body: `{"cron": "@daily"}`},
 	"inspect-file":     {allowed: admins, body: `{"file": "in.csv"}`},
 

@@ -78,5 +78,8 @@ func (s *Session) offerFiles(ctx context.Context, dryRun bool) (definitions.Appl
 	}
 	request.KeepEdits = true
 	request.DryRun = dryRun
+	if !dryRun {
+		request.Checkout = s.project.Checkout(ctx)
+	}
 	return api.Apply.Call(ctx, s, api.With(request))
 }

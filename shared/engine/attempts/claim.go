@@ -41,8 +41,12 @@ func (e *Executor) claim(
 		if err := holds.NoteUnrecordedRelease(ctx, e.records, v, id.Name); err != nil {
 			return nil, err
 		}
+		head, err := e.records.Head(ctx)
+		if err != nil {
+			return nil, err
+		}
 		entries = retireAttempt(v, &c, id)
-		entries = append(entries, beginAttempt(v, &c, id, owner))
+		entries = append(entries, beginAttempt(v, &c, id, owner, head.Checkout))
 	}
 	step.Lease = &state.Lease{ID: rand.Text(), Owner: owner.name, Remote: owner.remote, LastActive: state.Now()}
 	e.extend(step.Lease)
@@ -100,7 +104,7 @@ func retireAttempt(v *state.View, c *state.Change, id jobs.StepID) (entries []le
 }
 
 // beginAttempt replaces a step's latest attempt with a new one, and returns the ledger's entry for that.
-func beginAttempt(v *state.View, c *state.Change, id jobs.StepID, owner claimant) ledger.Entry {
+func beginAttempt(v *state.View, c *state.Change, id jobs.StepID, owner claimant, checkout ledger.Checkout) ledger.Entry {
 	step, definition := v.Step(id.Name), v.Graph.Step(id.Name)
 	rollback := id.Name == v.NextUndo()
 	forgetEarlierAttempts(v, id.Name, rollback)
@@ -111,7 +115,7 @@ func beginAttempt(v *state.View, c *state.Change, id jobs.StepID, owner claimant
 	}
 	step.Latest = state.Attempt{
 		Number: step.Latest.Number + 1, Pass: v.Run.Pass, Version: v.Run.Version, Params: v.Run.Params,
-		Needed: needed, Rollback: rollback, Status: state.Running, Started: state.Now(),
+		Needed: needed, Rollback: rollback, Status: state.Running, Started: state.Now(), Checkout: checkout,
 	}
 	if !rollback && definition.HeldBy != nil {
 		holds.Expect(c, id, step.Latest.Number)
@@ -123,6 +127,7 @@ func beginAttempt(v *state.View, c *state.Change, id jobs.StepID, owner claimant
 	}
 
 	entry := step.Latest.Entry("started")
+	entry.Checkout = checkout
 	if rollback {
 		entry.Event = "rollback started"
 	}

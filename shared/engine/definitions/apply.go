@@ -52,6 +52,8 @@ type ApplyRequest struct {
 	DryRun bool       `json:"dry_run,omitempty"`
 	Note   string     `json:"note,omitempty" maxLength:"4000"`
 	Seen   string     `json:"seen,omitempty" doc:"The last edit that was pulled into the files."`
+	// Checkout is recorded beside the version, and is no part of it.
+	Checkout ledger.Checkout `json:"checkout,omitzero" doc:"The state in git of the folder that the files are from."`
 	// Files that lack an edit are refused, unless KeepEdits or Overwrite says what is to become of it.
 	KeepEdits bool   `json:"keep_edits,omitempty" doc:"Make the edits that the files lack in the new version too."`
 	Overwrite string `json:"overwrite,omitempty" doc:"Give up the edits that the files lack, if this is still the newest version."`
@@ -95,7 +97,7 @@ func (l *Library) Apply(ctx context.Context, actor ledger.Actor, request ApplyRe
 			return err
 		}
 		u.next = offered
-		u.entry = ledger.Entry{Actor: actor, Event: eventApplied, Note: request.Note}
+		u.entry = ledger.Entry{Actor: actor, Event: eventApplied, Note: request.Note, Checkout: request.Checkout}
 		unseen, err := l.guardEdits(ctx, u, request)
 		if request.KeepEdits && refusal.Is(err) {
 			applied = Applied{
@@ -114,7 +116,11 @@ func (l *Library) Apply(ctx context.Context, actor ledger.Actor, request ApplyRe
 		applied.Unseen = unseen
 		return err
 	})
-	return applied, err
+	if err != nil || request.DryRun {
+		return applied, err
+	}
+	// The scripts in the folder may have changed although the version has not.
+	return applied, l.NoteCheckout(ctx, actor, request.Checkout)
 }
 
 // newVersion parses and checks files, running the queries of their for_each steps. It stores nothing.

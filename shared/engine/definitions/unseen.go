@@ -126,7 +126,7 @@ func (l *Library) guardEdits(ctx context.Context, u *update, request ApplyReques
 	case request.Overwrite == u.last.ID:
 		u.entry.Detail = "overwrote " + what
 		u.edits.Edits = slices.DeleteFunc(u.edits.Edits, func(edit editMark) bool {
-			return slices.Contains(replayed.lacked, edit)
+			return slices.ContainsFunc(replayed.lacked, func(other editMark) bool { return other.ID == edit.ID })
 		})
 		return lacked, nil
 	case len(replayed.clashes) > 0:

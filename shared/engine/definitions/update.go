@@ -93,6 +93,9 @@ func (l *Library) commitUpdate(ctx context.Context, u *update, machines map[stri
 	u.head.Former = slices.Sorted(maps.Values(u.head.Machines))
 	u.head.Machines = machines
 	u.entry.Version = u.next.ID
+	if u.entry.Event == eventApplied {
+		u.head.Checkout = u.entry.Checkout
+	}
 
 	var c state.Change
 	c.PutHead(u.head, u.entry)

@@ -25,6 +25,16 @@ type Version struct {
 	Edited   bool         `json:"edited,omitempty" doc:"Set if it was edited in place, and not applied from files."`
 	Detail   string       `json:"detail,omitempty"`
 	Note     string       `json:"note,omitempty"`
+	// Checkout is that of the folder which the files were applied from.
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
+	Later    []LaterCheckout `json:"later_checkouts,omitempty" doc:"The folder's changes in git while this version was the newest."`
+}
+
+// LaterCheckout is a change to a project's folder that left the definitions as they were, such as an edited script.
+type LaterCheckout struct {
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
+	At       time.Time       `json:"at"`
+	Author   ledger.Actor    `json:"author"`
 }
 
 // Versions returns the history of the definitions, the newest first.
@@ -37,6 +47,10 @@ func (l *Library) Versions(ctx context.Context) ([]Version, error) {
 	versions := []Version{}
 	previous := ""
 	for _, entry := range entries {
+		if entry.Event == eventCheckout && len(versions) > 0 {
+			last := &versions[len(versions)-1]
+			last.Later = append(last.Later, LaterCheckout{Checkout: entry.Checkout, At: entry.At, Author: entry.Actor})
+		}
 		if entry.Event != eventApplied && entry.Event != eventEdited {
 			continue
 		}
@@ -48,6 +62,7 @@ func (l *Library) Versions(ctx context.Context) ([]Version, error) {
 			Edited:   entry.Event == eventEdited,
 			Detail:   entry.Detail,
 			Note:     entry.Note,
+			Checkout: entry.Checkout,
 		})
 		previous = entry.Version
 	}

@@ -28,6 +28,8 @@ type Entry struct {
 	Attempt  int       `json:"attempt,omitempty"`
 	Version  string    `json:"version,omitempty"`
 	Evidence string    `json:"evidence,omitempty"`
+	// Checkout is that of the files which were applied or, for an attempt, the last that was known when it began.
+	Checkout Checkout `json:"checkout,omitzero"`
 	// Detail is Weir's account of the change, and Note is the actor's.
 	Detail string `json:"detail,omitempty"`
 	Note   string `json:"note,omitempty"`
@@ -105,6 +107,6 @@ func Read(ctx context.Context, from store.Store, partition string, ends map[stri
 
 // Mentions tells whether the parts of the entry that a person reads contain some text, in any case.
 func (e Entry) Mentions(text string) bool {
-	shown := []string{e.Run + "/" + e.Step, e.Actor.Name, e.Event, e.Detail, e.Note}
+	shown := []string{e.Run + "/" + e.Step, e.Actor.Name, e.Event, e.Detail, e.Note, e.Checkout.Commit}
 	return strings.Contains(strings.ToLower(strings.Join(shown, "\n")), strings.ToLower(text))
 }

@@ -18,6 +18,8 @@ type Attempt struct {
 	Pass    int               `json:"pass"`
 	Version string            `json:"version"`
 	Params  map[string]string `json:"params,omitempty"`
+	// Checkout is the last that was known of the project's folder when the attempt began.
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
 	// Needed gives the attempt of each step that this one was built on.
 	Needed map[string]int `json:"needed,omitempty"`
 	// Rollback is set if the attempt takes the step's work back.

@@ -17,6 +17,8 @@ type Head struct {
 	// State is a random name for this state, which tells its receipts in a warehouse from another's.
 	State   string `json:"state"`
 	Version string `json:"version,omitempty"`
+	// Checkout is the last that is known of the project's folder. Unlike the version, it is not kept for a run.
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
 	// Machines names each group's state machine, and Former those of the version before.
 	Machines map[string]string `json:"machines,omitempty"`
 	Former   []string          `json:"former,omitempty"`
