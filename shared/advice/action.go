@@ -23,6 +23,8 @@ const (
 	KindStop     Kind = "stop"
 	KindBackfill Kind = "backfill"
 	KindAdopt    Kind = "adopt"
+	KindSeal     Kind = "seal"
+	KindReopen   Kind = "reopen"
 	KindApply    Kind = "apply"
 	KindPull     Kind = "pull"
 	KindWorker   Kind = "worker"
@@ -113,6 +115,12 @@ func AdoptStep(group, step, writer string) Action {
 	text := "adopt the step " + step + " of " + group + " from " + writer
 	return Action{Kind: KindAdopt, On: group, Step: step, From: writer, Text: text}
 }
+
+// Seal locks a finished run and all that it needed.
+func Seal(run string) Action { return Action{Kind: KindSeal, On: run, Text: "seal " + run} }
+
+// Reopen lifts the seal of a run.
+func Reopen(run string) Action { return Action{Kind: KindReopen, On: run, Text: "reopen " + run} }
 
 // Apply stores the project's files as the newest version.
 func Apply() Action { return Action{Kind: KindApply, Text: "apply the project's files"} }

@@ -3,12 +3,10 @@ package evidence
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
-	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -42,12 +40,9 @@ func Compare(before, after gates.Evidence) Changes {
 			changes.Redone = append(changes.Redone, need)
 		}
 	}
-	was, is := readingsOf(before.Findings), readingsOf(after.Findings)
-	seen := map[string]bool{}
-	for _, one := range slices.Concat(is.order, was.order) {
-		if was.values[one.key] != is.values[one.key] && !seen[one.key] {
-			changes.List = append(changes.List, Change{one.what, was.values[one.key], is.values[one.key]})
-			seen[one.key] = true
+	for _, pair := range figures.Pairs(figures.OfFindings(before.Findings), figures.OfFindings(after.Findings)) {
+		if was, is := inWords(pair.Before), inWords(pair.After); was != is {
+			changes.List = append(changes.List, Change{pair.What, was, is})
 		}
 	}
 	changes.Total = len(changes.List)
@@ -55,65 +50,13 @@ func Compare(before, after gates.Evidence) Changes {
 	return changes
 }
 
-// readings are all the results and figures of some findings.
-type readings struct {
-	order  []struct{ key, what string }
-	values map[string]string
-}
-
-// add keys a reading by its labels, since two sets of them may read the same when they are joined.
-func (r *readings) add(what string, labels []string, value *string) {
-	key := what + "\x00" + strings.Join(labels, "\x00")
-	if len(labels) > 0 {
-		what += ": " + strings.Join(labels, " / ")
+func inWords(reading figures.Reading) string {
+	number := steps.Grouped(reading.Number)
+	switch {
+	case reading.Outcome == "":
+		return number
+	case number == "":
+		return Outcomes[reading.Outcome]
 	}
-	r.order = append(r.order, struct{ key, what string }{key, what})
-	if value != nil {
-		r.values[key] = *value
-	}
-}
-
-func readingsOf(findings jobs.Findings) readings {
-	r := readings{values: map[string]string{}}
-	addFigure := func(what string, labels []string, value *string) {
-		if value != nil {
-			value = new(steps.Grouped(*value))
-		}
-		r.add(what, labels, value)
-	}
-	for _, check := range findings.Checks {
-		result := Outcomes[check.Status]
-		if check.Value != "" && len(check.Indicators) == 0 {
-			result += " (" + steps.Grouped(check.Value) + ")"
-		}
-		r.add("Check "+check.Name, nil, &result)
-	}
-	for _, table := range findings.Tables {
-		addFigure("Rows in "+describeSlice(table.Table, table.Where), nil, new(strconv.FormatInt(table.Rows, 10)))
-	}
-	for _, check := range findings.Checks {
-		for _, one := range check.Indicators {
-			name := check.Name
-			if one.Name != check.Name {
-				name += ", " + one.Name
-			}
-			addFigure(name, one.Member, one.Value)
-		}
-	}
-	for _, report := range findings.Reports {
-		for _, cell := range report.Cells {
-			var place []string
-			for _, label := range cell.Rows {
-				place = append(place, visibleLabel(label))
-			}
-			if len(place) < len(report.Rows) {
-				place = append(place, total)
-			}
-			if cell.Column != nil {
-				place = append(place, visibleLabel(*cell.Column))
-			}
-			addFigure("Report "+report.Name, place, cell.Value)
-		}
-	}
-	return r
+	return Outcomes[reading.Outcome] + " (" + number + ")"
 }

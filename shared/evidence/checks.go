@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -103,7 +104,7 @@ func valueOf(check jobs.CheckResult) Text {
 func (l layout) check(check jobs.CheckResult) Section {
 	section := Section{Title: check.Name}
 	if check.Measure != "" {
-		section.Notes = []string{check.Measure + " in " + describeSlice(check.Table, check.Where)}
+		section.Notes = []string{check.Measure + " in " + figures.DescribeSlice(check.Table, check.Where)}
 	}
 	if len(check.Indicators) > 0 {
 		section.Tables = append(section.Tables, l.indicators(check))
@@ -154,7 +155,7 @@ func codeTables(usage jobs.CodeUsage) (tables []Table) {
 			verdict = Text{Text: "unknown", Tone: Bad}
 		}
 		used.Rows = append(used.Rows, Row{Marked: code.Unknown, Cells: []Text{
-			{Text: visibleLabel(code.Code)}, number(new(strconv.FormatInt(code.Rows, 10)), ""),
+			{Text: figures.VisibleLabel(code.Code)}, number(new(strconv.FormatInt(code.Rows, 10)), ""),
 			{Text: code.Share + "%", Number: true}, verdict,
 		}})
 	}
@@ -162,7 +163,7 @@ func codeTables(usage jobs.CodeUsage) (tables []Table) {
 	unused.Caption = steps.Count(usage.UnusedCount, "code") + " that no row uses" +
 		firstOf(len(usage.Unused), usage.UnusedCount)
 	for _, code := range usage.Unused {
-		unused.Rows = append(unused.Rows, Row{Cells: plain(visibleLabel(code))})
+		unused.Rows = append(unused.Rows, Row{Cells: plain(figures.VisibleLabel(code))})
 	}
 	return slices.DeleteFunc([]Table{used, unused}, func(table Table) bool { return len(table.Rows) == 0 })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/steps"
@@ -119,7 +120,7 @@ func (l layout) facts() []Fact {
 	facts := []Fact{{"Attempt", fmt.Sprintf("%d of %d, at %s", l.Attempt, l.Executions, l.clock(l.At))}}
 	for _, table := range l.Tables {
 		facts = append(facts, Fact{
-			"Audited", steps.Count(table.Rows, "row") + " in " + describeSlice(table.Table, table.Where),
+			"Audited", steps.Count(table.Rows, "row") + " in " + figures.DescribeSlice(table.Table, table.Where),
 		})
 	}
 	if l.compares() {
@@ -147,13 +148,6 @@ func orMissing(cycle string) string {
 		return "missing: that cycle has no accepted audit"
 	}
 	return cycle
-}
-
-func describeSlice(table, where string) string {
-	if where == "" {
-		return table
-	}
-	return table + " where " + where
 }
 
 func plain(texts ...string) []Text {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -90,24 +91,16 @@ func (l layout) beside(figure jobs.Figure) []Text {
 	return cells
 }
 
-const total = "Total"
+const total = figures.Total
 
 // labels fills the columns of some dimensions. A total has fewer labels than there are columns.
 func labels(member []string, columns int) []Text {
 	cells := make([]Text, columns)
 	for i, label := range member[:min(len(member), columns)] {
-		cells[i].Text = visibleLabel(label)
+		cells[i].Text = figures.VisibleLabel(label)
 	}
 	if len(member) < columns {
 		cells[len(member)].Text = total
 	}
 	return cells
-}
-
-// visibleLabel quotes a label that would otherwise be invisible, or be taken for a total.
-func visibleLabel(label string) string {
-	if label == "" || label == total || strings.TrimSpace(label) != label {
-		return `"` + label + `"`
-	}
-	return label
 }

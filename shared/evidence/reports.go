@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -22,7 +23,7 @@ const (
 
 func (l layout) report(report jobs.Report) Section {
 	section := Section{
-		Title: report.Name, Notes: []string{report.Measure + " in " + describeSlice(report.Table, report.Where)},
+		Title: report.Name, Notes: []string{report.Measure + " in " + figures.DescribeSlice(report.Table, report.Where)},
 	}
 	section.Notes = append(section.Notes, report.Uncompared...)
 	var limits []string
@@ -82,7 +83,7 @@ func (l layout) cross(report jobs.Report) Table {
 	headings := []string{}
 	positions := map[string]int{}
 	for i, heading := range report.Headings {
-		headings = append(headings, visibleLabel(heading))
+		headings = append(headings, figures.VisibleLabel(heading))
 		positions[heading] = i
 	}
 	header := numberHeadings(append(headings, total)...)
@@ -147,13 +148,13 @@ func (l layout) outliers() (section Section, found bool) {
 	for _, one := range all[:min(len(all), maxOutliers)] {
 		var place []string
 		for _, label := range one.Rows {
-			place = append(place, visibleLabel(label))
+			place = append(place, figures.VisibleLabel(label))
 		}
 		if place == nil {
 			place = []string{total}
 		}
 		if one.Column != nil {
-			place = append(place, visibleLabel(*one.Column))
+			place = append(place, figures.VisibleLabel(*one.Column))
 		}
 		names := plain(one.report, strings.Join(place, " / "))
 		table.Rows = append(table.Rows, Row{

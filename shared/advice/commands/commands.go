@@ -87,12 +87,14 @@ func Arguments(action advice.Action) []string {
 		return append(words, "--from", action.From, "--to", action.Through)
 	case advice.KindAdopt:
 		return slices.Concat(words, flag("--step", action.Step), flag("--from", action.From))
+	case advice.KindReopen:
+		return append(words, "--note", "WHY")
 	case advice.KindApply:
 		return append(words, flag("--overwrite", action.Version)...)
 	case advice.KindWorker:
 		return append([]string{"worker"}, flag("--host", action.On)...)
 	case advice.KindPull, advice.KindStatus, advice.KindEvidence, advice.KindLogs, advice.KindLedger,
-		advice.KindWorkers:
+		advice.KindWorkers, advice.KindSeal:
 		return words
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 const (
 	alwaysReviewed = "this audit is always reviewed"
+	restated       = "this run was sealed and has been reopened, so this is a restatement"
 	rowsUnread     = "the rows could not be read again after the last approval, so that has lapsed"
 	rowsChanged    = "the audited rows changed after the last evidence was taken, so its approval does not cover them"
 )
@@ -23,6 +24,9 @@ func Doubts(
 ) (doubts advice.Remarks, leftovers []string, err error) {
 	if w.Guard != nil {
 		doubts.AddRemarks(advice.Remarks{Notices: w.Guard.Reasons})
+	}
+	if reopening := w.Run.Restating(); reopening != nil && reopening.Reopened.On == w.ID.RunID.String() {
+		doubts.Remark(restated)
 	}
 	if w.Record.ApprovalLapsed && w.Record.RowsUnread {
 		doubts.Remark(rowsUnread)

@@ -32,6 +32,8 @@ type FrozenEvidence struct {
 	Leftovers []string `json:"leftovers,omitempty"`
 	// Rechecked is set if the audit had passed by itself before, and the rows have changed since.
 	Rechecked bool `json:"rechecked,omitempty"`
+	// Restatement is set if the run had been sealed, and was reopened.
+	Restatement *Restatement `json:"restatement,omitempty"`
 	// Reasons say why the audit did not pass by itself.
 	Reasons []string `json:"reasons"`
 	jobs.Findings
@@ -47,10 +49,11 @@ func (f FrozenEvidence) overridden() bool {
 // FollowsChange tells whether the audit ran again because its rows had changed after an approval.
 func (f FrozenEvidence) FollowsChange() bool { return slices.Contains(f.Reasons, rowsChanged) }
 
-// Overrides lists the reasons that an approval goes against. A routine review, or one after a lapse, is not among them.
+// Overrides lists the reasons that an approval goes against. A routine review is not among them, nor is one after a
+// lapse or a reopening.
 func (f FrozenEvidence) Overrides() []string {
 	return slices.DeleteFunc(slices.Clone(f.Reasons), func(reason string) bool {
-		return reason == alwaysReviewed || reason == rowsChanged || reason == rowsUnread
+		return reason == alwaysReviewed || reason == rowsChanged || reason == rowsUnread || reason == restated
 	})
 }
 

@@ -42,7 +42,9 @@ func (c *Change) RemoveAt(key store.Key, condition store.Revision) {
 }
 
 // PutRun writes a run's record with the ledger entries that explain the change, and keeps the lists of runs in step.
+// The commit is refused if that would change the results of a sealed run.
 func (c *Change) PutRun(run *Run, entries ...ledger.Entry) {
+	c.err = errors.Join(c.err, run.checkLock())
 	for _, entry := range entries {
 		entry.Run = run.ID.String()
 		c.link(LedgerPartition(run.ID), &run.Ledger, entry)

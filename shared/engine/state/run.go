@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/graphs"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/store"
 )
 
 // Basis is everything that decides what a run's steps do.
@@ -27,6 +28,10 @@ func (b Basis) Equal(other Basis) bool {
 // they do not contend for it.
 type Run struct {
 	Stored
+	// passAsRead and closedAsRead are what a seal keeps from changing.
+	passAsRead   int
+	closedAsRead *ledger.Decision
+
 	ID jobs.RunID `json:"id"`
 	// Project is the name under which the run leaves its receipts, whatever the project is called later.
 	Project string `json:"project"`
@@ -85,7 +90,14 @@ type Run struct {
 	// Previewed is the digest of the last preview that was carried out, so that its request is done only once.
 	Previewed string `json:"previewed,omitempty"`
 
+	Sealing
+
 	Ledger ledger.Chain `json:"ledger"`
+}
+
+func (r *Run) noteRead(revision store.Revision) {
+	r.Stored.noteRead(revision)
+	r.passAsRead, r.closedAsRead = r.Pass, r.Closed
 }
 
 // CurrentPass names the run's latest pass.

@@ -23,6 +23,8 @@ type RunSummary struct {
 	// Undoing is set if the run has been rolled back, or is being.
 	Undoing bool      `json:"undoing,omitempty"`
 	Redone  time.Time `json:"redone,omitzero"`
+	// Locked is set if the run is under a seal, even one that is still being made.
+	Locked bool `json:"locked,omitempty"`
 }
 
 // Summary is the run's entry in the lists.
@@ -34,6 +36,7 @@ func (r *Run) Summary() RunSummary {
 		Early:   r.Early && !skipped,
 		Undoing: len(r.Undoing) > 0,
 		Redone:  r.Redone,
+		Locked:  r.Locked(),
 	}
 }
 
