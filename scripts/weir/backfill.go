@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/scripts/weir/watch"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/engine/backfills"
 	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/engine/state"
@@ -175,9 +173,6 @@ func cyclesReached(cycles []string, progress backfills.BackfillProgress) int {
 func (b *backfill) look(ctx context.Context, s *session.Session, cycle string) (queries.RunStatus, error) {
 	id := jobs.RunID{Group: b.group, Cycle: cycle}
 	status, err := api.GetRun.Call(ctx, s, api.Run(id))
-	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
-		return queries.RunStatus{Run: id.String(), Status: state.Stopped, Reason: "it was deleted"}, nil
-	}
 	if status.Active {
 		s.Drive(id)
 	}
@@ -205,7 +200,9 @@ func (b *backfill) report(s *session.Session, total int) error {
 	} else {
 		b.term.Err.Print(screen.Plain, "Then resume the backfill: %s", b.again)
 	}
-	failed := func(run queries.RunStatus) bool { return run.Status == state.Failed || run.Status == state.Stopped }
+	failed := func(run queries.RunStatus) bool {
+		return slices.Contains([]state.Status{state.Failed, state.Stopped, state.Deleted}, run.Status)
+	}
 	if slices.ContainsFunc(unfinished, failed) {
 		return exit.Failed
 	}

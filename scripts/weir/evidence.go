@@ -48,9 +48,8 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 			if err != nil {
 				return err
 			}
-			// A deleted run has no status, but its evidence can still be written out.
 			run, err := api.GetRun.Call(ctx, s, api.Run(id.RunID))
-			if err != nil && found.Current {
+			if err != nil {
 				return err
 			}
 			document := evidence.Lay(found, run.Steps, time.Local)

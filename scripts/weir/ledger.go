@@ -22,7 +22,7 @@ func ledgerCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 		Use:   "ledger [RUN|STEP]",
 		Short: "Show every change to a run, with who, when and why",
 		Long: "Show every change to a run or a step, with who, when and why, having checked its hash chains.\n" +
-			"With no argument, show the versions applied and the tokens created.",
+			"With no argument, show the versions applied, the runs deleted and the tokens created.",
 		Example:           "  weir ledger daily/2026-11-30",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeIDs(target),

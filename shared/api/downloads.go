@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
-	"errors"
 	"io"
 	"log/slog"
 	"mime"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine/logs"
 	"github.com/weir-etl/weir/shared/evidence"
-	"github.com/weir-etl/weir/shared/refusal"
 )
 
 // fileWriter writes a download. Whatever can be refused has been by then.
@@ -43,9 +41,8 @@ func reportFile(write func(evidence.Document, io.Writer) error) fileOpener {
 		if err != nil {
 			return nil, err
 		}
-		// A deleted run has no status, but keeps its evidence.
 		run, err := c.Engine.Queries.Status(ctx, in.step().RunID)
-		if _, refused := errors.AsType[*refusal.Error](err); err != nil && !refused {
+		if err != nil {
 			return nil, err
 		}
 		return func(to io.Writer) error { return write(evidence.Lay(found, run.Steps, time.UTC), to) }, nil

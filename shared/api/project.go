@@ -45,7 +45,7 @@ var NoteCheckout = define(Endpoint{
 
 var GetProjectLedger = define(Endpoint{
 	Name: "project-ledger", Method: http.MethodGet, Path: "/api/ledger", Role: Viewer,
-	Summary: "The versions applied and tokens created",
+	Summary: "The versions applied, runs deleted and tokens created",
 }, func(ctx context.Context, c call, _ None) ([]ledger.Entry, error) {
 	return c.Engine.Queries.ProjectLedger(ctx)
 })

@@ -20,7 +20,8 @@ var treeLevels = []string{"frequency", "region", "business", "layer"}
 
 // byUrgency orders statuses. A branch has the first that any of its audits has.
 var byUrgency = []state.Status{
-	state.Failed, state.Waiting, state.Running, state.Stopped, state.Pending, state.Succeeded, state.Skipped, "",
+	state.Failed, state.Waiting, state.Running, state.Stopped, state.Pending, state.Succeeded, state.Skipped,
+	state.Deleted, "",
 }
 
 var frequencies = []string{"minute", "hour", "day", "week", "month", "year"}

@@ -33,7 +33,7 @@ var wordsOfOperation = map[ledger.Choice]operationWords{
 		"The work of the step and of all that follows it is taken back, last step first. The run is left stopped.",
 		true},
 	ledger.ChoiceDelete: {"Delete",
-		"The run is stopped and hidden. Its ledger stays, and so do its rows: a rollback removes those.",
+		"The run is stopped, and shown as deleted. Its ledger stays, and so do its rows: a rollback removes those.",
 		"The step is stopped, and its result is discarded with those that follow it. Its rows stay: " +
 			"a rollback removes those.", true},
 }
@@ -67,7 +67,7 @@ func operatePage(v *visit) error {
 		page.Effect = page.toStep
 		page.Back = stepPath(id.RunID.String(), id.Name)
 	}
-	// A run that was never started can be skipped, and a deleted one rolled back.
+	// A run that was never started can be skipped.
 	run, err := api.GetRun.Call(v.ctx, v.api, api.Run(id.RunID))
 	if err != nil && client.StatusOf(err) != http.StatusNotFound {
 		return err

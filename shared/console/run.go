@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/graph"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/logs"
@@ -111,11 +109,6 @@ const (
 func runPage(v *visit) error {
 	head, err := readRunHead(v, "Steps")
 	if err != nil {
-		// All that is left of a deleted run is its ledger.
-		_, missing := api.GetRunLedger.Call(v.ctx, v.api, api.Run(head.ID))
-		if client.StatusOf(err) == http.StatusNotFound && missing == nil {
-			return v.redirect(head.Path()+"/ledger", "")
-		}
 		return err
 	}
 	page := runView{runHead: head, Only: state.Status(v.query("status")), Held: evidence.StillHeld(head.Steps)}
@@ -173,21 +166,14 @@ type ledgerLines struct {
 
 const entriesPerPage = 200
 
-// ledgerPage shows a run's ledger, even that of a run that was deleted.
 func ledgerPage(v *visit) error {
 	entries, err := api.GetRunLedger.Call(v.ctx, v.api, api.Run(v.run()))
 	if err != nil {
 		return err
 	}
 	head, err := readRunHead(v, "Ledger")
-	if err != nil && client.StatusOf(err) != http.StatusNotFound {
+	if err != nil {
 		return err
-	}
-	if err != nil && v.caller.May(api.Operator) {
-		head.Actions = []operatorAction{
-			{"Start afresh", startPath(head.ID.Group, head.ID.Cycle), true},
-			{"Roll back", head.Path() + "/rollback", true},
-		}
 	}
 	entries = slices.DeleteFunc(entries, func(entry ledger.Entry) bool { return !entry.Mentions(v.query("q")) })
 	entries, pages := pageThrough(v, entries, entriesPerPage)
@@ -228,6 +214,11 @@ func actionsOn(caller api.Caller, run queries.RunStatus, step *queries.StepStatu
 		if allowed {
 			actions = append(actions, operatorAction{label, path, shown})
 		}
+	}
+	if run.Status == state.Deleted {
+		offer(operator && step == nil, "Start afresh", startPath(group, cycle), true)
+		offer(operator && step == nil && run.RowsRemain, "Roll back", path+"/rollback", true)
+		return actions
 	}
 	offer(operator && status == state.Failed, "Retry", startPath(group, cycle), true)
 	offer(operator && status == state.Stopped, "Restart", startPath(group, cycle), true)

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/backfills"
 	"github.com/weir-etl/weir/shared/engine/queries"
 	"github.com/weir-etl/weir/shared/engine/starts"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
 
@@ -35,6 +36,9 @@ func startPage(v *visit) error {
 	request := starts.StartRequest{Group: group.Group, Cycle: page.Cycle, Early: page.Early}
 	// The form of a run that exists begins with its own values. Whatever else is wrong, the preview says.
 	existing, _ := api.GetRun.Call(v.ctx, v.api, api.Run(jobs.RunID{Group: group.Group, Cycle: page.Cycle}))
+	if existing.Status == state.Deleted {
+		existing.Params = nil
+	}
 	page.Params, request.Params = v.readParams(group.Params, existing.Params)
 	request.Previewed = v.confirmed()
 	if request.Previewed != "" {

@@ -48,7 +48,7 @@ func TestTheGrid(t *testing.T) {
 	}
 	look(queries.GridFilter{Text: "OFT"}, "[2026-11-30T01:00 2026-11-30T07:13] often map[2026-11-30T01:00:succeeded 2026-11-30T07:13:succeeded] [] []")
 	days := look(queries.GridFilter{Frequency: "day"},
-		"[2026-11-28 2026-11-29 2026-11-30] g map[2026-11-28:pending 2026-11-30:succeeded] [2026-11-26] [2026-11-28] calm map[] [] []")
+		"[2026-11-28 2026-11-29 2026-11-30] g map[2026-11-28:pending 2026-11-29:deleted 2026-11-30:succeeded] [2026-11-26] [2026-11-28] calm map[] [] []")
 	earlier := "[2026-11-25 2026-11-26 2026-11-27] g map[2026-11-26:failed 2026-11-27:succeeded] [2026-11-26] [2026-11-28]"
 	look(queries.GridFilter{With: "failed", Until: days.Sections[0].Earlier}, earlier)
 	look(queries.GridFilter{With: "unfinished", Until: "2026-11-27"}, earlier)

@@ -215,7 +215,10 @@ func TestBackfillingPausingAndSkipping(t *testing.T) {
 	b.press("Resume the schedule")
 	b.sees("The schedule is resumed.")
 	b.open("/runs/sales/2026-11-30")
-	b.sees("Start afresh", "deleted", "night-shift")
+	b.sees("Start afresh", "Deleted by night-shift", "it left no rows")
+	b.check("deleted")
+	b.open("/runs/sales/2026-11-30/ledger")
+	b.sees("deleted", "night-shift")
 	b.check("ledger")
 
 	b.press("Workers")

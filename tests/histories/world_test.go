@@ -181,6 +181,9 @@ func (w *world) status(run string) queries.RunStatus {
 	if !refused(err) {
 		w.must(err)
 	}
+	if status.Status == state.Deleted {
+		return queries.RunStatus{}
+	}
 	return status
 }
 

@@ -77,6 +77,11 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 		}
 	case state.Stopped:
 		to.Print(screen.Yellow, "%s is stopped: %s\n  Restart:    %s", id, reason, term.RunCommand(id))
+	case state.Deleted:
+		to.Print(screen.Yellow, "%s was %s\n  Run afresh: %s", id, reason, term.RunCommand(id))
+		if status.RowsRemain {
+			to.Print(screen.Plain, "  Roll back:  %s", term.Command("rollback", id.String()))
+		}
 	case state.Skipped:
 		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason,
 			term.RerunCommand(status.Run, status.Through))

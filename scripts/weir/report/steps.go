@@ -17,6 +17,7 @@ import (
 var StatusStyle = map[state.Status]screen.Style{
 	state.Pending: screen.Faint, state.Running: screen.Cyan, state.Waiting: screen.Yellow,
 	state.Succeeded: screen.Green, state.Failed: screen.Red, state.Skipped: screen.Faint, state.Stopped: screen.Yellow,
+	state.Deleted: screen.Yellow,
 }
 
 // StatusCell is a status in its colour.

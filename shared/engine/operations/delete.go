@@ -1,9 +1,11 @@
 package operations
 
 import (
-	"slices"
+	"context"
 
+	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/redos"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/lists"
 )
 
@@ -18,7 +20,7 @@ func planDelete(o *operation) error {
 	if o.id.Name == "" {
 		o.Run.Closed = o.decision
 		o.Run.Undoing = nil
-		o.Run.LeftRows = slices.ContainsFunc(steps, o.Wrote)
+		o.Run.LeftRows = o.RowsRemain()
 		// Its next start is a fresh one, even if a rollback comes between.
 		o.Run.Files = nil
 	} else {
@@ -26,5 +28,19 @@ func planDelete(o *operation) error {
 	}
 	// The notice names no steps: since the rows stay, later cycles are as right as they were.
 	o.notice = new(redos.NewNotice(o.View, nil, nil))
+	return nil
+}
+
+// noteDeletion adds a run's deletion to the project's ledger, where it can be found without knowing of the run. The
+// signed decision is in the run's own.
+func noteDeletion(ctx context.Context, records *state.Store, o *operation, c *state.Change) error {
+	head, err := records.Head(ctx)
+	if err != nil {
+		return err
+	}
+	c.PutHead(head, ledger.Entry{
+		Actor: o.decision.Actor, Event: o.choice.Past(), Note: o.decision.Note,
+		Detail: o.Run.ID.String() + "; " + o.FateOfRows(),
+	})
 	return nil
 }

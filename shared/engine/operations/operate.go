@@ -252,6 +252,11 @@ func (op *Operator) commit(ctx context.Context, o *operation) error {
 	} else {
 		c.PutRun(o.Run, entry)
 	}
+	if o.choice == ledger.ChoiceDelete && o.id.Name == "" {
+		if err := noteDeletion(ctx, op.records, o, &c); err != nil {
+			return err
+		}
+	}
 	return op.records.Commit(ctx, &c)
 }
 

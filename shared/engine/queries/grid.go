@@ -228,7 +228,8 @@ func (r *Reader) readRecent(ctx context.Context, newest *state.Version, row *Gri
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(row.recent, func(run state.RunSummary) bool { return !run.Deleted() }); i >= 0 {
+	counts := func(run state.RunSummary) bool { return !run.Deleted() || run.LeftRows }
+	if i := slices.IndexFunc(row.recent, counts); i >= 0 {
 		row.Latest = row.recent[i].ID.Cycle
 	}
 	return nil
@@ -309,12 +310,16 @@ func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error
 			cells[row.Group] = row.Runs
 			for _, run := range row.recent {
 				shown := run.ID.Cycle == row.Latest || slices.Contains(section.Cycles, run.ID.Cycle)
-				if run.Deleted() || !shown {
+				if !shown {
 					continue
 				}
-				row.Runs[run.ID.Cycle] = run.Outcome
-				if run.Outcome == "" {
+				switch {
+				case run.Outcome == "":
 					open = append(open, run.ID)
+				case run.Deleted():
+					row.Runs[run.ID.Cycle] = state.Deleted
+				default:
+					row.Runs[run.ID.Cycle] = run.Outcome
 				}
 			}
 		}
@@ -335,5 +340,5 @@ func (r *Reader) statusOnly(ctx context.Context, id jobs.RunID) (state.Status, e
 	if v.Status() == state.Pending && v.Has(state.StepAtGate, state.StepFailed) {
 		err = r.admission.ClearRun(ctx, v)
 	}
-	return v.Status(), err
+	return shownStatus(v), err
 }

@@ -44,16 +44,10 @@ func (r *Reader) Runs(ctx context.Context, filter RunFilter) ([]RunStatus, error
 		if len(ids) == filter.Limit {
 			break
 		}
-		if !run.Deleted() {
-			ids = append(ids, run.ID)
-		}
+		ids = append(ids, run.ID)
 	}
 	return parallel.Gather(ids, func(id jobs.RunID) (*RunStatus, error) {
 		status, err := r.Status(ctx, id)
-		if refusal.Is(err) {
-			// The run was deleted after it was listed.
-			return nil, nil
-		}
 		status.Steps = nil
 		return &status, err
 	})
@@ -118,6 +112,10 @@ func (r *Reader) runsInTree(ctx context.Context, group, cycle string) (ids []job
 		if !run.Dropped {
 			return append(ids, run.ID), nil
 		}
+		// A deleted run does not hide the latest that stands, but is shown beside it while its rows are published.
+		if run.LeftRows && len(ids) < 2*shownUnfinished {
+			ids = append(ids, run.ID)
+		}
 	}
 	return ids, nil
 }
@@ -161,7 +159,7 @@ func (r *Reader) auditsOf(ctx context.Context, id jobs.RunID) (RunStatus, error)
 	}
 	status := RunStatus{
 		Run:       id.String(),
-		Status:    v.Status(),
+		Status:    shownStatus(v),
 		Active:    v.Active(),
 		Version:   v.Run.Version,
 		Created:   v.Run.Created,
@@ -187,7 +185,7 @@ func (r *Reader) latestRuns(ctx context.Context, last jobs.RunID, limit int) (id
 	}
 	runs, err := state.List[state.RunSummary](ctx, r.records, query)
 	for _, run := range runs {
-		if !run.Dropped {
+		if run.MayHaveRows() {
 			ids = append(ids, run.ID)
 		}
 	}

@@ -108,8 +108,7 @@ type LedgerHits struct {
 	Next string `json:"next,omitempty"`
 }
 
-// SearchLedgers finds the filter's text in the ledgers of runs. Unlike Ledger, it does not check the hash chains. It
-// finds a deleted run only if the filter names its group.
+// SearchLedgers finds the filter's text in the ledgers of runs. Unlike Ledger, it does not check the hash chains.
 func (r *Reader) SearchLedgers(ctx context.Context, filter LedgerFilter) (LedgerHits, error) {
 	page := LedgerHits{Entries: []ledger.Entry{}}
 	query := store.Query{Partition: state.AgePartition, After: filter.After, Descending: true, Limit: searchedPerPage}

@@ -35,6 +35,9 @@ type RunStatus struct {
 	WaitsFor string `json:"waits_for,omitempty"`
 	// Rollback is the run or step whose rollback is unfinished.
 	Rollback string `json:"rollback,omitempty"`
+	// Deletion is the decision that deleted the run. RowsRemain is then set if it has left rows in the warehouse.
+	Deletion   *ledger.Decision `json:"deletion,omitempty"`
+	RowsRemain bool             `json:"rows_remain,omitempty"`
 	advice.Remarks
 	// ChangedSince names the earlier cycles that were redone after this run had begun.
 	ChangedSince []string `json:"changed_since,omitempty"`
@@ -72,12 +75,9 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 	if err != nil {
 		return RunStatus{}, err
 	}
-	if v.Run.ClosedBy(ledger.ChoiceDelete) {
-		return RunStatus{}, state.DeletedRun(v.Run)
-	}
 	status := RunStatus{
 		Run:       id.String(),
-		Status:    v.Status(),
+		Status:    shownStatus(v),
 		Reason:    v.RunReason(),
 		Active:    v.Active(),
 		Version:   v.Run.Version,
@@ -90,6 +90,12 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 	}
 	for _, step := range v.Graph.Steps {
 		status.Steps = append(status.Steps, StatusOfStep(v, step.Name))
+	}
+	if status.Status == state.Deleted {
+		status.Reason = v.Run.Closed.Account() + "; " + v.FateOfRows()
+		status.Deletion = v.Run.Closed
+		status.RowsRemain = v.RowsRemain()
+		return status, nil
 	}
 	if v.NextUndo() != "" {
 		status.Rollback = v.Run.Closed.On
@@ -115,6 +121,14 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 		status.Through = last.ID.Cycle
 	}
 	return status, err
+}
+
+// shownStatus is the word that people are shown for a run.
+func shownStatus(v *state.View) state.Status {
+	if v.Run.ClosedBy(ledger.ChoiceDelete) {
+		return state.Deleted
+	}
+	return v.Status()
 }
 
 // stuckBehind names the first other run that holds up one of a run's steps, and will not move without a person.

@@ -51,7 +51,7 @@ func (c *Change) PutRun(run *Run, entries ...ledger.Entry) {
 	}
 	c.Put(runKey(run.ID), run.revision, run)
 	c.index(openKey(run.ID), !run.Ended(), run.ID)
-	c.index(ageKey(run.ID, run.Created), !run.ClosedBy(ledger.ChoiceDelete), run.Summary())
+	c.index(ageKey(run.ID, run.Created), true, run.Summary())
 	c.index(store.Key{Partition: GroupPartition(run.ID.Group), Sort: run.Place()}, true, run.Summary())
 	unfinished := !run.Ended() || run.Outcome == Failed
 	c.index(store.Key{Partition: UnfinishedPartition(run.ID.Group), Sort: run.Place()}, unfinished, run.Summary())

@@ -18,6 +18,8 @@ const (
 	Failed    Status = "failed"
 	Stopped   Status = "stopped"
 	Skipped   Status = "skipped"
+	// Deleted is only shown, and only of a run. To the engine's rules such a run is stopped.
+	Deleted Status = "deleted"
 )
 
 // Status is the run's, derived from the standings of its steps.

@@ -137,6 +137,17 @@ func (v *View) Wrote(name string) bool {
 	return v.Graph.Step(name).ChangesData() && v.Step(name).MayHaveWritten()
 }
 
+// RowsRemain tells whether the warehouse may still hold rows that the run wrote.
+func (v *View) RowsRemain() bool { return slices.ContainsFunc(v.Graph.Names(), v.Wrote) }
+
+// FateOfRows says in a few words what a deleted run has left behind.
+func (v *View) FateOfRows() string {
+	if v.RowsRemain() {
+		return "its rows stay published"
+	}
+	return "it left no rows"
+}
+
 // DeletedRun is the refusal of a command on a run that was deleted.
 func DeletedRun(run *Run) error {
 	return refusal.NotFoundf("run %s was deleted by %s. Its history is in %s. To run it afresh: %s",
