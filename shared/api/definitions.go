@@ -50,7 +50,7 @@ type VersionComparison struct {
 }
 
 var GetDefinitions = define(Endpoint{
-	Name: "definitions", Method: http.MethodGet, Path: "/api/definitions", Role: Admin,
+	Name: "definitions", Method: http.MethodGet, Path: "/api/definitions", Role: Admin, OrRole: Auditor,
 	Summary: "A version's files",
 }, func(ctx context.Context, c call, in VersionQuery) (definitions.Definitions, error) {
 	return c.Engine.Definitions.Files(ctx, in.Version)
@@ -88,15 +88,15 @@ var PreviewSchedule = define(Endpoint{
 }, previewSchedule)
 
 var ListVersions = define(Endpoint{
-	Name: "versions", Method: http.MethodGet, Path: "/api/versions", Role: Admin,
+	Name: "versions", Method: http.MethodGet, Path: "/api/versions", Role: Admin, OrRole: Auditor,
 	Summary: "The versions, newest first",
 }, func(ctx context.Context, c call, _ None) ([]definitions.Version, error) {
 	return c.Engine.Definitions.Versions(ctx)
 })
 
 var CompareVersions = define(Endpoint{
-	Name: "difference", Method: http.MethodGet, Path: "/api/versions/{version}/changes", Role: Admin,
-	Summary: "How a version's files differ from another's",
+	Name: "difference", Method: http.MethodGet, Path: "/api/versions/{version}/changes",
+	Role: Admin, OrRole: Auditor, Summary: "How a version's files differ from another's",
 }, func(ctx context.Context, c call, in VersionComparison) ([]definitions.FileChange, error) {
 	return c.Engine.Definitions.Difference(ctx, in.From, in.Version)
 })

@@ -27,11 +27,11 @@ type fileOpener func(context.Context, call, AttemptPath) (fileWriter, error)
 
 // Downloads are the routes that answer with a file.
 var Downloads = []Endpoint{
-	download("report.xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+	download("report.xlsx", Viewer, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 		"An audit's evidence as a workbook", reportFile(evidence.Document.WriteXLSX)),
-	download("report.html", "text/html; charset=utf-8",
+	download("report.html", Viewer, "text/html; charset=utf-8",
 		"An audit's evidence as one web page", reportFile(evidence.Document.WriteHTML)),
-	download("rejects.csv", "text/csv; charset=utf-8",
+	download("rejects.csv", RowReader, "text/csv; charset=utf-8",
 		"All of an attempt's rejected rows, for a spreadsheet", rejectsFile),
 }
 
@@ -56,9 +56,9 @@ func Attachment(parts ...string) string {
 	})
 }
 
-func download(file, contentType, summary string, open fileOpener) Endpoint {
+func download(file string, role Role, contentType, summary string, open fileOpener) Endpoint {
 	endpoint := Endpoint{
-		Name: strings.ReplaceAll(file, ".", "-"), Method: http.MethodGet, Path: stepPath + "/" + file, Role: Viewer,
+		Name: strings.ReplaceAll(file, ".", "-"), Method: http.MethodGet, Path: stepPath + "/" + file, Role: role,
 		Summary: summary, fileType: contentType,
 	}
 	addRoute(endpoint, func(ctx context.Context, c call, in AttemptPath) (*huma.StreamResponse, error) {

@@ -32,7 +32,7 @@ type MatchesQuery struct {
 }
 
 var GetMatches = define(Endpoint{
-	Name: "matches", Method: http.MethodGet, Path: stepPath + "/matches", Role: Operator, OrRole: Auditor,
+	Name: "matches", Method: http.MethodGet, Path: stepPath + "/matches", Role: RowReader,
 	Summary: "A page of the rows that a match wrote",
 }, getMatches)
 

@@ -31,14 +31,14 @@ type ExcerptQuery struct {
 }
 
 var GetLogExcerpt = define(Endpoint{
-	Name: "log-excerpt", Method: http.MethodGet, Path: stepPath + "/log/excerpt", Role: Viewer,
+	Name: "log-excerpt", Method: http.MethodGet, Path: stepPath + "/log/excerpt", Role: RowReader,
 	Summary: "64 KB of an attempt's log",
 }, func(ctx context.Context, c call, in ExcerptQuery) (logs.Excerpt, error) {
 	return c.Engine.Logs.Excerpt(ctx, in.step(), logs.Page{Attempt: in.Attempt, Offset: in.Offset})
 })
 
 var SearchLogs = define(Endpoint{
-	Name: "search-logs", Method: http.MethodGet, Path: "/api/search/logs", Role: Viewer,
+	Name: "search-logs", Method: http.MethodGet, Path: "/api/search/logs", Role: RowReader,
 	Summary: "Find text in the logs of up to 50 attempts",
 }, func(ctx context.Context, c call, in queries.ResultFilter) (queries.LogHits, error) {
 	return c.Engine.Queries.SearchLogs(ctx, in)

@@ -48,13 +48,17 @@ func (e Endpoint) operation() huma.Operation {
 		operation.Security = []map[string][]string{{}}
 		return operation
 	}
-	roles := string(e.Role)
-	if e.OrRole != "" {
-		roles += " or " + string(e.OrRole)
-	}
-	operation.Description = "Needs the role " + roles + "."
+	operation.Description = "Needs the role " + e.roles() + "."
 	operation.Middlewares = huma.Middlewares{e.checkRole}
 	return operation
+}
+
+// roles names those that may make the call.
+func (e Endpoint) roles() string {
+	if e.OrRole == "" {
+		return string(e.Role)
+	}
+	return string(e.Role) + " or " + string(e.OrRole)
 }
 
 // checkRole comes before the request is read, so that a caller without the role learns nothing from its faults.
@@ -65,7 +69,7 @@ func (e Endpoint) checkRole(ctx huma.Context, next func(huma.Context)) {
 		return
 	}
 	_, w := humago.Unwrap(ctx)
-	writeProblem(w, http.StatusForbidden, fmt.Sprintf("this needs the role %s, which %s does not have", e.Role,
+	writeProblem(w, http.StatusForbidden, fmt.Sprintf("this needs the role %s, which %s does not have", e.roles(),
 		caller.Name))
 }
 

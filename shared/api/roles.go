@@ -12,17 +12,19 @@ type Role string
 
 // The roles.
 const (
-	// Viewer may look, as may every other role but Worker.
+	// Viewer may look at results and counts, as may every other role but Worker. It sees no row, log or error.
 	Viewer Role = "viewer"
 	// Operator may start and operate runs, pause schedules, and query connections.
 	Operator Role = "operator"
-	// Auditor may decide at gates.
+	// Auditor may decide at gates, and read the versions.
 	Auditor Role = "auditor"
 	// Worker may take and report the steps of any host.
 	Worker Role = "worker"
 	// Admin may do everything, and alone may apply definitions and create tokens.
 	Admin Role = "admin"
 
+	// RowReader is the role of a call, or a page, that shows rows, or a log that may quote them. No one is given it.
+	RowReader Role = Operator + " or " + Auditor
 	// Anyone is the role of a call, or a page, that needs no sign-in.
 	Anyone Role = ""
 )
@@ -46,6 +48,9 @@ type Caller struct {
 
 // May tells whether the caller has a role, or one that includes it.
 func (c Caller) May(role Role) bool {
+	if role == RowReader {
+		return c.May(Operator) || c.May(Auditor)
+	}
 	return slices.ContainsFunc(c.Roles, func(held Role) bool {
 		return held == role || held == Admin && (role != Auditor || !c.Job) || role == Viewer && held != Worker
 	})

@@ -88,7 +88,12 @@ func define[In, Out any](endpoint Endpoint, work func(context.Context, call, In)
 func addRoute[In, Reply any](endpoint Endpoint, work func(context.Context, call, In) (*Reply, error)) {
 	register := func(router huma.API, options *Options) {
 		huma.Register(router, endpoint.operation(), func(ctx context.Context, in *In) (*Reply, error) {
-			answer, err := work(ctx, call{options, callerOf(ctx)}, *in)
+			c := call{options, callerOf(ctx)}
+			seeing, err := c.withSight(ctx, endpoint)
+			if err != nil {
+				return nil, problemOf(ctx, err)
+			}
+			answer, err := work(seeing, c, *in)
 			if err != nil {
 				return nil, problemOf(ctx, err)
 			}

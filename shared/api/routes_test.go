@@ -50,11 +50,11 @@ var examples = map[string]example{
 
 	"list-runs": {allowed: lookers}, "run-status": {allowed: lookers}, "run-ledger": {allowed: lookers},
 	"certificate": {allowed: lookers}, "timeline": {allowed: lookers}, "results": {allowed: lookers},
-	"grid": {allowed: lookers}, "search-logs": {allowed: lookers}, "search-ledgers": {allowed: lookers},
+	"grid": {allowed: lookers}, "search-logs": {allowed: colleagues}, "search-ledgers": {allowed: lookers},
 	"start-run": {allowed: operators, body: start}, "preview-start": {allowed: operators, body: start},
 
-	"attempts": {allowed: lookers}, "log": {allowed: lookers}, "log-excerpt": {allowed: lookers},
-	"rejects": {allowed: lookers}, "rejects-csv": {allowed: lookers},
+	"attempts": {allowed: lookers}, "log": {allowed: colleagues}, "log-excerpt": {allowed: colleagues},
+	"rejects": {allowed: colleagues}, "rejects-csv": {allowed: colleagues},
 	"matches": {allowed: colleagues, status: http.StatusBadRequest},
 
 	"audits": {allowed: lookers}, "audit-history": {allowed: lookers}, "approvals": {allowed: lookers},
@@ -85,7 +85,7 @@ var examples = map[string]example{
 	"query":  {allowed: operators, body: `{"connection": "dw", "sql": "select 1"}`},
 	"tables": {allowed: operators}, "table": {allowed: operators, query: "?name=weir_receipts"},
 
-	"definitions": {allowed: admins}, "versions": {allowed: admins}, "difference": {allowed: admins},
+	"definitions": {allowed: auditors}, "versions": {allowed: auditors}, "difference": {allowed: auditors},
 	"apply": {allowed: admins, body: noFiles, status: http.StatusBadRequest}, "pull": {allowed: admins, body: noFiles},
 	"preview-edit": {allowed: admins, body: noEdits + "}"}, "save-edit": {allowed: admins, body: noEdits + "}"},
 	"test-connection":  {allowed: admins, body: noEdits + `, "connection": "dw"}`},
@@ -234,7 +234,7 @@ func TestARouteWritesItsInputAsTheHandlerReadsIt(t *testing.T) {
 
 func TestDownloadsAreFilesThatRunNoFormula(t *testing.T) {
 	f := newFixture(t)
-	answer := f.send(f.token("vera", api.Viewer), http.MethodGet, "/api/runs/daily/2026-11-30/steps/land/rejects.csv",
+	answer := f.send(f.token("otto", api.Operator), http.MethodGet, "/api/runs/daily/2026-11-30/steps/land/rejects.csv",
 		"")
 	got := answer.Header().Get("Content-Disposition")
 	if got != "attachment; filename=daily_2026-11-30_land_rejects.csv" {

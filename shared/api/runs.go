@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-etl/weir/shared/engine/certificates"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/queries"
@@ -57,9 +56,7 @@ var GetRunLedger = define(Endpoint{
 var GetCertificate = define(Endpoint{
 	Name: "certificate", Method: http.MethodGet, Path: runPath + "/certificate", Role: Viewer,
 	Summary: "A run's signed record",
-}, func(ctx context.Context, c call, in RunPath) (certificates.Certificate, error) {
-	return c.Engine.Certificates.Issue(ctx, in.run())
-})
+}, getCertificate)
 
 // CycleQuery names a cycle of every group.
 type CycleQuery struct {

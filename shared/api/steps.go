@@ -35,14 +35,14 @@ type OutputQuery struct {
 }
 
 var GetLog = define(Endpoint{
-	Name: "log", Method: http.MethodGet, Path: stepPath + "/log", Role: Viewer,
+	Name: "log", Method: http.MethodGet, Path: stepPath + "/log", Role: RowReader,
 	Summary: "A page of an attempt's log",
 }, func(ctx context.Context, c call, in OutputQuery) (logs.LogPage, error) {
 	return c.Engine.Logs.Log(ctx, in.step(), logs.Page{Attempt: in.Attempt, Offset: in.Offset})
 })
 
 var GetRejects = define(Endpoint{
-	Name: "rejects", Method: http.MethodGet, Path: stepPath + "/rejects", Role: Viewer,
+	Name: "rejects", Method: http.MethodGet, Path: stepPath + "/rejects", Role: RowReader,
 	Summary: "A page of an attempt's rejected rows",
 }, func(ctx context.Context, c call, in OutputQuery) (logs.RejectsPage, error) {
 	return c.Engine.Logs.Rejects(ctx, in.step(), logs.Page{Attempt: in.Attempt, Offset: in.Offset, Rows: in.Rows})

@@ -31,7 +31,7 @@ type Options struct {
 type console struct {
 	Options
 	secure, loopback bool
-	navigation       []entry
+	routes           []route
 	origins          *http.CrossOriginProtection
 	discovered       atomic.Pointer[provider]
 }
@@ -48,7 +48,7 @@ var errEarlierSignIn = client.Refuse(http.StatusForbidden,
 // New returns the handler of the console and the API together.
 func New(options Options) http.Handler {
 	options.URL = strings.TrimRight(options.URL, "/")
-	c := &console{Options: options, navigation: navigation(), origins: http.NewCrossOriginProtection()}
+	c := &console{Options: options, routes: routes(), origins: http.NewCrossOriginProtection()}
 	if address, err := url.Parse(options.URL); err == nil {
 		c.secure = address.Scheme == "https"
 		c.loopback = IsLoopback(address.Host)
@@ -56,7 +56,7 @@ func New(options Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/api/", options.API)
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
-	for _, route := range routes() {
+	for _, route := range c.routes {
 		mux.Handle(route.pattern, c.guard(route))
 	}
 	return mux

@@ -144,10 +144,11 @@ func (f *fixture) decision(choice, note string) url.Values {
 func TestEveryRouteAsEachRole(t *testing.T) {
 	f := newFixture(t)
 	admitted := map[api.Role][]api.Role{
-		api.Viewer:   {api.Viewer, api.Operator, api.Auditor, api.Admin},
-		api.Operator: {api.Operator, api.Admin},
-		api.Auditor:  {api.Auditor, api.Admin},
-		api.Admin:    {api.Admin},
+		api.Viewer:    {api.Viewer, api.Operator, api.Auditor, api.Admin},
+		api.Operator:  {api.Operator, api.Admin},
+		api.Auditor:   {api.Auditor, api.Admin},
+		api.Admin:     {api.Admin},
+		api.RowReader: {api.Operator, api.Auditor, api.Admin},
 	}
 	known := strings.NewReplacer("{$}", "", "{group}", "daily", "{cycle}", "2026-11-30", "{step}", "review")
 	for _, route := range routes() {
@@ -295,7 +296,7 @@ func TestTheGateSpeaksToAnAuditor(t *testing.T) {
 func TestDownloads(t *testing.T) {
 	f := newFixture(t)
 	get := func(path string) *httptest.ResponseRecorder {
-		return f.send(f.session("v", api.Viewer), http.MethodGet, "/runs/daily/2026-11-30"+path, nil)
+		return f.send(f.session("a", api.Auditor), http.MethodGet, "/runs/daily/2026-11-30"+path, nil)
 	}
 	f.expect(get("/steps/review/report.xlsx"), http.StatusOK,
 		"attachment; filename=daily_2026-11-30_review_report.xlsx", "PK\x03\x04")

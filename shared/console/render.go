@@ -36,7 +36,8 @@ func (v *visit) show(name, title string, page any) error {
 func (v *visit) showAs(status int, name, title string, page any) error {
 	notice, _ := url.QueryUnescape(v.cookies.take(noticeCookie)) // a damaged one is not shown
 	return v.render(status, name, "layout", frame{
-		Title: title, Section: v.section, Notice: notice, Navigation: v.console.navigation, Page: page,
+		Title: title, Section: v.section, Notice: notice, Navigation: navigation(v.console.routes, v.caller),
+		Page: page,
 	})
 }
 

@@ -49,11 +49,11 @@ func routes() []route {
 		{"GET " + runPattern + "/timeline", api.Viewer, "Runs", timelinePage},
 		{"GET " + runPattern + "/ledger", api.Viewer, "Runs", ledgerPage},
 		{"GET " + stepPattern, api.Viewer, "Runs", stepPage},
-		{"GET " + stepPattern + "/rejects", api.Viewer, "Runs", rejectsPage},
+		{"GET " + stepPattern + "/rejects", api.RowReader, "Runs", rejectsPage},
 		{"GET " + stepPattern + "/matches", api.Viewer, "Runs", matchesPage},
 		{"POST /groups/{group}/backfill/stop", api.Operator, "Runs", stopBackfill},
 		{"GET /logs", api.Viewer, "Logs", resultsPage},
-		{"GET /logs/steps", api.Viewer, "Logs", searchLogsPage},
+		{"GET /logs/steps", api.RowReader, "Logs", searchLogsPage},
 		{"GET /logs/ledgers", api.Viewer, "Logs", searchLedgersPage},
 		{"GET /logs/project", api.Viewer, "Logs", projectLedgerPage},
 		{"GET /workers", api.Viewer, "Workers", workersPage},
@@ -64,8 +64,8 @@ func routes() []route {
 		{"GET /definitions", api.Admin, "Definitions", definitionsPage},
 		{"GET " + editorPath, api.Admin, "Definitions", editPage},
 		{"POST " + editorPath, api.Admin, "Definitions", editSubmitted},
-		{"GET /definitions/versions", api.Admin, "Definitions", versionsPage},
-		{"GET /definitions/versions/{version}", api.Admin, "Definitions", versionPage},
+		{"GET /definitions/versions", api.Auditor, "Definitions", versionsPage},
+		{"GET /definitions/versions/{version}", api.Auditor, "Definitions", versionPage},
 
 		{"/", api.Viewer, "", notFound},
 	}, previewedRoutes(), downloadRoutes())
@@ -97,19 +97,16 @@ func previewedRoutes() (all []route) {
 	return all
 }
 
-// entry is a link in the navigation, shown to those who have its role.
-type entry struct {
-	Label, Path string
-	Role        api.Role
-}
+// entry is a link in the navigation.
+type entry struct{ Label, Path string }
 
-// navigation leads to the first page of each section, in the order of routes.
-func navigation() (entries []entry) {
-	for _, route := range routes() {
+// navigation leads to the first page of each section that the caller may open, in the order of the routes.
+func navigation(all []route, caller api.Caller) (entries []entry) {
+	for _, route := range all {
 		listed := slices.ContainsFunc(entries, func(e entry) bool { return e.Label == route.section })
-		if route.section != "" && !listed {
+		if route.section != "" && !listed && caller.May(route.role) {
 			path := strings.TrimSuffix(strings.TrimPrefix(route.pattern, "GET "), "{$}")
-			entries = append(entries, entry{route.section, path, route.role})
+			entries = append(entries, entry{route.section, path})
 		}
 	}
 	return entries

@@ -143,7 +143,7 @@ func runPage(v *visit) error {
 	page.Notable = slices.Concat(byStatus[state.Failed], byStatus[state.Waiting], byStatus[state.Running])
 	page.Notable = page.Notable[:min(len(page.Notable), notableSteps)]
 	for i, step := range page.Notable {
-		if step.Status == state.Waiting {
+		if step.Status == state.Waiting || !v.caller.SeesRows() {
 			continue
 		}
 		log, err := api.GetLogExcerpt.Call(v.ctx, v.api, api.Excerpt(head.ID.Step(step.Name), logs.Page{Offset: -1}))

@@ -72,7 +72,7 @@ func readStep(v *visit) (page stepView, err error) {
 
 func stepPage(v *visit) error {
 	page, err := readStep(v)
-	if err == nil && page.Shown != nil {
+	if err == nil && page.Shown != nil && v.caller.SeesRows() {
 		err = page.readOutput(v)
 	}
 	if err != nil {

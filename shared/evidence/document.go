@@ -131,6 +131,9 @@ func (l layout) facts() []Fact {
 	if l.Fingerprint != "" {
 		facts = append(facts, Fact{"Fingerprint", l.Fingerprint})
 	}
+	if l.Withheld != "" {
+		facts = append(facts, Fact{"Withheld", l.Withheld})
+	}
 	return facts
 }
 

@@ -44,7 +44,8 @@ func (p *Project) dataFiles(dir string) (data dataFiles) {
 		pattern := place(base, macro.ReplaceAllString(use.Pattern, "*"))
 		// The parts of an export, and a file's marker and control file, add to its name.
 		data.patterns = append(data.patterns, pattern, pattern+".*")
-		if ending := filepath.Ext(pattern); use.Verb == spec.WritesFile {
+		if use.Verb == spec.WritesFile {
+			ending := filepath.Ext(pattern)
 			data.patterns = append(data.patterns, strings.TrimSuffix(pattern, ending)+"*"+ending)
 		}
 	}

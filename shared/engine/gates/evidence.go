@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/refusal"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -70,6 +71,7 @@ type Evidence struct {
 	// Executions is how many attempts the audit has had in this run.
 	Executions int             `json:"executions"`
 	Next       []advice.Action `json:"next,omitempty" doc:"The actions that the reasons name."`
+	Withheld   string          `json:"withheld,omitempty" doc:"Says which rows the caller may not see, and who may."`
 	FrozenEvidence
 }
 
@@ -97,6 +99,7 @@ func ReadEvidence(ctx context.Context, records *state.Store, id jobs.StepID, num
 		evidence.ApprovalsNeeded = v.Rule(id.Name).Approvals
 	}
 	evidence.FrozenEvidence, err = ReadFrozen(ctx, records, attempt.Evidence)
+	evidence.Withheld = sight.Of(ctx).Samples(&evidence.Findings)
 	return evidence, err
 }
 
@@ -110,6 +113,8 @@ func ReadFrozen(ctx context.Context, records *state.Store, digest string) (froze
 		return frozen, refusal.Conflictf("evidence %s has been altered: it no longer matches its digest", digest)
 	}
 	err = state.DecodeVersioned(encoded, "evidence "+digest, state.Format, &frozen)
+	sight.Of(ctx).Remarks(frozen.Reasons)
+	sight.Of(ctx).Errors(frozen.Checks)
 	return frozen, err
 }
 

@@ -103,7 +103,7 @@ func (s *Store) FindAttempt(ctx context.Context, id jobs.StepID, number int) (*V
 		return nil, Attempt{}, err
 	}
 	var attempt Attempt
-	err = Decode(item, &attempt)
+	err = decodeSeen(ctx, item, &attempt)
 	return v, attempt, err
 }
 
@@ -118,7 +118,7 @@ func (s *Store) EarlierAttempt(ctx context.Context, id jobs.StepID, number int) 
 	if err != nil || item.Value == nil {
 		return attempt, err
 	}
-	err = Decode(item, &attempt)
+	err = decodeSeen(ctx, item, &attempt)
 	return attempt, err
 }
 

@@ -79,6 +79,9 @@ func (c *Change) index(key store.Key, listed bool, value any) {
 // PutStep writes a step's record with the ledger entries that explain the change. The commit fails if the step's state
 // has changed in a way that package lifecycle does not list.
 func (c *Change) PutStep(id jobs.StepID, step *Step, entries ...ledger.Entry) {
+	if step.limited {
+		c.err = errors.Join(c.err, errLimited)
+	}
 	if err := step.checkTransition(); err != nil {
 		c.err = errors.Join(c.err, fmt.Errorf("%s: %w", id, err))
 	}

@@ -31,7 +31,7 @@ func (s *Store) Get(ctx context.Context, key store.Key, into record) error {
 	if err != nil || item.Revision == store.Absent {
 		return err
 	}
-	return Decode(item, into)
+	return decodeSeen(ctx, item, into)
 }
 
 // Decode reads an item's JSON and, into a record, its revision too.
@@ -53,7 +53,7 @@ func List[T any](ctx context.Context, s *Store, query store.Query) ([]T, error) 
 	}
 	values := make([]T, len(items))
 	for i, item := range items {
-		if err := Decode(item, &values[i]); err != nil {
+		if err := decodeSeen(ctx, item, &values[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +86,7 @@ func ScanWith[T any](ctx context.Context, list Lister, query store.Query) iter.S
 			}
 			for _, item := range items {
 				var value T
-				if err := Decode(item, &value); err != nil {
+				if err := decodeSeen(ctx, item, &value); err != nil {
 					yield(none, err)
 					return
 				}

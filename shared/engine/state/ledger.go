@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/sight"
 )
 
 // ReadLedger reads the entries of a run and its steps, and checks each record's chain. The view must have all the
@@ -13,7 +14,11 @@ func (s *Store) ReadLedger(ctx context.Context, v *View) ([]ledger.Entry, error)
 	for name, step := range v.steps {
 		ends[name] = step.Ledger
 	}
-	return ledger.Read(ctx, s.items, LedgerPartition(v.Run.ID), ends)
+	entries, err := ledger.Read(ctx, s.items, LedgerPartition(v.Run.ID), ends)
+	for i := range entries {
+		limit(sight.Of(ctx), &entries[i])
+	}
+	return entries, err
 }
 
 // ProjectLedger is like ReadLedger, for the versions applied and the tokens created.

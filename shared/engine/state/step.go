@@ -18,6 +18,8 @@ type Step struct {
 	Stored
 	// stateAsRead is where the next write's transition starts.
 	stateAsRead lifecycle.State
+	// limited is set if the record was read for a caller who may not see all of it.
+	limited bool
 
 	Latest Attempt `json:"latest"`
 	Lease  *Lease  `json:"lease,omitempty"`

@@ -93,7 +93,7 @@ func (s *Store) FillSteps(ctx context.Context, v *View) error {
 	clear(v.standings)
 	for _, item := range items {
 		step := &Step{}
-		if err := Decode(item, step); err != nil {
+		if err := decodeSeen(ctx, item, step); err != nil {
 			return err
 		}
 		v.steps[strings.TrimPrefix(item.Key.Sort, stepPrefix)] = step
