@@ -38,6 +38,8 @@ func (s *stack) addMonitoring() {
 			"A run has passed its deadline. weir status shows which."),
 		s.alarmOnAny("WorkerMissing", s.metric(names.WorkersMissing),
 			"A worker has fallen silent, or a step waits for a host that has none. See weir workers."),
+		s.alarmOnAny("SealAltered", s.metric(names.SealsAltered),
+			"Sealed data is no longer as it was sealed. The alert names the run, and weir status shows the rows."),
 		s.alarm("TickStopped", s.metric(names.Ticks), &awscloudwatch.CreateAlarmOptions{
 			AlarmDescription: new(
 				"No tick has ended for ten minutes, so schedules do not fire. Read the instantiate function's log."),

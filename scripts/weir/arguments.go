@@ -28,6 +28,14 @@ func parseStep(text string) (jobs.StepID, error) {
 	return id, err
 }
 
+func parseRun(text string) (jobs.RunID, error) {
+	id, err := parseID(text)
+	if err == nil && id.Name != "" {
+		return id.RunID, exit.Usagef("%s is a step: name its run, %s", id, id.RunID)
+	}
+	return id.RunID, err
+}
+
 func parseParams(pairs []string) (map[string]string, error) {
 	params := map[string]string{}
 	for _, pair := range pairs {

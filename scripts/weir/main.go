@@ -140,6 +140,8 @@ func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
 		adoptCommand(term, target),
 	)
 	add("Prove",
+		sealCommand(term, target),
+		reopenCommand(term, target),
 		certificateCommand(term, target),
 		verifyCommand(term, target),
 		keyCommand(term, target),

@@ -63,6 +63,11 @@ var examples = map[string]example{
 	"query-gate": {allowed: colleagues, body: `{"sql": "select * from sales"}`},
 	"decide":     {allowed: auditors, body: sendBack},
 
+	// The fixture's run waits at its gate.
+	"seal":       {allowed: auditors, body: `{}`, status: http.StatusConflict},
+	"reopen":     {allowed: auditors, body: `{"note": "why"}`, status: http.StatusConflict},
+	"verify-run": {allowed: colleagues},
+
 	"rerun-run": {allowed: operators, body: dryRun}, "rerun-step": {allowed: operators, body: dryRun},
 	"stop-run": {allowed: operators, body: dryRun}, "stop-step": {allowed: operators, body: dryRun},
 	"delete-run": {allowed: operators, body: dryRun}, "delete-step": {allowed: operators, body: dryRun},

@@ -59,6 +59,7 @@ var alertMetrics = map[spec.AlertKind]names.Metric{
 	spec.AlertStalled:  names.StepsStalled,
 	spec.AlertDeadline: names.DeadlinesPassed,
 	spec.AlertWorker:   names.WorkersMissing,
+	spec.AlertAltered:  names.SealsAltered,
 }
 
 // measure returns the metric that an event adds to, and by how much. The name is empty if the event is not counted.

@@ -18,6 +18,8 @@ import (
 // findings is evidence laid out for the gate page. Its tables are those of the downloads.
 type findings struct {
 	gates.Evidence
+	// Restated has the figures of the restatement, if there is one.
+	Restated reportView
 	// Headline answers "is this data right?", as far as the checks can.
 	Headline string
 	Tone     evidence.Tone
@@ -58,6 +60,7 @@ type grid struct {
 
 const (
 	briefCheck, briefReport = 5, 45
+	briefRestated           = 12
 	maxGridCells            = 3000
 )
 
@@ -73,6 +76,10 @@ func layFindings(found gates.Evidence, charts []chart.Chart) *findings {
 			f.ReportsCompared = f.ReportsCompared || cell.Previous != nil || cell.LastYear != nil ||
 				len(cell.Outlier) > 0
 		}
+	}
+	if found.Restatement != nil {
+		section := evidence.RestatedFigures(*found.Restatement)
+		f.Restated = reportView{section.Title, section.Notes, grids(section, briefRestated)}
 	}
 	for _, check := range found.Checks {
 		view := viewCheck(check, details[len(found.Reports):])

@@ -53,6 +53,7 @@ type gridLine struct {
 type gridCell struct {
 	Status      state.Status
 	Cycle, Link string
+	Sealed      bool
 }
 
 const (
@@ -113,7 +114,7 @@ func layGrid(v *visit, section queries.GridSection) gridTable {
 	for _, row := range section.Rows {
 		line := gridLine{GridRow: row, FailedBeyond: beyond(row.Failed), UnfinishedBeyond: beyond(row.Unfinished)}
 		for _, cycle := range section.Cycles {
-			cell := gridCell{Status: row.Runs[cycle], Cycle: cycle}
+			cell := gridCell{Status: row.Runs[cycle], Cycle: cycle, Sealed: slices.Contains(row.Sealed, cycle)}
 			if cell.Status != "" {
 				cell.Link = runPath(row.Group + "/" + cycle)
 			} else if v.caller.May(api.Operator) {

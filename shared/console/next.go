@@ -66,6 +66,10 @@ func (l linker) pageFor(action advice.Action) string {
 		return targetPath(action.On) + "/ledger"
 	case advice.KindWorker, advice.KindWorkers:
 		return "/workers"
+	case advice.KindSeal, advice.KindReopen:
+		if l.caller.May(api.Auditor) {
+			return runPath(action.On) + "/" + string(action.Kind)
+		}
 	}
 	if !l.caller.May(api.Operator) {
 		return ""

@@ -41,6 +41,11 @@ func routes() []route {
 		{"POST " + stepPattern + "/send-back", api.Auditor, "Audits", sendBackPage},
 		{"GET " + stepPattern + "/trends", api.Viewer, "Audits", trendsPage},
 		{"GET " + runPattern + "/certificate", api.Viewer, "", downloadCertificate},
+		{"GET " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
+		{"GET " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/verify", api.Viewer, "Runs", verifyPage},
 
 		// For operators
 		{"GET /runs", api.Viewer, "Runs", gridPage},

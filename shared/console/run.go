@@ -43,7 +43,7 @@ func (h runHead) Refresh() int {
 func readRunHead(v *visit, tab string) (head runHead, err error) {
 	head = runHead{ID: v.run(), Tab: tab}
 	if head.RunStatus, err = api.GetRun.Call(v.ctx, v.api, api.Run(head.ID)); err == nil {
-		head.Actions = actionsOn(v.caller, head.RunStatus, nil)
+		head.Actions = append(sealActions(v.caller, head.RunStatus), actionsOn(v.caller, head.RunStatus, nil)...)
 	}
 	return head, err
 }
@@ -192,8 +192,11 @@ type operatorAction struct {
 	Shown bool
 }
 
-// actionsOn lists what the visitor may do to a step or, if that is nil, to the run.
+// actionsOn lists what the visitor may do to a step or, if that is nil, to the run. A seal leaves nothing.
 func actionsOn(caller api.Caller, run queries.RunStatus, step *queries.StepStatus) (actions []operatorAction) {
+	if run.Locked() {
+		return nil
+	}
 	path := runPath(run.Run)
 	status := run.Status
 	audit := slices.ContainsFunc(run.Steps, func(s queries.StepStatus) bool {

@@ -26,6 +26,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/retention"
 	"github.com/weir-etl/weir/shared/engine/rounds"
 	"github.com/weir-etl/weir/shared/engine/schedules"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/engine/verification"
@@ -44,6 +45,7 @@ type Engine struct {
 	Backfills   *backfills.Filler
 	Schedules   *schedules.Scheduler
 	Adoption    *adoption.Adopter
+	Seals       *seals.Sealer
 	Auth        *auth.Registry
 
 	// These only read.
@@ -150,6 +152,7 @@ func New(o Options) *Engine {
 		Backfills:    filler,
 		Schedules:    scheduler,
 		Adoption:     adoption.New(records, o.Runner),
+		Seals:        seals.New(records, verifier, unsent, o.Signer, driver.SpreadRedos),
 		Auth:         auth.New(records),
 		Queries:      queries.New(records, admitter, o.Orchestrator),
 		Logs:         logs.NewReader(records),

@@ -70,6 +70,11 @@ type world struct {
 	pruned    []string
 	// altered names the runs whose rows something else has changed, and locked the seals that the warehouse has.
 	altered, locked map[string]bool
+	// reading, if set, is called before the warehouse verifies some slices, and may fail that.
+	reading func(context.Context, []jobs.Slice) error
+	// lockError, if set, fails each lock and unlock.
+	lockError error
+	claims    jobs.Claims
 }
 
 func newWorld(t failer, dir string) *world {
@@ -269,8 +274,11 @@ func (w *world) Changed(context.Context, jobs.Job, []jobs.Input) ([]string, erro
 	return nil, nil
 }
 
-func (w *world) Claims(context.Context, jobs.Job) (jobs.Claims, error) {
-	return jobs.Claims{}, nil
+func (w *world) Claims(_ context.Context, job jobs.Job) (jobs.Claims, error) {
+	for i := range w.claims.Rivals {
+		w.claims.Rivals[i].State = job.State
+	}
+	return w.claims, nil
 }
 
 func (w *world) TakeOver(context.Context, jobs.Job, []jobs.Claim) error { return nil }
@@ -305,7 +313,12 @@ func wordedWith(text string, next []advice.Action) string {
 	return commands.Flags{}.Word(advice.Message{Text: text, Next: next})
 }
 
-func (w *world) VerifySlices(_ context.Context, _ *spec.Project, all []jobs.Slice) (verdicts []jobs.Verdict, _ error) {
+func (w *world) VerifySlices(ctx context.Context, _ *spec.Project, all []jobs.Slice) (verdicts []jobs.Verdict, _ error) {
+	if w.reading != nil {
+		if err := w.reading(ctx, all); err != nil {
+			return nil, err
+		}
+	}
 	for _, slice := range all {
 		verdict := slice.Verdict(jobs.DataUnchanged, "unchanged")
 		if w.altered[slice.Run] {
@@ -318,10 +331,12 @@ func (w *world) VerifySlices(_ context.Context, _ *spec.Project, all []jobs.Slic
 
 func (w *world) LockSlices(_ context.Context, _ *spec.Project, _ []jobs.Slice, seal jobs.Seal) error {
 	w.locked[seal.Run] = true
-	return nil
+	return w.lockError
 }
 
 func (w *world) UnlockSlices(_ context.Context, _ *spec.Project, _ []jobs.Slice, run string) error {
-	delete(w.locked, run)
-	return nil
+	if w.lockError == nil {
+		delete(w.locked, run)
+	}
+	return w.lockError
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/operations"
 	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -44,6 +45,8 @@ type model struct {
 	executing []jobs.StepID
 	// doubted holds the audit attempts whose check failed.
 	doubted map[string]bool
+	// sealedAs has the attempts of each run when it was first seen under a seal.
+	sealedAs map[string]string
 }
 
 func drawProject(t *rapid.T) string {
@@ -77,7 +80,8 @@ func drawProject(t *rapid.T) string {
 }
 
 // After any history, no step has run before its needs or against the overlap rule, no gate has been passed without a
-// valid decision, no cycle exists twice, and every run can still finish without being stopped or skipped.
+// valid decision, no sealed run has changed, no cycle exists twice, and every run can still finish without being stopped
+// or skipped.
 func TestTheModel(t *testing.T) {
 	seed()
 	root := t.TempDir()
@@ -86,7 +90,7 @@ func TestTheModel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		m := &model{world: newWorld(t, dir), draw: t, processes: map[string]*storetest.Mortal{}, doubted: map[string]bool{}}
+		m := &model{world: newWorld(t, dir), draw: t, processes: map[string]*storetest.Mortal{}, doubted: map[string]bool{}, sealedAs: map[string]string{}}
 		m.options.Heartbeat, m.options.Alive = time.Hour, func(owner string) bool { return m.processes[owner] != nil && !m.processes[owner].Dead }
 		m.observer, m.work = engine.New(m.options), m.perform
 		m.applyFile(drawProject(t))
@@ -111,7 +115,7 @@ func (m *model) happen() {
 	t, ctx := m.draw, context.Background()
 	run := rapid.SampledFrom(m.runs).Draw(t, "run")
 	step := run.Step(rapid.SampledFrom(m.project.Groups[run.Group].Steps).Draw(t, "step").Name)
-	event := rapid.SampledFrom([]string{"ask", "start", "ask", "decide", "ask", "operate", "asks", "tick", "asks", "start", "decide", "abort"}).Draw(t, "event")
+	event := rapid.SampledFrom([]string{"ask", "start", "ask", "decide", "ask", "operate", "asks", "tick", "asks", "start", "decide", "abort", "seal", "seal", "reopen"}).Draw(t, "event")
 	m.inProcess(rapid.SampledFrom([]int{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}).Draw(t, "fuse"), func(e *engine.Engine) (err error) {
 		switch event {
 		case "ask", "asks":
@@ -131,6 +135,10 @@ func (m *model) happen() {
 			}
 		case "decide":
 			err = m.decideSome(e, step)
+		case "seal":
+			err = m.sealSome(e)
+		case "reopen":
+			_, err = e.Seals.Reopen(ctx, auditing, run, seals.SealRequest{Note: "why"})
 		case "operate":
 			if rapid.Bool().Draw(t, "whole run") {
 				step.Name = ""
@@ -141,6 +149,56 @@ func (m *model) happen() {
 		}
 		return err
 	})
+	m.checkSeals()
+}
+
+// sealSome tries one of the runs that have succeeded, whose rows may have been altered.
+func (m *model) sealSome(e *engine.Engine) error {
+	succeeded := slices.DeleteFunc(slices.Clone(m.runs), func(id jobs.RunID) bool { return m.look(id).Status != state.Succeeded })
+	if len(succeeded) == 0 {
+		return nil
+	}
+	id := rapid.SampledFrom(succeeded).Draw(m.draw, "to seal")
+	m.altered[id.String()] = rapid.IntRange(0, 4).Draw(m.draw, "altered") == 4
+	_, err := e.Seals.Seal(context.Background(), auditing, id, seals.SealRequest{})
+	return err
+}
+
+// checkSeals fails if a run has other results than when it was first seen under the seal that it has now.
+func (m *model) checkSeals() {
+	for _, id := range m.runs {
+		run := m.look(id)
+		if run.Seal == nil {
+			continue
+		}
+		results := fmt.Sprint(run.Status, run.Version)
+		for _, step := range run.Steps {
+			results += fmt.Sprint(" ", step.Name, step.Status, step.Attempt, step.Evidence)
+		}
+		key := run.Run + run.Seal.Signature
+		if before, seen := m.sealedAs[key]; seen && before != results || run.Status != state.Succeeded && run.Status != state.Skipped {
+			m.t.Fatalf("%s was sealed as %s, and is now %s", id, before, results)
+		}
+		m.sealedAs[key] = results
+	}
+}
+
+// reopenAll lifts every seal, however far it had come, after which nothing may be locked.
+func (m *model) reopenAll() {
+	for _, id := range m.runs {
+		m.inProcess(0, func(e *engine.Engine) error {
+			_, err := e.Seals.Reopen(context.Background(), auditing, id, seals.SealRequest{Note: "why"})
+			return err
+		})
+	}
+	for _, id := range m.runs {
+		if m.look(id).Locked() {
+			m.t.Fatalf("%s is still locked", id)
+		}
+	}
+	if len(m.locked) > 0 {
+		m.t.Fatalf("the warehouse still has the seals %v", m.locked)
+	}
 }
 
 func (m *model) decideSome(e *engine.Engine, to jobs.StepID) error {
@@ -201,6 +259,9 @@ func (m *model) perform(_ context.Context, job jobs.Job) (jobs.Result, error) {
 	if job.Approved != "" {
 		return jobs.Result{Findings: &jobs.Findings{Fingerprint: job.Approved}}, nil
 	}
+	if m.look(job.ID.RunID).Locked() {
+		m.t.Fatalf("%s began under a seal", job.ID)
+	}
 	if !job.Rollback {
 		m.checkStart(job)
 	}
@@ -216,7 +277,7 @@ func (m *model) perform(_ context.Context, job jobs.Job) (jobs.Result, error) {
 	case trouble:
 		return jobs.Result{}, errors.New("it broke")
 	}
-	return finding(job, jobs.CheckPassed), nil
+	return withSlice(job, finding(job, jobs.CheckPassed)), nil
 }
 
 func (m *model) checkStart(job jobs.Job) {
@@ -300,6 +361,8 @@ func (m *model) finish() {
 	ctx := context.Background()
 	m.calm = true
 	m.inProcess(0, func(e *engine.Engine) error { return e.Tick(ctx, time.Now()) })
+	m.checkSeals()
+	m.reopenAll()
 	for round := 0; ; round++ {
 		var unfinished []queries.RunStatus
 		for _, id := range m.runs {

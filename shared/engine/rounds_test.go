@@ -124,7 +124,7 @@ func TestATicksCallsGrowNoFasterThanItsWork(t *testing.T) {
 		creating := d.tick(t, night(1))
 		d.drain()
 		waiting := d.tick(t, night(1).Add(time.Minute))
-		if idle["read"] > 12 || creating["start"] != groups || creating["read"] > 10*groups || waiting["read"] > 8*groups || waiting["commit"] > 0 {
+		if idle["read"] > 13 || creating["start"] != groups || creating["read"] > 10*groups || waiting["read"] > 8*groups || waiting["commit"] > 0 {
 			t.Errorf("idle %v, creating %v, waiting %v", idle, creating, waiting)
 		}
 		if len(d.checked) != groups || d.most != tickWidth {

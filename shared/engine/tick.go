@@ -54,5 +54,7 @@ func (e *Engine) Tick(ctx context.Context, at time.Time) error {
 		rounds.Of("alerts", 3, func(ctx context.Context) error { return e.outbox.Send(ctx, latest()) }),
 		rounds.Of("held rows", 1, func(ctx context.Context) error { return e.holds.DiscardAllNeedless(ctx, latest()) }),
 		rounds.Of("retention", 2, func(ctx context.Context) error { return e.retention.Prune(ctx, head, latest()) }),
+		// This comes last, so that reading whole tables takes only the time that the others have left.
+		rounds.Of("seals", 2, func(ctx context.Context) error { return e.Seals.Watch(ctx, latest()) }),
 	)
 }

@@ -92,6 +92,9 @@ func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location)
 	if len(l.held) > 0 {
 		d.Summary = append(d.Summary, l.heldList())
 	}
+	if evidence.Restatement != nil {
+		d.Summary = append(d.Summary, l.restatement(*evidence.Restatement))
+	}
 	for _, report := range evidence.Reports {
 		d.Details = append(d.Details, l.report(report))
 	}

@@ -27,6 +27,8 @@ const (
 	AlertArrival  AlertKind = "arrival"
 	AlertMissed   AlertKind = "missed"
 	AlertHits     AlertKind = "hits"
+	// AlertAltered tells that what a seal covers is no longer as it was sealed.
+	AlertAltered AlertKind = "altered"
 	// AlertNotify is the message of a notify step.
 	AlertNotify AlertKind = "notify"
 )

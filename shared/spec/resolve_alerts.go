@@ -14,7 +14,8 @@ import (
 
 var alertKinds = []string{
 	string(AlertGate), string(AlertFailed), string(AlertStalled), string(AlertDeadline), string(AlertWorker),
-	string(AlertMonitor), string(AlertMissed), string(AlertControl), string(AlertArrival), string(AlertHits), string(AlertNotify),
+	string(AlertMonitor), string(AlertMissed), string(AlertControl), string(AlertArrival), string(AlertHits),
+	string(AlertNotify), string(AlertAltered),
 }
 
 // resolveAlerts checks the channels of every environment, and gives the project those of the chosen one.

@@ -184,7 +184,7 @@ func TestTemplates(t *testing.T) {
 	})
 	t.Run("alarms", func(t *testing.T) {
 		watched := map[string]int{}
-		for _, alarm := range all(t, plain, "CloudWatch::Alarm", 15) {
+		for _, alarm := range all(t, plain, "CloudWatch::Alarm", 16) {
 			metric, missing := alarm.Get("Properties.MetricName").Text(), "notBreaching"
 			watched[metric]++
 			if metric == "Ticks" {
@@ -193,7 +193,7 @@ func TestTemplates(t *testing.T) {
 			expect(t, alarm, map[string]string{"Properties.TreatMissingData": missing, "Properties.AlarmActions.0.Ref": "Alerts91F83244"})
 		}
 		want := map[string]int{
-			"RunsFailed": 1, "StepsStalled": 1, "DeadlinesPassed": 1, "WorkersMissing": 1,
+			"RunsFailed": 1, "StepsStalled": 1, "DeadlinesPassed": 1, "WorkersMissing": 1, "SealsAltered": 1,
 			"Ticks": 1, "Errors": 4, "Throttles": 4, "ApproximateNumberOfMessagesVisible": 1, "5xx": 1,
 		}
 		if !maps.Equal(watched, want) {

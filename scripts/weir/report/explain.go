@@ -83,9 +83,12 @@ func Explain(term *terminal.Terminal, to *screen.Screen, s *session.Session, id 
 			to.Print(screen.Plain, "  Roll back:  %s", term.Command("rollback", id.String()))
 		}
 	case state.Skipped:
-		to.Print(screen.Yellow, "%s was %s\n  Run it:     %s", id, reason,
-			term.RerunCommand(status.Run, status.Through))
+		to.Print(screen.Yellow, "%s was %s", id, reason)
+		if !status.Locked() {
+			to.Print(screen.Yellow, "  Run it:     %s", term.RerunCommand(status.Run, status.Through))
+		}
 	}
+	Seal(to, status.Run, status.SealStatus)
 }
 
 // OfferDecisions prints the commands that decide at a gate, each with some further flags.

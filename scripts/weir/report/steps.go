@@ -30,10 +30,14 @@ func Clock(at time.Time) string { return at.Local().Format(time.DateTime) }
 
 // RunDetail says in a line how a run stands.
 func RunDetail(term *terminal.Terminal, run queries.RunStatus) string {
+	detail := FirstLine(term.Word(run.Reason, run.Next))
 	if run.Reason == "" && len(run.ChangedSince) > 0 {
-		return "an earlier cycle has changed since: " + strings.Join(run.ChangedSince, ", ")
+		detail = "an earlier cycle has changed since: " + strings.Join(run.ChangedSince, ", ")
 	}
-	return FirstLine(term.Word(run.Reason, run.Next))
+	if seal := sealDetail(run.Run, run.SealStatus); seal != "" {
+		return strings.TrimSuffix(seal+"; "+detail, "; ")
+	}
+	return detail
 }
 
 // Run prints the table of a run's steps.

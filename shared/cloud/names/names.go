@@ -44,6 +44,7 @@ const (
 	StepsStalled    Metric = "StepsStalled"
 	DeadlinesPassed Metric = "DeadlinesPassed"
 	WorkersMissing  Metric = "WorkersMissing"
+	SealsAltered    Metric = "SealsAltered"
 )
 
 // Downloads is the bucket's folder for answers that are too large for Lambda to give.

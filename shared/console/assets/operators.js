@@ -10,3 +10,6 @@ for (const form of document.querySelectorAll("form[data-once]")) {
     else sent = Date.now();
   });
 }
+
+// Work that outlasts one request goes on by itself.
+document.querySelector("form[data-continue]")?.requestSubmit();

@@ -69,6 +69,9 @@ func (a *Adopter) Adopt(ctx context.Context, actor ledger.Actor, group string, r
 	if err != nil {
 		return adopted, err
 	}
+	if err := a.checkUnsealed(ctx, candidates); err != nil {
+		return adopted, err
+	}
 	forced := request.From != ""
 	for _, c := range candidates {
 		adopted.Steps = append(adopted.Steps, c.adoptedSteps(forced)...)

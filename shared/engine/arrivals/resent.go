@@ -136,6 +136,9 @@ func (l *look) redoWith(ctx context.Context, id jobs.RunID, files []resentFile, 
 	if err != nil {
 		return err
 	}
+	if err := v.Run.RefuseIfLocked(); err != nil {
+		return err
+	}
 	var c state.Change
 	grown, err := replaceArrivals(&c, v.Run, files)
 	if err != nil {

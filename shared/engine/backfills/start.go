@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/previews"
+	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -161,6 +162,10 @@ func planBackfill(
 		default:
 			plan.Leave = append(plan.Leave, run.ID.Cycle)
 		}
+	}
+	toStart := slices.DeleteFunc(cycles, func(run state.RunSummary) bool { return !hasNoRun(run) && !needsRetry(run) })
+	if err := redos.CheckPeriodsUnsealed(ctx, records, newest, toStart...); err != nil {
+		return BackfillPlan{}, err
 	}
 	plan.Range = "/" + previews.Digest(request.From, request.To, request.All, request.Existing)
 	return plan, nil

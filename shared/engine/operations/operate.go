@@ -137,6 +137,9 @@ func (op *Operator) try(ctx context.Context, o *operation) error {
 	if o.choice != ledger.ChoiceSkip && !o.who.MayOperate {
 		return refuseNonOperator(o.who)
 	}
+	if err := o.checkUnsealed(ctx, op.records); err != nil {
+		return err
+	}
 	if err := op.plan(ctx, o); err != nil {
 		return err
 	}
@@ -158,6 +161,19 @@ func (op *Operator) try(ctx context.Context, o *operation) error {
 		return previews.Outdated(o.id.RunID)
 	}
 	return op.commit(ctx, o)
+}
+
+// checkUnsealed comes before any other refusal, whose advice a seal would refuse too. Only a rerun or a skip can bring
+// a run into a period that has been sealed without it.
+func (o *operation) checkUnsealed(ctx context.Context, records *state.Store) error {
+	if o.Run.Locked() || o.choice != ledger.ChoiceRerun && o.choice != ledger.ChoiceSkip {
+		return o.Run.RefuseIfLocked()
+	}
+	_, newest, err := records.Newest(ctx)
+	if err != nil {
+		return err
+	}
+	return redos.CheckPeriodsUnsealed(ctx, records, newest, o.Run.Summary())
 }
 
 // begin gives the operation its view and its decision, which is signed unless this is a dry run.

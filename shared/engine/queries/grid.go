@@ -68,6 +68,8 @@ type GridRow struct {
 	// Runs gives the status of each of the section's cycles that has a run, and of Latest.
 	Runs   map[string]state.Status `json:"runs"`
 	Latest string                  `json:"latest,omitempty"`
+	// Sealed names those of Runs that are under a seal.
+	Sealed []string `json:"sealed,omitempty"`
 	// Failed and Unfinished name all such cycles, in the section's or not, the oldest first.
 	Failed     []string `json:"failed,omitempty"`
 	Unfinished []string `json:"unfinished,omitempty"`
@@ -306,12 +308,15 @@ func (r *Reader) fillStatuses(ctx context.Context, sections []GridSection) error
 	var open []jobs.RunID
 	cells := map[string]map[string]state.Status{}
 	for _, section := range sections {
-		for _, row := range section.Rows {
+		for i, row := range section.Rows {
 			cells[row.Group] = row.Runs
 			for _, run := range row.recent {
 				shown := run.ID.Cycle == row.Latest || slices.Contains(section.Cycles, run.ID.Cycle)
 				if !shown {
 					continue
+				}
+				if run.Locked {
+					section.Rows[i].Sealed = append(section.Rows[i].Sealed, run.ID.Cycle)
 				}
 				switch {
 				case run.Outcome == "":

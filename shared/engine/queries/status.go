@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/redos"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/starts"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -38,6 +39,7 @@ type RunStatus struct {
 	// Deletion is the decision that deleted the run. RowsRemain is then set if it has left rows in the warehouse.
 	Deletion   *ledger.Decision `json:"deletion,omitempty"`
 	RowsRemain bool             `json:"rows_remain,omitempty"`
+	seals.SealStatus
 	advice.Remarks
 	// ChangedSince names the earlier cycles that were redone after this run had begun.
 	ChangedSince []string `json:"changed_since,omitempty"`
@@ -101,10 +103,26 @@ func (r *Reader) Status(ctx context.Context, id jobs.RunID) (RunStatus, error) {
 		status.Rollback = v.Run.Closed.On
 	}
 
-	status.Remarks, err = r.remarksOnNeeds(ctx, v)
+	status.SealStatus, err = seals.StatusOf(ctx, r.records, v.Run)
 	if err != nil {
 		return status, err
 	}
+	if status.Sealing != "" && status.Seal == nil {
+		status.Remark("%s", v.Run.DescribeLock())
+	}
+	if v.Run.Spared != "" {
+		status.Remark("A redo that concerned this run left it out, since it was sealed. It may be out of date.")
+	}
+	if v.Run.Locked() {
+		// What follows would suggest reruns, which the seal refuses.
+		return status, nil
+	}
+
+	onNeeds, err := r.remarksOnNeeds(ctx, v)
+	if err != nil {
+		return status, err
+	}
+	status.AddRemarks(onNeeds)
 	status.AddRemarks(starts.EarlyNotices(v))
 	status.Next = append(status.Next, v.RunActions()...)
 
@@ -190,14 +208,7 @@ func (r *Reader) remarksOnNeeds(ctx context.Context, v *state.View) (remarks adv
 		if err != nil {
 			return remarks, err
 		}
-		var late []string
-		for _, run := range runs {
-			_, builtOn := v.Run.Built[run.ID.String()]
-			if !builtOn && run.MayHaveRows() {
-				late = append(late, run.ID.String())
-			}
-		}
-		if len(late) > 0 {
+		if late := v.Run.BeganWithout(runs); len(late) > 0 {
 			rerun, err := redos.RerunToSuggest(ctx, r.records, v.Run.ID.Step(""))
 			if err != nil {
 				return remarks, err

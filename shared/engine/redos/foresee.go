@@ -41,11 +41,14 @@ func AffectedIn(v *state.View, steps, approved []string) Affected {
 	}
 }
 
-// Foresee previews a redo, and refuses it if any run would then be wrong. Otherwise it completes own, which describes
-// the run of v, and lists the other runs that will be done again, in order. It stores nothing.
+// Foresee previews a redo, and refuses it if any run would then be wrong, or is sealed. Otherwise it completes own,
+// which describes the run of v, and lists the other runs that will be done again, in order. It stores nothing.
 func Foresee(
 	ctx context.Context, records *state.Store, v *state.View, notice Notice, own *Affected,
 ) (others []Affected, err error) {
+	if err := v.Run.RefuseIfLocked(); err != nil {
+		return nil, err
+	}
 	f := &forecast{
 		records: records,
 		views:   map[jobs.RunID]*state.View{v.Run.ID: v},
@@ -90,6 +93,7 @@ func (f *forecast) spreadAll(ctx context.Context) error {
 		records:      f.records,
 		view:         func(id jobs.RunID) (*state.View, error) { return f.viewOnce(ctx, id) },
 		onVoided:     f.addVoided,
+		onSealed:     func(run *state.Run, notice Notice) error { return refuseToSpread(notice.Run.ID, run) },
 		onUnadmitted: func(*state.View) error { return nil },
 		onStale:      f.addStale,
 	}

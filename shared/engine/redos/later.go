@@ -216,6 +216,9 @@ func (s *spreader) voidAffected(
 
 // voidLater has some steps of a later run done again, and returns all those that this voids.
 func (s *spreader) voidLater(ctx context.Context, v *state.View, notice Notice, redo []string) ([]string, error) {
+	if v.Run.Locked() {
+		return nil, s.onSealed(v.Run, notice)
+	}
 	redo, err := WithReplaced(ctx, s.records, v, redo)
 	if err != nil {
 		return nil, err

@@ -169,6 +169,7 @@ func MarkVoid(v *state.View, steps []string) {
 	run := v.Run
 	run.NextPass()
 	run.Renewed = run.Pass
+	run.Spared = ""
 	// A run that is done again in full after its cycle has ended sees all of the cycle's data.
 	if len(steps) >= len(v.Graph.Steps) && !state.Now().Before(run.Ends) {
 		run.Early = false

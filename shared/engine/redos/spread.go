@@ -20,6 +20,8 @@ type spreader struct {
 	view func(jobs.RunID) (*state.View, error)
 	// onVoided is given each run that a notice voids.
 	onVoided func(voidedRun) error
+	// onSealed is given each run that a notice would void, if it were not sealed.
+	onSealed func(*state.Run, Notice) error
 	// onUnadmitted is given each run that needs the redone one, and has yet to begin.
 	onUnadmitted func(*state.View) error
 	// onStale, if set, is given each later run with steps that Weir cannot tell to be right.
@@ -30,7 +32,11 @@ func (s *spreader) spread(ctx context.Context, notice Notice) error {
 	if err := s.spreadToLater(ctx, notice); err != nil {
 		return err
 	}
-	dependents, err := dependentsOf(ctx, s.records, notice.Run)
+	_, newest, err := s.records.Newest(ctx)
+	if err != nil {
+		return err
+	}
+	dependents, err := dependentsOf(ctx, s.records, newest, notice.Run)
 	if err != nil {
 		return err
 	}
@@ -53,6 +59,9 @@ func (s *spreader) spreadToDependent(ctx context.Context, id jobs.RunID, notice 
 	if !notice.voids(v.Run) {
 		return nil
 	}
+	if v.Run.Locked() {
+		return s.onSealed(v.Run, notice)
+	}
 	voided, err := voidRun(ctx, s.records, v)
 	if err != nil {
 		return err
@@ -62,11 +71,9 @@ func (s *spreader) spreadToDependent(ctx context.Context, id jobs.RunID, notice 
 }
 
 // dependentsOf lists the runs that need a run, directly.
-func dependentsOf(ctx context.Context, records *state.Store, needed state.RunSummary) ([]state.RunSummary, error) {
-	_, newest, err := records.Newest(ctx)
-	if err != nil {
-		return nil, err
-	}
+func dependentsOf(
+	ctx context.Context, records *state.Store, newest *state.Version, needed state.RunSummary,
+) ([]state.RunSummary, error) {
 	var dependents []state.RunSummary
 	for _, group := range slices.Sorted(maps.Keys(newest.Project.Groups)) {
 		if !slices.Contains(newest.Project.Groups[group].Needs, needed.ID.Group) {
@@ -106,6 +113,7 @@ func spreadStored(ctx context.Context, records *state.Store, notice Notice, carr
 			toCarryOn = append(toCarryOn, voided.Run.ID)
 			return commitVoided(ctx, records, voided, notice.Run.ID)
 		},
+		onSealed: func(run *state.Run, notice Notice) error { return spare(ctx, records, run, notice) },
 		onUnadmitted: func(v *state.View) error {
 			// An admission may be on its way that read the needed run before its redo. This write makes it conflict.
 			var c state.Change

@@ -51,12 +51,17 @@ func (p *Pruner) Prune(ctx context.Context, head *state.Head, at time.Time) erro
 	return errors.Join(outputErr, copiesErr)
 }
 
-// pruneOutput deletes logs and rejected rows. A project that sets no retention keeps them for ever.
+// pruneOutput deletes logs and rejected rows. A project that sets no retention keeps them for ever, and so does a run
+// that is sealed when their time comes.
 func (p *Pruner) pruneOutput(ctx context.Context, retention spec.Duration, at time.Time) error {
 	if retention <= 0 {
 		return nil
 	}
 	return p.sweep(ctx, "output", at.Add(-time.Duration(retention)), func(entry state.ResultEntry) error {
+		run, err := p.records.ReadRun(ctx, entry.RunID)
+		if err != nil || run.Locked() {
+			return err
+		}
 		return logs.Delete(ctx, p.records.Blobs, entry.StepID, entry.Attempt)
 	})
 }

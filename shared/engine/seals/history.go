@@ -1,4 +1,3 @@
-// Package seals locks a finished run and all that it needed, lifts that lock, and verifies sealed rows again.
 package seals
 
 import (

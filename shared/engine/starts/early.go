@@ -2,12 +2,10 @@ package starts
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/weir-etl/weir/shared/advice"
 	"github.com/weir-etl/weir/shared/engine/ledger"
-	"github.com/weir-etl/weir/shared/engine/outbox"
 	"github.com/weir-etl/weir/shared/engine/redos"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -100,16 +98,7 @@ func (s *Starter) redoIfEarly(ctx context.Context, id jobs.RunID, fire time.Time
 		return s.redoEarly(ctx, ledger.Weir, v, &StartPlan{})
 	})
 	if refusal.Is(err) {
-		return s.alertNotRedone(ctx, id, err)
+		return s.alertNotStarted(ctx, spec.AlertFailed, id, "began before its cycle had ended, and cannot be redone", err)
 	}
 	return err
-}
-
-func (s *Starter) alertNotRedone(ctx context.Context, id jobs.RunID, refused error) error {
-	subject := fmt.Sprintf("%s began before its cycle had ended, and cannot be redone: %s", id, refused)
-	next := advice.Sprintf("Once that is put right: %s", advice.Run(id.String()))
-	next.Next = append(next.Next, advice.Of(refused).Next...)
-	var c state.Change
-	outbox.Add(&c, spec.AlertFailed, id.Step(""), subject, next)
-	return s.records.Commit(ctx, &c)
 }

@@ -22,6 +22,9 @@ func (s *Starter) noticesOfExisting(ctx context.Context, id jobs.RunID, newest *
 	if err != nil {
 		return advice.Remarks{}, err
 	}
+	if v.Run.Locked() {
+		return sealNotices(v.Run), nil
+	}
 	var remarks advice.Remarks
 	var redefined []string
 	for _, name := range v.StepsThatAre(state.StepDone) {
@@ -54,6 +57,14 @@ func (s *Starter) noticesOfExisting(ctx context.Context, id jobs.RunID, newest *
 		}
 	}
 	return remarks, nil
+}
+
+// sealNotices says why a start leaves a sealed run as it is. It is empty for any other run.
+func sealNotices(run *state.Run) (remarks advice.Remarks) {
+	if run.Locked() {
+		remarks.Remark("Nothing is run, since %s", run.DescribeLock())
+	}
+	return remarks
 }
 
 // remarkOnInputs adds a remark if the files that a step's attempt read have changed since.

@@ -106,6 +106,7 @@ func previewResume(
 		plan.Notices = []string{
 			fmt.Sprintf("This run exists, with the status %s, and has nothing to try again.", statusBefore),
 		}
+		plan.AddRemarks(sealNotices(v.Run))
 		return nil
 	}
 	v.Refresh()
@@ -118,6 +119,9 @@ func previewResume(
 // foreseeStart checks a run that is about to be created, or to go on, as a redo is checked, and tells plan what it
 // finds. It returns a notice to store if later cycles may have gone without the rows that the run has yet to write.
 func foreseeStart(ctx context.Context, records *state.Store, v *state.View, plan *StartPlan) (*redos.Notice, error) {
+	if err := redos.CheckPeriodsUnsealed(ctx, records, v.Version, v.Run.Summary()); err != nil {
+		return nil, err
+	}
 	unpublished := slices.DeleteFunc(v.Graph.Names(), func(name string) bool {
 		return v.Standing(name) == state.StepDone && !v.Holds(name)
 	})

@@ -55,6 +55,9 @@ func planResume(
 	} else if err := checkSameParams(v, request.Params); err != nil {
 		return nil, err
 	}
+	if v.Run.Locked() {
+		return nil, nil
+	}
 	head, err := records.Head(ctx)
 	if err != nil {
 		return nil, err

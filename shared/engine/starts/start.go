@@ -4,6 +4,7 @@ package starts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/refusal"
+	"github.com/weir-etl/weir/shared/spec"
 )
 
 // Inputs looks at the files that loads have read.
@@ -165,10 +167,25 @@ func (s *Starter) Fire(
 	if errors.Is(err, arrivals.ErrNone) {
 		return nil
 	}
+	if state.RefusedBySeal(err) {
+		// No later tick would fare better, and the schedule must go on.
+		return s.alertNotStarted(ctx, spec.AlertMissed, run.ID, "was not started", err)
+	}
 	if err != nil || created {
 		return err
 	}
 	return s.redoIfEarly(ctx, run.ID, at)
+}
+
+// alertNotStarted tells of a refusal that the schedule has met. what says what has become of the run.
+func (s *Starter) alertNotStarted(
+	ctx context.Context, kind spec.AlertKind, id jobs.RunID, what string, refused error,
+) error {
+	next := advice.Sprintf("Once that is put right: %s", advice.Run(id.String()))
+	next.Next = append(next.Next, advice.Of(refused).Next...)
+	var c state.Change
+	outbox.Add(&c, kind, id.Step(""), fmt.Sprintf("%s %s: %s", id, what, refused), next)
+	return s.records.Commit(ctx, &c)
 }
 
 // commitStart stores a run that is to begin or go on, unless that would be refused as a redo. It tells plan which

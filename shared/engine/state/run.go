@@ -151,6 +151,17 @@ func (r *Run) AddStarter(actor ledger.Actor) {
 	}
 }
 
+// BeganWithout is given a needed group's runs in this run's period, and names those that came too late for it.
+func (r *Run) BeganWithout(needed []RunSummary) (late []string) {
+	for _, run := range needed {
+		_, builtOn := r.Built[run.ID.String()]
+		if r.Admitted && !builtOn && run.MayHaveRows() {
+			late = append(late, run.ID.String())
+		}
+	}
+	return late
+}
+
 // CarriedOut tells whether the request with this preview's digest has been done already.
 func (r *Run) CarriedOut(previewed string) bool {
 	return previewed != "" && r.Previewed == previewed
