@@ -41,11 +41,6 @@ func routes() []route {
 		{"POST " + stepPattern + "/send-back", api.Auditor, "Audits", sendBackPage},
 		{"GET " + stepPattern + "/trends", api.Viewer, "Audits", trendsPage},
 		{"GET " + runPattern + "/certificate", api.Viewer, "", downloadCertificate},
-		{"GET " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
-		{"POST " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
-		{"GET " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
-		{"POST " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
-		{"POST " + runPattern + "/verify", api.Viewer, "Runs", verifyPage},
 
 		// For operators
 		{"GET /runs", api.Viewer, "Runs", gridPage},
@@ -62,6 +57,13 @@ func routes() []route {
 		{"GET /logs/ledgers", api.Viewer, "Logs", searchLedgersPage},
 		{"GET /logs/project", api.Viewer, "Logs", projectLedgerPage},
 		{"GET /workers", api.Viewer, "Workers", workersPage},
+
+		// Seals
+		{"GET " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/seal", api.Auditor, "Runs", sealPage},
+		{"GET " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
+		{"POST " + runPattern + "/verify", api.Viewer, "Runs", verifyPage},
 
 		// Definitions
 		{"GET /catalogue", api.Viewer, "Catalogue", cataloguePage},

@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"html/template"
 	"net/http"
 	"path"
 
@@ -32,23 +31,19 @@ func sealActions(caller api.Caller, run queries.RunStatus) []operatorAction {
 // sealView is the form that seals a run, or reopens it.
 type sealView struct {
 	runHead
+	confirmation
 	Reopens bool
 	Note    string
-	Refused template.HTML
 	// Progress is set if the work has begun, and the form must be sent again for it to go on.
 	Progress string
 }
 
 func sealPage(v *visit) (err error) {
 	page := sealView{Reopens: path.Base(v.r.URL.Path) == "reopen", Note: v.field("note")}
-	status := http.StatusOK
 	if v.r.Method == http.MethodPost {
 		notice, refused := page.carryOut(v)
 		if notice != "" {
 			return v.redirect(runPath(v.run().String()), notice)
-		}
-		if refused != nil {
-			status = http.StatusConflict
 		}
 		if err := v.linker().explain(&page.Refused, refused); err != nil {
 			return err
@@ -57,7 +52,7 @@ func sealPage(v *visit) (err error) {
 	if page.runHead, err = readRunHead(v, ""); err != nil {
 		return err
 	}
-	return v.showAs(status, "seal", page.Verb()+" "+page.Run, page)
+	return v.showAs(page.status(), "seal", page.Verb()+" "+page.Run, page)
 }
 
 // Verb is what the form does.
@@ -107,6 +102,7 @@ type verdictLook struct{ Tone, Icon, Words string }
 
 type verifyView struct {
 	runHead
+	confirmation
 	seals.VerdictPage
 	// Offset counts the slices that earlier pages had, and Counts sums up this one's.
 	Offset int
@@ -119,14 +115,14 @@ func (verifyView) Look(verdict jobs.Verdict) verdictLook { return verdictLooks[v
 // verifyPage compares the warehouse with as many of a run's slices as one call has time for.
 func verifyPage(v *visit) (err error) {
 	page := verifyView{Offset: v.number("offset")}
-	page.VerdictPage, err = api.VerifyRun.Call(v.ctx, v.api,
-		api.VerdictsQuery{RunPath: api.Run(v.run()), Offset: page.Offset})
-	if err != nil {
+	query := api.VerdictsQuery{RunPath: api.Run(v.run()), Offset: page.Offset}
+	page.VerdictPage, err = api.VerifyRun.Call(v.ctx, v.api, query)
+	if err := v.linker().explain(&page.Refused, err); err != nil {
 		return err
 	}
 	page.Counts.Add(page.Verdicts)
 	if page.runHead, err = readRunHead(v, ""); err != nil {
 		return err
 	}
-	return v.show("verify", "The data of "+page.Run, page)
+	return v.showAs(page.status(), "verify", "The data of "+page.Run, page)
 }

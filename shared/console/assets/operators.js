@@ -12,4 +12,4 @@ for (const form of document.querySelectorAll("form[data-once]")) {
 }
 
 // Work that outlasts one request goes on by itself.
-document.querySelector("form[data-continue]")?.requestSubmit();
+document.querySelector("form#unfinished")?.requestSubmit();
