@@ -51,7 +51,8 @@ var examples = map[string]example{
 	"list-runs": {allowed: lookers}, "run-status": {allowed: lookers}, "run-ledger": {allowed: lookers},
 	"certificate": {allowed: lookers}, "timeline": {allowed: lookers}, "results": {allowed: lookers},
 	"grid": {allowed: lookers}, "search-logs": {allowed: colleagues}, "search-ledgers": {allowed: lookers},
-	"start-run": {allowed: operators, body: start}, "preview-start": {allowed: operators, body: start},
+	"exceptions": {allowed: lookers},
+	"start-run":  {allowed: operators, body: start}, "preview-start": {allowed: operators, body: start},
 
 	"attempts": {allowed: lookers}, "log": {allowed: colleagues}, "log-excerpt": {allowed: colleagues},
 	"rejects": {allowed: colleagues}, "rejects-csv": {allowed: colleagues},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/weir-etl/weir/shared/engine/exceptions"
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/queries"
@@ -57,6 +58,13 @@ var GetCertificate = define(Endpoint{
 	Name: "certificate", Method: http.MethodGet, Path: runPath + "/certificate", Role: Viewer,
 	Summary: "A run's signed record",
 }, getCertificate)
+
+var ListExceptions = define(Endpoint{
+	Name: "exceptions", Method: http.MethodGet, Path: runPath + "/exceptions", Role: Viewer,
+	Summary: "What a reader should not miss, in a run and in all that it needed",
+}, func(ctx context.Context, c call, in RunPath) ([]exceptions.Exception, error) {
+	return c.Engine.Certificates.Exceptions(ctx, in.run())
+})
 
 // CycleQuery names a cycle of every group.
 type CycleQuery struct {

@@ -5,7 +5,6 @@
 package proof
 
 import (
-	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/sha256"
@@ -13,8 +12,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 )
 
 // Signer holds a private key.
@@ -26,11 +23,6 @@ type Signer interface {
 
 // ErrInvalid means that a document is not what the key signed.
 var ErrInvalid = errors.New("the signature does not match")
-
-const (
-	signatureMember = "signature"
-	maxDepth        = 64
-)
 
 // Digest is the SHA-256 of a value's canonical form.
 func Digest(value any) ([]byte, error) {
@@ -67,78 +59,6 @@ func Check(key *ecdsa.PublicKey, document []byte) error {
 		return ErrInvalid
 	}
 	return nil
-}
-
-// canonical returns the digest of a document's canonical form, and the signature member that this leaves out.
-func canonical(document []byte) (digest []byte, signature string, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	value, err := readValue(decoder, 0)
-	if err != nil {
-		return nil, "", fmt.Errorf("it is not JSON as Weir writes it: %w", err)
-	}
-	object, isObject := value.(map[string]any)
-	_, err = decoder.Token()
-	atEnd := errors.Is(err, io.EOF)
-	if !isObject || !atEnd {
-		return nil, "", errors.New("it is not one JSON object")
-	}
-	signature, _ = object[signatureMember].(string)
-	delete(object, signatureMember)
-	encoded, err := json.Marshal(object)
-	sum := sha256.Sum256(encoded)
-	return sum[:], signature, err
-}
-
-// readValue is json.Unmarshal, but refuses a repeated key: readers differ on which of its values counts.
-func readValue(decoder *json.Decoder, depth int) (any, error) {
-	token, err := decoder.Token()
-	switch {
-	case err != nil:
-		return nil, err
-	case token != json.Delim('{') && token != json.Delim('['):
-		return token, nil
-	case depth == maxDepth:
-		return nil, errors.New("it is nested too deeply")
-	case token == json.Delim('{'):
-		return readObject(decoder, depth+1)
-	}
-	return readArray(decoder, depth+1)
-}
-
-// readObject reads what follows an opening brace, up to and with the closing one.
-func readObject(decoder *json.Decoder, depth int) (map[string]any, error) {
-	object := map[string]any{}
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
-		key, _ := token.(string) // the decoder refuses any other key
-		if _, repeated := object[key]; repeated {
-			return nil, fmt.Errorf("the key %q is repeated", key)
-		}
-		object[key], err = readValue(decoder, depth)
-		if err != nil {
-			return nil, err
-		}
-	}
-	_, err := decoder.Token()
-	return object, err
-}
-
-// readArray reads what follows an opening bracket, up to and with the closing one.
-func readArray(decoder *json.Decoder, depth int) ([]any, error) {
-	array := []any{}
-	for decoder.More() {
-		item, err := readValue(decoder, depth)
-		if err != nil {
-			return nil, err
-		}
-		array = append(array, item)
-	}
-	_, err := decoder.Token()
-	return array, err
 }
 
 // SHA256 gives the digest of some bytes in hexadecimal, the form in which Weir names what it stores.

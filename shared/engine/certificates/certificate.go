@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-etl/weir/shared/engine/exceptions"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -47,11 +48,15 @@ type Record struct {
 	Status      state.Status      `json:"status"`
 	Version     string            `json:"version"`
 	Params      map[string]string `json:"params,omitempty"`
-	// Exceptions are what a reader should not miss: overrides, skips, unverified names and the like.
-	Exceptions []string        `json:"exceptions"`
-	Steps      []CertifiedStep `json:"steps"`
+	// Exceptions are what a reader should not miss, in this run and in all that it needed: overrides, skips and the
+	// like. ExceptionDetails has the same, in the same order, as data.
+	Exceptions       []string               `json:"exceptions"`
+	ExceptionDetails []exceptions.Exception `json:"exception_details,omitzero"`
+	Steps            []CertifiedStep        `json:"steps"`
 	// Decisions holds every one that was made in the run, in order, whether or not it still stands.
 	Decisions []ledger.Decision `json:"decisions"`
+	// Voided gives the places in Decisions, from 0, of those that no longer stand. Being signed, they cannot say so.
+	Voided []int `json:"voided,omitzero"`
 	// Needs gives the hash of the certificate of each run that this one needed.
 	Needs map[string]string `json:"needs"`
 	// Ledger gives the hash that ends each step's chain, and under "" the run's.
@@ -74,6 +79,8 @@ type CertifiedStep struct {
 	jobs.Result
 	Evidence    string `json:"evidence,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Approvers are all whose approval of the evidence stands.
+	Approvers []exceptions.Approver `json:"approvers,omitempty"`
 	// Tables are the slices that an audit checked, with their rows.
 	Tables []jobs.AuditedTable `json:"tables,omitempty"`
 	// Checks come without their sample rows, so that a certificate can be handed on. The evidence's digest covers them.
@@ -91,7 +98,11 @@ func (i *Issuer) PublicKey(ctx context.Context) (proof.PublicKey, error) {
 
 // Issue signs a run's record as it stands, having checked its ledger and evidence.
 func (i *Issuer) Issue(ctx context.Context, id jobs.RunID) (Certificate, error) {
-	certificate, err := i.unsigned(ctx, id, map[string]Certificate{})
+	lineage, err := exceptions.ReadLineage(ctx, i.records, id)
+	if err != nil {
+		return Certificate{}, err
+	}
+	certificate, err := certifier{lineage: lineage, hashes: map[string]string{}}.certify(id.String())
 	if err != nil {
 		return Certificate{}, err
 	}
@@ -105,6 +116,15 @@ func (i *Issuer) Issue(ctx context.Context, id jobs.RunID) (Certificate, error) 
 	return certificate, err
 }
 
+// Exceptions lists those that a run's certificate would have.
+func (i *Issuer) Exceptions(ctx context.Context, id jobs.RunID) ([]exceptions.Exception, error) {
+	lineage, err := exceptions.ReadLineage(ctx, i.records, id)
+	if err != nil {
+		return nil, err
+	}
+	return lineage.Exceptions(id.String()), nil
+}
+
 // Verify checks a certificate's signature, and those of its decisions. It needs no state.
 func Verify(key *ecdsa.PublicKey, document []byte) (certificate Certificate, err error) {
 	if err := proof.Check(key, document); err != nil {
@@ -113,7 +133,7 @@ func Verify(key *ecdsa.PublicKey, document []byte) (certificate Certificate, err
 	if err := state.DecodeVersioned(document, "this certificate", state.Format, &certificate); err != nil {
 		return certificate, err
 	}
-	if certificate.Hash == "" {
+	if certificate.Hash == "" || certificate.Run == "" {
 		return certificate, refusal.Conflictf("it is signed, but it is not a certificate")
 	}
 	for _, decision := range certificate.Decisions {
