@@ -68,14 +68,16 @@ type Record struct {
 
 // CertifiedStep is a step's current result.
 type CertifiedStep struct {
-	Name    string         `json:"name"`
-	Kind    spec.Kind      `json:"kind"`
-	Layer   string         `json:"layer,omitempty"`
-	Status  state.Status   `json:"status"`
-	Attempt int            `json:"attempt"`
-	Version string         `json:"version,omitempty"`
-	Needed  map[string]int `json:"needed,omitempty"`
-	Ended   time.Time      `json:"ended,omitzero"`
+	Name    string       `json:"name"`
+	Kind    spec.Kind    `json:"kind"`
+	Layer   string       `json:"layer,omitempty"`
+	Status  state.Status `json:"status"`
+	Attempt int          `json:"attempt"`
+	Version string       `json:"version,omitempty"`
+	// Checkout is the state in git of the project's folder when the attempt began.
+	Checkout ledger.Checkout `json:"checkout,omitzero"`
+	Needed   map[string]int  `json:"needed,omitempty"`
+	Ended    time.Time       `json:"ended,omitzero"`
 	jobs.Result
 	Evidence    string `json:"evidence,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`

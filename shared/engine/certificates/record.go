@@ -95,6 +95,7 @@ func certifyStep(h *exceptions.History, name string) CertifiedStep {
 	if h.HasBegun(name) {
 		attempt := h.Step(name).Latest
 		step.Version = attempt.Version
+		step.Checkout = attempt.Checkout
 		step.Needed = attempt.Needed
 	}
 	evidence := h.Evidence[step.Evidence]
