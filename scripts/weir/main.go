@@ -143,6 +143,7 @@ func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
 		sealCommand(term, target),
 		reopenCommand(term, target),
 		certificateCommand(term, target),
+		reportCommand(term, target),
 		verifyCommand(term, target),
 		keyCommand(term, target),
 	)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine/certificates"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -27,7 +29,8 @@ import (
 	"github.com/weir-etl/weir/shared/proof"
 )
 
-const maxCertificateBytes = 64 << 20
+// maxSignedBytes leaves room for a report of as many cycles as one can hold.
+const maxSignedBytes = 1 << 30
 
 // verification is the result of weir verify.
 type verification struct {
@@ -36,6 +39,7 @@ type verification struct {
 	Status     state.Status `json:"status"`
 	Hash       string       `json:"hash"`
 	Exceptions []string     `json:"exceptions"`
+	seals.History
 	// Since says how the run has changed. It is empty if it has not, or if its state is out of reach.
 	Since string `json:"since,omitempty"`
 }
@@ -44,8 +48,8 @@ func verifyCommand(term *terminal.Terminal, target *session.Target) *cobra.Comma
 	var keyFile string
 	command := &cobra.Command{
 		Use:   "verify FILE",
-		Short: "Check a certificate against the project's public key, or another",
-		Long: "Check that a certificate is exactly what a key signed. " +
+		Short: "Check a certificate or a report against the project's public key, or another",
+		Long: "Check that a certificate or a report is exactly what a key signed. " +
 			"With --key this needs no project and no network.\n" +
 			"Within a project, also say if the run has been redone since.",
 		Example: "  weir verify daily-2026-11-30.json\n  weir verify daily-2026-11-30.json --key weir.pub",
@@ -75,14 +79,14 @@ func readNamed(project *folder.Project, name string) ([]byte, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)),
-		maxCertificateBytes+1))
-	if len(text) > maxCertificateBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d MB", name, maxCertificateBytes>>20)
+		maxSignedBytes+1))
+	if len(text) > maxSignedBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d MB", name, maxSignedBytes>>20)
 	}
 	return text, err
 }
 
-// verify checks a certificate, and prints the verdict. Outside a project the session is nil, and a key must be given.
+// verify checks a signed file, and prints the verdict. Outside a project the session is nil, and a key must be given.
 func verify(
 	ctx context.Context, term *terminal.Terminal, project *folder.Project, s *session.Session, file, keyFile string,
 ) error {
@@ -110,16 +114,17 @@ func verify(
 	if err != nil {
 		return fmt.Errorf("%s: %w", keyFile, err)
 	}
+	if isReport(document) {
+		return verifyReport(term, key, file, document)
+	}
 	certificate, err := certificates.Verify(key, document)
-	if errors.Is(err, proof.ErrInvalid) {
-		return fmt.Errorf("%s is NOT valid: %w. It has been changed, or another key signed it", file, err)
-	} else if err != nil {
-		return fmt.Errorf("%s is NOT valid: %w", file, err)
+	if err != nil {
+		return notValid(file, err)
 	}
 
 	result := verification{
 		Valid: true, Run: certificate.Run, Status: certificate.Status, Hash: certificate.Hash,
-		Exceptions: certificate.Exceptions,
+		Exceptions: certificate.Exceptions, History: certificate.History,
 	}
 	if s != nil {
 		result.Since = changesSince(ctx, term, s, certificate)
@@ -134,6 +139,7 @@ func verify(
 					evidence.DescribeHold(step.Held, report.Clock))
 			}
 		}
+		printSealing(term, certificate.History)
 		for _, exception := range certificate.Exceptions {
 			term.Out.Print(screen.Yellow, "  - %s", exception)
 		}
@@ -141,6 +147,30 @@ func verify(
 			term.Out.Print(screen.Yellow, "%s", result.Since)
 		}
 	})
+}
+
+func notValid(file string, err error) error {
+	if errors.Is(err, proof.ErrInvalid) {
+		return fmt.Errorf("%s is NOT valid: %w. It has been changed, or another key signed it", file, err)
+	}
+	return fmt.Errorf("%s is NOT valid: %w", file, err)
+}
+
+// printSealing says who has sealed a run, and gives each figure that a restatement has changed.
+func printSealing(term *terminal.Terminal, history seals.History) {
+	if seal := history.Seal; seal != nil {
+		term.Out.Print(screen.Plain, "  At %s, %s was %s", report.Clock(seal.At), seal.On, seal.Account())
+	}
+	for _, restatement := range history.Restatements {
+		reopened := restatement.Reopened
+		term.Out.Print(screen.Yellow, "  At %s, %s was %s", report.Clock(reopened.At), reopened.On, reopened.Account())
+		for _, figure := range restatement.Figures {
+			if figure.Changed {
+				term.Out.Print(screen.Yellow, "    %s, %s: was %s, is %s", figure.Step, figure.What,
+					cmp.Or(figure.Before, "none"), cmp.Or(figure.After, "none"))
+			}
+		}
+	}
 }
 
 func changesSince(

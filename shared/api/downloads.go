@@ -66,17 +66,22 @@ func download(file string, role Role, contentType, summary string, open fileOpen
 		if err != nil {
 			return nil, err
 		}
-		return &huma.StreamResponse{Body: func(reply huma.Context) {
-			reply.SetHeader("Content-Type", contentType)
-			reply.SetHeader("Content-Disposition", Attachment(in.Group, in.Cycle, in.Step, file))
-			if err := write(reply.BodyWriter()); err != nil {
-				slog.ErrorContext(ctx, "fault", "download", file, "error", err)
-				// Breaking the connection keeps part of a file from being taken for the whole.
-				panic(http.ErrAbortHandler)
-			}
-		}}, nil
+		return stream(ctx, contentType, Attachment(in.Group, in.Cycle, in.Step, file), write), nil
 	})
 	return endpoint
+}
+
+// stream answers with a file.
+func stream(ctx context.Context, contentType, disposition string, write fileWriter) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(reply huma.Context) {
+		reply.SetHeader("Content-Type", contentType)
+		reply.SetHeader("Content-Disposition", disposition)
+		if err := write(reply.BodyWriter()); err != nil {
+			slog.ErrorContext(ctx, "fault", "download", disposition, "error", err)
+			// Breaking the connection keeps part of a file from being taken for the whole.
+			panic(http.ErrAbortHandler)
+		}
+	}}
 }
 
 func rejectsFile(ctx context.Context, c call, in AttemptPath) (fileWriter, error) {

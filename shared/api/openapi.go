@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/weir-etl/weir/shared/catalogue"
+	"github.com/weir-etl/weir/shared/engine/reports"
 )
 
 const documentPath = "/api/openapi"
@@ -74,7 +75,7 @@ func (e Endpoint) checkRole(ctx huma.Context, next func(huma.Context)) {
 }
 
 // schemaName names a type in the OpenAPI document. It keeps the catalogue's tables and columns apart from those that
-// a database describes.
+// a database describes, and a period's report apart from a run.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -84,6 +85,9 @@ func schemaName(t reflect.Type, hint string) string {
 	}
 	if t.PkgPath() == reflect.TypeFor[catalogue.Table]().PkgPath() {
 		return "Catalogue" + t.Name()
+	}
+	if t.PkgPath() == reflect.TypeFor[reports.Report]().PkgPath() {
+		return "Report" + t.Name()
 	}
 	return huma.DefaultSchemaNamer(t, hint)
 }

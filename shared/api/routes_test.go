@@ -99,6 +99,12 @@ var examples = map[string]example{
 	"preview-schedule": {allowed: admins, body: `{"cron": "@daily"}`},
 	"inspect-file":     {allowed: admins, body: `{"file": "in.csv"}`},
 
+	"write-report": {allowed: auditors, body: `{"from": "2026-11-01", "to": "2026-11-30", "no_data": true}`},
+	"report-cover": {allowed: auditors, status: http.StatusNotFound},
+	"period-json":  {allowed: auditors, status: http.StatusNotFound},
+	"period-html":  {allowed: auditors, status: http.StatusNotFound},
+	"period-xlsx":  {allowed: auditors, status: http.StatusNotFound},
+
 	"list-workers": {allowed: lookers}, "take-work": {allowed: workers}, "sign-off": {allowed: workers},
 	"dispatch": {allowed: workers, body: `not JSON`, status: http.StatusBadRequest},
 }
@@ -109,6 +115,7 @@ func (f *fixture) filler() *strings.Replacer {
 	must(f.T, err)
 	return strings.NewReplacer(
 		"{group}", gate.Group, "{cycle}", gate.Cycle, "{step}", gate.Name, "{connection}", "dw", "{name}", "someone",
+		"{report}", strings.Repeat("A", 26),
 		"{host}", "etl1", "{id}", "1", "{version}", newest.Version, "VERSION", newest.Version, "EVIDENCE", f.evidence(),
 	)
 }

@@ -6,6 +6,9 @@ import (
 	"io"
 )
 
+// Downloads is the folder of blobs that are needed for only a day. A runtime removes them after that.
+const Downloads = "downloads"
+
 // Store keeps byte streams under slash-separated names.
 type Store interface {
 	// Put stores the whole value durably, or nothing.

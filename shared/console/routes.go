@@ -65,6 +65,12 @@ func routes() []route {
 		{"POST " + runPattern + "/reopen", api.Auditor, "Runs", sealPage},
 		{"POST " + runPattern + "/verify", api.Viewer, "Runs", verifyPage},
 
+		// Reports
+		{"GET /reports", api.Auditor, "Reports", reportsPage},
+		{"POST /reports", api.Auditor, "Reports", beginReport},
+		{"GET /report-drafts/{draft}", api.Auditor, "Reports", resumeReport},
+		{"GET /reports/{report}", api.Auditor, "Reports", reportPage},
+
 		// Definitions
 		{"GET /catalogue", api.Viewer, "Catalogue", cataloguePage},
 		{"GET /catalogue/table", api.Viewer, "Catalogue", tablePage},
@@ -80,7 +86,7 @@ func routes() []route {
 
 // downloadRoutes pass the API's files on, each at the API's own address without its /api.
 func downloadRoutes() (all []route) {
-	for _, file := range api.Downloads {
+	for _, file := range slices.Concat(api.Downloads, api.ReportFiles) {
 		all = append(all, route{file.Method + " " + strings.TrimPrefix(file.Path, "/api"), file.Role, "", download})
 	}
 	return all

@@ -93,6 +93,7 @@ type runView struct {
 	// Unpublished counts the loaded rows that are held or discarded.
 	Unpublished int64
 	Held        evidence.Batches
+	Exceptions  exceptionList
 }
 
 type statusCount struct {
@@ -152,6 +153,9 @@ func runPage(v *visit) error {
 		}
 		lines := slices.Collect(strings.Lines(log.Text))
 		page.Notable[i].Log = strings.Join(lines[max(0, len(lines)-notableLines):], "")
+	}
+	if page.Exceptions, err = readExceptions(v, head); err != nil {
+		return err
 	}
 	return v.show("run", head.Run, page)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/outbox"
 	"github.com/weir-etl/weir/shared/engine/passes"
 	"github.com/weir-etl/weir/shared/engine/queries"
+	"github.com/weir-etl/weir/shared/engine/reports"
 	"github.com/weir-etl/weir/shared/engine/retention"
 	"github.com/weir-etl/weir/shared/engine/rounds"
 	"github.com/weir-etl/weir/shared/engine/schedules"
@@ -53,6 +54,7 @@ type Engine struct {
 	Logs         *logs.Reader
 	Certificates *certificates.Issuer
 	Data         *verification.Verifier
+	Reports      *reports.Writer
 
 	// Passes answers the orchestrator, and Workers the workers.
 	Passes  *passes.Driver
@@ -134,6 +136,7 @@ func New(o Options) *Engine {
 	executor := attempts.NewExecutor(records, o.Runner, held, unsent, tokens, process)
 	driver := passes.NewDriver(tokens, executor, held, o.Orchestrator)
 
+	library := definitions.New(records, o.Runner, o.Orchestrator)
 	verifier := verification.New(records, o.Runner)
 	operator := operations.New(records, o.Runner, o.Signer, driver.Launch)
 	watcher := arrivals.New(records, o.Runner, operator, driver.Launch)
@@ -145,7 +148,7 @@ func New(o Options) *Engine {
 	}
 
 	return &Engine{
-		Definitions:  definitions.New(records, o.Runner, o.Orchestrator),
+		Definitions:  library,
 		Starts:       starter,
 		Gates:        gates.NewDesk(records, o.Signer, driver.Launch),
 		Operations:   operator,
@@ -158,6 +161,7 @@ func New(o Options) *Engine {
 		Logs:         logs.NewReader(records),
 		Certificates: certificates.New(records, o.Signer),
 		Data:         verifier,
+		Reports:      reports.New(records, library, verifier, o.Signer),
 		Passes:       driver,
 		Workers:      attempts.NewDispatcher(executor, admitter),
 

@@ -124,7 +124,7 @@ func (b *workbook) put(column int, text Text, how look) {
 	cell, err := excelize.CoordinatesToCellName(column, b.row)
 	b.check(err)
 	if value := cmp.Or(text.Exact, text.Text); value != "" {
-		b.check(b.file.SetCellStr(b.sheet(), cell, escaped(value)))
+		b.check(b.file.SetCellStr(b.sheet(), cell, CellText(value)))
 	}
 	b.check(b.file.SetCellStyle(b.sheet(), cell, cell, b.style(how)))
 }
@@ -132,7 +132,8 @@ func (b *workbook) put(column int, text Text, how look) {
 // needsEscape matches a character that XML cannot hold, and the start of what Excel would read as the escape for one.
 var needsEscape = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f]|_x[[:xdigit:]]{4}`)
 
-func escaped(text string) string {
+// CellText writes any text so that a cell of a workbook shows it as it is.
+func CellText(text string) string {
 	return needsEscape.ReplaceAllStringFunc(text, func(match string) string {
 		return fmt.Sprintf("_x%04X_%s", match[0], match[1:])
 	})

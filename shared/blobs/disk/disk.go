@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/weir-etl/weir/shared/blobs"
 )
 
 // Store is a blobs.Store in the folder that it names.
@@ -36,7 +38,9 @@ func (s Store) Put(_ context.Context, name string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	s.sweep()
+	// A draft that is an hour old is that of a process which was killed.
+	s.sweep(drafts, time.Hour)
+	s.sweep(blobs.Downloads, 24*time.Hour)
 	file, err := s.create(drafts+"/"+rand.Text(), os.O_EXCL)
 	if err != nil {
 		return err
@@ -60,12 +64,12 @@ func (s Store) Put(_ context.Context, name string, value []byte) error {
 // drafts is the folder of the files that Put has yet to finish.
 const drafts = "drafts"
 
-// sweep removes the drafts of processes that were killed. What it cannot remove harms nothing.
-func (s Store) sweep() {
-	folder := filepath.Join(string(s), drafts)
+// sweep removes a folder's files that are past an age. What it cannot remove harms nothing.
+func (s Store) sweep(name string, age time.Duration) {
+	folder := filepath.Join(string(s), name)
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
 			os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}

@@ -1,6 +1,8 @@
 // Package names holds the names on which the stack and its functions must agree.
 package names
 
+import "github.com/weir-etl/weir/shared/blobs"
+
 // The environment variables that the stack gives its functions.
 const (
 	Stack  = "WEIR_STACK"
@@ -48,7 +50,7 @@ const (
 )
 
 // Downloads is the bucket's folder for answers that are too large for Lambda to give.
-const Downloads = "downloads"
+const Downloads = blobs.Downloads
 
 // The table's key attributes. Both are strings.
 const (

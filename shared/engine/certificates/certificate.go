@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/engine/exceptions"
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
@@ -57,6 +58,8 @@ type Record struct {
 	Decisions []ledger.Decision `json:"decisions"`
 	// Voided gives the places in Decisions, from 0, of those that no longer stand. Being signed, they cannot say so.
 	Voided []int `json:"voided,omitzero"`
+	// History has the run's seal and its restatements, if it has any.
+	seals.History
 	// Needs gives the hash of the certificate of each run that this one needed.
 	Needs map[string]string `json:"needs"`
 	// Ledger gives the hash that ends each step's chain, and under "" the run's.

@@ -51,7 +51,7 @@ func recordOf(h *exceptions.History) Record {
 		Project:     h.Version.Project.Name,
 		Environment: h.Version.Env,
 		Run:         h.Run.ID.String(),
-		Status:      h.Status(),
+		Status:      h.ShownStatus(),
 		Version:     h.Run.Version,
 		Params:      h.Run.Params,
 		Exceptions:  []string{},
@@ -59,6 +59,7 @@ func recordOf(h *exceptions.History) Record {
 		Voided:      []int{},
 		Needs:       map[string]string{},
 		Ledger:      map[string]string{},
+		History:     h.History,
 		Slices:      []jobs.Slice{},
 	}
 	for _, name := range h.Graph.Names() {

@@ -107,6 +107,8 @@ func (h *History) Stands(decision ledger.Decision) bool {
 		return latest.Decision != nil && is(*latest.Decision)
 	case ledger.ChoiceSkip:
 		return settled || closed || slices.ContainsFunc(h.Run.Skips[name], is)
+	case ledger.ChoiceSeal:
+		return slices.ContainsFunc(h.Run.Seals, is)
 	case ledger.ChoiceStop, ledger.ChoiceRollback, ledger.ChoiceDelete:
 		return closed || h.Stopped(name) && !h.restartedSince(decision)
 	}

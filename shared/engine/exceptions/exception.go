@@ -98,7 +98,7 @@ var Meanings = []Meaning{
 	{Pause, "Pauses", "A schedule was switched off.", false},
 	{Stop, "Stops", "A run or a step was stopped.", false},
 	{Failure, "Failed steps", "A step has failed, and has not been put right.", false},
-	{Unfinished, "Unfinished runs", "A run has not succeeded, or began before its cycle had ended.", false},
+	{Unfinished, "Runs without success", "A run has not succeeded, for whatever reason, or began before its cycle had ended.", false},
 	{Unpublished, "Unpublished rows", "Rows were loaded, and have not reached their table.", false},
 	{RejectedRows, "Rejected rows", "A load left out rows that it could not take.", false},
 	{Check, "Checks without effect", "A check only warned, was switched off, or had nothing to compare with.", false},

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/parallel"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -15,6 +16,7 @@ import (
 // History is all that is recorded of one run, with its ledger and its evidence checked against their hashes.
 type History struct {
 	*state.View
+	seals.History
 	Entries []ledger.Entry
 	// Tries has each step's attempts, the oldest first.
 	Tries map[string][]state.Attempt
@@ -30,6 +32,9 @@ func Read(ctx context.Context, records *state.Store, id jobs.RunID) (*History, e
 	}
 	h := &History{View: v, Tries: map[string][]state.Attempt{}, Evidence: map[string]gates.FrozenEvidence{}}
 	if h.Entries, err = records.ReadLedger(ctx, v); err != nil {
+		return nil, err
+	}
+	if h.History, err = seals.HistoryOf(ctx, records, v); err != nil {
 		return nil, err
 	}
 	var digests []string
@@ -54,6 +59,14 @@ func Read(ctx context.Context, records *state.Store, id jobs.RunID) (*History, e
 		}
 	}
 	return h, nil
+}
+
+// ShownStatus is the run's status as people are told it.
+func (h *History) ShownStatus() state.Status {
+	if h.Run.ClosedBy(ledger.ChoiceDelete) {
+		return state.Deleted
+	}
+	return h.Status()
 }
 
 // Needs names the runs that this one was built on directly, in order.

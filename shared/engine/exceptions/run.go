@@ -16,7 +16,7 @@ const statusWords = "the run's status is "
 // Exceptions lists the run's own, the worst first. What people decided stays listed after the work has been redone.
 func (h *History) Exceptions() []Exception {
 	f := &finder{History: h}
-	if status := h.Status(); status != state.Succeeded {
+	if status := h.ShownStatus(); status != state.Succeeded {
 		f.add(Exception{Stands: true}, Unfinished, "%s%s", statusWords, status)
 	}
 	if h.Run.Early && h.Run.Closed == nil {
@@ -32,6 +32,9 @@ func (h *History) Exceptions() []Exception {
 		f.inWarnings(name)
 	}
 	f.inLedger()
+	for _, restatement := range h.Restatements {
+		f.inRestatement(restatement)
+	}
 	SortWorstFirst(f.found)
 	return f.found
 }
@@ -102,6 +105,22 @@ func (f *finder) inWarnings(name string) {
 			}
 		}
 	}
+}
+
+func (f *finder) inRestatement(restatement gates.Restatement) {
+	reopened := restatement.Reopened
+	closing := "it has not been sealed again"
+	if restatement.Resealed != nil {
+		closing = restatement.Resealed.Actor.Name + " sealed it again"
+	}
+	f.add(Exception{Who: reopened.Actor.Name, Why: reopened.Note, When: reopened.At, Stands: true}, Restatement,
+		"restatement: %s was %s; %d of the run's %d figures changed, and %s",
+		reopened.On, reopened.Account(), restatement.Changed(), len(restatement.Figures), closing)
+}
+
+// OfDamage is the only exception of a run whose history cannot be read.
+func OfDamage(id jobs.RunID, fault error) Exception {
+	return Exception{Kind: Damaged, Run: id.String(), Stands: true, Text: fault.Error()}
 }
 
 // Counts tells whether an attempt is the one that gives a step its result now.
