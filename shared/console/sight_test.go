@@ -111,6 +111,10 @@ var notCrawled = regexp.MustCompile(`^/(signin|signout|api/(hosts|workers/))`)
 
 // addresses fills a route's pattern with each group and step.
 func (m *marked) addresses(pattern string) (all []string) {
+	if strings.Contains(pattern, "{report}") || strings.Contains(pattern, "{draft}") {
+		draft, report := m.writeReport()
+		return []string{strings.NewReplacer("{draft}", draft, "{report}", report).Replace(pattern)}
+	}
 	newest, err := m.engine.Definitions.Files(m.Context(), "")
 	must(m.T, err)
 	for name, group := range m.project.Groups {
@@ -248,6 +252,11 @@ func TestAViewerIsShownNoValueOfARow(t *testing.T) {
 			"failing/steps/repeated/attempts", "failing/steps/script/attempts", "failing/steps/command/attempts",
 			"failing/steps/erring/evidence", "failing/steps/screen/matches", "failing/certificate",
 			"gated/steps/review/evidence", "gated/steps/review/report.html", "gated/steps/review/report.xlsx")
+
+		// A report is made to be handed on, so it has no value of a row for anyone.
+		ofReports := maps.Clone(admin.texts)
+		maps.DeleteFunc(ofReports, func(address, _ string) bool { return !strings.Contains(address, "/reports/") })
+		m.lacks(ofReports, api.Admin, "zq7")
 
 		viewer := m.crawl(api.Viewer)
 		m.lacks(viewer.texts, api.Viewer, plainMarker)

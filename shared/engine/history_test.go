@@ -2,10 +2,17 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
 
+	"github.com/weir-etl/weir/shared/engine/exceptions"
+	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/proof"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -49,4 +56,64 @@ func (e *Engine) CopyHistory(ctx context.Context, model, before jobs.RunID, coun
 		err = copies.Commit(ctx, &c)
 	}
 	return err
+}
+
+// CopyExactly gives a finished run's group so many runs before it. Each has its own ledger, evidence and slices, as
+// large as the model's, and takes the versions in turn, a week at a time.
+func (e *Engine) CopyExactly(ctx context.Context, model jobs.RunID, count int, write func(...store.Write) error) error {
+	h, err := exceptions.Read(ctx, e.records, model)
+	if err != nil {
+		return err
+	}
+	versions, err := e.Definitions.Versions(ctx)
+	if err != nil {
+		return err
+	}
+	copies := state.New(bulkWriter{write: write}, nil, nil, nil)
+	for back := 1; back <= count && err == nil; back++ {
+		run := *h.Run
+		run.Begins, run.Ends = run.Begins.AddDate(0, 0, -back), run.Ends.AddDate(0, 0, -back)
+		run.ID.Cycle, run.Created = run.Begins.Format(time.DateOnly), run.Ends
+		run.Version = versions[min(back/7, len(versions)-1)].Version
+		run.Stored, run.Ledger = state.Stored{}, ledger.Chain{}
+		entries := map[string][]ledger.Entry{}
+		for _, entry := range h.Entries {
+			entry.Hash = ""
+			entries[entry.Step] = append(entries[entry.Step], entry)
+		}
+		var c state.Change
+		c.PutRun(&run, entries[""]...)
+		for _, name := range h.Recorded() {
+			step := *h.Step(name)
+			step.Stored, step.Ledger = state.Stored{}, ledger.Chain{}
+			step.Latest.Slices = slices.Clone(step.Latest.Slices)
+			for i := range step.Latest.Slices {
+				step.Latest.Slices[i].Run = run.ID.String()
+			}
+			if evidence, audited := h.Evidence[step.Latest.Evidence]; audited {
+				evidence.Run = run.ID.String()
+				if step.Latest.Evidence, err = e.putEvidence(ctx, evidence); err != nil {
+					return err
+				}
+			}
+			c.PutStep(run.ID.Step(name), &step, entries[name]...)
+		}
+		err = copies.Commit(ctx, &c)
+	}
+	return err
+}
+
+// putEvidence appends, which does not wait for the disk.
+func (e *Engine) putEvidence(ctx context.Context, evidence gates.FrozenEvidence) (digest string, err error) {
+	encoded, err := json.Marshal(evidence)
+	if err != nil {
+		return "", err
+	}
+	digest = proof.SHA256(encoded)
+	blob, err := e.records.Blobs.Append(ctx, "evidence/"+digest+".json")
+	if err != nil {
+		return "", err
+	}
+	_, err = blob.Write(encoded)
+	return digest, errors.Join(err, blob.Close())
 }

@@ -39,6 +39,26 @@ func TestSeedAProject(t *testing.T) {
 	})
 }
 
+// TestSeedAYear serves scripts/bench too. It gives each group the rest of the year that its run of 2026-12-31 ends.
+func TestSeedAYear(t *testing.T) {
+	if *seedProject == "" {
+		skip.Inapplicable(t, "it is a benchmark, which make bench runs")
+	}
+	runtime, err := local.Open(t.Context(), local.Options{Dir: *seedProject, Env: "default"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer runtime.Close()
+	seedSQLite(t, filepath.Join(*seedProject, ".weir", "state", "default", "state.db"), func(write func(...store.Write) error) {
+		for i := range *seedGroups {
+			model := jobs.RunID{Group: fmt.Sprint("g", i), Cycle: "2026-12-31"}
+			if err := runtime.Engine.CopyExactly(t.Context(), model, 364, write); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
 // seedSQLite makes all the writes in one transaction, in a tenth of the time that the store's own commits would take.
 func seedSQLite(t testing.TB, path string, seed func(write func(...store.Write) error)) {
 	must := func(err error) {
