@@ -19,6 +19,10 @@ type Slice struct {
 	Where string `json:"where,omitempty"`
 	// Audited is set if the step only looked at the rows.
 	Audited bool `json:"audited,omitempty"`
+	// Shared is set if the rows are not the run's alone, so that a seal does not lock them. Foreign is set too if no
+	// step writes them and they are not those of one cycle, so that they may well change: a seal leaves them out.
+	Shared  bool `json:"shared,omitempty"`
+	Foreign bool `json:"foreign,omitempty"`
 	// Host is set if the step ran on a worker, whose database the server may not reach.
 	Host string `json:"host,omitempty"`
 
@@ -28,6 +32,8 @@ type Slice struct {
 	Digest  string   `json:"digest,omitempty"`
 	// Changes counts the changes to the slice that the warehouse had listed by then. Any further one came later.
 	Changes int64 `json:"changes,omitempty"`
+	// Drift is how far the rows were by then from the sum that the warehouse keeps, after a change by something else.
+	Drift string `json:"drift,omitempty"`
 	// Uncovered says why there is no Digest.
 	Uncovered string `json:"uncovered,omitempty"`
 }
@@ -35,9 +41,10 @@ type Slice struct {
 // NoRun is the Stamp of the rows that no run has published, in a table that Weir created.
 const NoRun = "none"
 
-// SameRows tells whether two slices pick the same rows.
+// SameRows tells whether two slices pick the same rows, and the same columns of them.
 func (s Slice) SameRows(other Slice) bool {
-	return s.SameTable(other) && s.Stamp == other.Stamp && s.Where == other.Where
+	return s.SameTable(other) && s.Stamp == other.Stamp && s.Where == other.Where &&
+		slices.Equal(s.Columns, other.Columns)
 }
 
 // SameTable tells whether two slices are of one table.
@@ -52,7 +59,7 @@ func (s Slice) Describe() string {
 	case s.Table == "":
 		return "the work of " + s.Step
 	case s.Stamp == NoRun:
-		return table + ", the rows of no run"
+		return table + ", rows that no load published"
 	case s.Stamp != "":
 		return table + ", the rows of " + s.Step
 	case s.Where != "":

@@ -109,7 +109,7 @@ func (p *Project) note(a *Access, use Use, filled filledTables) {
 		}
 		return
 	}
-	mentions := sqltext.Mentions(use.SQL, p.engineOf(use.Connection))
+	mentions := sqltext.Mentions(use.SQL, p.EngineOf(use.Connection))
 	if use.Script && len(mentions) == 0 {
 		// It may call a routine.
 		a.Unseen, a.Writes = append(a.Unseen, Table{Database: database}), append(a.Writes, Table{Database: database})

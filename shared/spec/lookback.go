@@ -81,7 +81,7 @@ func (g *redoing) findLookbacks(i int, r *Redo) {
 		r.Live = append(r.Live, file)
 	}
 	for _, q := range step.queries() {
-		for _, reach := range sqltext.Reaches(q.sql, g.project.engineOf(q.connection)) {
+		for _, reach := range sqltext.Reaches(q.sql, g.project.EngineOf(q.connection)) {
 			g.noteReach(i, q.connection, reach, r)
 		}
 	}
@@ -145,7 +145,7 @@ func (g *redoing) writesByCycle(i int) bool {
 		return fill.Mode == Append || slices.ContainsFunc(sqltext.Reaches("where "+fill.Where, ""), func(r sqltext.Reach) bool { return r.OfCycle })
 	}
 	connection, run, undo := step.Script()
-	return slices.ContainsFunc(sqltext.Reaches(run+"\n;"+undo, g.project.engineOf(connection)), func(r sqltext.Reach) bool { return r.OfCycle })
+	return slices.ContainsFunc(sqltext.Reaches(run+"\n;"+undo, g.project.EngineOf(connection)), func(r sqltext.Reach) bool { return r.OfCycle })
 }
 
 // timeless is true of a step that leaves the same rows whichever cycle runs it, so that one redo mends them all.

@@ -33,7 +33,7 @@ func (p *Project) Redos(group string) []Redo {
 	for i := range g.group.Steps {
 		g.repetitions = append(g.repetitions, g.repetition(i))
 		connection, run, _ := g.group.Steps[i].Script()
-		for _, mention := range sqltext.Mentions(run, p.engineOf(connection)) {
+		for _, mention := range sqltext.Mentions(run, p.EngineOf(connection)) {
 			if mention.View {
 				g.views = append(g.views, g.table(i, connection, mention.Table))
 			}
@@ -45,7 +45,7 @@ func (p *Project) Redos(group string) []Redo {
 			continue
 		}
 		connection, _, undo := step.Script()
-		for _, mention := range sqltext.Mentions(undo, p.engineOf(connection)) {
+		for _, mention := range sqltext.Mentions(undo, p.EngineOf(connection)) {
 			redos[i].UndoReads = append(redos[i].UndoReads, g.table(i, connection, mention.Table))
 		}
 		switch traits := step.Traits(); {
@@ -123,7 +123,7 @@ func (g *redoing) repetition(i int) sqltext.Repetition {
 		return sqltext.Repetition{Clears: []sqltext.Extent{{Table: fill.Table, Whole: whole, OfCycle: fill.Mode != Replace || sqltext.Dated(fill.Where)}}}
 	}
 	connection, run, _ := step.Script()
-	return sqltext.Repeat(run, g.project.engineOf(connection))
+	return sqltext.Repeat(run, g.project.EngineOf(connection))
 }
 
 // cleared gives the part of a table that a step empties.

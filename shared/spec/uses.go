@@ -153,7 +153,7 @@ func (p *Project) Uses(step *Step, ofStep calendar.Macros) (all []Use) {
 			macros, _ = p.CheckMacros(*use.check, ofStep) // a fault leaves the macros of the step
 		}
 		expandSQL := func(text string) string {
-			sql, err := macros.SQL(text, p.engineOf(use.Connection), func(string) string { return "''" })
+			sql, err := macros.SQL(text, p.EngineOf(use.Connection), func(string) string { return "''" })
 			if err != nil {
 				return text
 			}
@@ -177,8 +177,9 @@ func (p *Project) Uses(step *Step, ofStep calendar.Macros) (all []Use) {
 	return all
 }
 
-// engineOf takes a connection whose engine only a run can tell for PostgreSQL, whose SQL is nearest to the standard.
-func (p *Project) engineOf(connection string) string {
+// EngineOf names the engine of a connection. It takes one that only a run can tell for PostgreSQL, whose SQL is nearest
+// to the standard.
+func (p *Project) EngineOf(connection string) string {
 	engine, _ := Engine(p.Connections[connection])
 	return cmp.Or(engine, sqltext.Postgres)
 }

@@ -41,6 +41,15 @@ var unquoted = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "", " ", "")
 // Folded gives one spelling to the ways in which a name may be written.
 func Folded(name string) string { return strings.ToLower(unquoted.Replace(name)) }
 
+// FoldedBare is Folded for a table's name, without its schema.
+func FoldedBare(table string) string {
+	folded := Folded(table)
+	return folded[strings.LastIndexByte(folded, '.')+1:]
+}
+
+// HasMacro tells whether a text has any macro.
+func HasMacro(text string) bool { return macro.MatchString(text) }
+
 var macro = regexp.MustCompile(`\{\{\s*[\w.]+\s*\}\}`)
 
 // A macro's braces and dots are hidden as letters, so that it is part of the name that it stands in.

@@ -1,9 +1,12 @@
 package histories
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -89,6 +92,35 @@ func (w *world) checkTables(steps []*step, days int) {
 		}
 		if got, want := w.read(s.table), sorted(want[s.table]); !slices.Equal(got, want) {
 			w.t.Fatalf("%s differs from a clean pass over %d days:\n got %q\nwant %q", s.table, days, got, want)
+		}
+	}
+}
+
+// noteSlices remembers what the runs' certificates would say now of their rows.
+func (w *world) noteSlices() {
+	records := state.New(w.process.Store, w.options.Blobs, nil, nil)
+	for _, run := range w.runs() {
+		v, err := records.View(w.ctx, w.parseID(run).RunID)
+		if refused(err) {
+			continue
+		}
+		w.must(err)
+		for _, slice := range v.Slices() {
+			if !slices.ContainsFunc(w.certified, func(known jobs.Slice) bool { return reflect.DeepEqual(known, slice) }) {
+				w.certified = append(w.certified, slice)
+			}
+		}
+	}
+}
+
+// checkDigests fails if any certificate so far would raise an alarm, although only Weir has touched the tables.
+func (w *world) checkDigests() {
+	jobs.SortByTable(w.certified)
+	verdicts, err := w.engine.Data.Verify(w.ctx, w.certified)
+	w.must(err)
+	for _, verdict := range verdicts {
+		if verdict.Status == jobs.DataAltered || verdict.Status == jobs.DataUncovered && verdict.Table != "" {
+			w.t.Fatalf("%s of %s is %s: %s", verdict.Slice, verdict.Run, verdict.Status, verdict.Detail)
 		}
 	}
 }

@@ -34,9 +34,12 @@ func play(t *testing.T, seed uint64) {
 	}
 	w := newWorld(t, seed, open(t))
 	w.wander()
+	w.checkDigests()
 	w.finish()
 	w.checkTables(w.steps(), len(w.days))
+	w.checkDigests()
 	w.unwind()
+	w.checkDigests()
 }
 
 // newSQLite keeps a connection open, since the last one to close would write the journal out after every transaction.

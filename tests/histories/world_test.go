@@ -43,8 +43,10 @@ type world struct {
 	corrected map[string]bool
 	// approved has the rows of each reviewed load that a person may have let through.
 	approved tables
-	changes  int
-	journal  []string
+	// certified has every slice that a run has had, as the certificates issued along the way would.
+	certified []jobs.Slice
+	changes   int
+	journal   []string
 }
 
 func newWorld(t *testing.T, seed uint64, url string) *world {
@@ -173,6 +175,7 @@ func (w *world) settle() {
 	if !w.work(500) {
 		w.t.Fatal("the runs never come to rest")
 	}
+	w.noteSlices()
 }
 
 // status is zero for a run that was never started, or has been deleted.

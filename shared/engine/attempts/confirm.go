@@ -40,6 +40,11 @@ func endConfirmation(w *state.Work, end ending) []ledger.Entry {
 func confirm(step *state.Step, end ending) ledger.Entry {
 	step.Unconfirmed = false
 	step.Interruptions = 0
+	// The audit takes its digests once the rows that it held are published.
+	if len(step.Latest.Slices) == 0 {
+		step.Latest.Slices = end.result.Slices
+		step.Latest.Digested = end.result.Digested
+	}
 	// From now on the rows are compared with themselves as they were published.
 	if release := end.result.Release; release != nil {
 		step.Fingerprint = cmp.Or(release.Fingerprint, step.Fingerprint)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/held"
 )
 
@@ -41,6 +42,7 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 		return result, err
 	}
 	var omitted []string
+	var read []digests.Subject
 	err = s.withSources(ctx, s.connections(), func() (err error) {
 		if job.Unchecked {
 			result.Findings = &jobs.Findings{}
@@ -58,12 +60,16 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 			result, s.passed, err = a.inspect(ctx)
 		}
 		omitted = a.omitted
+		read = a.slices()
 		return err
 	})
 	if err != nil {
 		result, err = s.failure(err)
 	} else if len(s.release.Published) > 0 && !job.Unchecked {
 		s.release.Fingerprint = s.fingerprintOfPublished(ctx, omitted)
+	}
+	if err == nil && job.Approved != fingerprintFormat {
+		err = s.takeDigests(ctx, read, &result)
 	}
 	if s.publishes || s.release.Refused != "" {
 		result.Release = &s.release
@@ -72,6 +78,16 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 		err = context.Cause(ctx)
 	}
 	return result, err
+}
+
+// slices lists the tables and slices that the audit has read.
+func (a *audit) slices() (all []digests.Subject) {
+	for _, s := range a.subjects {
+		if s.slice != nil && s.err == nil {
+			all = append(all, *s.slice)
+		}
+	}
+	return all
 }
 
 // inspect runs the checks.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,6 +16,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -120,20 +119,20 @@ func (c *check) digestQuery(ctx context.Context, q query) ([]byte, error) {
 // order in which the rows were added.
 const stableDigits = 12
 
-// digest streams a query's rows into a rowSet.
+// digest streams a query's rows into a sum.
 func (a *audit) digest(ctx context.Context, from *source, sql string, summed bool) ([]byte, error) {
 	result, err := from.reader.Query(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
-	var set rowSet
+	var set digests.Sum
 	var row []byte
 	raw, quick := result.(warehouse.RawRows)
 	quick = quick && !summed && !slices.ContainsFunc(result.Columns(), a.omits)
 	for result.Next() {
 		if quick {
 			row = raw.AppendRow(row[:0])
-			set.add(row)
+			set.Add(row)
 			continue
 		}
 		values := result.Values()
@@ -148,9 +147,9 @@ func (a *audit) digest(ctx context.Context, from *source, sql string, summed boo
 			}
 		}
 		row = appendValues(row[:0], values)
-		set.add(row)
+		set.Add(row)
 	}
-	return set.digest(steps.ColumnNames(result.Columns())), result.Close()
+	return digestOf(steps.ColumnNames(result.Columns()), set), result.Close()
 }
 
 func appendValues(to []byte, values []*string) []byte {
@@ -164,23 +163,8 @@ func appendValues(to []byte, values []*string) []byte {
 	return to
 }
 
-// rowSet adds up the hashes of rows. A sum ignores their order, and unlike XOR it does not cancel a repeated row.
-// It is wider than the digest because chosen rows can make sums collide sooner than hashes.
-type rowSet struct {
-	count uint64
-	sum   [sha512.Size / 8]uint64
-}
-
-func (s *rowSet) add(row []byte) {
-	hash := sha512.Sum512(row)
-	var carry uint64
-	for i := range s.sum {
-		s.sum[i], carry = bits.Add64(s.sum[i], binary.LittleEndian.Uint64(hash[8*i:]), carry)
-	}
-	s.count++
-}
-
-func (s *rowSet) digest(heading []string) []byte {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %d %x", heading, s.count, s.sum))
+// digestOf joins the sum of some rows with their heading.
+func digestOf(heading []string, rows digests.Sum) []byte {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %d %x", heading, rows.Rows, rows.Hashes))
 	return digest[:]
 }

@@ -53,16 +53,6 @@ func shown(row map[string]*string, columns []string) map[string]*string {
 	return values
 }
 
-// volatileFunctions are the functions of the engines that give another value each time.
-var volatileFunctions = []string{
-	"now", "current_timestamp", "current_date", "current_time", "localtimestamp", "localtime", "clock_timestamp",
-	"statement_timestamp",
-	"transaction_timestamp", "sysdate", "systimestamp", "curdate", "curtime", "utc_timestamp", "utc_date",
-	"unix_timestamp", "unixepoch",
-	"getdate", "getutcdate", "sysdatetime", "sysutcdatetime", "sysdatetimeoffset",
-	"random", "rand", "randomblob", "uuid", "gen_random_uuid", "uuid_generate_v4", "newid", "sys_guid", "nextval",
-}
-
 // volatileColumns names the columns that may get other values when the held work is done again after an approval: what
 // the database fills in, and what an update takes from the clock or from such a column.
 func (a *audit) volatileColumns() []string {
@@ -76,7 +66,7 @@ func (a *audit) volatileColumns() []string {
 		before := maps.Clone(volatile)
 		for column, names := range step.Computed {
 			volatile[column] = slices.ContainsFunc(names, func(name string) bool {
-				return before[name] || slices.Contains(volatileFunctions, name)
+				return before[name] || sqltext.IsVolatileFunction(name)
 			})
 		}
 	}

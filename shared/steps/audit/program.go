@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/steps/digests"
 )
 
 // maxReplyBytes is the most that a program may return.
@@ -92,13 +93,13 @@ func (c *check) judgeReply(program string, code int64, r reply) (found outcome, 
 		value: strconv.FormatInt(code, 10), failed: code == 1, message: cmp.Or(r.Message, returned),
 		sampledFrom: int64(len(r.Rows)),
 	}
-	var set rowSet
+	var set digests.Sum
 	for _, name := range slices.Sorted(maps.Keys(r.Indicators)) {
 		value, err := figureText((*string)(r.Indicators[name]), "the indicator "+name)
 		if err != nil {
 			return found, err
 		}
-		set.add(appendValues([]byte("indicator"), []*string{&name, value}))
+		set.Add(appendValues([]byte("indicator"), []*string{&name, value}))
 		if !c.hides(name) {
 			found.indicators = append(found.indicators,
 				jobs.Indicator{Name: shorten(name), Figure: jobs.Figure{Value: value}})
@@ -119,9 +120,9 @@ func (c *check) judgeReply(program string, code int64, r reply) (found outcome, 
 		found.add(row.in(names))
 	}
 	for _, row := range r.Rows {
-		set.add(appendValues([]byte("row"), append(pointers(row.names), row.in(row.names)...)))
+		set.Add(appendValues([]byte("row"), append(pointers(row.names), row.in(row.names)...)))
 	}
-	c.replied = set.digest([]string{found.value})
+	c.replied = digestOf([]string{found.value}, set)
 	return found, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/held"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -142,6 +143,22 @@ func (s *session) fingerprintOfPublished(ctx context.Context, omitted []string) 
 		return ""
 	}
 	return result.Findings.Fingerprint
+}
+
+// takeDigests adds to a result those of the rows that the audit has read, unless some of them are still held.
+func (s *session) takeDigests(ctx context.Context, read []digests.Subject, result *jobs.Result) error {
+	result.Digested = true
+	// An audit that holds rows for a later one to publish leaves their digest to the loads.
+	stillHeld := len(s.held) > len(s.release.Published)
+	if len(read) == 0 || stillHeld || s.job.Approved != "" && !s.passed {
+		return nil
+	}
+	db, err := s.site.Database(ctx, s.job.Step.Audit.Connection)
+	if err != nil {
+		return err
+	}
+	result.Slices, err = digests.Audited(ctx, db, s.job, read)
+	return err
 }
 
 // failure makes the result of an audit that could not finish. If a held step's rows were refused, it names that step,

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -20,6 +21,8 @@ type subject struct {
 	described warehouse.Table
 	// from is "from ... where ...", to which "and ..." can be added.
 	from string
+	// slice is the subject as its digest is taken. It is nil for the rows of a load, which has taken theirs.
+	slice *digests.Subject
 	// tests share the scan that counts the rows.
 	tests []*rowTest
 	// readers counts the checks and reports that read the subject. vital is set if any of them can stop the run, as a
@@ -54,6 +57,12 @@ func (a *audit) subject(ctx context.Context, macros calendar.Macros, table, wher
 		s.described, err = a.reader.Describe(ctx, s.Table)
 	}
 	s.from, s.err = "from "+s.described.SQL+" where "+condition, err
+	if err == nil && !ofLoad {
+		s.slice = &digests.Subject{Table: s.Table, Dated: sqltext.Dated(table + where)}
+		if s.Where != "" {
+			s.slice.Where = condition
+		}
+	}
 	a.see(s.described.Columns)
 	a.subjects = append(a.subjects, s)
 	return s

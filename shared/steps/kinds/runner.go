@@ -66,7 +66,8 @@ func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err
 	}
-	return site.asWriter(ctx, job, func() (jobs.Result, error) { return steps.Do(ctx, site.forJob(job), job) })
+	work := func() (jobs.Result, error) { return steps.Do(ctx, site.forJob(job), job) }
+	return site.asWriter(ctx, job, func() (jobs.Result, error) { return site.keepingDigests(ctx, job, work) })
 }
 
 // Changed implements engine.Runner.
@@ -82,13 +83,10 @@ func (r *Runner) Changed(ctx context.Context, job jobs.Job, before []jobs.Input)
 }
 
 // Read gives read-only use of one of a project's connections.
-func (r *Runner) Read(ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error) error {
-	site := r.site(project)
-	database, err := site.Database(ctx, connection)
-	if err == nil {
-		err = database.Read(ctx, work)
-	}
-	return site.leave(err)
+func (r *Runner) Read(
+	ctx context.Context, project *spec.Project, connection string, work func(warehouse.Reader) error,
+) error {
+	return r.inDatabase(ctx, project, connection, func(db warehouse.Database) error { return db.Read(ctx, work) })
 }
 
 // ReadAtGate runs a query on the tables as an audit would leave them. read is given the query in a form that

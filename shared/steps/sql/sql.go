@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -61,6 +62,15 @@ func Once(
 	}
 	done := result
 	err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error {
+		locks, err := digests.Locks(ctx, tx, job)
+		if err != nil {
+			return err
+		}
+		for _, name := range locks {
+			if err := tx.Lock(ctx, name); err != nil {
+				return err
+			}
+		}
 		return Within(ctx, tx, receipt, job, &done, undo, work)
 	})
 	if err != nil {
@@ -94,16 +104,22 @@ func Within(
 	if !undoing {
 		undo = nil
 	}
-	changed, err := undo.run(ctx, tx, job.Log)
+	result.Undone = job.Rollback || undoing
+	own, err := digests.Script(ctx, tx, job, job, func() error {
+		changed, err := undo.run(ctx, tx, job.Log)
+		if err != nil {
+			return err
+		}
+		if job.Rollback {
+			undo.record(result, changed)
+			return nil
+		}
+		return work(tx, result)
+	})
 	if err != nil {
 		return err
 	}
-	result.Undone = job.Rollback || undoing
-	if job.Rollback {
-		undo.record(result, changed)
-	} else if err := work(tx, result); err != nil {
-		return err
-	}
+	result.Slices = own
 	return receipt.Commit(ctx, tx, *result)
 }
 
@@ -117,7 +133,10 @@ func TakeBack(ctx context.Context, tx warehouse.Tx, done, by jobs.Job) error {
 	if stood, err := receipts.TakeBack(ctx, tx, done, by.ID); !stood || err != nil {
 		return err
 	}
-	_, err = undo.run(ctx, tx, cmp.Or(by.Log, io.Discard))
+	_, err = digests.Script(ctx, tx, steps.ForUndo(done), by, func() error {
+		_, err := undo.run(ctx, tx, cmp.Or(by.Log, io.Discard))
+		return err
+	})
 	return err
 }
 

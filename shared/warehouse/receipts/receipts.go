@@ -81,6 +81,12 @@ func receiptOf(job jobs.Job, d warehouse.Dialect) *Receipt {
 	return r
 }
 
+// Exist tells whether any step has left a receipt in the database.
+func Exist(ctx context.Context, reader warehouse.Reader) (bool, error) {
+	table, err := warehouse.Find(ctx, reader, tableName)
+	return table != nil, err
+}
+
 // Lock keeps every other transaction from claiming the job's step until tx ends.
 func Lock(ctx context.Context, tx warehouse.Tx, job jobs.Job) error {
 	return tx.Lock(ctx, "claim "+strconv.FormatInt(LoadOf(job), 10))

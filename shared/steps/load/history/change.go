@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -155,12 +156,48 @@ func (h *History) DeleteRows(ctx context.Context, tx warehouse.Tx, table warehou
 		if err := h.checkCascades(ctx, tx, table, "(select * from "+table.SQL+" where "+where+")"); err != nil {
 			return 0, err
 		}
-		deleted, err = tx.Exec(ctx, "delete from "+table.SQL+" where "+where)
+		err = h.Removing(ctx, tx, table, where, func() (err error) {
+			deleted, err = tx.Exec(ctx, "delete from "+table.SQL+" where "+where)
+			return err
+		})
 	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot delete rows of %s: %w", h.show(table.SQL), err)
 	}
 	return deleted, nil
+}
+
+// Removing does work that removes the rows which meet a condition, and keeps the table's digests in step.
+func (h *History) Removing(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, where string, work func() error,
+) error {
+	book, err := digests.Open(ctx, tx, h.job, table)
+	if err != nil {
+		return err
+	}
+	return book.Remove(ctx, book.Where(where), work)
+}
+
+// changing is Removing for any change to those rows. They must meet the condition afterwards too.
+func (h *History) changing(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, where string, work func() error,
+) error {
+	book, err := digests.Open(ctx, tx, h.job, table)
+	if err != nil {
+		return err
+	}
+	return book.Change(ctx, book.Where(where), work)
+}
+
+// changingPaired is changing for the rows that have the keys of some others.
+func (h *History) changingPaired(
+	ctx context.Context, tx warehouse.Tx, table warehouse.Table, pairs warehouse.Pairing, work func() error,
+) error {
+	book, err := digests.Open(ctx, tx, h.job, table)
+	if err != nil {
+		return err
+	}
+	return book.Change(ctx, book.Paired(pairs), work)
 }
 
 // columnsOf gives each column's name and type, in an order that does not depend on the table's.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -54,7 +55,7 @@ func (h *History) Prune(ctx context.Context, db warehouse.Database, target strin
 }
 
 func (h *History) expire(ctx context.Context, tx warehouse.Tx, stale entry) error {
-	if err := tx.Lock(ctx, LockName(h.dialect, stale.Target)); err != nil {
+	if err := tx.Lock(ctx, steps.LockName(h.dialect, stale.Target)); err != nil {
 		return err
 	}
 	// A rollback may have changed or removed the entry since it was read.

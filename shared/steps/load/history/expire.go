@@ -56,7 +56,8 @@ func (h *History) DropExpired(
 			return false, err
 		}
 	}
-	if err := warehouse.Drop(ctx, tx, table.SQL); err != nil {
+	err = h.Removing(ctx, tx, table, EveryRow, func() error { return warehouse.Drop(ctx, tx, table.SQL) })
+	if err != nil {
 		return false, fmt.Errorf("cannot drop %s: %w", h.show(table.SQL), err)
 	}
 	return true, h.forgetTable(ctx, tx, table.SQL)

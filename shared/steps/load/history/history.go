@@ -11,10 +11,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -105,15 +105,13 @@ func Create(ctx context.Context, db warehouse.Database, job jobs.Job) (h *Histor
 		if _, err := definition.Ensure(ctx, tx); err != nil {
 			return err
 		}
+		if err := digests.Ensure(ctx, tx); err != nil {
+			return err
+		}
 		h, err = Find(ctx, tx, db.Dialect(), job)
 		return err
 	})
 	return h, err
-}
-
-// LockName is the lock that a transaction takes before it changes a table or its entries.
-func LockName(dialect warehouse.Dialect, table string) string {
-	return "table " + strings.ToLower(dialect.Bare(table))
 }
 
 // entries returns those that meet a condition, the lowest layer first.

@@ -84,7 +84,7 @@ func (h *History) RollBack(ctx context.Context, tx warehouse.Tx) ([]Restored, er
 
 func (h *History) restore(ctx context.Context, tx warehouse.Tx, target string) (Restored, error) {
 	done := Restored{Table: h.show(target)}
-	if err := tx.Lock(ctx, LockName(h.dialect, target)); err != nil {
+	if err := tx.Lock(ctx, steps.LockName(h.dialect, target)); err != nil {
 		return done, err
 	}
 	l, err := h.layersOf(ctx, tx, target)
@@ -166,9 +166,16 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 		return nil
 	}
 	names := h.dialect.Names(stored(table), nil)
-	returned, err := tx.Exec(ctx, h.dialect.InsertFrom(table.SQL, names, "select "+names+" from "+e.Copy))
+	var returned int64
+	err = h.changing(ctx, tx, table, e.Slice, func() (err error) {
+		returned, err = tx.Exec(ctx, h.dialect.InsertFrom(table.SQL, names, "select "+names+" from "+e.Copy))
+		if err != nil {
+			return fmt.Errorf("the table %s refused one of its old rows: %w", done.Table, err)
+		}
+		return nil
+	})
 	if err != nil {
-		return fmt.Errorf("the table %s refused one of its old rows: %w", done.Table, err)
+		return err
 	}
 	done.Returned += returned
 	return checkReturned(ctx, tx, e.Copy, returned, done.Table)

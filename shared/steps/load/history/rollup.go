@@ -41,10 +41,12 @@ func (h *History) Refresh(ctx context.Context, tx warehouse.Tx, r Rollup, parts,
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, h.dialect.InsertFrom(r.Table, r.Columns, query)); err != nil {
-		return fmt.Errorf("the table %s refused a row: %w", h.show(r.Table), err)
-	}
-	return nil
+	return h.changing(ctx, tx, *summary, inSummary, func() error {
+		if _, err := tx.Exec(ctx, h.dialect.InsertFrom(r.Table, r.Columns, query)); err != nil {
+			return fmt.Errorf("the table %s refused a row: %w", h.show(r.Table), err)
+		}
+		return nil
+	})
 }
 
 // Withdraw takes the job's load out of each summary that it stands in, unless kept is true of that summary.

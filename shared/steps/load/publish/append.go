@@ -36,7 +36,7 @@ func (a appender) publish(ctx context.Context, to *openTable, from incoming) (ou
 			return outcome{}, err
 		}
 	}
-	if err := x.insert(ctx, a.indexes); err != nil {
+	if err := a.insert(ctx, x); err != nil {
 		return outcome{}, err
 	}
 	inserted, err := x.sums(ctx, ours)
@@ -48,6 +48,21 @@ func (a appender) publish(ctx context.Context, to *openTable, from incoming) (ou
 		inserted[i].AddSum(before[i])
 	}
 	return x.finish(ctx, inserted, deleted)
+}
+
+// insert adds the rows, and takes their digest.
+func (a appender) insert(ctx context.Context, x *exchange) error {
+	to := x.to
+	if to.stamp() == "" {
+		return to.book.Anywhere(ctx, func() error { return x.insert(ctx, a.indexes) })
+	}
+	if err := x.insert(ctx, a.indexes); err != nil {
+		return err
+	}
+	if err := to.claimStamped(ctx, true); err != nil {
+		return err
+	}
+	return to.book.Added(ctx, to.book.Where(to.own(to.stamps)), to.stamp())
 }
 
 // clearOwn deletes the rows that the load appended before, and counts them.

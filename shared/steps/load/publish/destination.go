@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -38,7 +37,7 @@ func newDestination(ctx context.Context, site steps.Site, job jobs.Job, to loads
 }
 
 // lockName is the lock that a transaction takes before it changes the table.
-func (d *destination) lockName() string { return history.LockName(d.dialect, d.table) }
+func (d *destination) lockName() string { return steps.LockName(d.dialect, d.table) }
 
 // slice is the condition for the rows that a replace or a sync answers for.
 func (d *destination) slice() string { return cmp.Or(d.where, everyRow) }

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -35,6 +36,8 @@ type expiry struct {
 	periodic bool
 	// done says what has been dropped, for the result.
 	done []string
+	// spared has a warning for each table whose expired rows are sealed.
+	spared []string
 }
 
 // expiry applies the step's keep, which must be set.
@@ -149,7 +152,7 @@ func (e *expiry) pastTables(ctx context.Context) (past []string, err error) {
 func (e *expiry) expireTable(ctx context.Context, name string) error {
 	var did string
 	err := e.db.Transact(ctx, e.job.Log, func(tx warehouse.Tx) (err error) {
-		if err := tx.Lock(ctx, history.LockName(e.dialect, name)); err != nil {
+		if err := tx.Lock(ctx, steps.LockName(e.dialect, name)); err != nil {
 			return err
 		}
 		table, err := warehouse.Find(ctx, tx, name)
@@ -215,7 +218,27 @@ func (e *expiry) findExpired(
 	if e.keep.Column == "" && expired != "" {
 		expired += " and " + e.history.Brought(table.SQL)
 	}
+	if expired == "" || err != nil {
+		return column, expired, err
+	}
+	expired, err = e.spareSealed(ctx, reader, table, expired)
 	return column, expired, err
+}
+
+// spareSealed narrows the condition for the expired rows to those that no seal covers, and warns of the others.
+func (e *expiry) spareSealed(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, expired string,
+) (string, error) {
+	sealed, err := digests.Sealed(ctx, reader, table)
+	if sealed == "" || err != nil {
+		return expired, err
+	}
+	count, err := warehouse.Count(ctx, reader, table.SQL, expired+" and "+sealed)
+	if count > 0 {
+		e.spared = append(e.spared, fmt.Sprintf("keep left %s of %s in place, expired but under a seal",
+			steps.Count(count, "row"), e.dialect.Bare(table.SQL)))
+	}
+	return expired + " and " + warehouse.Unless(sealed), err
 }
 
 func (e *expiry) cycleColumn(table warehouse.Table, created bool) (warehouse.Column, error) {

@@ -2,7 +2,9 @@ package publish
 
 import (
 	"context"
+	"strings"
 
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -40,7 +42,22 @@ func (e *expiry) dropExpiredPartitions(
 	if err != nil {
 		return 0, err
 	}
-	return gone, e.dropPartitions(ctx, tx, partitions)
+	if len(partitions) == 0 {
+		return 0, nil
+	}
+	book, err := digests.Open(ctx, tx, e.job, table)
+	if err != nil {
+		return 0, err
+	}
+	if e.dialect.DDLCommits {
+		book.Read = e.db.Read
+	}
+	var holds []string
+	for _, partition := range partitions {
+		holds = append(holds, partition.Holds)
+	}
+	rows := book.Where("(" + strings.Join(holds, " or ") + ")")
+	return gone, book.Remove(ctx, rows, func() error { return e.dropPartitions(ctx, tx, partitions) })
 }
 
 // dropEmptied drops the partitions that beforeAudit has emptied, unless a load has since put rows in one.

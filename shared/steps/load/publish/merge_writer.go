@@ -48,6 +48,9 @@ func (m *merge) newWriter(ctx context.Context, slice string) (*mergeWriter, erro
 		written = append(written, stamp.Column)
 	}
 	change.Merges(m.batch.key, written)
+	if err := m.claimStamped(ctx, false); err != nil {
+		return nil, err
+	}
 	return w, w.narrow(ctx)
 }
 
@@ -116,17 +119,15 @@ func (w *mergeWriter) keepOld(ctx context.Context, gone deletion, keys string, k
 
 // write deletes, updates and inserts, and checks what the table then holds.
 func (w *mergeWriter) write(ctx context.Context, gone deletion) (outcome, error) {
-	d, c := w.dialect, w.counts
+	c := w.counts
 	if err := w.remove(ctx, gone); err != nil {
 		return outcome{}, err
 	}
-	if err := w.execChecked(ctx, "update", c.Updated, d.UpdatePaired(w.updated(), w.set)); err != nil {
-		return outcome{}, err
-	}
-	query := fmt.Sprintf("select %s%s from %s", d.NamesOf("s", w.columns()), d.Constants(w.stamps), w.inserted())
-	insert := d.InsertFrom(w.target.SQL, d.Names(w.columns(), w.stamps), query)
-	if err := w.execChecked(ctx, "insert", c.Inserted, insert); err != nil {
-		return outcome{}, err
+	if c.Updated+c.Inserted > 0 {
+		err := w.book.Change(ctx, w.book.Paired(w.changing), func() error { return w.updateAndInsert(ctx) })
+		if err != nil {
+			return outcome{}, err
+		}
 	}
 	const outside = "%[1]s has a row outside to.where, with the key %[3]s, so nothing was loaded into %[2]s"
 	if err := w.checkSlice(ctx, outside); err != nil {
@@ -142,8 +143,25 @@ func (w *mergeWriter) write(ctx context.Context, gone deletion) (outcome, error)
 	return did, w.change.Record(ctx, c.Inserted+c.Updated)
 }
 
+func (w *mergeWriter) updateAndInsert(ctx context.Context) error {
+	d := w.dialect
+	if err := w.execChecked(ctx, "update", w.counts.Updated, d.UpdatePaired(w.updated(), w.set)); err != nil {
+		return err
+	}
+	query := fmt.Sprintf("select %s%s from %s", d.NamesOf("s", w.columns()), d.Constants(w.stamps), w.inserted())
+	insert := d.InsertFrom(w.target.SQL, d.Names(w.columns(), w.stamps), query)
+	return w.execChecked(ctx, "insert", w.counts.Inserted, insert)
+}
+
 func (w *mergeWriter) remove(ctx context.Context, gone deletion) error {
-	done, err := w.exec(ctx, "delete", w.counts.Deleted, gone.statement)
+	if w.counts.Deleted == 0 {
+		return nil
+	}
+	var done int64
+	err := w.book.Remove(ctx, w.book.Query(gone.rows), func() (err error) {
+		done, err = w.exec(ctx, "delete", w.counts.Deleted, gone.statement)
+		return err
+	})
 	if err == nil && done < w.counts.Deleted {
 		// Some engines do not count a row that a cascade within the table reached first.
 		var left int64

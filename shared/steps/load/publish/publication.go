@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -60,7 +61,10 @@ type publication struct {
 
 // prepare makes the table and its partitions, and changes no row. The transaction holds the table's lock.
 func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publication, error) {
-	to := &openTable{destination: t.destination, tx: tx, history: t.history}
+	to := &openTable{destination: t.destination, tx: tx, history: t.history, redone: t.receipt.Redo || t.receipt.Undone}
+	if err := digests.Ensure(ctx, tx); err != nil {
+		return nil, err
+	}
 	p := &publication{target: t, to: to, from: incoming{rows: rows}}
 	promotable := false
 	if staged, ok := rows.(*stagedRows); ok && staged.Table != "" {
@@ -87,6 +91,9 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 		return nil, err
 	}
 	to.created = table == nil
+	if to.book, err = digests.Open(ctx, tx, t.job, to.target); err != nil {
+		return nil, err
+	}
 	if p.from.shape, err = rows.Fit(to.target); err != nil {
 		return nil, err
 	}
@@ -135,6 +142,11 @@ func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Ap
 	if t.step.Keep != nil && t.job.HeldBy != nil && to.exists() {
 		expired, p.emptied = t.expiry().beforeAudit(ctx, to.tx, to.target)
 	}
+	if to.exists() {
+		if err := to.claimRest(ctx, t.step.Mode); err != nil {
+			return applied, err
+		}
+	}
 	to.analyze(ctx)
 	applied = steps.Applied{
 		Result: p.result(report, did, expired), Sample: did.sample.Sample, Columns: did.sample.Columns,
@@ -148,6 +160,8 @@ func (p *publication) result(report Report, did outcome, expired int64) jobs.Res
 	to, result := p.to, report.Result
 	result.Target = p.target.Place()
 	result.Warnings = slices.Concat(result.Warnings, to.warnings)
+	result.Slices = digests.On(p.target.step.To.Connection, to.slices)
+	result.Digested = true
 	if result.Summary == "" {
 		result.Summary = fmt.Sprintf("loaded %s into %s", steps.Count(p.from.loaded(), "row"), to.table)
 	}
@@ -185,6 +199,7 @@ func (p *publication) tidy(ctx context.Context, result *jobs.Result) {
 		e := t.expiry()
 		warn("keep left empty partitions in place", e.dropEmptied(ctx, table, p.emptied))
 		warn("keep left expired rows in place", e.run(ctx, table))
+		result.Warnings = append(result.Warnings, e.spared...)
 		if len(e.done) > 0 {
 			result.Summary += "; keep " + steps.Shorten(strings.Join(e.done, ", "))
 		}

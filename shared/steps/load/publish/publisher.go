@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -63,6 +64,12 @@ type openTable struct {
 	// partitions is set if some must yet be added, for values that are known only once the rows have been read.
 	partitions *partitions
 	warnings   []string
+
+	// book keeps the table's digests, and slices gathers those for the result.
+	book   *digests.Book
+	slices []jobs.Slice
+	// redone is set if the step has published this cycle before.
+	redone bool
 }
 
 // exists is false if the table is missing, and the source has no columns to make it from.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -27,10 +28,16 @@ func (r replacer) publish(ctx context.Context, to *openTable, from incoming) (ou
 		}
 	}
 	x.logDeleted(deleted)
+	if err := claimEmptied(ctx, to); err != nil {
+		return outcome{}, err
+	}
 	if err := x.insert(ctx, r.indexes); err != nil {
 		return outcome{}, err
 	}
 	if err := checkAllInSlice(ctx, to, from); err != nil {
+		return outcome{}, err
+	}
+	if err := to.book.Added(ctx, to.book.Where(to.slice()), to.stamp()); err != nil {
 		return outcome{}, err
 	}
 	inserted, err := x.sums(ctx, to.slice())
@@ -38,6 +45,14 @@ func (r replacer) publish(ctx context.Context, to *openTable, from incoming) (ou
 		return outcome{}, err
 	}
 	return x.finish(ctx, inserted, deleted)
+}
+
+// claimEmptied claims the slice that has just been cleared, and the rows that the load is about to put in it.
+func claimEmptied(ctx context.Context, to *openTable) error {
+	if err := to.claimStamped(ctx, to.where == ""); err != nil {
+		return err
+	}
+	return to.claim(ctx, digests.Claim{Pick: digests.Pick{Where: to.where}, From: digests.FromNothing})
 }
 
 func checkAllInSlice(ctx context.Context, to *openTable, from incoming) error {

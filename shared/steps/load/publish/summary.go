@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -65,7 +66,7 @@ func mergeSummary(ctx context.Context, to *openTable, from incoming, step *loads
 func (s *summary) merge(ctx context.Context) error {
 	s.design()
 	// The lock goes by the bare name, since the table may be named with or without its schema.
-	if err := s.tx.Lock(ctx, "summary "+history.LockName(s.dialect, s.name)); err != nil {
+	if err := s.tx.Lock(ctx, "summary "+steps.LockName(s.dialect, s.name)); err != nil {
 		return err
 	}
 	partsAreNew, err := s.open(ctx)
@@ -112,8 +113,26 @@ func (s *summary) merge(ctx context.Context) error {
 	if err := s.reconcile(ctx, own, inSummary, inParts); err != nil {
 		return err
 	}
+	if err := s.claimSummary(ctx); err != nil {
+		return err
+	}
 	change.Feeds(s.rollup)
 	return change.Record(ctx, added)
+}
+
+// claimSummary has the load answer for the whole summary table, as it leaves it.
+func (s *summary) claimSummary(ctx context.Context) error {
+	book, err := digests.Open(ctx, s.tx, s.job, s.summarised)
+	if err != nil {
+		return err
+	}
+	uncovered, err := book.Take(ctx, digests.Claim{From: s.carriedOn()})
+	if err != nil {
+		return err
+	}
+	own, err := book.Slices(ctx)
+	s.slices = slices.Concat(s.slices, uncovered, own)
+	return err
 }
 
 func (s *summary) column(name string, t rows.Type) warehouse.Column {

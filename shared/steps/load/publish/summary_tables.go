@@ -33,7 +33,7 @@ func (s *summary) open(ctx context.Context) (partsAreNew bool, err error) {
 	}
 	digest := sha256.Sum256([]byte(s.summarised.SQL))
 	name := fmt.Sprintf("weir_parts_%x", digest[:8])
-	if err := s.tx.Lock(ctx, history.LockName(s.dialect, name)); err != nil {
+	if err := s.tx.Lock(ctx, steps.LockName(s.dialect, name)); err != nil {
 		return false, err
 	}
 	all := append(slices.Clone(s.partColumns), s.column(detailColumn, rows.Type{Kind: rows.Text}))

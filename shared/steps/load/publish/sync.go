@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -39,7 +40,11 @@ func (s syncer) publish(ctx context.Context, to *openTable, from incoming) (outc
 	if err := w.keepOld(ctx, gone, keys, m.counts.Inserted+m.counts.Updated); err != nil {
 		return outcome{}, err
 	}
-	return w.write(ctx, gone)
+	did, err := w.write(ctx, gone)
+	if err != nil {
+		return did, err
+	}
+	return did, to.claim(ctx, digests.Claim{Pick: digests.Pick{Where: to.where}})
 }
 
 // fewDeletes is how many rows a sync may delete by default from a table so small that they are over a tenth of it.

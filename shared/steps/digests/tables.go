@@ -1,0 +1,178 @@
+package digests
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/sqltext"
+)
+
+// A step's SQL, procedure or command does not say which rows it changes, so the slices of its tables are read before
+// and after. This file decides which tables and, in a large one, which slices.
+
+// place is a table as a step names it.
+type place struct{ connection, table string }
+
+// written lists the tables that a job may change. One that cannot tell, as a procedure cannot, is taken to change any
+// that its group fills or audits. A command that reads no table is taken to change none.
+func written(job jobs.Job) (places []place) {
+	uses := job.Project.Uses(job.Step, job.Macros)
+	for _, use := range uses {
+		places = append(places, writtenBy(job.Project, use)...)
+		unknown := use.Table == "" && use.SQL == "" && !use.Writes
+		if unknown || use.Script && callsRoutine(use.SQL, job.Project.EngineOf(use.Connection)) {
+			places = append(places, groupTables(job, use.Connection)...)
+		}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		return slices.Compare([]string{a.connection, a.table}, []string{b.connection, b.table})
+	})
+	return slices.Compact(places)
+}
+
+func writtenBy(project *spec.Project, use spec.Use) (places []place) {
+	if use.Writes && use.Table != "" {
+		return []place{{use.Connection, use.Table}}
+	}
+	if !use.Script {
+		return nil
+	}
+	for _, mention := range sqltext.Mentions(use.SQL, project.EngineOf(use.Connection)) {
+		if mention.Verb != "" {
+			places = append(places, place{use.Connection, mention.Table})
+		}
+	}
+	return places
+}
+
+func callsRoutine(script, engine string) bool {
+	return len(sqltext.Mentions(script, engine)) == 0 ||
+		slices.ContainsFunc(sqltext.Repeat(script, engine).Doubts, func(d sqltext.Doubt) bool { return d.Table == "" })
+}
+
+// groupTables lists the tables that the job's group fills or audits from the same host, in one connection's database
+// or, with no name, in any.
+func groupTables(job jobs.Job, connection string) (places []place) {
+	for _, use := range groupUses(job) {
+		if connection != "" && job.Project.Connections[use.Connection] != job.Project.Connections[connection] {
+			continue
+		}
+		found := writtenBy(job.Project, use)
+		if use.Audited && use.Table != "" {
+			found = append(found, place{use.Connection, use.Table})
+		}
+		for _, one := range found {
+			if connection != "" {
+				one.connection = connection
+			}
+			places = append(places, one)
+		}
+	}
+	return places
+}
+
+// groupUses gives the uses, in the job's cycle, of the steps of its group that run where it does.
+func groupUses(job jobs.Job) (uses []spec.Use) {
+	group := job.Project.Groups[job.ID.Group]
+	params := map[string]string{}
+	for name := range group.Params {
+		params[name] = job.Macros.Params[name].Text
+	}
+	for _, step := range group.Steps {
+		macros, err := job.Project.Macros(job.ID.Group, step.Name, job.ID.Cycle, params)
+		if err == nil && step.Host == job.Step.Host {
+			macros.Env = job.Macros.Env
+			uses = append(uses, job.Project.Uses(step, macros)...)
+		}
+	}
+	return uses
+}
+
+// GroupWrites tells whether any step of the job's group writes a table by name, and whether any may write it unseen.
+func GroupWrites(job jobs.Job, connection, table string) (named, unseen bool) {
+	database, bare := job.Project.Connections[connection], sqltext.FoldedBare(table)
+	for _, use := range groupUses(job) {
+		if use.Connection != "" && job.Project.Connections[use.Connection] != database {
+			continue
+		}
+		named = named || slices.ContainsFunc(writtenBy(job.Project, use), func(p place) bool {
+			return sqltext.FoldedBare(p.table) == bare
+		})
+		unseen = unseen || use.Writes && use.Table == "" ||
+			use.Script && use.SQL != "" && callsRoutine(use.SQL, job.Project.EngineOf(use.Connection))
+	}
+	return named, unseen
+}
+
+// period is the time that some cycles cover.
+type period struct{ begins, ends time.Time }
+
+func periodOf(cycle calendar.Cycle) period { return period{cycle.Begin, cycle.End} }
+
+// confinement gives the cycles whose rows a job's SQL can change in a table, as far as its conditions show. confined
+// is false if it may change any.
+func confinement(job jobs.Job, table string) (within period, confined bool) {
+	connection, run, undo := job.Step.Script()
+	cycle := job.Macros.Cycle
+	within = periodOf(cycle)
+	if !sqltext.Dated(run) {
+		return within, false
+	}
+	for _, reach := range sqltext.Reaches(run+"\n;"+undo, job.Project.EngineOf(connection)) {
+		touches := slices.ContainsFunc(reach.Tables, func(name string) bool {
+			return sqltext.FoldedBare(name) == sqltext.FoldedBare(table) || sqltext.HasMacro(name)
+		})
+		if !touches {
+			continue
+		}
+		if reach.Pins == 0 {
+			return within, false
+		}
+		year, month, zone := cycle.Begin.Year(), cycle.Begin.Month(), cycle.Begin.Location()
+		for _, span := range reach.Spans {
+			switch span {
+			case sqltext.Previous:
+				within = within.with(periodOf(job.Macros.Calendar.Previous(cycle)))
+			case sqltext.SameMonth:
+				first := time.Date(year, month, 1, 0, 0, 0, 0, zone)
+				within = within.with(period{first, first.AddDate(0, 1, 0)})
+			case sqltext.SameYear:
+				first := time.Date(year, time.January, 1, 0, 0, 0, 0, zone)
+				within = within.with(period{first, first.AddDate(1, 0, 0)})
+			default:
+				return within, false
+			}
+		}
+	}
+	return within, true
+}
+
+// with gives the period that covers both.
+func (p period) with(other period) period {
+	if other.begins.Before(p.begins) {
+		p.begins = other.begins
+	}
+	if other.ends.After(p.ends) {
+		p.ends = other.ends
+	}
+	return p
+}
+
+// near picks the slices that work on a period's rows may reach: those of runs that overlap it, and those that the last
+// run before it picked by a condition, since that may be of a longer period, such as the month.
+func near(all []*entry, within period) []*entry {
+	var lastBefore time.Time
+	for _, e := range all {
+		if e.Stamp == "" && !e.Ends.After(within.begins) && e.Ends.After(lastBefore) {
+			lastBefore = e.Ends
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(e *entry) bool {
+		overlaps := e.Begins.Before(within.ends) && e.Ends.After(within.begins)
+		undated := e.Pick == Pick{} || e.Stamp == jobs.NoRun
+		return !overlaps && !undated && (e.Stamp != "" || !e.Ends.Equal(lastBefore))
+	})
+}

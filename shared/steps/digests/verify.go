@@ -1,0 +1,152 @@
+package digests
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/lists"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// Verify gives a verdict on each of some slices of one table, all of which have a digest. It only reads, and sees the
+// rows and their entries at one moment.
+func Verify(ctx context.Context, db warehouse.Database, ofTable []jobs.Slice) (verdicts []jobs.Verdict, err error) {
+	err = db.Read(ctx, func(reader warehouse.Reader) error {
+		v, err := newVerifier(ctx, reader, ofTable)
+		if err != nil {
+			return err
+		}
+		for _, slice := range ofTable {
+			verdict, err := v.judge(ctx, slice)
+			if err != nil {
+				return fmt.Errorf("%s: %w", slice.Describe(), err)
+			}
+			verdicts = append(verdicts, verdict)
+		}
+		return nil
+	})
+	return verdicts, err
+}
+
+type verifier struct {
+	table
+	reader warehouse.Reader
+	// found has the sum of each slice as it is now, and unpicked the error of each whose condition no longer runs.
+	found    sums
+	unpicked map[string]error
+}
+
+// newVerifier reads the table once for all the slices.
+func newVerifier(ctx context.Context, reader warehouse.Reader, ofTable []jobs.Slice) (*verifier, error) {
+	t, err := findTable(ctx, reader, ofTable[0].Table)
+	if err != nil {
+		return nil, err
+	}
+	t.target = ofTable[0].Table
+	distinct := map[string]*entry{}
+	for _, slice := range ofTable {
+		distinct[entryOf(slice).id()] = entryOf(slice)
+	}
+	v := &verifier{table: t, reader: reader}
+	v.found, v.unpicked, err = t.sumAll(ctx, reader, slices.Collect(maps.Values(distinct)))
+	return v, err
+}
+
+func (v *verifier) judge(ctx context.Context, slice jobs.Slice) (jobs.Verdict, error) {
+	var published, drift Sum
+	if err := published.UnmarshalText([]byte(slice.Digest)); err != nil {
+		return jobs.Verdict{}, err
+	}
+	if err := drift.UnmarshalText([]byte(slice.Drift)); err != nil {
+		return jobs.Verdict{}, err
+	}
+	id := entryOf(slice).id()
+	found := v.found[id]
+	if found == published && v.unpicked[id] == nil {
+		return slice.Verdict(jobs.DataUnchanged, "unchanged, with "+steps.Count(found.Rows, "row")), nil
+	}
+
+	e, err := v.find(ctx, v.reader, entryOf(slice))
+	if err != nil {
+		return jobs.Verdict{}, err
+	}
+	expected := published
+	if e != nil && e.Changes > slice.Changes {
+		expected = e.Sum.plus(drift)
+		if by, all := e.runsSince(slice.Changes); found == expected && len(by) > 0 {
+			return changedBy(slice, by, all, found), nil
+		}
+		if e.Unmeasured.Number > slice.Changes {
+			return slice.Verdict(jobs.DataUncovered, "its rows differ, and "+e.Unmeasured.Run+
+				" has changed the table without measuring what it did"), nil
+		}
+	}
+	if view, err := v.isView(ctx); view || err != nil {
+		return slice.Verdict(jobs.DataUncovered, "its rows differ, but it is a view, and Weir follows only tables"), err
+	}
+	return slice.Verdict(jobs.DataAltered, "changed by something else: "+v.difference(slice, expected, found)), nil
+}
+
+// runsSince names the runs that have changed the slice since it had so many changes. all is false if the entry has
+// forgotten the earliest of them.
+func (e *entry) runsSince(changes int64) (runs []string, all bool) {
+	for _, c := range e.Latest {
+		if c.Number > changes {
+			runs = append(runs, c.Run)
+		}
+	}
+	return runs, len(runs) < maxLatest
+}
+
+func changedBy(slice jobs.Slice, runs []string, all bool, found Sum) jobs.Verdict {
+	named := lists.Some(runs)
+	if !all {
+		named = "later runs, the last being " + runs[len(runs)-1]
+	}
+	verdict := slice.Verdict(jobs.DataChangedByRun, fmt.Sprintf("changed by %s, and by nothing else: from %s to %s",
+		named, steps.Count(slice.Rows, "row"), steps.Count(found.Rows, "row")))
+	verdict.By = runs
+	return verdict
+}
+
+// difference says what it can of how the rows differ. A sum cannot tell which of them do.
+func (v *verifier) difference(slice jobs.Slice, expected, found Sum) string {
+	has := steps.ColumnNames(v.described.Columns)
+	lost := slices.DeleteFunc(slices.Clone(slice.Columns), func(name string) bool { return slices.Contains(has, name) })
+	switch cause := v.unpicked[entryOf(slice).id()]; {
+	case len(has) == 0:
+		return "the table is gone"
+	case len(lost) > 0:
+		return "the table has lost the column " + lists.Some(lost)
+	case cause != nil:
+		return "its condition no longer runs: " + cause.Error()
+	case found.Rows != expected.Rows:
+		return fmt.Sprintf("it has %s, and should have %d", steps.Count(found.Rows, "row"), expected.Rows)
+	}
+	return "it has the right number of rows, and some of their values differ"
+}
+
+func (v *verifier) isView(ctx context.Context) (bool, error) {
+	if len(v.described.Columns) == 0 {
+		return false, nil
+	}
+	all, err := warehouse.All(ctx, v.reader, v.dialect.Catalogue.Tables)
+	for _, row := range all {
+		if warehouse.Text(row[2]) != "1" || warehouse.Text(row[1]) != v.dialect.Bare(v.described.SQL) {
+			continue
+		}
+		name := v.dialect.Quote(*row[1])
+		if schema := warehouse.Text(row[0]); schema != "" {
+			name = v.dialect.Quote(schema) + "." + name
+		}
+		view, err := warehouse.Find(ctx, v.reader, name)
+		if err != nil || view != nil && view.SQL == v.described.SQL {
+			return true, err
+		}
+	}
+	return false, err
+}
