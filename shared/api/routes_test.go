@@ -63,6 +63,9 @@ var examples = map[string]example{
 	"changes": {allowed: lookers}, "report-xlsx": {allowed: lookers}, "report-html": {allowed: lookers},
 	"query-gate": {allowed: colleagues, body: `{"sql": "select * from sales"}`},
 	"decide":     {allowed: auditors, body: sendBack},
+	"verify-slices": {
+		allowed: colleagues, body: `{"slices": [{"run": "daily/2026-11-30", "step": "land", "rows": 0}]}`,
+	},
 
 	// The fixture's run waits at its gate.
 	"seal":       {allowed: auditors, body: `{}`, status: http.StatusConflict},

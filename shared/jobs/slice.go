@@ -41,6 +41,9 @@ type Slice struct {
 // NoRun is the Stamp of the rows that no run has published, in a table that Weir created.
 const NoRun = "none"
 
+// OnlyWritten is why a table that SQL has written is not covered.
+const OnlyWritten = "SQL wrote it, and no load or audit of the run covers it"
+
 // SameRows tells whether two slices pick the same rows, and the same columns of them.
 func (s Slice) SameRows(other Slice) bool {
 	return s.SameTable(other) && s.Stamp == other.Stamp && s.Where == other.Where &&

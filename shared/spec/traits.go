@@ -189,6 +189,12 @@ func (a Action) WrittenConnection() string {
 	return ""
 }
 
+// MayWriteAnyTable is true of a step that changes data, and works on tables that Weir cannot name.
+func (a Action) MayWriteAnyTable() bool {
+	_, unknown := a.Uses().readsUnknown()
+	return unknown && a.ChangesData()
+}
+
 // HasOneWriter is true of the steps that are refused rows which another environment, group or state has published.
 func (a Action) HasOneWriter() bool { return a.WrittenConnection() != "" }
 

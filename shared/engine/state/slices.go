@@ -20,22 +20,24 @@ func (v *View) Slices() []jobs.Slice {
 			all = append(all, jobs.Slice{Run: v.Run.ID.String(), Step: step.Name, Uncovered: why})
 		}
 		for _, slice := range attempt.Slices {
-			i := slices.IndexFunc(all, slice.SameRows)
-			if i < 0 {
+			if i := slices.IndexFunc(all, slice.SameRows); i < 0 {
 				all = append(all, slice)
-			} else if slice.Changes > all[i].Changes {
-				// The rows stay those of the step that published them, whichever has changed or audited them since.
-				slice.Step = all[i].Step
-				slice.Audited = slice.Audited && all[i].Audited
+			} else if slice.Changes >= all[i].Changes {
 				all[i] = slice
 			}
 		}
 	}
-	return all
+	// SQL names each table that it writes, in case no load or audit of the run covers it.
+	return slices.DeleteFunc(slices.Clone(all), func(slice jobs.Slice) bool {
+		covers := func(other jobs.Slice) bool { return other.SameTable(slice) && other.Uncovered != jobs.OnlyWritten }
+		return slice.Uncovered == jobs.OnlyWritten && slices.ContainsFunc(all, covers)
+	})
 }
 
 func whyNoSlices(step *spec.Step, attempt Attempt) string {
 	switch {
+	case step.MayWriteAnyTable():
+		return "Weir cannot tell which tables it writes, so it covers only those that the run loads or audits"
 	case attempt.Digested:
 		return ""
 	case step.FillsTable() || step.Audit != nil && step.Audit.Connection != "":

@@ -41,21 +41,28 @@ const batchSize = 32
 //
 // If ctx has a deadline, it begins nothing new once half of the time has gone, and may return verdicts on only the
 // first slices: always at least one. Call it again with the rest.
-func (v *Verifier) Verify(ctx context.Context, all []jobs.Slice) (verdicts []jobs.Verdict, err error) {
+func (v *Verifier) Verify(ctx context.Context, all []jobs.Slice) ([]jobs.Verdict, error) {
 	_, newest, err := v.records.Newest(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return In(ctx, v.warehouse, newest.Project, all)
+}
+
+// In is Verify by the connections of any project. It needs no state.
+func In(
+	ctx context.Context, warehouse Warehouse, project *spec.Project, all []jobs.Slice,
+) (verdicts []jobs.Verdict, err error) {
 	deadline, limited := ctx.Deadline()
 	lastStart := time.Now().Add(time.Until(deadline) / 2)
 	for len(all) > 0 && (len(verdicts) == 0 || !limited || time.Now().Before(lastStart)) {
-		if why := outOfReach(newest.Project, all[0]); why != "" {
+		if why := outOfReach(project, all[0]); why != "" {
 			verdicts = append(verdicts, all[0].Verdict(jobs.DataUncovered, why))
 			all = all[1:]
 			continue
 		}
-		batch := firstBatch(newest.Project, all)
-		found, err := v.warehouse.VerifySlices(ctx, newest.Project, batch)
+		batch := firstBatch(project, all)
+		found, err := warehouse.VerifySlices(ctx, project, batch)
 		if err != nil {
 			return nil, err
 		}

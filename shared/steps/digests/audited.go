@@ -29,7 +29,7 @@ func Audited(ctx context.Context, db warehouse.Database, job jobs.Job, subjects 
 	if err != nil {
 		return nil, err
 	}
-	_, unseen := GroupWrites(job, job.Step.Audit.Connection, "")
+	_, unseen := groupWrites(job, job.Step.Audit.Connection, "")
 	for _, subject := range subjects {
 		var found []jobs.Slice
 		if written || unseen {
@@ -92,11 +92,11 @@ func (b *Book) claimOf(ctx context.Context, subject Subject) (Claim, error) {
 	if subject.Dated {
 		return claim, nil
 	}
-	named, unseen := GroupWrites(b.job, b.job.Step.Audit.Connection, subject.Table)
+	byName, unseen := groupWrites(b.job, b.job.Step.Audit.Connection, subject.Table)
 	entries, err := b.read(ctx, b.tx, "stamp <> "+b.dialect.Text(noStamp))
 	loaded := len(entries) > 0
-	claim.Shared = loaded || !named
-	claim.Foreign = !loaded && !named && !unseen
+	claim.Shared = loaded || !byName
+	claim.Foreign = !loaded && !byName && !unseen
 	return claim, err
 }
 

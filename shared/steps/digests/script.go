@@ -62,7 +62,24 @@ func Script(
 		}
 		own = append(own, On(w.connection, found)...)
 	}
+	for _, p := range named(script) {
+		t, err := findTable(ctx, tx, p.table)
+		if err != nil {
+			return nil, err
+		}
+		if len(t.described.Columns) > 0 {
+			own = append(own, onlyWritten(by, p.connection, t.target))
+		}
+	}
 	return own, nil
+}
+
+// onlyWritten names a table that a job has written. The run leaves it out if any other slice is of that table.
+func onlyWritten(job jobs.Job, connection, table string) jobs.Slice {
+	return jobs.Slice{
+		Run: job.ID.RunID.String(), Step: job.ID.Name, Connection: connection, Table: table,
+		Uncovered: jobs.OnlyWritten,
+	}
 }
 
 // watch measures one table around work that may change any of its rows, or the table itself.

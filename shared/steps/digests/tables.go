@@ -19,14 +19,25 @@ type place struct{ connection, table string }
 // written lists the tables that a job may change. One that cannot tell, as a procedure cannot, is taken to change any
 // that its group fills or audits. A command that reads no table is taken to change none.
 func written(job jobs.Job) (places []place) {
-	uses := job.Project.Uses(job.Step, job.Macros)
-	for _, use := range uses {
-		places = append(places, writtenBy(job.Project, use)...)
+	places = named(job)
+	for _, use := range job.Project.Uses(job.Step, job.Macros) {
 		unknown := use.Table == "" && use.SQL == "" && !use.Writes
 		if unknown || use.Script && callsRoutine(use.SQL, job.Project.EngineOf(use.Connection)) {
 			places = append(places, groupTables(job, use.Connection)...)
 		}
 	}
+	return distinct(places)
+}
+
+// named lists the tables that a job changes by name.
+func named(job jobs.Job) (places []place) {
+	for _, use := range job.Project.Uses(job.Step, job.Macros) {
+		places = append(places, writtenBy(job.Project, use)...)
+	}
+	return distinct(places)
+}
+
+func distinct(places []place) []place {
 	slices.SortFunc(places, func(a, b place) int {
 		return slices.Compare([]string{a.connection, a.table}, []string{b.connection, b.table})
 	})
@@ -91,20 +102,20 @@ func groupUses(job jobs.Job) (uses []spec.Use) {
 	return uses
 }
 
-// GroupWrites tells whether any step of the job's group writes a table by name, and whether any may write it unseen.
-func GroupWrites(job jobs.Job, connection, table string) (named, unseen bool) {
+// groupWrites tells whether any step of the job's group writes a table by name, and whether any may write it unseen.
+func groupWrites(job jobs.Job, connection, table string) (byName, unseen bool) {
 	database, bare := job.Project.Connections[connection], sqltext.FoldedBare(table)
 	for _, use := range groupUses(job) {
 		if use.Connection != "" && job.Project.Connections[use.Connection] != database {
 			continue
 		}
-		named = named || slices.ContainsFunc(writtenBy(job.Project, use), func(p place) bool {
+		byName = byName || slices.ContainsFunc(writtenBy(job.Project, use), func(p place) bool {
 			return sqltext.FoldedBare(p.table) == bare
 		})
 		unseen = unseen || use.Writes && use.Table == "" ||
 			use.Script && use.SQL != "" && callsRoutine(use.SQL, job.Project.EngineOf(use.Connection))
 	}
-	return named, unseen
+	return byName, unseen
 }
 
 // period is the time that some cycles cover.

@@ -47,12 +47,12 @@ func newVerifier(ctx context.Context, reader warehouse.Reader, ofTable []jobs.Sl
 		return nil, err
 	}
 	t.target = ofTable[0].Table
-	distinct := map[string]*entry{}
+	byID := map[string]*entry{}
 	for _, slice := range ofTable {
-		distinct[entryOf(slice).id()] = entryOf(slice)
+		byID[entryOf(slice).id()] = entryOf(slice)
 	}
 	v := &verifier{table: t, reader: reader}
-	v.found, v.unpicked, err = t.sumAll(ctx, reader, slices.Collect(maps.Values(distinct)))
+	v.found, v.unpicked, err = t.sumAll(ctx, reader, slices.Collect(maps.Values(byID)))
 	return v, err
 }
 
@@ -103,12 +103,12 @@ func (e *entry) runsSince(changes int64) (runs []string, all bool) {
 }
 
 func changedBy(slice jobs.Slice, runs []string, all bool, found Sum) jobs.Verdict {
-	named := lists.Some(runs)
+	who := lists.Some(runs)
 	if !all {
-		named = "later runs, the last being " + runs[len(runs)-1]
+		who = "later runs, the last being " + runs[len(runs)-1]
 	}
 	verdict := slice.Verdict(jobs.DataChangedByRun, fmt.Sprintf("changed by %s, and by nothing else: from %s to %s",
-		named, steps.Count(slice.Rows, "row"), steps.Count(found.Rows, "row")))
+		who, steps.Count(slice.Rows, "row"), steps.Count(found.Rows, "row")))
 	verdict.By = runs
 	return verdict
 }
