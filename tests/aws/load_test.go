@@ -82,7 +82,7 @@ func TestAKilledLoadLeavesItsRowsOnce(t *testing.T) {
 		s.tick(time.Now())
 		return !s.status(loadRun).Active
 	})
-	s.expectLoadedOnce(2, "calls", "weir_loads", "weir_receipts", "weir_writers")
+	s.expectLoadedOnce(2, "calls", "weir_loads", "weir_receipts", "weir_slices", "weir_writers")
 }
 
 // loadSlowly starts the run, replaces the file once the load has begun, and wants the load to pause on the way to a status.
@@ -110,7 +110,7 @@ func TestALongLoadContinuesOnTheSameVersion(t *testing.T) {
 	t.Parallel()
 	s := newLoad(t, "")
 	s.loadSlowly(state.Succeeded)
-	s.expectLoadedOnce(1, "calls", "weir_loads", "weir_receipts", "weir_writers")
+	s.expectLoadedOnce(1, "calls", "weir_loads", "weir_receipts", "weir_slices", "weir_writers")
 }
 
 const reviewCalls = "      - {name: review, audit: {connection: dw, table: calls, review: always, checks: [unique: [id]]}}\n"
@@ -123,7 +123,7 @@ func TestALongLoadIsHeldAcrossItsPauses(t *testing.T) {
 	s.expectText(s.weir(0, "query", loadRun+"/review", "select concat_ws(' ', version, count(*)) from calls group by version"), fmt.Sprint("first ", loadRows))
 	s.expectRows("select count(*)::text from calls", "0")
 	s.decide("approve", "")
-	s.expectLoadedOnce(1, "calls", "weir_holds", "weir_loads", "weir_receipts", "weir_writers")
+	s.expectLoadedOnce(1, "calls", "weir_holds", "weir_loads", "weir_receipts", "weir_slices", "weir_writers")
 	s.expectRows("select entry from weir_holds")
 }
 
@@ -138,7 +138,7 @@ func TestStoppingARejectedRunDropsItsHeldRows(t *testing.T) {
 	s.awaitExecutions("2026-11-30_pass1 FAILED")
 	s.expectRows("select count(*)::text from weir_holds", "1")
 	s.weir(0, "stop", loadRun, "--yes")
-	s.expectRows(listTables, "weir_holds", "weir_loads", "weir_receipts", "weir_writers")
+	s.expectRows(listTables, "weir_holds", "weir_loads", "weir_receipts", "weir_slices", "weir_writers")
 	s.expectRows("select entry from weir_holds")
 }
 

@@ -209,11 +209,11 @@ func (s *site) expectTables(want string) {
 	s.Helper()
 	switch {
 	case s.postgres():
-		s.expect("select tablename from pg_tables where schemaname = 'public' and tablename not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds') order by 1", want)
+		s.expect("select tablename from pg_tables where schemaname = 'public' and tablename not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds', 'weir_slices') order by 1", want)
 	case s.mysql():
 		s.expect("select table_name from information_schema.tables where table_schema = database() and table_type = 'BASE TABLE' "+
-			"and table_name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds', 'weir_pending', 'weir_stages') order by 1", want)
+			"and table_name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds', 'weir_slices', 'weir_pending', 'weir_stages') order by 1", want)
 	default:
-		s.expect("select name from sqlite_schema where type = 'table' and name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds') order by 1", want)
+		s.expect("select name from sqlite_schema where type = 'table' and name not in ('weir_receipts', 'weir_loads', 'weir_extracts', 'weir_holds', 'weir_slices') order by 1", want)
 	}
 }
