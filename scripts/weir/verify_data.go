@@ -11,7 +11,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/engine/verification"
+	comparing "github.com/weir-etl/weir/shared/engine/verification"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/local"
@@ -94,7 +94,7 @@ func verifyIn(ctx context.Context, databases []string, all []jobs.Slice) (_ []jo
 	}
 	runner := local.NewRunner(".")
 	defer func() { err = errors.Join(err, runner.Close()) }()
-	verdicts, err := verification.In(ctx, runner, project, all)
+	verdicts, err := comparing.In(ctx, runner, project, all)
 	return append([]jobs.Verdict{}, verdicts...), err
 }
 

@@ -23,6 +23,8 @@ type Slice struct {
 	// step writes them and they are not those of one cycle, so that they may well change: a seal leaves them out.
 	Shared  bool `json:"shared,omitempty"`
 	Foreign bool `json:"foreign,omitempty"`
+	// Unrecorded is set if later cycles may change the rows, in a database where Weir cannot record that they did.
+	Unrecorded bool `json:"unrecorded,omitempty"`
 	// Host is set if the step ran on a worker, whose database the server may not reach.
 	Host string `json:"host,omitempty"`
 

@@ -18,8 +18,8 @@ type Subject struct {
 	Dated bool
 }
 
-// Audited takes the digests of what an audit has read, once any rows that it held are published. Where Weir keeps its
-// receipts it also makes their entries. In any other database it only reads, as no step writes there.
+// Audited takes the digests of what an audit has read, once any rows that it held are published. In a database that
+// steps write to, it also makes their entries. Any other it only reads.
 func Audited(ctx context.Context, db warehouse.Database, job jobs.Job, subjects []Subject) (all []jobs.Slice, err error) {
 	var written bool
 	err = db.Read(ctx, func(reader warehouse.Reader) (err error) {
@@ -29,10 +29,10 @@ func Audited(ctx context.Context, db warehouse.Database, job jobs.Job, subjects 
 	if err != nil {
 		return nil, err
 	}
-	_, unseen := groupWrites(job, job.Step.Audit.Connection, "")
+	_, called := groupWritesUnseen(job)
 	for _, subject := range subjects {
 		var found []jobs.Slice
-		if written || unseen {
+		if written || called {
 			found, err = enter(ctx, db, job, subject)
 		}
 		if isFatal(ctx, err) {
@@ -92,7 +92,8 @@ func (b *Book) claimOf(ctx context.Context, subject Subject) (Claim, error) {
 	if subject.Dated {
 		return claim, nil
 	}
-	byName, unseen := groupWrites(b.job, b.job.Step.Audit.Connection, subject.Table)
+	byName := groupWrites(b.job, subject.Table)
+	unseen, _ := groupWritesUnseen(b.job)
 	entries, err := b.read(ctx, b.tx, "stamp <> "+b.dialect.Text(noStamp))
 	loaded := len(entries) > 0
 	claim.Shared = loaded || !byName
@@ -121,7 +122,10 @@ func onlyRead(ctx context.Context, db warehouse.Database, job jobs.Job, subject 
 			e.Sum = sums[e.id()]
 		}
 		// No entry says where the table is, so it keeps the name by which the audit found it.
-		found = []jobs.Slice{uncoveredIf(why, sliceOf(job, subject.Table, e))}
+		slice := sliceOf(job, subject.Table, e)
+		unseen, _ := groupWritesUnseen(job)
+		slice.Unrecorded = !subject.Dated && (unseen || groupWrites(job, subject.Table))
+		found = []jobs.Slice{uncoveredIf(why, slice)}
 		return nil
 	})
 	return found, err

@@ -102,20 +102,29 @@ func groupUses(job jobs.Job) (uses []spec.Use) {
 	return uses
 }
 
-// groupWrites tells whether any step of the job's group writes a table by name, and whether any may write it unseen.
-func groupWrites(job jobs.Job, connection, table string) (byName, unseen bool) {
-	database, bare := job.Project.Connections[connection], sqltext.FoldedBare(table)
-	for _, use := range groupUses(job) {
-		if use.Connection != "" && job.Project.Connections[use.Connection] != database {
-			continue
-		}
-		byName = byName || slices.ContainsFunc(writtenBy(job.Project, use), func(p place) bool {
-			return sqltext.FoldedBare(p.table) == bare
+// groupWrites tells whether any step of an audit's group writes a table of its database by name.
+func groupWrites(job jobs.Job, table string) bool {
+	database := job.Project.Connections[job.Step.Audit.Connection]
+	return slices.ContainsFunc(groupUses(job), func(use spec.Use) bool {
+		return slices.ContainsFunc(writtenBy(job.Project, use), func(p place) bool {
+			return job.Project.Connections[p.connection] == database &&
+				sqltext.FoldedBare(p.table) == sqltext.FoldedBare(table)
 		})
-		unseen = unseen || use.Writes && use.Table == "" ||
-			use.Script && use.SQL != "" && callsRoutine(use.SQL, job.Project.EngineOf(use.Connection))
+	})
+}
+
+// groupWritesUnseen tells whether a step of an audit's group may write tables of its database that it does not name.
+// certainly is set if that step works on this very database, as a procedure does and a command may not.
+func groupWritesUnseen(job jobs.Job) (perhaps, certainly bool) {
+	database := job.Project.Connections[job.Step.Audit.Connection]
+	for _, step := range job.Project.Groups[job.ID.Group].Steps {
+		connection, run, _ := step.Script()
+		if connection != "" && job.Project.Connections[connection] == database {
+			certainly = certainly || step.MayWriteAnyTable() || callsRoutine(run, job.Project.EngineOf(connection))
+		}
+		perhaps = perhaps || connection == "" && step.MayWriteAnyTable()
 	}
-	return byName, unseen
+	return perhaps || certainly, certainly
 }
 
 // period is the time that some cycles cover.

@@ -85,6 +85,10 @@ func (v *verifier) judge(ctx context.Context, slice jobs.Slice) (jobs.Verdict, e
 				" has changed the table without measuring what it did"), nil
 		}
 	}
+	if slice.Unrecorded {
+		return slice.Verdict(jobs.DataUncovered, "its rows differ, but a later cycle may have changed them, "+
+			"and Weir keeps no record of changes in this database"), nil
+	}
 	if view, err := v.isView(ctx); view || err != nil {
 		return slice.Verdict(jobs.DataUncovered, "its rows differ, but it is a view, and Weir follows only tables"), err
 	}
