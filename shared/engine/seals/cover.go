@@ -42,6 +42,11 @@ func coverOf(runs []*state.View) cover {
 			c.Seal.Ends[group] = v.Run.Ends
 		}
 	}
+	for i, slice := range c.Slices {
+		if slice.Foreign {
+			c.Slices[i].Uncovered = "no step writes the table, and the audit has no where for its cycle"
+		}
+	}
 	jobs.SortByTable(c.Slices)
 	return c
 }
