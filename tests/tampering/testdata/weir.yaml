@@ -7,7 +7,7 @@ groups:
     steps:
       - name: append
         load:
-          from: &file {file: "in/{{date}}.csv"}
+          from: &file {file: "in/{{cycle}}.csv"}
           to: {connection: dw, table: appended}
           columns: &columns
             id: int
@@ -24,13 +24,13 @@ groups:
           to: {connection: dw, table: appended, where: "etl_cycle = '{{cycle}}'"}
           rules: [{set: {region: upper(region)}}]
       - name: review
-        audit: {connection: dw, table: appended, where: "day = '{{date}}'", checks: [{not_null: [id]}]}
+        audit: {connection: dw, table: appended, where: "day = '{{cycle}}'", checks: [{not_null: [id]}]}
       - name: replace
         load: {from: *file, to: {connection: dw, table: replaced}, columns: *columns, mode: replace}
       - name: replace_day
         load:
           from: *file
-          to: {connection: dw, table: replaced_by_day, where: "day = '{{date}}'"}
+          to: {connection: dw, table: replaced_by_day, where: "day = '{{cycle}}'"}
           columns: *columns
           mode: replace
         checks: [{unique: [id]}]
@@ -58,7 +58,7 @@ groups:
         sql:
           connection: dw
           run: |
-            delete from mart where day = '{{date}}';
-            insert into mart select id, day, amount from appended where day = '{{date}}'
+            delete from mart where day = '{{cycle}}';
+            insert into mart select id, day, amount from appended where day = '{{cycle}}'
       - name: mart_review
-        audit: {connection: dw, table: mart, where: "day = '{{date}}'", checks: [{not_null: [id]}]}
+        audit: {connection: dw, table: mart, where: "day = '{{cycle}}'", checks: [{not_null: [id]}]}
