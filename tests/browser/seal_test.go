@@ -24,7 +24,7 @@ groups:
           connection: dw
           table: charges
           checks: [{not_null: [amount]}]
-          reports: [{name: charges, measure: sum(amount), rows: [region]}]
+          reports: [{name: charges, value: sum(amount), rows: [region]}]
 `
 
 func TestSealingReopeningAndRestating(t *testing.T) {
