@@ -115,6 +115,9 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 	if page.Changes, err = api.GetChanges.Call(v.ctx, v.api, api.Attempt(page.ID, found.Attempt)); err != nil {
 		return page, err
 	}
+	if page.comparesWithSealed(found) {
+		page.Changes = evidence.Changes{}
+	}
 	trends, err := api.GetTrends.Call(v.ctx, v.api, api.TrendsQuery{
 		AttemptPath: api.Attempt(page.ID, found.Attempt), Offset: 0, Limit: gateTrends,
 	})
@@ -123,6 +126,13 @@ func readGate(v *visit, attempt int) (page gateView, err error) {
 	page.Findings = layFindings(found, page.Charts)
 	page.Held = layHeld(found, page.Run.Steps)
 	return page, err
+}
+
+// comparesWithSealed tells whether the changes since the attempt before would only repeat the restatement.
+func (g gateView) comparesWithSealed(found gates.Evidence) bool {
+	return found.Restatement != nil && slices.ContainsFunc(g.Attempts, func(attempt state.Attempt) bool {
+		return attempt.Number == g.Changes.Since && attempt.Started.Before(found.Restatement.Reopened.At)
+	})
 }
 
 // upstream returns the steps that one waits for, directly or not.

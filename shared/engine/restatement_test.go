@@ -70,11 +70,12 @@ func TestARestatementShowsEachFigureBeforeAndAfter(t *testing.T) {
 	w.wantAttempt(aDay, state.Succeeded, 4)
 	w.wantAttempt(theMonth, state.Waiting, 4)
 	const first = "sum, Total of charge: 100.50 to 90.25, by -10.25; review, Report sales: Total: 100.50 to 90.25, by -10.25"
-	for id, want := range map[jobs.RunID]string{theMonth: first, aDay: strings.Replace(first, "sum", "a", 1)} {
+	const ofItsDay = "g/1999-11-09/a, Total of charge: 100.50 to 90.25, by -10.25; "
+	for id, want := range map[jobs.RunID]string{theMonth: ofItsDay + first, aDay: strings.Replace(first, "sum", "a", 1)} {
 		evidence, err := w.Gates.Evidence(t.Context(), id.Step("review"), 0)
 		w.must(err)
 		restatement := *evidence.Restatement
-		if changedFigures(restatement) != want || len(restatement.Figures) != 4 || restatement.Reopened.Note != "a file was late" || len(evidence.Overrides()) > 0 {
+		if changedFigures(restatement) != want || len(restatement.Figures) != restatement.Changed()+2 || restatement.Reopened.Note != "a file was late" || len(evidence.Overrides()) > 0 {
 			t.Errorf("the evidence of %s has %+v, and the reasons %q", id, restatement, evidence.Reasons)
 		}
 	}

@@ -239,7 +239,9 @@ func TestASealIsRefusedUnlessItsRowsAreVerified(t *testing.T) {
 			_, err := w.trySeal(theMonth)
 			w.wantRefusal(err, words)
 			w.wantSealed(false)
-			w.wantEntries(theMonth, "not sealed", 1)
+			if entries := w.entries(theMonth, "not sealed"); len(entries) != 1 || strings.Contains(entries[0].Detail, "no route") {
+				t.Errorf("the ledger has %+v", entries)
+			}
 			w.altered, w.reading = nil, nil
 			w.seal(theMonth)
 		})

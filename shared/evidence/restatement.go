@@ -68,6 +68,10 @@ func difference(figure figures.Restated) Text {
 	switch {
 	case !figure.Changed:
 		return Text{Text: "same", Number: true, Tone: Faint}
+	case figure.Before == "":
+		return Text{Text: "new", Number: true, Tone: Doubt}
+	case figure.After == "":
+		return Text{Text: "vanished", Number: true, Tone: Doubt}
 	case figure.Difference == "":
 		return Text{Text: "changed", Number: true, Tone: Doubt}
 	}

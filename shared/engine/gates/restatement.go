@@ -2,9 +2,13 @@ package gates
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/engine/figures"
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/parallel"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -31,7 +35,7 @@ func (r Restatement) Changed() (count int) {
 	return count
 }
 
-// restatementOf sets an audit's findings, and the figures of the steps that it follows, beside those that were sealed.
+// restatementOf sets an audit's findings, and the figures of the work that it follows, beside those that were sealed.
 // It returns nil unless the run has been reopened.
 func restatementOf(
 	ctx context.Context, records *state.Store, w *state.Work, findings jobs.Findings,
@@ -44,25 +48,56 @@ func restatementOf(
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := readingsOf(ctx, records, v, w.ID.Name, reopening.Before[w.ID.Name])
-	if err != nil {
+	sealed, sealedErr := readingsOf(ctx, records, v, w.ID.Name, reopening.Before[w.ID.Name])
+	followed := w.Graph.Before(w.ID.Name)
+	ofSteps, stepsErr := restateWork(ctx, records, v, reopening, func(step string) bool { return followed[step] })
+	ofNeeds, needsErr := restateNeeds(ctx, records, w.Run)
+	if err := errors.Join(sealedErr, stepsErr, needsErr); err != nil {
 		return nil, err
 	}
-	restatement := &Restatement{Sealed: reopening.Sealed, Reopened: reopening.Reopened, Figures: []figures.Restated{}}
-	followed, attempts := w.Graph.Before(w.ID.Name), v.Attempts()
-	for _, step := range w.Graph.Steps {
-		if !followed[step.Name] || step.Audit != nil {
+	own := figures.Restate(w.ID.Name, sealed, figures.OfFindings(findings))
+	return &Restatement{
+		Sealed: reopening.Sealed, Reopened: reopening.Reopened,
+		Figures: append([]figures.Restated{}, slices.Concat(ofNeeds, ofSteps, own)...),
+	}, nil
+}
+
+// restateNeeds gives the figures of the steps that have been redone in the runs that a run needs directly. It names
+// those steps in full.
+func restateNeeds(ctx context.Context, records *state.Store, run *state.Run) ([]figures.Restated, error) {
+	ofEach, err := parallel.Map(slices.Sorted(maps.Keys(run.Built)), func(name string) ([]figures.Restated, error) {
+		id, _ := jobs.ParseID(name) // it was written from a RunID
+		needed, err := records.View(ctx, id.RunID)
+		if err != nil || needed.Run.Restating() == nil {
+			return nil, err
+		}
+		reopening := needed.Run.Restating()
+		redone := func(step string) bool { return needed.Step(step).Latest.Number != reopening.Before[step] }
+		restated, err := restateWork(ctx, records, needed, reopening, redone)
+		for i := range restated {
+			restated[i].Step = name + "/" + restated[i].Step
+		}
+		return restated, err
+	})
+	return slices.Concat(ofEach...), err
+}
+
+// restateWork gives the figures of some of a reopened run's steps, other than its audits.
+func restateWork(
+	ctx context.Context, records *state.Store, v *state.View, reopening *state.Reopening, wanted func(step string) bool,
+) (all []figures.Restated, err error) {
+	attempts := v.Attempts()
+	for _, step := range v.Graph.Steps {
+		if step.Audit != nil || !wanted(step.Name) {
 			continue
 		}
 		more, err := RestateStep(ctx, records, v, step.Name, reopening.Before[step.Name], attempts[step.Name])
 		if err != nil {
 			return nil, err
 		}
-		restatement.Figures = append(restatement.Figures, more...)
+		all = append(all, more...)
 	}
-	own := figures.Restate(w.ID.Name, sealed, figures.OfFindings(findings))
-	restatement.Figures = append(restatement.Figures, own...)
-	return restatement, nil
+	return all, nil
 }
 
 // RestateStep sets the figures of two attempts of a step side by side. Attempt zero has none.

@@ -61,7 +61,7 @@ func (c *DataCheck) addUnread(unread []jobs.Slice, why string) {
 	for _, slice := range unread {
 		c.Slices++
 		c.Unread++
-		c.Gaps = listed(c.Gaps, slice.Verdict(jobs.DataUncovered, fmt.Sprintf("%.300s", why)))
+		c.Gaps = listed(c.Gaps, slice.Verdict(jobs.DataUncovered, why))
 	}
 }
 
@@ -130,7 +130,7 @@ func (t *turn) checkNext(ctx context.Context) error {
 	case err == nil:
 		t.record.Checking.Add(verdicts)
 	case reading.Err() == nil || ctx.Err() != nil:
-		return fmt.Errorf("%s:%s cannot be read: %w", next[0].Connection, next[0].Table, err)
+		return err
 	case t.steps == 0:
 		t.record.Checking.addUnread(next, "it could not be read within the time limit")
 	}

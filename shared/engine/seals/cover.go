@@ -84,6 +84,9 @@ func (c *cover) tableAt(first int) []jobs.Slice {
 	return c.Slices[first:end]
 }
 
+// tableOf names the table that some slices are of.
+func tableOf(ofTable []jobs.Slice) string { return ofTable[0].Connection + ":" + ofTable[0].Table }
+
 // withNeeded reads a run and all that it was built on, directly or not. Each comes after those that it needed.
 func withNeeded(ctx context.Context, records *state.Store, id jobs.RunID) ([]*state.View, error) {
 	byName := map[string]*state.View{}

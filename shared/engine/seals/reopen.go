@@ -2,7 +2,6 @@ package seals
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -40,12 +39,14 @@ func (s *Sealer) Reopen(
 	progress.Done, err = t.repeat(ctx, func(ctx context.Context) (bool, error) {
 		switch {
 		case !t.record.Exists():
+			progress.Repeated = t.steps == 0
 			return true, nil
 		case t.record.Stage == standing, t.record.Stage.tentative():
 			return false, t.reopen(ctx, who, request)
 		}
 		progress.Reopened = t.record.Reopened
-		return false, t.advance(ctx)
+		last := t.record.Stage == unlocking && t.allUnlocked()
+		return last, t.advance(ctx)
 	})
 	if err != nil || !progress.Done {
 		return progress, err
@@ -54,8 +55,7 @@ func (s *Sealer) Reopen(
 	if err != nil {
 		return progress, err
 	}
-	if t.steps == 0 {
-		progress.Repeated = true
+	if progress.Repeated {
 		progress.Reopened, err = reopenedBefore(v.Run)
 	}
 	if v.Run.Locked() {
@@ -90,7 +90,7 @@ func (t *turn) reopen(ctx context.Context, who ledger.Requester, request SealReq
 		return err
 	}
 	t.record.Reopened = &decision
-	return t.lift(ctx, decision.Entry(t.withNeeded()+"it had been sealed by "+t.record.Sealed.Actor.Name))
+	return t.lift(ctx, decision.Entry(t.describeNeeded()+"it had been sealed by "+t.record.Sealed.Actor.Name))
 }
 
 // lift releases the run that the auditor named, with the entry that says why. The other runs follow.
@@ -143,18 +143,21 @@ func (t *turn) release(v *state.View) {
 	}
 }
 
+func (t *turn) allUnlocked() bool {
+	return !t.record.InWarehouse || t.record.Done == len(t.cover.Slices)
+}
+
 // unlockTable lifts the seal from the next table's rows. After the last, it removes the record.
 func (t *turn) unlockTable(ctx context.Context) error {
 	var c state.Change
-	if !t.record.InWarehouse || t.record.Done == len(t.cover.Slices) {
+	if t.allUnlocked() {
 		t.record.remove(&c)
 		return t.records.Commit(ctx, &c)
 	}
 	table := t.cover.tableAt(t.record.Done)
 	if err := t.data.Unlock(ctx, table, t.id.String()); err != nil {
-		why := fmt.Errorf("%s:%s: %w", table[0].Connection, table[0].Table, err)
-		return refusal.Conflictf("the seal of %s has been lifted, but the warehouse still guards its rows, "+
-			"so try again: %s", t.id, why)
+		return refusal.Conflictf("%s is not sealed, but %s cannot be unlocked, so try again: %s",
+			t.id, tableOf(table), err)
 	}
 	t.record.Done += len(table)
 	return t.commit(ctx, &c)

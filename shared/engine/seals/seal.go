@@ -122,8 +122,7 @@ func (t *turn) lockTable(ctx context.Context) error {
 	}
 	table, sealed := t.cover.tableAt(t.record.Done), t.record.Sealed
 	if err := t.data.Lock(ctx, table, t.cover.Seal); err != nil {
-		why := fmt.Errorf("the rows of %s:%s cannot be locked: %w", table[0].Connection, table[0].Table, err)
-		return t.giveUp(ctx, refuseSeal(t.id, why))
+		return t.giveUpAfterFault(ctx, tableOf(table)+" cannot be locked", err)
 	}
 	t.record.Done += len(table)
 	err := t.commit(ctx, &state.Change{})
@@ -142,7 +141,7 @@ func (t *turn) lockTable(ctx context.Context) error {
 func (t *turn) verifySome(ctx context.Context) error {
 	if t.record.Checking.Slices < len(t.cover.Slices) {
 		if err := t.checkNext(ctx); err != nil {
-			return t.giveUp(ctx, refuseSeal(t.id, err))
+			return t.giveUpAfterFault(ctx, tableOf(t.nextSlices())+" cannot be read", err)
 		}
 		return t.commit(ctx, &state.Change{})
 	}
@@ -177,7 +176,7 @@ func (t *turn) markSome(ctx context.Context) error {
 		closeReopenings(v, seal)
 		entry := ledger.Entry{Actor: seal.Actor, Event: "locked", Detail: "by the seal of " + seal.On}
 		if v.Run.ID == t.id {
-			entry = seal.Entry(t.withNeeded() + t.record.Checked.account())
+			entry = seal.Entry(t.describeNeeded() + t.record.Checked.account())
 		}
 		c.PutRun(v.Run, entry)
 	}
@@ -191,8 +190,8 @@ func (t *turn) markSome(ctx context.Context) error {
 	return t.records.Commit(ctx, &c)
 }
 
-// withNeeded begins the ledger's account of a seal that covers other runs too.
-func (t *turn) withNeeded() string {
+// describeNeeded begins the ledger's account of a seal that covers other runs too.
+func (t *turn) describeNeeded() string {
 	if len(t.cover.Runs) == 1 {
 		return ""
 	}
@@ -214,6 +213,15 @@ func closeReopenings(v *state.View, seal ledger.Decision) {
 	v.Run.Reopenings = slices.DeleteFunc(v.Run.Reopenings, func(reopening state.Reopening) bool {
 		return !restates(v.Run, reopening)
 	})
+}
+
+// giveUpAfterFault tells only the auditor of a database's error. That may quote a row, and viewers read the ledger.
+func (t *turn) giveUpAfterFault(ctx context.Context, why string, fault error) error {
+	if err := t.giveUp(ctx, refuseSeal(t.id, why)); err != nil {
+		return err
+	}
+	t.refused = refusal.Conflictf("%s: %s", t.refused, fault)
+	return nil
 }
 
 // giveUp begins to take back a seal that never stood, and notes why in the run's ledger.

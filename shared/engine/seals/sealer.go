@@ -115,7 +115,7 @@ func (t *turn) repeat(ctx context.Context, step func(context.Context) (done bool
 			state.BackOff(losses)
 			losses++
 		} else if err != nil || done {
-			return done, err
+			return err == nil, err
 		}
 	}
 	return false, nil

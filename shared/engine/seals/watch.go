@@ -98,9 +98,11 @@ func (t *turn) recheck(ctx context.Context, at time.Time) (done bool, err error)
 		return false, ctx.Err()
 	}
 	if err != nil {
-		// One table's database must not keep the others from being verified.
-		t.record.Checking.addUnread(t.nextSlices(), err.Error())
-		t.records.LeaveToTick(ctx, t.id, err)
+		// One table's database must not keep the others from being verified. Its error may quote a row, so the
+		// check, which viewers see, leaves that out.
+		unread := t.nextSlices()
+		t.record.Checking.addUnread(unread, "its database could not be read; the server's log says why")
+		t.records.LeaveToTick(ctx, t.id, fmt.Errorf("%s cannot be read: %w", tableOf(unread), err))
 	}
 	var c state.Change
 	if t.record.Checking.Slices < len(t.cover.Slices) {
