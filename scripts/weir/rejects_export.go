@@ -69,6 +69,10 @@ func exportRejects(term *terminal.Terminal, pages rejectPages, path string) erro
 }
 
 func (f *rejectsFile) add(row jobs.Reject) error {
+	if row.Hidden {
+		return fmt.Errorf("the rows of %s have a hidden column, whose values Weir does not give out, so they cannot be "+
+			"written as they were. Without --output, this command lists their lines: mend those in the source", row.File)
+	}
 	if f.file == nil {
 		if err := f.create(row); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -74,6 +75,16 @@ func getMatches(ctx context.Context, c call, in MatchesQuery) (page Matches, err
 			Ground: refusal.Conflict, Message: fmt.Sprintf("cannot read %s: %s", page.Table, err),
 		}
 	}
+	// A column that both sides have is named after its side too.
+	hidden := sight.Of(ctx).HiddenFrom(job.Step)
+	for _, name := range page.Columns {
+		for rest, more := name, true; more; _, rest, more = strings.Cut(rest, "_") {
+			if hidden.Has(rest) {
+				hidden = append(hidden, name)
+			}
+		}
+	}
+	hidden.Values(page.Columns, page.Rows...)
 	page.More = len(page.Rows) > in.Limit
 	page.Rows = page.Rows[:min(len(page.Rows), in.Limit)]
 	return page, nil

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/weir-etl/weir/shared/engine/certificates"
@@ -18,7 +19,15 @@ func (c call) withSight(ctx context.Context, endpoint Endpoint) (context.Context
 	if endpoint.Method != http.MethodGet || endpoint.Role == Anyone {
 		return ctx, nil
 	}
-	return sight.With(ctx, sight.Sight{ResultsOnly: !c.caller.SeesRows()}), nil
+	// The newest version counts, so that a column which is hidden now is hidden in earlier runs too.
+	project, err := c.Engine.Definitions.Project(ctx)
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Ground == refusal.NotFound {
+		// Nothing has been applied yet.
+		err = nil
+	}
+	seen := sight.Into(project)
+	seen.ResultsOnly = !c.caller.SeesRows()
+	return sight.With(ctx, seen), err
 }
 
 // getCertificate gives a viewer the same certificate as everyone else, or none: a run must have only one hash.

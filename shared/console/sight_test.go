@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -235,6 +236,60 @@ func onEachDatabase(t *testing.T, test func(*testing.T, markedDatabase)) {
 			test(t, database)
 		})
 	}
+}
+
+func TestNoOneIsShownAValueOfAHiddenColumn(t *testing.T) {
+	const hide = "phone, pin"
+	onEachDatabase(t, func(t *testing.T, database markedDatabase) {
+		m := newMarked(t, database, hide)
+		for _, role := range []api.Role{api.Viewer, api.Operator, api.Auditor} {
+			m.lacks(m.crawl(role).texts, role, secretMarker)
+		}
+		admin := m.crawl(api.Admin)
+		m.lacks(admin.texts, api.Admin, secretMarker)
+		m.has(admin, plainMarker, "failing/steps/csv/rejects", "failing/steps/xml/rejects", "failing/steps/fixed/rejects",
+			"failing/steps/jsonl/rejects", "failing/steps/inside/rejects", "failing/steps/extract/rejects",
+			"failing/steps/repeated/attempts", "failing/steps/screen/matches", "gated/steps/review/evidence")
+		m.has(admin, "bad.csv:2: column pin: *** ", "failing/steps/csv/attempts")
+
+		samples := m.callAPI(m.token("olga", api.Operator), http.MethodPost, "/api/samples",
+			`{"group": "failing", "cycle": "`+markedCycle+`", "rows": 9}`).Body.String()
+		if !strings.Contains(samples, `["1","zq7plain","***"]`) || strings.Contains(samples, secretMarker) {
+			t.Errorf("the samples are %s", samples)
+		}
+		m.lacks(m.stateFiles(), "whoever reads the state", secretMarker)
+	})
+}
+
+// What an earlier release stored is the same as what is stored while nothing is hidden.
+func TestAColumnIsHiddenInWhatWasStoredBefore(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, database markedDatabase) {
+		m := newMarked(t, database, "")
+		m.apply("phone, pin")
+		admin := m.crawl(api.Admin)
+		m.lacks(admin.texts, api.Admin, secretMarker)
+
+		token := m.token("olga", api.Operator)
+		for offset := range 60 {
+			address := fmt.Sprintf("/api/runs/failing/%s/steps/csv/log?offset=%d", markedCycle, offset)
+			m.lacks(map[string]string{address: m.callAPI(token, http.MethodGet, address, "").Body.String()},
+				api.Operator, "secret")
+		}
+	})
+}
+
+// stateFiles reads all that the state has stored.
+func (m *marked) stateFiles() map[string]string {
+	texts := map[string]string{}
+	must(m.T, filepath.WalkDir(filepath.Join(m.dir, ".weir"), func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(name)
+		texts[name] = string(text)
+		return err
+	}))
+	return texts
 }
 
 func TestAViewerIsShownNoValueOfARow(t *testing.T) {

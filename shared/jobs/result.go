@@ -143,6 +143,9 @@ type Reject struct {
 	Record string `json:"record"`
 	// Raw is the bytes of the row, if they are not UTF-8.
 	Raw []byte `json:"raw,omitempty"`
+	// Hidden is set if the row has a hidden column. Record is then a JSON object with *** for each such value, or
+	// only ***, and cannot be loaded again.
+	Hidden bool `json:"hidden,omitempty"`
 	// Layout is set on a file's first reject, and perhaps on later ones.
 	Layout *Layout `json:"layout,omitempty"`
 }

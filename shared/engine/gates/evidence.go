@@ -99,7 +99,7 @@ func ReadEvidence(ctx context.Context, records *state.Store, id jobs.StepID, num
 		evidence.ApprovalsNeeded = v.Rule(id.Name).Approvals
 	}
 	evidence.FrozenEvidence, err = ReadFrozen(ctx, records, attempt.Evidence)
-	evidence.Withheld = sight.Of(ctx).Samples(&evidence.Findings)
+	evidence.Withheld = sight.Of(ctx).Samples(v.Graph.Step(id.Name), &evidence.Findings)
 	return evidence, err
 }
 

@@ -50,8 +50,9 @@ func (r *Reader) Excerpt(ctx context.Context, id jobs.StepID, page Page) (Excerp
 	if more {
 		text = text[:lastBreak(text)]
 	}
-	shown := LogPage{Attempt: attempt.Number, Text: string(text), Next: start + int64(len(text))}
-	return Excerpt{LogPage: shown, Start: start, More: more}, nil
+	seen, err := r.seenText(ctx, name, start, text)
+	shown := LogPage{Attempt: attempt.Number, Text: seen, Next: start + int64(len(text))}
+	return Excerpt{LogPage: shown, Start: start, More: more}, err
 }
 
 // readTail reads the end of a long log, from the start of a line if it can, and returns the offset of what it read.
@@ -140,7 +141,7 @@ func Matches(ctx context.Context, in blobs.Store, id jobs.StepID, attempt int, p
 	}
 }
 
-// Beginning reads at most so many bytes of an attempt's log.
+// Beginning reads at most so many bytes of an attempt's log, with its hidden values still in it.
 func (r *Reader) Beginning(ctx context.Context, id jobs.StepID, attempt int, most int64) ([]byte, error) {
 	return r.readPart(ctx, logBlob(id, attempt), 0, most)
 }

@@ -49,6 +49,9 @@ func (r *Reader) Log(ctx context.Context, id jobs.StepID, page Page) (LogPage, e
 	}
 	defer blob.Close()
 	text, err := io.ReadAll(io.LimitReader(blob, pageBytes))
+	if err != nil {
+		return LogPage{}, err
+	}
 	if len(text) == pageBytes {
 		// The last character may be cut in two, so it is left for the next page.
 		for back := 1; back <= utf8.UTFMax; back++ {
@@ -58,7 +61,8 @@ func (r *Reader) Log(ctx context.Context, id jobs.StepID, page Page) (LogPage, e
 			}
 		}
 	}
-	return LogPage{Attempt: attempt, Text: string(text), Next: page.Offset + int64(len(text))}, err
+	seen, err := r.seenText(ctx, logBlob(id, attempt), page.Offset, text)
+	return LogPage{Attempt: attempt, Text: seen, Next: page.Offset + int64(len(text))}, err
 }
 
 // RejectsPage is some of an attempt's rejected rows. It is empty at the end.
@@ -70,6 +74,17 @@ type RejectsPage struct {
 
 // Rejects reads a page of the rows that an attempt rejected.
 func (r *Reader) Rejects(ctx context.Context, id jobs.StepID, page Page) (RejectsPage, error) {
+	stored, err := r.storedRejects(ctx, id, page)
+	if err == nil {
+		err = r.hideRejects(ctx, id, &stored)
+	}
+	if err != nil {
+		return RejectsPage{}, err
+	}
+	return stored, nil
+}
+
+func (r *Reader) storedRejects(ctx context.Context, id jobs.StepID, page Page) (RejectsPage, error) {
 	attempt, blob, err := r.openOutput(ctx, id, page, rejectsBlob)
 	if err != nil {
 		return RejectsPage{}, err

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/ledger"
 	"github.com/weir-etl/weir/shared/engine/parallel"
 	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -61,7 +62,7 @@ func (r *Reader) SearchLogs(ctx context.Context, filter ResultFilter) (LogHits, 
 	hits, err := parallel.Map(page.Results, func(attempt state.ResultEntry) (LogHit, error) {
 		log, err := r.logs.Beginning(ctx, attempt.StepID, attempt.Attempt, searchedBytes+1)
 		hit := LogHit{ResultEntry: attempt, Lines: []LogLine{}, Partial: len(log) > searchedBytes}
-		hit.find(string(log), wanted)
+		hit.find(string(log), wanted, sight.Of(ctx).Hidden())
 		return hit, err
 	})
 	hits = slices.DeleteFunc(hits, func(hit LogHit) bool { return len(hit.Lines) == 0 && !hit.Partial })
@@ -69,11 +70,12 @@ func (r *Reader) SearchLogs(ctx context.Context, filter ResultFilter) (LogHits, 
 }
 
 // find notes the lines of a log that have the wanted text, which is in lower case.
-func (h *LogHit) find(log, wanted string) {
+func (h *LogHit) find(log, wanted string, hidden sight.Hidden) {
 	number := 0
 	var offset int64
-	for line := range strings.Lines(log) {
+	for stored := range strings.Lines(log) {
 		number++
+		line := hidden.Log(stored)
 		if at := strings.Index(strings.ToLower(line), wanted); at >= 0 {
 			if len(h.Lines) == foundLines {
 				h.More++
@@ -81,7 +83,7 @@ func (h *LogHit) find(log, wanted string) {
 				h.Lines = append(h.Lines, LogLine{Number: number, Offset: offset, Text: textAround(line, at)})
 			}
 		}
-		offset += int64(len(line))
+		offset += int64(len(stored))
 	}
 }
 

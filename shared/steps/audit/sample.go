@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -28,10 +29,10 @@ type sample struct {
 	bytes     int
 }
 
-// newSample starts a sample of rows with these columns, less those that are hidden.
+// newSample starts a sample of rows with these columns, less those that any audit of the database hides.
 func (r reading) newSample(names []string) (s sample) {
 	for i, name := range names {
-		if r.hides(name) {
+		if r.hides(name) || spec.Hides(r.audit.job.Hidden, name) {
 			s.hidden = append(s.hidden, name)
 		} else {
 			s.columns = append(s.columns, name)

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/alerts/channels"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/audit"
@@ -53,15 +54,17 @@ func (*Runner) Word(message advice.Message) string { return commands.Flags{}.Wor
 func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err error) {
 	site := r.site(job.Project)
 	log := site.mask.writer(job.Log)
-	job.Log = log
+	seen := sight.Into(job.Project)
+	job.Log = hiddenLog{seen.Hidden(), log}
 	defer func() {
 		// A fault in one step must not take down the steps and runs beside it.
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("a fault in Weir stopped the step: %v", fault)
 		}
 		log.flush()
+		hideInResult(seen, &result)
 		site.mask.result(&result)
-		err = site.leave(err)
+		err = site.leave(hideInError(seen.Hidden(), err))
 	}()
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err

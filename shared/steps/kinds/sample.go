@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -19,7 +20,9 @@ func (r *Runner) Sample(ctx context.Context, loads []jobs.Job, rows, maxBytes in
 			var err error
 			*sample, err = steps.KindOf(job.Step).Sample(ctx, site, job, rows, &maxBytes)
 			site.mask.result(&jobs.Result{Warnings: sample.Warnings})
-			if err = site.leave(err); err != nil {
+			seen := sight.Into(job.Project)
+			seen.Remarks(sample.Warnings)
+			if err = site.leave(hideInError(seen.Hidden(), err)); err != nil {
 				sample.Error = err.Error()
 			}
 		}

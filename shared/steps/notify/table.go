@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -47,14 +48,14 @@ func query(ctx context.Context, site steps.Site, job jobs.Job) (found table, err
 		if err != nil {
 			return err
 		}
-		found = read(result, definition.Limit)
+		found = read(result, definition.Limit, sight.HiddenFrom(job.Project, job.Step))
 		return result.Close()
 	})
 	return found, err
 }
 
 // read keeps the first rows of a result, and goes on through the rest to count them.
-func read(result warehouse.Rows, limit int) (t table) {
+func read(result warehouse.Rows, limit int, hidden sight.Hidden) (t table) {
 	columns := result.Columns()
 	heading, widths := make([]*string, len(columns)), make([]int, len(columns))
 	for i := range columns {
@@ -74,7 +75,12 @@ func read(result warehouse.Rows, limit int) (t table) {
 	add(heading)
 	for result.Next() {
 		t.count++
-		if t.count <= int64(limit) && add(result.Values())*len(t.lines) > maxBytes {
+		if t.count > int64(limit) {
+			continue
+		}
+		values := result.Values()
+		hidden.Values(steps.ColumnNames(columns), values)
+		if add(values)*len(t.lines) > maxBytes {
 			t.lines, limit = t.lines[:len(t.lines)-1], 0
 		}
 	}

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -57,6 +56,7 @@ func (p *Plan) ForBatches(source Selection) (*BatchConverter, error) {
 	own := new(*p)
 	own.columns = slices.Clone(p.columns)
 	records := &converter{Plan: own, file: p.mapping.source}
+	records.hides = p.mapping.readsHidden(steps.ColumnNames(source.Columns))
 	c := &BatchConverter{records: records, source: source}
 	c.zeroIsNull = slices.ContainsFunc(p.nulls, func(null string) bool { return strings.HasPrefix(null, zeroDate) })
 	for i, at := range source.Places {
@@ -129,7 +129,7 @@ func (c *BatchConverter) Convert(in *rows.Batch, first int64, rejected func(row 
 	}, batch)
 	for i := range out.rejects {
 		row := in.Row(int(out.rejects[i].Line - first))
-		c.source.identify(&out.rejects[i], row)
+		c.identify(&out.rejects[i], row)
 		if rejected != nil {
 			rejected(row)
 		}
@@ -140,7 +140,8 @@ func (c *BatchConverter) Convert(in *rows.Batch, first int64, rejected func(row 
 }
 
 // identify gives a reject the key of its row, and the row as a JSON object.
-func (s Selection) identify(reject *jobs.Reject, row []rows.Value) {
+func (c *BatchConverter) identify(reject *jobs.Reject, row []rows.Value) {
+	s := c.source
 	record := map[string]*string{}
 	for i, column := range s.Columns {
 		record[column.Name] = nil
@@ -148,14 +149,14 @@ func (s Selection) identify(reject *jobs.Reject, row []rows.Value) {
 			record[column.Name] = new(legible(row[i].AppendText(nil, column.Type)))
 		}
 	}
-	encoded, _ := json.Marshal(record) // it holds only text
+	c.records.mapping.setRecord(reject, record)
 	var key []string
 	for _, at := range s.Naming {
 		if name := s.Columns[at].Name; record[name] != nil {
 			key = append(key, name+" = "+steps.Shorten(warehouse.Text(record[name])))
 		}
 	}
-	reject.Record, reject.Key = string(encoded), strings.Join(key, ", ")
+	reject.Key = strings.Join(key, ", ")
 	reject.Reason, _, _ = strings.Cut(reject.Reason, "; set from.encoding")
 	if strings.HasPrefix(reject.Value, zeroDate) {
 		reject.Reason += "; if it stands for NULL, list it in from.nulls"

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
@@ -40,6 +41,8 @@ type Mapping struct {
 	source, table string
 	// totals are the step's own, and those that its summary and Vouched add.
 	totals []string
+	// hidden are the columns whose values no reject or sample may have.
+	hidden sight.Hidden
 	// cleansing is nil unless PrepareCleansing finds some to do.
 	cleansing *cleansing
 }
@@ -49,7 +52,7 @@ func NewMapping(job jobs.Job, source string, target *publish.Target) *Mapping {
 	step := loadspec.Of(job.Step)
 	return &Mapping{
 		Wanted: step.Columns, step: step, macros: job.Macros, dialect: target.Database().Dialect(),
-		source: source, table: target.Name(), totals: totalsOf(step),
+		source: source, table: target.Name(), totals: totalsOf(step), hidden: hiddenColumns(job),
 	}
 }
 

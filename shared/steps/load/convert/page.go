@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -85,9 +84,8 @@ func (p *Page) Finish(account *Account, wholeRow func(number int64) (map[string]
 		if err != nil {
 			return nil, err
 		}
-		encoded, _ := json.Marshal(row) // it holds only text
-		reject.Record = string(encoded)
 		p.spare(reject.Line, row)
+		p.plan.mapping.setRecord(reject, row)
 	}
 	if err := account.record(p.out); err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ type FileConverter struct{ records *converter }
 // ForFile makes the converter for a file.
 func (p *Plan) ForFile(f File) (*FileConverter, error) {
 	c := &converter{Plan: p, file: f.Name, header: f.Head.Header, fields: f.Fields, layout: f.Layout}
+	c.hides = p.mapping.readsHidden(f.Head.Header)
 	if err := c.readWith(cells.Notation(p.mapping.step.From, f.Head)); err != nil {
 		return nil, err
 	}
@@ -45,6 +46,8 @@ type converter struct {
 	file   string
 	header []string
 	layout *jobs.Layout
+	// hides is set if every row has a hidden column.
+	hides bool
 	// fields and parsers have an entry for each column.
 	fields  []int
 	parsers []*cells.Parser
@@ -244,6 +247,9 @@ func (c *converter) reject(record *formats.Record, column string, value []byte, 
 	}
 	if !utf8.Valid(record.Raw) {
 		reject.Raw = bytes.Clone(record.Raw)
+	}
+	if c.hides || c.mapping.hidden.Labels(reject.Record) {
+		c.hide(&reject, record)
 	}
 	return reject
 }

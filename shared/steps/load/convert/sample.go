@@ -74,6 +74,7 @@ func (s *Sampler) Finish(warnings []string) (jobs.Sample, error) {
 	}
 	a, sample, result := s.account, s.sample, jobs.Result{Warnings: warnings}
 	a.Report(&result, s.plan)
+	a.mapping.hidden.Values(sample.Columns, sample.Values...)
 	sample.Rows = *result.Rows
 	sample.Lookups = result.Lookups
 	sample.Warnings = result.Warnings

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps"
 )
 
@@ -77,6 +78,9 @@ func describe(r jobs.Reject) string {
 		return fmt.Sprintf("%s: the row %s", place, r.Reason)
 	}
 	value := strings.ReplaceAll(strconv.Quote(steps.Shorten(r.Value)), `\\x`, `\x`)
+	if r.Hidden && r.Value == sight.Mask {
+		value = sight.Mask
+	}
 	return fmt.Sprintf("%s: column %s: %s %s", place, r.Column, value, r.Reason)
 }
 
