@@ -39,7 +39,7 @@ dist: ## Build archives for Linux and macOS, with checksums, in dist
 
 quick: ## Test every package and a few scenarios on SQLite, with no server, in under a minute
 	@env -u WEIR_TEST_POSTGRES -u WEIR_TEST_MYSQL -u WEIR_TEST_MARIADB scripts/with-tools.sh none sh -c \
-		'$(GO_TEST) -vet=off -skip "$(SLOW_TESTS)" $(call packages,aws|browser|faults|histories|scenarios) && \
+		'$(GO_TEST) -vet=off -skip "$(SLOW_TESTS)" $(call packages,aws|browser|faults|histories|scenarios|tampering) && \
 		$(GO_TEST) -vet=off ./tests/scenarios -run "TestSQLite/^($(QUICK_SCENARIOS))$$"'
 
 test: ## Run every suite that this machine can, and name the others (RACE=1 adds the race detector)

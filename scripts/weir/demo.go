@@ -22,6 +22,8 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/console"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/engines"
 )
 
 func demoCommand(term *terminal.Terminal, target *session.Target) *cobra.Command {
@@ -38,84 +40,6 @@ func demoCommand(term *terminal.Terminal, target *session.Target) *cobra.Command
 			return demo(command.Context(), term, target.Project)
 		},
 	}
-}
-
-// scene is one command of the demo. Before it, generate.sh makes up the day that generate asks for.
-type scene struct {
-	story    string
-	generate []string
-	command  []string
-	want     exit.Code
-	// brief leaves out a run's table of steps, and the commands that it suggests.
-	brief bool
-	// into names a file in the project that takes the command's result.
-	into string
-}
-
-const (
-	demoGate        = "daily/2026-11-29/interface_gate"
-	demoCertificate = "certificate.json"
-	demoQuery       = "select max(day) as latest_day from mart_customers"
-)
-
-var demoWaiting = jobs.RunID{Group: "daily", Cycle: "2026-12-01"}.Step("customers_gate")
-
-// demoRun is the command that runs a cycle. It names someone other than the reader, who may then approve the run.
-func demoRun(group, cycle string) []string {
-	return []string{"run", group, "--cycle", cycle, "--as", "operator"}
-}
-
-var scenes = []scene{
-	{
-		story:    "Clean days pass every gate unattended. The first is a year old, to compare with later.",
-		generate: []string{"2025-12-01"}, command: demoRun("daily", "2025-12-01"), brief: true,
-	},
-	{generate: []string{"2026-11-28"}, command: demoRun("daily", "2026-11-28")},
-	{
-		story:    "The next day's calls arrive with a region missing. The run stops at its first gate.",
-		generate: []string{"2026-11-29", "missing-region"}, command: demoRun("daily", "2026-11-29"),
-		want: exit.Waiting, brief: true,
-	},
-	{story: "The auditor reads the evidence, and sends the data back.", command: []string{"evidence", demoGate}},
-	{command: []string{"send-back", demoGate, "--to", "billing.calls", "--note", "Wuhu is missing", "--as", "auditor"}},
-	{
-		story: "Billing exports its calls again. Every region is in, but a few callers are not yet on the " +
-			"subscriber list.",
-		generate: []string{"2026-11-29", "unknown-subscribers"}, command: demoRun("daily", "2026-11-29"),
-		want: exit.Waiting, brief: true,
-	},
-	{
-		story:   "The auditor accepts that, and the run goes on.",
-		command: []string{"approve", demoGate, "--note", "New subscribers; billing confirms them", "--as", "auditor"},
-	},
-	{command: demoRun("daily", "2026-11-29"), brief: true},
-	{
-		story:   "The month's statements, one for each region, wait until its last day is in.",
-		command: demoRun("monthly", "2026-11"), want: exit.Waiting, brief: true,
-	},
-	{generate: []string{"2026-11-30"}, command: demoRun("daily", "2026-11-30"), brief: true},
-	{command: demoRun("monthly", "2026-11"), brief: true},
-	{
-		story: "On 1 December, one region loses 8% of its active subscribers. " +
-			"The total hides it; the check by region does not.",
-		generate: []string{"2026-12-01", "regional-fall"}, command: demoRun("daily", "2026-12-01"),
-		want: exit.Waiting, brief: true,
-	},
-	{command: []string{"evidence", demoWaiting.String()}},
-	{
-		story:   "Until someone approves those rows, they are held, and readers do not see them.",
-		command: []string{"query", "dw", demoQuery},
-	},
-	{story: "The auditor can read the table as the gate would leave it.", command: []string{
-		"query", demoWaiting.String(), demoQuery,
-	}},
-	{story: "The audit tree shows where everything stands, by frequency, business and layer.",
-		command: []string{"status"}},
-	{
-		story:   "A signed certificate proves what was loaded and checked, and who decided what.",
-		command: []string{"certificate", "daily/2026-11-29"}, into: demoCertificate,
-	},
-	{command: []string{"verify", demoCertificate}},
 }
 
 func demo(ctx context.Context, term *terminal.Terminal, project *folder.Project) error {
@@ -190,6 +114,15 @@ func play(ctx context.Context, stage *terminal.Terminal, dir string, scene scene
 			return fmt.Errorf("generate.sh: %w: %s", err, output)
 		}
 	}
+	if scene.byHand != "" {
+		stage.Out.Print(screen.Cyan, "sqlite> %s;", scene.byHand)
+		if err := editByHand(ctx, dir, scene.byHand); err != nil {
+			return err
+		}
+	}
+	if scene.output != "" {
+		scene.command = append(slices.Clip(scene.command), "--output", filepath.Join(dir, scene.output))
+	}
 	line := stage.Command(scene.command...)
 	var result, remarks bytes.Buffer
 	player := &terminal.Terminal{Out: stage.Out, Err: stage.Err, Quiet: true}
@@ -214,4 +147,14 @@ func play(ctx context.Context, stage *terminal.Terminal, dir string, scene scene
 		}
 	}
 	return nil
+}
+
+// editByHand changes the warehouse as someone with its password would, and Weir is not told.
+func editByHand(ctx context.Context, dir, statement string) error {
+	db, err := engines.Open(ctx, demoWarehouse, dir)
+	if err != nil {
+		return err
+	}
+	err = db.Session(ctx, nil, func(writer warehouse.Writer) error { return warehouse.ExecAll(ctx, writer, statement) })
+	return errors.Join(err, db.Close())
 }

@@ -3,15 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/scripts/weir/exit"
+	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/shared/api"
-	comparing "github.com/weir-etl/weir/shared/engine/verification"
+	"github.com/weir-etl/weir/shared/engine/verification"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/lists"
 	"github.com/weir-etl/weir/shared/local"
@@ -32,8 +32,11 @@ type dataCheck struct {
 const slicesPerCall = 256
 
 // checkData compares a document's slices with the databases that were given or, with none, with the project's. all is
-// nil if the document is from a release that took no digests.
-func checkData(ctx context.Context, s *session.Session, databases []string, all []jobs.Slice) (*dataCheck, error) {
+// nil if the document is from a release that took no digests. The result is nil if the data was not asked about.
+func checkData(ctx context.Context, s *session.Session, request verifyRequest, all []jobs.Slice) (*dataCheck, error) {
+	if !request.data {
+		return nil, nil
+	}
 	check := &dataCheck{Intact: true, Verdicts: []jobs.Verdict{}}
 	if all == nil {
 		check.Lacks = "it was issued before Weir took digests of rows, so it cannot show whether they have changed"
@@ -43,8 +46,8 @@ func checkData(ctx context.Context, s *session.Session, databases []string, all 
 	jobs.SortByTable(all)
 	var err error
 	switch {
-	case len(databases) > 0:
-		check.Verdicts, err = verifyIn(ctx, databases, all)
+	case len(request.databases) > 0:
+		check.Verdicts, err = verifyIn(ctx, request.databases, all)
 	case s != nil:
 		check.Verdicts, err = verifyThrough(ctx, s, all)
 	default:
@@ -94,7 +97,7 @@ func verifyIn(ctx context.Context, databases []string, all []jobs.Slice) (_ []jo
 	}
 	runner := local.NewRunner(".")
 	defer func() { err = errors.Join(err, runner.Close()) }()
-	verdicts, err := comparing.In(ctx, runner, project, all)
+	verdicts, err := verification.In(ctx, runner, project, all)
 	return append([]jobs.Verdict{}, verdicts...), err
 }
 
@@ -115,49 +118,21 @@ func namesWanted(all []jobs.Slice) string {
 	return ""
 }
 
-// mostLines is how many slices are listed one by one. Past that, only those that need a look are.
-const mostLines = 24
+// failure ends the command with exit code 1 if any rows have been altered.
+func (c *dataCheck) failure() error {
+	if c != nil && !c.Intact {
+		return exit.Failed
+	}
+	return nil
+}
 
 func (c *dataCheck) print(out *screen.Screen, file string) {
-	if c.Lacks != "" {
+	switch {
+	case c == nil:
+		out.Print(screen.Plain, "That checks the file alone. To compare the warehouse with it, add --data.")
+	case c.Lacks != "":
 		out.Print(screen.Yellow, "The data was NOT verified: %s.", c.Lacks)
-		return
-	}
-	counts := map[jobs.DataStatus]int{}
-	styles := map[jobs.DataStatus]screen.Style{jobs.DataAltered: screen.Red, jobs.DataUncovered: screen.Yellow}
-	shown := map[string]bool{}
-	for _, verdict := range c.Verdicts {
-		counts[verdict.Status]++
-		detail := verdict.Detail
-		if verdict.Status == jobs.DataUncovered {
-			detail = "not covered: " + detail
-		}
-		// What is not covered is much the same in every cycle.
-		group, _, _ := strings.Cut(verdict.Run, "/")
-		repeated := verdict.Status == jobs.DataUncovered && shown[group+verdict.Slice+detail]
-		shown[group+verdict.Slice+detail] = true
-		if _, notable := styles[verdict.Status]; !repeated && (notable || len(c.Verdicts) <= mostLines) {
-			out.Print(styles[verdict.Status], "  %s  %s: %s", verdict.Run, verdict.Slice, detail)
-		}
-	}
-	var tally []string
-	for _, count := range []struct {
-		status jobs.DataStatus
-		words  string
-	}{
-		{jobs.DataAltered, "changed by something else"}, {jobs.DataUnchanged, "unchanged"},
-		{jobs.DataChangedByRun, "changed only by later runs"}, {jobs.DataUncovered, "not covered"},
-	} {
-		if counts[count.status] > 0 {
-			tally = append(tally, fmt.Sprint(counts[count.status], " ", count.words))
-		}
-	}
-	switch counted := strings.Join(tally, ", "); {
-	case !c.Intact:
-		out.Print(screen.Red, "The data is NOT as %s describes it. Slices: %s.", file, counted)
-	case counts[jobs.DataUncovered] == len(c.Verdicts):
-		out.Print(screen.Yellow, "The data was NOT verified: %s covers no rows that could be compared.", file)
 	default:
-		out.Print(screen.Green, "Nothing but Weir has changed the data that is covered. Slices: %s.", counted)
+		report.Data(out, file, c.Verdicts)
 	}
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"crypto/ecdsa"
 	"encoding/json"
 
 	"github.com/weir-etl/weir/scripts/weir/report"
 	"github.com/weir-etl/weir/scripts/weir/screen"
+	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/engine/reports"
 )
@@ -14,6 +17,8 @@ import (
 type reportVerification struct {
 	Valid bool `json:"valid"`
 	reports.Cover
+	// Data is of the warehouse now. The summary has how it was when the report was written.
+	Data *dataCheck `json:"data,omitempty"`
 }
 
 // isReport tells a report from a certificate, before either is trusted.
@@ -23,14 +28,23 @@ func isReport(document []byte) bool {
 }
 
 // verifyReport checks a report's signature, and prints its first page.
-func verifyReport(term *terminal.Terminal, key *ecdsa.PublicKey, file string, document []byte) error {
+func verifyReport(
+	ctx context.Context, term *terminal.Terminal, s *session.Session, request verifyRequest, key *ecdsa.PublicKey,
+	document []byte,
+) error {
 	signed, err := reports.Verify(key, document)
 	if err != nil {
-		return notValid(file, err)
+		return notValid(request.file, err)
 	}
-	return term.Show(reportVerification{Valid: true, Cover: signed.Cover}, func() {
-		term.Out.Print(screen.Green, "%s is valid. Its hash is %s, and as of %s it says:", file, signed.Hash,
+	data, err := checkData(ctx, s, request, signed.Slices)
+	if err != nil {
+		return err
+	}
+	err = term.Show(reportVerification{Valid: true, Cover: signed.Cover, Data: data}, func() {
+		term.Out.Print(screen.Green, "%s is valid. Its hash is %s, and as of %s it says:", request.file, signed.Hash,
 			report.Clock(signed.Issued))
 		report.FirstPage(term.Out, signed.Cover)
+		data.print(term.Out, request.file)
 	})
+	return cmp.Or(err, data.failure())
 }

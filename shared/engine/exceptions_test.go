@@ -117,7 +117,8 @@ func TestACertificateHasEveryExceptionAndSliceOfAllThatItsRunNeeded(t *testing.T
 		!strings.HasPrefix(year.Exceptions[8], want) {
 		t.Errorf("the exceptions in words are %q", year.Exceptions)
 	}
-	if len(year.Slices) != 1+12+3 || year.Slices[15].Run != "days/2026-11-03" || year.Steps[0].Slices != nil {
+	// The command of the year, and of each month, is also named as work that is not covered.
+	if len(year.Slices) != 2*(1+12)+3 || year.Slices[28].Run != "days/2026-11-03" || year.Steps[0].Slices != nil {
 		t.Errorf("the slices are %v, and those of the step %v", year.Slices, year.Steps[0].Slices)
 	}
 	approvers := w.certificateOf(jobs.RunID{Group: "days", Cycle: "2026-11-01"}).Steps[1].Approvers

@@ -121,6 +121,9 @@ func (m *meter) List(ctx context.Context, query store.Query) ([]store.Item, erro
 	return items, err
 }
 
+// mostRequests has the pages that may make more than 15. A failed run's shows a log, and reads its ledger for exceptions.
+var mostRequests = map[string]int64{"grid": 40, "group": 80, "failed run": 16}
+
 func TestAPagesReadsDoNotGrowWithTheRunsStored(t *testing.T) {
 	reads := func(runsEach int) (all [][2]int64) {
 		m := &meter{Store: storetest.NewMemory()}
@@ -138,7 +141,7 @@ func TestAPagesReadsDoNotGrowWithTheRunsStored(t *testing.T) {
 	few, many := reads(80), reads(240)
 	for i, page := range estatePages {
 		t.Logf("%s: %d requests, %d items", page.name, few[i][0], few[i][1])
-		if most := map[string]int64{"grid": 40, "group": 80}[page.name]; few[i] != many[i] || few[i][0] > max(most, 15) {
+		if most := mostRequests[page.name]; few[i] != many[i] || few[i][0] > max(most, 15) {
 			t.Errorf("%s makes %v requests and items with 2,400 runs stored, and %v with 7,200", page.name, few[i], many[i])
 		}
 	}

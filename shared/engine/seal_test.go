@@ -265,10 +265,11 @@ func TestWhatASealCannotCoverIsRecorded(t *testing.T) {
 	w := books(t, "", plainDay)
 	w.work = func(_ context.Context, job jobs.Job) (jobs.Result, error) { return finding(job, jobs.CheckPassed), nil }
 	w.runToEnd(itsReader)
-	if data := w.seal(itsReader).Data; data.Uncovered != 1 || len(data.Gaps) != 1 {
+	if data := w.seal(itsReader).Data; data.Uncovered != 2 || len(data.Gaps) != 2 {
 		t.Errorf("got %+v", data)
 	}
-	if detail := w.entries(itsReader, "sealed")[0].Detail; !strings.Contains(detail, "1 not covered; q/1999-11, the work of review") {
+	if detail := w.entries(itsReader, "sealed")[0].Detail; !strings.Contains(detail, "2 not covered; q/1999-11, the work of note") ||
+		!strings.Contains(detail, "the work of review: it ran before Weir took digests") {
 		t.Errorf("the ledger says %s", detail)
 	}
 }
