@@ -28,7 +28,7 @@ func TestScenarios(t *testing.T) {
 
 func (s *site) place() scenarios.Place {
 	return scenarios.Place{
-		DW: s.dwURL(), Inbox: s.inboxURL(), Upload: s.upload,
+		DW: s.dwURL(), Direct: s.postgres, Inbox: s.inboxURL(), Upload: s.upload,
 		URL:   func(string) string { return s.url },
 		Token: func(name string) string { return s.token(name, "admin") },
 	}

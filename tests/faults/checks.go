@@ -24,7 +24,7 @@ func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
 // ownTable matches the names of the tables that Weir may keep between steps.
 var ownTable = regexp.MustCompile(
-	`^(beats|weir_(receipts|writers|loads|extracts|screened|stages|pending|holds|parts_\w+))$`)
+	`^(beats|weir_(receipts|slices|writers|loads|extracts|screened|stages|pending|holds|parts_\w+))$`)
 
 // unlisted names the tables that are not Weir's to keep. Held rows are listed with their hold, and a copy for a
 // rollback with its load. On MySQL, a table that the next transaction will drop is listed as pending.

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/engines"
 )
 
 // driver holds one scenario's state.
@@ -43,7 +47,16 @@ func (d *driver) commands() map[string]func(*testscript.TestScript, bool, []stri
 	add("until", 3, d.until)
 	add("edit", 3, edit)
 	add("serial", 0, serial)
+	add("byhand", 1, d.byHand)
 	return commands
+}
+
+func (d *driver) byHand(ts *testscript.TestScript, statements []string) {
+	ctx := context.Background()
+	db, err := engines.Open(ctx, d.place.Direct, ts.MkAbs("."))
+	ts.Check(err)
+	err = db.Session(ctx, nil, func(writer warehouse.Writer) error { return warehouse.ExecAll(ctx, writer, statements...) })
+	ts.Check(errors.Join(err, db.Close()))
 }
 
 func (d *driver) expect(ts *testscript.TestScript, code string, args []string) {

@@ -10,6 +10,7 @@
 //	until PATH VALUE ARGS...  repeat a weir command until its output holds VALUE
 //	serial               no two attempts in the last output, a result log, overlap in time
 //	edit FILE OLD NEW    replace text in a file; \n stands for a new line
+//	byhand SQL           change the database outside Weir
 //
 // The condition [remote] holds unless weir runs embedded, and [ticking] where ticks come by themselves.
 // In its YAML files, @DW@ stands for the database's URL and @INBOX@ for that of its folder in.
@@ -32,6 +33,8 @@ import (
 type Place struct {
 	// DW is an empty database, and Inbox is a location for files. Both are URLs for weir.yaml.
 	DW, Inbox string
+	// Direct is the database's URL with no reference in it. Scripts have it as $DIRECT.
+	Direct string
 	// Env holds more variables, as NAME=VALUE.
 	Env []string
 
@@ -115,6 +118,7 @@ func (d *driver) setUp(env *testscript.Env) error {
 	env.Setenv("PATH", filepath.Dir(d.binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", env.WorkDir)
 	env.Setenv("ROOT", Root())
+	env.Setenv("DIRECT", d.place.Direct)
 	env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	env.Vars = append(env.Vars, d.place.Env...)
 	files, err := filepath.Glob(filepath.Join(env.WorkDir, "*.yaml"))

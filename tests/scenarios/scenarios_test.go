@@ -34,10 +34,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func onSQLite(*testing.T) Place { return Place{DW: "sqlite:warehouse.db", Inbox: "file:in"} }
+func onSQLite(*testing.T) Place {
+	return Place{DW: "sqlite:warehouse.db", Direct: "sqlite:warehouse.db", Inbox: "file:in"}
+}
 
 func onPostgres(t *testing.T) Place {
-	return Place{DW: "${env:DW_URL}", Inbox: "file:in", Env: []string{"DW_URL=" + services.Postgres(t)}}
+	url := services.Postgres(t)
+	return Place{DW: "${env:DW_URL}", Direct: url, Inbox: "file:in", Env: []string{"DW_URL=" + url}}
 }
 
 func TestSQLite(t *testing.T) {
