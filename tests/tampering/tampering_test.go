@@ -62,7 +62,7 @@ func TestEveryEditOfSealedDataIsFound(t *testing.T) {
 		}
 		p.expectNoAlarm(p.url, "sealing")
 		p.run(laterDay)
-		p.weir(0, "rerun", "daily/"+laterDay+"/upsert", "--yes")
+		p.weir(0, "rerun", "daily/"+laterDay+"/append", "--yes")
 		p.weir(0, "run", "daily", "--cycle", laterDay)
 		p.expectNoAlarm(p.url, "a later cycle and its rerun")
 

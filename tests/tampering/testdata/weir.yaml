@@ -5,9 +5,15 @@ groups:
   daily:
     cycle: day
     steps:
-      - name: append
+      # It comes first, as it cannot be rerun.
+      - name: append_unstamped
         load:
           from: &file {file: "in/{{cycle}}.csv"}
+          to: {connection: dw, table: plain_appended}
+          columns: &few {id: int, region: text}
+      - name: append
+        load:
+          from: *file
           to: {connection: dw, table: appended}
           columns: &columns
             id: int
@@ -44,8 +50,6 @@ groups:
           mode: sync
           key: [id]
           max_deletes: 100%
-      - name: append_unstamped
-        load: {from: *file, to: {connection: dw, table: plain_appended}, columns: &few {id: int, region: text}}
       - name: upsert_unstamped
         load: {from: *file, to: {connection: dw, table: plain_upserted}, columns: *few, mode: upsert, key: [id]}
       - name: screen
@@ -59,6 +63,6 @@ groups:
           connection: dw
           run: |
             delete from mart where day = '{{cycle}}';
-            insert into mart select id, day, amount from appended where day = '{{cycle}}'
+            insert into mart (id, day, amount) select id, day, amount from appended where day = '{{cycle}}'
       - name: mart_review
         audit: {connection: dw, table: mart, where: "day = '{{cycle}}'", checks: [{not_null: [id]}]}
