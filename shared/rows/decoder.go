@@ -19,23 +19,6 @@ func (b *Batch) Add() []Value {
 	return b.Values[start:]
 }
 
-// AddEncoded adds a row as a database sent it, to a batch that has no Values.
-func (b *Batch) AddEncoded(row []byte) {
-	b.Buffer = append(b.Buffer, row...)
-	b.ends = append(b.ends, len(b.Buffer))
-}
-
-// IsEncoded tells whether the rows are to be had from Encoded, and not from Row.
-func (b *Batch) IsEncoded() bool { return len(b.ends) > 0 }
-
-// Encoded returns a row that AddEncoded added.
-func (b *Batch) Encoded(i int) []byte {
-	if i == 0 {
-		return b.Buffer[:b.ends[0]]
-	}
-	return b.Buffer[b.ends[i-1]:b.ends[i]]
-}
-
 // Full tells whether a batch is large enough to be passed on.
 func (b *Batch) Full() bool {
 	return len(b.Buffer)+len(b.Values)*int(unsafe.Sizeof(Value{})) >= batchBytes

@@ -1,7 +1,9 @@
 package warehouse
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
 )
@@ -129,9 +131,27 @@ type Shortcuts struct {
 	SlowOuterJoins bool
 	// Intercepts gives a query that has a row if a trigger or the like could drop a row on its way into table.
 	Intercepts func(table Table) string
+	Verbatim   Verbatim
 	// Digest gives an aggregate that changes with any value of some columns, which are SQL, in any row.
 	Digest func(columns []string) string
 	// Unlisted gives the condition that a value is none of a few constants, in a form that is quicker than NOT IN.
 	// NULL meets it too.
 	Unlisted func(expression string, constants []string) string
+}
+
+// Verbatim says when a table holds exactly the values that Insert sent it. An engine has both parts, or neither.
+type Verbatim struct {
+	// Types has the names of the types that do, in small letters and without their limits.
+	Types []string
+	// Rewrites gives a query that has a row if a trigger or the like could change the rows that go into table.
+	Rewrites func(table Table) string
+}
+
+// Keeps tells whether each column has one of Types, and takes no value from the database.
+func (v Verbatim) Keeps(columns []Column) bool {
+	return v.Rewrites != nil && !slices.ContainsFunc(columns, func(c Column) bool {
+		name, _, limited := strings.Cut(strings.ToLower(c.Native), "(")
+		rounded := limited && c.Type.Kind == rows.Float
+		return c.HasDefault || c.Generated || rounded || !slices.Contains(v.Types, name)
+	})
 }

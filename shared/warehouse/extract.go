@@ -16,18 +16,15 @@ type Batches interface {
 	Next() (*rows.Batch, error)
 }
 
-// Extractor is a Database that has a faster way to Extract than through Rows.
+// Extractor is a Database, or a Reader, that has a faster way to Extract than through Rows.
 type Extractor interface {
 	Extract(ctx context.Context, query string, work func(Batches) error) error
 }
 
-// Relayer is a Database whose rows can go into another of its engine without being decoded.
-type Relayer interface {
-	// Relays tells whether a column may be among those of a Relay, and of the Insertion that takes its rows.
-	Relays(Column) bool
-	// Relay is Extract for batches that stay encoded, and so fit only columns of the same Native types. It shows check
-	// the query's columns before it gives each the batches.
-	Relay(ctx context.Context, query string, check func([]Column) error, each func(*rows.Batch) error) error
+// DecodingRows is Rows that can give typed values without the way through strings.
+type DecodingRows interface {
+	// Decode sets row to the current one, as the decoders would from its text. What it points to is in the batch.
+	Decode(row []rows.Value, decoders []rows.Decoder, batch *rows.Batch)
 }
 
 // TypeProber is a Database whose columns may hold values of any type.
@@ -41,19 +38,25 @@ func Extract(ctx context.Context, db Database, query string, work func(Batches) 
 	if fast, ok := db.(Extractor); ok {
 		return fast.Extract(ctx, query, work)
 	}
-	return db.Read(ctx, func(reader Reader) error {
-		ctx, abandon := context.WithCancel(ctx)
-		defer abandon()
-		result, err := reader.Query(ctx, query)
-		if err != nil {
-			return err
-		}
-		defer func() {
-			abandon()
-			result.Close()
-		}()
-		return work(Typed(result))
-	})
+	return db.Read(ctx, func(reader Reader) error { return Stream(ctx, reader, query, work) })
+}
+
+// Stream is Extract on a reader. If work returns before the last row, the reader may be of no more use.
+func Stream(ctx context.Context, reader Reader, query string, work func(Batches) error) error {
+	if fast, ok := reader.(Extractor); ok {
+		return fast.Extract(ctx, query, work)
+	}
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	result, err := reader.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		abandon()
+		result.Close()
+	}()
+	return work(Typed(result))
 }
 
 // Shape gives the columns that Extract would, and reads no row.
@@ -97,6 +100,10 @@ func (t *typedRows) add(batch *rows.Batch) bool {
 		return false
 	}
 	row := batch.Add()
+	if direct, ok := t.result.(DecodingRows); ok {
+		direct.Decode(row, t.decoders, batch)
+		return true
+	}
 	for i, text := range t.result.Values() {
 		row[i] = (rows.Value{Null: text == nil})
 		if text != nil {

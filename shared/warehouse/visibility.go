@@ -23,7 +23,7 @@ var ErrRowSecurity = errors.New("row-level security may hide rows")
 
 // RowSecurer is a Database that can refuse a query to which row-level security applies, in a table, view or function.
 type RowSecurer interface {
-	// Unfiltered gives the same database, whose Extract and Relay fail with ErrRowSecurity. Do not close it.
+	// Unfiltered gives the same database, whose Extract fails with ErrRowSecurity. Do not close it.
 	Unfiltered() Database
 	// RunUnfiltered does the same for the statements that work runs in one of the database's transactions.
 	RunUnfiltered(ctx context.Context, tx Tx, work func() error) error

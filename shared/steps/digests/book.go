@@ -56,19 +56,6 @@ func (b *Book) Remove(ctx context.Context, rows Rows, work func() error) error {
 	return b.record(ctx, rows, work, "")
 }
 
-// Added is Change for rows that have all just been inserted. If they have only one stamp, giving it spares a query.
-func (b *Book) Added(ctx context.Context, rows Rows, stamps ...string) error {
-	if b.sql == "" {
-		return nil
-	}
-	if err := b.lock(ctx, b.tx); err != nil {
-		return err
-	}
-	m := &measurement{entries: map[string]*entry{}}
-	m.after, m.err = b.measure(ctx, m, rows, stamps)
-	return b.settle(ctx, m)
-}
-
 // measurement is the sums of some rows, before a change and after it.
 type measurement struct {
 	// entries has those of the slices that the rows were in at either time, by id.

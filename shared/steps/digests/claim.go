@@ -29,7 +29,7 @@ type Start uint8
 const (
 	// FromRows reads the rows as they are now.
 	FromRows Start = iota
-	// FromNothing is for a slice that has no rows, apart from any that are yet to be given to Added.
+	// FromNothing is for a slice that has no rows, apart from any that are yet to be given to Inserted.
 	FromNothing
 	// FromEntry goes on from the sum that earlier steps have kept, and reads the rows only if there is none. It is for
 	// a slice that may be far larger than the step's work, and gives up on one of more than maxWholeRows.
@@ -79,7 +79,7 @@ func (b *Book) take(ctx context.Context, e *entry, claim Claim) (whyNot string, 
 	}
 	if claim.From != FromEntry || stored == nil || e.Blind {
 		var now Sum
-		if now, whyNot, err = b.present(ctx, e, claim.From); whyNot != "" || err != nil {
+		if now, whyNot, err = b.present(ctx, e, claim); whyNot != "" || err != nil {
 			return whyNot, err
 		}
 		if stored == nil {
@@ -105,13 +105,19 @@ func (b *Book) take(ctx context.Context, e *entry, claim Claim) (whyNot string, 
 }
 
 // present gives the sum of a slice's rows now, or says why it cannot.
-func (b *Book) present(ctx context.Context, e *entry, from Start) (now Sum, whyNot string, err error) {
-	if from == FromNothing {
+func (b *Book) present(ctx context.Context, e *entry, claim Claim) (now Sum, whyNot string, err error) {
+	if claim.From == FromNothing {
 		return Sum{}, "", nil
 	}
 	within := b.where(b.condition(e.Pick))
 	err = b.Read(ctx, func(reader warehouse.Reader) error {
-		if from == FromEntry && !isOfNoRun(e) {
+		if claim.Audited {
+			if total, known, err := b.sumOfOwnLoads(ctx, reader, within); known || err != nil {
+				now = total
+				return err
+			}
+		}
+		if claim.From == FromEntry && !isOfNoRun(e) {
 			if large, err := b.hasMoreThan(ctx, reader, within, maxWholeRows); large || err != nil {
 				whyNot = fmt.Sprintf("it has more than %s rows, and the step's own cannot be told from the rest",
 					humanize.Comma(maxWholeRows))

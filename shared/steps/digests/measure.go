@@ -122,7 +122,8 @@ func (t table) reached(ctx context.Context, reader warehouse.Reader, within Rows
 		for _, e := range some {
 			tests = append(tests, "max(case when "+e.Where+" then 1 else 0 end)")
 		}
-		values := t.query("select distinct " + t.columnsNamedBy(some) + " from " + string(within))
+		named := cmp.Or(t.dialect.Names(t.columnsNamedBy(some), nil), "1 as weir_row")
+		values := t.query("select distinct " + named + " from " + string(within))
 		found, err := warehouse.All(ctx, reader, "select "+strings.Join(tests, ", ")+" from "+string(values))
 		if err != nil {
 			return nil, err
@@ -136,18 +137,17 @@ func (t table) reached(ctx context.Context, reader warehouse.Reader, within Rows
 	return kept, nil
 }
 
-// columnsNamedBy gives a select list of the columns that the conditions of some entries name.
-func (t table) columnsNamedBy(entries []*entry) string {
+// columnsNamedBy gives the columns that the conditions of some entries name.
+func (t table) columnsNamedBy(entries []*entry) []warehouse.Column {
 	named := map[string]bool{}
 	for _, e := range entries {
 		for _, name := range sqltext.Names(e.Where, t.dialect.Engine) {
 			named[name] = true
 		}
 	}
-	columns := slices.DeleteFunc(slices.Clone(t.described.Columns), func(column warehouse.Column) bool {
+	return slices.DeleteFunc(slices.Clone(t.described.Columns), func(column warehouse.Column) bool {
 		return !named[sqltext.Folded(t.dialect.Quote(column.Name))]
 	})
-	return cmp.Or(t.dialect.Names(columns, nil), "1 as weir_row")
 }
 
 // sumAll gives the sums of some slices as they are, from one reading of the table. unpicked has the error of each whose
@@ -211,19 +211,8 @@ func (t table) sum(
 	for len(entries) > 0 {
 		s := newSorter(t, known)
 		entries = s.take(entries)
-		selected := slices.Concat([]string{t.dialect.Names(t.described.Columns, nil)}, s.tests)
-		result, err := reader.Query(ctx, "select "+strings.Join(selected, ", ")+" from "+string(within))
-		if err != nil {
-			return nil, err
-		}
-		values := result.Values
-		if lender, ok := result.(warehouse.Lender); ok {
-			values = lender.Lend
-		}
-		for result.Next() {
-			s.add(values())
-		}
-		if err := result.Close(); err != nil {
+		query := "select " + strings.Join(slices.Concat(t.selectList(), s.tests), ", ") + " from " + string(within)
+		if err := warehouse.Stream(ctx, reader, query, s.addAll); err != nil {
 			return nil, err
 		}
 		for _, one := range s.all {
@@ -231,6 +220,18 @@ func (t table) sum(
 		}
 	}
 	return total, nil
+}
+
+// selectList has SQL for each of the table's columns.
+func (t table) selectList() (selected []string) {
+	for _, column := range t.described.Columns {
+		name := t.dialect.Quote(column.Name)
+		if keptAsText(t.dialect, column) {
+			name = "cast(" + name + " as text)"
+		}
+		selected = append(selected, name)
+	}
+	return selected
 }
 
 // stampsOf gives the set of the stamps that some entries have.

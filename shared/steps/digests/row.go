@@ -1,92 +1,173 @@
 package digests
 
 import (
+	"bytes"
 	"encoding/binary"
-	"strings"
-	"time"
+	"math"
+	"slices"
+	"strconv"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Each value of a row is hashed as one of these marks or as its length plus firstLength, and then its text. That is a
-// stored format: see sumFormat.
+// Each value is hashed as one of these marks, and then what the mark says. That is a stored format: see sumFormat.
 const (
-	nullMark = iota
+	nullMark byte = iota
+	// goneMark stands for a column that the table has lost.
 	goneMark
-	firstLength
+	// A whole number, a date and a time are each a varint, as a rows.Value has them.
+	wholeMark
+	dateMark
+	timeMark
+	// A fraction is its scale and its digits, and a float its 64 bits.
+	fractionMark
+	floatMark
+	// Text and bytes follow their length. So does any value that is none of the above.
+	textMark
 )
 
-// rowWriter writes some columns of a table's rows in a form that depends only on their values, and not on the session,
-// the server's version, or the table's other columns.
-type rowWriter struct {
-	columns []columnWriter
-	row     []byte
+// field is one column of the rows that are hashed.
+type field struct {
+	// at is the column's place in a row, or -1 if the table has lost it.
+	at int
+	rows.Type
+	// asText is set for a time that the database keeps, and compares, as it was written.
+	asText bool
 }
 
-type columnWriter struct {
-	// at is the column's place in the table, or -1 if the table has lost it.
-	at   int
-	kind rows.Kind
-	// lastTime and lastInUTC spare the parsing of a time that row after row has, as etl_time is.
-	lastTime, lastInUTC string
-}
-
-func newRowWriter(table warehouse.Table, names []string) *rowWriter {
-	places := map[string]int{}
-	for i, column := range table.Columns {
-		places[column.Name] = i
-	}
-	w := &rowWriter{}
-	for _, name := range names {
-		column := columnWriter{at: -1}
-		if at, found := places[name]; found {
-			column = columnWriter{at: at, kind: table.Columns[at].Type.Kind}
+// fieldsOf finds some columns among those of a row, and sets the stamps apart. Both come in the order of their names,
+// so that a hash depends on neither the order of the columns nor the table's other columns.
+func fieldsOf(d warehouse.Dialect, columns []warehouse.Column, names []string) (data, stamps []field) {
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		f := field{at: slices.IndexFunc(columns, func(c warehouse.Column) bool { return c.Name == name })}
+		if f.at >= 0 {
+			f.Type = columns[f.at].Type
+			f.asText = keptAsText(d, columns[f.at])
 		}
-		w.columns = append(w.columns, column)
-	}
-	return w
-}
-
-// write is given the values of all the table's columns. Its result lasts until the next call.
-func (w *rowWriter) write(values []*string) []byte {
-	w.row = w.row[:0]
-	for i := range w.columns {
-		switch column := &w.columns[i]; {
-		case column.at < 0:
-			w.row = append(w.row, goneMark)
-		case values[column.at] == nil:
-			w.row = append(w.row, nullMark)
-		default:
-			text := column.plain(*values[column.at])
-			w.row = append(binary.AppendUvarint(w.row, uint64(len(text))+firstLength), text...)
+		if steps.IsStamp(name) {
+			stamps = append(stamps, f)
+		} else {
+			data = append(data, f)
 		}
 	}
-	return w.row
+	return data, stamps
 }
 
-// plain leaves out of a value what its column's scale, or the session's time zone, has put in.
-func (c *columnWriter) plain(text string) string {
+func keptAsText(d warehouse.Dialect, column warehouse.Column) bool {
+	return d.TimesAreText && column.Type.Kind.Temporal()
+}
+
+// appendRow writes some fields in a form that depends only on their values: not on the session, the server's version,
+// or the width of a type.
+func appendRow(to []byte, fields []field, row []rows.Value) []byte {
+	for i := range fields {
+		if f := &fields[i]; f.at < 0 {
+			to = append(to, goneMark)
+		} else {
+			to = appendValue(to, f, &row[f.at])
+		}
+	}
+	return to
+}
+
+func appendValue(to []byte, f *field, v *rows.Value) []byte {
 	switch {
-	case c.kind == rows.Decimal && strings.Contains(text, ".") && !strings.ContainsAny(text, "eE"):
-		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-	case c.kind != rows.TimestampTZ || strings.HasSuffix(text, "+00"):
-		return text
-	case text != c.lastTime:
-		c.lastTime = strings.Clone(text)
-		c.lastInUTC = inUTC(c.lastTime)
+	case v.Null:
+		return append(to, nullMark)
+	case v.Odd:
+		return appendText(to, v.Text)
+	case f.asText:
+		var space [40]byte
+		return appendText(to, v.AppendText(space[:0], f.Type))
 	}
-	return c.lastInUTC
+	switch f.Kind {
+	case rows.Int, rows.Bool:
+		return appendNumber(to, v.Int, 0)
+	case rows.Decimal:
+		return appendDecimal(to, v)
+	case rows.Float:
+		return appendFloat(to, v.Float())
+	case rows.Date:
+		return binary.AppendVarint(append(to, dateMark), v.Int)
+	case rows.Timestamp, rows.TimestampTZ:
+		return binary.AppendVarint(append(to, timeMark), v.Int)
+	}
+	return appendText(to, v.Text)
 }
 
-const timeLayout = "2006-01-02 15:04:05.999999999"
+func appendText(to, text []byte) []byte {
+	return append(binary.AppendUvarint(append(to, textMark), uint64(len(text))), text...)
+}
 
-// inUTC writes a time as a session in UTC would. It leaves any other text, such as infinity, as it is.
-func inUTC(text string) string {
-	for _, offset := range []string{"-07", "-07:00", "-07:00:00"} {
-		if instant, err := time.Parse(timeLayout+offset, text); err == nil {
-			return instant.UTC().Format(timeLayout) + "+00"
-		}
+// appendNumber leaves out the zeros that end a fraction, since they come from the column's scale.
+func appendNumber(to []byte, digits int64, scale int) []byte {
+	for scale > 0 && digits%10 == 0 {
+		digits /= 10
+		scale--
 	}
-	return text
+	if scale == 0 {
+		return binary.AppendVarint(append(to, wholeMark), digits)
+	}
+	return binary.AppendVarint(binary.AppendUvarint(append(to, fractionMark), uint64(scale)), digits)
+}
+
+func appendDecimal(to []byte, v *rows.Value) []byte {
+	if v.Text == nil {
+		return appendNumber(to, v.Int, int(v.Scale))
+	}
+	whole, fraction, _ := bytes.Cut(v.Text, []byte("."))
+	fraction = bytes.TrimRight(fraction, "0")
+	if digits, err := strconv.ParseInt(string(whole)+string(fraction), 10, 64); err == nil {
+		return appendNumber(to, digits, len(fraction))
+	}
+	return appendText(to, slices.Concat(whole, []byte("."), fraction))
+}
+
+// appendFloat writes all zeros alike, and all NaNs, since a database need not keep them apart.
+func appendFloat(to []byte, f float64) []byte {
+	switch {
+	case f == 0:
+		f = 0
+	case math.IsNaN(f):
+		f = math.NaN()
+	}
+	return binary.LittleEndian.AppendUint64(append(to, floatMark), math.Float64bits(f))
+}
+
+// rowHasher hashes some columns of one row after another.
+type rowHasher struct {
+	data, stamps []field
+	buffer       []byte
+	// weight is that of lastStamps, which row after row has.
+	lastStamps []byte
+	weight     Sum
+}
+
+func newRowHasher(d warehouse.Dialect, columns []warehouse.Column, names []string) *rowHasher {
+	h := &rowHasher{weight: weightOf(nil)}
+	h.data, h.stamps = fieldsOf(d, columns, names)
+	return h
+}
+
+// hash gives the sum of one row: the hash of its data, times that of its stamps. So a load can add up the hashes of its
+// rows as they pass, and multiply once it knows their stamps.
+func (h *rowHasher) hash(row []rows.Value) (one Sum) {
+	h.buffer = appendRow(h.buffer[:0], h.stamps, row)
+	if !bytes.Equal(h.buffer, h.lastStamps) {
+		h.lastStamps = append(h.lastStamps[:0], h.buffer...)
+		h.weight = weightOf(h.buffer)
+	}
+	h.buffer = appendRow(h.buffer[:0], h.data, row)
+	one.Add(h.buffer)
+	return one.times(h.weight)
+}
+
+// weightOf hashes a row's stamps. The result is odd, so that multiplying by it loses nothing.
+func weightOf(stamps []byte) (weight Sum) {
+	// No row's data begins with this byte, so no weight is also the hash of some data.
+	weight.Add(append([]byte{math.MaxUint8}, stamps...))
+	weight.Hashes[0] |= 1
+	return weight
 }

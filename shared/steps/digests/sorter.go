@@ -1,10 +1,13 @@
 package digests
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -22,8 +25,9 @@ type sorter struct {
 	others  []*tally
 	// hashers has one for each list of columns, so that a row in several slices is hashed once.
 	hashers map[string]*hasher
-	// rows counts those that have been added.
-	rows int64
+	// rows counts those that have been added, and stamp is that of the last.
+	rows  int64
+	stamp []byte
 }
 
 // tally is the sum of one slice so far.
@@ -36,7 +40,8 @@ type tally struct {
 }
 
 type hasher struct {
-	writer *rowWriter
+	*rowHasher
+	names []string
 	// hashed is the sum of the one row whose number is row.
 	row    int64
 	hashed Sum
@@ -59,7 +64,7 @@ func (s *sorter) take(entries []*entry) (rest []*entry) {
 		}
 		columns := fmt.Sprintf("%q", e.Columns)
 		if s.hashers[columns] == nil {
-			s.hashers[columns] = &hasher{writer: newRowWriter(s.table.described, e.Columns)}
+			s.hashers[columns] = &hasher{names: e.Columns}
 		}
 		one := &tally{id: e.id(), hasher: s.hashers[columns]}
 		s.all = append(s.all, one)
@@ -76,28 +81,60 @@ func (s *sorter) take(entries []*entry) (rest []*entry) {
 	return rest
 }
 
-func (s *sorter) add(values []*string) {
-	s.rows++
-	stamp := jobs.NoRun
-	if s.stampAt >= 0 && values[s.stampAt] != nil && s.known[*values[s.stampAt]] {
-		stamp = *values[s.stampAt]
+// addAll reads the query to its end.
+func (s *sorter) addAll(batches warehouse.Batches) error {
+	// The values have the types of the result, under the table's names.
+	columns := slices.Clone(batches.Columns())
+	for i, column := range s.table.described.Columns {
+		columns[i].Name = column.Name
 	}
-	for _, one := range s.byStamp[stamp] {
-		s.addTo(one, values)
+	for _, h := range s.hashers {
+		h.rowHasher = newRowHasher(s.table.dialect, columns[:len(s.table.described.Columns)], h.names)
+	}
+	for {
+		batch, err := batches.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for i := range batch.Len() {
+			s.add(batch.Row(i), columns)
+		}
+		batch.Release()
+	}
+}
+
+func (s *sorter) add(row []rows.Value, columns []warehouse.Column) {
+	s.rows++
+	for _, one := range s.ofStamp(row, columns) {
+		s.addTo(one, row)
 	}
 	for _, one := range s.others {
-		if one.testAt == 0 || *values[one.testAt] == "1" {
-			s.addTo(one, values)
+		// SQLite gives an expression no type, and so its value comes as text.
+		if test := &row[one.testAt]; one.testAt == 0 || test.Int == 1 || string(test.Text) == "1" {
+			s.addTo(one, row)
 		}
 	}
 }
 
-func (s *sorter) addTo(one *tally, values []*string) {
+// ofStamp gives the tallies of a row's load, or those of no run.
+func (s *sorter) ofStamp(row []rows.Value, columns []warehouse.Column) []*tally {
+	if s.stampAt >= 0 && !row[s.stampAt].Null {
+		s.stamp = row[s.stampAt].AppendText(s.stamp[:0], columns[s.stampAt].Type)
+		if s.known[string(s.stamp)] {
+			return s.byStamp[string(s.stamp)]
+		}
+	}
+	return s.byStamp[jobs.NoRun]
+}
+
+func (s *sorter) addTo(one *tally, row []rows.Value) {
 	h := one.hasher
 	if h.row != s.rows {
 		h.row = s.rows
-		h.hashed = Sum{}
-		h.hashed.Add(h.writer.write(values))
+		h.hashed = h.hash(row)
 	}
-	one.sum = one.sum.plus(h.hashed)
+	one.sum.AddSum(h.hashed)
 }

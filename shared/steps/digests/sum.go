@@ -26,6 +26,25 @@ func (s *Sum) Add(row []byte) {
 	s.Rows++
 }
 
+// AddSum adds the rows of another sum.
+func (s *Sum) AddSum(other Sum) { *s = s.plus(other) }
+
+// times multiplies the hash of each row by that of a weight, and drops what overflows.
+func (s Sum) times(weight Sum) Sum {
+	product := Sum{Rows: s.Rows}
+	for i, word := range s.Hashes {
+		var carry uint64
+		for j := i; j < len(product.Hashes); j++ {
+			high, low := bits.Mul64(word, weight.Hashes[j-i])
+			low, over := bits.Add64(low, carry, 0)
+			high += over
+			product.Hashes[j], over = bits.Add64(product.Hashes[j], low, 0)
+			carry = high + over
+		}
+	}
+	return product
+}
+
 func (s Sum) plus(other Sum) Sum {
 	var carry uint64
 	for i := range s.Hashes {

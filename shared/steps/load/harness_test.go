@@ -13,6 +13,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
@@ -128,7 +129,29 @@ func (s *site) run(job jobs.Job) jobs.Result {
 	if err != nil {
 		s.Fatal(err)
 	}
+	s.expectOwnRowsVerify(result)
 	return result
+}
+
+// expectOwnRowsVerify reads back the rows that a load has just published, which must have the digest that it took.
+func (s *site) expectOwnRowsVerify(result jobs.Result) {
+	s.Helper()
+	for _, slice := range result.Slices {
+		if slice.Stamp != "" && slice.Stamp != jobs.NoRun && slice.Uncovered == "" {
+			if verdict := s.verdictOn(slice); verdict.Status == jobs.DataAltered {
+				s.Errorf("%s: %s", verdict.Slice, verdict.Detail)
+			}
+		}
+	}
+}
+
+func (s *site) verdictOn(slice jobs.Slice) jobs.Verdict {
+	s.Helper()
+	verdicts, err := digests.Verify(s.Context(), s.db, []jobs.Slice{slice})
+	if err != nil {
+		s.Fatal(err)
+	}
+	return verdicts[0]
 }
 
 func (s *site) load(l *loadspec.Load, content string) jobs.Result {

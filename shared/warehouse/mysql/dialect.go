@@ -36,9 +36,28 @@ var dialect = warehouse.Dialect{
 		DDLCommits: true, NoNaN: true, Coerces: true, AssignsInOrder: true, BareColumns: true,
 		NoDay: "month(%[1]s) = 0 or dayofmonth(%[1]s) = 0",
 	},
-	Shortcuts: warehouse.Shortcuts{SlowOuterJoins: true, Digest: digest},
+	Shortcuts: warehouse.Shortcuts{SlowOuterJoins: true, Verbatim: verbatim, Digest: digest},
 	Merging:   merging,
 	Layout:    layout,
+}
+
+var verbatim = warehouse.Verbatim{
+	Types: []string{
+		"varchar", "text", "longtext", "longblob", "tinyint", "smallint", "int", "bigint", "decimal", "double", "date",
+		"datetime",
+	},
+	Rewrites: rewrites,
+}
+
+// rewrites takes a table to have triggers unless the user has the privilege without which the server lists none.
+func rewrites(table warehouse.Table) string {
+	const granted = `privilege_type = 'TRIGGER' and replace(grantee, char(39 using utf8mb4), '') = current_user()`
+	return fmt.Sprintf(`select 1 from information_schema.triggers where %s
+		union all select 1 from information_schema.views where %s
+		union all select 1 from dual where not exists (select 1 from information_schema.user_privileges where %[3]s)
+			and not exists (select 1 from information_schema.schema_privileges where %[3]s and %s like table_schema)`,
+		isTable("event_object_schema", "event_object_table", table.SQL), isTable("table_schema", "table_name", table.SQL),
+		granted, schemaOf(table.SQL))
 }
 
 // digest goes by bytes, since columns of different collations cannot be joined as text.

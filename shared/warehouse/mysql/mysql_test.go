@@ -66,6 +66,7 @@ var quirks = warehousetest.Quirks{
 	Upkeep:   "truncate spare",
 	Begin:    "begin",
 	Computed: "b text generated always as (a) stored",
+	Trigger:  []string{"create trigger g before insert on t for each row set new.c0 = 1"},
 	Doubler:  "create function doubled(n int) returns int deterministic return 2 * n",
 }
 

@@ -22,10 +22,12 @@ var dialect = warehouse.Dialect{
 	DDL: warehouse.DDL{
 		TypeName: typeName, InsertFrom: insertFrom, ShortLockWait: "set local lock_timeout = '2s'",
 	},
-	Traits:    warehouse.Traits{NoNUL: true},
-	Shortcuts: warehouse.Shortcuts{ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Digest: digest},
-	Merging:   merging,
-	Layout:    layout,
+	Traits: warehouse.Traits{NoNUL: true},
+	Shortcuts: warehouse.Shortcuts{
+		ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Verbatim: verbatim, Digest: digest,
+	},
+	Merging: merging,
+	Layout:  layout,
 }
 
 func digest(columns []string) string {
@@ -35,6 +37,19 @@ func digest(columns []string) string {
 func intercepts(table warehouse.Table) string {
 	return fmt.Sprintf("select 1 from pg_class where oid = to_regclass(%s) and (relhastriggers or relhasrules or "+
 		"relkind <> 'r')", literal(table.SQL))
+}
+
+var verbatim = warehouse.Verbatim{
+	Types: []string{
+		"text", "character varying", "bytea", "boolean", "smallint", "integer", "bigint", "numeric", "double precision",
+		"date", "timestamp", "timestamp without time zone", "timestamp with time zone",
+	},
+	Rewrites: func(table warehouse.Table) string {
+		return fmt.Sprintf(`select 1 from pg_class
+			where (oid = to_regclass(%[1]s) or oid in (select relid from pg_partition_tree(to_regclass(%[1]s))))
+			and (relhasrules or relrowsecurity or relkind not in ('r', 'p')
+				or exists (select from pg_trigger where tgrelid = pg_class.oid and not tgisinternal))`, literal(table.SQL))
+	},
 }
 
 func cascades(table warehouse.Table) string {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,17 +24,35 @@ const beginExtract = "begin isolation level repeatable read read only; " +
 // Extract implements warehouse.Extractor.
 func (db *database) Extract(ctx context.Context, query string, work func(warehouse.Batches) error) error {
 	return db.extract(ctx, query, func(s *session, columns []warehouse.Column) error {
-		// A type that Weir knows travels in binary. Any other travels as text, which another database can read.
-		formats := make([]int16, len(columns))
-		for i, column := range columns {
-			if column.Type.Kind != rows.Other {
-				formats[i] = pgtype.BinaryFormatCode
-			}
-		}
-		return work(&extraction{
-			ctx: ctx, columns: columns, reader: s.conn.ExecParams(ctx, query, nil, nil, nil, formats),
-		})
+		return work(s.beginExtraction(ctx, query, columns))
 	})
+}
+
+// Extract implements warehouse.Extractor.
+func (s *snapshot) Extract(ctx context.Context, query string, work func(warehouse.Batches) error) error {
+	if s.ended != nil {
+		return s.ended
+	}
+	described, err := s.session.conn.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return cmp.Or(s.goBack(ctx), explain(ctx, err))
+	}
+	e := s.session.beginExtraction(ctx, query, columnsOf(described.Fields))
+	err = work(e)
+	_, unread := e.reader.Close()
+	return cmp.Or(err, explain(ctx, unread), s.goBack(ctx))
+}
+
+// beginExtraction has each type that Weir knows travel in binary. Any other travels as text, which another database can
+// read.
+func (s *session) beginExtraction(ctx context.Context, query string, columns []warehouse.Column) *extraction {
+	formats := make([]int16, len(columns))
+	for i, column := range columns {
+		if column.Type.Kind != rows.Other {
+			formats[i] = pgtype.BinaryFormatCode
+		}
+	}
+	return &extraction{ctx: ctx, columns: columns, reader: s.conn.ExecParams(ctx, query, nil, nil, nil, formats)}
 }
 
 // extract describes a query, in the transaction in which work runs it. Its connection is not one of the pool's, since

@@ -129,12 +129,7 @@ func (c *copyStream) Read(p []byte) (int, error) {
 func (c *copyStream) encode(batch *rows.Batch) {
 	to := c.buffer[:0]
 	for i := range batch.Len() {
-		to = c.startRow(to, c.width)
-		if batch.IsEncoded() {
-			to = append(to, batch.Encoded(i)...)
-		} else {
-			to = c.values(to, batch.Row(i), c.types)
-		}
+		to = c.values(c.startRow(to, c.width), batch.Row(i), c.types)
 		to = c.endRow(append(to, c.constants...))
 	}
 	c.buffer, c.unsent = to, to

@@ -15,7 +15,11 @@ var quirks = warehousetest.Quirks{
 	Upkeep:   "vacuum",
 	Begin:    "begin",
 	Computed: "b text generated always as (a) stored",
-	Doubler:  "create function doubled(n int) returns int language sql return 2 * n",
+	Trigger: []string{
+		"create function f() returns trigger language plpgsql as 'begin return new; end'",
+		"create trigger g before insert on t for each row execute function f()",
+	},
+	Doubler: "create function doubled(n int) returns int language sql return 2 * n",
 }
 
 func TestConformance(t *testing.T) {

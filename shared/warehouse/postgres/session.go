@@ -73,19 +73,24 @@ func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error)
 
 func (s *session) query(ctx context.Context, sql string, after func() error) (warehouse.Rows, error) {
 	r := &result{ctx: ctx, reader: s.conn.ExecParams(ctx, sql, nil, nil, nil, nil), after: after}
-	for _, field := range r.reader.FieldDescriptions() {
-		column := warehouse.Column{Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier))}
-		if known, ok := typeNames().TypeForOID(field.DataTypeOID); ok {
-			column.Native = known.Name
-		}
-		r.columns = append(r.columns, column)
-	}
+	r.columns = columnsOf(r.reader.FieldDescriptions())
 	if len(r.columns) == 0 {
 		if err := r.Close(); err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
+}
+
+func columnsOf(fields []pgconn.FieldDescription) (columns []warehouse.Column) {
+	for _, field := range fields {
+		column := warehouse.Column{Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier))}
+		if known, ok := typeNames().TypeForOID(field.DataTypeOID); ok {
+			column.Native = known.Name
+		}
+		columns = append(columns, column)
+	}
+	return columns
 }
 
 func (s *session) Describe(ctx context.Context, table string) (warehouse.Table, error) {
@@ -146,16 +151,18 @@ func (s *snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error
 	if s.ended != nil {
 		return nil, s.ended
 	}
-	return s.session.query(ctx, sql, func() error {
-		cleanup, cancel := warehouse.CleanupContext(ctx)
-		defer cancel()
-		if s.session.conn.TxStatus() == 'I' {
-			s.ended = warehouse.ErrTransactionEnded
-		} else {
-			_, s.ended = s.session.script(cleanup, "rollback to weir_read")
-		}
-		return s.ended
-	})
+	return s.session.query(ctx, sql, func() error { return s.goBack(ctx) })
+}
+
+func (s *snapshot) goBack(ctx context.Context) error {
+	cleanup, cancel := warehouse.CleanupContext(ctx)
+	defer cancel()
+	if s.session.conn.TxStatus() == 'I' {
+		s.ended = warehouse.ErrTransactionEnded
+	} else {
+		_, s.ended = s.session.script(cleanup, "rollback to weir_read")
+	}
+	return s.ended
 }
 
 func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table, error) {

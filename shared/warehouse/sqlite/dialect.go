@@ -27,9 +27,20 @@ var dialect = warehouse.Dialect{
 	Traits: warehouse.Traits{
 		NoNaN: true, NoLimits: true, TimesAreText: true, NumberDigits: exactDigits, BareColumns: true,
 	},
-	Shortcuts: warehouse.Shortcuts{Digest: digest, Unlisted: unlisted},
+	Shortcuts: warehouse.Shortcuts{Verbatim: verbatim, Digest: digest, Unlisted: unlisted},
 	Merging:   merging,
 	Layout:    layout,
+}
+
+var verbatim = warehouse.Verbatim{
+	Types: []string{
+		"text", "varchar", "blob", "boolean", "int", "integer", "bigint", "decimal", "decimal_text", "real", "date",
+		"timestamp", "timestamptz",
+	},
+	Rewrites: func(table warehouse.Table) string {
+		return "select 1 from sqlite_schema where tbl_name = " + literal(anyCase.Bare(table.SQL)) + " collate nocase " +
+			"and (type in ('trigger', 'view') or type = 'table' and rootpage = 0)"
+	},
 }
 
 // anyCase reads a name for the catalogue, in which letter case does not count.

@@ -53,20 +53,42 @@ func (r *result) Close() error {
 
 func (r *result) Values() []*string {
 	values := make([]*string, len(r.columns))
-	for i, column := range r.columns {
-		switch r.statement.ColumnType(i) {
-		case sqlite3.NULL:
-		case sqlite3.INTEGER:
-			values[i] = new(integerText(r.statement.ColumnInt64(i), column.Type))
-		case sqlite3.FLOAT:
-			values[i] = new(realText(r.statement.ColumnFloat(i), column.Type))
-		case sqlite3.BLOB:
-			values[i] = new(`\x` + hex.EncodeToString(r.statement.ColumnRawBlob(i)))
-		default:
-			values[i] = new(r.statement.ColumnText(i))
+	for i := range r.columns {
+		if class := r.statement.ColumnType(i); class != sqlite3.NULL {
+			values[i] = new(r.text(i, class))
 		}
 	}
 	return values
+}
+
+func (r *result) text(column int, class sqlite3.Datatype) string {
+	switch class {
+	case sqlite3.INTEGER:
+		return integerText(r.statement.ColumnInt64(column), r.columns[column].Type)
+	case sqlite3.FLOAT:
+		return realText(r.statement.ColumnFloat(column), r.columns[column].Type)
+	case sqlite3.BLOB:
+		return `\x` + hex.EncodeToString(r.statement.ColumnRawBlob(column))
+	}
+	return r.statement.ColumnText(column)
+}
+
+// Decode implements warehouse.DecodingRows.
+func (r *result) Decode(row []rows.Value, decoders []rows.Decoder, batch *rows.Batch) {
+	for i := range row {
+		switch class, kind := r.statement.ColumnType(i), r.columns[i].Type.Kind; {
+		case class == sqlite3.NULL:
+			row[i] = rows.Value{Null: true}
+		case class == sqlite3.INTEGER && kind == rows.Int:
+			row[i] = rows.Value{Int: r.statement.ColumnInt64(i)}
+		case class == sqlite3.FLOAT && kind == rows.Float:
+			row[i] = rows.Value{Int: int64(math.Float64bits(r.statement.ColumnFloat(i)))}
+		case class == sqlite3.TEXT:
+			decoders[i].Decode(r.statement.ColumnRawText(i), &row[i], batch)
+		default:
+			decoders[i].Decode([]byte(r.text(i, class)), &row[i], batch)
+		}
+	}
 }
 
 func integerText(n int64, t rows.Type) string {

@@ -12,6 +12,7 @@ var quirks = warehousetest.Quirks{
 	Endless:  "insert into t with recursive c(n) as (select 1 union all select n from c) select count(*) from c",
 	Upkeep:   "vacuum",
 	Begin:    "begin",
+	Trigger:  []string{"create trigger g after insert on t begin select 1; end"},
 	Computed: "b text generated always as (a) stored",
 }
 

@@ -29,6 +29,8 @@ type Quirks struct {
 	Computed string
 	// Doubler creates a function doubled, which takes an integer and returns twice that. It is empty if there are none.
 	Doubler string
+	// Trigger creates one that runs for each row that is inserted into t. It is needed only with Dialect.Verbatim.
+	Trigger []string
 	// LateSnapshot is set if a snapshot of a new table dates from its first query.
 	LateSnapshot bool
 	// UnnamedRow is set if a refused insert does not say which row was at fault.
@@ -49,7 +51,7 @@ var cases = map[string]func(suite){
 	"create and drop": createAndDrop, "scratch tables": scratchTables, "own tables": ownTables, "merging": merging,
 	"complete dialect": completeDialect, "syntax": syntax, "parameters": parameters, "routines": routines,
 	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
-	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits,
+	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits, "verbatim": verbatim,
 }
 
 // Run tests an engine. open returns an empty database.

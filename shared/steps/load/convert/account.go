@@ -98,7 +98,7 @@ func (a *Account) SeenEnough() bool { return a.limit.seenEnough(&a.Tally) }
 // Inserted is what the publisher checks the table against.
 func (a *Account) Inserted() publish.Tally {
 	t := &a.Tally
-	inserted := publish.Tally{Loaded: t.Loaded, Spared: t.Spared, Keyless: t.Keyless, Groups: a.groups}
+	inserted := publish.Tally{Loaded: t.Loaded, Spared: t.Spared, Keyless: t.Keyless, Digest: t.Digest, Groups: a.groups}
 	for i := range a.mapping.totals {
 		inserted.Sums = append(inserted.Sums, t.sum(i))
 	}

@@ -95,32 +95,8 @@ func (p *Plan) skipChecks(i int, r *route, from Selection) {
 		!slices.Contains(p.totals, i)
 }
 
-// LeavesAlone tells whether a source's rows need only be counted: the table has the source's own types, and nothing in
-// the plan looks at a value or could reject one.
-func (c *BatchConverter) LeavesAlone(neverNull func(warehouse.Column) bool) bool {
-	p, from := c.records.Plan, c.source
-	step := p.mapping.step
-	looks := p.mapping.cleansing != nil || step.Summary != nil || step.Mode.Merges() || len(p.totals) > 0 ||
-		len(p.nulls) > 0
-	if looks || !from.SameEngine || len(p.columns) != len(from.Columns) {
-		return false
-	}
-	for i, source := range from.Columns {
-		column := &p.columns[i]
-		mayReject := !column.plain || column.Required || column.target.NotNull && !neverNull(source)
-		if from.Places[i] != i || mayReject || column.target.Native != source.Native ||
-			column.read.Type != source.Type {
-			return false
-		}
-	}
-	return true
-}
-
 // Convert takes over the batch. first is the number of its first row. rejected, unless nil, is shown each rejected row.
 func (c *BatchConverter) Convert(in *rows.Batch, first int64, rejected func(row []rows.Value)) Converted {
-	if in.IsEncoded() {
-		return Converted{batch: in, origins: []origin{{line: first, file: c.records.file}}}
-	}
 	batch := rows.NewBatch()
 	// The new batch's values point into the old one's buffer, so the two swap buffers.
 	unused := batch.Buffer

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -45,8 +46,12 @@ func StartFeed(ctx context.Context, source Source, plan *Plan, account *Account,
 	reading, cancel := context.WithCancel(ctx)
 	f := &Feed{
 		plan: plan, account: account, cancel: cancel,
-		queue:  Queue{make(chan chan Converted, min(runtime.GOMAXPROCS(0)+1, maxAhead))},
+		queue:  Queue{promises: make(chan chan Converted, min(runtime.GOMAXPROCS(0)+1, maxAhead))},
 		verify: func() error { return source.Verify(reading) },
+	}
+	// What a merge leaves in its table is not what it was sent.
+	if d := plan.mapping.dialect; !plan.mapping.step.Mode.Merges() {
+		f.queue.passing = digests.NewPassing(d, plan.Shape().Sent(d))
 	}
 	go func() {
 		defer close(f.queue.promises)

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 )
 
@@ -88,6 +89,7 @@ type Converted struct {
 	spared  spared
 	origins []origin
 	sums    []rows.Sum
+	digest  digests.Sum
 	// blank and filtered count rows.
 	blank, filtered int64
 	// misses has an entry for each column, or none.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/digests"
 )
 
 // Source is a load's source whose rows pass through Weir.
@@ -24,12 +25,22 @@ func (e SumError) Error() string { return e.Err.Error() }
 func (e SumError) Unwrap() error { return e.Err }
 
 // Queue keeps a source's rows in order while they are converted in parallel.
-type Queue struct{ promises chan chan Converted }
+type Queue struct {
+	promises chan chan Converted
+	passing  *digests.Passing
+}
+
+func (q Queue) hashed(out Converted) Converted {
+	if out.err == nil {
+		out.digest = q.passing.Sum(out.batch)
+	}
+	return out
+}
 
 // Go converts in the background. It waits while the queue is full.
 func (q Queue) Go(convert func() Converted) {
 	promise := make(chan Converted, 1)
-	go func() { promise <- convert() }()
+	go func() { promise <- q.hashed(convert()) }()
 	q.promises <- promise
 }
 
@@ -42,7 +53,7 @@ func (q Queue) GoBatch(batch *rows.Batch, convert func() Converted) {
 		q.Go(convert)
 		return
 	}
-	out, promise := convert(), make(chan Converted)
+	out, promise := q.hashed(convert()), make(chan Converted)
 	q.promises <- promise
 	promise <- out
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 )
 
 // Tally counts every row. It is a stored format, as part of a paused load.
@@ -29,6 +30,8 @@ type Tally struct {
 	Dictionaries uint64        `json:"dictionaries,omitempty"`
 	// Sums follows the order of the step's totals.
 	Sums []*rows.Sum `json:"sums,omitempty"`
+	// Digest is that of the loaded rows, as far as they have been hashed.
+	Digest digests.Sum `json:"digest,omitzero"`
 	// FirstReject says where the first reject is, and why it was rejected.
 	FirstReject string `json:"first_reject,omitempty"`
 	// FirstInTotal describes the first reject for a value in a column that is summed.
@@ -59,6 +62,7 @@ func (t *Tally) add(c Converted) {
 	t.Rejected += rejected
 	t.Filtered += c.filtered
 	t.Blank += c.blank
+	t.Digest.AddSum(c.digest)
 	t.Spared += c.spared.count
 	t.Keyless += c.spared.keyless
 	for i, missed := range c.misses {

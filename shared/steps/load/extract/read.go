@@ -3,11 +3,9 @@ package extract
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
@@ -36,9 +34,6 @@ func (s *Source) Read(
 	case s.progress.Ended:
 		return false, nil
 	case s.paging == nil || pauseAt.IsZero() && s.progress.After == nil:
-		if relayer := s.relayer(converter, plan.Table()); relayer != nil {
-			return false, s.relation.relay(ctx, relayer, pass)
-		}
 		return false, s.relation.scan(ctx, s.relation.selectWhere(s.increment.condition()), pass)
 	}
 	paused, err = s.paging.read(ctx, pauseAt, pass)
@@ -58,20 +53,6 @@ func (s *Source) convert(converter *convert.BatchConverter, batch *rows.Batch, f
 	})
 	out.Repeated = func() int64 { return s.increment.noteRejects(marks) }
 	return out
-}
-
-// relayer gives a way to send the rows from one database to the other without decoding them, or nil if there is none.
-func (s *Source) relayer(converter *convert.BatchConverter, table warehouse.Table) warehouse.Relayer {
-	relayer, ok := s.relation.db.(warehouse.Relayer)
-	if !ok || s.increment != nil || !converter.LeavesAlone(s.relation.neverNull) {
-		return nil
-	}
-	refused := func(c warehouse.Column) bool { return !relayer.Relays(c) }
-	refusedStamp := func(c warehouse.Column) bool { return steps.IsStamp(c.Name) && refused(c) }
-	if slices.ContainsFunc(s.relation.selected, refused) || slices.ContainsFunc(table.Columns, refusedStamp) {
-		return nil
-	}
-	return relayer
 }
 
 // Verify implements convert.Source. A database states no totals.

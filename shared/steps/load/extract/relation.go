@@ -125,22 +125,3 @@ func (r *relation) checkUnchanged(columns []warehouse.Column) error {
 	}
 	return nil
 }
-
-// relay is scan for rows that stay encoded.
-func (r *relation) relay(ctx context.Context, from warehouse.Relayer, each func(*rows.Batch) error) error {
-	var own error
-	err := from.Relay(ctx, r.selectWhere(), r.checkUnchanged, func(batch *rows.Batch) error {
-		own = each(batch)
-		return own
-	})
-	if own == nil && err != nil {
-		return r.unreadable(err)
-	}
-	return own
-}
-
-func (r *relation) neverNull(source warehouse.Column) bool {
-	return r.described != nil && slices.ContainsFunc(r.described.Columns, func(c warehouse.Column) bool {
-		return c.Name == source.Name && c.NotNull
-	})
-}

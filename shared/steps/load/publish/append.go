@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
@@ -62,7 +63,7 @@ func (a appender) insert(ctx context.Context, x *exchange) error {
 	if err := to.claimStamped(ctx, true); err != nil {
 		return err
 	}
-	return to.book.Added(ctx, to.book.Where(to.own(to.stamps)), to.stamp())
+	return x.digestInserted(ctx, digests.Pick{Stamp: to.stamp()})
 }
 
 // clearOwn deletes the rows that the load appended before, and counts them.

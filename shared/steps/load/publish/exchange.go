@@ -6,6 +6,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
@@ -56,6 +57,15 @@ func (x *exchange) insert(ctx context.Context, indexes *Indexes) error {
 		}
 		selected := to.dialect.Names(into.Columns, nil)
 		return to.InsertFrom(ctx, to.tx, into, from.shape.Source, selected, x.gathered, from.loaded())
+	})
+}
+
+// digestInserted adds the new rows to the table's digests. They must be all that pick has.
+func (x *exchange) digestInserted(ctx context.Context, pick digests.Pick) error {
+	to, tally := x.to, x.from.rows.Tally()
+	return to.book.Inserted(ctx, digests.Sent{
+		Pick: pick, Stamp: to.stamp(), Columns: x.from.shape.Sent(to.dialect), Stamps: to.stamps,
+		Count: tally.Loaded, Passed: tally.Digest,
 	})
 }
 

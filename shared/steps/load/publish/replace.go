@@ -37,7 +37,7 @@ func (r replacer) publish(ctx context.Context, to *openTable, from incoming) (ou
 	if err := checkAllInSlice(ctx, to, from); err != nil {
 		return outcome{}, err
 	}
-	if err := to.book.Added(ctx, to.book.Where(to.slice()), to.stamp()); err != nil {
+	if err := x.digestInserted(ctx, digests.Pick{Where: to.where}); err != nil {
 		return outcome{}, err
 	}
 	inserted, err := x.sums(ctx, to.slice())

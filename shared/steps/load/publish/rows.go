@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/digests"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -60,6 +61,8 @@ type Tally struct {
 	Keyless int64 `json:"keyless,omitempty"`
 	// Sums has one for each of the shape's totals.
 	Sums []*rows.Sum `json:"sums,omitempty"`
+	// Digest is that of the rows that were hashed as they passed, which may not be all.
+	Digest digests.Sum `json:"digest,omitzero"`
 	// Groups, if set, were gathered for a summary as the rows passed.
 	Groups *Groups `json:"-"`
 }
