@@ -48,7 +48,7 @@ func (m *merge) newWriter(ctx context.Context, slice string) (*mergeWriter, erro
 		written = append(written, stamp.Column)
 	}
 	change.Merges(m.batch.key, written)
-	if err := m.claimStamped(ctx, false); err != nil {
+	if err := m.claimBeforeMerge(ctx); err != nil {
 		return nil, err
 	}
 	return w, w.narrow(ctx)

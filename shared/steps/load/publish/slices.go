@@ -44,6 +44,14 @@ func (t *openTable) claimStamped(ctx context.Context, none bool) error {
 	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Stamp: t.stamp()}, From: from})
 }
 
+// claimBeforeMerge claims the whole slice too while that is empty, so that one reading of the new rows serves both.
+func (t *openTable) claimBeforeMerge(ctx context.Context) error {
+	if err := t.claimStamped(ctx, false); err != nil || !t.created {
+		return err
+	}
+	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Where: t.where}, From: digests.FromNothing})
+}
+
 // carriedOn is where the sum comes from of a slice that is larger than the load's work. A redo takes the rows as they
 // are, which is the way to accept a change that was made by hand.
 func (t *openTable) carriedOn() digests.Start {
@@ -72,7 +80,7 @@ func (t *openTable) claimRest(ctx context.Context, mode spec.Mode) error {
 	case mode == spec.Replace || mode == spec.Sync:
 	case t.stamp() == "":
 		claims = append(claims, slice)
-	case mode == spec.Upsert && createdByLoad:
+	case mode == spec.Upsert && (createdByLoad || t.created):
 		slice.Shared = true
 		claims = append(claims, slice)
 	}

@@ -41,7 +41,7 @@ func (s syncer) publish(ctx context.Context, to *openTable, from incoming) (outc
 		return outcome{}, err
 	}
 	did, err := w.write(ctx, gone)
-	if err != nil {
+	if err != nil || to.created {
 		return did, err
 	}
 	return did, to.claim(ctx, digests.Claim{Pick: digests.Pick{Where: to.where}})
