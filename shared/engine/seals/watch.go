@@ -136,7 +136,7 @@ func (t *turn) tellOfFindings(ctx context.Context, c *state.Change) error {
 	t.record.Alerted = found
 	if check.Unread > 0 {
 		// What could not be read may still be as it was found.
-		t.record.Alerted = append(known, fresh...)
+		t.record.Alerted = slices.Concat(known, fresh)
 	}
 	var entry ledger.Entry
 	switch name := t.id.String(); {

@@ -53,7 +53,7 @@ func (v *Verifier) everSlicesOf(ctx context.Context, run string) (all []jobs.Sli
 		return nil, err
 	}
 	for _, name := range view.Recorded() {
-		attempts, err := v.records.AllAttempts(ctx, id.RunID.Step(name), view.Step(name).Latest)
+		attempts, err := v.records.AllAttempts(ctx, id.Step(name), view.Step(name).Latest)
 		if err != nil {
 			return nil, err
 		}

@@ -138,7 +138,7 @@ func (v *verifier) isView(ctx context.Context) (bool, error) {
 	if len(v.described.Columns) == 0 {
 		return false, nil
 	}
-	all, err := warehouse.All(ctx, v.reader, v.dialect.Catalogue.Tables)
+	all, err := warehouse.All(ctx, v.reader, v.dialect.Tables)
 	for _, row := range all {
 		if warehouse.Text(row[2]) != "1" || warehouse.Text(row[1]) != v.dialect.Bare(v.described.SQL) {
 			continue
