@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -86,6 +87,14 @@ func verifyIn(ctx context.Context, databases []string, all []jobs.Slice) (_ []jo
 				namesWanted(all))
 		case len(connections) == 1:
 			project.Connections[connections[0]] = given
+		}
+	}
+	for _, url := range project.Connections {
+		// Opening a SQLite file that is missing would make an empty one, in which every table seems to be gone.
+		if file, isFile := strings.CutPrefix(url, "sqlite:"); isFile {
+			if _, err := os.Stat(strings.TrimPrefix(file, "//")); err != nil {
+				return nil, exit.Usagef("--database: %s", err)
+			}
 		}
 	}
 	for i, slice := range all {

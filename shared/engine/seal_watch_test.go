@@ -44,6 +44,9 @@ func TestSealedRowsAreVerifiedEachDayAndAFindingAlertsOnce(t *testing.T) {
 	w.wantEntries(theMonth, "altered", 2)
 	w.wantEntries(theMonth, "verified", 1)
 	w.wantSent(t, spec.AlertAltered, spec.AlertAltered)
+	if got := outline(w.certificateOf(theMonth).ExceptionDetails); !strings.HasPrefix(got, "~altered ~altered") {
+		t.Errorf("with the rows put back, the exceptions are %s", got)
+	}
 
 	w.reopen(theMonth)
 	w.reading = func(context.Context, []jobs.Slice) error { panic("a reopened run was verified") }

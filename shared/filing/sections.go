@@ -137,25 +137,26 @@ func (l layout) exceptions() section {
 func (l layout) restatements() section {
 	s := section{
 		Title: "Restatements", None: "No sealed run was reopened.",
-		About: "Each figure as it was sealed, and as it became. The exceptions say who reopened the run, and why.",
+		About: "Each figure as it was sealed, and as it became, the changed ones first. The exceptions say who reopened the run, and why.",
 		Columns: []column{
 			{"Run", word}, {"Reopened", prose}, {"Step", word}, {"Figure", prose}, {"Before", figure},
 			{"After", figure}, {"Difference", figure},
 		},
 	}
+	var same section
 	for _, r := range l.Restatements {
 		for _, f := range r.Figures {
-			difference := f.Difference
-			if f.Changed && difference == "" {
-				difference = "changed"
+			if at := l.clock(r.Reopened.At); f.Changed {
+				s.add(evidence.Doubt, r.Run, at, f.Step, f.What, f.Before, f.After, cmp.Or(f.Difference, "changed"))
+			} else {
+				same.add(evidence.Plain, r.Run, at, f.Step, f.What, f.Before, f.After, f.Difference)
 			}
-			s.add(toneIf(f.Changed, evidence.Doubt), r.Run, l.clock(r.Reopened.At), f.Step, f.What, f.Before, f.After,
-				difference)
 		}
 		if len(r.Figures) == 0 {
 			s.add(evidence.Plain, r.Run, l.clock(r.Reopened.At), "", "The run has no figures.", "", "", "")
 		}
 	}
+	s.Rows = append(s.Rows, same.Rows...)
 	return s
 }
 

@@ -23,6 +23,8 @@ type Slice struct {
 	// step writes them and they are not those of one cycle, so that they may well change: a seal leaves them out.
 	Shared  bool `json:"shared,omitempty"`
 	Foreign bool `json:"foreign,omitempty"`
+	// View is set if Table was one.
+	View bool `json:"view,omitempty"`
 	// Unrecorded is set if later cycles may change the rows, in a database where Weir cannot record that they did.
 	Unrecorded bool `json:"unrecorded,omitempty"`
 	// Host is set if the step ran on a worker, whose database the server may not reach.
@@ -45,6 +47,9 @@ const NoRun = "none"
 
 // OnlyWritten is why a table that SQL has written is not covered.
 const OnlyWritten = "SQL wrote it, and no load or audit of the run covers it"
+
+// NoDigest is why the work of an earlier release is not covered. A seal can lock the rows of such a load all the same.
+const NoDigest = "it ran before Weir took digests of the rows that it publishes and audits"
 
 // SameRows tells whether two slices pick the same rows, and the same columns of them.
 func (s Slice) SameRows(other Slice) bool {

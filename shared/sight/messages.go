@@ -15,6 +15,7 @@ var (
 	// unnamedValues are in messages that do not say which column a value is of.
 	unnamedValues = []*regexp.Regexp{
 		regexp.MustCompile(`(has the (?:key|value) |the one field |records? of .* have )` + quoted + `()`),
+		regexp.MustCompile(`(cannot normalise .* in the record ).*()`),
 		regexp.MustCompile(`(?s)([Ff]ailing row contains \().*(\)[^)]*\(SQLSTATE)`),
 		regexp.MustCompile(`(?s)(Duplicate entry ').*(' for key)`),
 		regexp.MustCompile(`(?s)(JSON path[^']*').*(')`),

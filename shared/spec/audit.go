@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/spec/decode"
 )
@@ -111,7 +112,7 @@ func (a *Audit) Hidden() []string {
 }
 
 // Hidden names the columns that any audit hides in the database of a connection, so that one gate is no way round
-// another.
+// another. It adds Weir's own copies of them.
 func (p *Project) Hidden(connection string) (hidden []string) {
 	for _, group := range p.Groups {
 		for _, step := range group.Steps {
@@ -120,5 +121,26 @@ func (p *Project) Hidden(connection string) (hidden []string) {
 			}
 		}
 	}
-	return hidden
+	if len(hidden) == 0 {
+		return nil
+	}
+	return append(hidden, p.copiesOf(hidden)...)
+}
+
+func (p *Project) copiesOf(columns []string) (copies []string) {
+	for _, group := range p.Groups {
+		for _, step := range group.Steps {
+			for _, use := range step.Uses().Tables {
+				if !use.Writes || use.Columns == nil {
+					continue
+				}
+				for _, column := range use.Columns() {
+					if slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, column.Copies) }) {
+						copies = append(copies, column.Name)
+					}
+				}
+			}
+		}
+	}
+	return copies
 }

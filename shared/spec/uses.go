@@ -67,6 +67,8 @@ type ColumnUse struct {
 	Required   bool
 	// Rule says in words how the step gives the column its value.
 	Rule string
+	// Copies names the column whose values it gets under a name that Weir has made up.
+	Copies string
 }
 
 // Labelled makes a detail such as "mode append". It is empty if the value is.

@@ -97,6 +97,22 @@ func Mentions(sql, engine string) (all []Mention) {
 	return all
 }
 
+// Redefined lists the tables that a script drops, alters or renames, under their old names and their new ones.
+func Redefined(script, engine string) (tables []string) {
+	for _, s := range scanEach(script, engine) {
+		if !s.is(0, "drop alter rename") || !s.is(1, "table") {
+			continue
+		}
+		for i := range s.tokens {
+			names := i == 1 || s.is(i, ",") && !s.is(0, "alter") || s.is(i, "to") && (s.is(0, "rename") || s.is(i-1, "rename"))
+			if name, _ := s.name(i + 1); names && name != "" {
+				tables = append(tables, name)
+			}
+		}
+	}
+	return tables
+}
+
 func scanEach(sql, engine string) (all []*tableScanner) {
 	statement := &tableScanner{}
 	for token := range withBlocks(macro.ReplaceAllStringFunc(sql, hideMacro.Replace)+"\n;", cmp.Or(engine, SQLite)) {

@@ -52,3 +52,11 @@ func FuzzMentions(f *testing.F) {
 		}
 	})
 }
+
+func TestRedefined(t *testing.T) {
+	script := `drop table if exists a, s.b; alter table c add d int, add e int; alter table f rename to g;
+		alter table h rename column i to j; rename table k to l, m to n; drop view o; select 'drop table p'`
+	if got := strings.Join(sqltext.Redefined(script, sqltext.MySQL), " "); got != "a s.b c f g h k l m n" {
+		t.Errorf("got %s", got)
+	}
+}

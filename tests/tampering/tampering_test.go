@@ -208,3 +208,29 @@ func another(d warehouse.Dialect, column warehouse.Column, value *string) string
 	}
 	return d.Value("2026-03-30 00:00:00.000001+00", column.Type)
 }
+
+func TestOtherGroupsAreKeptOffThroughViewsAndRoutines(t *testing.T) {
+	p := newProject(t, services.Postgres(t), 1)
+	p.run(sealedDays[0])
+	p.seal(sealedDays[0])
+	p.execute("create view shown as select * from appended",
+		"create function wipe() returns void language sql as 'update shown set amount = 0'",
+		"create procedure wipe_all() language plpgsql as 'begin perform wipe(); end'")
+	definitions, err := os.ReadFile(filepath.Join(p.dir, "weir.yaml"))
+	p.must(err)
+	p.must(os.WriteFile(filepath.Join(p.dir, "weir.yaml"), append(definitions, `
+  by_view: {steps: [{name: s, sql: {connection: dw, run: update shown set amount = 0}}]}
+  by_function: {steps: [{name: s, sql: {connection: dw, run: select wipe()}}]}
+  by_call: {steps: [{name: s, call: {connection: dw, procedure: wipe_all}}]}
+`...), 0o644))
+	for _, group := range []string{"by_view", "by_function", "by_call"} {
+		p.expectNoAlarm(p.url, "the steps before "+group)
+		if output := p.weir(1, "run", group, "--cycle", laterDay); !strings.Contains(output, "under the seal") {
+			t.Errorf("%s printed:\n%s", group, output)
+		}
+	}
+	// A call commits by itself, so it can only be failed afterwards.
+	if len(p.alarms(p.url, "appended")) == 0 {
+		t.Error("the call's change was not found")
+	}
+}

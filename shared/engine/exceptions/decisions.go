@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-etl/weir/shared/engine/ledger"
+	"github.com/weir-etl/weir/shared/engine/seals"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/jobs"
 )
@@ -14,17 +15,27 @@ import (
 // inLedger looks at all that was ever decided in the run.
 func (f *finder) inLedger() {
 	skippedByHand := false
-	for _, entry := range f.Entries {
+	for i, entry := range f.Entries {
 		switch decision := entry.Decision; {
 		case decision != nil:
 			f.inDecision(*decision, entry.Detail)
 			skippedByHand = skippedByHand || decision.Choice == ledger.ChoiceSkip && f.stepOf(*decision) == ""
+		case entry.Event == seals.FoundAltered:
+			f.inAlteration(entry, f.Entries[i+1:])
 		// The setting overlap: skip leaves no decision, but only the end of a pass.
 		case entry.Step == "" && entry.Event == string(state.Skipped) && !skippedByHand:
 			about := Exception{Who: entry.Actor.Name, When: entry.At, Stands: f.Run.ClosedBy(ledger.ChoiceSkip)}
 			f.add(about, Skip, "skip: the run was left out (%s)", entry.Detail)
 		}
 	}
+}
+
+// inAlteration lists what the daily check of a seal once found, even if the rows have been put back.
+func (f *finder) inAlteration(found ledger.Entry, later []ledger.Entry) {
+	mended := slices.ContainsFunc(later, func(entry ledger.Entry) bool {
+		return entry.Event == seals.FoundMended || entry.Decision != nil && entry.Decision.Choice == ledger.ChoiceSeal
+	})
+	f.add(Exception{When: found.At, Stands: !mended}, Altered, "altered: the sealed data was found changed: %s", found.Detail)
 }
 
 // inDecision looks at one decision. detail is Weir's account of it in the ledger.

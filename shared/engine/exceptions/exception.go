@@ -49,6 +49,7 @@ type Kind string
 // The kinds. docs/reports.md says what each means.
 const (
 	Damaged      Kind = "damaged"
+	Altered      Kind = "altered"
 	Restatement  Kind = "restatement"
 	Override     Kind = "override"
 	Anomaly      Kind = "anomaly"
@@ -83,13 +84,14 @@ type Meaning struct {
 // Meanings has every kind, the worst first.
 var Meanings = []Meaning{
 	{Damaged, "Damaged records", "A run's ledger or evidence has been altered, or cannot be read.", true},
-	{Restatement, "Restatements", "An auditor reopened a sealed run.", true},
+	{Altered, "Alterations", "Sealed data was found changed by something other than Weir.", true},
+	{Restatement, "Restated runs", "An auditor reopened a sealed run, or one that needed it.", true},
 	{Override, "Overrides", "Someone approved data although a check or a rule objected.", true},
 	{Anomaly, "Anomalies", "Someone approved data, and marked it as abnormal.", true},
 	{Deletion, "Deletions", "A run or a step was deleted. That leaves its rows in their tables.", true},
 	{Rollback, "Rollbacks", "Published rows were taken back.", true},
 	{Skip, "Skips", "A run or a step was left out.", true},
-	{Rejection, "Rejections", "An auditor refused the data.", false},
+	{Rejection, "Rejections", "An auditor refused the data.", true},
 	{SendBack, "Send-backs", "An auditor had earlier work done again.", false},
 	{Voided, "Voided approvals", "Work was redone or withdrawn after it had been approved.", true},
 	{Reaudit, "Repeated audits", "Rows changed after their audit, and were audited again.", false},

@@ -111,11 +111,11 @@ func (f *finder) inRestatement(restatement gates.Restatement) {
 	reopened := restatement.Reopened
 	closing := "it has not been sealed again"
 	if restatement.Resealed != nil {
-		closing = restatement.Resealed.Actor.Name + " sealed it again"
+		closing = fmt.Sprintf("%d of this run's own %d figures changed, and %s sealed it again",
+			restatement.Changed(), len(restatement.Figures), restatement.Resealed.Actor.Name)
 	}
 	f.add(Exception{Who: reopened.Actor.Name, Why: reopened.Note, When: reopened.At, Stands: true}, Restatement,
-		"restatement: %s was %s; %d of the run's %d figures changed, and %s",
-		reopened.On, reopened.Account(), restatement.Changed(), len(restatement.Figures), closing)
+		"restatement: %s was %s; %s", reopened.On, reopened.Account(), closing)
 }
 
 // OfDamage is the only exception of a run whose history cannot be read.

@@ -147,6 +147,11 @@ func settleGate(c *state.Change, v *state.View, id jobs.StepID, decision ledger.
 	step := v.Step(id.Name)
 	attempt := &step.Latest
 	attempt.Reason = decision.Account()
+	for _, earlier := range attempt.Approvals {
+		if decision.Choice == ledger.ChoiceApprove {
+			attempt.Reason += "; also " + earlier.Account()
+		}
+	}
 	attempt.Decision = &decision
 	Unlist(c, id)
 	if decision.Choice != ledger.ChoiceApprove {

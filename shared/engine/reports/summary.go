@@ -107,7 +107,13 @@ func (s Summary) Tampered() bool {
 
 // summarise counts contents that are in their order.
 func (d *draft) summarise(contents Contents) Summary {
-	s := Summary{Groups: []GroupTally{}, Exceptions: []KindCount{}, Changes: len(contents.Changes)}
+	s := Summary{Groups: []GroupTally{}, Exceptions: []KindCount{}}
+	for _, change := range contents.Changes {
+		// A project's first version changes nothing.
+		if change.Previous != "" {
+			s.Changes++
+		}
+	}
 	for _, cycle := range contents.Cycles {
 		if len(s.Groups) == 0 || s.Groups[len(s.Groups)-1].Group != cycle.Group {
 			s.Groups = append(s.Groups, GroupTally{Group: cycle.Group, Removed: d.Timetables[cycle.Group].removed()})

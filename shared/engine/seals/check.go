@@ -121,7 +121,7 @@ func (t *turn) nextSlices() []jobs.Slice {
 
 // checkNext adds the next slices to the check that is under way, and stores nothing. If ctx runs short, it leaves them
 // to the next turn. If they have had a whole turn, they are too large for one, and count as unread.
-func (t *turn) checkNext(ctx context.Context) error {
+func (t *turn) checkNext(ctx context.Context) ([]jobs.Verdict, error) {
 	next := t.nextSlices()
 	reading, cancel := leavingTimeToCommit(ctx)
 	defer cancel()
@@ -130,11 +130,11 @@ func (t *turn) checkNext(ctx context.Context) error {
 	case err == nil:
 		t.record.Checking.Add(verdicts)
 	case reading.Err() == nil || ctx.Err() != nil:
-		return err
+		return nil, err
 	case t.steps == 0:
 		t.record.Checking.addUnread(next, "it could not be read within the time limit")
 	}
-	return nil
+	return verdicts, nil
 }
 
 // leavingTimeToCommit ends a tenth of ctx's time before it.

@@ -140,8 +140,14 @@ func (t *turn) lockTable(ctx context.Context) error {
 // verifySome verifies the next slices. After the last, it decides whether the seal is to stand.
 func (t *turn) verifySome(ctx context.Context) error {
 	if t.record.Checking.Slices < len(t.cover.Slices) {
-		if err := t.checkNext(ctx); err != nil {
+		verdicts, err := t.checkNext(ctx)
+		if err != nil {
 			return t.giveUpAfterFault(ctx, tableOf(t.nextSlices())+" cannot be read", err)
+		}
+		if err := t.checkAuditsAreFresh(ctx, verdicts); refusal.Is(err) {
+			return t.giveUp(ctx, err)
+		} else if err != nil {
+			return err
 		}
 		return t.commit(ctx, &state.Change{})
 	}

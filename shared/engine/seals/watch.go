@@ -92,7 +92,7 @@ func (t *turn) putOff(ctx context.Context, at time.Time) error {
 // recheck takes one step in verifying a standing seal's rows, and tells whether that was the last.
 func (t *turn) recheck(ctx context.Context, at time.Time) (done bool, err error) {
 	if t.record.Checking.Slices < len(t.cover.Slices) {
-		err = t.checkNext(ctx)
+		_, err = t.checkNext(ctx)
 	}
 	if ctx.Err() != nil {
 		return false, ctx.Err()
@@ -127,6 +127,12 @@ func (t *turn) recheck(ctx context.Context, at time.Time) (done bool, err error)
 	return true, nil
 }
 
+// These are the events by which a run's ledger says that its sealed data differs, and that it no longer does.
+const (
+	FoundAltered = "altered"
+	FoundMended  = "verified"
+)
+
 // tellOfFindings raises an alert if the check that has just ended found a difference that is new. The run's ledger
 // tells of that, and of the day on which all is well again.
 func (t *turn) tellOfFindings(ctx context.Context, c *state.Change) error {
@@ -145,9 +151,9 @@ func (t *turn) tellOfFindings(ctx context.Context, c *state.Change) error {
 		next := advice.Sprintf("%s\nPut those rows back as they were. Or, to restate the period, %s\nTo see the run: %s",
 			check.listAltered(), advice.Reopen(name), advice.Status(name))
 		outbox.Add(c, spec.AlertAltered, t.id.Step(""), subject, next)
-		entry = ledger.Entry{Actor: ledger.Weir, Event: "altered", Detail: check.account()}
+		entry = ledger.Entry{Actor: ledger.Weir, Event: FoundAltered, Detail: check.account()}
 	case len(known) > 0 && len(t.record.Alerted) == 0:
-		entry = ledger.Entry{Actor: ledger.Weir, Event: "verified", Detail: "no longer altered; " + check.Summary()}
+		entry = ledger.Entry{Actor: ledger.Weir, Event: FoundMended, Detail: "no longer altered; " + check.Summary()}
 	default:
 		return nil
 	}

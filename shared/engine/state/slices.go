@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -17,7 +18,11 @@ func (v *View) Slices() []jobs.Slice {
 			continue
 		}
 		if why := whyNoSlices(step, attempt); why != "" {
-			all = append(all, jobs.Slice{Run: v.Run.ID.String(), Step: step.Name, Uncovered: why})
+			slice := jobs.Slice{Run: v.Run.ID.String(), Step: step.Name, Host: step.Host, Uncovered: why}
+			if step.FillsTable() {
+				slice.Connection, slice.Table, _ = strings.Cut(attempt.Target, ":")
+			}
+			all = append(all, slice)
 		}
 		for _, slice := range attempt.Slices {
 			if i := slices.IndexFunc(all, slice.SameRows); i < 0 {
@@ -41,7 +46,7 @@ func whyNoSlices(step *spec.Step, attempt Attempt) string {
 	case attempt.Digested:
 		return ""
 	case step.FillsTable() || step.Audit != nil && step.Audit.Connection != "":
-		return "it ran before Weir took digests of the rows that it publishes and audits"
+		return jobs.NoDigest
 	}
 	return ""
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/weir-etl/weir/shared/spec"
 )
 
-// Warehouse is where the rows are. Each call is given slices of one table, all with a digest.
+// Warehouse is where the rows are. Each call is given slices of one table. All have a digest, but for
+// those of jobs.NoDigest that are to be locked or unlocked.
 type Warehouse interface {
 	// VerifySlices gives a verdict on each slice, in order. It only reads.
 	VerifySlices(ctx context.Context, project *spec.Project, ofTable []jobs.Slice) ([]jobs.Verdict, error)
@@ -72,7 +73,7 @@ func In(
 	return verdicts, nil
 }
 
-// Lock has the warehouse guard the slices that it can reach. It reads none of their rows.
+// Lock has the warehouse guard the slices that it can reach.
 func (v *Verifier) Lock(ctx context.Context, all []jobs.Slice, seal jobs.Seal) error {
 	return v.eachTable(ctx, all, func(project *spec.Project, ofTable []jobs.Slice) error {
 		return v.warehouse.LockSlices(ctx, project, ofTable, seal)
@@ -91,7 +92,12 @@ func (v *Verifier) eachTable(ctx context.Context, all []jobs.Slice, do func(*spe
 	if err != nil {
 		return err
 	}
-	all = slices.DeleteFunc(slices.Clone(all), func(s jobs.Slice) bool { return outOfReach(newest.Project, s) != "" })
+	all = slices.DeleteFunc(slices.Clone(all), func(s jobs.Slice) bool {
+		if s.Uncovered == jobs.NoDigest && s.Table != "" {
+			s.Uncovered = ""
+		}
+		return outOfReach(newest.Project, s) != ""
+	})
 	jobs.SortByTable(all)
 	for len(all) > 0 {
 		end := 1

@@ -59,6 +59,7 @@ func (a *audit) subject(ctx context.Context, macros calendar.Macros, table, wher
 	s.from, s.err = "from "+s.described.SQL+" where "+condition, err
 	if err == nil && !ofLoad {
 		s.slice = &digests.Subject{Table: s.Table, Dated: sqltext.Dated(table + where)}
+		s.slice.Final = digests.OfOneCycle(macros, table+where)
 		if s.Where != "" {
 			s.slice.Where = condition
 		}

@@ -16,6 +16,8 @@ type Subject struct {
 	Table, Where string
 	// Dated is set if either of them, as it is written, depends on the cycle.
 	Dated bool
+	// Final is as in Claim.
+	Final bool
 }
 
 // Audited takes the digests of what an audit has read, once any rows that it held are published. In a database that
@@ -88,9 +90,10 @@ func enter(ctx context.Context, db warehouse.Database, job jobs.Job, subject Sub
 // claimOf works out whose the audited rows are. Unless the audit keeps to its cycle they include other cycles' rows,
 // and are the run's own only where its group's SQL fills the table, which then has no other slice.
 func (b *Book) claimOf(ctx context.Context, subject Subject) (Claim, error) {
-	claim := Claim{Pick: Pick{Where: subject.Where}, Audited: true}
-	if subject.Dated {
-		return claim, nil
+	view, err := b.isView(ctx, b.tx)
+	claim := Claim{Pick: Pick{Where: subject.Where}, Audited: true, Final: subject.Final, View: view}
+	if subject.Dated || err != nil {
+		return claim, err
 	}
 	byName := groupWrites(b.job, subject.Table)
 	unseen, _ := groupWritesUnseen(b.job)
@@ -110,6 +113,9 @@ func onlyRead(ctx context.Context, db warehouse.Database, job jobs.Job, subject 
 		e := &entry{
 			Pick: Pick{Where: subject.Where}, Columns: steps.ColumnNames(t.described.Columns), Step: job.ID.Name,
 			Audited: true, Shared: true, Foreign: !subject.Dated,
+		}
+		if e.View, err = t.isView(ctx, reader); err != nil {
+			return err
 		}
 		why := Unsteady(subject.Where, t.dialect.Engine)
 		if why == "" {

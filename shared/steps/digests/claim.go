@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
@@ -19,8 +20,11 @@ type Claim struct {
 	Pick
 	// From says how the slice's sum is found.
 	From Start
-	// Audited, Shared and Foreign are as in jobs.Slice.
-	Audited, Shared, Foreign bool
+	// Final is set if the rows are those of one cycle, which later cycles have no cause to change. A seal then keeps
+	// those off too.
+	Final bool
+	// Audited, Shared, Foreign and View are as in jobs.Slice.
+	Audited, Shared, Foreign, View bool
 }
 
 // Start is where the sum of a claimed slice comes from.
@@ -92,6 +96,8 @@ func (b *Book) take(ctx context.Context, e *entry, claim Claim) (whyNot string, 
 	if !claim.Audited || e.Run != b.job.ID.RunID.String() || e.Audited {
 		e.Step = b.job.ID.Name
 		e.Audited, e.Shared, e.Foreign = claim.Audited, claim.Shared, claim.Foreign
+		e.Final = claim.Final && !groupClears(b.job, b.target)
+		e.View = claim.View
 	}
 	e.Run = b.job.ID.RunID.String()
 	cycle := b.job.Macros.Cycle
@@ -165,7 +171,7 @@ func (b *Book) ofOwnRun(entries []*entry) (own []jobs.Slice) {
 func sliceOf(job jobs.Job, table string, e *entry) jobs.Slice {
 	slice := jobs.Slice{
 		Run: job.ID.RunID.String(), Step: e.Step, Host: job.Step.Host, Table: table, Stamp: e.Stamp, Where: e.Where,
-		Audited: e.Audited, Shared: e.Shared, Foreign: e.Foreign,
+		Audited: e.Audited, Shared: e.Shared, Foreign: e.Foreign, View: e.View,
 		Columns: e.Columns, Rows: e.expected().Rows, Digest: e.expected().String(), Changes: e.Changes,
 	}
 	if e.Blind {
@@ -183,6 +189,18 @@ func On(connection string, all []jobs.Slice) []jobs.Slice {
 		all[i].Connection = connection
 	}
 	return all
+}
+
+// OfOneCycle tells whether some text, such as a condition, comes out otherwise for both neighbours of the macros' cycle.
+func OfOneCycle(macros calendar.Macros, text string) bool {
+	own, _ := macros.Text(text) // a fault leaves all three the same
+	for _, cycle := range []calendar.Cycle{macros.Calendar.Previous(macros.Cycle), macros.Calendar.Next(macros.Cycle)} {
+		macros.Cycle, macros.Run = cycle, macros.Group+"/"+cycle.Name
+		if other, _ := macros.Text(text); other == own {
+			return false
+		}
+	}
+	return true
 }
 
 // Unsteady says why a condition may pick other rows later, although none has changed. It is empty if it cannot.

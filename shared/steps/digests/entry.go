@@ -67,7 +67,9 @@ type entry struct {
 	Step   string    `json:"step"`
 	Begins time.Time `json:"begins"`
 	Ends   time.Time `json:"ends"`
-	// Audited, Shared and Foreign are as in that step's jobs.Slice.
+	// Final is as in that step's Claim, and the rest as in its jobs.Slice.
+	Final   bool `json:"final,omitempty"`
+	View    bool `json:"view,omitempty"`
 	Audited bool `json:"audited,omitempty"`
 	Shared  bool `json:"shared,omitempty"`
 	Foreign bool `json:"foreign,omitempty"`

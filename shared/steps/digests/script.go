@@ -14,7 +14,11 @@ const smallTable = 100_000
 
 // Locks names those that a transaction must take before Script, so that no load of the same tables is under way.
 func Locks(ctx context.Context, reader warehouse.Reader, job jobs.Job) (names []string, err error) {
-	for _, p := range written(job) {
+	places, err := reached(ctx, reader, job)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range places {
 		t, err := findTable(ctx, reader, p.table)
 		if err != nil {
 			return nil, err
@@ -36,8 +40,12 @@ func Locks(ctx context.Context, reader warehouse.Reader, job jobs.Job) (names []
 func Script(
 	ctx context.Context, tx warehouse.Tx, script, by jobs.Job, work func() error,
 ) (own []jobs.Slice, err error) {
+	places, err := reached(ctx, tx, script)
+	if err != nil {
+		return nil, err
+	}
 	var watches []*watch
-	for _, p := range written(script) {
+	for _, p := range places {
 		w, err := beginWatch(ctx, tx, script, by, p)
 		if err != nil {
 			return nil, err

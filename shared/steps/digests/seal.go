@@ -12,23 +12,43 @@ import (
 // Lock puts a seal on slices of one table, apart from those that are Shared.
 func Lock(ctx context.Context, db warehouse.Database, ofTable []jobs.Slice, seal jobs.Seal) error {
 	own := slices.DeleteFunc(slices.Clone(ofTable), func(slice jobs.Slice) bool { return slice.Shared })
-	return changeSeals(ctx, db, own, func(seals []jobs.Seal) []jobs.Seal {
-		return append(without(seals, seal.Run), seal)
+	return changeRegister(ctx, db, own, func(tx warehouse.Tx, r register) error {
+		for _, slice := range own {
+			e, err := r.find(ctx, tx, entryOf(slice))
+			if e != nil {
+				e.Seals = append(without(e.Seals, seal.Run), seal)
+				err = r.save(ctx, tx, e)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-// Unlock lifts the seal of one run from slices of one table.
+// Unlock lifts the seal of one run from the table of some slices.
 func Unlock(ctx context.Context, db warehouse.Database, ofTable []jobs.Slice, run string) error {
 	own := slices.DeleteFunc(slices.Clone(ofTable), func(slice jobs.Slice) bool { return slice.Shared })
-	return changeSeals(ctx, db, own, func(seals []jobs.Seal) []jobs.Seal { return without(seals, run) })
+	return changeRegister(ctx, db, own, func(tx warehouse.Tx, r register) error {
+		sealed, err := r.read(ctx, tx, "sealed > 0")
+		for _, e := range sealed {
+			if rest := without(e.Seals, run); len(rest) < len(e.Seals) && err == nil {
+				e.Seals = rest
+				err = r.save(ctx, tx, e)
+			}
+		}
+		return err
+	})
 }
 
 func without(seals []jobs.Seal, run string) []jobs.Seal {
 	return slices.DeleteFunc(seals, func(seal jobs.Seal) bool { return seal.Run == run })
 }
 
-func changeSeals(
-	ctx context.Context, db warehouse.Database, ofTable []jobs.Slice, change func([]jobs.Seal) []jobs.Seal,
+// changeRegister does work on the entries of the table of some slices, under their lock.
+func changeRegister(
+	ctx context.Context, db warehouse.Database, ofTable []jobs.Slice, work func(warehouse.Tx, register) error,
 ) error {
 	if len(ofTable) == 0 {
 		return nil
@@ -46,28 +66,17 @@ func changeSeals(
 		if err := r.lock(ctx, tx); err != nil {
 			return err
 		}
-		for _, slice := range ofTable {
-			e, err := r.find(ctx, tx, entryOf(slice))
-			if err != nil {
-				return err
-			}
-			if e == nil {
-				continue
-			}
-			e.Seals = change(e.Seals)
-			if err := r.save(ctx, tx, e); err != nil {
-				return err
-			}
-		}
-		return nil
+		return work(tx, r)
 	})
 }
 
 // registerNamed finds the entries of a table by the name that a slice has for it. The table itself may be gone.
 func registerNamed(ctx context.Context, reader warehouse.Reader, target string) (register, error) {
-	r, err := findRegister(ctx, reader, target)
-	r.target = target
-	return r, err
+	t, err := findTable(ctx, reader, target)
+	if len(t.described.Columns) == 0 {
+		t.target = target
+	}
+	return t.register, err
 }
 
 func entryOf(slice jobs.Slice) *entry {
@@ -82,10 +91,13 @@ func (e *SealedError) Error() string { return e.message.Text }
 // Actions implements advice.Adviser.
 func (e *SealedError) Actions() []advice.Action { return e.message.Next }
 
-// checkSeals refuses a change to a sealed slice, unless it is by a later cycle of a group under the seal.
+// checkSeals refuses a change to a sealed slice. The later cycles of the sealed groups may change one that is not final.
+// Their loads may also change one that has a condition, as when they bring late rows: what was appended has a slice of
+// its own.
 func (b *Book) checkSeals(e *entry) error {
+	open := !e.Final || e.Stamp == "" && b.job.Step.FillsTable()
 	for _, seal := range e.Seals {
-		if end, under := seal.Ends[b.job.ID.Group]; !under || !b.job.Macros.Cycle.End.After(end) {
+		if end, under := seal.Ends[b.job.ID.Group]; !open || !under || !b.job.Macros.Cycle.End.After(end) {
 			return &SealedError{advice.Sprintf("rows of %s are under the seal of %s, and may not change until an "+
 				"auditor has reopened it: %s", b.target, seal.Run, advice.Reopen(seal.Run))}
 		}

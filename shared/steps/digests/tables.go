@@ -1,6 +1,7 @@
 package digests
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/sqltext"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // A step's SQL, procedure or command does not say which rows it changes, so the slices of its tables are read before
@@ -56,7 +58,25 @@ func writtenBy(project *spec.Project, use spec.Use) (places []place) {
 			places = append(places, place{use.Connection, mention.Table})
 		}
 	}
+	for _, table := range sqltext.Redefined(use.SQL, project.EngineOf(use.Connection)) {
+		places = append(places, place{use.Connection, table})
+	}
 	return places
+}
+
+// reached is written, with the tables that a job's SQL changes through the views and routines of its database.
+func reached(ctx context.Context, reader warehouse.Reader, job jobs.Job) ([]place, error) {
+	connection, run, undo := job.Step.Script()
+	var views []string
+	for _, p := range named(job) {
+		views = append(views, p.table)
+	}
+	behind, err := warehouse.WrittenThrough(ctx, reader, views, sqltext.Names(run+"\n;"+undo, reader.Dialect().Engine))
+	places := written(job)
+	for _, table := range behind {
+		places = append(places, place{connection, table})
+	}
+	return distinct(places), err
 }
 
 func callsRoutine(script, engine string) bool {
@@ -110,6 +130,17 @@ func groupWrites(job jobs.Job, table string) bool {
 			return job.Project.Connections[p.connection] == database &&
 				sqltext.FoldedBare(p.table) == sqltext.FoldedBare(table)
 		})
+	})
+}
+
+// groupClears tells whether the SQL of a job's group empties a table, as it would one that holds only the last cycle.
+func groupClears(job jobs.Job, table string) bool {
+	group := job.Project.Groups[job.ID.Group]
+	return group != nil && slices.ContainsFunc(group.Steps, func(step *spec.Step) bool {
+		connection, run, _ := step.Script()
+		isTable := func(name string) bool { return sqltext.FoldedBare(name) == sqltext.FoldedBare(table) }
+		return run != "" && slices.ContainsFunc(sqltext.Repeat(run, job.Project.EngineOf(connection)).Clears,
+			func(cleared sqltext.Extent) bool { return cleared.Whole && isTable(cleared.Table) })
 	})
 }
 

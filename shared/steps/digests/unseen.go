@@ -18,7 +18,7 @@ func Around(
 	ctx context.Context, site steps.Site, job jobs.Job, work func() (jobs.Result, error),
 ) (jobs.Result, error) {
 	var lookouts []*lookout
-	for _, p := range written(job) {
+	for _, p := range watchedAround(ctx, site, job) {
 		l, err := beginLookout(ctx, site, job, p)
 		if err != nil {
 			fmt.Fprintf(job.Log, "Any change that this step makes to %s will not be recorded: %v\n", p.table, err)
@@ -41,6 +41,22 @@ func Around(
 		}
 	}
 	return result, err
+}
+
+// watchedAround lists the tables that a job may change. If its database cannot be asked, the job will say why.
+func watchedAround(ctx context.Context, site steps.Site, job jobs.Job) []place {
+	places := written(job)
+	connection, _, _ := job.Step.Script()
+	if connection == "" {
+		return places
+	}
+	if db, err := site.Database(ctx, connection); err == nil {
+		_ = db.Read(ctx, func(reader warehouse.Reader) (err error) {
+			places, err = reached(ctx, reader, job)
+			return err
+		})
+	}
+	return places
 }
 
 // contextAfter is ctx or, once that has ended, a short time more.
@@ -92,7 +108,7 @@ type sighting struct {
 }
 
 // look reads the slices that the step is likely to reach: all those of a small table, and otherwise those of its own
-// period. The whole of a large table that has stamps is read only if thorough is set.
+// cycle and the one before. The whole of a large table that has stamps is read only if thorough is set.
 func (l *lookout) look(ctx context.Context, reader warehouse.Reader, thorough bool) (seen sighting, err error) {
 	if seen.table, err = findTable(ctx, reader, l.table); err != nil {
 		return seen, err
@@ -106,7 +122,9 @@ func (l *lookout) look(ctx context.Context, reader warehouse.Reader, thorough bo
 	}
 	if large {
 		_, stamped := seen.stampColumn()
-		seen.entries = slices.DeleteFunc(near(seen.entries, periodOf(l.job.Macros.Cycle)), func(e *entry) bool {
+		macros := l.job.Macros
+		recent := periodOf(macros.Cycle).with(periodOf(macros.Calendar.Previous(macros.Cycle)))
+		seen.entries = slices.DeleteFunc(near(seen.entries, recent), func(e *entry) bool {
 			return e.Pick == Pick{} && stamped && !thorough
 		})
 	}

@@ -47,6 +47,12 @@ func newVerifier(ctx context.Context, reader warehouse.Reader, ofTable []jobs.Sl
 		return nil, err
 	}
 	t.target = ofTable[0].Table
+	// A table that may not be read must not pass for one whose conditions no longer run.
+	if len(t.described.Columns) > 0 {
+		if _, err := warehouse.Any(ctx, reader, t.described.SQL, noRow); err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", t.target, err)
+		}
+	}
 	byID := map[string]*entry{}
 	for _, slice := range ofTable {
 		byID[entryOf(slice).id()] = entryOf(slice)
@@ -89,10 +95,14 @@ func (v *verifier) judge(ctx context.Context, slice jobs.Slice) (jobs.Verdict, e
 		return slice.Verdict(jobs.DataUncovered, "its rows differ, but a later cycle may have changed them, "+
 			"and Weir keeps no record of changes in this database"), nil
 	}
-	if view, err := v.isView(ctx); view || err != nil {
-		return slice.Verdict(jobs.DataUncovered, "its rows differ, but it is a view, and Weir follows only tables"), err
+	if slice.View {
+		return slice.Verdict(jobs.DataUncovered, "its rows differ, but it is a view, and Weir follows only tables"), nil
 	}
-	return slice.Verdict(jobs.DataAltered, "changed by something else: "+v.difference(slice, expected, found)), nil
+	detail := "changed by something else: " + v.difference(slice, expected, found)
+	if v.sql == "" && !slice.Audited {
+		detail += "; and " + tableName + ", which has what later runs did, is missing from this database"
+	}
+	return slice.Verdict(jobs.DataAltered, detail), nil
 }
 
 // runsSince names the runs that have changed the slice since it had so many changes. all is false if the entry has
@@ -132,25 +142,4 @@ func (v *verifier) difference(slice jobs.Slice, expected, found Sum) string {
 		return fmt.Sprintf("it has %s, and should have %d", steps.Count(found.Rows, "row"), expected.Rows)
 	}
 	return "it has the right number of rows, and some of their values differ"
-}
-
-func (v *verifier) isView(ctx context.Context) (bool, error) {
-	if len(v.described.Columns) == 0 {
-		return false, nil
-	}
-	all, err := warehouse.All(ctx, v.reader, v.dialect.Tables)
-	for _, row := range all {
-		if warehouse.Text(row[2]) != "1" || warehouse.Text(row[1]) != v.dialect.Bare(v.described.SQL) {
-			continue
-		}
-		name := v.dialect.Quote(*row[1])
-		if schema := warehouse.Text(row[0]); schema != "" {
-			name = v.dialect.Quote(schema) + "." + name
-		}
-		view, err := warehouse.Find(ctx, v.reader, name)
-		if err != nil || view != nil && view.SQL == v.described.SQL {
-			return true, err
-		}
-	}
-	return false, err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/digests"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -33,6 +34,10 @@ func (r *Runner) VerifySlices(
 // LockSlices implements engine.Runner.
 func (r *Runner) LockSlices(ctx context.Context, project *spec.Project, ofTable []jobs.Slice, seal jobs.Seal) error {
 	return r.inDatabase(ctx, project, ofTable[0].Connection, func(db warehouse.Database) error {
+		ofTable, err := publish.DigestEarlierLoads(ctx, db, project, ofTable)
+		if err != nil {
+			return err
+		}
 		return digests.Lock(ctx, db, ofTable, seal)
 	})
 }

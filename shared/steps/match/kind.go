@@ -75,7 +75,7 @@ func (m *Match) columnsWritten() (columns []spec.ColumnUse) {
 		}
 		for _, name := range slices.Concat(side.ID, side.Fields) {
 			rule := "from " + name + " of " + cmp.Or(side.Table, "a query")
-			columns = append(columns, spec.ColumnUse{Name: prefix + name, Rule: rule})
+			columns = append(columns, spec.ColumnUse{Name: prefix + name, Rule: rule, Copies: name})
 		}
 	}
 	return columns

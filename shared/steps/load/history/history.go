@@ -120,6 +120,20 @@ func (h *History) entries(ctx context.Context, reader warehouse.Reader, where st
 		fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
 }
 
+// StampOf finds the etl_load with which the job's step published its cycle in a table, and whether it appended. found is
+// false if its rows have no stamp, or have been taken back.
+func (h *History) StampOf(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table,
+) (stamp int64, appended, found bool, err error) {
+	entries, err := h.entries(ctx, reader, h.ofTarget(table.SQL))
+	for _, e := range entries {
+		if e.name() == h.job.ID.String() && e.Own != "" && !e.Void {
+			return e.Load, e.appends(), true, err
+		}
+	}
+	return 0, false, false, err
+}
+
 func (h *History) ofTarget(target string) string { return "target = " + h.dialect.Text(target) }
 
 func (h *History) ofLoad() string { return fmt.Sprintf("etl_load = %d", h.load) }

@@ -52,7 +52,7 @@ func claimEmptied(ctx context.Context, to *openTable) error {
 	if err := to.claimStamped(ctx, to.where == ""); err != nil {
 		return err
 	}
-	return to.claim(ctx, digests.Claim{Pick: digests.Pick{Where: to.where}, From: digests.FromNothing})
+	return to.claimSlice(ctx, digests.FromNothing)
 }
 
 func checkAllInSlice(ctx context.Context, to *openTable, from incoming) error {

@@ -37,11 +37,19 @@ func (t *openTable) claimStamped(ctx context.Context, none bool) error {
 	if t.stamp() == "" {
 		return nil
 	}
+	appends := t.job.Step.Traits().Fills.Mode == spec.Append
 	from := digests.FromRows
 	if none || t.created || !t.redone {
 		from = digests.FromNothing
 	}
-	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Stamp: t.stamp()}, From: from})
+	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Stamp: t.stamp()}, From: from, Final: appends})
+}
+
+// claimSlice claims all of to.where.
+func (t *openTable) claimSlice(ctx context.Context, from digests.Start) error {
+	table, where := t.job.Step.Filled()
+	final := digests.OfOneCycle(t.job.Macros, table+where)
+	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Where: t.where}, From: from, Final: final})
 }
 
 // claimBeforeMerge claims the whole slice too while that is empty, so that one reading of the new rows serves both.
@@ -49,7 +57,7 @@ func (t *openTable) claimBeforeMerge(ctx context.Context) error {
 	if err := t.claimStamped(ctx, false); err != nil || !t.created {
 		return err
 	}
-	return t.claim(ctx, digests.Claim{Pick: digests.Pick{Where: t.where}, From: digests.FromNothing})
+	return t.claimSlice(ctx, digests.FromNothing)
 }
 
 // carriedOn is where the sum comes from of a slice that is larger than the load's work. A redo takes the rows as they

@@ -44,7 +44,7 @@ func (s syncer) publish(ctx context.Context, to *openTable, from incoming) (outc
 	if err != nil || to.created {
 		return did, err
 	}
-	return did, to.claim(ctx, digests.Claim{Pick: digests.Pick{Where: to.where}})
+	return did, to.claimSlice(ctx, digests.FromRows)
 }
 
 // fewDeletes is how many rows a sync may delete by default from a table so small that they are over a tenth of it.
