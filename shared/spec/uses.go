@@ -42,6 +42,10 @@ type TableUse struct {
 	Listing Listing
 	Details []string
 	Columns func() []ColumnUse
+	// Description is the user's own words for Table.
+	Description string
+	// View is set if the step makes Table a view of the SQL that it reads.
+	View bool
 
 	// audited is set for what an audit vouches for, and check for what one of its checks uses.
 	audited bool
@@ -67,6 +71,8 @@ type ColumnUse struct {
 	Required   bool
 	// Rule says in words how the step gives the column its value.
 	Rule string
+	// Description is the user's own words for it.
+	Description string
 	// Copies names the column whose values it gets under a name that Weir has made up.
 	Copies string
 }

@@ -60,6 +60,7 @@ func (load *Load) Uses() (uses spec.Uses) {
 	}
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: to.Connection, Table: to.Table, Writes: true, Details: load.details(), Columns: load.columnsWritten,
+		Description: load.Description,
 	})
 	if summary := load.Summary; summary != nil {
 		uses.Tables = append(uses.Tables, spec.TableUse{
@@ -112,7 +113,9 @@ func (load *Load) columnsRead() (columns []spec.ColumnUse) {
 
 func (load *Load) columnsWritten() (columns []spec.ColumnUse) {
 	for _, c := range load.Columns {
-		columns = append(columns, spec.ColumnUse{Name: c.Name, Type: c.Type, Required: c.Required, Rule: c.rule()})
+		columns = append(columns, spec.ColumnUse{
+			Name: c.Name, Type: c.Type, Required: c.Required, Rule: c.rule(), Description: c.Description,
+		})
 	}
 	return columns
 }

@@ -15,6 +15,8 @@ type Load struct {
 	From Source `json:"from" form:"source"`
 	// To is where they go.
 	To Target `json:"to"`
+	// Description says what the table holds, for the catalogue.
+	Description string `json:"description,omitempty"`
 	// Columns are the only ones loaded. Default: every column of the source, typed as in the target, else as in a
 	// source table, else as text.
 	// On a form: Only these are loaded. With none listed, every column of the source is.
@@ -42,6 +44,9 @@ type Load struct {
 	Totals []string `json:"totals,omitempty" form:"columns=to"`
 	// AllowEmpty lets a source with no rows load.
 	AllowEmpty bool `json:"allow_empty,omitempty"`
+	// Model is set if the load stands for a model. Every column of its query is then loaded, Columns only says more of
+	// some, and the table follows changes in them.
+	Model bool `json:"model,omitempty" yaml:"-"`
 }
 
 // Source is a file, a table or a query to read.
@@ -55,6 +60,8 @@ type Source struct {
 	// Query is a select on Connection.
 	// On a form: A select statement, in place of a file or table.
 	Query string `json:"query,omitempty" form:"common"`
+	// QueryFile is a file of the project that holds Query.
+	QueryFile string `json:"query_file,omitempty"`
 	// Where picks the rows of Table or Query to load.
 	Where string `json:"where,omitempty"`
 	// RowSecurity says that row-level security is expected to hide rows of Table or Query. Without it, a sync or
@@ -139,6 +146,8 @@ type Column struct {
 	Default *spec.Scalar `json:"default,omitempty"`
 	// Lookup replaces the value with what a table has for it: -1 if it has nothing, and -2 for NULL.
 	Lookup *Dictionary `json:"lookup,omitempty"`
+	// Description says what the column holds, for the catalogue.
+	Description string `json:"description,omitempty"`
 }
 
 // Dictionary is a table in which a column's values are looked up.
