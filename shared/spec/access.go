@@ -53,8 +53,8 @@ type Access struct {
 	audited, implied Tables
 }
 
-// sampleMacros gives each step of a group the macros of one cycle that stands for all.
-func (p *Project) sampleMacros(group string) (all []calendar.Macros) {
+// sampleMacros gives some steps of a group the macros of one cycle that stands for all.
+func (p *Project) sampleMacros(group string, steps []*Step) (all []calendar.Macros) {
 	cycles, _ := p.Calendar(group) // the group has been checked
 	cycle, params := cycles.At(sampleTime), sampleParams(p.Groups[group].Params)
 	for name, param := range p.Groups[group].Params {
@@ -62,7 +62,7 @@ func (p *Project) sampleMacros(group string) (all []calendar.Macros) {
 			params[name], _ = calendar.NewValue(param.Type, string(*param.Default)) // so has the default
 		}
 	}
-	for _, step := range p.Groups[group].Steps {
+	for _, step := range steps {
 		macros, _ := p.inScopes(step, stepMacros(cycles, cycle, group, step, params)) // without them, names stay as written
 		all = append(all, macros)
 	}
@@ -71,13 +71,7 @@ func (p *Project) sampleMacros(group string) (all []calendar.Macros) {
 
 // Accesses gives that of each step of a group, in order. It is the same for every cycle and run.
 func (p *Project) Accesses(group string) []Access {
-	steps, macros := p.Groups[group].Steps, p.sampleMacros(group)
-	accesses, filled := make([]Access, len(steps)), filledTables{}
-	for i, step := range steps {
-		for _, use := range p.Uses(step, macros[i]) {
-			p.note(&accesses[i], use, filled)
-		}
-	}
+	accesses, filled := p.accessesAsWritten(group, p.Groups[group].Steps)
 	for i := range accesses {
 		a := &accesses[i]
 		for _, tables := range []Tables{a.Reads, a.Writes, a.audited, a.implied} {
@@ -94,11 +88,25 @@ func (p *Project) Accesses(group string) []Access {
 	return accesses
 }
 
+// accessesAsWritten keeps each table's name as its step has it.
+func (p *Project) accessesAsWritten(group string, steps []*Step) ([]Access, filledTables) {
+	macros := p.sampleMacros(group, steps)
+	accesses, filled := make([]Access, len(steps)), filledTables{}
+	for i, step := range steps {
+		for _, use := range p.Uses(step, macros[i]) {
+			p.note(&accesses[i], use, filled)
+		}
+	}
+	return accesses, filled
+}
+
 func (p *Project) note(a *Access, use Use, filled filledTables) {
 	database := p.Connections[use.Connection]
 	if use.SQL == "" {
 		table := Table{database, sqltext.Folded(use.Table)}
 		switch {
+		case use.View:
+			a.Writes = append(a.Writes, table)
 		case use.Writes:
 			a.Writes = append(a.Writes, table)
 			filled.add(table)

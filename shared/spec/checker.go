@@ -204,6 +204,23 @@ func (c Checker) Inline(n *decode.Node, run, file *string) {
 	}
 }
 
+// Files lists, in order, the files of the project that a path or a pattern names.
+func (c Checker) Files(n *decode.Node) []string { return c.files.included(n) }
+
+// File reads a file that a node names, so that it is stored with the definitions. It returns the file's whole text as a
+// node, which is faulty if the file cannot be read.
+func (c Checker) File(n *decode.Node) *decode.Node {
+	name, ok := localPath(n)
+	var text string
+	if ok {
+		text, ok = c.files.text(name, n)
+	}
+	if !ok {
+		return decode.Text(n, "").Excuse()
+	}
+	return c.files.report.File(name, text)
+}
+
 // ScriptNode returns the place of a script that Inline has seen, which may be a whole file. It is faulty if there is
 // no script.
 func (c Checker) ScriptNode(n *decode.Node, run, file string) *decode.Node {

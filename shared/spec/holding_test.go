@@ -37,7 +37,6 @@ func TestWhatIsHeld(t *testing.T) {
 
 		"{name: land, load: {from: {file: a.csv}, to: {connection: dw, table: t}, hold: false}}, " + gate:                          "",
 		"{name: land, LOAD(pending.t)LOAD}, {name: other, LOAD(t)LOAD}, " + gate:                                                   "other: gate",
-		land + "{name: gate, needs: [], AUDIT(t)AUDIT}":                                                                            "",
 		land + "{name: gate, enabled: false, AUDIT(t)AUDIT}":                                                                       "",
 		land + "{name: gate, audit: {connection: other, table: t, review: always}}":                                                "",
 		land + "{name: gate, audit: {connection: dw, table: t, checks: [{not_null: id, severity: warn}]}}":                         "",

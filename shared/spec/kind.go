@@ -32,6 +32,22 @@ type Resolver interface {
 	Resolve(c Checker, n *decode.Node)
 }
 
+// Expander is a Definition that stands for several steps, which take its place. Each waits for the steps of the group
+// that write the tables which it reads.
+type Expander interface {
+	// Expand is called once, after Check, unless the definition has problems.
+	Expand(c Checker, n *decode.Node) []Part
+}
+
+// Part is one of the steps of an Expander. Its name, and those in its Needs, lack the Expander's own.
+type Part struct {
+	Step *Step
+	// Written is the step as a user could have written it.
+	Written *decode.Node
+	// Needs, if set, is where the user has named further steps for it to wait for.
+	Needs *decode.Node
+}
+
 // Scripted is a Definition whose work is SQL, from which Weir tells whether it can be redone.
 type Scripted interface {
 	// Script gives the SQL, with its macros unexpanded.

@@ -22,7 +22,7 @@ groups:
 		{"template: u, storage: strict, partition: etl_cycle, rebuild_indexes: true", "keep: 13 months", ""},
 		{"partition: {hash: id, count: 4}", "mode: upsert, key: [id], changes: {column: op, delete: 1}", ""},
 		{"", "mode: upsert", "mode: upsert needs key"},
-		{"", "key: [id]", "key is for mode: upsert or sync"},
+		{"", "key: [id]", "key is for mode: upsert, sync or scd2"},
 		{"", "mode: sync, key: [idd]", `did you mean "id"?`},
 		{"", "mode: sync, key: [id], wins: newest", "wins needs first, last"},
 		{"", "mode: sync, key: [id], max_deletes: half", "a count or a percentage"},

@@ -13,7 +13,9 @@ const (
 	Upsert Mode = "upsert"
 	// Sync is Upsert, and deletes the rows that the source lacks.
 	Sync Mode = "sync"
+	// SCD2 keeps each version of a key's row, with the cycles in which it was valid.
+	SCD2 Mode = "scd2"
 )
 
 // Merges reports whether the mode matches rows by key.
-func (m Mode) Merges() bool { return m == Upsert || m == Sync }
+func (m Mode) Merges() bool { return m == Upsert || m == Sync || m == SCD2 }

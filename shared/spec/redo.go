@@ -28,7 +28,7 @@ type Redo struct {
 
 // Redos gives that of each step of a group, in order.
 func (p *Project) Redos(group string) []Redo {
-	g := &redoing{project: p, group: p.Groups[group], access: p.Accesses(group), macros: p.sampleMacros(group)}
+	g := &redoing{project: p, group: p.Groups[group], access: p.Accesses(group), macros: p.sampleMacros(group, p.Groups[group].Steps)}
 	g.waitsFor = ancestors(g.edges())
 	for i := range g.group.Steps {
 		g.repetitions = append(g.repetitions, g.repetition(i))
@@ -36,6 +36,11 @@ func (p *Project) Redos(group string) []Redo {
 		for _, mention := range sqltext.Mentions(run, p.EngineOf(connection)) {
 			if mention.View {
 				g.views = append(g.views, g.table(i, connection, mention.Table))
+			}
+		}
+		for _, use := range g.group.Steps[i].Uses().Tables {
+			if use.View {
+				g.views = append(g.views, g.table(i, use.Connection, use.Table))
 			}
 		}
 	}

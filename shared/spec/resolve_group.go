@@ -19,13 +19,15 @@ type groupResolver struct {
 	repetitions map[*Step]*repetition
 	// ownAudits holds the audit that the checks of a step stand for.
 	ownAudits map[*Step]flatStep
+	// parts holds the steps that an Expander stands for.
+	parts map[*Step][]flatStep
 }
 
 // resolveGroups resolves the tasks and groups, and expands the groups if no problem has been found by then.
 func resolveGroups(c Checker, written *outline, queries *forEachQueries) {
 	g := &groupResolver{
 		outline: written, project: c.project, report: c.files.report, queries: queries,
-		repetitions: map[*Step]*repetition{}, ownAudits: map[*Step]flatStep{},
+		repetitions: map[*Step]*repetition{}, ownAudits: map[*Step]flatStep{}, parts: map[*Step][]flatStep{},
 	}
 	checkNames(g.tasks, "task")
 	checkNames(g.groups, "group")
@@ -51,7 +53,7 @@ func resolveGroups(c Checker, written *outline, queries *forEachQueries) {
 	if g.report.Count() == 0 {
 		e := &expander{
 			checker: c, outline: written, project: g.project, report: g.report,
-			repetitions: g.repetitions, ownAudits: g.ownAudits, flat: map[string][]flatStep{},
+			repetitions: g.repetitions, ownAudits: g.ownAudits, parts: g.parts, flat: map[string][]flatStep{},
 		}
 		e.expandGroups()
 	}
@@ -138,6 +140,7 @@ func (g *groupResolver) resolveStep(c Checker, n *decode.Node, step *Step) {
 			c.Macros.Params[name] = calendar.Value{Type: "text", Text: sampleValues["text"]}
 		}
 	}
+	problems := g.report.Count()
 	c.resolveAction(n, step.Action)
 	c.checkAction(n, step.Action)
 	switch {
@@ -147,6 +150,10 @@ func (g *groupResolver) resolveStep(c Checker, n *decode.Node, step *Step) {
 		g.checkNested(c, n, step)
 	case n.Has("with"):
 		n.Key("with").Fault("with gives the parameters of a task or group, but this step has neither")
+	}
+	if expander, ok := step.Definition.(Expander); ok {
+		g.resolveParts(c, n, step, expander, g.report.Count() == problems)
+		return
 	}
 	if n.Has("checks") {
 		g.resolveOwnChecks(c, n, step)

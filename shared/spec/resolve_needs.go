@@ -45,7 +45,7 @@ func (g *groupResolver) writtenStep(need string, steps []*Step, index map[string
 		return i, true
 	}
 	for dot := strings.LastIndexByte(need, '.'); dot > 0 && CheckName(need) == nil; dot = strings.LastIndexByte(need[:dot], '.') {
-		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || len(steps[i].Checks) > 0 || g.repetitions[steps[i]] != nil) {
+		if i, ok := index[need[:dot]]; ok && (steps[i].Group != "" || len(steps[i].Checks) > 0 || g.repetitions[steps[i]] != nil || g.parts[steps[i]] != nil) {
 			return i, true
 		}
 	}

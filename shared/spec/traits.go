@@ -50,6 +50,8 @@ type Fill struct {
 	Unheld bool
 	// Expires is set if the step drops the rows of old cycles.
 	Expires bool
+	// FollowsColumns is set if the step changes a table that it made, when its own columns change.
+	FollowsColumns bool
 }
 
 // Traits gives those of the action's definition, with what they imply.

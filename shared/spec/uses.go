@@ -146,6 +146,8 @@ type Use struct {
 	Writes, Script bool
 	// Audited is set if the step is an audit, and this is what it vouches for rather than refers to.
 	Audited bool
+	// View is as in TableUse.
+	View bool
 }
 
 // Uses gives the tables that a step reads and writes in one run. A text whose macros do not expand is left as it is
@@ -172,7 +174,9 @@ func (p *Project) Uses(step *Step, ofStep calendar.Macros) (all []Use) {
 			if err != nil {
 				table = use.Table
 			}
-			all = append(all, Use{Connection: use.Connection, Table: table, Writes: use.Writes, Audited: use.audited})
+			all = append(all, Use{
+				Connection: use.Connection, Table: table, Writes: use.Writes, Audited: use.audited, View: use.View,
+			})
 		}
 		if use.SQL != "" {
 			sql := expandSQL(use.SQL)

@@ -152,23 +152,29 @@ func (s *tableScanner) is(i int, words string) bool {
 type level struct {
 	// selects is set where "from" starts a list of tables, as it does not in extract(year from day).
 	selects, listing bool
+	// queries are those that a WITH has named here, and defining is set until the statement itself begins.
+	queries  []string
+	defining bool
+	// A query may read itself if its WITH is recursive or, since some engines need no such word, once it unites two parts.
+	recursive, unites bool
 }
 
 func (s *tableScanner) scan() []Mention {
-	levels, own := []level{{}}, map[string]bool{}
+	levels := []level{{}}
 	for i := range s.tokens {
-		here := &levels[len(levels)-1]
+		here, before := &levels[len(levels)-1], len(s.found)
+		here.unites = here.unites || s.is(i, "union")
 		switch word := s.word(i); {
 		case word == "(":
 			levels = append(levels, level{})
 			if here.listing && s.is(i-1, "from join ,") && !s.is(i+1, "select with values") {
-				levels[len(levels)-1] = level{true, true}
+				levels[len(levels)-1] = level{selects: true, listing: true}
 				s.read(i + 1)
 			}
 		case word == ")":
 			levels = levels[:max(len(levels)-1, 1)]
 		case word == "select" || word == "delete":
-			*here = level{selects: true}
+			here.selects, here.listing, here.defining = true, false, false
 		case word == "from" && s.is(i-1, "delete"):
 			s.write(i+1, deletes)
 		case word == "from" && here.selects && !s.is(i-1, "distinct"), word == "join",
@@ -178,9 +184,10 @@ func (s *tableScanner) scan() []Mention {
 		case word == "," && here.listing:
 			s.read(i + 1)
 		case word == "into" && !s.is(i+1, "outfile dumpfile strict"):
+			here.defining = false
 			s.write(i+1, cmp.Or(map[string]string{"merge": merges}[s.word(i-1)], inserts))
 		case word == "update" && !s.is(i-1, "for do key on then after before of or") && !s.is(0, "grant revoke"):
-			*here = level{selects: true}
+			here.selects, here.listing, here.defining = true, false, false
 			s.write(i+1, updates)
 		case word == "truncate" && i == 0:
 			s.write(i+1, empties)
@@ -190,12 +197,31 @@ func (s *tableScanner) scan() []Mention {
 			here.listing = false
 		}
 		if s.namesQuery(i) {
-			own[Folded(showMacro.Replace(s.tokens[i].Text))] = true
+			here.queries = append(here.queries, Folded(showMacro.Replace(s.tokens[i].Text)))
+			here.defining = true
+			here.recursive = here.recursive || s.is(i-1, "recursive")
+		}
+		if last := len(s.found) - 1; last >= before && s.found[last].Verb == "" && isNoTable(s.found[last].Table, levels) {
+			s.found = s.found[:last]
 		}
 	}
-	return slices.DeleteFunc(s.found, func(m Mention) bool {
-		return m.Verb == "" && (own[Folded(m.Table)] || Folded(m.Table) == "dual")
-	})
+	return s.found
+}
+
+// isNoTable tells whether a name is that of a WITH query in scope. Within its own definition it is still the table's,
+// unless the query is recursive.
+func isNoTable(name string, levels []level) bool {
+	name = Folded(name)
+	for depth, l := range levels {
+		queries := l.queries
+		if l.defining && depth+1 < len(levels) && !l.recursive && !levels[depth+1].unites {
+			queries = queries[:len(queries)-1]
+		}
+		if slices.Contains(queries, name) {
+			return true
+		}
+	}
+	return name == "dual"
 }
 
 // namesQuery finds the x of "with x as (", which may have a list of columns.

@@ -67,6 +67,17 @@ var cycleMacro = regexp.MustCompile(`\{\{\s*(cycle|date|begin|end|begin_utc|end_
 // Dated tells whether a text has a macro that differs from cycle to cycle.
 func Dated(text string) bool { return cycleMacro.MatchString(text) }
 
+// UsesCycle is Dated for SQL, whose comments do not count.
+func UsesCycle(sql string) bool {
+	var code strings.Builder
+	for token := range Tokens(sql, Postgres) {
+		if token.Kind != Comment {
+			code.WriteString(token.Text)
+		}
+	}
+	return Dated(code.String())
+}
+
 // SpansIn gives the spans that the macros name in a text that is not SQL, such as a file's path.
 func SpansIn(text string) (spans []Span) {
 	for _, found := range cycleMacro.FindAllStringSubmatch(text, -1) {

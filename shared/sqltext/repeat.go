@@ -36,7 +36,7 @@ func Repeat(script, engine string) (r Repetition) {
 		r.Clears = append(r.Clears, s.clears(all[i+1:])...)
 		for _, doubt := range s.doubts(all[i+1:]) {
 			cleared := func(e Extent) bool {
-				return inDefaultSchema(e.Table) == inDefaultSchema(doubt.Table) && e.Covers(doubt)
+				return InDefaultSchema(e.Table) == InDefaultSchema(doubt.Table) && e.Covers(doubt)
 			}
 			if !slices.ContainsFunc(r.Clears, cleared) {
 				r.Doubts = append(r.Doubts, doubt)
@@ -48,7 +48,8 @@ func Repeat(script, engine string) (r Repetition) {
 
 var defaultSchema = regexp.MustCompile(`^(public|main|dbo)\.`)
 
-func inDefaultSchema(table string) string { return defaultSchema.ReplaceAllString(table, "") }
+// InDefaultSchema takes the usual default schemas from a name that Folded has given.
+func InDefaultSchema(table string) string { return defaultSchema.ReplaceAllString(table, "") }
 
 // Covers tells whether a statement finds none of its earlier work once these rows of its table are gone.
 func (e Extent) Covers(d Doubt) bool { return e.Whole || d.Inserts || e.OfCycle && d.OfCycle }

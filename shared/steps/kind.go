@@ -11,7 +11,8 @@ import (
 // Work does one attempt. It never touches state.
 type Work func(ctx context.Context, site Site, job jobs.Job) (jobs.Result, error)
 
-// Kind is a kind of step, as package kinds registers it. Only Definition and Run are required.
+// Kind is a kind of step, as package kinds registers it. Only Definition and Run are required, and a spec.Expander
+// needs no Run.
 type Kind struct {
 	// Definition is an empty one, such as new(Shell).
 	Definition spec.Definition
@@ -49,7 +50,9 @@ func Register(kinds ...Kind) {
 
 func (k Kind) missing() string {
 	action := spec.NewAction(k.Definition)
+	_, expands := k.Definition.(spec.Expander)
 	switch {
+	case expands:
 	case k.Run == nil:
 		return "Run"
 	case k.RollBack == nil && action.Undoable() && action.ChangesData():

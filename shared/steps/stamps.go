@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -25,4 +26,15 @@ var Stamps = []warehouse.Column{
 // IsStamp ignores letter case, since Oracle stores the names in capitals.
 func IsStamp(name string) bool {
 	return slices.ContainsFunc(Stamps, func(c warehouse.Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// The columns that mode scd2 adds.
+const (
+	ValidFrom = "valid_from"
+	ValidTo   = "valid_to"
+)
+
+// IsOwnColumn tells whether Weir itself fills a column in a mode.
+func IsOwnColumn(mode spec.Mode, name string) bool {
+	return IsStamp(name) || mode == spec.SCD2 && (strings.EqualFold(name, ValidFrom) || strings.EqualFold(name, ValidTo))
 }

@@ -25,8 +25,9 @@ type Dialect struct {
 	DDL
 	Traits
 	Shortcuts `dialect:"optional"`
-	Merging   Merging `dialect:"optional"`
-	Layout    Layout  `dialect:"optional"`
+	Merging   Merging   `dialect:"optional"`
+	Layout    Layout    `dialect:"optional"`
+	Reshaping Reshaping `dialect:"optional"`
 }
 
 // SameEngine tells whether the Native types of one dialect's columns mean the same in the other's.

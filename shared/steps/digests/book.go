@@ -56,6 +56,11 @@ func (b *Book) Remove(ctx context.Context, rows Rows, work func() error) error {
 	return b.record(ctx, rows, work, "")
 }
 
+// Move is Change for rows that are picked in one way before the work, and in another after it.
+func (b *Book) Move(ctx context.Context, before, after Rows, work func() error) error {
+	return b.record(ctx, before, work, after)
+}
+
 // measurement is the sums of some rows, before a change and after it.
 type measurement struct {
 	// entries has those of the slices that the rows were in at either time, by id.

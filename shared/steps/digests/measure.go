@@ -37,21 +37,7 @@ func (t table) isView(ctx context.Context, reader warehouse.Reader) (bool, error
 	if len(t.described.Columns) == 0 {
 		return false, nil
 	}
-	all, err := warehouse.All(ctx, reader, t.dialect.Tables)
-	for _, row := range all {
-		if warehouse.Text(row[2]) != "1" || warehouse.Text(row[1]) != t.dialect.Bare(t.described.SQL) {
-			continue
-		}
-		name := t.dialect.Quote(*row[1])
-		if schema := warehouse.Text(row[0]); schema != "" {
-			name = t.dialect.Quote(schema) + "." + name
-		}
-		view, err := warehouse.Find(ctx, reader, name)
-		if err != nil || view != nil && view.SQL == t.described.SQL {
-			return true, err
-		}
-	}
-	return false, err
+	return warehouse.IsView(ctx, reader, t.described)
 }
 
 // sums has a Sum for each entry, by its id. An entry that has no rows may be missing.

@@ -47,7 +47,8 @@ func distinct(places []place) []place {
 }
 
 func writtenBy(project *spec.Project, use spec.Use) (places []place) {
-	if use.Writes && use.Table != "" {
+	// A view has no rows of its own to change.
+	if use.Writes && use.Table != "" && !use.View {
 		return []place{{use.Connection, use.Table}}
 	}
 	if !use.Script {

@@ -9,11 +9,13 @@ import (
 	"github.com/weir-etl/weir/shared/steps/export"
 	"github.com/weir-etl/weir/shared/steps/load"
 	"github.com/weir-etl/weir/shared/steps/match"
+	"github.com/weir-etl/weir/shared/steps/models"
 	"github.com/weir-etl/weir/shared/steps/notify"
 	"github.com/weir-etl/weir/shared/steps/shell"
 	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/steps/transfer"
 	"github.com/weir-etl/weir/shared/steps/update"
+	"github.com/weir-etl/weir/shared/steps/view"
 )
 
 func init() {
@@ -22,6 +24,8 @@ func init() {
 		shell.Kind,
 		call.Kind,
 		load.Kind,
+		models.Kind,
+		view.Kind,
 		update.Kind,
 		match.Kind,
 		export.Kind,

@@ -20,9 +20,18 @@ const maxExcerpt = 60
 type script []statement
 
 type statement struct {
-	// label gives the statement's place, number and first words.
-	label string
-	sql   string
+	// line is where the statement starts, and place words a line of its script.
+	line  int
+	place func(line int) string
+	// name gives its number and its first words.
+	name string
+	sql  string
+}
+
+// failure names the line of the fault or, if the database does not say, that of the statement's start.
+func (s statement) failure(err error) error {
+	within, _ := warehouse.LineOfFault(err, s.sql)
+	return fmt.Errorf("%s: %s: %w", s.place(s.line+max(within, 1)-1), s.name, err)
 }
 
 // prepare splits text before it expands macros, so that lines are numbered as the user wrote them.
@@ -44,9 +53,9 @@ func prepare(job jobs.Job, dialect warehouse.Dialect, text, file, key string) (s
 	}
 	prepared := make(script, len(written))
 	for i, one := range written {
-		prepared[i].label = fmt.Sprintf("%s: statement %d (%s)", place(one.Line), i+1, excerpt(one.Text))
+		prepared[i] = statement{line: one.Line, place: place, name: fmt.Sprintf("statement %d (%s)", i+1, excerpt(one.Text))}
 		if prepared[i].sql, err = job.Macros.SQL(one.Text, dialect.Engine, dialect.Text); err != nil {
-			return nil, fmt.Errorf("%s: %w", prepared[i].label, err)
+			return nil, prepared[i].failure(err)
 		}
 	}
 	return prepared, err
@@ -63,17 +72,18 @@ func excerpt(sql string) string {
 	return strings.TrimSpace(string(words))
 }
 
-// run logs each statement as it ends, and returns how many rows they changed.
+// run logs each statement whole as it begins and briefly as it ends, and returns how many rows they changed.
 func (s script) run(ctx context.Context, writer warehouse.Writer, log io.Writer) (int64, error) {
 	var total int64
 	for _, one := range s {
+		fmt.Fprintf(log, "%s;\n", one.sql)
 		start := time.Now()
 		changed, err := writer.Exec(ctx, one.sql)
 		if err != nil {
-			return total, fmt.Errorf("%s: %w", one.label, err)
+			return total, one.failure(err)
 		}
 		total += changed
-		fmt.Fprintf(log, "%s: %s changed in %s\n", one.label, steps.Count(changed, "row"),
+		fmt.Fprintf(log, "%s: %s: %s changed in %s\n", one.place(one.line), one.name, steps.Count(changed, "row"),
 			time.Since(start).Round(time.Millisecond))
 	}
 	return total, nil

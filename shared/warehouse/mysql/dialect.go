@@ -39,6 +39,11 @@ var dialect = warehouse.Dialect{
 	Shortcuts: warehouse.Shortcuts{SlowOuterJoins: true, Verbatim: verbatim, Digest: digest},
 	Merging:   merging,
 	Layout:    layout,
+	Reshaping: warehouse.Reshaping{Retype: retype, ReplaceView: "create or replace view"},
+}
+
+func retype(table, column, native string) []string {
+	return []string{fmt.Sprintf("alter table %s modify %s %s", table, column, native)}
 }
 
 var verbatim = warehouse.Verbatim{

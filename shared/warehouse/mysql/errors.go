@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,10 +52,18 @@ func explain(ctx context.Context, err error) error {
 		return warehouse.ErrLost
 	}
 	if cause, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return serverError{cause}
+		fault := &warehouse.Fault{Err: serverError{cause}}
+		if found := placeOfFault.FindStringSubmatch(cause.Message); found != nil {
+			fault.Rest, fault.Name = found[1], found[2]+found[3]
+		}
+		return fault
 	}
 	return err
 }
+
+// placeOfFault finds, in a message, the start of what could not be parsed, or else a name that is unknown or ambiguous.
+var placeOfFault = regexp.MustCompile(
+	`(?s)near '(.*)' at line \d+$|^(?:Unknown column|Column|Table) '([^']+)'|^FUNCTION (\S+) does not`)
 
 func is(err error, numbers ...uint16) bool {
 	cause, ok := errors.AsType[*mysql.MySQLError](err)

@@ -28,6 +28,7 @@ var dialect = warehouse.Dialect{
 		Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies",
 		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
 	},
+	Reshaping: warehouse.Reshaping{ReplaceView: "create or replace view"},
 	DDL: warehouse.DDL{
 		TypeName: typeName, OwnText: ownText, ScratchPrefix: "ora$ptt_", CreateScratch: createScratch,
 		InsertFrom: insertFrom,

@@ -26,8 +26,9 @@ var dialect = warehouse.Dialect{
 	Shortcuts: warehouse.Shortcuts{
 		ParallelInserts: true, TakesOdd: true, Intercepts: intercepts, Verbatim: verbatim, Digest: digest,
 	},
-	Merging: merging,
-	Layout:  layout,
+	Merging:   merging,
+	Layout:    layout,
+	Reshaping: reshaping,
 }
 
 func digest(columns []string) string {

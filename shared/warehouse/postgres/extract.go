@@ -83,7 +83,7 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 	}
 	described, err := conn.Prepare(ctx, "", query, nil)
 	if err != nil {
-		return explain(ctx, err)
+		return explainIn(ctx, err, query)
 	}
 	columns, err := s.portableColumns(ctx, described.Fields)
 	if err != nil {

@@ -56,7 +56,7 @@ func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 	returnsRows := len(result.FieldDescriptions()) > 0
 	tag, err := result.Close()
 	if err != nil {
-		return 0, explain(ctx, err)
+		return 0, explainIn(ctx, err, sql)
 	}
 	if s.inTransaction && s.conn.TxStatus() == 'I' {
 		return 0, warehouse.ErrTransactionEnded
@@ -72,7 +72,7 @@ func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error)
 }
 
 func (s *session) query(ctx context.Context, sql string, after func() error) (warehouse.Rows, error) {
-	r := &result{ctx: ctx, reader: s.conn.ExecParams(ctx, sql, nil, nil, nil, nil), after: after}
+	r := &result{ctx: ctx, sql: sql, reader: s.conn.ExecParams(ctx, sql, nil, nil, nil, nil), after: after}
 	r.columns = columnsOf(r.reader.FieldDescriptions())
 	if len(r.columns) == 0 {
 		if err := r.Close(); err != nil {
@@ -171,6 +171,7 @@ func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table,
 
 type result struct {
 	ctx     context.Context
+	sql     string
 	reader  *pgconn.ResultReader
 	columns []warehouse.Column
 	after   func() error
@@ -234,7 +235,7 @@ func (r *result) Close() error {
 	}
 	r.closed = true
 	_, err := r.reader.Close()
-	r.err = explain(r.ctx, err)
+	r.err = explainIn(r.ctx, err, r.sql)
 	if r.after != nil {
 		if err := r.after(); r.err == nil {
 			r.err = err
@@ -259,6 +260,16 @@ func (e serverError) Error() string {
 }
 
 func (e serverError) Unwrap() error { return e.cause }
+
+// explainIn is explain for the error of a statement. The server counts its place in characters, from 1.
+func explainIn(ctx context.Context, err error, sql string) error {
+	cause, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || cause.Position == 0 {
+		return explain(ctx, err)
+	}
+	characters := []rune(sql)
+	return &warehouse.Fault{Err: explain(ctx, err), Rest: string(characters[min(int(cause.Position)-1, len(characters)):])}
+}
 
 func explain(ctx context.Context, err error) error {
 	if err == nil {

@@ -30,6 +30,7 @@ var dialect = warehouse.Dialect{
 	Shortcuts: warehouse.Shortcuts{Verbatim: verbatim, Digest: digest, Unlisted: unlisted},
 	Merging:   merging,
 	Layout:    layout,
+	Reshaping: reshaping,
 }
 
 var verbatim = warehouse.Verbatim{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -144,5 +145,14 @@ func explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return engineError{err}
+	fault := &warehouse.Fault{Err: engineError{err}}
+	if cause, ok := errors.AsType[*sqlite3.Error](err); ok {
+		fault.Rest = cause.SQL()
+	}
+	if found := missingName.FindStringSubmatch(err.Error()); found != nil {
+		fault.Name = found[1]
+	}
+	return fault
 }
+
+var missingName = regexp.MustCompile(`(?:no such (?:table|column|function):|has no column named|column name:) (.+)`)

@@ -26,6 +26,7 @@ var dialect = warehouse.Dialect{
 		Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules",
 		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
 	},
+	Reshaping: warehouse.Reshaping{ReplaceView: "create or alter view"},
 	DDL: warehouse.DDL{
 		TypeName: typeName, OwnText: ownText, ScratchPrefix: "#", CreateScratch: createScratch,
 		InsertFrom: insertFrom, ShortLockWait: "set lock_timeout 2000",

@@ -51,7 +51,7 @@ type Mapping struct {
 func NewMapping(job jobs.Job, source string, target *publish.Target) *Mapping {
 	step := loadspec.Of(job.Step)
 	return &Mapping{
-		Wanted: step.Columns, step: step, macros: job.Macros, dialect: target.Database().Dialect(),
+		Wanted: step.Listed(), step: step, macros: job.Macros, dialect: target.Database().Dialect(),
 		source: source, table: target.Name(), totals: totalsOf(step), hidden: hiddenColumns(job),
 	}
 }
@@ -128,6 +128,17 @@ func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) 
 	return columns, nil
 }
 
+// Following gives a table as it will be, once it has followed a model's columns.
+func (m *Mapping) Following(table warehouse.Table, target *publish.Target) (warehouse.Table, error) {
+	columns, err := m.newColumns()
+	if err != nil {
+		return table, err
+	}
+	return target.Following(table, slices.DeleteFunc(columns, func(c warehouse.Column) bool {
+		return m.IsChangeKind(c.Name)
+	}))
+}
+
 // newColumns describes the wanted columns for a new table. One with no declared type takes the source's, or else is
 // text.
 func (m *Mapping) newColumns() ([]warehouse.Column, error) {
@@ -166,7 +177,7 @@ func (m *Mapping) newColumns() ([]warehouse.Column, error) {
 }
 
 func (m *Mapping) checkNotStamp(column loadspec.Column) error {
-	if steps.IsStamp(m.dialect.Stored(column.Name)) {
+	if steps.IsOwnColumn(m.step.Mode, m.dialect.Stored(column.Name)) {
 		return fmt.Errorf("the column %s is one that Weir fills itself; list the others under columns, "+
 			"or load this one under another name with from", column.Name)
 	}

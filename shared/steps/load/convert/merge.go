@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -19,7 +18,7 @@ func (m *Mapping) planMerge(p *Plan) (err error) {
 	if p.key, err = m.findKey(); err != nil {
 		return err
 	}
-	p.spares = m.step.Mode == spec.Sync
+	p.spares = m.step.DeletesMissing()
 	for _, at := range p.key {
 		p.columns[at].key = true
 		if p.columns[at].carried {

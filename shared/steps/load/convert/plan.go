@@ -71,7 +71,7 @@ func (m *Mapping) Plan(table warehouse.Table) (*Plan, error) {
 	}
 	for _, target := range table.Columns {
 		if target.NotNull && !target.HasDefault && !target.Generated && !filled[target.Name] &&
-			!steps.IsStamp(target.Name) && len(m.Wanted) > 0 {
+			!steps.IsOwnColumn(m.step.Mode, target.Name) && len(m.Wanted) > 0 {
 			return nil, fmt.Errorf("the table %s needs a value in %s, which this load does not fill",
 				m.table, target.Name)
 		}

@@ -12,7 +12,7 @@ import (
 // NeedsEveryRow tells whether a load must fail where row-level security applies to its source. Such a load takes a
 // hidden row for one that is gone.
 func NeedsEveryRow(step *loadspec.Load) bool {
-	return (step.Mode == spec.Sync || step.Mode == spec.Replace) && !step.From.RowSecurity
+	return (step.DeletesMissing() || step.Mode == spec.Replace) && !step.From.RowSecurity
 }
 
 // ExplainPolicy adds what to do, if row-level security is why a source could not be read.

@@ -1,7 +1,10 @@
 package extract
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -16,6 +19,28 @@ type Query struct {
 	SQL  string
 	// Label names the source in a result.
 	Label string
+	// written is a query as the step has it, with its macros expanded. inFile is set if Name is its file.
+	written string
+	inFile  bool
+}
+
+// PlaceOf names the source in the error of reading it, with the line of the fault if that is known.
+func (q Query) PlaceOf(err error) string {
+	switch line, known := warehouse.LineOfFault(err, q.written); {
+	case !known:
+		return q.Name
+	case q.inFile:
+		return fmt.Sprintf("%s:%d", q.Name, line)
+	default:
+		return fmt.Sprintf("line %d of %s", line, q.Name)
+	}
+}
+
+// Log writes a query to a log, which may be nil.
+func (q Query) Log(to io.Writer) {
+	if q.written != "" && to != nil {
+		fmt.Fprintf(to, "%s:\n%s\n", q.Name, strings.TrimSpace(q.written))
+	}
 }
 
 // NewQuery writes a job's source in a dialect.
@@ -31,7 +56,9 @@ func NewQuery(job jobs.Job, d warehouse.Dialect) (q Query, err error) {
 		if err != nil {
 			return q, fmt.Errorf("from.query: %w", err)
 		}
-		q.Name, q.SQL = "from.query", "select * from "+query+" source"
+		q.Name, q.SQL = cmp.Or(from.QueryFile, "from.query"), "select * from "+query+" source"
+		q.written, _ = job.Macros.SQL(from.Query, d.Engine, d.Text) // Bracketed has expanded it
+		q.inFile = from.QueryFile != ""
 	}
 	where, err := steps.Bracketed(job.Macros, d, from.Where)
 	if err != nil {
@@ -44,7 +71,7 @@ func NewQuery(job jobs.Job, d warehouse.Dialect) (q Query, err error) {
 	case from.Connection == "":
 		q.Label = q.Name
 	case from.Query != "":
-		q.Label = from.Connection + ": a query"
+		q.Label = from.Connection + ": " + cmp.Or(from.QueryFile, "a query")
 	default:
 		q.Label = from.Connection + ":" + q.Name
 	}

@@ -29,7 +29,7 @@ type relation struct {
 }
 
 func (r *relation) unreadable(err error) error {
-	return fmt.Errorf("cannot read %s from %s: %w", r.query.Name, r.from.Connection, ExplainPolicy(err))
+	return fmt.Errorf("cannot read %s from %s: %w", r.query.PlaceOf(err), r.from.Connection, ExplainPolicy(err))
 }
 
 func (r *relation) findColumns(ctx context.Context) (err error) {

@@ -47,6 +47,7 @@ func (h *History) Begin(
 	c.entry = entry{
 		Target: table.SQL, Layer: c.top.Layer + 1, Slice: slice, Own: own, Created: created || c.top.Created,
 		Load: h.load, Project: w.Project, Env: w.Env, Run: w.Run(h.job.ID.Cycle), Step: w.Step,
+		Follows: h.job.Step.Traits().Fills.FollowsColumns,
 	}
 	return c, nil
 }

@@ -68,6 +68,12 @@ type entry struct {
 	// Merge is set for an upsert or a sync.
 	Merge *merged `json:"merge,omitempty"`
 
+	// Versions is set for an scd2.
+	Versions *Versions `json:"versions,omitempty"`
+
+	// Follows is set if the table follows a model's columns, and so may gain some that Copy lacks.
+	Follows bool `json:"follows,omitempty"`
+
 	// Rollup is set if the target holds the parts of a summary.
 	Rollup *Rollup `json:"rollup,omitempty"`
 
@@ -118,6 +124,12 @@ func Create(ctx context.Context, db warehouse.Database, job jobs.Job) (h *Histor
 func (h *History) entries(ctx context.Context, reader warehouse.Reader, where string) ([]entry, error) {
 	return warehouse.Entries[entry](ctx, reader, tableName, format,
 		fmt.Sprintf("select format, entry from %s where %s order by layer, etl_load", h.table, where))
+}
+
+// Made tells whether a load created a table.
+func (h *History) Made(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (bool, error) {
+	top, err := h.top(ctx, reader, table.SQL)
+	return top.Created, err
 }
 
 // StampOf finds the etl_load with which the job's step published its cycle in a table, and whether it appended. found is

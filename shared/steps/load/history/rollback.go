@@ -139,6 +139,8 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 	// Where it can, it goes by etl_load: a condition that reads another table or the clock may mean other rows by now.
 	where := e.Own
 	switch {
+	case e.Versions != nil:
+		return h.unversion(ctx, tx, table, e, done)
 	case e.Merge != nil:
 		return h.unmerge(ctx, tx, table, e, nil, done)
 	case e.appends() && e.Own == "":
@@ -165,7 +167,9 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 	if e.Copy == "" {
 		return nil
 	}
-	names := h.dialect.Names(stored(table), nil)
+	names := h.dialect.Names(slices.DeleteFunc(stored(table), func(c warehouse.Column) bool {
+		return !slices.Contains(e.Columns, columnsOf(warehouse.Table{Columns: []warehouse.Column{c}})[0])
+	}), nil)
 	var returned int64
 	err = h.changing(ctx, tx, table, e.Slice, func() (err error) {
 		returned, err = tx.Exec(ctx, h.dialect.InsertFrom(table.SQL, names, "select "+names+" from "+e.Copy))

@@ -79,13 +79,14 @@ func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table
 	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
 		return err
 	}
+	c.query.Log(c.job.Log)
 	materialized := &sourceRows{}
 	err := c.readSource(ctx, tx, func() (err error) {
 		materialized.columns, materialized.count, err = tx.Materialize(ctx, c.query.SQL)
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", c.query.Name, err)
+		return fmt.Errorf("cannot read %s: %w", c.query.PlaceOf(err), err)
 	}
 	c.materialized = materialized
 	return c.findSources(materialized.columns)
@@ -120,7 +121,7 @@ func (c *Copy) Report() (jobs.Result, extracts.Memo) {
 
 // findSources completes the mapping. It leaves out the source's own stamps, unless columns asks for one.
 func (c *Copy) findSources(offered []warehouse.Column) error {
-	c.mapping.Wanted, c.mapping.Sources = c.step.Columns, nil
+	c.mapping.Wanted, c.mapping.Sources = c.step.Listed(), nil
 	if len(c.mapping.Wanted) == 0 {
 		c.mapping.Sources = slices.DeleteFunc(slices.Clone(offered), func(c warehouse.Column) bool {
 			return steps.IsStamp(c.Name)
@@ -131,6 +132,9 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 				name = c.dialect.Quote(name)
 			}
 			c.mapping.Wanted = append(c.mapping.Wanted, loadspec.Column{Name: name})
+		}
+		if err := c.declare(); err != nil {
+			return err
 		}
 		if len(c.mapping.Wanted) == 0 {
 			return fmt.Errorf("%s has no column to load", c.query.Name)
@@ -143,6 +147,19 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 			return err
 		}
 		c.mapping.Sources = append(c.mapping.Sources, source)
+	}
+	return nil
+}
+
+// declare gives the wanted columns what a model's settings say of them.
+func (c *Copy) declare() error {
+	for _, declared := range c.step.Columns {
+		source, err := c.mapping.FindSource(c.mapping.Sources, declared.Name)
+		if err != nil {
+			return fmt.Errorf("columns: %w", err)
+		}
+		at := slices.IndexFunc(c.mapping.Sources, func(other warehouse.Column) bool { return other.Name == source.Name })
+		c.mapping.Wanted[at].Type, c.mapping.Wanted[at].Required = declared.Type, declared.Required
 	}
 	return nil
 }

@@ -30,10 +30,11 @@ func (load *Load) Traits() spec.Traits {
 		Transactional: true, Undoable: true, Repeatable: true, CountsRows: true, CountsRejects: true, CanBeSampled: true,
 		Fills: &spec.Fill{
 			Connection: load.To.Connection, Table: load.To.Table, Where: load.To.Where, Mode: load.Mode,
-			Copied:      true,
-			Incremental: load.Incremental != nil,
-			Unheld:      load.Hold != nil && !*load.Hold,
-			Expires:     load.Keep != nil,
+			Copied:         true,
+			Incremental:    load.Incremental != nil,
+			Unheld:         load.Hold != nil && !*load.Hold,
+			Expires:        load.Keep != nil,
+			FollowsColumns: load.Model && load.To.Template == "",
 		},
 	}
 }

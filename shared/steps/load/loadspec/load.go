@@ -27,9 +27,9 @@ type Load struct {
 	Rules []string `json:"rules,omitempty" form:"common,code"`
 	// Summary keeps a table of counts and sums in step with the loaded rows.
 	Summary *Summary `json:"summary,omitempty"`
-	// Mode is append, replace, upsert or sync. Default: append.
+	// Mode is append, replace, upsert, sync or scd2. Default: append.
 	// On a form: What becomes of the rows that the table has already.
-	Mode spec.Mode `json:"mode,omitempty" choices:"append|replace|upsert|sync" form:"common"`
+	Mode spec.Mode `json:"mode,omitempty" choices:"append|replace|upsert|sync|scd2" form:"common"`
 	Merging
 	// Incremental reads only the rows of a table or query that are new or changed. It needs Key, and implies upsert.
 	Incremental *marks.Watermark `json:"incremental,omitempty"`
@@ -60,7 +60,7 @@ type Source struct {
 	// Query is a select on Connection.
 	// On a form: A select statement, in place of a file or table.
 	Query string `json:"query,omitempty" form:"common"`
-	// QueryFile is a file of the project that holds Query.
+	// QueryFile is a file of the project that holds the select, in place of Query.
 	QueryFile string `json:"query_file,omitempty"`
 	// Where picks the rows of Table or Query to load.
 	Where string `json:"where,omitempty"`
@@ -106,7 +106,7 @@ type Source struct {
 }
 
 // InDatabase reports whether the source is a table or a query.
-func (s Source) InDatabase() bool { return s.Table != "" || s.Query != "" }
+func (s Source) InDatabase() bool { return s.Table != "" || s.Query != "" || s.QueryFile != "" }
 
 // Target is a table to write.
 type Target struct {
@@ -117,6 +117,14 @@ type Target struct {
 	// Where confines replace, upsert and sync to a slice of the table.
 	Where string `json:"where,omitempty"`
 	Layout
+}
+
+// Listed gives the columns that are the only ones loaded. It is empty if all of the source's are.
+func (load *Load) Listed() Columns {
+	if load.Model {
+		return nil
+	}
+	return load.Columns
 }
 
 // Columns is a mapping in YAML, whose order is kept.

@@ -15,16 +15,21 @@ import (
 
 // Merging is how an upsert or a sync matches its rows with the table's.
 type Merging struct {
-	// Key names the columns that identify a row, for upsert and sync.
+	// Key names the columns that identify a row, for upsert, sync and scd2.
 	Key []string `json:"key,omitempty" form:"common,columns=to"`
 	// Wins says which row to load of several with one key: first, last, max(COLUMN) or min(COLUMN). Default: the load
 	// fails.
 	Wins string `json:"wins,omitempty"`
-	// MaxDeletes is the count or percentage of the table's rows that a sync may delete. Default: it stops past 50%, or
+	// MaxDeletes is the count or percentage of the table's rows that a sync or scd2 may delete. Default: it stops past 50%, or
 	// past both 10 rows and 10%.
 	MaxDeletes spec.Scalar `json:"max_deletes,omitempty"`
 	// Changes says that the source is a log of inserts, updates and deletes.
 	Changes *ChangeLog `json:"changes,omitempty"`
+}
+
+// DeletesMissing tells whether a merge takes each key that its source lacks to have been deleted.
+func (load *Load) DeletesMissing() bool {
+	return load.Mode == spec.Sync || load.Mode == spec.SCD2 && load.Incremental == nil && load.Changes == nil
 }
 
 // isKey tells whether a column is part of the key.
@@ -89,7 +94,7 @@ func resolveMerge(n *decode.Node, load *Load) {
 	if !load.Mode.Merges() {
 		for _, key := range []string{"key", "wins", "max_deletes", "changes"} {
 			if n.Has(key) {
-				n.Key(key).Fault("%s is for mode: upsert or sync, and this load's mode is %s", key, load.Mode)
+				n.Key(key).Fault("%s is for mode: upsert, sync or scd2, and this load's mode is %s", key, load.Mode)
 				return
 			}
 		}
@@ -108,8 +113,8 @@ func resolveMerge(n *decode.Node, load *Load) {
 			"compute it from the table in a later step", load.Mode)
 	}
 	checkShare(n, "max_deletes", load.MaxDeletes)
-	if n.Has("max_deletes") && load.Mode != spec.Sync {
-		n.Key("max_deletes").Fault("max_deletes is for mode: sync, and this load's mode is %s", load.Mode)
+	if n.Has("max_deletes") && load.Mode == spec.Upsert {
+		n.Key("max_deletes").Fault("max_deletes is for mode: sync or scd2, and this load's mode is %s", load.Mode)
 	}
 	switch winner := load.Winner(); {
 	case load.Changes != nil:
@@ -158,7 +163,7 @@ func checkChanges(n *decode.Node, load *Load) {
 // loadedColumn checks a name against the load's columns, if it lists them.
 func loadedColumn(n *decode.Node, load *Load, name string) {
 	spec.RefuseMacros(n, "a column's name", name)
-	if len(load.Columns) > 0 && load.ColumnNamed(name) < 0 {
+	if len(load.Listed()) > 0 && load.ColumnNamed(name) < 0 {
 		n.Fault("%s", load.noColumn(name))
 	}
 }
@@ -190,6 +195,7 @@ func resolveIncremental(n *decode.Node, load *Load) {
 	case load.Mode == spec.Sync:
 		n.Get("mode").Fault("incremental reads only the rows that changed, so sync would delete the rest; use mode: " +
 			"upsert")
+	case load.Mode == spec.SCD2:
 	case load.Mode != "" && load.Mode != spec.Upsert:
 		n.Get("mode").Fault("incremental reads some rows twice, so it needs mode: upsert, not %s", load.Mode)
 	case load.Mode == "" && !n.Has("key"):

@@ -14,6 +14,9 @@ import (
 
 // Resolve implements spec.Resolver.
 func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
+	if from := n.Get("from"); from.Has("query_file") && !from.Has("query") {
+		load.From.Query = c.File(from.Get("query_file")).Text
+	}
 	resolveIncremental(n, load)
 	load.Mode = cmp.Or(load.Mode, spec.Append)
 	checkSource(c, n, load)
@@ -26,7 +29,7 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 	}
 	resolveMerge(n, load)
 	checkShare(n, "max_rejects", load.MaxRejects)
-	checkTotals(n, load, checkColumns(n.Get("columns"), load.Columns))
+	checkTotals(n, load, checkColumns(n.Get("columns"), load.Listed()))
 }
 
 // fileKeys are the keys of a source that say how to read a file.
@@ -37,7 +40,7 @@ func checkSource(c spec.Checker, n *decode.Node, load *Load) {
 		return
 	}
 	from := n.Get("from")
-	given := slices.DeleteFunc([]string{"file", "table", "query"}, func(key string) bool { return !from.Has(key) })
+	given := slices.DeleteFunc([]string{"file", "table", "query", "query_file"}, func(key string) bool { return !from.Has(key) })
 	switch {
 	case len(given) == 0:
 		from.Fault("from needs a file, a table or a query")
@@ -100,7 +103,7 @@ func checkColumns(n *decode.Node, columns Columns) map[string]rows.Type {
 }
 
 func checkTotals(n *decode.Node, load *Load, types map[string]rows.Type) {
-	if len(load.Columns) == 0 {
+	if len(load.Listed()) == 0 {
 		return
 	}
 	names := make([]string, len(load.Columns))
@@ -147,11 +150,23 @@ func checkPlaces(c spec.Checker, n *decode.Node, load *Load) {
 	if from.Has("query") && from.Filled("query", load.From.Query) {
 		c.Query(from.Get("query"), load.From.Query, source)
 	}
+	if from.Has("query_file") {
+		CheckQueryFile(c, from.Get("query_file"), source)
+	}
 	if from.Has("where") {
 		c.Query(from.Get("where"), load.From.Where, source)
 	}
 	c.Name(to, "table", load.To.Table)
 	if to.Has("where") {
 		c.Query(to.Get("where"), load.To.Where, engines)
+	}
+}
+
+// CheckQueryFile checks that the file which a node names holds one query, and reports each fault at its place there.
+func CheckQueryFile(c spec.Checker, n *decode.Node, engines []string) {
+	if file := c.File(n); !file.Faulty() && strings.TrimSpace(file.Text) == "" {
+		file.Fault("the file is empty, and should hold one SELECT")
+	} else {
+		c.Query(file, file.Text, engines)
 	}
 }

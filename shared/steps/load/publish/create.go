@@ -17,6 +17,8 @@ type creator struct {
 	layout loadspec.Layout
 	// key names the columns of the primary key that a merge needs. Other modes have none.
 	key []string
+	// versioned is set for scd2, whose table has a row for each version of a key.
+	versioned bool
 }
 
 // findTemplate returns nil if the step names none.
@@ -86,14 +88,18 @@ func (c *creator) design(
 	} else {
 		design.Columns = slices.Clone(columns)
 	}
-	for _, stamp := range steps.Stamps {
+	own, key := steps.Stamps, c.key
+	if c.versioned {
+		own, key = slices.Concat(validity(c.job.Macros.Cycle), own), append(slices.Clip(key), steps.ValidFrom)
+	}
+	for _, stamp := range own {
 		if _, has := given.Column(stamp.Name); !has {
 			stamp.Name = c.dialect.Stored(stamp.Name)
 			design.Columns = append(design.Columns, stamp)
 		}
 	}
 	if len(c.key) > 0 && !keyed {
-		if design.Key, err = c.keyOf(&design, "key", c.key...); err != nil {
+		if design.Key, err = c.keyOf(&design, "key", key...); err != nil {
 			return design, err
 		}
 	}

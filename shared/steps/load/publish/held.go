@@ -49,7 +49,7 @@ func (h *heldLoad) Prepare(ctx context.Context, tx warehouse.Tx) (err error) {
 	if t.history, err = history.Find(ctx, tx, t.dialect, t.job); err != nil {
 		return err
 	}
-	h.publication, err = t.prepare(ctx, tx, &stagedRows{&t.destination, &held.Staged})
+	h.publication, err = t.prepare(ctx, tx, &stagedRows{to: &t.destination, Staged: &held.Staged})
 	return err
 }
 

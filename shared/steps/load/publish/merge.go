@@ -20,6 +20,8 @@ type merge struct {
 	values []warehouse.Column
 	// pairs has the batch's accepted rows as s, and the table's as t.
 	pairs warehouse.Pairing
+	// pairedBy are the columns of the table, other than the key, that the pairing reads.
+	pairedBy []warehouse.Column
 	// outer is the FROM clause of the pairs as they were at first, with the batch's other rows too.
 	outer string
 	// differs is the condition that the two rows of a pair have different values.
@@ -29,6 +31,14 @@ type merge struct {
 
 // startMerge reads the rows, and counts what they would do to those of the table that have the same keys.
 func startMerge(ctx context.Context, to *openTable, from incoming, rules mergeRules) (*merge, error) {
+	m, err := newMerge(ctx, to, from, rules)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.compare(ctx)
+}
+
+func newMerge(ctx context.Context, to *openTable, from incoming, rules mergeRules) (*merge, error) {
 	b, err := gatherBatch(ctx, to.tx, from, rules, to.table)
 	if err != nil {
 		return nil, err
@@ -41,15 +51,23 @@ func startMerge(ctx context.Context, to *openTable, from incoming, rules mergeRu
 	d := to.dialect
 	m := &merge{openTable: to, batch: b, pairs: d.Pair(to.target.SQL, b.accepted, b.key)}
 	m.counts.Superseded = b.superseded
-	same := []string{everyRow}
 	for i, c := range b.shape.Columns {
 		if !slices.Contains(b.shape.Key, i) && !c.Carried {
 			m.values = append(m.values, c.Column)
-			same = append(same, d.Same("t."+d.Quote(c.Name), "s."+d.Quote(c.Name), c.Column))
 		}
 	}
-	m.differs = "not (" + strings.Join(same, " and ") + ")"
-	return m, m.compare(ctx)
+	m.differs = "not " + m.sameAs("t")
+	return m, nil
+}
+
+// sameAs is the condition that a row of the table, called alias, has the values of the batch's row s.
+func (m *merge) sameAs(alias string) string {
+	same := []string{everyRow}
+	for _, c := range m.values {
+		name := m.dialect.Quote(c.Name)
+		same = append(same, m.dialect.Same(alias+"."+name, "s."+name, c))
+	}
+	return "(" + strings.Join(same, " and ") + ")"
 }
 
 // keyAlone is the shape of a merge whose files lack even a header.
@@ -67,7 +85,7 @@ func keyAlone(source string, table warehouse.Table, key []string) Shape {
 func (m *merge) columns() []warehouse.Column { return slices.Concat(m.batch.key, m.values) }
 
 func (m *merge) outerOf(ctx context.Context, pairs warehouse.Pairing) (string, error) {
-	return warehouse.QuickOuter(ctx, m.tx, pairs, m.columns())
+	return warehouse.QuickOuter(ctx, m.tx, pairs, slices.Concat(m.columns(), m.pairedBy))
 }
 
 // keysOf is a query of the keys in a FROM clause, each with an action, as the history keeps them.

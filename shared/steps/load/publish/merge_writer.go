@@ -117,6 +117,9 @@ func (w *mergeWriter) keepOld(ctx context.Context, gone deletion, keys string, k
 	return w.change.KeepRows(ctx, w.rowsOf(w.updated()))
 }
 
+// outsideSlice is the format for checkSlice, once the rows have been written.
+const outsideSlice = "%[1]s has a row outside to.where, with the key %[3]s, so nothing was loaded into %[2]s"
+
 // write deletes, updates and inserts, and checks what the table then holds.
 func (w *mergeWriter) write(ctx context.Context, gone deletion) (outcome, error) {
 	c := w.counts
@@ -129,8 +132,7 @@ func (w *mergeWriter) write(ctx context.Context, gone deletion) (outcome, error)
 			return outcome{}, err
 		}
 	}
-	const outside = "%[1]s has a row outside to.where, with the key %[3]s, so nothing was loaded into %[2]s"
-	if err := w.checkSlice(ctx, outside); err != nil {
+	if err := w.checkSlice(ctx, outsideSlice); err != nil {
 		return outcome{}, err
 	}
 	if err := w.verifyTotals(ctx); err != nil {

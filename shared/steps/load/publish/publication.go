@@ -94,7 +94,7 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	if to.book, err = digests.Open(ctx, tx, t.job, to.target); err != nil {
 		return nil, err
 	}
-	if p.from.shape, err = rows.Fit(to.target); err != nil {
+	if err := p.fit(ctx); err != nil {
 		return nil, err
 	}
 	if to.stamps, err = t.stampsFor(to.target); err != nil {
@@ -108,10 +108,38 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	return p, err
 }
 
+// fit finds the shape of the rows, and has a model's table follow it: now, or once a replace has emptied it.
+func (p *publication) fit(ctx context.Context) (err error) {
+	t, to := p.target, p.to
+	follows := false
+	if !to.created {
+		if follows, err = t.follows(ctx, to.tx, to.target); err != nil {
+			return err
+		}
+	}
+	table := to.target
+	if staged, ok := p.from.rows.(*stagedRows); ok && follows {
+		columns, _ := staged.Open(ctx, to.tx, &table) // it never fails
+		if table, err = t.Following(table, columns); err != nil {
+			return err
+		}
+		staged.loose = true
+	}
+	if p.from.shape, err = p.from.rows.Fit(table); !follows || err != nil {
+		return err
+	}
+	follow := func() error { return t.follow(ctx, to, p.from.shape) }
+	if t.emptiesTable() {
+		to.whileEmpty = follow
+		return nil
+	}
+	return follow()
+}
+
 // apply changes the rows, and ends with the receipt. sampled asks a merge for a sample of its changes.
 func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Applied, err error) {
 	t, to := p.target, p.to
-	if err := takeBack(ctx, to, p.from.unfilled(to.target), t.step.Mode); err != nil {
+	if err := takeBack(ctx, to, p.from.unfilled(to.target, t.step.Mode), t.step.Mode); err != nil {
 		return applied, err
 	}
 	var did outcome
@@ -150,7 +178,7 @@ func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Ap
 	to.analyze(ctx)
 	applied = steps.Applied{
 		Result: p.result(report, did, expired), Sample: did.sample.Sample, Columns: did.sample.Columns,
-		Unfilled: p.from.unfilled(to.target),
+		Unfilled: p.from.unfilled(to.target, t.step.Mode),
 	}
 	return applied, t.receipt.CommitLoad(ctx, to.tx, to.target.SQL, applied.Result)
 }

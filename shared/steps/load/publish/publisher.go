@@ -46,6 +46,8 @@ func (t *Target) publisher(sampled bool) publisher {
 		return upserter{rules: rules, supersedes: redone && step.Incremental == nil}
 	case spec.Sync:
 		return syncer{rules: rules, maxDeletes: string(step.MaxDeletes)}
+	case spec.SCD2:
+		return versioner{rules: rules, maxDeletes: string(step.MaxDeletes), complete: step.DeletesMissing()}
 	}
 	return appender{receipt: t.receipt, indexes: &t.Indexes}
 }
@@ -64,6 +66,8 @@ type openTable struct {
 	// partitions is set if some must yet be added, for values that are known only once the rows have been read.
 	partitions *partitions
 	warnings   []string
+	// whileEmpty, if set, is for a replace to call once it has deleted every row.
+	whileEmpty func() error
 
 	// book keeps the table's digests, and slices gathers those for the result.
 	book   *digests.Book
@@ -127,10 +131,10 @@ func (in incoming) gather(ctx context.Context, tx warehouse.Tx) (string, error) 
 
 // unfilled names the table's columns that do not get their values from the rows, and that may differ each time the same
 // rows are published: the time of loading, and whatever a default or a trigger may fill.
-func (in incoming) unfilled(table warehouse.Table) (names []string) {
+func (in incoming) unfilled(table warehouse.Table, mode spec.Mode) (names []string) {
 	for _, column := range table.Columns {
 		filled := slices.ContainsFunc(in.shape.Columns, func(c Column) bool { return c.Name == column.Name })
-		if !filled && (!steps.IsStamp(column.Name) || strings.EqualFold(column.Name, steps.TimeStamp)) {
+		if !filled && (!steps.IsOwnColumn(mode, column.Name) || strings.EqualFold(column.Name, steps.TimeStamp)) {
 			names = append(names, column.Name)
 		}
 	}

@@ -28,6 +28,11 @@ func (r replacer) publish(ctx context.Context, to *openTable, from incoming) (ou
 		}
 	}
 	x.logDeleted(deleted)
+	if to.whileEmpty != nil {
+		if err := to.whileEmpty(); err != nil {
+			return outcome{}, err
+		}
+	}
 	if err := claimEmptied(ctx, to); err != nil {
 		return outcome{}, err
 	}

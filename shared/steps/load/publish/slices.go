@@ -88,7 +88,7 @@ func (t *openTable) claimRest(ctx context.Context, mode spec.Mode) error {
 	case mode == spec.Replace || mode == spec.Sync:
 	case t.stamp() == "":
 		claims = append(claims, slice)
-	case mode == spec.Upsert && (createdByLoad || t.created):
+	case mode.Merges() && (createdByLoad || t.created):
 		slice.Shared = true
 		claims = append(claims, slice)
 	}

@@ -26,7 +26,7 @@ type Staged struct {
 // DeliverStaged is Deliver for rows that the load has put in a staging table itself.
 func (t *Target) DeliverStaged(ctx context.Context, staged Staged) (jobs.Result, error) {
 	if t.job.HeldBy == nil {
-		return t.publish(ctx, &stagedRows{&t.destination, &staged})
+		return t.publish(ctx, &stagedRows{to: &t.destination, Staged: &staged})
 	}
 	err := t.db.Transact(ctx, nil, func(tx warehouse.Tx) error { return t.holds.save(ctx, tx, t.receipt, staged) })
 	return t.heldResult(staged), err
@@ -36,6 +36,8 @@ func (t *Target) DeliverStaged(ctx context.Context, staged Staged) (jobs.Result,
 type stagedRows struct {
 	to *destination
 	*Staged
+	// loose is set if the table may have wider types than the staging table.
+	loose bool
 }
 
 func (s *stagedRows) Open(context.Context, warehouse.Tx, *warehouse.Table) (columns []warehouse.Column, _ error) {
@@ -62,7 +64,7 @@ func (s *stagedRows) Fit(table warehouse.Table) (Shape, error) {
 				"and has no column %s, so nothing was loaded; run the step again",
 				s.to.table, staged.Name)
 		}
-		if !strings.EqualFold(column.Native, staged.Native) {
+		if !s.loose && !strings.EqualFold(column.Native, staged.Native) {
 			return shape, fmt.Errorf("the table %s was created or altered after the rows were read: %s is %s, "+
 				"and was %s. Nothing was loaded; run the step again",
 				s.to.table, column.Name, column.Native, staged.Native)

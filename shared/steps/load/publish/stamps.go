@@ -40,19 +40,28 @@ func (d *destination) stampsFor(table warehouse.Table) ([]warehouse.Constant, er
 		default:
 			text = now.Format(time.RFC3339)
 		}
-		constant := warehouse.Constant{Column: target}
-		parser, _ := rows.NewParser(target.Type, rows.Notation{Zone: zone})
-		err := parser.Parse([]byte(text), &constant.Value)
-		if err == nil && target.Type.Kind == rows.Float {
-			err = errors.New("may not pass through a float")
-		}
+		constant, err := d.constant(target, text, stamp.Type)
 		if err != nil {
-			return nil, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s",
-				d.table, target.Name, text, err, d.dialect.TypeName(stamp.Type))
+			return nil, err
 		}
 		stamps = append(stamps, constant)
 	}
 	return stamps, nil
+}
+
+// constant reads some text as a value of one of Weir's own columns, which should have the usual type.
+func (d *destination) constant(column warehouse.Column, text string, usual rows.Type) (warehouse.Constant, error) {
+	constant := warehouse.Constant{Column: column}
+	parser, _ := rows.NewParser(column.Type, rows.Notation{Zone: d.job.Macros.Calendar.Location()})
+	err := parser.Parse([]byte(text), &constant.Value)
+	if err == nil && column.Type.Kind == rows.Float {
+		err = errors.New("may not pass through a float")
+	}
+	if err != nil {
+		return constant, fmt.Errorf("%s.%s cannot hold %q, which %w; the column needs the type %s",
+			d.table, column.Name, text, err, d.dialect.TypeName(usual))
+	}
+	return constant, nil
 }
 
 func hasLoadStamp(table warehouse.Table) bool {

@@ -24,7 +24,7 @@ func (s syncer) publish(ctx context.Context, to *openTable, from incoming) (outc
 	// The table has no alias in this condition, and its own name may be s.
 	isGone := fmt.Sprintf("%s and not exists (select 1 from %s weir_batch where %s)",
 		to.slice(), m.batch.table, to.dialect.SameKey("weir_batch", to.target.SQL, m.batch.key))
-	if err := s.countGone(ctx, m, isGone); err != nil {
+	if err := m.countGone(ctx, m.slice(), isGone, s.maxDeletes); err != nil {
 		return outcome{}, err
 	}
 	w, err := m.newWriter(ctx, to.slice())
@@ -50,9 +50,9 @@ func (s syncer) publish(ctx context.Context, to *openTable, from incoming) (outc
 // fewDeletes is how many rows a sync may delete by default from a table so small that they are over a tenth of it.
 const fewDeletes = 10
 
-// countGone counts the rows that a sync deletes, and refuses too many.
-func (s syncer) countGone(ctx context.Context, m *merge, isGone string) error {
-	all, err := warehouse.Count(ctx, m.tx, m.target.SQL, m.slice())
+// countGone counts those among some rows whose keys the source lacks, and refuses too many.
+func (m *merge) countGone(ctx context.Context, among, isGone, maxDeletes string) error {
+	all, err := warehouse.Count(ctx, m.tx, m.target.SQL, among)
 	if err != nil || all == m.counts.Updated+m.counts.Unchanged {
 		return err
 	}
@@ -66,10 +66,10 @@ func (s syncer) countGone(ctx context.Context, m *merge, isGone string) error {
 		return nil
 	}
 	m.counts.Deleted = gone
-	limit := "max_deletes is " + s.maxDeletes
+	limit := "max_deletes is " + maxDeletes
 	switch {
-	case s.maxDeletes != "":
-		given, err := steps.ParseLimit("max_deletes", s.maxDeletes)
+	case maxDeletes != "":
+		given, err := steps.ParseLimit("max_deletes", maxDeletes)
 		if err != nil || !given.Over(gone, all) {
 			return err
 		}
@@ -80,7 +80,7 @@ func (s syncer) countGone(ctx context.Context, m *merge, isGone string) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("the sync would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, "+
+	return fmt.Errorf("the %s would delete %d of %s of %s, and %s, so nothing was loaded. If %s is complete, "+
 		"raise max_deletes",
-		gone, steps.Count(all, "row"), m.table, limit, m.batch.shape.Source)
+		m.job.Step.Traits().Fills.Mode, gone, steps.Count(all, "row"), m.table, limit, m.batch.shape.Source)
 }

@@ -2,7 +2,7 @@
 // rows come from.
 //
 // A Target is the table. Deliver changes it and commits the load's receipt in one transaction, a publication, in which
-// the publisher of the load's mode does the work: see append.go, replace.go, upsert.go and sync.go. If an audit covers
+// the publisher of the load's mode does the work: see append.go, replace.go, upsert.go, sync.go and scd2.go. If an audit covers
 // the table, Deliver leaves the rows in a staging table, and the audit's transaction later publishes them in the same
 // way.
 package publish
@@ -59,6 +59,7 @@ func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (*T
 	maker := creator{destination: to, layout: step.To.Layout}
 	if step.Mode.Merges() {
 		maker.key = step.Key
+		maker.versioned = step.Mode == spec.SCD2
 	}
 	t := &Target{
 		destination: to, step: step, memory: memory, creator: maker, holds: holds{to},
@@ -88,6 +89,8 @@ type Found struct {
 	// Table is the template if the table is Missing, and nil if there is no template either.
 	Table   *warehouse.Table
 	Missing bool
+	// Follows is set if the table follows a model's columns.
+	Follows bool
 }
 
 // Describe finds the table, or else its template. Unlike Find, it changes nothing.
@@ -110,7 +113,10 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 		if held, err = t.holds.read(ctx, reader); err != nil {
 			return err
 		}
-		found, err = t.Describe(ctx, reader)
+		if found, err = t.Describe(ctx, reader); found.Missing || err != nil {
+			return err
+		}
+		found.Follows, err = t.follows(ctx, reader, *found.Table)
 		return err
 	})
 	if err == nil && t.history == nil {
@@ -121,6 +127,6 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 	}
 	// Appends that can tell their own rows apart need not wait for each other.
 	appends := t.step.Mode != spec.Replace && !t.step.Mode.Merges() && t.job.Step.CopiesRows()
-	t.shared = err == nil && !found.Missing && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
+	t.shared = err == nil && !found.Missing && !found.Follows && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
 	return found, err
 }

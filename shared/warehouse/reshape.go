@@ -1,0 +1,138 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Reshaping holds what differs between engines in changing a table's columns, or a view. Every argument is SQL.
+type Reshaping struct {
+	// Retype gives the statements that change a column's type and keep its values. Without it, no type is changed.
+	Retype func(table, column, native string) []string
+	// ReplaceView starts a statement that makes a view, or changes one and keeps its grants. Without it, the view is
+	// dropped and made again.
+	ReplaceView string
+	// Views is for an engine on which views stand in the way of such changes. It gives a query of the statements that
+	// would make again each view that is built on a table or view, and that view itself. A row has the view's name and
+	// one statement. Each view comes after those that it is built on, and starts with its CREATE.
+	Views func(table string) string
+}
+
+// IsView tells whether a table that has been described is one.
+func IsView(ctx context.Context, reader Reader, table Table) (bool, error) {
+	d := reader.Dialect()
+	all, err := All(ctx, reader, d.Tables)
+	for _, row := range all {
+		if Text(row[2]) != "1" || Text(row[1]) != d.Bare(table.SQL) {
+			continue
+		}
+		name := d.Quote(*row[1])
+		if schema := Text(row[0]); schema != "" {
+			name = d.Quote(schema) + "." + name
+		}
+		view, err := Find(ctx, reader, name)
+		if err != nil || view != nil && view.SQL == table.SQL {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+// savedView has the statements that make a view again: its CREATE, and then its grants and the like.
+type savedView struct {
+	name       string
+	statements []string
+}
+
+// Rebuild describes a change to a table or view, for which the views that are built on it are dropped and made again.
+type Rebuild struct {
+	// Table is SQL.
+	Table string
+	// Change is called while those views are gone. If Table is a view it is gone too, and Change must create it.
+	Change func() error
+	// Remade tells whether a later step will make a view anew, so that it may stay away if it no longer fits.
+	Remade func(view string) bool
+}
+
+// Run does the change, and returns the views that have been left for later steps.
+func (r Rebuild) Run(ctx context.Context, tx Tx) (left []string, err error) {
+	views, err := r.save(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, view := range slices.Backward(views) {
+		if err := ExecAll(ctx, tx, "drop view "+view.name); err != nil {
+			return nil, fmt.Errorf("cannot set the view %s aside: %w", view.name, err)
+		}
+	}
+	if err := r.Change(); err != nil {
+		return nil, err
+	}
+	for _, view := range views {
+		if view.name == r.Table {
+			view.statements[0] = ""
+		}
+		switch err := Attempt(ctx, tx, func() error { return view.restore(ctx, tx) }); {
+		case err == nil:
+		case ctx.Err() != nil || errors.Is(err, ErrLost):
+			return nil, err
+		case view.name != r.Table && r.Remade(view.name) && !slices.ContainsFunc(view.statements, isGrant):
+			left = append(left, view.name)
+			if err := ExecAll(ctx, tx, "drop view if exists "+view.name); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, fmt.Errorf("the view %s would no longer work: %w. Keep what it reads, or first remove it with: "+
+				"drop view %[1]s", view.name, err)
+		}
+	}
+	return left, nil
+}
+
+func isGrant(statement string) bool { return strings.HasPrefix(statement, "grant ") }
+
+func (r Rebuild) save(ctx context.Context, tx Tx) (views []savedView, err error) {
+	query := tx.Dialect().Reshaping.Views
+	if query == nil {
+		return nil, nil
+	}
+	found, err := All(ctx, tx, query(r.Table))
+	for _, row := range found {
+		if len(views) == 0 || views[len(views)-1].name != *row[0] {
+			views = append(views, savedView{name: *row[0]})
+		}
+		last := &views[len(views)-1]
+		last.statements = append(last.statements, *row[1])
+	}
+	return views, err
+}
+
+func (v savedView) restore(ctx context.Context, tx Tx) error {
+	if create := v.statements[0]; create != "" {
+		if err := ExecAll(ctx, tx, create); err != nil {
+			return err
+		}
+	}
+	// The view must not gain the grants that a new one gets by default.
+	if hider, ok := tx.(hider); ok {
+		if err := hider.Hide(ctx, v.name); err != nil {
+			return err
+		}
+	}
+	// Not every engine reads a view's query when it is created.
+	if _, err := Any(ctx, tx, v.name, "1 = 0"); err != nil {
+		return err
+	}
+	return ExecAll(ctx, tx, v.statements[1:]...)
+}
+
+// Attempt does work that may fail without spoiling the transaction.
+func Attempt(ctx context.Context, tx Tx, work func() error) error {
+	if recoverer, ok := tx.(Recoverer); ok {
+		return recoverer.Try(ctx, work)
+	}
+	return work()
+}
