@@ -107,6 +107,10 @@ func layFindings(found gates.Evidence, charts []chart.Chart) *findings {
 		f.Doubts = append(f.Doubts,
 			steps.Count(int64(len(uncompared)), "check")+" lacked an earlier figure to compare with.")
 	}
+	if found.SQLOmitted > 0 {
+		f.Doubts = append(f.Doubts,
+			"The evidence had no room for the SQL of "+steps.Count(int64(found.SQLOmitted), "test")+".")
+	}
 	if f.OnlyPublished() {
 		f.Doubts = append(f.Doubts,
 			"This audit has no checks of its own. It publishes the rows once the audits before it have passed.")
@@ -120,7 +124,7 @@ func viewCheck(check jobs.CheckResult, sections []evidence.Section) checkView {
 	switch {
 	case check.Status == jobs.CheckPassed:
 		view.Look = "succeeded"
-	case check.Status == jobs.CheckDisabled:
+	case !check.Status.Tried():
 		view.Look = "skipped"
 	case check.Severity == spec.SeverityWarn:
 		view.Look = "warning"
@@ -133,6 +137,9 @@ func viewCheck(check jobs.CheckResult, sections []evidence.Section) checkView {
 	}
 	return view
 }
+
+// Compiled is the check's SQL, if it has any, as it is shown.
+func (v checkView) Compiled() string { return strings.Join(evidence.SQLLines(v.CheckResult), "\n") }
 
 func (f *findings) headline() (string, evidence.Tone) {
 	counts := map[jobs.CheckStatus]int64{}

@@ -16,7 +16,7 @@ import (
 )
 
 // How many rows of a table are shown where space is short.
-const briefSample, briefList = 5, 12
+const briefSample, briefList, briefChecks = 5, 12, 100
 
 func troubled(check jobs.CheckResult) bool {
 	return check.Status == jobs.CheckFailed || check.Status == jobs.CheckErred
@@ -52,7 +52,7 @@ func checkList(checks []jobs.CheckResult) Section {
 		return append(plain(name), rest...)
 	}
 	table := Table{
-		Prose: true, Header: cells("check", "category",
+		Prose: true, Brief: briefChecks, Header: cells("check", "category",
 			slices.Concat(plain("status", "severity"), numberHeadings("value"), plain("message"))...),
 	}
 	counts := map[jobs.CheckStatus]int{}
@@ -63,7 +63,9 @@ func checkList(checks []jobs.CheckResult) Section {
 			Text{Text: check.Message})})
 	}
 	var tally []string
-	for _, status := range []jobs.CheckStatus{jobs.CheckFailed, jobs.CheckErred, jobs.CheckPassed, jobs.CheckDisabled} {
+	for _, status := range []jobs.CheckStatus{
+		jobs.CheckFailed, jobs.CheckErred, jobs.CheckPassed, jobs.CheckSkipped, jobs.CheckDisabled,
+	} {
 		if counts[status] > 0 {
 			tally = append(tally, fmt.Sprintf("%d %s", counts[status], Outcomes[status]))
 		}
@@ -74,7 +76,7 @@ func checkList(checks []jobs.CheckResult) Section {
 // Outcomes gives a word for each status of a check.
 var Outcomes = map[jobs.CheckStatus]string{
 	jobs.CheckPassed: "passed", jobs.CheckFailed: "failed", jobs.CheckErred: "could not run",
-	jobs.CheckDisabled: "disabled",
+	jobs.CheckDisabled: "disabled", jobs.CheckSkipped: "skipped",
 }
 
 // valueOf gives the figure that stands for a check in the list. A total is not judged, so it is never shown as the

@@ -103,6 +103,9 @@ func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location)
 			d.Details = append(d.Details, section)
 		}
 	}
+	if section, found := compiledSQL(checks, evidence.SQLOmitted); found {
+		d.Details = append(d.Details, section)
+	}
 	for _, change := range l.held {
 		if section := MergeSample(change); len(section.Tables) > 0 {
 			d.Details = append(d.Details, section)
@@ -129,6 +132,11 @@ func (l layout) facts() []Fact {
 	if l.compares() {
 		facts = append(facts, Fact{"Previous", orMissing(l.PreviousCycle)},
 			Fact{"Last year", orMissing(l.LastYearCycle)})
+	}
+	for _, check := range l.Checks {
+		if check.Manifest != "" {
+			facts = append(facts, Fact{"Manifest", check.Manifest + " of " + check.Name})
+		}
 	}
 	facts = append(facts, Fact{"Version", l.Version}, Fact{"Evidence", l.Digest})
 	if l.Fingerprint != "" {

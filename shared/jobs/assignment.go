@@ -51,6 +51,8 @@ type Assignment struct {
 	LastYear  *Baseline `json:"last_year,omitempty"`
 	Gated     bool      `json:"gated,omitempty"`
 	Approved  string    `json:"approved,omitempty"`
+
+	FailedBefore map[string]string `json:"failed_before,omitempty"`
 }
 
 // Job unpacks the assignment, with the jobs that it holds and its macros. Supervise adds the ways to write output.
@@ -84,6 +86,8 @@ func (a Assignment) Job() (Job, error) {
 		Hidden:    a.Hidden,
 		Gated:     a.Gated,
 		Approved:  a.Approved,
+
+		FailedBefore: a.FailedBefore,
 	}
 	for _, assignment := range a.Held {
 		held, err := assignment.Job()

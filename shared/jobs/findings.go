@@ -13,6 +13,8 @@ type Findings struct {
 	LastYearCycle string `json:"last_year_cycle,omitempty"`
 	// Held says what publishing the held rows would change. The checks saw the tables with those changes.
 	Held []HeldChange `json:"held,omitempty"`
+	// SQLOmitted counts the checks whose SQL there was no room for.
+	SQLOmitted int `json:"sql_omitted,omitempty"`
 	// Fingerprint is a digest of the audited rows. Only an audit that fails has none.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
@@ -33,7 +35,12 @@ const (
 	CheckFailed   CheckStatus = "fail"
 	CheckErred    CheckStatus = "error"
 	CheckDisabled CheckStatus = "disabled"
+	// CheckSkipped is for a test that dbt did not run. The check that ran dbt then does not pass.
+	CheckSkipped CheckStatus = "skipped"
 )
+
+// Tried is false for a check that was disabled or skipped.
+func (s CheckStatus) Tried() bool { return s != CheckDisabled && s != CheckSkipped }
 
 // CheckResult is one check's part of the evidence.
 type CheckResult struct {
@@ -66,6 +73,13 @@ type CheckResult struct {
 	Formulas map[string]string `json:"formulas,omitempty"`
 	// Uncompared says which limit on a metric's change had no baseline, and why.
 	Uncompared string `json:"uncompared,omitempty"`
+
+	// Manifest is the SHA-256 of the manifest.json that a dbt check's command wrote.
+	Manifest string `json:"manifest,omitempty"`
+	// SQL is one of dbt's tests, as dbt compiled it.
+	SQL string `json:"sql,omitempty"`
+	// Definition is a digest of such a test, if it failed. A later attempt tells by it whether the test has changed.
+	Definition string `json:"definition,omitempty"`
 }
 
 // Figure is an exact number beside its baselines. What is missing is nil.

@@ -67,6 +67,8 @@ type Job struct {
 	Previous, LastYear *Baseline
 	// Hidden names the columns that any audit of the project hides in an audit's database.
 	Hidden []string
+	// FailedBefore names the tests of dbt's that have held an audit in this run, by the Definition of each.
+	FailedBefore map[string]string
 	// Gated is set if the audit will wait for a person whatever it finds.
 	Gated bool
 	// Approved is the fingerprint of findings that have passed or been approved. If set, the audit runs no check. It

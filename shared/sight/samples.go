@@ -11,7 +11,7 @@ import (
 // Samples limits the rows in an audit's findings, in place. It returns a sentence that says so if any were withheld.
 func (s Sight) Samples(audit *spec.Step, findings *jobs.Findings) (withheld string) {
 	hidden := s.HiddenFrom(audit)
-	had := false
+	had, hadSQL := false, false
 	for i := range findings.Checks {
 		check := &findings.Checks[i]
 		// A metric's rows repeat its figures.
@@ -22,6 +22,9 @@ func (s Sight) Samples(audit *spec.Step, findings *jobs.Findings) (withheld stri
 		if s.ResultsOnly {
 			had = had || len(check.Rows) > 0
 			check.Rows = []map[string]*string{}
+			// dbt may have compiled values from the warehouse into it.
+			hadSQL = hadSQL || check.SQL != ""
+			check.SQL = ""
 		}
 	}
 	for i := range findings.Held {
@@ -36,10 +39,13 @@ func (s Sight) Samples(audit *spec.Step, findings *jobs.Findings) (withheld stri
 			change.Sample = nil
 		}
 	}
-	if !had {
-		return ""
+	switch {
+	case hadSQL:
+		return "the SQL of dbt's tests and any sample rows are left out, since they need " + Roles
+	case had:
+		return "the sample rows are left out, since they need " + Roles
 	}
-	return "the sample rows are left out, since they need " + Roles
+	return ""
 }
 
 // leaveOut moves the hidden ones among a sample's columns to its list of those, and takes their values from its rows.

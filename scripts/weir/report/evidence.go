@@ -68,7 +68,7 @@ func printEvidenceTable(out *screen.Screen, table evidence.Table, brief bool) {
 				out.Print(screen.Plain, "%s    %s", indent, strings.TrimRight(cells[last].Text, " "))
 			}
 		}
-		return
+		breaks = nil
 	}
 	for i := range len(breaks) - 1 {
 		part := &screen.Table{Indent: indent}

@@ -106,6 +106,9 @@ func prepareAudit(ctx context.Context, records *state.Store, w *state.Work, a *j
 		return err
 	}
 	a.Gated = len(doubts.Notices) > 0
+	if a.FailedBefore, err = gates.FailedBefore(ctx, records, w); err != nil {
+		return err
+	}
 	a.Previous, a.LastYear, err = gates.Baselines(ctx, records, w)
 	return err
 }

@@ -88,7 +88,8 @@ type CertifiedStep struct {
 	Approvers []exceptions.Approver `json:"approvers,omitempty"`
 	// Tables are the slices that an audit checked, with their rows.
 	Tables []jobs.AuditedTable `json:"tables,omitempty"`
-	// Checks come without their sample rows, so that a certificate can be handed on. The evidence's digest covers them.
+	// Checks come without their sample rows and SQL, so that a certificate can be handed on. The evidence's digest
+	// covers those.
 	Checks []jobs.CheckResult `json:"checks,omitempty"`
 }
 

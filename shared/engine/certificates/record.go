@@ -108,7 +108,7 @@ func certifyStep(h *exceptions.History, name string) CertifiedStep {
 
 func withoutSamples(checks []jobs.CheckResult) (bare []jobs.CheckResult) {
 	for _, check := range checks {
-		check.Columns = nil
+		check.Columns, check.SQL = nil, ""
 		check.Rows = []map[string]*string{}
 		bare = append(bare, check)
 	}

@@ -75,7 +75,7 @@ func (f *finder) inResult(name string, attempt state.Attempt) {
 
 func (f *finder) inEvidence(about Exception, evidence gates.FrozenEvidence) {
 	for _, check := range evidence.Checks {
-		cannotHold := check.Status == jobs.CheckDisabled || check.Severity == spec.SeverityWarn
+		cannotHold := !check.Status.Tried() || check.Severity == spec.SeverityWarn
 		if cannotHold && check.Status != jobs.CheckPassed {
 			f.add(about, Check, "check %s of %s has the status %s, and held nothing back",
 				check.Name, about.Step, check.Status)

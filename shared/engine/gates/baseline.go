@@ -43,9 +43,9 @@ func Accepted(ctx context.Context, records *state.Store, id jobs.StepID) (*jobs.
 		return nil, err
 	}
 	evidence, err := ReadFrozen(ctx, records, step.Latest.Evidence)
-	// Samples are of no use as a baseline, and would only weigh on a worker's assignment.
+	// Samples and SQL are of no use as a baseline, and would only weigh on a worker's assignment.
 	for i := range evidence.Checks {
-		evidence.Checks[i].Rows = nil
+		evidence.Checks[i].Rows, evidence.Checks[i].SQL = nil, ""
 	}
 	return &jobs.Baseline{Cycle: id.Cycle, Findings: evidence.Findings}, err
 }

@@ -74,11 +74,15 @@ func Judge(ctx context.Context, records *state.Store, w *state.Work, result jobs
 	return judgement, nil
 }
 
+// maxWarnings keeps a step's record small, however many tests dbt has.
+const maxWarnings = 50
+
 // summarised counts the checks, and warns of those that did not pass and hold nothing back.
 func summarised(result jobs.Result, findings jobs.Findings) jobs.Result {
 	var ran, passed, uncompared int
+	var warnings []string
 	for _, check := range findings.Checks {
-		if check.Status != jobs.CheckDisabled {
+		if check.Status.Tried() {
 			ran++
 		}
 		if check.Uncompared != "" {
@@ -86,10 +90,14 @@ func summarised(result jobs.Result, findings jobs.Findings) jobs.Result {
 		}
 		if check.Status == jobs.CheckPassed {
 			passed++
-		} else if check.Status != jobs.CheckDisabled && check.Severity == spec.SeverityWarn {
-			result.Warnings = append(result.Warnings, state.Clip(check.Trouble()))
+		} else if check.Status.Tried() && check.Severity == spec.SeverityWarn {
+			warnings = append(warnings, state.Clip(check.Trouble()))
 		}
 	}
+	if more := len(warnings) - maxWarnings; more > 1 {
+		warnings = append(warnings[:maxWarnings], fmt.Sprintf("%d more checks warn; the evidence has them", more))
+	}
+	result.Warnings = append(result.Warnings, warnings...)
 	result.Summary = fmt.Sprintf("%d of %d checks passed", passed, ran)
 	if ran == 0 && result.Release != nil && len(result.Release.Published) > 0 {
 		result.Summary = "published the rows of " + lists.Some(slices.Sorted(maps.Keys(result.Release.Published)))

@@ -22,6 +22,8 @@ type audit struct {
 	sources map[string]*source
 	// held are the steps whose work has been done in those transactions.
 	held held.Steps
+	// dbtRuns has what came of the command of each dbt check, by the check's name.
+	dbtRuns map[string]dbtRun
 
 	// subjects are the tables and slices to be read, with the audit's own first.
 	subjects []*subject
@@ -37,6 +39,7 @@ type audit struct {
 
 // Run does an audit step.
 func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result, err error) {
+	dbtRuns := runDbt(ctx, site, job)
 	s, err := openSession(ctx, site, job)
 	if err != nil {
 		return result, err
@@ -53,6 +56,7 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 		if err != nil {
 			return err
 		}
+		a.dbtRuns = dbtRuns
 		a.plan(ctx)
 		if job.Approved != "" {
 			result.Findings, s.passed, err = a.confirm(ctx)
@@ -176,6 +180,10 @@ func (a *audit) examine(ctx context.Context, findings *jobs.Findings) error {
 		} else {
 			findings.Reports = append(findings.Reports, table)
 		}
+	}
+	// dbt has logged its tests itself.
+	for _, c := range a.checks {
+		findings.Checks = append(findings.Checks, c.dbtTests()...)
 	}
 	return nil
 }

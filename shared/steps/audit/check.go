@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
@@ -40,6 +41,8 @@ type outcome struct {
 	value   string
 	failed  bool
 	message string
+	// caveats follow the message, even one that the user has written.
+	caveats []string
 	sample
 	// sampledFrom is how many rows the sample would have without its caps.
 	sampledFrom int64
@@ -90,6 +93,7 @@ func (c *check) result(ctx context.Context) jobs.CheckResult {
 	if c.subject != nil {
 		result.Table, result.Where = c.subject.Table, c.subject.Where
 	}
+	result.Manifest = c.audit.dbtRuns[c.Name].Manifest
 	found, err := c.run(ctx)
 	c.erred = err != nil
 	if c.erred {
@@ -99,7 +103,7 @@ func (c *check) result(ctx context.Context) jobs.CheckResult {
 	}
 	result.Status = jobs.CheckPassed
 	result.Value = found.value
-	result.Message = shorten(found.message)
+	result.Message = strings.Join(append([]string{shorten(found.message)}, found.caveats...), "; ")
 	if found.failed {
 		result.Status = jobs.CheckFailed
 	}

@@ -27,6 +27,7 @@ func init() {
 		new(Codes),
 		new(CallCheck),
 		new(ShellCheck),
+		new(Dbt),
 	)
 }
 

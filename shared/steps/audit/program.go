@@ -67,8 +67,11 @@ func decodeReply[T any](what string, data []byte, into *T) error {
 }
 
 // coveredByReply tells whether the check is a call or a command with no table of its own. The fingerprint then covers
-// what it returns.
+// what it returns. That takes running it again after an approval, which would have dbt build again.
 func (c *check) coveredByReply() bool {
+	if _, builds := c.Definition.(*Dbt); builds {
+		return false
+	}
 	definition := c.audit.job.Step.Audit
 	_, hasQueries := c.Definition.(querier)
 	elsewhere := slices.ContainsFunc(c.Connections(), func(name string) bool {

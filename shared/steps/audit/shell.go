@@ -45,7 +45,7 @@ func (s *ShellCheck) run(ctx context.Context, c *check) (outcome, error) {
 	job.Macros = c.macros
 	var output cappedBuffer
 	var code int64
-	err := shell.Exec(ctx, c.audit.site, job, &s.Shell, &output, job.Log)
+	err := shell.Exec(ctx, c.audit.site, job, &s.Shell, shell.Setting{Stdout: &output, Stderr: job.Log})
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		code, err = int64(exit.ExitCode()), nil
 	}

@@ -100,10 +100,12 @@ func (m *mask) result(result *jobs.Result) {
 		return
 	}
 	for i, check := range result.Findings.Checks {
-		if check.Status == jobs.CheckErred || check.Kind == "shell" {
+		ofCommand := check.Kind == "shell" || check.Kind == "dbt"
+		if check.Status == jobs.CheckErred || ofCommand {
 			result.Findings.Checks[i].Message = m.text(check.Message)
 		}
-		if check.Kind == "shell" {
+		if ofCommand {
+			result.Findings.Checks[i].SQL = m.text(check.SQL)
 			m.details(check.Rows)
 		}
 	}

@@ -94,14 +94,23 @@ func (p prepared) runLogged(ctx context.Context, log io.Writer, result *jobs.Res
 	return err
 }
 
+// Setting is where a command runs, and where its output goes.
+type Setting struct {
+	// Dir, if set, takes the place of the project folder.
+	Dir string
+	// Env holds more variables, as NAME=VALUE. They are not expanded.
+	Env            []string
+	Stdout, Stderr io.Writer
+}
+
 // Exec runs a command as a step would, with the job's macros. If it exits with a code other than 0, the error is an
 // *exec.ExitError.
-func Exec(ctx context.Context, site steps.Site, job jobs.Job, definition *Shell, stdout, stderr io.Writer) error {
+func Exec(ctx context.Context, site steps.Site, job jobs.Job, definition *Shell, in Setting) error {
 	p, err := prepare(ctx, site, job.Macros, cmp.Or(definition.File, job.Step.Name), definition.Run, definition.Env)
 	if err != nil {
 		return err
 	}
-	return runScript(ctx, p.name, p.script, p.dir, p.env, stdout, stderr)
+	return runScript(ctx, p.name, p.script, cmp.Or(in.Dir, p.dir), append(p.env, in.Env...), in.Stdout, in.Stderr)
 }
 
 // runScript runs a script with the program on its #! line, or else with sh -e. A shell has name as $0.
