@@ -128,7 +128,7 @@ func (d *Dbt) newTarget(site steps.Site, job jobs.Job) (target string, err error
 func folderOf(site steps.Site, job jobs.Job, template string) (string, error) {
 	path, err := job.Macros.Text(template)
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(site.Dir(), ".", path)
+		path = filepath.Join(site.Dir(), ".", path) // never empty, even if both are
 	}
 	return path, err
 }

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/sight"
 	"github.com/weir-etl/weir/shared/steps/stepstest"
 )
 
@@ -111,4 +113,29 @@ func TestThousandsOfDbtTests(t *testing.T) {
 		`checks: [dbt: 'cp big $DBT_TARGET_PATH/run_results.json; cp big $DBT_TARGET_PATH/manifest.json']`))
 	same(t, fmt.Sprint(len(found.Checks), found.SQLOmitted), fmt.Sprint(count+2, count))
 	same(t, found.Checks[1].Value+" "+found.Checks[1].SQL, "7 select 1")
+}
+
+func TestOtherChecksSeeWhatDbtBuilt(t *testing.T) {
+	site := stepstest.Open(t, "sqlite")
+	site.Exec(t, "create table t (id int)")
+	job := dbtJob(t, "table: t, ", "echo building; ./replay passed")
+	var build sync.Once
+	job.Log = onWrite(func() { build.Do(func() { site.Exec(t, "insert into t values (1)") }) })
+	same(t, fmt.Sprint(find(t, site, job).Tables[0].Rows), "1")
+}
+
+type onWrite func()
+
+func (do onWrite) Write(data []byte) (int, error) {
+	do()
+	return len(data), nil
+}
+
+func TestViewersSeeNoCompiledSQL(t *testing.T) {
+	job := dbtJob(t, "", "./replay failed")
+	found := find(t, stepstest.Open(t, "sqlite"), job)
+	withheld := sight.Sight{ResultsOnly: true}.Samples(job.Step, &found)
+	if shown := fmt.Sprint(found); strings.Contains(shown, "select") || !strings.Contains(withheld, "SQL") {
+		t.Errorf("a viewer is told %q, and sees %s", withheld, shown)
+	}
 }

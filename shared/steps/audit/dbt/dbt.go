@@ -80,11 +80,12 @@ type manifest struct {
 }
 
 type definition struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Only in a test do these have set types. A model may use the same keys for anything.
 	Config struct {
-		Severity string          `json:"severity"`
-		ErrorIf  string          `json:"error_if"`
-		FailCalc string          `json:"fail_calc"`
+		Severity json.RawMessage `json:"severity"`
+		ErrorIf  json.RawMessage `json:"error_if"`
+		FailCalc json.RawMessage `json:"fail_calc"`
 		Limit    json.RawMessage `json:"limit"`
 	} `json:"config"`
 	// Only a unit test has these.
@@ -145,7 +146,7 @@ func (m manifest) nodeOf(r result) Node {
 	config := m.Nodes[r.ID].Config
 	node := Node{
 		Name: m.nameOf(r.ID), Status: r.Status, Message: strings.TrimSpace(r.Message), Failures: r.Failures,
-		SQL: strings.TrimSpace(r.SQL), OnlyWarns: strings.EqualFold(config.Severity, "warn"),
+		SQL: strings.TrimSpace(r.SQL), OnlyWarns: strings.EqualFold(string(config.Severity), `"warn"`),
 	}
 	decisive := fmt.Appendf(nil, "%q %t %q %q %q", node.SQL, node.OnlyWarns, config.ErrorIf, config.FailCalc,
 		config.Limit)
