@@ -104,6 +104,8 @@ func rootCommand(term *terminal.Terminal, understood *bool) *cobra.Command {
 		inspectCommand(term, target),
 		demoCommand(term, target),
 		validateCommand(term, project),
+		renderCommand(term, project),
+		tryCommand(term, target),
 		applyCommand(term, target),
 		pullCommand(term, target),
 		schemaCommand(term),

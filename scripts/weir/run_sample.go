@@ -32,7 +32,7 @@ func runSample(
 		}
 	})
 	term.Err.Print(screen.Plain, "This was a sample: nothing was run or published.")
-	if err == nil && slices.ContainsFunc(samples, func(s jobs.Sample) bool { return s.Error != "" }) {
+	if err == nil && slices.ContainsFunc(samples, func(s jobs.Sample) bool { return s.Error != "" || s.Fails }) {
 		return exit.Failed
 	}
 	return err

@@ -90,6 +90,8 @@ var examples = map[string]example{
 	"adopt":  {allowed: admins, body: `{"dry_run": true}`},
 	"sample": {allowed: operators, body: `{"group": "daily", "rows": 1}`},
 
+	"trial-basis": {allowed: operators, body: `{"group": "daily"}`},
+
 	"project-ledger": {allowed: lookers}, "key": {allowed: lookers}, "catalogue": {allowed: lookers},
 	"query":  {allowed: operators, body: `{"connection": "dw", "sql": "select 1"}`},
 	"tables": {allowed: operators}, "table": {allowed: operators, query: "?name=weir_receipts"},

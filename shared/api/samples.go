@@ -22,3 +22,10 @@ var SampleLoads = define(Endpoint{
 	}
 	return c.Runner.Sample(ctx, jobs, in.Body.Rows, c.MaxAnswerBytes), nil
 })
+
+var GetTrialBasis = define(Endpoint{
+	Name: "trial-basis", Method: http.MethodPost, Path: "/api/trial-basis", Role: Operator,
+	Summary: "What the audits of other cycles found, for weir try",
+}, func(ctx context.Context, c call, in Request[assignments.BasisRequest]) (assignments.Basis, error) {
+	return c.Engine.Queries.TrialBasis(ctx, in.Body)
+})

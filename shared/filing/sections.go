@@ -146,7 +146,8 @@ func (l layout) restatements() section {
 	var same section
 	for _, r := range l.Restatements {
 		for _, f := range r.Figures {
-			if at := l.clock(r.Reopened.At); f.Changed {
+			at := l.clock(r.Reopened.At)
+			if f.Changed {
 				s.add(evidence.Doubt, r.Run, at, f.Step, f.What, f.Before, f.After, cmp.Or(f.Difference, "changed"))
 			} else {
 				same.add(evidence.Plain, r.Run, at, f.Step, f.What, f.Before, f.After, f.Difference)

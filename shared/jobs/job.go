@@ -30,6 +30,8 @@ type Job struct {
 	TakeBack []Job
 	// OnlyOnce is set if the step has no undo, and must fail rather than build on its own earlier work.
 	OnlyOnce bool
+	// Trial is set if all that the job does will be taken back. It then waits for no file, and keeps no digests.
+	Trial bool
 	// State identifies the store. A new store numbers attempts from 1 again, so another's receipts settle nothing.
 	State string
 	// Adoption decides the job's Writer.
@@ -96,12 +98,6 @@ func (j Job) Unsettle() {
 	if j.unsettled != nil {
 		j.unsettled.Store(true)
 	}
-}
-
-// Baseline is what an audit found in another cycle.
-type Baseline struct {
-	Cycle    string   `json:"cycle"`
-	Findings Findings `json:"findings"`
 }
 
 // Read is what a load or a transfer asked of a location, and what it got. Its paths have their macros expanded.

@@ -14,4 +14,6 @@ type Sample struct {
 	Values   [][]*string `json:"values,omitempty"`
 	Rejects  []Reject    `json:"rejects,omitempty"`
 	Warnings []string    `json:"warnings,omitempty"`
+	// Fails is set if these rows have more rejects than the load allows.
+	Fails bool `json:"fails,omitempty"`
 }

@@ -94,6 +94,12 @@ func Open(ctx context.Context, options Options) (*Runtime, error) {
 	return r, nil
 }
 
+// HasState tells whether a project's folder holds state for an environment.
+func HasState(dir, env string) bool {
+	_, err := os.Stat(filepath.Join(dir, ".weir", "state", env))
+	return err == nil
+}
+
 // Drive carries a run on, if this process drives runs and that one can go further.
 func (r *Runtime) Drive(id jobs.RunID) { r.orchestrator.pickUp(id) }
 

@@ -48,7 +48,7 @@ const ReviewAlways = "always"
 func (*Audit) Kind() Kind { return KindAudit }
 
 // Traits implements Definition. The rows that an audit publishes count as the work of the steps that it held.
-func (*Audit) Traits() Traits { return Traits{ReadOnly: true} }
+func (*Audit) Traits() Traits { return Traits{ReadOnly: true, CanBeTried: true} }
 
 // Uses implements Definition.
 func (a *Audit) Uses() (uses Uses) {

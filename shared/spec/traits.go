@@ -31,6 +31,9 @@ type Traits struct {
 	CountsRows, CountsRejects bool
 	// CanBeSampled says that the step can be tried on its first rows.
 	CanBeSampled bool
+	// CanBeTried says that the step does all its work in transactions on the connections that it Uses, so that weir try
+	// can take it back.
+	CanBeTried bool
 	// AlertsOnHits raises an alert once new rows of the step are published.
 	AlertsOnHits bool
 }

@@ -95,6 +95,9 @@ func Look(ctx context.Context, location files.Location, pattern, ready string) (
 // Await returns a result that pauses the step, or nil once it should go on. With mayBeEmpty it also goes on, at the
 // deadline, if there is no file at all.
 func Await(ctx context.Context, location files.Location, job jobs.Job, arrival Arrival, d Delivery, mayBeEmpty bool) (*jobs.Result, error) {
+	if job.Trial {
+		arrival.Wait = 0
+	}
 	waited := max(time.Since(job.Started), 0)
 	left := time.Duration(arrival.Wait) - waited
 	if d.Lacks == "" {

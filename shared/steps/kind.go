@@ -29,6 +29,8 @@ type Kind struct {
 	// Sample tries the step on at most so many rows, and takes the size of what it returns from room. A step that
 	// CanBeSampled needs it.
 	Sample func(ctx context.Context, site Site, job jobs.Job, most int, room *int) (jobs.Sample, error)
+	// Render logs the SQL or the command that the step would run, if its Uses and Script do not say that well enough.
+	Render func(ctx context.Context, site Site, job jobs.Job) error
 	// Changed says how the step's files differ from those that an earlier attempt read.
 	Changed func(ctx context.Context, site Site, job jobs.Job, before []jobs.Input) ([]string, error)
 }

@@ -11,24 +11,14 @@ import (
 func Baselines(
 	ctx context.Context, records *state.Store, w *state.Work,
 ) (previous, lastYear *jobs.Baseline, err error) {
-	project, group := w.Version.Project, w.ID.Group
-	calendar, err := project.Calendar(group)
+	before, yearBefore, err := jobs.BaselineRuns(w.Version.Project, w.ID.RunID)
 	if err != nil {
 		return nil, nil, err
 	}
-	cycle, err := calendar.Parse(w.ID.Cycle)
-	if err != nil {
+	if previous, err = Accepted(ctx, records, before.Step(w.ID.Name)); err != nil {
 		return nil, nil, err
 	}
-	before, err := project.PreviousScheduled(group, cycle)
-	if err != nil {
-		return nil, nil, err
-	}
-	sameAuditIn := func(cycle string) jobs.StepID { return jobs.RunID{Group: group, Cycle: cycle}.Step(w.ID.Name) }
-	if previous, err = Accepted(ctx, records, sameAuditIn(before.Name)); err != nil {
-		return nil, nil, err
-	}
-	lastYear, err = Accepted(ctx, records, sameAuditIn(calendar.LastYear(cycle).Name))
+	lastYear, err = Accepted(ctx, records, yearBefore.Step(w.ID.Name))
 	return previous, lastYear, err
 }
 

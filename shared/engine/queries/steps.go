@@ -32,6 +32,11 @@ func (r *Reader) GateJob(ctx context.Context, id jobs.StepID) (jobs.Job, error) 
 	return assignments.GateJob(ctx, r.records, id)
 }
 
+// TrialBasis gives what weir try needs to know of a group's past.
+func (r *Reader) TrialBasis(ctx context.Context, request assignments.BasisRequest) (assignments.Basis, error) {
+	return assignments.BasisOf(ctx, r.records, request)
+}
+
 // SampleJobs describes each enabled load of a group as a run would give it.
 func (r *Reader) SampleJobs(
 	ctx context.Context, project *spec.Project, request assignments.SampleRequest,

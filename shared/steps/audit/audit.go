@@ -72,7 +72,7 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (result jobs.Result
 	} else if len(s.release.Published) > 0 && !job.Unchecked {
 		s.release.Fingerprint = s.fingerprintOfPublished(ctx, omitted)
 	}
-	if err == nil && job.Approved != fingerprintFormat {
+	if err == nil && job.Approved != fingerprintFormat && !job.Trial {
 		err = s.takeDigests(ctx, read, &result)
 	}
 	if s.publishes || s.release.Refused != "" {
@@ -100,7 +100,9 @@ func (a *audit) inspect(ctx context.Context) (result jobs.Result, passed bool, e
 	// Beside held rows, each query sees what others have committed by then. With the rows read first, such a change
 	// can only make the fingerprint out of date, and never makes it cover rows that were not checked.
 	a.omitted = a.volatileColumns()
-	a.digestSubjects(ctx)
+	if !a.job.Trial {
+		a.digestSubjects(ctx)
+	}
 	if err := a.examine(ctx, findings); err != nil {
 		return result, false, err
 	}
@@ -110,7 +112,7 @@ func (a *audit) inspect(ctx context.Context) (result jobs.Result, passed bool, e
 		return result, false, err
 	}
 	objections := jobs.Weigh(a.job.Step.Audit, *findings)
-	if len(objections.Faults) == 0 {
+	if len(objections.Faults) == 0 && !a.job.Trial {
 		findings.Fingerprint, err = a.fingerprint(ctx)
 	}
 	result.Findings = findings

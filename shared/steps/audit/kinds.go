@@ -9,7 +9,7 @@ import (
 )
 
 // Kind registers the step. Its definition is in package spec, since the engine compares audits.
-var Kind = steps.Kind{Definition: new(spec.Audit), Run: Run}
+var Kind = steps.Kind{Definition: new(spec.Audit), Run: Run, Render: Render}
 
 // The kinds of check, in the order in which messages and forms list them. Each is a file of this package, with a type
 // that is a spec.TestDefinition and either a rowCondition or a runner.

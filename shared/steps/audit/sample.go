@@ -102,7 +102,7 @@ func (c *check) sample(ctx context.Context, query string, order []string) (s sam
 	for _, key := range order[:min(len(order), maxOrder)] {
 		query, joint = query+joint+c.audit.dialect.Ascending(key), ", "
 	}
-	result, err := c.audit.reader.Query(ctx, c.audit.dialect.Limit(query, maxSampleRows))
+	result, err := c.audit.ask(ctx, c.audit.dialect.Limit(query, maxSampleRows))
 	if err != nil {
 		return s, err
 	}

@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
@@ -62,7 +64,7 @@ func (s *session) withSources(ctx context.Context, names []string, work func() e
 	began := false
 	read := func(reader warehouse.Reader) error {
 		began = true
-		return carryOn(&source{db: db, reader: reader, dialect: db.Dialect()})
+		return carryOn(&source{db: db, reader: reader, dialect: db.Dialect(), log: cmp.Or(s.job.Log, io.Discard)})
 	}
 	if here := s.held.In(db); len(here) > 0 {
 		return s.withHeld(ctx, db, here, read)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/weir-etl/weir/shared/sqltext"
@@ -16,8 +18,16 @@ type source struct {
 	db      warehouse.Database
 	reader  warehouse.Reader
 	dialect warehouse.Dialect
+	// log takes each query of a check or report.
+	log io.Writer
 	// err says why the connection cannot be read.
 	err error
+}
+
+// ask logs a query, and runs it.
+func (s *source) ask(ctx context.Context, sql string) (warehouse.Rows, error) {
+	fmt.Fprintf(s.log, "%s;\n", sql)
+	return s.reader.Query(ctx, sql)
 }
 
 // connection finds the source that a check names, which by default is the audit's.
@@ -42,22 +52,23 @@ func (s *source) count(ctx context.Context, from string) (int64, error) {
 
 // counts runs a query that returns one row of whole numbers.
 func (s *source) counts(ctx context.Context, sql string) ([]int64, error) {
-	all, err := warehouse.All(ctx, s.reader, sql)
-	if err != nil {
-		return nil, err
-	}
-	numbers := make([]int64, len(all[0]))
-	for i, value := range all[0] {
-		if numbers[i], err = strconv.ParseInt(warehouse.Text(value), 10, 64); err != nil {
-			return nil, err
+	var numbers []int64
+	err := s.each(ctx, sql, func(row []*string) error {
+		for _, value := range row {
+			number, err := strconv.ParseInt(warehouse.Text(value), 10, 64)
+			if err != nil {
+				return err
+			}
+			numbers = append(numbers, number)
 		}
-	}
-	return numbers, nil
+		return nil
+	})
+	return numbers, err
 }
 
 // each visits the rows of a query, until visit fails.
 func (s *source) each(ctx context.Context, sql string, visit func([]*string) error) error {
-	result, err := s.reader.Query(ctx, sql)
+	result, err := s.ask(ctx, sql)
 	if err != nil {
 		return err
 	}
@@ -88,7 +99,7 @@ func (r reading) query(connection, template string) (q query, err error) {
 func (q query) from() string { return "from (" + q.Text + ") weir_query" }
 
 func (q query) columns(ctx context.Context) ([]warehouse.Column, error) {
-	result, err := q.reader.Query(ctx, q.dialect.Limit("select * "+q.from(), 0))
+	result, err := q.ask(ctx, q.dialect.Limit("select * "+q.from(), 0))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/digests"
@@ -142,6 +143,10 @@ func (r reading) column(table warehouse.Table, tableName, name string) (column, 
 	name, err := r.macros.Name(name)
 	if err != nil {
 		return column{}, err
+	}
+	// A table that is being rendered before it exists has whatever columns the checks ask for.
+	if len(table.Columns) == 0 {
+		table.Columns = []warehouse.Column{{Name: r.audit.dialect.Stored(name), Type: rows.Type{Kind: rows.Other}}}
 	}
 	if found, ok := table.Column(name); ok {
 		return column{found, table.SQL + "." + r.audit.dialect.Quote(found.Name)}, nil

@@ -30,7 +30,7 @@ type Call struct {
 func (call *Call) Routine() string { return cmp.Or(call.Procedure, call.Function) }
 
 // Kind registers the step.
-var Kind = steps.Kind{Definition: new(Call), Run: Run, RollBack: Run, Redo: Run}
+var Kind = steps.Kind{Definition: new(Call), Run: Run, RollBack: Run, Redo: Run, Render: Render}
 
 // Kind implements spec.Definition.
 func (*Call) Kind() spec.Kind { return "call" }

@@ -26,7 +26,7 @@ func Open(ctx context.Context, tx warehouse.Tx, job jobs.Job, described warehous
 	b := &Book{table: table{described: described}, job: job, tx: tx, Read: tx.Inspect}
 	b.dialect = tx.Dialect()
 	// Weir's own tables have no slices.
-	if strings.HasPrefix(strings.ToLower(b.dialect.Bare(described.SQL)), "weir_") {
+	if job.Trial || strings.HasPrefix(strings.ToLower(b.dialect.Bare(described.SQL)), "weir_") {
 		return b, nil
 	}
 	var err error

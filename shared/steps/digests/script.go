@@ -14,6 +14,9 @@ const smallTable = 100_000
 
 // Locks names those that a transaction must take before Script, so that no load of the same tables is under way.
 func Locks(ctx context.Context, reader warehouse.Reader, job jobs.Job) (names []string, err error) {
+	if job.Trial {
+		return nil, nil
+	}
 	places, err := reached(ctx, reader, job)
 	if err != nil {
 		return nil, err
@@ -40,6 +43,9 @@ func Locks(ctx context.Context, reader warehouse.Reader, job jobs.Job) (names []
 func Script(
 	ctx context.Context, tx warehouse.Tx, script, by jobs.Job, work func() error,
 ) (own []jobs.Slice, err error) {
+	if by.Trial {
+		return nil, work()
+	}
 	places, err := reached(ctx, tx, script)
 	if err != nil {
 		return nil, err

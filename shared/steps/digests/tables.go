@@ -2,6 +2,7 @@ package digests
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -29,6 +30,17 @@ func written(job jobs.Job) (places []place) {
 		}
 	}
 	return distinct(places)
+}
+
+// Named lists the tables that a job changes by name, each as its connection and its name.
+func Named(job jobs.Job) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, p := range named(job) {
+			if !yield(p.connection, p.table) {
+				return
+			}
+		}
+	}
 }
 
 // named lists the tables that a job changes by name.

@@ -70,6 +70,9 @@ func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err
 		return result, err
 	}
 	work := func() (jobs.Result, error) { return steps.Do(ctx, site.forJob(job), job) }
+	if job.Trial {
+		return work()
+	}
 	return site.asWriter(ctx, job, func() (jobs.Result, error) { return site.keepingDigests(ctx, job, work) })
 }
 

@@ -41,6 +41,8 @@ type sharedDatabase struct {
 	url     string
 	users   int
 	retired bool
+	// pinned is set for the stand-in of a trial, which the real database must never replace.
+	pinned bool
 }
 
 func (r *Runner) site(project *spec.Project) *site {
@@ -100,7 +102,7 @@ func (s *site) Database(ctx context.Context, connection string) (warehouse.Datab
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	shared := r.databases[template]
-	if shared == nil || shared.url != url {
+	if shared == nil || shared.url != url && !shared.pinned {
 		database, err := engines.Open(context.WithoutCancel(ctx), url, s.Dir())
 		if err != nil {
 			return nil, fmt.Errorf("connection %s: %w", connection, err)

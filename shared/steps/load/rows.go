@@ -81,6 +81,9 @@ func (s streamedRows) Open(_ context.Context, _ warehouse.Tx, table *warehouse.T
 func (s streamedRows) Insert(ctx context.Context, tx warehouse.Tx, into warehouse.Insertion) error {
 	feed := convert.StartFeed(ctx, s.from, s.plan, s.account, time.Time{})
 	defer feed.Stop()
+	if s.target.SharesConnection() {
+		feed.ReadAhead()
+	}
 	return feed.Insert(ctx, tx, s.target, into)
 }
 

@@ -31,6 +31,7 @@ func (m *Match) Traits() spec.Traits {
 	fill.Copied = false
 	return spec.Traits{
 		Transactional: true, Undoable: true, Repeatable: true, CountsRows: true, Fills: fill, AlertsOnHits: m.Notify,
+		CanBeTried: true,
 	}
 }
 

@@ -28,7 +28,7 @@ type Shell struct {
 }
 
 // Kind registers the step.
-var Kind = steps.Kind{Definition: new(Shell), Run: Run, RollBack: Run, Redo: Run}
+var Kind = steps.Kind{Definition: new(Shell), Run: Run, RollBack: Run, Redo: Run, Render: Render}
 
 // Kind implements spec.Definition.
 func (*Shell) Kind() spec.Kind { return "shell" }

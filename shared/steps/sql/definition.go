@@ -52,6 +52,7 @@ func (s *SQL) Traits() spec.Traits {
 		Undoable:      s.Undo != "",
 		Repeatable:    s.Repeatable,
 		CountsRows:    true,
+		CanBeTried:    s.Transaction == nil || *s.Transaction,
 		IfChangesHeld: "make it an update step, which works on held rows",
 	}
 }

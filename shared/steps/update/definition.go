@@ -68,6 +68,7 @@ func (update *Update) Traits() spec.Traits {
 		Repeatable:      update.Repeatable,
 		WorksOnHeldRows: true,
 		CountsRows:      true,
+		CanBeTried:      true,
 	}
 }
 

@@ -52,7 +52,7 @@ func (v *View) Check(c spec.Checker, n *decode.Node) {
 
 // Traits implements spec.Definition.
 func (*View) Traits() spec.Traits {
-	return spec.Traits{Transactional: true, Undoable: true, Repeatable: true}
+	return spec.Traits{Transactional: true, Undoable: true, Repeatable: true, CanBeTried: true}
 }
 
 // Uses implements spec.Definition.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ type transaction struct {
 	changes journal.Changes
 	// failed is set once a statement has failed. After a deadlock, the next would otherwise start a new transaction.
 	failed error
+	// depth counts the calls of Nest that are under way, and scratch has the tables that they have made.
+	depth   int
+	scratch []string
 }
 
 var _ warehouse.Definer = (*transaction)(nil)
@@ -74,6 +78,29 @@ func (tx *transaction) Try(ctx context.Context, work func() error) error {
 	return err
 }
 
+// Nest implements warehouse.Nester.
+func (tx *transaction) Nest(ctx context.Context, work func() error) error {
+	tx.depth++
+	defer func() { tx.depth-- }()
+	// A savepoint replaces any other of the same name.
+	savepoint := fmt.Sprint("savepoint weir_nest_", tx.depth)
+	if _, err := tx.Exec(ctx, savepoint); err != nil {
+		return err
+	}
+	failure := cmp.Or(work(), tx.failed)
+	if failure != nil && tx.session.script(ctx, "rollback to "+savepoint) == nil {
+		tx.failed = nil
+	}
+	for _, table := range tx.scratch {
+		failure = cmp.Or(failure, tx.session.script(ctx, "drop temporary table if exists "+table))
+	}
+	tx.scratch = nil
+	return failure
+}
+
+// makesScratch finds a table's name, since the server has no list of its temporary ones.
+var makesScratch = regexp.MustCompile(`(?i)^\s*create\s+temporary\s+table\s+(?:if\s+not\s+exists\s+)?([^\s(]+)`)
+
 func (tx *transaction) note(err error) error {
 	tx.failed = cmp.Or(tx.failed, err)
 	return err
@@ -113,6 +140,9 @@ func (tx *transaction) Exec(ctx context.Context, sql string) (int64, error) {
 	after, err := tx.admit(ctx, sql)
 	if err != nil {
 		return 0, err
+	}
+	if made := makesScratch.FindStringSubmatch(sql); made != nil {
+		tx.scratch = append(tx.scratch, made[1])
 	}
 	changed, err := tx.session.Exec(ctx, sql)
 	return changed, after(err)

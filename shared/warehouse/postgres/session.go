@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -295,4 +296,19 @@ func explain(ctx context.Context, err error) error {
 		return fmt.Errorf("%w: %w", warehouse.ErrLost, err)
 	}
 	return err
+}
+
+// Nest implements warehouse.Nester.
+func (s *session) Nest(ctx context.Context, work func() error) error {
+	if _, err := s.script(ctx, "savepoint weir_nest"); err != nil {
+		return err
+	}
+	failure, end := work(), "release weir_nest; discard temp; reset role; reset search_path"
+	if failure != nil {
+		end = "rollback to weir_nest; " + end
+	}
+	cleanup, cancel := warehouse.CleanupContext(ctx)
+	defer cancel()
+	_, err := s.script(cleanup, end)
+	return cmp.Or(failure, err)
 }

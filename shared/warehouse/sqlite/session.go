@@ -156,3 +156,20 @@ func explain(ctx context.Context, err error) error {
 }
 
 var missingName = regexp.MustCompile(`(?:no such (?:table|column|function):|has no column named|column name:) (.+)`)
+
+// Nest implements warehouse.Nester.
+func (s *session) Nest(ctx context.Context, work func() error) error {
+	if err := s.script(ctx, "savepoint weir_nest"); err != nil {
+		return err
+	}
+	if failure := work(); failure != nil {
+		return cmp.Or(failure, s.script(ctx, "rollback to weir_nest; release weir_nest"))
+	}
+	s.held = nil
+	scratch, err := warehouse.All(ctx, s, "select type, name from sqlite_temp_schema where type in ('table', 'view')")
+	end := "release weir_nest"
+	for _, row := range scratch {
+		end += "; drop " + *row[0] + " temp." + dialect.Quote(*row[1])
+	}
+	return cmp.Or(err, s.script(ctx, end))
+}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,14 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 
 // Path is that of the file, which need not exist yet.
 func (db *database) Path() string { return db.path }
+
+// OrBlank implements warehouse.OnDemand. With no path, SQLite makes a private file that it removes by itself.
+func (db *database) OrBlank() warehouse.Database {
+	if _, err := os.Stat(db.path); !errors.Is(err, fs.ErrNotExist) {
+		return db
+	}
+	return &database{readers: db.readers, writers: db.writers}
+}
 
 func (db *database) Dialect() warehouse.Dialect { return dialect }
 

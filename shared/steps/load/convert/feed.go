@@ -50,7 +50,8 @@ func StartFeed(ctx context.Context, source Source, plan *Plan, account *Account,
 		verify: func() error { return source.Verify(reading) },
 	}
 	// What a merge leaves in its table is not what it was sent.
-	if d := plan.mapping.dialect; !plan.mapping.step.Mode.Merges() {
+	if !plan.mapping.step.Mode.Merges() {
+		d := plan.mapping.dialect
 		f.queue.passing = digests.NewPassing(d, plan.Shape().Sent(d))
 	}
 	go func() {
@@ -58,6 +59,19 @@ func StartFeed(ctx context.Context, source Source, plan *Plan, account *Account,
 		f.paused, f.readErr = source.Read(reading, plan, f.queue, pauseAt)
 	}()
 	return f
+}
+
+// ReadAhead returns once the whole source is in memory, and its connection is free.
+func (f *Feed) ReadAhead() {
+	var all []chan Converted
+	for promise := range f.queue.promises {
+		all = append(all, promise)
+	}
+	f.queue.promises = make(chan chan Converted, len(all))
+	for _, promise := range all {
+		f.queue.promises <- promise
+	}
+	close(f.queue.promises)
 }
 
 // Stop returns once nothing uses the source any more.

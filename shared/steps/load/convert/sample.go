@@ -79,6 +79,7 @@ func (s *Sampler) Finish(warnings []string) (jobs.Sample, error) {
 	sample.Lookups = result.Lookups
 	sample.Warnings = result.Warnings
 	if a.limit.exceeded(&a.Tally) {
+		sample.Fails = true
 		sample.Warnings = append(sample.Warnings,
 			fmt.Sprintf("with max_rejects at %s, these rows would fail the load", a.limit.Text))
 	}

@@ -28,6 +28,7 @@ func (*Load) Kind() spec.Kind { return "load" }
 func (load *Load) Traits() spec.Traits {
 	return spec.Traits{
 		Transactional: true, Undoable: true, Repeatable: true, CountsRows: true, CountsRejects: true, CanBeSampled: true,
+		CanBeTried: true,
 		Fills: &spec.Fill{
 			Connection: load.To.Connection, Table: load.To.Table, Where: load.To.Where, Mode: load.Mode,
 			Copied:         true,

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -64,7 +65,7 @@ func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (*T
 	t := &Target{
 		destination: to, step: step, memory: memory, creator: maker, holds: holds{to},
 		Staging: Staging{to: to, creator: maker},
-		Indexes: Indexes{to: to, rebuilds: step.To.RebuildIndexes},
+		Indexes: Indexes{to: to, rebuilds: step.To.RebuildIndexes && !job.Trial},
 	}
 	if step.Summary == nil {
 		return t, nil
@@ -77,6 +78,16 @@ func Open(ctx context.Context, site steps.Site, job jobs.Job, memory Memory) (*T
 
 // Place names the table with its connection.
 func (t *Target) Place() string { return steps.Place(t.step.To.Connection, t.table) }
+
+// SharesConnection tells whether the step's source may need the very connection that takes its rows. A trial has only
+// one to each database that it changes.
+func (t *Target) SharesConnection() bool {
+	urls := t.job.Project.Connections
+	return t.job.Trial && t.job.Step.LoadedFile() == "" &&
+		slices.ContainsFunc(t.job.Step.Uses().Tables, func(use spec.TableUse) bool {
+			return !use.Writes && urls[use.Connection] == urls[t.step.To.Connection]
+		})
+}
 
 // Claim fences the step's earlier attempts. The receipt says whether one of them has done the work.
 func (t *Target) Claim(ctx context.Context) (_ *receipts.Receipt, err error) {

@@ -1,0 +1,64 @@
+// Package nested makes one transaction stand in for a whole database. It is never committed, so nothing that is done
+// in it stays, however the process ends.
+package nested
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/weir-etl/weir/shared/sqltext"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// ErrWouldCommit is the refusal of work that no transaction can hold.
+var ErrWouldCommit = errors.New("this database could not take that change back")
+
+var errTakeBack = errors.New("the trial is over")
+
+// Within gives work a database whose changes are all taken back when it returns. Unlike others, that one may be used
+// by only one goroutine at a time.
+func Within(ctx context.Context, db warehouse.Database, work func(warehouse.Database) error) error {
+	var failure error
+	err := warehouse.OrBlank(db).Transact(ctx, nil, func(tx warehouse.Tx) error {
+		nester, able := tx.(warehouse.Nester)
+		if !able {
+			return fmt.Errorf("steps cannot be tried on %s", sqltext.EngineNamed(db.Dialect().Engine).Title)
+		}
+		failure = work(database{tx, nester})
+		return errTakeBack
+	})
+	if errors.Is(err, errTakeBack) {
+		return failure
+	}
+	return err
+}
+
+type database struct {
+	tx     warehouse.Tx
+	nester warehouse.Nester
+}
+
+func (db database) Dialect() warehouse.Dialect { return db.tx.Dialect() }
+
+func (db database) Read(ctx context.Context, work func(warehouse.Reader) error) error {
+	// Inspect leaves the transaction fit for more work only if it is told of no failure.
+	var failure error
+	err := db.tx.Inspect(ctx, func(reader warehouse.Reader) error {
+		failure = work(reader)
+		return nil
+	})
+	return cmp.Or(failure, err)
+}
+
+func (db database) Transact(ctx context.Context, _ io.Writer, work func(warehouse.Tx) error) error {
+	return db.nester.Nest(ctx, func() error { return work(db.tx) })
+}
+
+func (database) Session(context.Context, io.Writer, func(warehouse.Writer) error) error {
+	return ErrWouldCommit
+}
+
+func (database) Close() error { return nil }
