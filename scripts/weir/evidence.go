@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -18,8 +19,10 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/session"
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/engine/gates"
 	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/evidence"
+	"github.com/weir-etl/weir/shared/lists"
 )
 
 // shortDigest is how much of a digest a suggested command carries.
@@ -66,6 +69,9 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 				for i, reason := range document.Reasons {
 					document.Reasons[i] = term.Word(reason, found.Next)
 				}
+				if len(found.Behind) > 0 {
+					document.Summary = append(slices.Clip(document.Summary), behindSection(found.Behind))
+				}
 				report.Evidence(term.Out, document, all)
 				if found.Current && found.Status == state.Waiting {
 					report.OfferDecisions(term, term.Out, id, run, "--evidence", found.Digest[:shortDigest])
@@ -77,6 +83,18 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 	command.Flags().StringVarP(&output, "output", "o", "", "write the evidence to `FILE`, which ends in .html or .xlsx")
 	command.Flags().BoolVar(&all, "all", false, "on a terminal, show every line of long tables")
 	return command
+}
+
+func behindSection(tables []gates.TableBehind) evidence.Section {
+	const brief = 20
+	list := evidence.Table{Header: []evidence.Text{{Text: "Table"}, {Text: "Connection"}, {Text: "Written by"}}, Brief: brief, Prose: true}
+	for _, table := range tables {
+		list.Rows = append(list.Rows, evidence.Row{Cells: []evidence.Text{
+			{Text: cmp.Or(table.Table, "(Weir cannot tell)")}, {Text: table.Connection},
+			{Text: table.Group + ": " + lists.Some(table.Steps)},
+		}})
+	}
+	return evidence.Section{Title: "Tables that wait behind this gate", Tables: []evidence.Table{list}}
 }
 
 var exports = map[string]func(evidence.Document, io.Writer) error{

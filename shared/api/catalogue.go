@@ -6,6 +6,10 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/catalogue"
+	"github.com/weir-etl/weir/shared/engine/gates"
+	"github.com/weir-etl/weir/shared/engine/state"
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/refusal"
 )
 
 // CatalogueQuery selects tables of the catalogue.
@@ -21,7 +25,58 @@ var SearchCatalogue = define(Endpoint{
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(catalogue.Build(project), func(table *catalogue.Table) bool {
+	tables := slices.DeleteFunc(catalogue.Build(project), func(table *catalogue.Table) bool {
 		return !table.Matches(in.Search)
-	}), nil
+	})
+	c.withholdSQL(tables...)
+	return tables, nil
 })
+
+// CatalogueName names a table of the catalogue.
+type CatalogueName struct {
+	Connection string `query:"connection"`
+	Name       string `query:"name"`
+}
+
+var GetLineage = define(Endpoint{
+	Name: "lineage", Method: http.MethodGet, Path: "/api/catalogue/table", Role: Viewer,
+	Summary: "A table of the catalogue, with each column led back to its sources",
+}, func(ctx context.Context, c call, in CatalogueName) (*catalogue.Table, error) {
+	project, err := c.Project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	table := catalogue.Of(project).Traced(catalogue.Name{Connection: in.Connection, Table: in.Name})
+	if table == nil {
+		return nil, refusal.NotFoundf("the definitions name no table %s in %s", in.Name, in.Connection)
+	}
+	c.withholdSQL(table)
+	return table, nil
+})
+
+// withholdSQL keeps whole queries and scripts, which may hold rows of data, for those who may read the definitions.
+func (c call) withholdSQL(tables ...*catalogue.Table) {
+	if c.caller.May(Admin) || c.caller.May(Auditor) {
+		return
+	}
+	for _, table := range tables {
+		table.WithholdSQL()
+	}
+}
+
+// withTablesBehind adds what waits behind a gate, until it has let the data through.
+func (c call) withTablesBehind(ctx context.Context, id jobs.StepID, found gates.Evidence) (gates.Evidence, error) {
+	if !found.Current || found.Status == state.Succeeded {
+		return found, nil
+	}
+	ofRun, later, err := c.Engine.Gates.StepsBehind(ctx, id)
+	if err != nil {
+		return found, err
+	}
+	newest, err := c.Project(ctx)
+	if err != nil {
+		return found, err
+	}
+	found.Behind = slices.Concat(catalogue.WrittenBy(ofRun, id.Group, later), catalogue.WrittenAfter(newest, id.Group))
+	return found, nil
+}

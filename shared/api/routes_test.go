@@ -91,8 +91,9 @@ var examples = map[string]example{
 	"sample": {allowed: operators, body: `{"group": "daily", "rows": 1}`},
 
 	"project-ledger": {allowed: lookers}, "key": {allowed: lookers}, "catalogue": {allowed: lookers},
-	"query":  {allowed: operators, body: `{"connection": "dw", "sql": "select 1"}`},
-	"tables": {allowed: operators}, "table": {allowed: operators, query: "?name=weir_receipts"},
+	"lineage": {allowed: lookers, query: "?connection=dw&name=sales"},
+	"query":   {allowed: operators, body: `{"connection": "dw", "sql": "select 1"}`},
+	"tables":  {allowed: operators}, "table": {allowed: operators, query: "?name=weir_receipts"},
 
 	"definitions": {allowed: auditors}, "versions": {allowed: auditors}, "difference": {allowed: auditors},
 	"apply": {allowed: admins, body: noFiles, status: http.StatusBadRequest}, "pull": {allowed: admins, body: noFiles},

@@ -16,7 +16,11 @@ var GetEvidence = define(Endpoint{
 	Name: "evidence", Method: http.MethodGet, Path: stepPath + "/evidence", Role: Viewer,
 	Summary: "What an audit found",
 }, func(ctx context.Context, c call, in AttemptPath) (gates.Evidence, error) {
-	return c.Engine.Gates.Evidence(ctx, in.step(), in.Attempt)
+	found, err := c.Engine.Gates.Evidence(ctx, in.step(), in.Attempt)
+	if err != nil {
+		return found, err
+	}
+	return c.withTablesBehind(ctx, in.step(), found)
 })
 
 var ListAttempts = define(Endpoint{

@@ -41,15 +41,17 @@ func TestBuild(t *testing.T) {
 			found = append(found, table.Name)
 		}
 	}
-	calls := tables[0]
+	calls, region := tables[0], tables[0].Columns[1]
 	for want, got := range map[string]any{
-		"[calls other regions totals with_x]":                       names,
-		"[{a  false [{g mend.x set to trim(a) where a <> ''}] []}]": tables[4].Columns,
+		"[calls other regions totals with_x]":       names,
+		"[{g mend.x set to trim(a) where a <> ''}]": tables[4].Columns[0].Rules,
 		"[calls]":   found,
 		"interface": calls.Layer,
-		"{region text false [{g land from Area; computed as upper(region)}] [{g review relationships}]}":                         calls.Columns[1],
-		"[{g land load [mode append from the file in.csv rejects rows unless id > 0 its rows are held until review passes] []}]": calls.Writers,
-		"{g sum sql [] [{dw totals}]}": calls.Readers[1],
+		"[region text false [{g land from Area; computed as upper(region)}] [{g review relationships}]]": []any{
+			region.Name, region.Type, region.Required, region.Rules, region.Checks,
+		},
+		"[{g land load [mode append from the file in.csv rejects rows unless id > 0 its rows are held until review passes] [] }]": calls.Writers,
+		"{g sum sql [] [{dw totals}] }": calls.Readers[1],
 	} {
 		if fmt.Sprint(got) != want {
 			t.Errorf("got %v, want %s", got, want)

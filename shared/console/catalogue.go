@@ -1,12 +1,10 @@
 package console
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
-	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/catalogue"
 )
 
@@ -53,15 +51,9 @@ func cataloguePage(v *visit) error {
 }
 
 func tablePage(v *visit) error {
-	tables, err := api.SearchCatalogue.Call(v.ctx, v.api, api.CatalogueQuery{})
+	table, err := api.GetLineage.Call(v.ctx, v.api, api.CatalogueName{Connection: v.query("connection"), Name: v.query("name")})
 	if err != nil {
 		return err
 	}
-	name := catalogue.Name{Connection: v.query("connection"), Table: v.query("name")}
-	i := slices.IndexFunc(tables, func(table *catalogue.Table) bool { return table.Is(name) })
-	if i < 0 {
-		return client.Refuse(http.StatusNotFound, "The definitions name no table %s in %s.", name.Table,
-			name.Connection)
-	}
-	return v.show("table", "Table "+tables[i].Name, tables[i])
+	return v.show("table", "Table "+table.Name, table)
 }

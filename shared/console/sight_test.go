@@ -104,6 +104,7 @@ var markedQueries = map[string][]string{
 	"/logs": {"", "?q=zq7"}, "/logs/steps": {"?q=zq7"}, "/logs/ledgers": {"", "?q=zq7"},
 	"/api/groups/{group}/cycles":          {"?from=2026-11-01&to=2026-11-02"},
 	"/api/connections/{connection}/table": {"?name=people"},
+	"/api/catalogue/table":                {"?connection=dw&name=people"},
 	"/catalogue/table":                    {"?connection=dw&name=people"},
 }
 

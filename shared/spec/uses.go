@@ -46,6 +46,10 @@ type TableUse struct {
 	Description string
 	// View is set if the step makes Table a view of the SQL that it reads.
 	View bool
+	// From is set if the step fills Table with rows, and says where it takes them. The rows have Columns and no others,
+	// unless TakesAll is set: they then have every column of the first source, under its own name.
+	From     []RowSource
+	TakesAll bool
 
 	// audited is set for what an audit vouches for, and check for what one of its checks uses.
 	audited bool
@@ -75,6 +79,26 @@ type ColumnUse struct {
 	Description string
 	// Copies names the column whose values it gets under a name that Weir has made up.
 	Copies string
+	// Inputs are what its value is made from, and Expression is how, unless it is a plain copy. Aggregate is set if that
+	// makes one value of many rows.
+	Inputs     []ColumnInput
+	Expression string
+	Aggregate  bool
+	// ByWeir says what the column holds, if Weir itself gives it its value.
+	ByWeir string
+}
+
+// RowSource is a table, a query, or the files that a pattern names.
+type RowSource struct {
+	Connection, Table, Query, File string
+	// Own is set for the rows that the step itself writes to Table.
+	Own bool
+}
+
+// ColumnInput is a column or field of a source. With no Column, it stands for the rows, as in count(*).
+type ColumnInput struct {
+	RowSource
+	Column string
 }
 
 // Labelled makes a detail such as "mode append". It is empty if the value is.

@@ -72,6 +72,7 @@ type Evidence struct {
 	Executions int             `json:"executions"`
 	Next       []advice.Action `json:"next,omitempty" doc:"The actions that the reasons name."`
 	Withheld   string          `json:"withheld,omitempty" doc:"Says which rows the caller may not see, and who may."`
+	Behind     []TableBehind   `json:"behind,omitempty" doc:"The tables that wait behind the gate. The digest does not cover them."`
 	FrozenEvidence
 }
 

@@ -125,7 +125,12 @@ func (r *reader) union(first, second Result) Result {
 		if paired {
 			other = second.Columns[i].Value
 		}
-		result.Columns = append(result.Columns, Column{column.Name, r.merged(column.Value, other)})
+		var both Value
+		if column.Kind != Copy || other.Kind != Copy {
+			// Or else one part's expression would seem to be the whole.
+			both.Expressions = []Expression{{SQL: "… union …"}}
+		}
+		result.Columns = append(result.Columns, Column{column.Name, r.merged(both, column.Value, other)})
 	}
 	if len(first.Rest) > 0 {
 		result.Rest = []Rest{{Doubt: why}}

@@ -41,7 +41,9 @@ func (m *Match) Uses() (uses spec.Uses) {
 		detail := "matches " + pair.From + " with " + pair.Against + " " + spec.Labelled("as", pair.Normalise)
 		details = append(details, strings.TrimSpace(detail))
 	}
+	var from []spec.RowSource
 	for i, side := range m.Sides() {
+		from = append(from, side.rows())
 		uses.Tables = append(uses.Tables, spec.TableUse{
 			Connection: side.Connection, Table: side.Table, SQL: side.Query, Where: side.Where,
 			Details: details, Columns: func() []spec.ColumnUse { return m.columnsRead(side, i == 0) },
@@ -49,6 +51,7 @@ func (m *Match) Uses() (uses spec.Uses) {
 	}
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: m.To.Connection, Table: m.To.Table, Writes: true, Details: details, Columns: m.columnsWritten,
+		From: from, TakesAll: m.Merges() && len(m.From.Fields) == 0,
 	})
 	return uses
 }
@@ -67,16 +70,46 @@ func (m *Match) columnsRead(side MatchSide, isSource bool) (columns []spec.Colum
 	return columns
 }
 
+func (s MatchSide) rows() spec.RowSource {
+	return spec.RowSource{Connection: s.Connection, Table: s.Table, Query: s.Query}
+}
+
+func (s MatchSide) input(column string) spec.ColumnInput {
+	return spec.ColumnInput{RowSource: s.rows(), Column: column}
+}
+
 func (m *Match) columnsWritten() (columns []spec.ColumnUse) {
 	for _, side := range m.Sides() {
-		prefix := side.Name + "_"
-		if m.Merges() {
-			prefix = ""
-		}
 		for _, name := range slices.Concat(side.ID, side.Fields) {
-			rule := "from " + name + " of " + cmp.Or(side.Table, "a query")
-			columns = append(columns, spec.ColumnUse{Name: prefix + name, Rule: rule, Copies: name})
+			column := spec.ColumnUse{
+				Name: side.Name + "_" + name, Rule: "from " + name + " of " + cmp.Or(side.Table, "a query"), Copies: name,
+				Inputs: []spec.ColumnInput{side.input(name)},
+			}
+			if m.Merges() {
+				column.Name = name
+			}
+			columns = append(columns, column)
 		}
 	}
-	return columns
+	switch {
+	case m.Merges():
+		return append(columns, spec.ColumnUse{Name: mergedFrom, ByWeir: "the source whose record was kept"})
+	case m.Screens():
+		return append(columns,
+			spec.ColumnUse{Name: "matched_on", ByWeir: "the rule that made the hit"},
+			spec.ColumnUse{Name: matchedBy, ByWeir: "the step that found the hit"},
+		)
+	}
+	columns = slices.Insert(columns, 0, spec.ColumnUse{Name: "finding", ByWeir: "what the comparison found"})
+	if !m.Reports(Different) {
+		return columns
+	}
+	const differing = "the value of the field that differs"
+	ours := spec.ColumnUse{Name: "value_in_" + m.From.Name, Expression: differing}
+	theirs := spec.ColumnUse{Name: "value_in_" + m.Against.Name, Expression: differing}
+	for _, pair := range m.Compare {
+		ours.Inputs = append(ours.Inputs, m.From.input(pair.From))
+		theirs.Inputs = append(theirs.Inputs, m.Against.input(pair.Against))
+	}
+	return append(columns, spec.ColumnUse{Name: "field", ByWeir: "the name of the field that differs"}, ours, theirs)
 }

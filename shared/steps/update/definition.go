@@ -81,7 +81,10 @@ func (update *Update) Uses() spec.Uses {
 		columns := func() (columns []spec.ColumnUse) {
 			for _, name := range rule.Columns() {
 				text := strings.TrimSpace("set to " + rule.value(name) + " " + where)
-				columns = append(columns, spec.ColumnUse{Name: name, Rule: text})
+				// The value is made as this query's would be.
+				query := "select " + rule.value(name) + "\nas " + name + " from " + rule.Table
+				from := spec.ColumnInput{RowSource: spec.RowSource{Connection: to.Connection, Query: query}, Column: name}
+				columns = append(columns, spec.ColumnUse{Name: name, Rule: text, Inputs: []spec.ColumnInput{from}})
 			}
 			return columns
 		}

@@ -2,8 +2,6 @@ package loadspec
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"
@@ -61,12 +59,13 @@ func (load *Load) Uses() (uses spec.Uses) {
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: to.Connection, Table: to.Table, Writes: true, Details: load.details(), Columns: load.columnsWritten,
 		Description: load.Description,
+		From:        []spec.RowSource{from.rows()}, TakesAll: load.Model || len(load.Columns) == 0,
 	})
 	if summary := load.Summary; summary != nil {
 		uses.Tables = append(uses.Tables, spec.TableUse{
 			Connection: to.Connection, Table: summary.To.Table, Writes: true,
 			Details: []string{"summarises " + to.Table + " by " + strings.Join(summary.By, ", ")},
-			Columns: summary.columns,
+			Columns: load.summaryColumns, From: []spec.RowSource{load.ownRows()},
 		})
 	}
 	return uses
@@ -100,52 +99,4 @@ func (load *Load) details() []string {
 		details = append(details, "rejects rows unless "+rule)
 	}
 	return details
-}
-
-func (load *Load) columnsRead() (columns []spec.ColumnUse) {
-	for _, column := range load.Columns {
-		if !column.Computed() {
-			columns = append(columns, spec.ColumnUse{Name: cmp.Or(column.From, column.Name)})
-		}
-	}
-	return columns
-}
-
-func (load *Load) columnsWritten() (columns []spec.ColumnUse) {
-	for _, c := range load.Columns {
-		columns = append(columns, spec.ColumnUse{
-			Name: c.Name, Type: c.Type, Required: c.Required, Rule: c.rule(), Description: c.Description,
-		})
-	}
-	return columns
-}
-
-// rule says in words how the column gets its value.
-func (c Column) rule() string {
-	var parts []string
-	if !c.Computed() {
-		parts = append(parts, "from "+cmp.Or(c.From, c.Name))
-	}
-	parts = append(parts,
-		spec.Labelled("written as", c.Format),
-		spec.Labelled("maps", strings.Join(slices.Sorted(maps.Keys(c.Map)), ", ")),
-		spec.Labelled("computed as", c.Expr),
-	)
-	if c.Default != nil {
-		parts = append(parts, "default "+string(*c.Default))
-	}
-	if lookup := c.Lookup; lookup != nil {
-		parts = append(parts, "looked up in "+lookup.Table+", from "+lookup.Key+" to "+lookup.Value)
-	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
-}
-
-func (s *Summary) columns() (columns []spec.ColumnUse) {
-	for _, name := range s.By {
-		columns = append(columns, spec.ColumnUse{Name: name})
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Values)) {
-		columns = append(columns, spec.ColumnUse{Name: name, Rule: "computed as " + s.Values[name]})
-	}
-	return columns
 }

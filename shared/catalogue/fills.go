@@ -1,0 +1,307 @@
+package catalogue
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/sqltext/selects"
+	"github.com/weir-etl/weir/shared/steps"
+)
+
+// fill is one step's writing of one table.
+type fill struct {
+	*stepTables
+	use spec.TableUse
+	// listed has the columns that the definition names, by their keys. A merge names each once for each source.
+	listed  map[string][]spec.ColumnUse
+	results map[spec.RowSource]selects.Result
+}
+
+// shape is some of a table's columns, which are all of them, in order, if complete is set.
+type shape struct {
+	columns  []string
+	complete bool
+}
+
+var stampNotes = map[string]string{
+	"etl_cycle": "the cycle of the load", "etl_time": "when the row was loaded", "etl_load": "the number of the load",
+}
+
+// shapeOf works out a table's columns from those of the tables that it is filled from.
+func (c *Catalogue) shapeOf(t *Table) shape {
+	if t.shape != nil {
+		return *t.shape
+	}
+	// This stands for a table that is filled from itself, directly or not.
+	t.shape = &shape{}
+	for _, column := range t.Columns {
+		t.shape.columns = append(t.shape.columns, bare(column.Name))
+	}
+	var shapes []shape
+	for _, f := range t.fills {
+		if own := f.shape(); f.use.Script || len(f.use.From) > 0 {
+			shapes = append(shapes, own)
+		}
+	}
+	found := shape{complete: len(shapes) > 0}
+	for _, one := range shapes {
+		found.columns = append(found.columns, one.columns...)
+		found.complete = found.complete && one.complete && slices.Equal(one.columns, shapes[0].columns)
+	}
+	if t.declared != nil {
+		found = shape{slices.Clone(t.declared), true}
+	}
+	count := len(distinctColumns(found.columns))
+	found.columns = distinctColumns(slices.Concat(found.columns, t.shape.columns))
+	// A step that names a further column shows that the table has more than its loads tell.
+	found.complete = found.complete && len(found.columns) == count
+	t.shape = &found
+	return found
+}
+
+func distinctColumns(names []string) (distinct []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[columnKey(name)] {
+			seen[columnKey(name)], distinct = true, append(distinct, bare(name))
+		}
+	}
+	return distinct
+}
+
+// shape gives the columns that the step writes.
+func (f *fill) shape() shape {
+	s := shape{complete: len(f.use.From) > 0}
+	f.listed, f.results = map[string][]spec.ColumnUse{}, map[spec.RowSource]selects.Result{}
+	if f.use.TakesAll {
+		source := f.result(f.use.From[0])
+		s.complete = len(source.Rest) == 0
+		for _, column := range source.Columns {
+			if column.Name != "" && (!f.stamps() || !steps.IsStamp(column.Name)) {
+				s.columns = append(s.columns, column.Name)
+			}
+		}
+	}
+	if f.use.Columns != nil {
+		for _, column := range f.use.Columns() {
+			s.columns = append(s.columns, column.Name)
+			f.listed[columnKey(column.Name)] = append(f.listed[columnKey(column.Name)], column)
+		}
+	}
+	if f.stamps() {
+		for _, stamp := range steps.Stamps {
+			s.columns = append(s.columns, stamp.Name)
+		}
+	}
+	s.columns = distinctColumns(s.columns)
+	return s
+}
+
+// stamps tells whether the step gives the rows Weir's own columns.
+func (f *fill) stamps() bool {
+	filled := f.step.Traits().Fills
+	return filled != nil && filled.Table == f.use.Table && !f.use.View
+}
+
+func (f *fill) name() string { return f.group + "/" + f.step.Name }
+
+// result describes a source's rows. A file counts as a table whose columns are not known.
+func (f *fill) result(source spec.RowSource) selects.Result {
+	result, found := f.results[source]
+	if found {
+		return result
+	}
+	describe := func(name string) selects.Result {
+		table := f.table(Name{source.Connection, f.filled(name)})
+		shape := f.shapeOf(table)
+		return selects.OfTable(table.Name, shape.columns, shape.complete)
+	}
+	switch {
+	case source.Query != "":
+		result = selects.Read(source.Query, f.project.EngineOf(source.Connection), describe)
+	case source.Table == "":
+		result = selects.OfTable(f.filled(source.File), nil, false)
+	case source.Own:
+		result = selects.OfTable(f.filled(source.Table), nil, false)
+	default:
+		result = describe(source.Table)
+	}
+	f.results[source] = result
+	return result
+}
+
+// originOf words a value of a source's.
+func (f *fill) originOf(source spec.RowSource, value selects.Value) Origin {
+	origin := Origin{Kind: byWeight[value.Kind], Doubts: value.Doubts}
+	if len(value.Doubts) > 0 {
+		origin.sql = source.Query
+	}
+	for _, expression := range value.Expressions {
+		origin.Expressions = append(origin.Expressions, Expression{expression.Name, expression.SQL})
+	}
+	for _, from := range value.Inputs {
+		input := Input{Connection: source.Connection, File: from.Table, Column: from.Column}
+		if source.File == "" {
+			table := f.table(Name{source.Connection, from.Table})
+			input = Input{Connection: table.Connection, Table: table.Name, Column: from.Column}
+		}
+		if source.Own {
+			input.Step = f.name()
+		}
+		origin.Inputs = append(origin.Inputs, input)
+	}
+	return origin
+}
+
+var notInName = regexp.MustCompile(`[^\pL\pN]+`)
+
+// taken tells how a source makes one of its columns, or else its rows.
+func (f *fill) taken(input spec.ColumnInput) Origin {
+	result, name := f.result(input.RowSource), bare(input.Column)
+	if name == "" {
+		var rows selects.Value
+		for _, table := range result.Tables {
+			rows.Inputs = append(rows.Inputs, selects.Input{Table: table})
+		}
+		if len(result.Tables) == 0 && len(result.Rest) > 0 {
+			rows.Doubts = []string{result.Rest[0].Doubt}
+		}
+		return f.originOf(input.RowSource, rows)
+	}
+	if !slices.ContainsFunc(result.Columns, func(c selects.Column) bool { return strings.EqualFold(c.Name, name) }) {
+		// A load takes "Phone No" for phone_no.
+		for _, column := range result.Columns {
+			if strings.EqualFold(notInName.ReplaceAllString(column.Name, ""), notInName.ReplaceAllString(name, "")) {
+				return f.originOf(input.RowSource, column.Value)
+			}
+		}
+	}
+	return f.originOf(input.RowSource, result.Value(name))
+}
+
+// origin tells how the step makes a column, if it does.
+func (f *fill) origin(column string) (origin Origin, found bool) {
+	origin.Kind = Copy
+	listed := f.listed[columnKey(column)]
+	switch {
+	case f.use.Script:
+		return f.ofScript(), true
+	case f.stamps() && steps.IsStamp(column):
+		return Origin{Kind: ByWeir, Note: stampNotes[columnKey(column)]}, true
+	case len(listed) > 0 && listed[0].ByWeir != "":
+		return Origin{Kind: ByWeir, Note: listed[0].ByWeir}, true
+	}
+	var inputs []spec.ColumnInput
+	for _, use := range listed {
+		if inputs = append(inputs, use.Inputs...); use.Expression != "" {
+			origin.include(Origin{Kind: Computed, Expressions: []Expression{{Text: use.Expression}}})
+		}
+		if use.Aggregate {
+			origin.Kind = Aggregate
+		}
+	}
+	if f.use.TakesAll && origin.Kind == Copy && (len(inputs) == 0 || len(f.use.From) > 1) {
+		first := f.result(f.use.From[0])
+		isIt := func(other selects.Column) bool { return columnKey(other.Name) == columnKey(column) }
+		if len(listed) == 0 && len(first.Rest) == 0 && !slices.ContainsFunc(first.Columns, isIt) {
+			return origin, false
+		}
+		for _, source := range f.use.From {
+			inputs = append(inputs, spec.ColumnInput{RowSource: source, Column: column})
+		}
+	}
+	for _, input := range inputs {
+		origin.include(f.taken(input))
+	}
+	if origin.Kind == Copy && len(inputs) == 0 {
+		origin.Doubts = []string{"the step does not say how it makes the column"}
+		return origin, len(listed) > 0
+	}
+	return origin, true
+}
+
+func (f *fill) ofScript() Origin {
+	return Origin{Kind: Unknown, Doubts: []string{"a script writes it"}, sql: f.use.SQL}
+}
+
+// addRows notes where the step takes the table's rows, and any columns that cannot be listed.
+func (f *fill) addRows(t *Table) {
+	if f.use.Script {
+		t.rows = withOrigin(t.rows, f.name(), f.ofScript())
+		if !t.shape.complete {
+			t.OtherColumns = withOrigin(t.OtherColumns, f.name(), f.ofScript())
+		}
+	}
+	for _, source := range f.use.From {
+		rows := f.taken(spec.ColumnInput{RowSource: source})
+		rows.Kind = Rows
+		t.rows = withOrigin(t.rows, f.name(), rows)
+		if !f.use.TakesAll {
+			continue
+		}
+		for _, rest := range f.result(source).Rest {
+			var value selects.Value
+			if rest.Table != "" {
+				value.Inputs = []selects.Input{{Table: rest.Table}}
+			}
+			if rest.Doubt != "" {
+				value.Doubts = []string{rest.Doubt}
+			} else if source.Query != "" {
+				value.Doubts = []string{"the query takes all the columns of " + rest.Table + ", which are not all known"}
+			}
+			t.OtherColumns = withOrigin(t.OtherColumns, f.name(), f.originOf(source, value))
+		}
+	}
+}
+
+// findOrigins gives each table the columns that its steps write or that others read, and each column its origins.
+func (c *Catalogue) findOrigins() {
+	type place struct {
+		table  *Table
+		column string
+	}
+	var queue []place
+	tables := c.Tables()
+	for _, t := range tables {
+		c.shapeOf(t)
+	}
+	for _, t := range tables {
+		// The columns take the table's order. Weir's own are listed only where a step names them.
+		named, places := t.Columns, t.places
+		t.Columns, t.places = []Column{}, nil
+		for _, name := range t.shape.columns {
+			if i, found := places[columnKey(name)]; found {
+				*t.column(name) = named[i]
+			} else if steps.IsStamp(name) && !t.View {
+				continue
+			}
+			queue = append(queue, place{t, t.column(name).Name})
+		}
+	}
+	for _, t := range tables {
+		for _, f := range t.fills {
+			f.addRows(t)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		t, name := queue[0].table, queue[0].column
+		for _, f := range t.fills {
+			origin, found := f.origin(name)
+			if !found {
+				continue
+			}
+			t.column(name).Origins = withOrigin(t.column(name).Origins, f.name(), origin)
+			for _, input := range origin.Inputs {
+				if input.Table == "" || input.Column == "" {
+					continue
+				}
+				source := c.table(Name{input.Connection, input.Table})
+				if _, known := source.places[columnKey(input.Column)]; !known {
+					queue = append(queue, place{source, source.column(input.Column).Name})
+				}
+			}
+		}
+	}
+}
