@@ -14,8 +14,8 @@ import (
 type fill struct {
 	*stepTables
 	use spec.TableUse
-	// listed has the columns that the definition names, by their keys. A merge names each once for each source.
-	listed  map[string][]spec.ColumnUse
+	// listed has the columns that the definition names, by their keys.
+	listed  map[string]spec.ColumnUse
 	results map[spec.RowSource]selects.Result
 }
 
@@ -26,7 +26,9 @@ type shape struct {
 }
 
 var stampNotes = map[string]string{
-	"etl_cycle": "the cycle of the load", "etl_time": "when the row was loaded", "etl_load": "the number of the load",
+	steps.CycleStamp: "the cycle of the load",
+	steps.TimeStamp:  "when the row was loaded",
+	steps.LoadStamp:  "the number of the load",
 }
 
 // shapeOf works out a table's columns from those of the tables that it is filled from.
@@ -74,7 +76,7 @@ func distinctColumns(names []string) (distinct []string) {
 // shape gives the columns that the step writes.
 func (f *fill) shape() shape {
 	s := shape{complete: len(f.use.From) > 0}
-	f.listed, f.results = map[string][]spec.ColumnUse{}, map[spec.RowSource]selects.Result{}
+	f.listed, f.results = map[string]spec.ColumnUse{}, map[spec.RowSource]selects.Result{}
 	if f.use.TakesAll {
 		source := f.result(f.use.From[0])
 		s.complete = len(source.Rest) == 0
@@ -87,7 +89,7 @@ func (f *fill) shape() shape {
 	if f.use.Columns != nil {
 		for _, column := range f.use.Columns() {
 			s.columns = append(s.columns, column.Name)
-			f.listed[columnKey(column.Name)] = append(f.listed[columnKey(column.Name)], column)
+			f.listed[columnKey(column.Name)] = column
 		}
 	}
 	if f.stamps() {
@@ -170,7 +172,7 @@ func (f *fill) taken(input spec.ColumnInput) Origin {
 		}
 		return f.originOf(input.RowSource, rows)
 	}
-	if !slices.ContainsFunc(result.Columns, func(c selects.Column) bool { return strings.EqualFold(c.Name, name) }) {
+	if !result.Has(name) {
 		// A load takes "Phone No" for phone_no.
 		for _, column := range result.Columns {
 			if strings.EqualFold(notInName.ReplaceAllString(column.Name, ""), notInName.ReplaceAllString(name, "")) {
@@ -183,43 +185,43 @@ func (f *fill) taken(input spec.ColumnInput) Origin {
 
 // origin tells how the step makes a column, if it does.
 func (f *fill) origin(column string) (origin Origin, found bool) {
-	origin.Kind = Copy
-	listed := f.listed[columnKey(column)]
+	use, listed := f.listed[columnKey(column)]
 	switch {
 	case f.use.Script:
 		return f.ofScript(), true
 	case f.stamps() && steps.IsStamp(column):
 		return Origin{Kind: ByWeir, Note: stampNotes[columnKey(column)]}, true
-	case len(listed) > 0 && listed[0].ByWeir != "":
-		return Origin{Kind: ByWeir, Note: listed[0].ByWeir}, true
-	}
-	var inputs []spec.ColumnInput
-	for _, use := range listed {
-		if inputs = append(inputs, use.Inputs...); use.Expression != "" {
-			origin.include(Origin{Kind: Computed, Expressions: []Expression{{Text: use.Expression}}})
-		}
-		if use.Aggregate {
-			origin.Kind = Aggregate
-		}
-	}
-	if f.use.TakesAll && origin.Kind == Copy && (len(inputs) == 0 || len(f.use.From) > 1) {
-		first := f.result(f.use.From[0])
-		isIt := func(other selects.Column) bool { return columnKey(other.Name) == columnKey(column) }
-		if len(listed) == 0 && len(first.Rest) == 0 && !slices.ContainsFunc(first.Columns, isIt) {
-			return origin, false
-		}
+	case use.ByWeir != "":
+		return Origin{Kind: ByWeir, Note: use.ByWeir}, true
+	case listed && len(use.Inputs) == 0 && use.Expression == "":
+		return Origin{Kind: Unknown, Doubts: []string{"the step does not say how it makes the column"}}, true
+	case !listed && !f.mayPassOn(column):
+		return origin, false
+	case !listed:
 		for _, source := range f.use.From {
-			inputs = append(inputs, spec.ColumnInput{RowSource: source, Column: column})
+			use.Inputs = append(use.Inputs, spec.ColumnInput{RowSource: source, Column: column})
 		}
 	}
-	for _, input := range inputs {
+	origin.Kind = Copy
+	if use.Expression != "" {
+		origin.Kind, origin.Expressions = Computed, []Expression{{Text: use.Expression}}
+	}
+	if use.Aggregate {
+		origin.Kind = Aggregate
+	}
+	for _, input := range use.Inputs {
 		origin.include(f.taken(input))
 	}
-	if origin.Kind == Copy && len(inputs) == 0 {
-		origin.Doubts = []string{"the step does not say how it makes the column"}
-		return origin, len(listed) > 0
-	}
 	return origin, true
+}
+
+// mayPassOn tells whether the step takes a column under its own name from a source that has it, or may have.
+func (f *fill) mayPassOn(column string) bool {
+	if !f.use.TakesAll {
+		return false
+	}
+	source := f.result(f.use.From[0])
+	return len(source.Rest) > 0 || source.Has(bare(column))
 }
 
 func (f *fill) ofScript() Origin {

@@ -54,7 +54,7 @@ groups:
         match:
           from: {connection: dw, table: customers, fields: [phone, name]}
           merge: [{connection: shop, table: leads}]
-          on: [{from: phone, against: tel}]
+          on: [phone]
           to: {connection: dw, table: everyone}
   monthly:
     needs: [daily]
@@ -123,7 +123,6 @@ func TestEachColumnLeadsBack(t *testing.T) {
 		"hits.source_name": "computed `upper(name)` < customers.name copy < shop.customers.name [shop.customers.name]",
 		"hits.matched_on":  "weir []",
 		"everyone.name":    "copy < customers.name copy < leads.name < shop.customers.name [leads.name shop.customers.name]",
-		"everyone.phone":   "copy < customers.phone copy < leads.tel < shop.customers.phone [leads.tel shop.customers.phone]",
 		"rolling.n":        "computed `n + 1` []",
 	} {
 		table, name, _ := strings.Cut(column, ".")

@@ -47,7 +47,7 @@ func TestAGateLeadsToTheTablesBehindItAndTheirSources(t *testing.T) {
 	server := p.serve()
 	b := server.signIn("desk", "auditor")
 	b.open("/runs/daily/2026-11-30/steps/review/gate")
-	b.sees("2 tables wait behind this gate", "daily: revenue", "monthly: statement")
+	b.sees("Tables that wait behind this gate", "daily: revenue", "monthly: statement")
 	b.check("gate-behind")
 	b.press("statements")
 	evaluate[bool](b, `document.querySelectorAll(".lineage details").forEach((d) => d.open = true); true`)

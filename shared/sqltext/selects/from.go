@@ -70,7 +70,7 @@ func (r *reader) sharedNames(left, right Result) (names []string) {
 		r.fail("a NATURAL JOIN is of a table whose columns are not known")
 	}
 	for _, column := range left.Columns {
-		if r.spend(len(right.Columns)) && len(right.named(column.Name)) > 0 {
+		if r.spend(len(right.Columns)) && right.Has(column.Name) {
 			names = append(names, column.Name)
 		}
 	}
@@ -213,7 +213,7 @@ func (r *reader) resolve(path []string, s *scope) Value {
 	var candidates Result
 	for ; s != nil && r.spend(len(s.all.Columns)+len(s.all.Rest)+len(s.sources)); s = s.outer {
 		isAlias := func(source source) bool { return strings.EqualFold(source.path[len(source.path)-1], name) }
-		switch known := len(s.all.named(name)) > 0; {
+		switch known := s.all.Has(name); {
 		case known && len(candidates.Rest) == 0:
 			return s.all.Value(name)
 		case known:

@@ -102,6 +102,9 @@ func (r Result) named(name string) (found []Value) {
 	return found
 }
 
+// Has tells whether a column is among the known ones.
+func (r Result) Has(name string) bool { return len(r.named(name)) > 0 }
+
 // Value tells how a column is made, on the word of the caller that the result has it.
 func (r Result) Value(name string) Value {
 	switch found := r.named(name); {

@@ -78,23 +78,31 @@ func (s MatchSide) input(column string) spec.ColumnInput {
 	return spec.ColumnInput{RowSource: s.rows(), Column: column}
 }
 
+// columnsMerged are those of the first source, which the others have too.
+func (m *Match) columnsMerged() (columns []spec.ColumnUse) {
+	for _, name := range slices.Concat(m.From.ID, m.From.Fields) {
+		column := spec.ColumnUse{Name: name, Rule: "from " + name + " of each source", Copies: name}
+		for _, side := range m.Sides() {
+			column.Inputs = append(column.Inputs, side.input(name))
+		}
+		columns = append(columns, column)
+	}
+	return append(columns, spec.ColumnUse{Name: mergedFrom, ByWeir: "the source whose record was kept"})
+}
+
 func (m *Match) columnsWritten() (columns []spec.ColumnUse) {
+	if m.Merges() {
+		return m.columnsMerged()
+	}
 	for _, side := range m.Sides() {
 		for _, name := range slices.Concat(side.ID, side.Fields) {
-			column := spec.ColumnUse{
+			columns = append(columns, spec.ColumnUse{
 				Name: side.Name + "_" + name, Rule: "from " + name + " of " + cmp.Or(side.Table, "a query"), Copies: name,
 				Inputs: []spec.ColumnInput{side.input(name)},
-			}
-			if m.Merges() {
-				column.Name = name
-			}
-			columns = append(columns, column)
+			})
 		}
 	}
-	switch {
-	case m.Merges():
-		return append(columns, spec.ColumnUse{Name: mergedFrom, ByWeir: "the source whose record was kept"})
-	case m.Screens():
+	if m.Screens() {
 		return append(columns,
 			spec.ColumnUse{Name: "matched_on", ByWeir: "the rule that made the hit"},
 			spec.ColumnUse{Name: matchedBy, ByWeir: "the step that found the hit"},
