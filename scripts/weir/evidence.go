@@ -87,7 +87,8 @@ func evidenceCommand(term *terminal.Terminal, target *session.Target) *cobra.Com
 
 func behindSection(tables []gates.TableBehind) evidence.Section {
 	const brief = 20
-	list := evidence.Table{Header: []evidence.Text{{Text: "Table"}, {Text: "Connection"}, {Text: "Written by"}}, Brief: brief, Prose: true}
+	header := []evidence.Text{{Text: "table"}, {Text: "connection"}, {Text: "written by"}}
+	list := evidence.Table{Header: header, Brief: brief, Prose: true}
 	for _, table := range tables {
 		list.Rows = append(list.Rows, evidence.Row{Cells: []evidence.Text{
 			{Text: cmp.Or(table.Table, "(Weir cannot tell)")}, {Text: table.Connection},

@@ -64,14 +64,17 @@ func (c call) withholdSQL(tables ...*catalogue.Table) {
 	}
 }
 
-// withTablesBehind adds what waits behind a gate, until it has let the data through.
+// withTablesBehind adds what waits behind a gate that waits or has failed.
 func (c call) withTablesBehind(ctx context.Context, id jobs.StepID, found gates.Evidence) (gates.Evidence, error) {
-	if !found.Current || found.Status == state.Succeeded {
+	if !found.Current || found.Status != state.Waiting && found.Status != state.Failed {
 		return found, nil
 	}
 	ofRun, later, err := c.Engine.Gates.StepsBehind(ctx, id)
 	if err != nil {
 		return found, err
+	}
+	if audit := ofRun.Groups[id.Group].Step(id.Name); audit != nil && audit.Optional && found.Status == state.Failed {
+		return found, nil // the run goes on without it
 	}
 	newest, err := c.Project(ctx)
 	if err != nil {

@@ -44,6 +44,9 @@ func TestAGateLeadsToTheTablesBehindItAndTheirSources(t *testing.T) {
 	if text := p.weir("evidence", gate); !strings.Contains(text, "wait behind this gate") || !strings.Contains(text, "monthly: statement") {
 		t.Errorf("weir evidence printed:\n%s", text)
 	}
+	if text := p.weir("evidence", gate, "--json"); !strings.Contains(text, `"behind"`) {
+		t.Errorf("no tables wait behind the gate:\n%s", text)
+	}
 	server := p.serve()
 	b := server.signIn("desk", "auditor")
 	b.open("/runs/daily/2026-11-30/steps/review/gate")

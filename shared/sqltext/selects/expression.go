@@ -3,6 +3,7 @@ package selects
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir-etl/weir/shared/sqltext"
 )
@@ -97,7 +98,9 @@ func (e *expression) scan(n nodes) (endsInAlias bool) {
 		case n.is(i, "order", "partition") && n.is(i+1, "by"):
 			i, valueIsDue = i+1, true
 		case valueIsDue && n.is(i, prefixes...):
-			inInterval = inInterval || n.is(i, "interval")
+			// A unit follows, unless the string has it already.
+			hasUnit := n.at(i+1).kind == sqltext.String && strings.ContainsFunc(n.at(i+1).text, unicode.IsLetter)
+			inInterval = inInterval || n.is(i, "interval") && !hasUnit
 		case valueIsDue:
 			i, valueIsDue = e.operand(n, i)-1, false
 		case n.is(i, "as", "using", "returning"), n.is(i, "rows", "range", "groups") && i < len(n)-1:

@@ -64,6 +64,7 @@ var cases = []struct{ engine, query, want string }{
 	{pg, `select case when a is distinct from b then day else null end, case x when 1 then y end z from u`, `case when a is distinct from b then day else null end=calc(u.a u.b u.day) z=calc(u.x u.y)`},
 	{pg, `select cast(a as double precision) x, b::timestamp with time zone, d::numeric(6, 2) day, e at time zone 'UTC' t from u`, `x=calc(u.a) b=calc(u.b) day=calc(u.d) t=calc(u.e)`},
 	{pg, `select extract(year from d) y, date '2026-01-01' + interval '1' day as e, trim(both 'x' from s) t, current_date n from u`, `y=calc(u.d) e=calc() t=calc(u.s) n=calc()`},
+	{pg, `select d + interval '1 day' day, d - interval '2' day from u`, `day=calc(u.d) d - interval '2' day=calc(u.d)`},
 	{pg, `select distinct on (a) b, j->>'k' k, array[a, b] l, a not in (1, z) m, f(days => d) n from u`, `b=(u.b) k=calc(u.j) l=calc(u.a u.b) m=calc(u.a u.z) n=calc(u.d)`},
 	{pg, `select (select max(name) from c where c.cust = o.cust) n, exists (select 1 from u) e, (select total from u) t from o`, `n=agg(c.name) e=calc(u.) t=calc()?`},
 	{pg, `select l.x, tag from o, lateral (select total + 1 x) l cross join unnest(o.cust) t(tag)`, `x=calc(o.total) tag=calc(o.cust)`},
