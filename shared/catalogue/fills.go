@@ -2,7 +2,6 @@ package catalogue
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"

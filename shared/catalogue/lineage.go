@@ -68,7 +68,8 @@ func (t *Table) WithholdSQL() {
 func (t *Table) eachOrigin(change func(*Origin)) {
 	lists := [][]Origin{t.OtherColumns}
 	for _, column := range t.Columns {
-		if lists = append(lists, column.Origins); column.Lineage != nil {
+		lists = append(lists, column.Origins)
+		if column.Lineage != nil {
 			for _, hop := range column.Lineage.Hops {
 				lists = append(lists, hop.Origins)
 			}

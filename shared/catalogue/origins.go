@@ -71,7 +71,8 @@ func (o *Origin) include(part Origin) {
 		o.Kind = part.Kind
 	}
 	o.Expressions, o.Inputs = withNew(o.Expressions, part.Expressions), withNew(o.Inputs, part.Inputs)
-	if o.Doubts = withNew(o.Doubts, part.Doubts); len(part.Doubts) > 0 {
+	o.Doubts = withNew(o.Doubts, part.Doubts)
+	if len(part.Doubts) > 0 {
 		o.sql = part.sql
 	}
 }

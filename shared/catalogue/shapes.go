@@ -26,7 +26,8 @@ func (c *Catalogue) shapeOf(t *Table) shape {
 	}
 	var shapes []shape
 	for _, f := range t.fills {
-		if own := f.shape(); f.use.Script || len(f.use.From) > 0 {
+		own := f.shape()
+		if f.use.Script || len(f.use.From) > 0 {
 			shapes = append(shapes, own)
 		}
 	}
@@ -83,4 +84,3 @@ func (f *fill) shape() shape {
 	s.columns = distinctColumns(s.columns)
 	return s
 }
-

@@ -202,7 +202,8 @@ func (e *expression) window(n nodes) {
 	for range len(e.scope.windows) + 1 {
 		named, isNamed := e.scope.windows[strings.ToLower(n.at(0).name())]
 		e.scan(n.from(n.index("partition", "order")))
-		if n = named; !isNamed {
+		n = named
+		if !isNamed {
 			break
 		}
 	}

@@ -41,7 +41,8 @@ func (r *reader) parse() nodes {
 		case next.word == "`":
 			r.fail("the query quotes a name as another kind of database does")
 		case next.word == "(" || next.word == "[":
-			if open = append(open, next); last == maxDepth {
+			open = append(open, next)
+			if last == maxDepth {
 				r.fail("the query nests more than %d deep", maxDepth)
 			}
 		case (next.word == ")" || next.word == "]") && last > 0:

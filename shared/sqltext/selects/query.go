@@ -35,7 +35,8 @@ func (r *reader) query(n nodes, outer *scope) Result {
 		if n = n[end+1:]; n.is(0, "all", "distinct") {
 			n = n[1:]
 		}
-		if end = n.index(setOperators...); !subtracting {
+		end = n.index(setOperators...)
+		if !subtracting {
 			result = r.union(result, r.term(n[:end], outer))
 		}
 	}
