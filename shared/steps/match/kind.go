@@ -42,7 +42,9 @@ func (m *Match) Uses() (uses spec.Uses) {
 		detail := "matches " + pair.From + " with " + pair.Against + " " + spec.Labelled("as", pair.Normalise)
 		details = append(details, strings.TrimSpace(detail))
 	}
+	var from []spec.RowSource
 	for i, side := range m.Sides() {
+		from = append(from, side.rows())
 		uses.Tables = append(uses.Tables, spec.TableUse{
 			Connection: side.Connection, Table: side.Table, SQL: side.Query, Where: side.Where,
 			Details: details, Columns: func() []spec.ColumnUse { return m.columnsRead(side, i == 0) },
@@ -50,6 +52,7 @@ func (m *Match) Uses() (uses spec.Uses) {
 	}
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: m.To.Connection, Table: m.To.Table, Writes: true, Details: details, Columns: m.columnsWritten,
+		From: from, TakesAll: m.Merges() && len(m.From.Fields) == 0,
 	})
 	return uses
 }
@@ -68,16 +71,54 @@ func (m *Match) columnsRead(side MatchSide, isSource bool) (columns []spec.Colum
 	return columns
 }
 
-func (m *Match) columnsWritten() (columns []spec.ColumnUse) {
-	for _, side := range m.Sides() {
-		prefix := side.Name + "_"
-		if m.Merges() {
-			prefix = ""
+func (s MatchSide) rows() spec.RowSource {
+	return spec.RowSource{Connection: s.Connection, Table: s.Table, Query: s.Query}
+}
+
+func (s MatchSide) input(column string) spec.ColumnInput {
+	return spec.ColumnInput{RowSource: s.rows(), Column: column}
+}
+
+// columnsMerged are those of the first source, which the others have too.
+func (m *Match) columnsMerged() (columns []spec.ColumnUse) {
+	for _, name := range slices.Concat(m.From.ID, m.From.Fields) {
+		column := spec.ColumnUse{Name: name, Rule: "from " + name + " of each source", Copies: name}
+		for _, side := range m.Sides() {
+			column.Inputs = append(column.Inputs, side.input(name))
 		}
+		columns = append(columns, column)
+	}
+	return append(columns, spec.ColumnUse{Name: mergedFrom, ByWeir: "the source whose record was kept"})
+}
+
+func (m *Match) columnsWritten() (columns []spec.ColumnUse) {
+	if m.Merges() {
+		return m.columnsMerged()
+	}
+	for _, side := range m.Sides() {
 		for _, name := range slices.Concat(side.ID, side.Fields) {
-			rule := "from " + name + " of " + cmp.Or(side.Table, "a query")
-			columns = append(columns, spec.ColumnUse{Name: prefix + name, Rule: rule, Copies: name})
+			columns = append(columns, spec.ColumnUse{
+				Name: side.Name + "_" + name, Rule: "from " + name + " of " + cmp.Or(side.Table, "a query"), Copies: name,
+				Inputs: []spec.ColumnInput{side.input(name)},
+			})
 		}
 	}
-	return columns
+	if m.Screens() {
+		return append(columns,
+			spec.ColumnUse{Name: "matched_on", ByWeir: "the rule that made the hit"},
+			spec.ColumnUse{Name: matchedBy, ByWeir: "the step that found the hit"},
+		)
+	}
+	columns = slices.Insert(columns, 0, spec.ColumnUse{Name: "finding", ByWeir: "what the comparison found"})
+	if !m.Reports(Different) {
+		return columns
+	}
+	const differing = "the value of the field that differs"
+	ours := spec.ColumnUse{Name: "value_in_" + m.From.Name, Expression: differing}
+	theirs := spec.ColumnUse{Name: "value_in_" + m.Against.Name, Expression: differing}
+	for _, pair := range m.Compare {
+		ours.Inputs = append(ours.Inputs, m.From.input(pair.From))
+		theirs.Inputs = append(theirs.Inputs, m.Against.input(pair.Against))
+	}
+	return append(columns, spec.ColumnUse{Name: "field", ByWeir: "the name of the field that differs"}, ours, theirs)
 }
