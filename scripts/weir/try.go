@@ -16,6 +16,7 @@ import (
 	"github.com/weir-etl/weir/scripts/weir/terminal"
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/engine/assignments"
+	"github.com/weir-etl/weir/shared/engine/state"
 	"github.com/weir-etl/weir/shared/local"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/kinds"
@@ -95,7 +96,7 @@ func (f *planFlags) addTo(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter of the group, as `NAME=VALUE`")
 }
 
-// withPlan reads the working files. name is GROUP, GROUP/STEP, GROUP/CYCLE or GROUP/CYCLE/STEP.
+// withPlan reads the working files, and picks the steps that name and the flags mean.
 func (f *planFlags) withPlan(
 	ctx context.Context, project *folder.Project, name string, work func(*trial.Plan, *kinds.Runner) error,
 ) (err error) {
@@ -124,7 +125,7 @@ func (f *planFlags) withPlan(
 	if err != nil {
 		return err
 	}
-	if err := readName(name, &request); err != nil {
+	if err := readName(defined, name, &request); err != nil {
 		return err
 	}
 	plan, err := trial.NewPlan(defined, request)
@@ -134,19 +135,21 @@ func (f *planFlags) withPlan(
 	return work(plan, runner)
 }
 
-// readName tells a cycle from a step by its first character, which is a digit.
-func readName(name string, request *trial.Request) error {
+// readName reads GROUP, GROUP/STEP, GROUP/CYCLE or GROUP/CYCLE/STEP.
+func readName(project *spec.Project, name string, request *trial.Request) error {
 	parts := strings.SplitN(name, "/", 3)
-	request.Group = parts[0]
-	for _, part := range parts[1:] {
-		switch {
-		case part == "" || part[0] < '0' || part[0] > '9':
-			request.Select = append(request.Select, part)
-		case request.Cycle != "" && request.Cycle != part:
+	request.Group, parts = parts[0], parts[1:]
+	if len(parts) == 2 || len(parts) == 1 && isCycle(project, request.Group, parts[0]) {
+		if request.Cycle != "" && request.Cycle != parts[0] {
 			return exit.Usagef("%s names one cycle, and --cycle another", name)
-		default:
-			request.Cycle = part
 		}
+		request.Cycle, parts = parts[0], parts[1:]
 	}
+	request.Select = append(request.Select, parts...)
 	return nil
+}
+
+func isCycle(project *spec.Project, group, name string) bool {
+	_, err := (&state.Version{Project: project}).Cycle(group, name)
+	return name != "" && err == nil
 }

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/kinds"
-	"github.com/weir-etl/weir/shared/warehouse/nested"
+	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Status is how a step would end.
@@ -99,6 +98,28 @@ func whyNotTried(step *spec.Step) string {
 	return ""
 }
 
+// viewOn gives the connection on which a step makes a view. It is empty if the step makes none.
+func viewOn(step *spec.Step) string {
+	for _, use := range step.Uses().Tables {
+		if use.View {
+			return use.Connection
+		}
+	}
+	return ""
+}
+
+// commitsView tells whether a job makes a view on a database that commits such a change at once.
+func commitsView(ctx context.Context, runner *kinds.Runner, job jobs.Job) (commits bool) {
+	if connection := viewOn(job.Step); connection != "" {
+		// If the database cannot be read, the step itself fails, and says why.
+		_ = runner.Read(ctx, job.Project, connection, func(reader warehouse.Reader) error {
+			commits = reader.Dialect().DDLCommits
+			return nil
+		})
+	}
+	return commits
+}
+
 func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses map[string]Status) Step {
 	step := Step{Name: job.ID.Name, Status: Succeeded}
 	for _, need := range job.Step.Needs {
@@ -108,6 +129,9 @@ func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses m
 	}
 	if why := whyNotTried(job.Step); why != "" {
 		return Step{Name: step.Name, Status: NotTried, Detail: why}
+	}
+	if commitsView(ctx, runner, job) {
+		return Step{Name: step.Name, Status: NotTried, Detail: "this database could not take a view's change back"}
 	}
 	if timeout := time.Duration(job.Step.Timeout); timeout > 0 {
 		var cancel context.CancelFunc
@@ -123,9 +147,6 @@ func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses m
 	result, err := runner.Run(ctx, job)
 	step.Detail, step.Warnings = result.Summary, result.Warnings
 	switch {
-	// A view that cannot be tried is there as it was. Rows that cannot be are a failure.
-	case errors.Is(err, nested.ErrWouldCommit) && !job.Step.FillsTable():
-		step.Status, step.Detail = NotTried, nested.ErrWouldCommit.Error()
 	case err != nil:
 		step.Status, step.Detail = Failed, runner.Word(advice.Of(err))
 	case result.Findings != nil:

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,7 +74,7 @@ func (p *Plan) watchTables(ctx context.Context, runner *kinds.Runner) (all watch
 	}
 	for _, w := range all {
 		// A view that no longer works has no rows to compare with.
-		if err := w.read(ctx, runner, &w.before); err != nil && !w.isView() {
+		if err := w.read(ctx, runner, &w.before); err != nil && viewOn(w.writers[0].Step) == "" {
 			return all, err
 		}
 	}
@@ -94,19 +95,12 @@ func uniqueKeys(job jobs.Job) map[string][]string {
 		return keys
 	}
 	for _, check := range slices.Backward(job.Step.Audit.Checks) {
-		table := check.Table
-		if table == "" {
-			table = job.Step.Audit.Table
-		}
-		if table, err := job.Macros.Name(table); err == nil && check.Kind() == (audit.Unique{}).Kind() {
+		table, err := job.Macros.Name(cmp.Or(check.Table, job.Step.Audit.Table))
+		if err == nil && check.Kind() == (audit.Unique{}).Kind() {
 			keys[table] = check.Columns()
 		}
 	}
 	return keys
-}
-
-func (w *watched) isView() bool {
-	return slices.ContainsFunc(w.writers[0].Step.Uses().Tables, func(use spec.TableUse) bool { return use.View })
 }
 
 // read takes a snapshot of the rows that the table's writers could change.

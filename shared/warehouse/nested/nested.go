@@ -13,9 +13,6 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// ErrWouldCommit is the refusal of work that no transaction can hold.
-var ErrWouldCommit = errors.New("this database could not take that change back")
-
 var errTakeBack = errors.New("the trial is over")
 
 // Within gives work a database whose changes are all taken back when it returns. Unlike others, that one may be used
@@ -58,7 +55,7 @@ func (db database) Transact(ctx context.Context, _ io.Writer, work func(warehous
 }
 
 func (database) Session(context.Context, io.Writer, func(warehouse.Writer) error) error {
-	return ErrWouldCommit
+	return errors.New("this database could not take that change back, so it cannot be tried")
 }
 
 func (database) Close() error { return nil }
