@@ -5,5 +5,5 @@ import "embed"
 
 // Files has a folder for each project.
 //
-//go:embed telecom/weir.yaml telecom/generate.sh telecom/README.md telecom/groups telecom/sql starter/weir.yaml starter/in
+//go:embed telecom/weir.yaml telecom/generate.sh telecom/README.md telecom/groups telecom/models starter/weir.yaml starter/in
 var Files embed.FS

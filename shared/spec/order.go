@@ -72,6 +72,34 @@ func (e *expander) orderByTables(group string, steps []flatStep) {
 			o.awaitAudit(i)
 		}
 	}
+	listAsRun(steps)
+}
+
+// listAsRun puts neighbouring steps that go by their tables in an order in which they could run, for people to read.
+func listAsRun(steps []flatStep) {
+	for start := 0; start < len(steps); start++ {
+		unlisted := map[string]flatStep{}
+		var names []string
+		for _, step := range steps[start:] {
+			if !step.byTables {
+				break
+			}
+			unlisted[step.Name], names = step, append(names, step.Name)
+		}
+		var list func(names ...string)
+		list = func(names ...string) {
+			for _, name := range names {
+				if step, found := unlisted[name]; found {
+					delete(unlisted, name)
+					list(step.Needs...)
+					steps[start] = step
+					start++
+					list(name + ".checks")
+				}
+			}
+		}
+		list(names...)
+	}
 }
 
 func (o ordering) add(step, need int) {

@@ -44,13 +44,13 @@ groups:
 	for _, step := range project.Groups["daily"].Steps[3:] {
 		got = append(got, step.Name+": "+strings.Join(step.Needs, " "))
 	}
-	equal(t, "the needs", strings.Join(got, "\n"), `m.constant: m.stg.checks
+	equal(t, "the needs", strings.Join(got, "\n"), `m.stg: land gate
+m.stg.checks: m.stg
+m.constant: m.stg.checks
 m.last: m.constant plans
 m.orders: m.stg.checks
+m.priced: plans
 m.orders.checks: m.orders m.priced
 m.other: m.priced
-m.priced: plans
-m.stg: land gate
-m.stg.checks: m.stg
 after: m.constant m.last m.orders.checks m.other`)
 }

@@ -97,69 +97,45 @@ groups:
             - row_count: {min: 4000}
               severity: warn
 
-      # Model: one conformed row a subscriber and a call, with regions by name and money in fen.
-      - name: model
-        layer: model
-        sql:
+      # The layers above are a SELECT each. They run in the order of the tables that they read, once those have passed.
+      - name: build
+        models:
           connection: dw
-          file: sql/model.sql
-          undo: |
-            delete from dw_subscribers where day = '{{cycle}}';
-            delete from dw_calls where day = '{{cycle}}';
-      - name: model_gate
-        layer: model
-        audit:
-          connection: dw
-          table: dw_calls
-          where: day = '{{cycle}}'
-          checks:
-            - range: {column: seconds, min: 1, max: 86400}
-            - range: {column: charge_fen, min: 0}
-            - unique: [subscriber_id]
-              table: dw_subscribers
-              where: day = '{{cycle}}'
-              severity: error
-
-      # Facts: usage by subscriber and kind of call.
-      - name: facts
-        layer: fact
-        sql: {connection: dw, file: sql/facts.sql, undo: "delete from dw_usage where day = '{{cycle}}'"}
-      - name: fact_gate
-        layer: fact
-        task: balance
-        with: {prefix: dw, name: usage}
-
-      # Marts: readers use these. Each load's rows are held until the gate after it passes.
-      - name: revenue
-        layer: mart
-        load:
-          from:
-            connection: dw
-            query: |
-              select day, region, plan, sum(calls) as calls, sum(charge_fen) as charge_fen
-              from dw_usage where day = '{{cycle}}' group by day, region, plan
-          to: {connection: dw, table: mart_revenue}
-          totals: [calls, charge_fen]
-          columns: {day: text, region: text, plan: text, calls: int, charge_fen: int}
-      - name: revenue_gate
-        layer: mart
-        task: balance
-        with: {prefix: mart, name: revenue}
-
-      - name: customers
-        layer: mart
-        needs: [fact_gate]
-        load:
-          from:
-            connection: dw
-            query: |
-              select day, region, status, count(*) as subscribers
-              from dw_subscribers where day = '{{cycle}}' group by day, region, status
-          to: {connection: dw, table: mart_customers}
-          totals: [subscribers]
-          columns: {day: text, region: text, status: text, subscribers: int}
+          files: models/**/*.sql
+          settings:
+            "dw_*": {layer: model}
+            dw_subscribers:
+              checks: [{unique: [subscriber_id], severity: error}]
+            dw_calls:
+              description: One row a call, with its region by name and its charge in fen.
+              checks:
+                - range: {column: seconds, min: 1, max: 86400}
+                - range: {column: charge_fen, min: 0}
+            dw_usage:
+              layer: fact
+              checks:
+                - name: agrees_with_model
+                  severity: error
+                  reconcile:
+                    by: [region]
+                    left: {sql: "select region, sum(calls), sum(charge_fen) from dw_usage where day = '{{cycle}}' group by region"}
+                    right: &calls {sql: "select region, count(*), sum(charge_fen) from dw_calls where day = '{{cycle}}' group by region"}
+            mart_revenue:
+              layer: mart
+              totals: [calls, charge_fen]
+              checks:
+                - name: agrees_with_model
+                  severity: error
+                  reconcile:
+                    by: [region]
+                    left: {sql: "select region, sum(calls), sum(charge_fen) from mart_revenue where day = '{{cycle}}' group by region"}
+                    right: *calls
+            mart_customers: {layer: mart, totals: [subscribers]}
+            cube_revenue: {layer: cube}
+      # An audit of its own can have reports. It holds the model's rows as the model's checks would.
       - name: customers_gate
         layer: mart
+        needs: [build.mart_customers]
         tags: {business: customers}
         audit:
           connection: dw
@@ -175,9 +151,3 @@ groups:
               metric: {value: sum(subscribers), by: [region], change: {vs: previous, within: 5%}}
           reports:
             - {name: region_by_status, rows: [region], columns: status, value: sum(subscribers)}
-
-      # Cubes: published revenue by region and plan, with every subtotal.
-      - name: cube
-        layer: cube
-        needs: [revenue_gate, customers_gate]
-        sql: {connection: dw, file: sql/cube.sql, undo: "delete from cube_revenue where day = '{{cycle}}'"}
