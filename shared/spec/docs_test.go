@@ -15,6 +15,15 @@ const (
 	exampleGroup   = exampleProject + "groups:\n  daily:\n"
 )
 
+// filesOn gives a page's SQL examples that start with a comment naming their file.
+func filesOn(page string) spec.Files {
+	files := spec.Files{}
+	for _, example := range regexp.MustCompile("(?s)```sql\n(-- (\\S+\\.sql)\n.*?)```").FindAllStringSubmatch(page, -1) {
+		files[example[2]] = example[1]
+	}
+	return files
+}
+
 // An example is a whole project, its groups or environments, one group's keys, or a list of steps.
 func TestExamplesInTheManual(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
@@ -39,7 +48,9 @@ func TestExamplesInTheManual(t *testing.T) {
 			case strings.HasPrefix(project, "   environments:"):
 				project = exampleGroup + "    steps: [{name: a, shell: a}]" + strings.ReplaceAll("\n"+project, "\n   ", "\n")
 			}
-			if _, err := spec.Parse(spec.Files{spec.MainFile: project}, ""); err != nil {
+			files := filesOn(string(text))
+			files[spec.MainFile] = project
+			if _, err := spec.Parse(files, ""); err != nil {
 				t.Errorf("%s: %v", filepath.Base(page), err)
 			}
 		}

@@ -34,7 +34,7 @@ func (load *Load) columnsWritten() (columns []spec.ColumnUse) {
 			Inputs: load.inputs(c), Expression: c.changes(),
 		})
 	}
-	if load.Mode == "scd2" {
+	if load.Mode == spec.SCD2 {
 		columns = append(columns,
 			spec.ColumnUse{Name: "valid_from", ByWeir: "the start of the first cycle that had this version of the row"},
 			spec.ColumnUse{Name: "valid_to", ByWeir: "the start of the cycle that ended this version, or NULL"},
