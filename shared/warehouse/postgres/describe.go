@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,23 +18,22 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// columnsQuery follows each domain down to the type that it rests on.
-const columnsQuery = `
-with recursive base as (
-	select attnum, atttypid as type, atttypmod as modifier, attnotnull as required, atthasdef or attidentity <> '' as filled
-	from pg_attribute where attrelid = to_regclass(%[1]s) and attnum > 0 and not attisdropped
+// columnsQuery reads one table of the catalogue, since planning a join takes longer than most of Weir's statements.
+const columnsQuery = `select attname, format_type(atttypid, atttypmod), atttypid, atttypmod, attnotnull,
+	atthasdef or attidentity <> '', attgenerated <> '',
+	to_json((pg_identify_object_as_address('pg_class'::regclass, attrelid, 0)).object_names)
+from pg_attribute where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped order by attnum`
+
+// baseQuery follows a domain down to the type that it rests on, and gives any other type as it is.
+const baseQuery = `with recursive base as (
+	select %d::oid as type, %d as modifier, false as required, false as filled
 	union all
-	select attnum, typbasetype, typtypmod, required or typnotnull, filled or typdefault is not null
+	select typbasetype, typtypmod, required or typnotnull, filled or typdefault is not null
 	from base join pg_type on pg_type.oid = base.type and typtype = 'd'
 )
-select nspname, relname, attname, format_type(atttypid, atttypmod), type, modifier, required, filled, attgenerated <> '',
-	(select json_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid = type), typcategory
-from base
-join pg_type on pg_type.oid = base.type and typtype <> 'd'
-join pg_attribute on attrelid = to_regclass(%[1]s) and pg_attribute.attnum = base.attnum
-join pg_class on pg_class.oid = attrelid
-join pg_namespace on pg_namespace.oid = relnamespace
-order by base.attnum`
+select type, modifier, required, filled, typcategory = 'A',
+	(select json_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid = type)
+from base join pg_type on pg_type.oid = base.type and typtype <> 'd'`
 
 func describe(ctx context.Context, reader warehouse.Reader, name string) (warehouse.Table, error) {
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(columnsQuery, literal(dialect.Table(name))))
@@ -43,29 +43,57 @@ func describe(ctx context.Context, reader warehouse.Reader, name string) (wareho
 	if len(found) == 0 {
 		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	}
-	table := warehouse.Table{SQL: dialect.Quote(*found[0][0]) + "." + dialect.Quote(*found[0][1])}
+	var path [2]string
+	if err := json.Unmarshal([]byte(*found[0][7]), &path); err != nil {
+		return warehouse.Table{}, err
+	}
+	table := warehouse.Table{SQL: dialect.Quote(path[0]) + "." + dialect.Quote(path[1])}
 	for _, row := range found {
-		oid, _ := strconv.ParseUint(*row[4], 10, 32)
-		modifier, _ := strconv.Atoi(*row[5])
+		oid, modifier := parseType(*row[2], *row[3])
 		column := warehouse.Column{
-			Name: *row[2], Native: *row[3], Type: typeOf(uint32(oid), modifier),
-			NotNull: *row[6] == "true", HasDefault: *row[7] == "true", Generated: *row[8] == "true",
+			Name: *row[0], Native: *row[1], Type: typeOf(oid, modifier),
+			NotNull: *row[4] == "true", HasDefault: *row[5] == "true", Generated: *row[6] == "true",
 		}
-		switch {
-		case row[9] != nil:
-			var labels []string
-			if err := json.Unmarshal([]byte(*row[9]), &labels); err != nil {
+		if column.Type.Kind == rows.Other {
+			if err := describeOther(ctx, reader, &column, oid, modifier); err != nil {
 				return warehouse.Table{}, err
 			}
-			column.Check = oneOf(labels)
-		case *row[10] == "A" && modifier >= 0:
-			column.Check = lossy(column.Native)
-		default:
-			column.Check = checkFor(uint32(oid), modifier, column.Native)
 		}
 		table.Columns = append(table.Columns, column)
 	}
 	return table, nil
+}
+
+// describeOther completes a column whose type is not one of Weir's, though it may be a domain of one.
+func describeOther(ctx context.Context, reader warehouse.Reader, column *warehouse.Column, oid uint32, modifier int) error {
+	found, err := warehouse.All(ctx, reader, fmt.Sprintf(baseQuery, oid, modifier))
+	if err != nil || len(found) == 0 {
+		return cmp.Or(err, fmt.Errorf("the type of the column %s was dropped", column.Name))
+	}
+	base := found[0]
+	oid, modifier = parseType(*base[0], *base[1])
+	column.Type = typeOf(oid, modifier)
+	column.NotNull = column.NotNull || *base[2] == "true"
+	column.HasDefault = column.HasDefault || *base[3] == "true"
+	switch isArray, enumLabels := *base[4] == "true", base[5]; {
+	case enumLabels != nil:
+		var labels []string
+		if err := json.Unmarshal([]byte(*enumLabels), &labels); err != nil {
+			return err
+		}
+		column.Check = oneOf(labels)
+	case isArray && modifier >= 0:
+		column.Check = lossy(column.Native)
+	default:
+		column.Check = checkFor(oid, modifier, column.Native)
+	}
+	return nil
+}
+
+func parseType(oidText, modifierText string) (oid uint32, modifier int) {
+	number, _ := strconv.ParseUint(oidText, 10, 32)
+	modifier, _ = strconv.Atoi(modifierText)
+	return uint32(number), modifier
 }
 
 // modifierHeader is added by the server to the limits of numeric and character types.
