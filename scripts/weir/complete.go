@@ -18,8 +18,11 @@ import (
 
 func completeGroups(project *folder.Project) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
 		defined, _, err := project.Parse()
-		if err != nil || len(args) > 0 {
+		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		return slices.Sorted(maps.Keys(defined.Groups)), cobra.ShellCompDirectiveNoFileComp

@@ -52,6 +52,9 @@ func validateCommand(term *terminal.Terminal, project *folder.Project) *cobra.Co
 	}
 }
 
+// listedBatches keeps a folder of models from filling the screen.
+const listedBatches = 10
+
 func printHolding(term *terminal.Terminal, defined *spec.Project) {
 	for _, group := range slices.Sorted(maps.Keys(defined.Groups)) {
 		var batches evidence.Batches
@@ -60,8 +63,11 @@ func printHolding(term *terminal.Terminal, defined *spec.Project) {
 				batches = batches.With(step.Name, step.HeldBy)
 			}
 		}
-		for _, batch := range batches {
+		for _, batch := range batches[:min(len(batches), listedBatches)] {
 			term.Out.Print(screen.Plain, "  %s: %s", group, batch)
+		}
+		if more := len(batches) - listedBatches; more > 0 {
+			term.Out.Print(screen.Plain, "  %s: And %d more like these.", group, more)
 		}
 	}
 }

@@ -32,9 +32,13 @@ func (t Tables) Shared(other Tables) (Table, bool) {
 	return Table{}, false
 }
 
-// Named leaves out those that stand for any table.
+// Named leaves out those that stand for any table. The result may share t's memory.
 func (t Tables) Named() Tables {
-	return slices.DeleteFunc(slices.Clone(t), func(table Table) bool { return table.Name == "" })
+	isAny := func(table Table) bool { return table.Name == "" }
+	if !slices.ContainsFunc(t, isAny) {
+		return slices.Clip(t)
+	}
+	return slices.DeleteFunc(slices.Clone(t), isAny)
 }
 
 // Overlap reports whether Shared finds one.

@@ -62,5 +62,6 @@ func (f *dataflow) reads(step int) Tables {
 	if audit := f.steps[step].Audit; audit != nil && audit.OfLoad && len(f.needs[step]) > 0 {
 		own = f.access[f.needs[step][0]].Writes.Named()
 	}
-	return slices.DeleteFunc(f.access[step].Reads.Named(), func(table Table) bool { return slices.Contains(own, table) })
+	reads := slices.Clone(f.access[step].Reads.Named())
+	return slices.DeleteFunc(reads, func(table Table) bool { return slices.Contains(own, table) })
 }

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -57,6 +58,11 @@ func Stream(ctx context.Context, reader Reader, query string, work func(Batches)
 		result.Close()
 	}()
 	return work(Typed(result))
+}
+
+// QueryDescriber is a Tx that knows the exact types of a query's columns without running it.
+type QueryDescriber interface {
+	DescribeQuery(ctx context.Context, query string) ([]Column, error)
 }
 
 // Shape gives the columns that Extract would, and reads no row.
@@ -122,11 +128,9 @@ func Gather(width int, add func(*rows.Batch) bool, end func() error) (*rows.Batc
 		if add(batch) {
 			continue
 		}
-		if err := end(); err != nil {
-			return nil, err
-		}
-		if len(batch.Values) == 0 {
-			return nil, io.EOF
+		if err := end(); err != nil || len(batch.Values) == 0 {
+			batch.Release()
+			return nil, cmp.Or(err, io.EOF)
 		}
 		break
 	}

@@ -33,12 +33,7 @@ func (c *conversion) columnsIfMissing(table *warehouse.Table) ([]warehouse.Colum
 }
 
 func (c *conversion) Fit(table warehouse.Table) (_ publish.Shape, err error) {
-	if c.found.Follows {
-		if table, err = c.source.Mapping().Following(table, c.target); err != nil {
-			return publish.Shape{}, err
-		}
-	}
-	if c.plan, err = c.source.Mapping().Plan(table); err != nil {
+	if c.plan, err = c.source.Mapping().PlanFor(table, c.found, c.target); err != nil {
 		return publish.Shape{}, err
 	}
 	return c.plan.Shape(), nil

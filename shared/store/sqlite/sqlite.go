@@ -30,7 +30,8 @@ type Store struct {
 func Open(path string) (*Store, error) {
 	// Each commit is synced, so that a power cut loses no decision and repeats no step.
 	address := url.URL{
-		Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(full)",
+		Scheme: "file", Path: path,
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(full)&_pragma=cache_size(-16000)",
 	}
 	db, err := sql.Open("sqlite3", address.String())
 	if err != nil {

@@ -30,17 +30,17 @@ func (db *database) Extract(ctx context.Context, query string, work func(warehou
 
 // Extract implements warehouse.Extractor.
 func (s *snapshot) Extract(ctx context.Context, query string, work func(warehouse.Batches) error) error {
-	if s.ended != nil {
-		return s.ended
+	if err := s.ready(ctx); err != nil {
+		return err
 	}
 	described, err := s.session.conn.Prepare(ctx, "", query, nil)
 	if err != nil {
-		return cmp.Or(s.goBack(ctx), explain(ctx, err))
+		return explain(ctx, err)
 	}
 	e := s.session.beginExtraction(ctx, query, columnsOf(described.Fields))
 	err = work(e)
 	_, unread := e.reader.Close()
-	return cmp.Or(err, explain(ctx, unread), s.goBack(ctx))
+	return cmp.Or(err, explain(ctx, unread), s.checkOpen())
 }
 
 // beginExtraction has each type that Weir knows travel in binary. Any other travels as text, which another database can
@@ -73,46 +73,54 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 		defer cancel()
 		_ = conn.Close(cleanup) // it has only read
 	}()
-	s.watchClient(ctx)
 	begin := beginExtract
 	if db.unfiltered {
 		begin += "; " + refusePolicies
 	}
-	if _, err := s.script(ctx, begin); err != nil {
+	if err := s.start(ctx, begin); err != nil {
 		return err
 	}
-	described, err := conn.Prepare(ctx, "", query, nil)
-	if err != nil {
-		return explainIn(ctx, err, query)
-	}
-	columns, err := s.portableColumns(ctx, described.Fields)
+	columns, err := s.queryColumns(ctx, query, portableType)
 	if err != nil {
 		return err
 	}
 	return work(s, columns)
 }
 
-// portableColumns gives text in place of a type that another database may lack, such as an enum.
-func (s *session) portableColumns(ctx context.Context, fields []pgconn.FieldDescription) ([]warehouse.Column, error) {
+// DescribeQuery implements warehouse.QueryDescriber.
+func (s *session) DescribeQuery(ctx context.Context, query string) ([]warehouse.Column, error) {
+	return s.queryColumns(ctx, query, exactType)
+}
+
+// These name a type, given its oid and its modifier.
+const (
+	exactType = "format_type(%d, %d)"
+	// portableType is text in place of a type that another database may lack, such as an enum.
+	portableType = `(select case when oid < 10000 and typtype <> 'p' then format_type(oid, %[2]d)
+		when typcategory = 'A' then 'text[]' else 'text' end from pg_type where oid = %[1]d)`
+)
+
+func (s *session) queryColumns(ctx context.Context, query, typeName string) ([]warehouse.Column, error) {
+	described, err := s.conn.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return nil, explainIn(ctx, err, query)
+	}
+	fields := described.Fields
 	if len(fields) == 0 {
 		return nil, errors.New("the query has no columns")
 	}
 	types := make([]string, len(fields))
 	for i, field := range fields {
-		types[i] = fmt.Sprintf("(%d, %d::oid, %d)", i, field.DataTypeOID, field.TypeModifier)
+		types[i] = fmt.Sprintf(typeName, field.DataTypeOID, field.TypeModifier)
 	}
-	natives, err := warehouse.All(ctx, s,
-		`select case when t.oid < 10000 and typtype <> 'p' then format_type(t.oid, modifier)
-		when typcategory = 'A' then 'text[]' else 'text' end
-		from (values `+strings.Join(types, ", ")+
-			`) field (place, type, modifier) left join pg_type t on t.oid = type order by place`)
+	natives, err := warehouse.All(ctx, s, "select "+strings.Join(types, ", "))
 	if err != nil {
 		return nil, err
 	}
 	columns := make([]warehouse.Column, len(fields))
 	for i, field := range fields {
 		columns[i] = warehouse.Column{
-			Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier)), Native: *natives[i][0],
+			Name: field.Name, Type: typeOf(field.DataTypeOID, int(field.TypeModifier)), Native: warehouse.Text(natives[0][i]),
 		}
 	}
 	return columns, nil

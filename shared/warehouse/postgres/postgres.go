@@ -83,9 +83,8 @@ func (db *database) Close() error {
 
 func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error) error {
 	return db.connect(ctx, nil, func(s *session) error {
-		s.watchClient(ctx)
 		// The select fixes the snapshot, after which the transaction cannot be made writable.
-		_, err := s.script(ctx, "begin isolation level repeatable read read only; select 1; savepoint weir_read")
+		err := s.start(ctx, "begin isolation level repeatable read read only; select 1; savepoint weir_read")
 		if err != nil {
 			return err
 		}
@@ -95,8 +94,7 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 
 func (db *database) Transact(ctx context.Context, log io.Writer, work func(warehouse.Tx) error) error {
 	return db.connect(ctx, log, func(s *session) error {
-		s.watchClient(ctx)
-		if _, err := s.script(ctx, "begin isolation level read committed"); err != nil {
+		if err := s.start(ctx, "begin isolation level read committed"); err != nil {
 			return err
 		}
 		s.inTransaction = true
@@ -113,7 +111,9 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 
 func (db *database) Session(ctx context.Context, log io.Writer, work func(warehouse.Writer) error) error {
 	return db.connect(ctx, log, func(s *session) error {
-		s.watchClient(ctx)
+		if err := s.start(ctx, ""); err != nil {
+			return err
+		}
 		if err := work(s); err != nil {
 			return err
 		}

@@ -36,18 +36,16 @@ func (s *session) script(ctx context.Context, sql string) (pgconn.CommandTag, er
 	if err != nil {
 		return pgconn.CommandTag{}, explain(ctx, err)
 	}
+	if len(results) == 0 {
+		return pgconn.CommandTag{}, nil
+	}
 	return results[len(results)-1].CommandTag, nil
 }
 
-// watchClient makes the server stop a statement, and free its locks, soon after Weir is killed or its machine has gone.
-// Servers before version 14, and those on Windows, refuse the last setting and do without.
-func (s *session) watchClient(ctx context.Context) {
-	_, _ = s.script(ctx, "begin; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10; "+
-		"set tcp_keepalives_count = 6; commit; "+
-		"set client_connection_check_interval = 500")
-	if s.conn.TxStatus() != 'I' {
-		_, _ = s.script(ctx, "rollback")
-	}
+// start runs the first statements on a borrowed connection, with the settings that make the server watch its client.
+func (s *session) start(ctx context.Context, sql string) error {
+	_, err := s.script(ctx, backendOf(s.conn).watchClient+sql)
+	return err
 }
 
 func (*session) Dialect() warehouse.Dialect { return dialect }
@@ -114,16 +112,15 @@ func lockKey(name string) int64 {
 	return int64(hash.Sum64() >> 1)
 }
 
-// Inspect needs two savepoints, since going back to one also undoes a SET TRANSACTION that came after it.
 func (s *session) Inspect(ctx context.Context, work func(warehouse.Reader) error) error {
-	if _, err := s.script(ctx, "savepoint weir_write; set transaction read only; savepoint weir_read"); err != nil {
+	// Going back to a savepoint also undoes a SET TRANSACTION that came after it, so there are two.
+	reader := &snapshot{session: s, due: "savepoint weir_write; set transaction read only; savepoint weir_read"}
+	err := work(inspection{reader})
+	if !reader.used {
 		return err
 	}
-	if err := work(inspection{&snapshot{session: s}}); err != nil {
-		return err
-	}
-	_, err := s.script(ctx, "rollback to weir_write; release weir_write")
-	return err
+	_, unreleased := s.script(ctx, "rollback to weir_write; release weir_write")
+	return cmp.Or(err, unreleased)
 }
 
 // inspection is a snapshot within a transaction that has written. The server would let a statement commit that.
@@ -140,30 +137,41 @@ func (i inspection) Query(ctx context.Context, sql string) (warehouse.Rows, erro
 	return i.snapshot.Query(ctx, sql)
 }
 
-// snapshot returns to its savepoint after each query, which clears a failure and any change of settings.
+// snapshot returns to its savepoint between queries, which clears a failure and any change of settings.
 type snapshot struct {
 	session *session
-	ended   error
+	// due must run before the next query.
+	due  string
+	used bool
 }
 
 func (*snapshot) Dialect() warehouse.Dialect { return dialect }
 
 func (s *snapshot) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
-	if s.ended != nil {
-		return nil, s.ended
+	if err := s.ready(ctx); err != nil {
+		return nil, err
 	}
-	return s.session.query(ctx, sql, func() error { return s.goBack(ctx) })
+	return s.session.query(ctx, sql, s.checkOpen)
 }
 
-func (s *snapshot) goBack(ctx context.Context) error {
-	cleanup, cancel := warehouse.CleanupContext(ctx)
-	defer cancel()
-	if s.session.conn.TxStatus() == 'I' {
-		s.ended = warehouse.ErrTransactionEnded
-	} else {
-		_, s.ended = s.session.script(cleanup, "rollback to weir_read")
+func (s *snapshot) ready(ctx context.Context) error {
+	if err := s.checkOpen(); err != nil {
+		return err
 	}
-	return s.ended
+	due := s.due
+	s.due, s.used = "rollback to weir_read", true
+	if due == "" {
+		return nil
+	}
+	_, err := s.session.script(ctx, due)
+	return err
+}
+
+func (s *snapshot) checkOpen() error {
+	if s.session.conn.TxStatus() == 'I' {
+		return warehouse.ErrTransactionEnded
+	}
+	return nil
 }
 
 func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table, error) {

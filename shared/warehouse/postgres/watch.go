@@ -41,6 +41,7 @@ func watch(config *pgconn.Config) error {
 		b := &backend{config: plain}
 		conn.CustomData()[backendKey] = b
 		defer watchdogOf(conn).Ask(b.working)
+		b.trySettings(ctx, &session{conn: conn})
 		return b.identify(ctx, &session{conn: conn})
 	}
 	return nil
@@ -65,6 +66,23 @@ type backend struct {
 	// server is a condition that is true only on the same server, and activity is the FROM clause of the backend's row.
 	// Behind a pooler, which may give each statement another backend, they are empty.
 	server, activity string
+	// watchClient makes the server stop a statement, and free its locks, soon after Weir is killed or its machine has
+	// gone.
+	watchClient string
+}
+
+func backendOf(conn *pgconn.PgConn) *backend { return conn.CustomData()[backendKey].(*backend) }
+
+// trySettings finds those of watchClient that the server takes. Before version 14, and on Windows, it lacks the second.
+func (b *backend) trySettings(ctx context.Context, s *session) {
+	for _, settings := range []string{
+		"set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 6; ",
+		"set client_connection_check_interval = 500; ",
+	} {
+		if _, err := s.script(ctx, settings); err == nil {
+			b.watchClient += settings
+		}
+	}
 }
 
 func (b *backend) identify(ctx context.Context, s *session) error {
@@ -103,7 +121,7 @@ func (b *backend) working(ctx context.Context) (bool, error) {
 
 // endIfLost ends the backend of a broken connection. The server may not know of the break, and would keep its locks.
 func (s *session) endIfLost(ctx context.Context) {
-	if b := s.conn.CustomData()[backendKey].(*backend); s.conn.IsClosed() && b.server != "" {
+	if b := backendOf(s.conn); s.conn.IsClosed() && b.server != "" {
 		cleanup, cancel := warehouse.CleanupContext(ctx)
 		defer cancel()
 		// If this fails, the server's keep-alives end the backend later.

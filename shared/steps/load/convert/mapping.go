@@ -128,15 +128,20 @@ func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) 
 	return columns, nil
 }
 
-// Following gives a table as it will be, once it has followed a model's columns.
-func (m *Mapping) Following(table warehouse.Table, target *publish.Target) (warehouse.Table, error) {
+// PlanFor is Plan for a table as it will be once it has followed a model's columns, if it was found to do that.
+func (m *Mapping) PlanFor(table warehouse.Table, found publish.Found, target *publish.Target) (*Plan, error) {
+	if !found.Follows {
+		return m.Plan(table)
+	}
 	columns, err := m.newColumns()
 	if err != nil {
-		return table, err
+		return nil, err
 	}
-	return target.Following(table, slices.DeleteFunc(columns, func(c warehouse.Column) bool {
-		return m.IsChangeKind(c.Name)
-	}))
+	columns = slices.DeleteFunc(columns, func(c warehouse.Column) bool { return m.IsChangeKind(c.Name) })
+	if table, err = target.Following(table, columns); err != nil {
+		return nil, err
+	}
+	return m.Plan(table)
 }
 
 // newColumns describes the wanted columns for a new table. One with no declared type takes the source's, or else is

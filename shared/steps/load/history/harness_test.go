@@ -29,7 +29,8 @@ func eachEngine(t *testing.T, test func(*site)) {
 		db.Exec(t, "create table t (id int primary key, name varchar(20), etl_load bigint)",
 			"insert into t values (1, 'old', 0)", "insert into t values (2, 'old', 0)",
 			"create table batch (id int)")
-		test(&site{T: t, Site: db, template: stepstest.Job(t, "sql: {connection: dw, run: select 1}", nil, nil)})
+		const step = "load: {from: {connection: dw, table: batch}, to: {connection: dw, table: t}}"
+		test(&site{T: t, Site: db, template: stepstest.Job(t, step, nil, nil)})
 	})
 }
 

@@ -76,20 +76,24 @@ func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receip
 // missing.
 func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) error {
 	c.materialized = nil
+	c.query.Log(c.job.Log)
 	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
 		return err
 	}
-	c.query.Log(c.job.Log)
 	materialized := &sourceRows{}
 	err := c.readSource(ctx, tx, func() (err error) {
 		materialized.columns, materialized.count, err = tx.Materialize(ctx, c.query.SQL)
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", c.query.PlaceOf(err), err)
+		return c.cannotRead(err)
 	}
 	c.materialized = materialized
 	return c.findSources(materialized.columns)
+}
+
+func (c *Copy) cannotRead(err error) error {
+	return fmt.Errorf("cannot read %s: %w", c.query.PlaceOf(err), err)
 }
 
 // readSource runs the statement that reads the source. A policy on the target still applies to all the others.

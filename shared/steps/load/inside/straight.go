@@ -4,26 +4,26 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// goesStraight tells whether one statement can copy a table's rows, with no need to hold them: nothing is deleted
+// goesStraight tells whether one statement can copy the source's rows, with no need to hold them: nothing is deleted
 // first, and no row or value can be rejected, dropped or changed on the way.
 func (c *Copy) goesStraight(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) (bool, error) {
 	// Rows that are held for an audit go to a new staging table.
 	held := c.job.HeldBy != nil
 	first := held || table == nil || c.step.Mode == spec.Append && c.job.Attempt == 1 && !c.receipt.Redo
-	if !first || c.step.Mode.Merges() || c.step.From.Table == "" || c.mapping.HasTotals() ||
-		c.dialect.Intercepts == nil {
+	if !first || c.step.Mode.Merges() || c.mapping.HasTotals() || c.dialect.Intercepts == nil {
 		return false, nil
 	}
-	source, err := warehouse.Find(ctx, tx, c.query.Name)
-	if source == nil || err != nil {
+	offered, err := c.describeSource(ctx, tx)
+	if offered == nil || err != nil {
 		return false, err
 	}
-	if err := c.findSources(source.Columns); err != nil {
+	if err := c.findSources(offered); err != nil {
 		return false, err
 	}
 	if table == nil {
@@ -36,7 +36,7 @@ func (c *Copy) goesStraight(ctx context.Context, tx warehouse.Tx, table *warehou
 			return false, err
 		}
 	}
-	plan, err := c.mapping.Plan(*table)
+	plan, err := c.mapping.PlanFor(*table, c.found, c.target)
 	if err != nil {
 		return false, err
 	}
@@ -46,6 +46,33 @@ func (c *Copy) goesStraight(ctx context.Context, tx warehouse.Tx, table *warehou
 		}
 	}
 	return true, nil
+}
+
+// describeSource returns nil if only materializing the source can tell its columns, or what is wrong with them.
+func (c *Copy) describeSource(ctx context.Context, tx warehouse.Tx) ([]warehouse.Column, error) {
+	if c.step.From.Table != "" {
+		source, err := warehouse.Find(ctx, tx, c.query.Name)
+		if source == nil || err != nil {
+			return nil, err
+		}
+		return source.Columns, nil
+	}
+	describer, able := tx.(warehouse.QueryDescriber)
+	if !able {
+		return nil, nil
+	}
+	columns, err := describer.DescribeQuery(ctx, c.query.SQL)
+	if err != nil {
+		return nil, c.cannotRead(err)
+	}
+	names := map[string]bool{}
+	for _, column := range columns {
+		if names[column.Name] || column.Type.Kind == rows.Other {
+			return nil, nil
+		}
+		names[column.Name] = true
+	}
+	return columns, nil
 }
 
 // onlyAdds tells whether a table will take every row, and has none of this load's to lose first.
@@ -70,7 +97,7 @@ func (c *Copy) copyStraight(
 	})
 	if err != nil {
 		return fmt.Errorf("cannot copy %s into the table %s, so nothing was loaded: %w",
-			c.query.Name, c.target.Name(), err)
+			c.query.PlaceOf(err), c.target.Name(), err)
 	}
 	account.LoadedAll(count)
 	return account.Judge()
