@@ -11,8 +11,8 @@ import (
 type dataflow struct {
 	steps  []flatStep
 	access []Access
-	// writers lists the steps that write each table, by its name without a schema.
-	writers map[Table][]int
+	// writers and readers list the steps that write and read each table, by its name without a schema.
+	writers, readers map[Table][]int
 	// needs has the steps that each waits for directly, and waitsFor all that it waits for.
 	needs    [][]int
 	waitsFor []*big.Int
@@ -23,7 +23,7 @@ func newDataflow(project *Project, group string, steps []flatStep) *dataflow {
 	for i, step := range steps {
 		plain[i] = step.Step
 	}
-	f := &dataflow{steps: steps, writers: map[Table][]int{}, needs: edgesOf(steps)}
+	f := &dataflow{steps: steps, writers: map[Table][]int{}, readers: map[Table][]int{}, needs: edgesOf(steps)}
 	f.access, _ = project.accessesAsWritten(group, plain)
 	f.waitsFor = ancestors(f.needs)
 	for i, access := range f.access {
@@ -31,6 +31,9 @@ func newDataflow(project *Project, group string, steps []flatStep) *dataflow {
 			if bare := table.bare(); !slices.Contains(f.writers[bare], i) {
 				f.writers[bare] = append(f.writers[bare], i)
 			}
+		}
+		for _, table := range f.reads(i) {
+			f.readers[table.bare()] = append(f.readers[table.bare()], i)
 		}
 	}
 	return f

@@ -116,14 +116,15 @@ func (h *holding) touches(step, held int) bool {
 // readsAlongside tells whether a step names a held table, and comes neither before nor after the load that fills it.
 // The audit of another load of that table is meant for that load's rows.
 func (h *holding) readsAlongside(step, held int) bool {
-	if step == held || h.follows(step, held) || h.follows(held, step) || !*h.steps[step].Enabled || !h.steps[held].FillsTable() {
-		return false
-	}
 	tables := h.access[held].Writes
-	if b := h.batches[step]; b != nil && slices.ContainsFunc(b.held, func(own int) bool { return tables.Overlap(h.access[own].Writes) }) {
+	if step == held || h.follows(step, held) || h.follows(held, step) || !tables.Overlap(h.access[step].Reads.Named()) {
 		return false
 	}
-	return tables.Overlap(h.access[step].Reads.Named())
+	writesSame := func(own int) bool { return tables.Overlap(h.access[own].Writes) }
+	if b := h.batches[step]; b != nil && slices.ContainsFunc(b.held, writesSame) {
+		return false
+	}
+	return *h.steps[step].Enabled && h.steps[held].FillsTable()
 }
 
 // sees tells whether a step can be shown held rows. An audit can, unless it has a command that reads tables.

@@ -183,13 +183,15 @@ func (o ordering) awaitAudit(audit int) {
 			covered = append(covered, table.bare())
 		}
 	}
+	readers := map[int]bool{}
+	for _, table := range covered {
+		for _, reader := range o.readers[table] {
+			readers[reader] = true
+		}
+	}
 	rank := rankOf(o.steps, o.needs, audit)
 	for i, step := range o.steps {
-		if !step.byTables || o.follows(i, audit) {
-			continue
-		}
-		isCovered := func(table Table) bool { return slices.Contains(covered, table.bare()) }
-		if rank >= 0 && rank < layerRank(step.Layer) || slices.ContainsFunc(o.reads(i), isCovered) {
+		if step.byTables && (readers[i] || rank >= 0 && rank < layerRank(step.Layer)) && !o.follows(i, audit) {
 			o.addUnlessLoop(i, audit)
 		}
 	}

@@ -86,7 +86,7 @@ func (w *Watcher) Pause(ctx context.Context, s *session.Session, took time.Durat
 	select {
 	case <-w.ended:
 		return nil
-	case <-time.After(min(8*took, time.Second)):
+	case <-time.After(min(16*took, 5*time.Second)):
 	}
 	select {
 	case <-ctx.Done():

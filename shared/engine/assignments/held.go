@@ -2,6 +2,7 @@ package assignments
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine/state"
@@ -16,11 +17,12 @@ func heldBefore(ctx context.Context, records *state.Store, w *state.Work) (held 
 		return nil, nil
 	}
 	before := g.Before(w.ID.Name)
+	mayBeHeld := slices.DeleteFunc(slices.Collect(maps.Keys(before)), func(name string) bool {
+		step := g.Step(name)
+		return step == nil || step.HeldBy == nil || before[step.Publisher()]
+	})
 	var v *state.View
-	for _, name := range slices.Backward(g.LastFirst()) {
-		if step := g.Step(name); !before[name] || step.HeldBy == nil || before[step.Publisher()] {
-			continue
-		}
+	for _, name := range g.InOrder(mayBeHeld) {
 		if v == nil {
 			if v, err = records.ViewOfRun(ctx, w.ID.RunID); err != nil {
 				return nil, err

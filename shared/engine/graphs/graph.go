@@ -21,6 +21,8 @@ type Graph struct {
 	analyses
 	// gates gives the audits that vouch for what each step reads.
 	gates func() map[string][]string
+	// places gives each step's place in an order in which it comes after its needs.
+	places func() map[string]int
 }
 
 // analyses say what each step reads and writes, and what redoing it involves. Few commands need them, so they are
@@ -53,6 +55,7 @@ func lazilyByName[T any](steps []*spec.Step, group string, analyse func(group st
 func newGraph(steps []*spec.Step, analyses analyses) *Graph {
 	g := &Graph{Steps: steps, byName: map[string]*spec.Step{}, followers: map[string][]string{}, analyses: analyses}
 	g.gates = sync.OnceValue(g.findGates)
+	g.places = sync.OnceValue(g.findPlaces)
 	for _, step := range steps {
 		g.byName[step.Name] = step
 		if step.HeldBy != nil {
@@ -124,6 +127,19 @@ func (g *Graph) Stretch(audit string) map[string]bool {
 		}
 		return g.byName[from].Needs
 	}, audit)
+}
+
+// InOrder sorts some steps so that each comes after its needs.
+func (g *Graph) InOrder(names []string) []string {
+	return slices.SortedFunc(slices.Values(names), func(a, b string) int { return g.places()[a] - g.places()[b] })
+}
+
+func (g *Graph) findPlaces() map[string]int {
+	places := map[string]int{}
+	for _, name := range slices.Backward(g.LastFirst()) {
+		places[name] = len(places)
+	}
+	return places
 }
 
 // LastFirst orders the steps so that each comes before its needs.

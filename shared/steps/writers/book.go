@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -47,6 +49,18 @@ func keyOf(d warehouse.Dialect, w jobs.Writer) []warehouse.Field {
 func ofWriter(d warehouse.Dialect, w jobs.Writer) string {
 	return fmt.Sprintf("project = %s and env = %s and group_name = %s and step = %s",
 		d.Text(w.Project), d.Text(w.Env), d.Text(w.Group), d.Text(w.Step))
+}
+
+var notPlain = regexp.MustCompile(`[^A-Za-z0-9.]+`)
+
+// mentioning is a condition that every entry meets which has one of some names, and few others do. Any character that
+// JSON or LIKE may spell in its own way matches anything.
+func mentioning(d warehouse.Dialect, names []string) string {
+	conditions := make([]string, len(names))
+	for i, name := range names {
+		conditions[i] = "entry like " + d.Text(`%"`+notPlain.ReplaceAllString(name, "%")+`"%`)
+	}
+	return strings.Join(conditions, " or ")
 }
 
 // read returns the entries that meet a condition.

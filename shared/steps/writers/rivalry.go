@@ -24,19 +24,25 @@ type rivalry struct {
 	entries   map[jobs.Writer]entry
 }
 
-func findWriters(ctx context.Context, reader warehouse.Reader, job jobs.Job) (*rivalry, error) {
+// findWriters reads the claims that may concern a job, and those that it is to take.
+func findWriters(ctx context.Context, reader warehouse.Reader, job jobs.Job, taken ...jobs.Claim) (*rivalry, error) {
 	s := &rivalry{job: job, dialect: reader.Dialect(), entries: map[jobs.Writer]entry{}}
 	if err := s.findTables(ctx, reader); err != nil {
 		return nil, err
 	}
-	stored, err := read(ctx, reader, "1 = 1")
+	steps := []string{job.ID.Name, job.Writer().Step}
+	done, err := receipts.Standing(ctx, reader, steps, s.contested)
 	if err != nil {
 		return nil, err
 	}
-	done, err := receipts.Standing(ctx, reader, []string{job.ID.Name, job.Writer().Step}, s.contested)
 	for _, work := range done {
 		s.noteReceipt(work)
+		steps = append(steps, work.Writer.Step)
 	}
+	for _, claim := range taken {
+		steps = append(steps, claim.Writer.Step)
+	}
+	stored, err := read(ctx, reader, mentioning(s.dialect, union(steps, s.contested)))
 	for _, e := range stored {
 		s.entries[e.Writer] = e
 	}

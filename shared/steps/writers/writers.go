@@ -1,7 +1,7 @@
 // Package writers keeps a step from replacing or doubling rows that another state, environment or group has published.
 //
 // The table weir_writers has a claim for each name that steps write under. A step that finds its own claim, with its
-// tables in it, goes on after that one lookup. Any other is first compared with all the claims and receipts there are.
+// tables in it, goes on after that one lookup. Any other is first compared with the claims and receipts that name it or its tables.
 package writers
 
 import (
@@ -134,7 +134,7 @@ func Claims(ctx context.Context, db warehouse.Database, job jobs.Job) (claims jo
 // TakeOver makes the job's step the owner of some claims, and lets it into its tables whoever else writes them.
 func TakeOver(ctx context.Context, db warehouse.Database, job jobs.Job, taken []jobs.Claim) error {
 	return change(ctx, db, func(tx warehouse.Tx, table string) error {
-		s, err := findWriters(ctx, tx, job)
+		s, err := findWriters(ctx, tx, job, taken...)
 		if err != nil {
 			return err
 		}
