@@ -48,8 +48,8 @@ func TestPartsTellARunFromItsStep(t *testing.T) {
 // This reads the source, so that a new message cannot be overlooked.
 func TestOnlyFrontEndsWordCommands(t *testing.T) {
 	frontEnds := []string{"../advice/commands", "../api", "../console"}
-	// These are an argument of bash, the heading of a file that weir pull writes, and the form of weir verify's key.
-	noAdvice := regexp.MustCompile(`^--posix$|^# weir pull format|as weir key prints$`)
+	// These are arguments of bash and dbt, the heading of a file that weir pull writes, and the form of weir verify's key.
+	noAdvice := regexp.MustCompile(`^--posix$|^--target-path$|^# weir pull format|as weir key prints$`)
 	command := regexp.MustCompile(`(^|[^\w./-])weir [a-z]|(^|[\s(])--[a-z]`)
 	files := 0
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {

@@ -305,7 +305,7 @@ func TestAViewerIsShownNoValueOfARow(t *testing.T) {
 		// The markers do get into all these places, for those who may see rows.
 		m.has(admin, "zq7", "failing/", "failing/ledger", "failing/timeline", "failing/steps/csv/rejects",
 			"failing/steps/csv/rejects.csv", "failing/steps/csv/attempts", "failing/steps/csv/log",
-			"failing/steps/repeated/attempts", "failing/steps/script/attempts", "failing/steps/command/attempts",
+			"failing/steps/repeated/attempts", "failing_script/steps/script/attempts", "failing/steps/command/attempts",
 			"failing/steps/erring/evidence", "failing/steps/screen/matches", "failing/certificate",
 			"gated/steps/review/evidence", "gated/steps/review/report.html", "gated/steps/review/report.xlsx")
 

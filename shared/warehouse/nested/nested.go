@@ -3,7 +3,6 @@
 package nested
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,13 +40,7 @@ type database struct {
 func (db database) Dialect() warehouse.Dialect { return db.tx.Dialect() }
 
 func (db database) Read(ctx context.Context, work func(warehouse.Reader) error) error {
-	// Inspect leaves the transaction fit for more work only if it is told of no failure.
-	var failure error
-	err := db.tx.Inspect(ctx, func(reader warehouse.Reader) error {
-		failure = work(reader)
-		return nil
-	})
-	return cmp.Or(failure, err)
+	return db.tx.Inspect(ctx, work)
 }
 
 func (db database) Transact(ctx context.Context, _ io.Writer, work func(warehouse.Tx) error) error {

@@ -10,12 +10,13 @@ import (
 )
 
 var quirks = warehousetest.Quirks{
-	Endless:      "begin insert into t values (1); dbms_session.sleep(3600); end;",
-	Upkeep:       "truncate table spare",
-	Computed:     "b varchar2(4) generated always as (upper(a))",
-	Doubler:      "create function doubled(n number) return number as begin return 2 * n; end;",
-	Incomparable: "blob",
-	LateSnapshot: true, TrimsDecimals: true,
+	UnplacedFaults: true,
+	Endless:        "begin insert into t values (1); dbms_session.sleep(3600); end;",
+	Upkeep:         "truncate table spare",
+	Computed:       "b varchar2(4) generated always as (upper(a))",
+	Doubler:        "create function doubled(n number) return number as begin return 2 * n; end;",
+	Incomparable:   "blob",
+	LateSnapshot:   true, TrimsDecimals: true,
 }
 
 func TestConformance(t *testing.T) {

@@ -28,6 +28,14 @@ func inspection(s suite) {
 				}
 				return nil
 			}))
+			// Work that fails leaves the transaction as fit to write as work that does not.
+			failure := tx.Inspect(s.Context(), func(reader warehouse.Reader) error {
+				s.text(reader, "select n from t")
+				return errBack
+			})
+			if !errors.Is(failure, errBack) {
+				s.Errorf("got %v", failure)
+			}
 			s.must(warehouse.ExecAll(s.Context(), tx, "insert into t values (3)"))
 			return end
 		})

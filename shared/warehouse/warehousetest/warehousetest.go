@@ -37,6 +37,8 @@ type Quirks struct {
 	UnnamedRow bool
 	// FailureEndsTransaction is set if a query that fails under Tx.Inspect takes the transaction with it.
 	FailureEndsTransaction bool
+	// UnplacedFaults is set if an error does not say where in its statement it lies.
+	UnplacedFaults bool
 	// TrimsDecimals is set if a decimal keeps no zeros at its end.
 	TrimsDecimals bool
 	// Incomparable, if set, is a column type on which = does not work.
@@ -52,6 +54,7 @@ var cases = map[string]func(suite){
 	"complete dialect": completeDialect, "syntax": syntax, "parameters": parameters, "routines": routines,
 	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
 	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits, "verbatim": verbatim,
+	"nesting": nesting, "faults": faults, "described queries": describedQueries, "retyping": retyping,
 }
 
 // Run tests an engine. open returns an empty database.

@@ -70,9 +70,6 @@ groups:
           columns: *columns
           mode: upsert
           key: [note, phone]
-      - name: script
-        needs: []
-        sql: {connection: dw, run: "update people set id = 9 where @FAILS_ON_PHONE@ is not null"}
       - name: command
         needs: []
         shell: "cut -d, -f2 people.csv; exit 1"
@@ -90,6 +87,11 @@ groups:
           against: {connection: dw, table: members, id: id, fields: [phone]}
           on: phone
           to: {connection: dw, table: hits}
+
+  failing_script:
+    steps:
+      - name: script
+        sql: {connection: dw, run: "update people set id = 9 where @FAILS_ON_PHONE@ is not null"}
 
   gated:
     steps:
