@@ -76,7 +76,8 @@ func (c call) withTablesBehind(ctx context.Context, id jobs.StepID, found gates.
 	if audit := ofRun.Groups[id.Group].Step(id.Name); audit != nil && audit.Optional && found.Status == state.Failed {
 		return found, nil // the run goes on without it
 	}
-	newest, err := c.Project(ctx)
+	// The working files may be in the middle of an edit, and must not keep an auditor from the evidence.
+	newest, err := c.Engine.Definitions.Project(ctx)
 	if err != nil {
 		return found, err
 	}

@@ -46,7 +46,8 @@ func selection(connection, table, sql, where string) query {
 
 // queries gives the SQL by which a step reads what it then writes somewhere.
 func (s *Step) queries() (all []query) {
-	if !s.ChangesData() {
+	// A view keeps no rows. What reads it is taken to read any table.
+	if view, _ := s.MadeView(); !s.ChangesData() || view != "" {
 		return nil
 	}
 	if s.IsScripted() {

@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Traits are what a definition promises of its step. The zero value promises nothing: such a step may change anything,
 // and Weir does not start it again after a crash, redo it, roll it back or hold its work.
@@ -192,6 +195,20 @@ func (a Action) WrittenConnection() string {
 		}
 	}
 	return ""
+}
+
+// MadeView gives the view that the step makes, and its query. They are empty if it makes none.
+func (a Action) MadeView() (view, query string) {
+	for _, use := range a.Uses().Tables {
+		if use.View {
+			view = use.Table
+		}
+		query = cmp.Or(query, use.SQL)
+	}
+	if view == "" {
+		return "", ""
+	}
+	return view, query
 }
 
 // MayWriteAnyTable is true of a step that changes data, and works on tables that Weir cannot name.

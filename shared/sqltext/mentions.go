@@ -181,6 +181,10 @@ func (s *tableScanner) scan() []Mention {
 			word == "using" && s.is(0, "delete merge with") && !s.is(i+1, "("):
 			here.listing = true
 			s.read(i + 1)
+		// TABLE t is short for SELECT * FROM t. After FROM ( it has been read already.
+		case word == "table" && !here.listing && (i == 0 || s.is(i-1, "( ) union intersect except all distinct as")):
+			here.defining = false
+			s.read(i + 1)
 		case word == "," && here.listing:
 			s.read(i + 1)
 		case word == "into" && !s.is(i+1, "outfile dumpfile strict"):

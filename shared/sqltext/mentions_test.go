@@ -21,7 +21,10 @@ var tablesIn = map[string]string{
 	"with a as (select * from a), b as (select * from a, c), c as (select 1) select * from b, c":          "a c",
 	"with n as (select 1 union all select i from n) select * from n, (with t as (select 1) table t) x, t": "t",
 	"with recursive a as (select * from a) insert into t select * from a, s.a":                            "inserts:t s.a",
-	"create view v as select * from t; create index i on t (a); drop table z":                             "creates:v t",
+	"table a union all table s.b except (table c)":                                                        "a s.b c",
+	"with q as (table a) table q": "a",
+	"select * from (table a) x where n in (table b); create table t as table c; lock table d": "a b creates:t c",
+	"create view v as select * from t; create index i on t (a); drop table z":                 "creates:v t",
 }
 
 func TestTablesInSQL(t *testing.T) {

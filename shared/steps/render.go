@@ -16,7 +16,8 @@ func Render(ctx context.Context, site Site, job jobs.Job) error {
 	if render := KindOf(job.Step).Render; render != nil {
 		return render(ctx, site, job)
 	}
-	if connection, run, undo := job.Step.Script(); job.Step.IsScripted() {
+	if job.Step.IsScripted() {
+		connection, run, undo := job.Step.Script()
 		if err := renderSQL(ctx, site, job, connection, "", run); err != nil {
 			return err
 		}

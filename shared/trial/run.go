@@ -1,7 +1,9 @@
 package trial
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +13,6 @@ import (
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/kinds"
-	"github.com/weir-etl/weir/shared/warehouse"
 )
 
 // Status is how a step would end.
@@ -25,6 +26,9 @@ const (
 	NotTried  Status = "not_tried"
 	Blocked   Status = "blocked"
 )
+
+// ProgramNotTried is the message of a check that was left out.
+const ProgramNotTried = "it runs a program, so it was not tried"
 
 // Report is what a run would do.
 type Report struct {
@@ -65,12 +69,13 @@ func (p *Plan) Try(ctx context.Context, runner *kinds.Runner, observe func(Step)
 		if err != nil {
 			return err
 		}
-		statuses := map[string]Status{}
+		statuses, unmade := map[string]Status{}, unmadeTables{}
 		for _, job := range p.Jobs {
 			step := tryStep(ctx, runner, job, statuses)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
+			unmade.excuse(job.Step, &step)
 			statuses[step.Name] = step.Status
 			report.add(step)
 			observe(step)
@@ -88,6 +93,23 @@ func (r *Report) add(step Step) {
 	}
 }
 
+// unmadeTables has, for each step, one that it is or that it waits for which was to write a table and was not tried.
+type unmadeTables map[string]string
+
+// excuse counts a step as not tried if it may have failed only for want of such a table.
+func (u unmadeTables) excuse(defined *spec.Step, step *Step) {
+	for _, need := range defined.Needs {
+		u[step.Name] = cmp.Or(u[step.Name], u[need])
+	}
+	writes := slices.ContainsFunc(defined.Uses().Tables, func(use spec.TableUse) bool { return use.Writes })
+	switch cause := u[step.Name]; {
+	case step.Status == Failed && cause != "":
+		step.Status, step.Detail = NotTried, "it fails without "+cause+": "+step.Detail
+	case step.Status == NotTried && writes && cause == "":
+		u[step.Name] = step.Name
+	}
+}
+
 func whyNotTried(step *spec.Step) string {
 	switch {
 	case !step.Traits().CanBeTried:
@@ -96,28 +118,6 @@ func whyNotTried(step *spec.Step) string {
 		return "it runs on the host " + step.Host
 	}
 	return ""
-}
-
-// viewOn gives the connection on which a step makes a view. It is empty if the step makes none.
-func viewOn(step *spec.Step) string {
-	for _, use := range step.Uses().Tables {
-		if use.View {
-			return use.Connection
-		}
-	}
-	return ""
-}
-
-// commitsView tells whether a job makes a view on a database that commits such a change at once.
-func commitsView(ctx context.Context, runner *kinds.Runner, job jobs.Job) (commits bool) {
-	if connection := viewOn(job.Step); connection != "" {
-		// If the database cannot be read, the step itself fails, and says why.
-		_ = runner.Read(ctx, job.Project, connection, func(reader warehouse.Reader) error {
-			commits = reader.Dialect().DDLCommits
-			return nil
-		})
-	}
-	return commits
 }
 
 func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses map[string]Status) Step {
@@ -129,9 +129,6 @@ func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses m
 	}
 	if why := whyNotTried(job.Step); why != "" {
 		return Step{Name: step.Name, Status: NotTried, Detail: why}
-	}
-	if commitsView(ctx, runner, job) {
-		return Step{Name: step.Name, Status: NotTried, Detail: "this database could not take a view's change back"}
 	}
 	if timeout := time.Duration(job.Step.Timeout); timeout > 0 {
 		var cancel context.CancelFunc
@@ -146,7 +143,9 @@ func tryStep(ctx context.Context, runner *kinds.Runner, job jobs.Job, statuses m
 	job.Progress = func(jobs.Progress) {}
 	result, err := runner.Run(ctx, job)
 	step.Detail, step.Warnings = result.Summary, result.Warnings
-	switch {
+	switch why, untried := errors.AsType[kinds.Untried](err); {
+	case untried:
+		step.Status, step.Detail = NotTried, string(why)
 	case err != nil:
 		step.Status, step.Detail = Failed, runner.Word(advice.Of(err))
 	case result.Findings != nil:
@@ -178,7 +177,7 @@ func (s *Step) judge(audit *spec.Audit, findings jobs.Findings, programs []strin
 	s.Checks = findings.Checks
 	for i, check := range s.Checks {
 		if slices.Contains(programs, check.Name) {
-			s.Checks[i].Status, s.Checks[i].Message = jobs.CheckSkipped, "it runs a program, so it was not tried"
+			s.Checks[i].Status, s.Checks[i].Message = jobs.CheckSkipped, ProgramNotTried
 		}
 	}
 	switch objections := jobs.Weigh(audit, findings); {

@@ -74,7 +74,8 @@ func (p *Plan) watchTables(ctx context.Context, runner *kinds.Runner) (all watch
 	}
 	for _, w := range all {
 		// A view that no longer works has no rows to compare with.
-		if err := w.read(ctx, runner, &w.before); err != nil && viewOn(w.writers[0].Step) == "" {
+		view, _ := w.writers[0].Step.MadeView()
+		if err := w.read(ctx, runner, &w.before); err != nil && view == "" {
 			return all, err
 		}
 	}

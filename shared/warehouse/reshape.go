@@ -17,7 +17,8 @@ type Reshaping struct {
 	ReplaceView string
 	// Views is for an engine on which views stand in the way of such changes. It gives a query of the statements that
 	// would make again each view that is built on a table or view, and that view itself. A row has the view's name and
-	// one statement. Each view comes after those that it is built on, and starts with its CREATE.
+	// one statement. Each view comes after those that it is built on, and starts with its CREATE. One that could not
+	// be made again whole has a NULL in place of its statements.
 	Views func(table string) string
 }
 
@@ -53,33 +54,40 @@ type Rebuild struct {
 	Table string
 	// Change is called while those views are gone. If Table is a view it is gone too, and Change must create it.
 	Change func() error
-	// Remade tells whether a later step will make a view anew, so that it may stay away if it no longer fits.
-	Remade func(view string) bool
+	// Remade gives the query from which a step makes a view, if one does. A view that no longer fits is made from that
+	// query, or else stays away until its step.
+	Remade func(view string) (query string)
 }
 
 // Run does the change, and returns the views that have been left for later steps.
 func (r Rebuild) Run(ctx context.Context, tx Tx) (left []string, err error) {
-	views, err := r.save(ctx, tx)
+	views, fixed, err := r.save(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	for _, view := range slices.Backward(views) {
-		if err := ExecAll(ctx, tx, "drop view "+view.name); err != nil {
-			return nil, fmt.Errorf("cannot set the view %s aside: %w", view.name, err)
+	if err := r.changeWithout(ctx, tx, views); err != nil {
+		if len(fixed) > 0 {
+			err = fmt.Errorf("%w. Weir does not set aside a view that is materialized, or has triggers, rules or grants on "+
+				"columns. Drop %s, run the step, and create that again", err, strings.Join(fixed, " and "))
 		}
-	}
-	if err := r.Change(); err != nil {
 		return nil, err
 	}
 	for _, view := range views {
 		if view.name == r.Table {
 			view.statements[0] = ""
 		}
-		switch err := Attempt(ctx, tx, func() error { return view.restore(ctx, tx) }); {
+		restore := func() error { return view.restore(ctx, tx) }
+		err, query := Attempt(ctx, tx, restore), r.Remade(view.name)
+		remade := query != "" && view.name != r.Table
+		if err != nil && remade {
+			view.statements[0] = "create view " + view.name + " as " + query
+			err = Attempt(ctx, tx, restore)
+		}
+		switch {
 		case err == nil:
 		case ctx.Err() != nil || errors.Is(err, ErrLost):
 			return nil, err
-		case view.name != r.Table && r.Remade(view.name) && !slices.ContainsFunc(view.statements, isGrant):
+		case remade && !slices.ContainsFunc(view.statements, isGrant):
 			left = append(left, view.name)
 			if err := ExecAll(ctx, tx, "drop view if exists "+view.name); err != nil {
 				return nil, err
@@ -92,22 +100,36 @@ func (r Rebuild) Run(ctx context.Context, tx Tx) (left []string, err error) {
 	return left, nil
 }
 
+func (r Rebuild) changeWithout(ctx context.Context, tx Tx, views []savedView) error {
+	for _, view := range slices.Backward(views) {
+		if err := ExecAll(ctx, tx, "drop view "+view.name); err != nil {
+			return fmt.Errorf("cannot set the view %s aside: %w", view.name, err)
+		}
+	}
+	return r.Change()
+}
+
 func isGrant(statement string) bool { return strings.HasPrefix(statement, "grant ") }
 
-func (r Rebuild) save(ctx context.Context, tx Tx) (views []savedView, err error) {
+// save also names the views that must stay where they are.
+func (r Rebuild) save(ctx context.Context, tx Tx) (views []savedView, fixed []string, err error) {
 	query := tx.Dialect().Reshaping.Views
 	if query == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	found, err := All(ctx, tx, query(r.Table))
 	for _, row := range found {
+		if row[1] == nil {
+			fixed = append(fixed, *row[0])
+			continue
+		}
 		if len(views) == 0 || views[len(views)-1].name != *row[0] {
 			views = append(views, savedView{name: *row[0]})
 		}
 		last := &views[len(views)-1]
 		last.statements = append(last.statements, *row[1])
 	}
-	return views, err
+	return views, slices.Compact(fixed), err
 }
 
 func (v savedView) restore(ctx context.Context, tx Tx) error {

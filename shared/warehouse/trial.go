@@ -1,6 +1,12 @@
 package warehouse
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrCannotBeTried is the refusal, in a trial, of work that would stay.
+var ErrCannotBeTried = errors.New("this database could not take its change back")
 
 // Nester is a Tx within which steps can be tried, each as if it had a transaction of its own.
 type Nester interface {

@@ -8,6 +8,7 @@ func TestTheDemo(t *testing.T) {
 	p.weir("demo")
 	watchTheDemosRun(p.serve())
 	decideTheDemosGate(p)
+	previewACorrection(p)
 }
 
 func watchTheDemosRun(p *project) {
@@ -20,7 +21,15 @@ func watchTheDemosRun(p *project) {
 	b.illustrate("run")
 	b.open("/runs/daily/2026-11-29/timeline")
 	b.check("timeline")
-	b.open("/runs/daily/2026-11-29/steps/land_subscribers/rerun")
+}
+
+func previewACorrection(p *project) {
+	const page = "/runs/daily/2026-11-29/steps/land_subscribers/rerun"
+	b := p.signIn("day-shift", "operator")
+	b.open(page)
+	b.sees("was sealed by auditor", "reopen monthly/2026-11")
+	p.weir("reopen", "monthly/2026-11", "--as", "auditor", "--note", "A correction has come")
+	b.open(page)
 	b.sees("These approvals will no longer count")
 }
 

@@ -51,6 +51,12 @@ func TestPostgres(t *testing.T) {
 	Run(t, Runtime{Binary: quickBinary, Place: onPostgres, Parallel: true})
 }
 
+func TestMySQL(t *testing.T) {
+	runFolder(t, Runtime{Binary: quickBinary, Parallel: true, Place: func(t *testing.T) Place {
+		return Place{Env: []string{"DW_URL=" + services.MySQL(t)}}
+	}}, "mysql")
+}
+
 func TestServe(t *testing.T) {
 	Run(t, Runtime{Binary: binary, Parallel: true, Place: func(t *testing.T) Place {
 		place := onSQLite(t)

@@ -47,9 +47,22 @@ func Trial(out *screen.Screen, tried trial.Report) {
 		trial.Waiting:   "%s would wait at a gate.",
 		trial.Failed:    "%s would fail.",
 	}[tried.Status]
-	left := slices.DeleteFunc(slices.Clone(tried.Steps), func(s trial.Step) bool { return s.Status != trial.NotTried })
-	if len(left) > 0 {
-		outcome += " " + steps.Count(int64(len(left)), "step") + " could not be tried."
+	var untried, skipped int64
+	for _, step := range tried.Steps {
+		if step.Status == trial.NotTried {
+			untried++
+		}
+		for _, check := range step.Checks {
+			if check.Message == trial.ProgramNotTried {
+				skipped++
+			}
+		}
+	}
+	if untried > 0 {
+		outcome += " " + steps.Count(untried, "step") + " could not be tried."
+	}
+	if skipped > 0 {
+		outcome += " " + steps.Count(skipped, "check") + " could not be tried."
 	}
 	out.Blank()
 	out.Print(trialStyles[tried.Status], outcome+" Nothing was published or recorded.", tried.Run)

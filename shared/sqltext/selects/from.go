@@ -85,7 +85,7 @@ func (r *reader) join(left, right Result, shared []string, how nodes) Result {
 		if !r.spend(len(result.Columns) + len(result.Rest)) {
 			break
 		}
-		column := Column{name, left.Value(name)}
+		column := Column{Name: name, Value: left.Value(name)}
 		if how.index("right") < len(how) {
 			column.Value = right.Value(name)
 		} else if how.index("full") < len(how) {
@@ -158,7 +158,7 @@ func (r *reader) ofFunction(call nodes, names []string, s *scope) (result Result
 	arguments := r.read(call, s).value()
 	for _, name := range names {
 		own := Value{Kind: Computed, Expressions: []Expression{{name, r.source(call)}}}
-		result.Columns = append(result.Columns, Column{name, r.merged(own, arguments)})
+		result.Columns = append(result.Columns, Column{Name: name, Value: r.merged(own, arguments)})
 	}
 	return result
 }

@@ -36,8 +36,10 @@ func (r *reader) query(n nodes, outer *scope) Result {
 			n = n[1:]
 		}
 		end = n.index(setOperators...)
+		term := r.term(n[:end], outer)
+		r.noteCrossing(result, term)
 		if !subtracting {
-			result = r.union(result, r.term(n[:end], outer))
+			result = r.union(result, term)
 		}
 	}
 	return result
@@ -104,7 +106,7 @@ func renamed(result Result, names []string) Result {
 		const why = "columns are renamed by their places, which are not known"
 		result = Result{Tables: result.Tables, Rest: []Rest{{Doubt: why}}}
 		for _, name := range names {
-			result.Columns = append(result.Columns, Column{name, doubt(why)})
+			result.Columns = append(result.Columns, Column{Name: name, Value: doubt(why)})
 		}
 		return result
 	}
@@ -131,7 +133,7 @@ func (r *reader) union(first, second Result) Result {
 			// Or else one part's expression would seem to be the whole.
 			both.Expressions = []Expression{{SQL: "… union …"}}
 		}
-		result.Columns = append(result.Columns, Column{column.Name, r.merged(both, column.Value, other)})
+		result.Columns = append(result.Columns, Column{column.Name, r.merged(both, column.Value, other), column.ofTable})
 	}
 	if len(first.Rest) > 0 {
 		result.Rest = []Rest{{Doubt: why}}
@@ -264,7 +266,7 @@ func (r *reader) column(item nodes, s *scope) Column {
 	}
 	path, end := item.path(0)
 	if end == len(item) && read.columns == 1 && item[0].isName() {
-		return Column{cmp.Or(name, path[len(path)-1]), read.value()}
+		return Column{Name: cmp.Or(name, path[len(path)-1]), Value: read.value()}
 	}
 	if name == "" {
 		// PostgreSQL names a call after its function, and a cast after its column. Others take the text.
@@ -275,5 +277,5 @@ func (r *reader) column(item nodes, s *scope) Column {
 		}
 	}
 	own := Value{Kind: Computed, Expressions: []Expression{{name, r.source(item)}}}
-	return Column{name, r.merged(own, read.value())}
+	return Column{Name: name, Value: r.merged(own, read.value())}
 }

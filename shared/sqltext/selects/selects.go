@@ -67,6 +67,8 @@ func distinct[T comparable](items []T) []T {
 type Column struct {
 	Name string
 	Value
+	// ofTable is set if only a * has brought the column from that table, so that the table's order gives its place.
+	ofTable string
 }
 
 // Rest stands for columns whose names are not known. They are those of Table, or else Doubt says why Weir cannot tell.
@@ -85,7 +87,7 @@ type Result struct {
 func OfTable(table string, columns []string, complete bool) Result {
 	result := Result{Tables: []string{table}}
 	for _, name := range columns {
-		result.Columns = append(result.Columns, Column{name, Value{Inputs: []Input{{table, name}}}})
+		result.Columns = append(result.Columns, Column{name, Value{Inputs: []Input{{table, name}}}, table})
 	}
 	if !complete {
 		result.Rest = []Rest{{Table: table}}
@@ -149,6 +151,8 @@ type reader struct {
 	text, engine string
 	table        func(name string) Result
 	work         int
+	// crossing is the first that a union has.
+	crossing error
 	// fault is the first reason for which the whole query cannot be read.
 	fault string
 }

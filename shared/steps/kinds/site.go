@@ -177,6 +177,9 @@ func (s *site) leave(err error) error {
 	}
 	message := advice.Of(err)
 	message.Text = s.mask.text(message.Text)
+	if errors.Is(err, warehouse.ErrCannotBeTried) {
+		return Untried(message.Text)
+	}
 	return message.Err()
 }
 

@@ -12,6 +12,11 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse/nested"
 )
 
+// Untried is the error of a job that a trial has left out, since its work would stay. It says why.
+type Untried string
+
+func (u Untried) Error() string { return string(u) }
+
 // InTrial gives work a runner whose changes to some connections are all taken back. It runs one job at a time.
 func (r *Runner) InTrial(
 	ctx context.Context, project *spec.Project, connections []string, work func(*Runner) error,

@@ -49,6 +49,8 @@ func (m *Models) findFiles(c spec.Checker, n *decode.Node) map[string]*decode.No
 			case other == file:
 			case taken:
 				entry.Fault("%s and %s would make the same table; rename one", other, file)
+			case strings.HasPrefix(strings.ToLower(name), "weir_"):
+				entry.Fault("%s would make a table whose name starts with weir_, as Weir's own do; rename it", file)
 			case spec.CheckName(name) != nil || strings.Contains(name, "."):
 				entry.Fault(`%s cannot name a model; use only letters, digits, "_" and "-"`, file)
 			default:

@@ -88,6 +88,11 @@ func Within(
 	if err != nil {
 		return err
 	}
+	if job.Trial && tx.Dialect().DDLCommits {
+		if err := refuseLasting(ctx, tx, job); err != nil {
+			return err
+		}
+	}
 	for _, done := range job.TakeBack {
 		if err := TakeBack(ctx, tx, done, job); err != nil {
 			return err

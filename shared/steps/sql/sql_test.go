@@ -69,7 +69,7 @@ func TestFailureChangesNothingAndNamesItsPlace(t *testing.T) {
 	stepstest.EachEngine(t, func(t *testing.T, site *stepstest.Site) {
 		site.Exec(t, "create table notes (note text)")
 		job := script(t, "insert into notes values ({{params.text}});\n\n-- next\ninsert into\n  nowhere values (1);", map[string]string{"text": "a\nb\nc"})
-		fail(t, site, job, "work.sql:4: statement 2 (insert into nowhere values (1)): ")
+		fail(t, site, job, "work.sql:5: statement 2 (insert into nowhere values (1)): ")
 		site.Expect(t, "select count(*) from notes", "0")
 		site.Expect(t, "select done_attempt from weir_receipts", "0")
 

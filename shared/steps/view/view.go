@@ -48,9 +48,12 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	}
 	result := jobs.Result{Target: steps.Place(definition.Connection, m.name), Summary: "made the view " + m.name}
 	fmt.Fprintf(job.Log, "%s;\n", m.statement("create view"))
-	if m.dialect.DDLCommits {
+	err = db.Read(ctx, func(reader warehouse.Reader) error { return steps.CheckUnions(ctx, reader, m.query) })
+	switch {
+	case err != nil:
+	case m.dialect.DDLCommits:
 		err = db.Session(ctx, job.Log, func(writer warehouse.Writer) error { return m.replace(ctx, writer) })
-	} else {
+	default:
 		err = db.Transact(ctx, job.Log, func(tx warehouse.Tx) error { return m.make(ctx, tx) })
 	}
 	if err == nil {
@@ -108,7 +111,7 @@ func (m maker) make(ctx context.Context, tx warehouse.Tx) error {
 	if err != nil {
 		return err
 	}
-	rebuild := warehouse.Rebuild{Table: m.dialect.Table(m.name), Remade: steps.MakesView(m.job)}
+	rebuild := warehouse.Rebuild{Table: m.dialect.Table(m.name), Remade: steps.ViewQueries(m.job, m.dialect)}
 	if found != nil {
 		rebuild.Table = found.SQL
 	}

@@ -48,7 +48,7 @@ func (db database) Transact(ctx context.Context, _ io.Writer, work func(warehous
 }
 
 func (database) Session(context.Context, io.Writer, func(warehouse.Writer) error) error {
-	return errors.New("this database could not take that change back, so it cannot be tried")
+	return warehouse.ErrCannotBeTried
 }
 
 func (database) Close() error { return nil }

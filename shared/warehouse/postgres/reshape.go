@@ -14,8 +14,7 @@ var reshaping = warehouse.Reshaping{
 	Views:       func(table string) string { return fmt.Sprintf(viewsQuery, literal(table)) },
 }
 
-// viewsQuery leaves out a view that has a trigger, a rule or grants on its columns, which would be lost. The server then
-// refuses the change, and names that view.
+// viewsQuery gives no statements for a view whose rows, triggers, rules or grants on columns would be lost.
 const viewsQuery = `
 with recursive built (oid, depth) as (
 	select to_regclass(%s)::oid, 0
@@ -25,13 +24,14 @@ with recursive built (oid, depth) as (
 	join pg_rewrite on pg_rewrite.oid = objid and ev_class <> built.oid
 	where depth < 100
 ), views as (
-	select c.*, depth, '"' || replace(nspname, '"', '""') || '"."' || replace(relname, '"', '""') || '"' as name
+	select c.*, depth, '"' || replace(nspname, '"', '""') || '"."' || replace(relname, '"', '""') || '"' as name,
+		relkind = 'v' and not relhastriggers and (select count(*) from pg_rewrite where ev_class = c.oid) = 1
+			and not exists (select from pg_attribute where attrelid = c.oid and attacl is not null) as whole
 	from (select oid, max(depth) as depth from built group by oid) deepest
 	join pg_class c using (oid) join pg_namespace n on n.oid = relnamespace
-	where relkind = 'v' and not relhastriggers and (select count(*) from pg_rewrite where ev_class = c.oid) = 1
-		and not exists (select from pg_attribute where attrelid = c.oid and attacl is not null)
+	where relkind in ('v', 'm')
 )
-select name, statement from views, lateral (
+select name, case when whole then statement end from views, lateral (
 	select 1, format('create view %%s %%s as %%s', name, 'with (' || array_to_string(reloptions, ', ') || ')',
 		rtrim(pg_get_viewdef(views.oid), ';'))
 	union all select 2, format('comment on view %%s is %%L', name, obj_description(views.oid, 'pg_class'))

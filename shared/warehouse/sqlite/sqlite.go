@@ -69,10 +69,6 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 		if err := s.script(ctx, "pragma query_only = on; begin; select count(*) from sqlite_schema"); err != nil {
 			return fmt.Errorf("%s: %w", filepath.Base(db.path), err)
 		}
-		err := s.conn.CreateFunction("weir_hash", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, hashRow)
-		if err != nil {
-			return err
-		}
 		s.readOnly, s.inTransaction = true, true
 		return work(s)
 	})
@@ -145,7 +141,9 @@ func (db *database) connect(ctx context.Context, slots chan struct{}, work func(
 	}
 	s := &session{conn: conn}
 	defer s.close()
-	if err := errors.Join(conn.BusyHandler(wait), conn.SetAuthorizer(s.authorize)); err != nil {
+	err = errors.Join(conn.BusyHandler(wait), conn.SetAuthorizer(s.authorize),
+		conn.CreateFunction("weir_hash", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, hashRow))
+	if err != nil {
 		return err
 	}
 	return work(s)

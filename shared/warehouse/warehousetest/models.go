@@ -100,7 +100,7 @@ func retyping(s suite) {
 			}
 			return warehouse.ExecAll(s.Context(), tx, statements...)
 		}
-		_, err := warehouse.Rebuild{Table: table.SQL, Change: change, Remade: func(string) bool { return false }}.
+		_, err := warehouse.Rebuild{Table: table.SQL, Change: change, Remade: func(string) string { return "" }}.
 			Run(s.Context(), tx)
 		return err
 	}))

@@ -167,8 +167,14 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 	if e.Copy == "" {
 		return nil
 	}
+	kept, err := tx.Describe(ctx, e.Copy)
+	if err != nil {
+		return err
+	}
+	// A model's table may have gained columns since.
 	names := h.dialect.Names(slices.DeleteFunc(stored(table), func(c warehouse.Column) bool {
-		return !slices.Contains(e.Columns, columnsOf(warehouse.Table{Columns: []warehouse.Column{c}})[0])
+		_, found := kept.Column(c.Name)
+		return !found
 	}), nil)
 	var returned int64
 	err = h.changing(ctx, tx, table, e.Slice, func() (err error) {

@@ -77,6 +77,11 @@ func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receip
 func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) error {
 	c.materialized = nil
 	c.query.Log(c.job.Log)
+	if c.job.Step.Traits().Fills.FollowsColumns {
+		if err := steps.CheckUnions(ctx, tx, c.query.SQL); err != nil {
+			return c.cannotRead(err)
+		}
+	}
 	if straight, err := c.goesStraight(ctx, tx, table); straight || err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ func (t *Target) rebuild(ctx context.Context, to *openTable, r reshape) error {
 	if len(statements) == len(r.added) {
 		return alter()
 	}
-	left, err := warehouse.Rebuild{Table: table, Change: alter, Remade: steps.MakesView(t.job)}.Run(ctx, to.tx)
+	left, err := warehouse.Rebuild{Table: table, Change: alter, Remade: steps.ViewQueries(t.job, d)}.Run(ctx, to.tx)
 	if len(left) > 0 {
 		t.logf("These views no longer fit, and are gone until their own steps: %s", strings.Join(left, ", "))
 	}
