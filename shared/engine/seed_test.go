@@ -66,7 +66,7 @@ func seedSQLite(t testing.TB, path string, seed func(write func(...store.Write) 
 			t.Fatal(err)
 		}
 	}
-	db, err := sql.Open("sqlite3", "file:"+path+"?_pragma=cache_size(-200000)")
+	db, err := sql.Open("sqlite3", "file:"+path+"?_pragma=cache_size(-64000)")
 	must(err)
 	tx, err := db.Begin()
 	must(err)

@@ -145,7 +145,16 @@ func (s *tableScanner) word(i int) string {
 }
 
 func (s *tableScanner) is(i int, words string) bool {
-	return s.word(i) != "" && strings.Contains(" "+words+" ", " "+s.word(i)+" ")
+	word := s.word(i)
+	if word == "" || !strings.Contains(words, word) {
+		return false
+	}
+	for one := range strings.SplitSeq(words, " ") {
+		if one == word {
+			return true
+		}
+	}
+	return false
 }
 
 // level is the state inside one pair of brackets.

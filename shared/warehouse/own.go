@@ -65,16 +65,34 @@ func (t OwnTable) Statements(d Dialect) []string {
 	return statements
 }
 
+// OwnLocator is a Reader that has a quicker way than Describe to the full name of an OwnTable, or to ErrNoTable.
+type OwnLocator interface {
+	LocateOwn(ctx context.Context, name string) (string, error)
+}
+
+// Find returns nil if the table does not exist. It may leave out the columns.
+func (t OwnTable) Find(ctx context.Context, reader Reader) (*Table, error) {
+	locator, able := reader.(OwnLocator)
+	if !able {
+		return Find(ctx, reader, t.Name)
+	}
+	sql, err := locator.LocateOwn(ctx, t.Name)
+	if errors.Is(err, ErrNoTable) {
+		return nil, nil
+	}
+	return &Table{SQL: sql}, err
+}
+
 // Ensure finds the table, or creates it. Other transactions that need a new table wait until tx ends.
 func (t OwnTable) Ensure(ctx context.Context, tx Tx) (Table, error) {
-	table, err := tx.Describe(ctx, t.Name)
-	if !errors.Is(err, ErrNoTable) {
-		return table, err
+	if found, err := t.Find(ctx, tx); found != nil {
+		return *found, err
 	}
 	if err := tx.Lock(ctx, t.Name); err != nil {
-		return table, err
+		return Table{}, err
 	}
-	if table, err = tx.Describe(ctx, t.Name); !errors.Is(err, ErrNoTable) {
+	table, err := tx.Describe(ctx, t.Name)
+	if !errors.Is(err, ErrNoTable) {
 		return table, err
 	}
 	if table, err = Create(ctx, tx, tx.Dialect().Table(t.Name), t.Statements(tx.Dialect())...); err != nil {

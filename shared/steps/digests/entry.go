@@ -121,7 +121,7 @@ func Ensure(ctx context.Context, tx warehouse.Tx) error {
 func findRegister(ctx context.Context, reader warehouse.Reader, table string) (register, error) {
 	d := reader.Dialect()
 	r := register{dialect: d, target: table}
-	found, err := warehouse.Find(ctx, reader, tableName)
+	found, err := definition.Find(ctx, reader)
 	if found == nil || err != nil {
 		return r, err
 	}

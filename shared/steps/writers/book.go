@@ -65,7 +65,7 @@ func mentioning(d warehouse.Dialect, names []string) string {
 
 // read returns the entries that meet a condition.
 func read(ctx context.Context, reader warehouse.Reader, where string) ([]entry, error) {
-	table, err := warehouse.Find(ctx, reader, definition.Name)
+	table, err := definition.Find(ctx, reader)
 	if table == nil || err != nil {
 		return nil, err
 	}

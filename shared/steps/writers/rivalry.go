@@ -50,7 +50,7 @@ func findWriters(ctx context.Context, reader warehouse.Reader, job jobs.Job, tak
 }
 
 func (s *rivalry) findTables(ctx context.Context, reader warehouse.Reader) error {
-	home, err := warehouse.Find(ctx, reader, definition.Name)
+	home, err := definition.Find(ctx, reader)
 	if err != nil {
 		return err
 	}

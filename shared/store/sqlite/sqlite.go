@@ -112,7 +112,11 @@ func (s *Store) Generation(ctx context.Context) (generation int64, err error) {
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, key store.Key) (store.Item, error) {
 	item := store.Item{Key: key}
-	err := s.get.QueryRowContext(ctx, key.Partition, key.Sort).Scan(&item.Revision, &item.Value)
+	if err := ctx.Err(); err != nil {
+		return item, err
+	}
+	// Watching the context would take a goroutine, which costs more than the read.
+	err := s.get.QueryRowContext(context.WithoutCancel(ctx), key.Partition, key.Sort).Scan(&item.Revision, &item.Value)
 	if errors.Is(err, sql.ErrNoRows) {
 		return item, nil
 	}
@@ -121,6 +125,9 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Item, error) {
 
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, query store.Query) ([]store.Item, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	// No UTF-8 text holds the byte FF, so it sorts after every key with the prefix.
 	from := query.Prefix
 	below := query.Prefix + "\xff"
@@ -137,7 +144,7 @@ func (s *Store) List(ctx context.Context, query store.Query) ([]store.Item, erro
 	if limit == 0 {
 		limit = -1
 	}
-	rows, err := listing.QueryContext(ctx, query.Partition, from, below, limit)
+	rows, err := listing.QueryContext(context.WithoutCancel(ctx), query.Partition, from, below, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ import (
 // columnsQuery reads one table of the catalogue, since planning a join takes longer than most of Weir's statements.
 const columnsQuery = `select attname, format_type(atttypid, atttypmod), atttypid, atttypmod, attnotnull,
 	atthasdef or attidentity <> '', attgenerated <> '',
-	to_json((pg_identify_object_as_address('pg_class'::regclass, attrelid, 0)).object_names)
+	to_json((pg_identify_object_as_address('pg_class'::regclass, attrelid, 0)).object_names), attrelid
 from pg_attribute where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped order by attnum`
 
 // baseQuery follows a domain down to the type that it rests on, and gives any other type as it is.
@@ -35,33 +35,33 @@ select type, modifier, required, filled, typcategory = 'A',
 	(select json_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid = type)
 from base join pg_type on pg_type.oid = base.type and typtype <> 'd'`
 
-func describe(ctx context.Context, reader warehouse.Reader, name string) (warehouse.Table, error) {
+func describe(ctx context.Context, reader warehouse.Reader, name string) (_ warehouse.Table, oid string, _ error) {
 	found, err := warehouse.All(ctx, reader, fmt.Sprintf(columnsQuery, literal(dialect.Table(name))))
 	if err != nil {
-		return warehouse.Table{}, err
+		return warehouse.Table{}, "", err
 	}
 	if len(found) == 0 {
-		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
+		return warehouse.Table{}, "", fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	}
 	var path [2]string
 	if err := json.Unmarshal([]byte(*found[0][7]), &path); err != nil {
-		return warehouse.Table{}, err
+		return warehouse.Table{}, "", err
 	}
 	table := warehouse.Table{SQL: dialect.Quote(path[0]) + "." + dialect.Quote(path[1])}
 	for _, row := range found {
-		oid, modifier := parseType(*row[2], *row[3])
+		typeOID, modifier := parseType(*row[2], *row[3])
 		column := warehouse.Column{
-			Name: *row[0], Native: *row[1], Type: typeOf(oid, modifier),
+			Name: *row[0], Native: *row[1], Type: typeOf(typeOID, modifier),
 			NotNull: *row[4] == "true", HasDefault: *row[5] == "true", Generated: *row[6] == "true",
 		}
 		if column.Type.Kind == rows.Other {
-			if err := describeOther(ctx, reader, &column, oid, modifier); err != nil {
-				return warehouse.Table{}, err
+			if err := describeOther(ctx, reader, &column, typeOID, modifier); err != nil {
+				return warehouse.Table{}, "", err
 			}
 		}
 		table.Columns = append(table.Columns, column)
 	}
-	return table, nil
+	return table, *found[0][8], nil
 }
 
 // describeOther completes a column whose type is not one of Weir's, though it may be a domain of one.

@@ -33,6 +33,7 @@ type database struct {
 	logs sync.Map
 	// unfiltered is set if an extraction refuses row-level security.
 	unfiltered bool
+	own        *ownTables
 }
 
 // Open returns a pool that connects on first use.
@@ -45,7 +46,7 @@ func Open(ctx context.Context, url, _ string) (warehouse.Database, error) {
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = maxConnections
 	}
-	db := &database{}
+	db := &database{own: &ownTables{known: map[string]ownTable{}}}
 	conn := config.ConnConfig
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
@@ -83,8 +84,8 @@ func (db *database) Close() error {
 
 func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error) error {
 	return db.connect(ctx, nil, func(s *session) error {
-		// The select fixes the snapshot, after which the transaction cannot be made writable.
-		err := s.start(ctx, "begin isolation level repeatable read read only; select 1; savepoint weir_read")
+		// Once its snapshot is fixed, the transaction cannot be made writable.
+		err := s.begin(ctx, "begin isolation level repeatable read read only", "savepoint weir_read")
 		if err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 
 func (db *database) Transact(ctx context.Context, log io.Writer, work func(warehouse.Tx) error) error {
 	return db.connect(ctx, log, func(s *session) error {
-		if err := s.start(ctx, "begin isolation level read committed"); err != nil {
+		if err := s.begin(ctx, "begin isolation level read committed", ""); err != nil {
 			return err
 		}
 		s.inTransaction = true

@@ -28,6 +28,8 @@ type session struct {
 	db            *database
 	conn          *pgconn.PgConn
 	inTransaction bool
+	// own has the full names of Weir's own tables, as far as they were known when the transaction began.
+	own map[string]string
 }
 
 // script runs Weir's own statements, and returns the last one's tag.
@@ -93,7 +95,8 @@ func columnsOf(fields []pgconn.FieldDescription) (columns []warehouse.Column) {
 }
 
 func (s *session) Describe(ctx context.Context, table string) (warehouse.Table, error) {
-	return describe(ctx, s, table)
+	described, _, err := describe(ctx, s, table)
+	return described, err
 }
 
 func (s *session) Lock(ctx context.Context, name string) error {
@@ -175,7 +178,8 @@ func (s *snapshot) checkOpen() error {
 }
 
 func (s *snapshot) Describe(ctx context.Context, table string) (warehouse.Table, error) {
-	return describe(ctx, s, table)
+	described, _, err := describe(ctx, s, table)
+	return described, err
 }
 
 type result struct {

@@ -83,7 +83,7 @@ func receiptOf(job jobs.Job, d warehouse.Dialect) *Receipt {
 
 // Exist tells whether any step has left a receipt in the database.
 func Exist(ctx context.Context, reader warehouse.Reader) (bool, error) {
-	table, err := warehouse.Find(ctx, reader, tableName)
+	table, err := definition.Find(ctx, reader)
 	return table != nil, err
 }
 
@@ -94,7 +94,7 @@ func Lock(ctx context.Context, tx warehouse.Tx, job jobs.Job) error {
 
 // Superseded tells whether a later attempt has claimed the job's step.
 func Superseded(ctx context.Context, reader warehouse.Reader, job jobs.Job) (bool, error) {
-	table, err := warehouse.Find(ctx, reader, tableName)
+	table, err := definition.Find(ctx, reader)
 	if table == nil || err != nil {
 		return false, err
 	}

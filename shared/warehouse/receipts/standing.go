@@ -24,7 +24,7 @@ type Work struct {
 // Standing lists the work of the steps of some names, and of the loads into some tables, which are given in lower case
 // and without quotes. It reads every receipt.
 func Standing(ctx context.Context, reader warehouse.Reader, steps, tables []string) (all []Work, err error) {
-	table, err := warehouse.Find(ctx, reader, tableName)
+	table, err := definition.Find(ctx, reader)
 	if table == nil || err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Standing(ctx context.Context, reader warehouse.Reader, steps, tables []stri
 
 // Published tells whether a writer's work stands in a cycle, or with no cycle in any.
 func Published(ctx context.Context, reader warehouse.Reader, writer jobs.Writer, cycle string) (bool, error) {
-	table, err := warehouse.Find(ctx, reader, tableName)
+	table, err := definition.Find(ctx, reader)
 	if table == nil || err != nil {
 		return false, err
 	}

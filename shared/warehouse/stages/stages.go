@@ -26,7 +26,7 @@ var _ warehouse.Stager = Notes{}
 // Sweep implements warehouse.Stager.
 func (n Notes) Sweep(ctx context.Context, prefix, keep string) error {
 	return n.DB.Transact(ctx, nil, func(tx warehouse.Tx) error {
-		table, err := warehouse.Find(ctx, tx, definition.Name)
+		table, err := definition.Find(ctx, tx)
 		if table == nil || err != nil {
 			return err
 		}

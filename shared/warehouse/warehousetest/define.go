@@ -115,4 +115,11 @@ func ownTables(s suite) {
 		}))
 	}
 	s.expect("select name, n, note from weir_books order by n", "A|2|"+long+"; a|3|"+long)
+	// One that has been dropped is made again.
+	s.define("drop table weir_books")
+	s.must(s.within(func(tx warehouse.Tx) error {
+		_, err := own.Ensure(s.Context(), tx)
+		return err
+	}))
+	s.expect("select count(*) from weir_books", "0")
 }

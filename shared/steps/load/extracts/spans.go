@@ -110,7 +110,7 @@ func (b *Book) forget(ctx context.Context, tx warehouse.Tx) error {
 
 // Forget takes the span of the job's run out, so that the next run reads that range again.
 func (m Memory) Forget(ctx context.Context, tx warehouse.Tx) error {
-	table, err := warehouse.Find(ctx, tx, definition.Name)
+	table, err := definition.Find(ctx, tx)
 	if table == nil || err != nil {
 		return err
 	}

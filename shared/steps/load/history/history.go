@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -98,9 +97,9 @@ type History struct {
 
 // Find opens the history for a job. It returns nil if nothing has been loaded into the database yet.
 func Find(ctx context.Context, reader warehouse.Reader, dialect warehouse.Dialect, job jobs.Job) (*History, error) {
-	table, err := reader.Describe(ctx, tableName)
-	if errors.Is(err, warehouse.ErrNoTable) {
-		return nil, nil
+	table, err := definition.Find(ctx, reader)
+	if table == nil {
+		return nil, err
 	}
 	return &History{dialect: dialect, job: job, load: receipts.LoadOf(job), table: table.SQL}, err
 }

@@ -59,7 +59,7 @@ func (h *holds) save(ctx context.Context, tx warehouse.Tx, receipt *receipts.Rec
 
 // read gives the step's entry. It returns nil if no attempt of the step holds any rows.
 func (h *holds) read(ctx context.Context, reader warehouse.Reader) (*hold, error) {
-	table, err := warehouse.Find(ctx, reader, holdsTable.Name)
+	table, err := holdsTable.Find(ctx, reader)
 	if table == nil || err != nil {
 		return nil, err
 	}
