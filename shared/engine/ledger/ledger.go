@@ -79,7 +79,7 @@ func Read(ctx context.Context, from store.Store, partition string, ends map[stri
 	reached := map[string]Chain{}
 	for _, item := range items {
 		var entry Entry
-		if err := json.Unmarshal(item.Value, &entry); err != nil {
+		if err := store.Unmarshal(item.Value, &entry); err != nil {
 			return nil, fmt.Errorf("the state's item %s %s is damaged: %w", partition, item.Key.Sort, err)
 		}
 		if entry.Sequence > ends[entry.Step].Length {

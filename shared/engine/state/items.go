@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -36,7 +35,7 @@ func (s *Store) Get(ctx context.Context, key store.Key, into record) error {
 
 // Decode reads an item's JSON and, into a record, its revision too.
 func Decode(item store.Item, into any) error {
-	if err := json.Unmarshal(item.Value, into); err != nil {
+	if err := store.Unmarshal(item.Value, into); err != nil {
 		return fmt.Errorf("the state's item %s %s is damaged: %w", item.Key.Partition, item.Key.Sort, err)
 	}
 	if record, ok := into.(record); ok {
@@ -106,13 +105,13 @@ func ScanWith[T any](ctx context.Context, list Lister, query store.Query) iter.S
 // all.
 func DecodeVersioned(encoded []byte, what string, newest int, into any) error {
 	var marked struct{ Format int }
-	if err := json.Unmarshal(encoded, &marked); err != nil {
+	if err := store.Unmarshal(encoded, &marked); err != nil {
 		return fmt.Errorf("%s is damaged: %w", what, err)
 	}
 	if marked.Format > newest {
 		return refusal.Newer(what, marked.Format, newest)
 	}
-	if err := json.Unmarshal(encoded, into); err != nil {
+	if err := store.Unmarshal(encoded, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", what, err)
 	}
 	return nil
