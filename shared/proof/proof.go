@@ -30,6 +30,11 @@ func Digest(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return DigestJSON(encoded)
+}
+
+// DigestJSON is Digest for a value that has been encoded.
+func DigestJSON(encoded []byte) ([]byte, error) {
 	digest, _, err := canonical(encoded)
 	return digest, err
 }
@@ -40,6 +45,11 @@ func Sign(ctx context.Context, signer Signer, value any) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return SignDigest(ctx, signer, digest)
+}
+
+// SignDigest is Sign for a value whose Digest is known.
+func SignDigest(ctx context.Context, signer Signer, digest []byte) (string, error) {
 	signature, err := signer.Sign(ctx, digest)
 	return base64.StdEncoding.EncodeToString(signature), err
 }

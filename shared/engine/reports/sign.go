@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"encoding/json"
 	"slices"
 
 	"github.com/weir-etl/weir/shared/engine/exceptions"
@@ -19,10 +20,14 @@ func (s *sitting) sign(ctx context.Context) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
-	report := Report{Cover: s.Cover, Contents: contents}
+	body, err := json.Marshal(contents)
+	if err != nil {
+		return Progress{}, err
+	}
+	report := encodedReport{Cover: s.Cover, contents: body}
 	report.Summary = s.summarise(contents)
 	report.Issue = Issue{}
-	digest, err := proof.Digest(report)
+	digest, err := report.digest()
 	if err != nil {
 		return Progress{}, err
 	}
@@ -37,14 +42,50 @@ func (s *sitting) sign(ctx context.Context) (Progress, error) {
 	report.Issue = Issue{
 		Hash: hex.EncodeToString(digest), By: s.Cover.By, Begun: s.Cover.Begun, Issued: state.Now(), Key: key.ID,
 	}
-	if report.Signature, err = proof.Sign(ctx, s.signer, report); err != nil {
+	signed, err := report.signed(ctx, s.signer)
+	if err != nil {
 		return Progress{}, err
 	}
 	id := rand.Text()
-	if err := s.store(ctx, signedBlob+id, report); err != nil {
+	if err := s.records.Blobs.Put(ctx, signedBlob+id, signed); err != nil {
 		return Progress{}, err
 	}
 	return Progress{Done: 1, Total: 1, ID: id, Cover: new(report.Cover)}, s.store(ctx, coverBlob+id, report.Cover)
+}
+
+// encodedReport is a Report whose contents, which for a year take seconds to encode, are encoded once.
+type encodedReport struct {
+	Cover
+	Signature string `json:"signature,omitempty"`
+	contents  []byte
+}
+
+func (r encodedReport) document() ([]byte, error) {
+	head, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	// The members of the two objects go into one.
+	return slices.Concat(head[:len(head)-1], []byte(","), r.contents[1:]), nil
+}
+
+func (r encodedReport) digest() ([]byte, error) {
+	document, err := r.document()
+	if err != nil {
+		return nil, err
+	}
+	return proof.DigestJSON(document)
+}
+
+func (r encodedReport) signed(ctx context.Context, signer proof.Signer) ([]byte, error) {
+	digest, err := r.digest()
+	if err != nil {
+		return nil, err
+	}
+	if r.Signature, err = proof.SignDigest(ctx, signer, digest); err != nil {
+		return nil, err
+	}
+	return r.document()
 }
 
 // gather joins what all the calls have found, in an order that does not depend on how the work was divided.

@@ -29,7 +29,7 @@ type Writer struct {
 func New(
 	records *state.Store, library *definitions.Library, data *verification.Verifier, signer proof.Signer,
 ) *Writer {
-	return &Writer{records: records, library: library, data: data, signer: signer, Turn: 10 * time.Second}
+	return &Writer{records: records, library: library, data: data, signer: signer, Turn: 20 * time.Second}
 }
 
 // Request asks for a report, or for the next part of the work on one.
@@ -84,7 +84,8 @@ type sitting struct {
 // A draft never changes, so a call that was lost can be made again.
 func (w *Writer) Write(ctx context.Context, actor ledger.Actor, request Request) (Progress, error) {
 	turn := w.Turn
-	if deadline, limited := ctx.Deadline(); limited {
+	deadline, limited := ctx.Deadline()
+	if limited {
 		turn = min(turn, time.Until(deadline)/3)
 	}
 	began := time.Now()
@@ -104,8 +105,8 @@ func (w *Writer) Write(ctx context.Context, actor ledger.Actor, request Request)
 			}
 		}
 	}
-	// A large report needs most of a call to be put together.
-	if worked && time.Since(began) >= turn/4 {
+	// A large report needs most of a call's time to be put together.
+	if limited && worked && time.Since(began) >= turn/4 {
 		return s.adjourn(ctx, "signing", 1)
 	}
 	return s.sign(ctx)
