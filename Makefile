@@ -9,6 +9,11 @@ packages = $$(go list ./... | grep -Ev "/(infra|tests/($(1)))(/|$$)")
 # does one thing at a time, and its time goes to SQLite, which the detector slows most.
 TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(if $(RACE),-race) $(call packages,aws|histories) && \
 	$(GO_TEST) ./tests/histories && { [ -z "$$WEIR_TEST_MARIADB" ] || { $(TEST_MARIADB); }; }
+# make test-race takes the code in which goroutines meet. It leaves SQLite itself unwatched, since only one goroutine at
+# a time has a connection, and the detector would slow it tenfold.
+GO_RACE = CGO_ENABLED=1 $(GO_TEST) -race -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-race=false'
+RACY_PACKAGES = $(addprefix ./shared/,api engine local store/sqlite warehouse/postgres worker)
+RACY_LOADS = Paused|Parallel|Large|CutOff|Cancelled|Superseded|CopiedExactly|Extracted
 # This repeats the tests of MySQL, and passes over the cases that are named after another database.
 TEST_MARIADB = echo On MariaDB: && WEIR_TEST_MYSQL=$$WEIR_TEST_MARIADB \
 	$(GO_TEST) -skip "/^(sqlite|postgres)$$" ./shared/warehouse/... ./shared/steps/...
@@ -17,7 +22,7 @@ TEST_AWS = $(GO_TEST) -timeout=15m ./tests/aws/...
 QUICK_SCENARIOS = approve|bad_rows|hold|merging|publish|send_back
 SLOW_TESTS = TestIncrementsLoseNoChange|TestCopiesOfOneStepAreCapped|TestMergesFollowTheSourceAndRollBack
 
-.PHONY: help build demo install dist quick test test-local test-browser test-mariadb test-aws test-localstack fuzz
+.PHONY: help build demo install dist quick test test-local test-race test-browser test-mariadb test-aws test-localstack fuzz
 .PHONY: lint pictures synth bench bench-aws soak
 
 help: ## List these targets
@@ -47,6 +52,10 @@ test: ## Run every suite that this machine can, and name the others (RACE=1 adds
 
 test-local: ## Run all but the AWS suite
 	@scripts/with-tools.sh postgres,mysql,mariadb,files,browser sh -c '$(TEST_LOCAL)'
+
+test-race: ## Run the race detector on the engine, the API, the worker and the parallel parts of a load
+	@scripts/with-tools.sh postgres,mysql,files sh -c \
+		"$(GO_RACE) $(RACY_PACKAGES) && $(GO_RACE) ./shared/steps/load -run '$(RACY_LOADS)'"
 
 test-browser: ## Drive the console in Chromium (WEIR_SCREENSHOTS=/a/folder saves pictures of every page)
 	@scripts/with-tools.sh browser go test -count=1 ./tests/browser/...

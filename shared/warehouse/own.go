@@ -65,22 +65,22 @@ func (t OwnTable) Statements(d Dialect) []string {
 	return statements
 }
 
-// OwnLocator is a Reader that has a quicker way than Describe to the full name of an OwnTable, or to ErrNoTable.
-type OwnLocator interface {
-	LocateOwn(ctx context.Context, name string) (string, error)
+// OwnDescriber is a Reader that has a quicker Describe for an OwnTable, which is never altered.
+type OwnDescriber interface {
+	DescribeOwn(ctx context.Context, name string) (Table, error)
 }
 
-// Find returns nil if the table does not exist. It may leave out the columns.
+// Find returns nil if the table does not exist.
 func (t OwnTable) Find(ctx context.Context, reader Reader) (*Table, error) {
-	locator, able := reader.(OwnLocator)
+	describer, able := reader.(OwnDescriber)
 	if !able {
 		return Find(ctx, reader, t.Name)
 	}
-	sql, err := locator.LocateOwn(ctx, t.Name)
+	table, err := describer.DescribeOwn(ctx, t.Name)
 	if errors.Is(err, ErrNoTable) {
 		return nil, nil
 	}
-	return &Table{SQL: sql}, err
+	return &table, err
 }
 
 // Ensure finds the table, or creates it. Other transactions that need a new table wait until tx ends.

@@ -10,14 +10,17 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// ownTables remembers for a pool where Weir's own tables are, since a step looks for them a dozen times. Each transaction
+// ownTables remembers for a pool what Weir's own tables are like, since a step looks for them a dozen times. Each transaction
 // asks, as it begins, whether their names still lead to them.
 type ownTables struct {
 	mutex sync.Mutex
 	known map[string]ownTable
 }
 
-type ownTable struct{ sql, oid string }
+type ownTable struct {
+	warehouse.Table
+	oid string
+}
 
 // begin starts a transaction with some statements, and then runs others. The query between them fixes its snapshot.
 func (s *session) begin(ctx context.Context, first, last string) error {
@@ -33,12 +36,12 @@ func (s *session) begin(ctx context.Context, first, last string) error {
 	if err != nil {
 		return explain(ctx, err)
 	}
-	s.own = map[string]string{}
+	s.own = map[string]warehouse.Table{}
 	for _, result := range results {
 		for _, row := range result.Rows {
 			for i, name := range names {
 				if string(row[1+i]) == known[name].oid {
-					s.own[name] = known[name].sql
+					s.own[name] = known[name].Table
 				}
 			}
 		}
@@ -46,25 +49,25 @@ func (s *session) begin(ctx context.Context, first, last string) error {
 	return nil
 }
 
-// LocateOwn implements warehouse.OwnLocator.
-func (s *session) LocateOwn(ctx context.Context, name string) (string, error) {
-	return s.locateOwn(ctx, s, name)
+// DescribeOwn implements warehouse.OwnDescriber.
+func (s *session) DescribeOwn(ctx context.Context, name string) (warehouse.Table, error) {
+	return s.describeOwn(ctx, s, name)
 }
 
-// LocateOwn implements warehouse.OwnLocator.
-func (s *snapshot) LocateOwn(ctx context.Context, name string) (string, error) {
-	return s.session.locateOwn(ctx, s, name)
+// DescribeOwn implements warehouse.OwnDescriber.
+func (s *snapshot) DescribeOwn(ctx context.Context, name string) (warehouse.Table, error) {
+	return s.session.describeOwn(ctx, s, name)
 }
 
-func (s *session) locateOwn(ctx context.Context, reader warehouse.Reader, name string) (string, error) {
-	if sql, known := s.own[name]; known {
-		return sql, nil
+func (s *session) describeOwn(ctx context.Context, reader warehouse.Reader, name string) (warehouse.Table, error) {
+	if table, known := s.own[name]; known {
+		return table, nil
 	}
 	table, oid, err := describe(ctx, reader, name)
 	if err == nil && s.db != nil {
 		s.db.own.mutex.Lock()
 		defer s.db.own.mutex.Unlock()
-		s.db.own.known[name] = ownTable{table.SQL, oid}
+		s.db.own.known[name] = ownTable{table, oid}
 	}
-	return table.SQL, err
+	return table, err
 }

@@ -28,8 +28,8 @@ type session struct {
 	db            *database
 	conn          *pgconn.PgConn
 	inTransaction bool
-	// own has the full names of Weir's own tables, as far as they were known when the transaction began.
-	own map[string]string
+	// own has those of Weir's own tables that were known when the transaction began.
+	own map[string]warehouse.Table
 }
 
 // script runs Weir's own statements, and returns the last one's tag.

@@ -109,6 +109,9 @@ func ownTables(s suite) {
 		s.must(s.within(func(tx warehouse.Tx) error {
 			table, err := own.Ensure(s.Context(), tx)
 			s.must(err)
+			if len(table.Columns) != 3 {
+				s.Errorf("it has the columns %v", table.Columns)
+			}
 			return warehouse.Put(s.Context(), tx, table.SQL,
 				[]warehouse.Field{{Name: "name", SQL: d.Text(put[0])}},
 				[]warehouse.Field{{Name: "n", SQL: put[1]}, {Name: "note", SQL: d.Text(long)}})
