@@ -36,6 +36,25 @@ func TestTheDigestOfPassingRowsIsThatOfTheStoredOnes(t *testing.T) {
 	})
 }
 
+func TestRowsVerifyHoweverLongTheirTableTakesToMake(t *testing.T) {
+	t.Parallel()
+	s := onPostgres(t)
+	// The staging table becomes the table by a rename, and the stamps' time is to the second.
+	s.exec(`create function dawdle() returns event_trigger language plpgsql as
+		$$begin if current_query() like '%rename to%' then perform pg_sleep(1); end if; end$$`,
+		"create event trigger dawdle on ddl_command_end execute function dawdle()")
+	s.write("in.csv", numbered(6000))
+	job := s.pausingJob()
+	result := s.run(job)
+	for result.Checkpoint != nil {
+		job.Checkpoint = result.Checkpoint
+		result = s.run(job)
+	}
+	if verdict := s.verdictOn(result.Slices[0]); verdict.Status != jobs.DataUnchanged {
+		t.Errorf("%s: %s", verdict.Slice, verdict.Detail)
+	}
+}
+
 func TestRowsThatTheTableChangesAreReadBack(t *testing.T) {
 	triggers := map[string][]string{
 		"sqlite": {"create trigger g after insert on t begin update t set name = 'other' where id = new.id; end"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -61,7 +62,10 @@ type publication struct {
 
 // prepare makes the table and its partitions, and changes no row. The transaction holds the table's lock.
 func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publication, error) {
-	to := &openTable{destination: t.destination, tx: tx, history: t.history, redone: t.receipt.Redo || t.receipt.Undone}
+	to := &openTable{
+		destination: t.destination, tx: tx, history: t.history, now: time.Now(),
+		redone: t.receipt.Redo || t.receipt.Undone,
+	}
 	if err := digests.Ensure(ctx, tx); err != nil {
 		return nil, err
 	}
@@ -82,7 +86,7 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	case table != nil:
 		to.target = *table
 	case promotable:
-		to.target, err = t.Staging.promote(ctx, tx, p.from.staging)
+		to.target, err = t.Staging.promote(ctx, tx, p.from.staging, to.now)
 		p.from = incoming{rows: rows, nothingToSend: true}
 	default:
 		to.target, err = t.creator.create(ctx, tx, columns)
@@ -97,7 +101,7 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	if err := p.fit(ctx); err != nil {
 		return nil, err
 	}
-	if to.stamps, err = t.stampsFor(to.target); err != nil {
+	if to.stamps, err = t.stampsFor(to.target, to.now); err != nil {
 		return nil, err
 	}
 	if len(p.from.shape.Columns) == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/spec"
@@ -61,6 +62,8 @@ type openTable struct {
 	// created is set if this transaction made the table. bare is set if an earlier load did, and all that loads had put
 	// in it has just been taken back.
 	created, bare bool
+	// now is read once, since the rows and their digest must have the same time in their stamps.
+	now time.Time
 	// stamps are the values of those etl_ columns that the table has.
 	stamps []warehouse.Constant
 	// partitions is set if some must yet be added, for values that are known only once the rows have been read.

@@ -102,8 +102,8 @@ func (s *Staging) Drop(ctx context.Context, name string) {
 }
 
 // promote makes a staging table, which is SQL, the table.
-func (s *Staging) promote(ctx context.Context, tx warehouse.Tx, staging string) (warehouse.Table, error) {
-	stamps, err := s.to.stampsFor(warehouse.Table{Columns: steps.Stamps})
+func (s *Staging) promote(ctx context.Context, tx warehouse.Tx, staging string, now time.Time) (warehouse.Table, error) {
+	stamps, err := s.to.stampsFor(warehouse.Table{Columns: steps.Stamps}, now)
 	if err == nil {
 		name := s.to.dialect.Quote(s.to.dialect.Bare(s.to.table))
 		err = s.to.db.(warehouse.Promoter).Promote(ctx, tx, staging, name, stamps)

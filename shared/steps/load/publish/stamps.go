@@ -16,9 +16,8 @@ import (
 )
 
 // stampsFor gives the values of those stamps that a table has, in whatever types it has them.
-func (d *destination) stampsFor(table warehouse.Table) ([]warehouse.Constant, error) {
-	zone := d.job.Macros.Calendar.Location()
-	now := time.Now().In(zone)
+func (d *destination) stampsFor(table warehouse.Table, now time.Time) ([]warehouse.Constant, error) {
+	now = now.In(d.job.Macros.Calendar.Location())
 	var stamps []warehouse.Constant
 	for _, stamp := range steps.Stamps {
 		target, found := table.Column(stamp.Name)
@@ -72,7 +71,7 @@ func hasLoadStamp(table warehouse.Table) bool {
 // OwnRows is the condition for the rows of the table that the job's load wrote. A table without etl_load cannot tell
 // them apart, and then it is the load's slice, which may be empty and stand for every row.
 func (d *destination) OwnRows(table warehouse.Table) (string, error) {
-	stamps, err := d.stampsFor(table)
+	stamps, err := d.stampsFor(table, time.Now())
 	return cmp.Or(d.own(stamps), d.where), err
 }
 

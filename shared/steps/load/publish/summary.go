@@ -73,7 +73,7 @@ func (s *summary) merge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stamps, err := s.stampsFor(s.parts)
+	stamps, err := s.stampsFor(s.parts, s.now)
 	if err != nil {
 		return err
 	}
