@@ -27,8 +27,10 @@ func TestScenarios(t *testing.T) {
 }
 
 func (s *site) place() scenarios.Place {
+	secret := "WEIR_SECRET_" + strings.NewReplacer("/", "_", "-", "_").Replace(strings.ToUpper(s.secret))
 	return scenarios.Place{
-		DW: s.dwURL(), Direct: s.postgres, Inbox: s.inboxURL(), Upload: s.upload,
+		Access: append(account(s.T).ClientEnv(), secret+"="+s.postgres),
+		DW:     s.dwURL(), Direct: s.postgres, Inbox: s.inboxURL(), Upload: s.upload,
 		URL:   func(string) string { return s.url },
 		Token: func(name string) string { return s.token(name, "admin") },
 	}

@@ -168,7 +168,7 @@ func (s *site) clearOutput(ctx context.Context) {
 	listed, err := client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: bucket})
 	must(s, err)
 	for _, object := range listed.Contents {
-		if strings.HasPrefix(*object.Key, "logs/") || strings.HasPrefix(*object.Key, "rejects/") {
+		if !strings.HasPrefix(*object.Key, "evidence/") && !strings.HasPrefix(*object.Key, "versions/") {
 			_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: object.Key})
 			must(s, err)
 		}

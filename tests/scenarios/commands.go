@@ -87,11 +87,19 @@ func (d *driver) prepareRemote(ts *testscript.TestScript, args []string) []strin
 		name, args = args[i+1], slices.Concat(args[:i], args[i+2:])
 	}
 	ts.Setenv("WEIR_TOKEN", d.place.Token(name))
-	if slices.Contains([]string{"run", "rerun", "send-back", "backfill", "rollback", "skip", "schedule", "pause", "adopt"}, args[0]) {
-		if d.place.Upload != nil {
-			d.place.Upload(ts.MkAbs("in"))
-		}
+	applies := slices.Contains([]string{"run", "rerun", "send-back", "backfill", "rollback", "skip", "schedule", "pause", "adopt"}, args[0])
+	tries := args[0] == "try" || args[0] == "render"
+	if d.place.Upload != nil && (applies || tries) {
+		d.place.Upload(ts.MkAbs("in"))
+	}
+	if applies {
 		ts.Check(ts.Exec(d.binary, "apply"))
+	}
+	if tries {
+		for _, variable := range d.place.Access {
+			name, value, _ := strings.Cut(variable, "=")
+			ts.Setenv(name, value)
+		}
 	}
 	return args
 }

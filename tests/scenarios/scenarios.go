@@ -48,6 +48,8 @@ type Place struct {
 	Token func(name string) string
 	// Upload, if set, copies the files in a folder to Inbox. It is called before each command that starts work.
 	Upload func(dir string)
+	// Access holds the variables, as NAME=VALUE, by which weir try reaches DW and Inbox from the user's machine.
+	Access []string
 }
 
 // Runtime is one way of running Weir.
