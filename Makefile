@@ -23,7 +23,7 @@ QUICK_SCENARIOS = approve|bad_rows|hold|merging|publish|send_back
 SLOW_TESTS = TestIncrementsLoseNoChange|TestCopiesOfOneStepAreCapped|TestMergesFollowTheSourceAndRollBack
 
 .PHONY: help build demo install dist quick test test-local test-race test-browser test-mariadb test-aws test-localstack fuzz
-.PHONY: lint pictures synth bench bench-aws soak
+.PHONY: precompile lint pictures synth bench bench-aws soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,11 @@ test-local: ## Run all but the AWS suite
 test-race: ## Run the race detector on the engine, the API, the worker and the parallel parts of a load
 	@scripts/with-tools.sh postgres,mysql,files sh -c \
 		"$(GO_RACE) $(RACY_PACKAGES) && $(GO_RACE) ./shared/steps/load -run '$(RACY_LOADS)'"
+
+# This builds the tests that .ci/run ends with, and runs none.
+precompile:
+	@$(GO_RACE) -exec=true $(RACY_PACKAGES) ./shared/steps/load >/dev/null
+	@GOFLAGS="$$GOFLAGS -exec=true" scripts/fuzz.sh 6 5 >/dev/null
 
 test-browser: ## Drive the console in Chromium (WEIR_SCREENSHOTS=/a/folder saves pictures of every page)
 	@scripts/with-tools.sh browser go test -count=1 ./tests/browser/...
