@@ -44,11 +44,9 @@ func TestRowsVerifyHoweverLongTheirTableTakesToMake(t *testing.T) {
 		$$begin if current_query() like '%rename to%' then perform pg_sleep(1); end if; end$$`,
 		"create event trigger dawdle on ddl_command_end execute function dawdle()")
 	s.write("in.csv", numbered(6000))
-	job := s.pausingJob()
-	result := s.run(job)
-	for result.Checkpoint != nil {
-		job.Checkpoint = result.Checkpoint
-		result = s.run(job)
+	result, pauses := s.runToEnd(s.pausingJob())
+	if pauses == 0 {
+		t.Error("the load never paused, and so had no staging table")
 	}
 	if verdict := s.verdictOn(result.Slices[0]); verdict.Status != jobs.DataUnchanged {
 		t.Errorf("%s: %s", verdict.Slice, verdict.Detail)

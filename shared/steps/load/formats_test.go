@@ -165,10 +165,7 @@ func TestControlTotalsSurvivePauses(t *testing.T) {
 		s.write("2"+name, content)
 		job := s.from(l, "1"+name, content)
 		l.From.File, job.PauseAt = "?"+name, time.Now()
-		pauses := 0
-		for job.Checkpoint = s.run(job).Checkpoint; job.Checkpoint != nil; job.Checkpoint = s.run(job).Checkpoint {
-			pauses++
-		}
+		_, pauses := s.runToEnd(job)
 		s.expect("select count(*) from t", fmt.Sprint(2*count))
 		if pauses == 0 {
 			t.Errorf("%s never paused", name)

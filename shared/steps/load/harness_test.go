@@ -133,6 +133,16 @@ func (s *site) run(job jobs.Job) jobs.Result {
 	return result
 }
 
+// runToEnd resumes a job for as long as it pauses.
+func (s *site) runToEnd(job jobs.Job) (result jobs.Result, pauses int) {
+	s.Helper()
+	for result = s.run(job); result.Checkpoint != nil; result = s.run(job) {
+		job.Checkpoint = result.Checkpoint
+		pauses++
+	}
+	return result, pauses
+}
+
 // expectOwnRowsVerify reads back the rows that a load has just published, which must have the digest that it took.
 func (s *site) expectOwnRowsVerify(result jobs.Result) {
 	s.Helper()

@@ -268,11 +268,7 @@ func TestPausedSyncKeepsItsOrderAndRejects(t *testing.T) {
 		s.write("in.csv", round.content)
 		job := s.pausingJob()
 		keyed(spec.Sync, loadspec.Of(job.Step), "id").Wins = "last"
-		pauses := 0
-		for result := s.run(job); result.Checkpoint != nil; result = s.run(job) {
-			job.Checkpoint = result.Checkpoint
-			pauses++
-		}
+		_, pauses := s.runToEnd(job)
 		s.expect("select count(*), min(case when id = 1 then note end) from t", round.want)
 		if pauses == 0 {
 			t.Error("the load never paused")

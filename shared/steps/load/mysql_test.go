@@ -99,12 +99,7 @@ func TestLoadPausesOnMySQL(t *testing.T) {
 	s.run(s.pausingJob())
 	// The first load creates the table, and the second finds it.
 	for range 2 {
-		job, pauses := s.pausingJob(), 0
-		result := s.run(job)
-		for ; result.Checkpoint != nil; pauses++ {
-			job.Checkpoint = result.Checkpoint
-			result = s.run(job)
-		}
+		result, pauses := s.runToEnd(s.pausingJob())
 		if pauses < 2 || result.Totals["id"] != "50005000" {
 			t.Errorf("after %d pauses: %+v", pauses, result)
 		}

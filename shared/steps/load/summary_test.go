@@ -118,10 +118,7 @@ func TestPausedLoadKeepsItsSummaryAndCounts(t *testing.T) {
 	l.Filter = "coalesce(n, 1) > 0"
 	job := s.job(l, monday)
 	job.PauseAt = time.Now()
-	result := s.run(job)
-	for job.Checkpoint = result.Checkpoint; result.Checkpoint != nil; job.Checkpoint = result.Checkpoint {
-		result = s.run(job)
-	}
+	result, _ := s.runToEnd(job)
 	s.expect("select region, calls, revenue from s order by revenue", "A|12000|1200.00; -1|12000|2400.00")
 	if result.Rows.Filtered != 12_000 || result.Lookups["region"].Unmatched != 12_000 {
 		t.Errorf("got %+v and %+v", result.Rows, result.Lookups)
