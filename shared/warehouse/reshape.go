@@ -15,6 +15,8 @@ type Reshaping struct {
 	// ReplaceView starts a statement that makes a view, or changes one and keeps its grants. Without it, the view is
 	// dropped and made again.
 	ReplaceView string
+	// ViewText gives a query of the SQL that a view has. It returns no row if there is no such view.
+	ViewText func(view string) string
 	// Views is for an engine on which views stand in the way of such changes. It gives a query of the statements that
 	// would make again each view that is built on a table or view, and that view itself. A row has the view's name and
 	// one statement. Each view comes after those that it is built on, and starts with its CREATE. One that could not
@@ -57,21 +59,24 @@ type Rebuild struct {
 	// Remade gives the query from which a step makes a view, if one does. A view that no longer fits is made from that
 	// query, or else stays away until its step.
 	Remade func(view string) (query string)
+	// Logf writes a line to the step's log.
+	Logf func(format string, args ...any)
 }
 
-// Run does the change, and returns the views that have been left for later steps.
-func (r Rebuild) Run(ctx context.Context, tx Tx) (left []string, err error) {
+// Run does the change.
+func (r Rebuild) Run(ctx context.Context, tx Tx) error {
 	views, fixed, err := r.save(ctx, tx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := r.changeWithout(ctx, tx, views); err != nil {
 		if len(fixed) > 0 {
 			err = fmt.Errorf("%w. Weir does not set aside a view that is materialized, or has triggers, rules or grants on "+
 				"columns. Drop %s, run the step, and create that again", err, strings.Join(fixed, " and "))
 		}
-		return nil, err
+		return err
 	}
+	var left []string
 	for _, view := range views {
 		if view.name == r.Table {
 			view.statements[0] = ""
@@ -80,24 +85,28 @@ func (r Rebuild) Run(ctx context.Context, tx Tx) (left []string, err error) {
 		err, query := Attempt(ctx, tx, restore), r.Remade(view.name)
 		remade := query != "" && view.name != r.Table
 		if err != nil && remade {
+			r.Logf("Until now, the view %s was:\n%s", view.name, view.statements[0])
 			view.statements[0] = "create view " + view.name + " as " + query
 			err = Attempt(ctx, tx, restore)
 		}
 		switch {
 		case err == nil:
 		case ctx.Err() != nil || errors.Is(err, ErrLost):
-			return nil, err
+			return err
 		case remade && !slices.ContainsFunc(view.statements, isGrant):
 			left = append(left, view.name)
 			if err := ExecAll(ctx, tx, "drop view if exists "+view.name); err != nil {
-				return nil, err
+				return err
 			}
 		default:
-			return nil, fmt.Errorf("the view %s would no longer work: %w. Keep what it reads, or first remove it with: "+
+			return fmt.Errorf("the view %s would no longer work: %w. Keep what it reads, or first remove it with: "+
 				"drop view %[1]s", view.name, err)
 		}
 	}
-	return left, nil
+	if len(left) > 0 {
+		r.Logf("These views no longer fit, and are gone until their own steps: %s", strings.Join(left, ", "))
+	}
+	return nil
 }
 
 func (r Rebuild) changeWithout(ctx context.Context, tx Tx, views []savedView) error {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/sqltext"
@@ -48,7 +47,12 @@ func Run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	}
 	result := jobs.Result{Target: steps.Place(definition.Connection, m.name), Summary: "made the view " + m.name}
 	fmt.Fprintf(job.Log, "%s;\n", m.statement("create view"))
-	err = db.Read(ctx, func(reader warehouse.Reader) error { return steps.CheckUnions(ctx, reader, m.query) })
+	err = db.Read(ctx, func(reader warehouse.Reader) error {
+		if err := m.logFormer(ctx, reader); err != nil {
+			return err
+		}
+		return steps.CheckUnions(ctx, reader, m.query)
+	})
 	switch {
 	case err != nil:
 	case m.dialect.DDLCommits:
@@ -73,6 +77,18 @@ func RollBack(context.Context, steps.Site, jobs.Job) (jobs.Result, error) {
 
 func (m maker) statement(start string) string {
 	return start + " " + m.dialect.Table(m.name) + " as\n" + m.query
+}
+
+// logFormer keeps the SQL of the view that is to be replaced, since someone else may have made it and have no copy.
+func (m maker) logFormer(ctx context.Context, reader warehouse.Reader) error {
+	if m.dialect.Reshaping.ViewText == nil {
+		return nil
+	}
+	former, err := warehouse.All(ctx, reader, m.dialect.Reshaping.ViewText(m.dialect.Table(m.name)))
+	if len(former) > 0 {
+		m.logf("Until now, the view %s was:\n%s", m.name, warehouse.Text(former[0][0]))
+	}
+	return err
 }
 
 // find describes the view, if it exists, and refuses a table in its place.
@@ -111,7 +127,7 @@ func (m maker) make(ctx context.Context, tx warehouse.Tx) error {
 	if err != nil {
 		return err
 	}
-	rebuild := warehouse.Rebuild{Table: m.dialect.Table(m.name), Remade: steps.ViewQueries(m.job, m.dialect)}
+	rebuild := warehouse.Rebuild{Table: m.dialect.Table(m.name), Remade: steps.ViewQueries(m.job, m.dialect), Logf: m.logf}
 	if found != nil {
 		rebuild.Table = found.SQL
 	}
@@ -122,9 +138,7 @@ func (m maker) make(ctx context.Context, tx warehouse.Tx) error {
 		_, err := warehouse.Any(ctx, tx, m.dialect.Table(m.name), "1 = 0")
 		return err
 	}
-	left, err := rebuild.Run(ctx, tx)
-	if len(left) > 0 {
-		fmt.Fprintf(m.job.Log, "These views no longer fit, and are gone until their own steps: %s\n", strings.Join(left, ", "))
-	}
-	return err
+	return rebuild.Run(ctx, tx)
 }
+
+func (m maker) logf(format string, args ...any) { fmt.Fprintf(m.job.Log, format+"\n", args...) }

@@ -39,11 +39,15 @@ var dialect = warehouse.Dialect{
 	Shortcuts: warehouse.Shortcuts{SlowOuterJoins: true, Verbatim: verbatim, Digest: digest},
 	Merging:   merging,
 	Layout:    layout,
-	Reshaping: warehouse.Reshaping{Retype: retype, ReplaceView: "create or replace view"},
+	Reshaping: warehouse.Reshaping{Retype: retype, ReplaceView: "create or replace view", ViewText: viewText},
 }
 
 func retype(table, column, native string) []string {
 	return []string{fmt.Sprintf("alter table %s modify %s %s", table, column, native)}
+}
+
+func viewText(view string) string {
+	return "select view_definition from information_schema.views where " + isTable("table_schema", "table_name", view)
 }
 
 var verbatim = warehouse.Verbatim{

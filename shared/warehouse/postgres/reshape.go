@@ -11,7 +11,10 @@ var reshaping = warehouse.Reshaping{
 		return []string{fmt.Sprintf("alter table %s alter column %s type %s using %[2]s::%[3]s", table, column, native)}
 	},
 	ReplaceView: "create or replace view",
-	Views:       func(table string) string { return fmt.Sprintf(viewsQuery, literal(table)) },
+	ViewText: func(view string) string {
+		return "select pg_get_viewdef(oid) from pg_class where relkind = 'v' and oid = to_regclass(" + literal(view) + ")"
+	},
+	Views: func(table string) string { return fmt.Sprintf(viewsQuery, literal(table)) },
 }
 
 // viewsQuery gives no statements for a view whose rows, triggers, rules or grants on columns would be lost.

@@ -6,7 +6,7 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-var reshaping = warehouse.Reshaping{Retype: retype, Views: views}
+var reshaping = warehouse.Reshaping{Retype: retype, ViewText: viewText, Views: views}
 
 // retype goes by way of a new column, since SQLite cannot change one.
 func retype(table, column, native string) []string {
@@ -16,6 +16,10 @@ func retype(table, column, native string) []string {
 		fmt.Sprintf("alter table %s drop column %s", table, column),
 		fmt.Sprintf("alter table %s rename column weir_retyped to %s", table, column),
 	}
+}
+
+func viewText(view string) string {
+	return "select sql from sqlite_schema where type = 'view' and name = " + literal(anyCase.Bare(view)) + " collate nocase"
 }
 
 // views goes by the words of each view's SQL. A view's triggers are made again with it.

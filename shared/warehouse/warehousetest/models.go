@@ -3,6 +3,7 @@ package warehousetest
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -100,10 +101,30 @@ func retyping(s suite) {
 			}
 			return warehouse.ExecAll(s.Context(), tx, statements...)
 		}
-		_, err := warehouse.Rebuild{Table: table.SQL, Change: change, Remade: func(string) string { return "" }}.
+		return warehouse.Rebuild{Table: table.SQL, Change: change, Remade: func(string) string { return "" }, Logf: s.Logf}.
 			Run(s.Context(), tx)
-		return err
 	}))
 	s.must(s.transact("insert into t values (5000000000)"))
 	s.expect("select n from v order by n", "7; 5000000000")
+}
+
+// viewTexts: a view gives its SQL, and a table or a missing name gives none.
+func viewTexts(s suite) {
+	d := s.db.Dialect()
+	if d.Reshaping.ViewText == nil {
+		return
+	}
+	s.define("create table t (n int)", "create view v as select n + 4711 as n from t")
+	s.must(s.db.Read(s.Context(), func(reader warehouse.Reader) error {
+		for name, want := range map[string]int{"v": 1, "t": 0, "missing": 0} {
+			found, err := warehouse.All(s.Context(), reader, d.Reshaping.ViewText(d.Table(name)))
+			s.must(err)
+			if len(found) != want {
+				s.Errorf("%s has %d texts, want %d", name, len(found), want)
+			} else if want == 1 && !strings.Contains(warehouse.Text(found[0][0]), "4711") {
+				s.Errorf("the view is %q", warehouse.Text(found[0][0]))
+			}
+		}
+		return nil
+	}))
 }

@@ -55,6 +55,7 @@ var cases = map[string]func(suite){
 	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
 	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits, "verbatim": verbatim,
 	"nesting": nesting, "faults": faults, "described queries": describedQueries, "retyping": retyping,
+	"view texts": viewTexts,
 }
 
 // Run tests an engine. open returns an empty database.

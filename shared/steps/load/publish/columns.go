@@ -146,11 +146,7 @@ func (t *Target) rebuild(ctx context.Context, to *openTable, r reshape) error {
 	if len(statements) == len(r.added) {
 		return alter()
 	}
-	left, err := warehouse.Rebuild{Table: table, Change: alter, Remade: steps.ViewQueries(t.job, d)}.Run(ctx, to.tx)
-	if len(left) > 0 {
-		t.logf("These views no longer fit, and are gone until their own steps: %s", strings.Join(left, ", "))
-	}
-	return err
+	return warehouse.Rebuild{Table: table, Change: alter, Remade: steps.ViewQueries(t.job, d), Logf: t.logf}.Run(ctx, to.tx)
 }
 
 // follows tells whether a table is one that the model made, and refuses a view in its place.
