@@ -37,10 +37,11 @@ type InspectedFile struct {
 
 // FileColumn is an entry of a load's columns.
 type FileColumn struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	From   string `json:"from,omitempty" doc:"The file's heading, if that is not the name."`
-	Format string `json:"format,omitempty"`
+	Name     string                `json:"name"`
+	Type     string                `json:"type"`
+	From     loadspec.Alternatives `json:"from,omitempty" doc:"The file's heading, if that is not the name."`
+	Format   loadspec.Alternatives `json:"format,omitempty"`
+	Optional bool                  `json:"optional,omitempty"`
 }
 
 // inspectedRows are few enough for a form to wait for.
@@ -74,7 +75,7 @@ func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file Insp
 	}
 	for _, column := range found.Columns {
 		file.Columns = append(file.Columns, FileColumn{
-			Name: column.Name, Type: column.Type, From: column.From, Format: column.Format,
+			Name: column.Name, Type: column.Type, From: column.From, Format: column.Format, Optional: column.Optional,
 		})
 	}
 	return file, nil

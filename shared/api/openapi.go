@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/catalogue"
 	"github.com/weir-etl/weir/shared/engine/reports"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 const documentPath = "/api/openapi"
@@ -25,6 +26,7 @@ func lazyHandler(options *Options, routes ...servedRoute) http.Handler {
 		config.CreateHooks = nil
 		config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
 		config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+		config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[loadspec.Alternatives](), reflect.TypeFor[textOrList]())
 		config.Security = []map[string][]string{{"bearer": {}}}
 		mux := http.NewServeMux()
 		router := humago.New(mux, config)
@@ -34,6 +36,15 @@ func lazyHandler(options *Options, routes ...servedRoute) http.Handler {
 		return mux
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })
+}
+
+// textOrList describes loadspec.Alternatives in the OpenAPI document.
+type textOrList []string
+
+// Schema implements huma.SchemaProvider.
+func (textOrList) Schema(huma.Registry) *huma.Schema {
+	text := &huma.Schema{Type: huma.TypeString}
+	return &huma.Schema{OneOf: []*huma.Schema{text, {Type: huma.TypeArray, Items: text}}}
 }
 
 // operation is the endpoint as the router takes it.

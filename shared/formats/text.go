@@ -51,8 +51,9 @@ func Decode(source io.Reader, name string) (Text, error) {
 
 // Body is text without the trailer on its last line.
 type Body struct {
-	// Trailer is known once Read has given io.EOF.
+	// Trailer and Ending are known once Read has given io.EOF.
 	Trailer string
+	Ending  Ending
 
 	text     *bufio.Reader
 	expected bool
@@ -86,6 +87,11 @@ func (b *Body) Read(p []byte) (int, error) {
 	if b.expected || control.IsTrailer(string(last)) {
 		b.Trailer = string(last)
 		ahead = ahead[:start]
+	} else if text := bytes.TrimRight(ahead, " \t\x1a"); len(text) > 0 {
+		b.Ending = Unended
+		if final := text[len(text)-1]; final == '\n' || final == '\r' {
+			b.Ending = Ended
+		}
 	}
 	b.rest = bytes.NewReader(ahead)
 	return b.rest.Read(p)

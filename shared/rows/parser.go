@@ -26,6 +26,10 @@ type Parser struct {
 	Type     Type
 	notation Notation
 	layout   layout
+	// each has a parser for each format, if there are several.
+	each []*Parser
+	// mismatch is the error for text that is not written in the format.
+	mismatch error
 }
 
 // NewParser makes the parser for a type. It fails only if the notation has a bad format.
@@ -37,6 +41,7 @@ func NewParser(t Type, notation Notation) (*Parser, error) {
 	var err error
 	if notation.Format != "" {
 		p.layout, err = compileFormat(t, notation.Format)
+		p.mismatch = fmt.Errorf("does not match the format %s", notation.Format)
 	}
 	return p, err
 }
@@ -60,6 +65,9 @@ func (p *Parser) Parse(text []byte, v *Value) error {
 	*v = (Value{Null: len(text) == 0})
 	if v.Null {
 		return nil
+	}
+	if p.each != nil {
+		return p.parseAny(text, v)
 	}
 	switch p.Type.Kind {
 	case Int:

@@ -82,7 +82,7 @@ func (p *Parser) parseTime(text []byte, v *Value) error {
 func (p *Parser) readMoment(text []byte, m *moment) error {
 	if p.layout != nil {
 		if !m.read(text, p.layout) {
-			return fmt.Errorf("does not match the format %s", p.notation.Format)
+			return p.mismatch
 		}
 		return nil
 	}

@@ -71,7 +71,7 @@ func TestResolve(t *testing.T) {
 	equal(t, "tags", land.Tags, map[string]spec.Scalar{"team": "billing", "zone": "0551"})
 	equal(t, "columns", loadspec.Of(land).Columns, loadspec.Columns{
 		{Name: "call_id", Type: "int", Required: true}, {Name: "region", Type: "text"}, {Name: "charge", Type: "decimal(12,2)"},
-		{Name: "billed_on", Type: "date", From: "Billing Date", Format: "DD/MM/YYYY"},
+		{Name: "billed_on", Type: "date", From: loadspec.OneOf("Billing Date"), Format: loadspec.OneOf("DD/MM/YYYY")},
 	})
 
 	var checks []string

@@ -47,15 +47,23 @@ func yamlList[T ~string](items []T) string {
 }
 
 func yamlColumn(column loadspec.Column) string {
-	if column.From == "" && column.Format == "" {
+	options := yamlAlternatives("from", column.From) + yamlAlternatives("format", column.Format)
+	if column.Optional {
+		options += ", optional: true"
+	}
+	if options == "" {
 		return column.Type
 	}
-	options := "{type: " + yamlScalar(column.Type)
-	if column.From != "" {
-		options += ", from: " + yamlScalar(column.From)
+	return "{type: " + yamlScalar(column.Type) + options + "}"
+}
+
+// yamlAlternatives writes a further key of a column, unless it has no value.
+func yamlAlternatives(key string, values loadspec.Alternatives) string {
+	switch len(values) {
+	case 0:
+		return ""
+	case 1:
+		return ", " + key + ": " + yamlScalar(values[0])
 	}
-	if column.Format != "" {
-		options += ", format: " + yamlScalar(column.Format)
-	}
-	return options + "}"
+	return ", " + key + ": " + yamlList(values)
 }

@@ -1,7 +1,6 @@
 package editor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -103,7 +102,7 @@ func (b browser) browseFile(ctx context.Context, side *browsedSide, from *yamled
 	}
 	side.Inspected = &file
 	for _, column := range file.Columns {
-		heading := cmp.Or(column.From, column.Name)
+		heading := append(column.From, column.Name)[0]
 		side.Columns = append(side.Columns, api.TableColumn{Name: heading, Type: column.Type})
 		b.suggestions[side.ColumnsID()] = append(b.suggestions[side.ColumnsID()], heading)
 	}

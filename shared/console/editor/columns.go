@@ -1,7 +1,6 @@
 package editor
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -31,12 +30,14 @@ func (b browser) addColumns(ctx context.Context) error {
 		column := tree.Get(b.session.Here.To(name)...)
 		columns.Keys = append(columns.Keys, name)
 		columns.Items = append(columns.Items, column)
-		mapped = append(mapped, strings.ToLower(name), strings.ToLower(cmp.Or(column.Get("from").String(), name)))
+		mapped = append(append(mapped, name), form.Texts(column.Get("from"))...)
+	}
+	isMapped := func(name string) bool {
+		return slices.ContainsFunc(mapped, func(other string) bool { return strings.EqualFold(name, other) })
 	}
 	for _, column := range offered {
-		name := strings.ToLower(column.Name)
-		if !slices.Contains(mapped, name) && !slices.Contains(mapped, strings.ToLower(column.From)) &&
-			!strings.HasPrefix(name, "etl_") {
+		if !isMapped(column.Name) && !slices.ContainsFunc(column.From, isMapped) &&
+			!strings.HasPrefix(strings.ToLower(column.Name), "etl_") {
 			columns.Keys = append(columns.Keys, column.Name)
 			columns.Items = append(columns.Items, columnValue(column))
 		}
@@ -86,15 +87,26 @@ func (b browser) columnsOfFile(
 }
 
 func columnValue(column api.FileColumn) *yamledit.Value {
-	if column.From == "" && column.Format == "" {
-		return yamledit.NewText(column.Type)
-	}
 	value := yamledit.NewMapping("type", yamledit.NewText(column.Type))
-	for _, option := range [][2]string{{"from", column.From}, {"format", column.Format}} {
-		if option[1] != "" {
-			value.Keys = append(value.Keys, option[0])
-			value.Items = append(value.Items, yamledit.NewText(option[1]))
+	set := func(key string, texts ...string) {
+		list := yamledit.NewList()
+		for _, text := range texts {
+			list.Items = append(list.Items, yamledit.NewText(text))
 		}
+		if len(texts) == 1 {
+			list = list.Items[0]
+		}
+		if len(texts) > 0 {
+			value.Keys, value.Items = append(value.Keys, key), append(value.Items, list)
+		}
+	}
+	set("from", column.From...)
+	set("format", column.Format...)
+	if column.Optional {
+		set("optional", "true")
+	}
+	if len(value.Keys) == 1 {
+		return value.Items[0]
 	}
 	return value
 }

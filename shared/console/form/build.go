@@ -147,11 +147,11 @@ func (b builder) field(s *decode.Setting, path yamledit.Path, v *yamledit.Value,
 	case isSingle(s) || s.Form == decode.MappingForm && s.Single && !v.Is(yamledit.Mapping):
 		f = b.single(s, path, v, needed)
 	case s.Form == decode.MappingForm && v.Is(yamledit.List):
-		f = rows(path, v, false, needed)
+		f = rows(path, v, false, false, needed)
 	case !isSingle(s.Entry) || s.Entry.Form == decode.SwitchForm:
 		f = b.entries(s, path, v)
 	case s.Form == decode.ListForm:
-		f = rows(path, v, s.Entry.Nullable, needed)
+		f = rows(path, v, s.Entry.Nullable, hasHint(s, "bare"), needed)
 	default:
 		f = pairs(path, v, s.Entry.Nullable, needed)
 	}
@@ -219,8 +219,8 @@ func stepSummary(s *decode.Setting, step *yamledit.Value, place int) *Field {
 	switch needs := step.Get("needs"); {
 	case needs == nil && place > 0:
 		f.Help = "after the step above"
-	case len(texts(needs)) > 0:
-		f.Help = "after " + strings.Join(texts(needs), ", ")
+	case len(Texts(needs)) > 0:
+		f.Help = "after " + strings.Join(Texts(needs), ", ")
 	default:
 		f.Help = "starts at once"
 	}
@@ -271,8 +271,8 @@ func blank(s *decode.Setting) *yamledit.Value {
 	return yamledit.NewText("")
 }
 
-// texts reads a list, for which a single value may stand.
-func texts(v *yamledit.Value) (all []string) {
+// Texts reads a list, for which a single value may stand.
+func Texts(v *yamledit.Value) (all []string) {
 	for _, item := range items(v) {
 		all = append(all, item.Text)
 	}

@@ -14,6 +14,7 @@ import (
 //	rare          it is not, although its key is one of commonKeys
 //	lines         it holds several lines
 //	code          it holds one long line
+//	bare          it is a list, which is written as a single value while it has one
 //	script        it names a stored file, whose text can be edited too
 //	names=tasks   it names a definition in that section of the project
 //	tables        it names a table of the nearest connection

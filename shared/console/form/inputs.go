@@ -115,7 +115,7 @@ func (b builder) script(written string) *Field {
 const atOnce = "(nothing)"
 
 func (b builder) needs(path yamledit.Path, v *yamledit.Value) *Field {
-	f, shown := &Field{Control: Ticks}, texts(v)
+	f, shown := &Field{Control: Ticks}, Texts(v)
 	offered, own := b.tree.Get("groups").Steps(), path[1]
 	if len(path) > 3 {
 		offered, own = []string{atOnce}, b.tree.Get(path[:4].To("name")...).String()
@@ -141,7 +141,7 @@ func (b builder) needs(path yamledit.Path, v *yamledit.Value) *Field {
 			return nil
 		}
 		for _, name := range slices.Concat(shown, ticked) {
-			if name != "" && name != atOnce && slices.Contains(ticked, name) && !slices.Contains(texts(list), name) {
+			if name != "" && name != atOnce && slices.Contains(ticked, name) && !slices.Contains(Texts(list), name) {
 				list.Items = append(list.Items, text(name))
 			}
 		}
@@ -160,8 +160,9 @@ func rowsOf(v *yamledit.Value) (rows []Row) {
 	return append(rows, Row{})
 }
 
-// rows drops an item that is cleared. In a nullable list, the word null stands for that.
-func rows(path yamledit.Path, v *yamledit.Value, nullable, needed bool) *Field {
+// rows drops an item that is cleared. In a nullable list, the word null stands for that. A bare one is written as
+// a single value while it has one.
+func rows(path yamledit.Path, v *yamledit.Value, nullable, bare, needed bool) *Field {
 	f := &Field{Control: Rows, Rows: rowsOf(v)}
 	f.read = func(typed url.Values) []edits.Edit {
 		old, list := items(v), yamledit.NewList()
@@ -178,7 +179,7 @@ func rows(path yamledit.Path, v *yamledit.Value, nullable, needed bool) *Field {
 		if !typed.Has(f.Name) || slices.Equal(old, list.Items) {
 			return nil
 		}
-		if v.Is(yamledit.Text) && len(list.Items) == 1 {
+		if (bare || v.Is(yamledit.Text)) && len(list.Items) == 1 {
 			list = list.Items[0]
 		}
 		return []edits.Edit{store(path, list, needed)}

@@ -104,8 +104,10 @@ func (r *Reader) Head() formats.Head {
 	return r.head
 }
 
-// Tail gives the trailer.
-func (r *Reader) Tail() formats.Tail { return formats.Tail{Trailer: r.text.Trailer} }
+// Tail gives the trailer, and how the text ends.
+func (r *Reader) Tail() formats.Tail {
+	return formats.Tail{Trailer: r.text.Trailer, Ending: r.text.Ending}
+}
 
 // Next returns the next block, held in buffer if it fits, or io.EOF.
 func (r *Reader) Next(buffer []byte) (*formats.Block, error) {

@@ -42,7 +42,7 @@ func TestWorkbookValuesKeepTheirMeaning(t *testing.T) {
 		formatstest.Must(t, errors.Join(err, book.SetCellStyle("Sheet1", "A2", "A2", date), book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)})))
 	})
 	l := step("day date", "code text", "charge decimal(6,3)")
-	l.From.Decimal, l.Columns[0].Format = ",", "DD/MM/YYYY"
+	l.From.Decimal, l.Columns[0].Format = ",", loadspec.OneOf("DD/MM/YYYY")
 	s.run(s.from(l, "in.xlsx", content))
 	s.expect("select day, code, charge from t", "2027-03-16|123456789012345|1.234; 2026-11-30|007|2.500")
 

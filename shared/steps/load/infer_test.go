@@ -47,7 +47,7 @@ func TestInfer(t *testing.T) {
 		inferred := s.infer("in.csv")
 		var columns []string
 		for _, column := range inferred.Columns {
-			columns = append(columns, strings.TrimSpace(column.Name+" "+column.Type+" "+column.Format))
+			columns = append(columns, strings.TrimSpace(column.Name+" "+column.Type+" "+column.Format.String()))
 		}
 		notes := strings.Join(inferred.Notes, " ")
 		if strings.Join(columns, ", ") != c.columns || inferred.From.Decimal != c.decimal || fmt.Sprint(inferred.From.Nulls) != "["+c.nulls+"]" ||

@@ -117,7 +117,7 @@ func TestDeclaredColumnsOfAQuery(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := fromQuery(`with recursive n (i) as (select 1 union all select i + 1 from n where i < 12000)
 			select i, 0.1 + 0.2 as charge, '30/11/2026' as "Billed On", 'x' as unused from n`, "id text", "charge decimal(6,2)", "billed_on date")
-		l.Columns[0].From, l.Columns[2].Format, l.Totals = "i", "DD/MM/YYYY", []string{"charge"}
+		l.Columns[0].From, l.Columns[2].Format, l.Totals = loadspec.OneOf("i"), loadspec.OneOf("DD/MM/YYYY"), []string{"charge"}
 		if result := s.run(s.job(l, monday)); result.Totals["charge"] != "3600.00" {
 			s.Errorf("got %v", result.Totals)
 		}

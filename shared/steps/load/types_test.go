@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/weir-etl/weir/shared/spec"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 func TestEveryTypeArrivesUnchanged(t *testing.T) {
 	onBoth(t, func(s *site) {
 		l := step("n int", "t text", "d decimal(12,2)", "w decimal(30,5)", "f float", "b bool", "day date", "ts timestamp", "tz timestamptz", "x bytes")
-		l.Columns[6].Format, l.From.Nulls, l.Totals = "DD/MM/YYYY", []spec.Scalar{"NA"}, []string{"w"}
+		l.Columns[6].Format, l.From.Nulls, l.Totals = loadspec.OneOf("DD/MM/YYYY"), []spec.Scalar{"NA"}, []string{"w"}
 		result := s.load(l, `n,t,d,w,f,b,day,ts,tz,x
 -9223372036854775808, a ,-0.05,1234567890123456789012345.6789,0.1,Yes,06/05/0009,1969-12-31T23:59:59.5,2026-11-30 08:00,\x00ff
 2,"",100,-0.00001,-1e21,0, ,NA,,\x

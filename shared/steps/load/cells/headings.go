@@ -1,17 +1,12 @@
 package cells
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/formats"
-	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
-
-// Heading is the name that a column has in the source.
-func Heading(column loadspec.Column) string { return cmp.Or(column.From, column.Name) }
 
 // Headings copies a header, and gives a name to each field whose heading is empty.
 func Headings(header []string) []string {
@@ -50,5 +45,29 @@ func (index Index) Find(name string) []int {
 	return nil
 }
 
-// Find is Index.Find for a single name.
-func Find(header []string, name string) []int { return NewIndex(header).Find(name) }
+// FindAny returns the places, in order, of the headings that match any of a column's names.
+func (index Index) FindAny(names ...string) (places []int) {
+	for _, name := range names {
+		places = append(places, index.Find(name)...)
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+// Find is Index.FindAny for a single column.
+func Find(header []string, names ...string) []int { return NewIndex(header).FindAny(names...) }
+
+// HasHeading tells whether a heading is, however loosely, one of a column's names.
+func HasHeading(names []string, heading string) bool {
+	key := formats.LooseKey(heading)
+	return slices.ContainsFunc(names, func(name string) bool { return formats.LooseKey(name) == key })
+}
+
+// Quoted lists a column's names for a message.
+func Quoted(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = fmt.Sprintf("%q", name)
+	}
+	return strings.Join(quoted, " or ")
+}

@@ -29,16 +29,18 @@ type Parser struct {
 	number, time *rows.Parser
 }
 
-// NewParser fails if the notation has a format that does not suit the type.
-func NewParser(t rows.Type, notation rows.Notation) (*Parser, error) {
-	written, err := rows.NewParser(t, notation)
+// NewParser fails if a format does not suit the type. The formats of a column, if any, take the place of the notation's.
+func NewParser(t rows.Type, notation rows.Notation, formats ...string) (*Parser, error) {
+	if len(formats) == 0 {
+		formats = loadspec.OneOf(notation.Format)
+	}
+	written, err := rows.NewParserOfAny(t, notation, formats)
 	if err != nil {
 		return nil, err
 	}
 	notation.Decimal = '.'
-	number, _ := rows.NewParser(t, notation)
-	notation.Format = ""
-	time, _ := rows.NewParser(t, notation)
+	number, _ := rows.NewParserOfAny(t, notation, formats)
+	time, _ := rows.NewParserOfAny(t, notation, nil)
 	return &Parser{Written: written, number: number, time: time}, nil
 }
 

@@ -22,7 +22,8 @@ const zeroDate = "0000-00-00"
 type Selection struct {
 	// Columns are those of a batch.
 	Columns []warehouse.Column
-	// Places has the index in Columns of each sourced column. Naming has those by which a reject names its row.
+	// Places has the index in Columns of each sourced column, or Absent. Naming has those by which a reject names its
+	// row.
 	Places, Naming []int
 	// SameEngine is set if the types are those of the target's engine.
 	SameEngine bool
@@ -60,16 +61,23 @@ func (p *Plan) ForBatches(source Selection) (*BatchConverter, error) {
 	c := &BatchConverter{records: records, source: source}
 	c.zeroIsNull = slices.ContainsFunc(p.nulls, func(null string) bool { return strings.HasPrefix(null, zeroDate) })
 	for i, at := range source.Places {
+		c.routes = append(c.routes, route{at: at, into: rows.Text})
+		if at == Absent {
+			records.fields = append(records.fields, Absent)
+			continue
+		}
 		records.fields = append(records.fields, i)
-		c.routes = append(c.routes, route{at: at, from: source.Columns[at].Type, into: rows.Text})
+		c.routes[i].from = source.Columns[at].Type
 	}
 	if err := records.readWith(cells.Notation(p.mapping.step.From, formats.Head{})); err != nil {
 		return nil, err
 	}
 	for i := range own.columns {
-		if records.cleansing == nil {
+		switch at := records.fields[i]; {
+		case at == Absent:
+		case records.cleansing == nil:
 			own.skipChecks(i, &c.routes[i], source)
-		} else if at := records.fields[i]; at >= 0 {
+		default:
 			c.routes[at].into = records.cleansing.Recipes[i].Cell.Kind
 		}
 	}
@@ -161,6 +169,9 @@ func (s *rowScanner) Scan(r *formats.Record) bool {
 	s.next++
 	for i := range s.routes {
 		route := &s.routes[i]
+		if route.at == Absent {
+			continue
+		}
 		switch v := &row[route.at]; {
 		case v.Null:
 			r.Fields[i] = formats.Field{}

@@ -83,14 +83,14 @@ func (c *converter) cleanseWith(cleansing *cleansing, notation rows.Notation) (e
 	notation.Zone = c.zone
 	for slot, place := range cleansing.places {
 		cell := rows.Type{Kind: rows.Text}
-		notation.Format = ""
+		var written loadspec.Alternatives
 		if slot < len(c.columns) {
 			cell = cleansing.Recipes[slot].Cell
-			notation.Format = c.columns[slot].Format
+			written = c.columns[slot].Format
 			fitter, _ := rows.NewParser(c.columns[slot].read.Type, rows.Notation{Decimal: '.', Zone: c.zone})
 			c.fitters = append(c.fitters, fitter)
 		}
-		parser, err := cells.NewParser(cell, notation)
+		parser, err := cells.NewParser(cell, notation, written...)
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (w *blockWork) compute(fields []formats.Field) (wanted bool, refused *refus
 	c := w.cleansing
 	for i, name := range c.Fields {
 		if slot := len(w.columns) + i; w.readCell(slot, fields) != "" {
-			return false, &refusal{name, w.readCell(slot, fields), fields[w.fields[slot]].Text}
+			return false, &refusal{name, w.readCell(slot, fields), w.cell(fields, slot).Text}
 		}
 	}
 	if refused := w.makeValues(c.Order[:c.BeforeFilter], fields); refused != nil {
@@ -169,7 +169,7 @@ func (w *blockWork) makeValues(columns []int, fields []formats.Field) *refusal {
 		recipe, v, name := &w.cleansing.Recipes[i], &w.values[i], w.columns[i].Name
 		if recipe.ReadsCell {
 			if reason := w.readCell(i, fields); reason != "" {
-				return &refusal{name, reason, fields[w.fields[i]].Text}
+				return &refusal{name, reason, w.cell(fields, i).Text}
 			}
 		}
 		if recipe.Expr != nil {
@@ -193,7 +193,7 @@ func (w *blockWork) makeValues(columns []int, fields []formats.Field) *refusal {
 
 // readCell sets one of values from its cell, or says why it cannot.
 func (w *blockWork) readCell(slot int, fields []formats.Field) (reason string) {
-	v, field, parser := &w.values[slot], &fields[w.fields[slot]], w.parsers[slot]
+	v, field, parser := &w.values[slot], w.cell(fields, slot), w.parsers[slot]
 	kind := rows.Text
 	mapped := map[string]rows.Value(nil)
 	if slot < len(w.columns) {

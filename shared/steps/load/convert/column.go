@@ -52,7 +52,7 @@ func newColumn(
 		wanted: want, target: target,
 		noNUL: dialect.NoNUL && declared.Kind <= rows.Text, noNaN: dialect.NoNaN && target.Type.Kind == rows.Float,
 	}
-	if c.read, err = rows.NewParser(declared, rows.Notation{Format: want.Format, Zone: zone}); err != nil {
+	if c.read, err = rows.NewParserOfAny(declared, rows.Notation{Zone: zone}, want.Format); err != nil {
 		return column{}, fmt.Errorf("column %s: %w", want.Name, err)
 	}
 	if declared != target.Type {

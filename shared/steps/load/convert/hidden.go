@@ -15,8 +15,8 @@ import (
 func hiddenColumns(job jobs.Job) sight.Hidden {
 	hidden := sight.HiddenFrom(job.Project, job.Step)
 	for _, column := range loadspec.Of(job.Step).Columns {
-		if column.From != "" && (hidden.Has(column.Name) || hidden.Has(column.From)) {
-			hidden = append(hidden, column.Name, column.From)
+		if len(column.From) > 0 && (hidden.Has(column.Name) || slices.ContainsFunc(column.From, hidden.Has)) {
+			hidden = append(append(hidden, column.Name), column.From...)
 		}
 	}
 	return hidden

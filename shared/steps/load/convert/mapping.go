@@ -93,20 +93,32 @@ func (m *Mapping) IsChangeKind(name string) bool {
 	return m.step.Changes != nil && m.Names(m.step.Changes.Column, loadspec.Column{Name: name})
 }
 
-// FindSource finds a column of a table or query by the name that a step has for it.
-func (m *Mapping) FindSource(offered []warehouse.Column, name string) (warehouse.Column, error) {
+// FindSource gives the place of a column among those of a table or query. It is Absent if they lack an optional one.
+func (m *Mapping) FindSource(offered []warehouse.Column, column loadspec.Column) (int, error) {
 	names := steps.ColumnNames(offered)
-	if at := slices.Index(names, name); at >= 0 {
-		return offered[at], nil
+	var places []int
+	for _, heading := range column.Headings() {
+		at := []int{slices.Index(names, heading)}
+		if at[0] < 0 {
+			at = cells.Find(names, heading)
+		}
+		if at == nil {
+			at = cells.Find(names, m.dialect.Stored(heading))
+		}
+		places = append(places, at...)
 	}
-	at := cells.Find(names, name)
-	if at == nil {
-		at = cells.Find(names, m.dialect.Stored(name))
+	slices.Sort(places)
+	switch places = slices.Compact(places); {
+	case len(places) == 1:
+		return places[0], nil
+	case len(places) > 1:
+		return 0, fmt.Errorf("%s has both %q and %q, which are names of the one column %s; "+
+			"if they differ, load each as a column of its own", m.source, names[places[0]], names[places[1]], column.Name)
+	case column.Optional:
+		return Absent, nil
 	}
-	if len(at) != 1 {
-		return warehouse.Column{}, fmt.Errorf("%s has no column %q%s", m.source, name, suggest.Hint(name, names))
-	}
-	return offered[at[0]], nil
+	return 0, fmt.Errorf("%s has no column %s%s",
+		m.source, cells.Quoted(column.Headings()), suggest.Hint(column.Headings()[0], names))
 }
 
 // ColumnsIfMissing gives the columns to create the table with, or none if there is a table. found is the table, or its

@@ -13,11 +13,14 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 )
 
+// Absent is the place of an optional column that a source lacks. It reads as an empty cell.
+const Absent = -1
+
 // File describes a file that is open.
 type File struct {
 	Name string
 	Head formats.Head
-	// Fields has the place in the file's records of each sourced column.
+	// Fields has the place in the file's records of each sourced column, or Absent.
 	Fields []int
 	// Layout goes with the file's rejects.
 	Layout *jobs.Layout
@@ -66,14 +69,25 @@ func (c *converter) readWith(notation rows.Notation) error {
 		return c.cleanseWith(cleansing, notation)
 	}
 	for _, column := range c.columns {
-		notation.Format, notation.Zone = column.Format, c.zone
-		parser, err := cells.NewParser(column.read.Type, notation)
+		notation.Zone = c.zone
+		parser, err := cells.NewParser(column.read.Type, notation, column.Format...)
 		if err != nil {
 			return err
 		}
 		c.parsers = append(c.parsers, parser)
 	}
 	return nil
+}
+
+// emptyCell is only ever read.
+var emptyCell formats.Field
+
+// cell finds in a record the field for one of the converter's.
+func (c *converter) cell(fields []formats.Field, i int) *formats.Field {
+	if at := c.fields[i]; at != Absent {
+		return &fields[at]
+	}
+	return &emptyCell
 }
 
 // Converted is what became of one block or batch.
@@ -128,7 +142,7 @@ func (c *converter) convert(block *formats.Block, batch *rows.Batch) Converted {
 		} else if at, reason := work.fill(row, record.Fields); reason != "" {
 			batch.Values = batch.Values[:start]
 			out.rejects = append(out.rejects,
-				c.reject(&record, c.columns[at].Name, record.Fields[c.fields[at]].Text, reason))
+				c.reject(&record, c.columns[at].Name, c.cell(record.Fields, at).Text, reason))
 			work.spareRecord(&record, &out)
 			continue
 		}
@@ -167,7 +181,7 @@ type blockWork struct {
 // fill sets a row's values, or returns the column that stops it and why.
 func (w *blockWork) fill(row []rows.Value, fields []formats.Field) (at int, reason string) {
 	for i := range row {
-		column, v, field := &w.columns[i], &row[i], &fields[w.fields[i]]
+		column, v, field := &w.columns[i], &row[i], w.cell(fields, i)
 		switch {
 		case w.ordinary && len(field.Text) > 0 && field.Form == formats.Written:
 			if parser := w.parsers[i].Written; parser.TakesAnyText() {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -23,7 +22,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 		for _, column := range s.relation.offered {
 			if !steps.IsStamp(column.Name) {
 				s.mapping.Wanted = append(s.mapping.Wanted,
-					loadspec.Column{Name: s.nameFor(column.Name), From: column.Name})
+					loadspec.Column{Name: s.nameFor(column.Name), From: loadspec.OneOf(column.Name)})
 			}
 		}
 		if len(s.mapping.Wanted) == 0 {
@@ -31,17 +30,20 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 		}
 	}
 	for _, column := range s.mapping.Sourced() {
-		at, err := s.relation.choose(cells.Heading(column))
+		at, err := s.relation.choose(column)
 		if err != nil {
 			return err
 		}
 		s.places = append(s.places, at)
 	}
+	if len(s.relation.selected) == 0 && len(s.places) > 0 {
+		return fmt.Errorf("%s has none of the columns", s.relation.query.Name)
+	}
 	s.naming = s.keyPlaces()
 	if s.naming == nil {
 		for _, name := range s.relation.primary {
 			// A column that the table hides from select * cannot name a row.
-			if at, err := s.relation.choose(name); err == nil {
+			if at, err := s.relation.choose(loadspec.Column{Name: name}); err == nil {
 				s.naming = append(s.naming, at)
 			}
 		}
@@ -65,7 +67,7 @@ func (s *Source) nameFor(stored string) string {
 func (s *Source) keyPlaces() (places []int) {
 	for _, name := range s.step.Key {
 		at := slices.IndexFunc(s.mapping.Sourced(), func(c loadspec.Column) bool { return s.mapping.Names(name, c) })
-		if at < 0 {
+		if at < 0 || s.places[at] == convert.Absent {
 			return nil
 		}
 		places = append(places, s.places[at])

@@ -11,7 +11,6 @@ import (
 	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/marks"
@@ -41,15 +40,16 @@ type marker struct {
 
 func (s *Source) newMarker() (m marker, err error) {
 	name, declared := s.step.Incremental.Column, rows.Type{}
+	marked := loadspec.Column{Name: name}
 	if at := slices.IndexFunc(s.step.Columns, func(c loadspec.Column) bool {
 		return strings.EqualFold(c.Name, name) && !c.Computed()
 	}); at >= 0 {
 		declared, _ = rows.ParseType(s.step.Columns[at].Type)
-		if _, err := s.mapping.FindSource(s.relation.offered, name); err != nil {
-			name = cells.Heading(s.step.Columns[at])
+		if _, err := s.mapping.FindSource(s.relation.offered, marked); err != nil {
+			marked.From = s.step.Columns[at].From
 		}
 	}
-	if m.at, err = s.relation.choose(name); err != nil {
+	if m.at, err = s.relation.choose(marked); err != nil {
 		return m, err
 	}
 	m.column = s.relation.selected[m.at]

@@ -57,15 +57,19 @@ func (r *relation) findColumns(ctx context.Context) (err error) {
 	return nil
 }
 
-// choose adds a column to those that are read, unless it is there, and gives its place among them.
-func (r *relation) choose(name string) (int, error) {
-	column, err := r.mapping.FindSource(r.offered, name)
+// choose adds a column to those that are read, unless it is there, and gives its place among them, or convert.Absent.
+func (r *relation) choose(wanted loadspec.Column) (int, error) {
+	found, err := r.mapping.FindSource(r.offered, wanted)
+	if found == convert.Absent || err != nil {
+		return found, err
+	}
+	column := r.offered[found]
 	at := slices.IndexFunc(r.selected, func(c warehouse.Column) bool { return c.Name == column.Name })
-	if at < 0 && err == nil {
+	if at < 0 {
 		at = len(r.selected)
 		r.selected = append(r.selected, column)
 	}
-	return at, err
+	return at, nil
 }
 
 // selectWhere gives the query for the rows that meet those of the conditions that are not empty.

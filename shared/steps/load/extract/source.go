@@ -5,6 +5,7 @@ package extract
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -22,7 +23,8 @@ func Needed(step *loadspec.Load) bool {
 	// MySQL and MariaDB do not number a query's rows in its order.
 	byPlace := from.Query != "" && winner != nil && winner.Column == ""
 	looksAtValues := step.Cleanses() || step.Incremental != nil || len(from.Nulls) > 0 || from.Decimal != ""
-	return from.InDatabase() && (from.Connection != step.To.Connection || byPlace || looksAtValues)
+	mayLack := slices.ContainsFunc(step.Columns, func(c loadspec.Column) bool { return c.Optional })
+	return from.InDatabase() && (from.Connection != step.To.Connection || byPlace || looksAtValues || mayLack)
 }
 
 // Source is the table or query of one attempt. After Prepare comes Start or Resume, and then Read.

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/suggest"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -35,7 +36,7 @@ func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error)
 	options.KindOf = func(at int, name string) rows.Kind { return s.kindOf(target, at, name) }
 	if hasHeader(s.from) {
 		for _, column := range s.mapping.Sourced() {
-			options.Names = append(options.Names, cells.Heading(column))
+			options.Names = append(options.Names, column.Headings()...)
 		}
 		return options, nil
 	}
@@ -56,8 +57,7 @@ func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error)
 // kindOf tells the kind of the column that takes a field: as it is declared, else as the table has it, else text.
 func (s *Source) kindOf(target *warehouse.Table, at int, name string) rows.Kind {
 	for i, column := range s.mapping.Sourced() {
-		if hasHeader(s.from) && formats.LooseKey(cells.Heading(column)) != formats.LooseKey(name) ||
-			!hasHeader(s.from) && i != at {
+		if hasHeader(s.from) && !cells.HasHeading(column.Headings(), name) || !hasHeader(s.from) && i != at {
 			continue
 		}
 		if declared, err := rows.ParseType(column.Type); column.Type != "" && err == nil {
@@ -83,7 +83,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 		return nil
 	}
 	for _, name := range cells.Headings(s.reader.head.Header) {
-		column := loadspec.Column{Name: name, From: name}
+		column := loadspec.Column{Name: name, From: loadspec.OneOf(name)}
 		if target != nil {
 			if _, found := target.Column(name); !found {
 				if at := cells.Find(steps.ColumnNames(target.Columns), name); len(at) == 1 {
@@ -97,7 +97,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	return err
 }
 
-// findFields returns, for each sourced column, its place in the rows of the open file.
+// findFields returns, for each sourced column, its place in the rows of the open file, or convert.Absent.
 func (s *Source) findFields(head formats.Head) ([]int, error) {
 	fields := make([]int, len(s.mapping.Sourced()))
 	header := cells.Headings(head.Header)
@@ -113,16 +113,24 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 		if !hasHeader(s.from) {
 			continue
 		}
-		switch at := index.Find(cells.Heading(column)); len(at) {
-		case 0:
-			return refuse("the header has no column %q%s",
-				cells.Heading(column), missingHint(cells.Heading(column), head, len(s.mapping.Wanted)))
-		case 1:
+		switch at := index.FindAny(column.Headings()...); {
+		case len(at) == 1:
 			fields[i] = at[0]
+		case len(at) == 0 && column.Optional:
+			fields[i] = convert.Absent
+		case len(at) == 0:
+			return refuse("the header has no column %s%s",
+				cells.Quoted(column.Headings()), missingHint(column.Headings(), head, len(s.mapping.Wanted)))
+		case len(column.From) > 1 && header[at[0]] != header[at[1]]:
+			return refuse("the header has both %q and %q, which are headings of the one column %s; "+
+				"if they differ, load each as a column of its own", header[at[0]], header[at[1]], column.Name)
 		default:
 			return refuse("the header has %q twice, as fields %d and %d; rename one in the file",
-				cells.Heading(column), at[0]+1, at[1]+1)
+				header[at[0]], at[0]+1, at[1]+1)
 		}
+	}
+	if len(fields) > 0 && slices.Max(fields) == convert.Absent {
+		return refuse("the header has none of the columns; it has %s", steps.Shorten(strings.Join(header, ", ")))
 	}
 	var unused []string
 	for i, name := range header {
@@ -140,13 +148,15 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 	return fields, nil
 }
 
-func missingHint(name string, head formats.Head, wanted int) string {
+func missingHint(names []string, head formats.Head, wanted int) string {
 	header := cells.Headings(head.Header)
 	if len(header) == 1 && wanted > 1 && head.Delimiter != "" {
 		return fmt.Sprintf("; it reads as the one field %q, so check from.delimiter", steps.Shorten(header[0]))
 	}
-	if nearest, found := suggest.Nearest(name, header); found {
-		return fmt.Sprintf("; if it is %q, give the column that as its from", nearest)
+	for _, name := range names {
+		if nearest, found := suggest.Nearest(name, header); found {
+			return fmt.Sprintf("; if it is %q, give the column that as its from", nearest)
+		}
 	}
 	if head.Sheet != "" {
 		return fmt.Sprintf("; the sheet %q has %s. If the rows are on another, set from.sheet",

@@ -55,8 +55,7 @@ type verifier struct {
 // vouched tells whether the sender may state a column's sum.
 func (v *verifier) vouched(column loadspec.Column) bool {
 	return v.layout == nil || slices.ContainsFunc(v.layout.Sums(), func(name string) bool {
-		key := formats.LooseKey(name)
-		return key == formats.LooseKey(column.Name) || key == formats.LooseKey(cells.Heading(column))
+		return formats.LooseKey(name) == formats.LooseKey(column.Name) || cells.HasHeading(column.From, name)
 	})
 }
 

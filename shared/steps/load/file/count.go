@@ -93,10 +93,10 @@ func (v *verifier) counterFor() counter {
 func (v *verifier) headingOfSum(name string, header []string) string {
 	at := cells.Find(header, name)
 	column := slices.IndexFunc(v.mapping.Wanted, func(c loadspec.Column) bool {
-		return formats.Key(c.Name) == formats.Key(name)
+		return formats.Key(c.Name) == formats.Key(name) || cells.HasHeading(c.From, name)
 	})
 	if at == nil && column >= 0 {
-		at = cells.Find(header, cells.Heading(v.mapping.Wanted[column]))
+		at = cells.Find(header, v.mapping.Wanted[column].Headings()...)
 	}
 	if len(at) != 1 {
 		return ""

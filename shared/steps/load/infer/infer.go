@@ -113,7 +113,7 @@ func (in *inferrer) nameColumns() error {
 		}
 		taken[strings.ToLower(column.Name)] = true
 		if column.Name != heading {
-			column.From = heading
+			column.From = loadspec.OneOf(heading)
 		}
 		in.Columns = append(in.Columns, column)
 		in.profiles = append(in.profiles, newProfile(cells.Notation(in.From, in.head)))
@@ -244,7 +244,7 @@ func (in *inferrer) chooseTypes() {
 			in.note("%s is text, since its dates read two ways. Make it a %s, with the format %s or %s.",
 				column.Name, others[0].Type, others[0].format, others[1].format)
 		case len(others) > 0:
-			t, column.Format = others[0].Type, others[0].format
+			t, column.Format = others[0].Type, loadspec.OneOf(others[0].format)
 		case p.number('.') != nil || p.number(',') != nil:
 			in.note("%s is text, since its decimal mark is in doubt. If it holds numbers, "+
 				"set from.decimal and give it a type.", column.Name)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/extract"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
@@ -151,11 +150,11 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 		return nil
 	}
 	for _, want := range c.mapping.Wanted {
-		source, err := c.mapping.FindSource(offered, cells.Heading(want))
+		at, err := c.mapping.FindSource(offered, want)
 		if err != nil {
 			return err
 		}
-		c.mapping.Sources = append(c.mapping.Sources, source)
+		c.mapping.Sources = append(c.mapping.Sources, offered[at])
 	}
 	return nil
 }
@@ -163,11 +162,10 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 // declare gives the wanted columns what a model's settings say of them.
 func (c *Copy) declare() error {
 	for _, declared := range c.step.Columns {
-		source, err := c.mapping.FindSource(c.mapping.Sources, declared.Name)
+		at, err := c.mapping.FindSource(c.mapping.Sources, declared)
 		if err != nil {
 			return fmt.Errorf("columns: %w", err)
 		}
-		at := slices.IndexFunc(c.mapping.Sources, func(other warehouse.Column) bool { return other.Name == source.Name })
 		c.mapping.Wanted[at].Type, c.mapping.Wanted[at].Required = declared.Type, declared.Required
 	}
 	return nil

@@ -1,7 +1,6 @@
 package loadspec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,7 +60,7 @@ func (load *Load) Cleanses() bool {
 
 // Computed reports whether the column needs no field of its own.
 func (c Column) Computed() bool {
-	if c.Expr == "" || c.From != "" {
+	if c.Expr == "" || len(c.From) > 0 {
 		return false
 	}
 	columns, fields := expr.Mentions(c.Expr)
@@ -195,7 +194,7 @@ func (c *cleansingCompiler) scope(own int, needs *[]int) expr.Scope {
 		return at, c.types[at].Kind, nil
 	}
 	s.Field = func(heading string) (int, error) {
-		if header := c.load.From.Header; header != nil && !*header && len(c.load.From.Fields) == 0 && c.load.SourcedAs(heading) < 0 {
+		if c.load.From.ByPlace() && c.load.SourcedAs(heading) < 0 {
 			return 0, fmt.Errorf("a file without a header has only the fields that columns lists, and %q is not one",
 				heading)
 		}
@@ -209,7 +208,10 @@ func (c *cleansingCompiler) scope(own int, needs *[]int) expr.Scope {
 
 // SourcedAs returns the place of the column that reads the cell under a heading, or -1.
 func (load *Load) SourcedAs(heading string) int {
-	return slices.IndexFunc(load.Columns, func(c Column) bool { return strings.EqualFold(cmp.Or(c.From, c.Name), heading) && !c.Computed() })
+	return slices.IndexFunc(load.Columns, func(c Column) bool {
+		matches := func(own string) bool { return strings.EqualFold(own, heading) }
+		return slices.ContainsFunc(c.Headings(), matches) && !c.Computed()
+	})
 }
 
 func (c *cleansingCompiler) recipe(i int) Recipe {
@@ -248,14 +250,14 @@ func (c *cleansingCompiler) recipe(i int) Recipe {
 	return r
 }
 
-// constant reads a value that is written plainly, or else in the column's format.
-func (c *cleansingCompiler) constant(written spec.Scalar, t rows.Type, format string) (v rows.Value, err error) {
+// constant reads a value that is written plainly, or else in one of the column's formats.
+func (c *cleansingCompiler) constant(written spec.Scalar, t rows.Type, formats []string) (v rows.Value, err error) {
 	text, err := c.macros.Text(string(written))
 	if err != nil {
 		return v, err
 	}
-	for _, format := range []string{"", format} {
-		parser, _ := rows.NewParser(t, rows.Notation{Decimal: '.', Format: format, Zone: c.macros.Calendar.Location()})
+	for _, formats := range [][]string{nil, formats} {
+		parser, _ := rows.NewParserOfAny(t, rows.Notation{Decimal: '.', Zone: c.macros.Calendar.Location()}, formats)
 		if err = parser.Parse([]byte(text), &v); err == nil {
 			return v, nil
 		}

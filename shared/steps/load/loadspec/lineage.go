@@ -20,8 +20,11 @@ func (load *Load) ownRows() spec.RowSource {
 
 func (load *Load) columnsRead() (columns []spec.ColumnUse) {
 	for _, column := range load.Columns {
-		if !column.Computed() {
-			columns = append(columns, spec.ColumnUse{Name: cmp.Or(column.From, column.Name)})
+		if column.Computed() {
+			continue
+		}
+		for _, heading := range column.Headings() {
+			columns = append(columns, spec.ColumnUse{Name: heading})
 		}
 	}
 	return columns
@@ -49,11 +52,14 @@ func (load *Load) rule(c Column) string {
 	switch {
 	case c.Computed():
 	case load.From.Query == "":
-		from = "from " + cmp.Or(c.From, c.Name)
-	case c.From != "":
-		from = "from " + c.From + " of the query"
+		from = "from " + c.Headings().String()
+	case len(c.From) > 0:
+		from = "from " + c.From.String() + " of the query"
 	}
-	return joined(from, spec.Labelled("written as", c.Format), c.changes())
+	if c.Optional && from != "" {
+		from += ", if the source has it"
+	}
+	return joined(from, spec.Labelled("written as", c.Format.String()), c.changes())
 }
 
 // changes says in words what makes the column more than a copy of its cell.
@@ -76,7 +82,9 @@ func joined(parts ...string) string {
 
 func (load *Load) inputs(c Column) (inputs []spec.ColumnInput) {
 	if c.readsCell() {
-		inputs = append(inputs, spec.ColumnInput{RowSource: load.From.rows(), Column: cmp.Or(c.From, c.Name)})
+		for _, heading := range c.Headings() {
+			inputs = append(inputs, spec.ColumnInput{RowSource: load.From.rows(), Column: heading})
+		}
 	}
 	columns, fields := expr.Mentions(c.Expr)
 	for _, name := range slices.DeleteFunc(columns, c.named) {

@@ -108,6 +108,11 @@ type Source struct {
 // InDatabase reports whether the source is a table or a query.
 func (s Source) InDatabase() bool { return s.Table != "" || s.Query != "" || s.QueryFile != "" }
 
+// ByPlace reports whether the source is a file whose fields have no names, and are the load's columns in order.
+func (s Source) ByPlace() bool {
+	return !s.InDatabase() && s.Header != nil && !*s.Header && len(s.Fields) == 0
+}
+
 // Target is a table to write.
 type Target struct {
 	// Connection names the database.
@@ -137,11 +142,14 @@ type Column struct {
 	// Type is text, int, decimal(p,s), float, bool, date, timestamp, timestamptz or bytes.
 	// On a form: Such as text, int, decimal(12,2) or date.
 	Type string `json:"type" yaml:"short" suggest:"text|int|decimal(12,2)|float|bool|date|timestamp|timestamptz|bytes"`
-	// From is the source's name for the column. Default: Name.
-	// On a form: The source's name, if it differs.
-	From string `json:"from,omitempty" form:"common,columns=from"`
-	// Format is how a date or time is written, such as DD/MM/YYYY.
-	Format string `json:"format,omitempty"`
+	// From is the source's name for the column, or a list of the names that it may have. Default: Name.
+	// On a form: The source's name, if it differs. Add each other name that it may have.
+	From Alternatives `json:"from,omitempty" form:"common,bare,columns=from"`
+	// Format is how a date or time is written, such as DD/MM/YYYY, or a list of the ways. A value that two of them read
+	// differently is rejected.
+	Format Alternatives `json:"format,omitempty" form:"bare"`
+	// Optional lets the source lack the column, which is then NULL, or its default.
+	Optional bool `json:"optional,omitempty"`
 	// Required rejects rows in which the column is NULL.
 	// On a form: Rejects rows without it.
 	Required bool `json:"required,omitempty" form:"common"`

@@ -20,7 +20,7 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 	resolveIncremental(n, load)
 	load.Mode = cmp.Or(load.Mode, spec.Append)
 	checkSource(c, n, load)
-	if !load.From.InDatabase() && load.From.Header != nil && !*load.From.Header && len(load.From.Fields) == 0 && !n.Has("columns") {
+	if load.From.ByPlace() && !n.Has("columns") {
 		n.Get("from", "header").Fault("a file without a header needs columns, in the order of its fields")
 	}
 	if load.To.Where != "" && load.Mode == spec.Append && !n.Get("mode").Faulty() {
@@ -29,6 +29,9 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 	}
 	resolveMerge(n, load)
 	checkShare(n, "max_rejects", load.MaxRejects)
+	for i, column := range load.Columns {
+		resolveAlternatives(n.Get("columns", column.Name), &load.Columns[i], load.From)
+	}
 	checkTotals(n, load, checkColumns(n.Get("columns"), load.Listed()))
 }
 
@@ -94,8 +97,11 @@ func checkColumns(n *decode.Node, columns Columns) map[string]rows.Type {
 		parsed, err := rows.ParseType(column.Type)
 		if err != nil {
 			at.Get("type").Fault("%v", err)
-		} else if err := rows.CheckFormat(parsed, column.Format); err != nil {
-			at.Get("format").Fault("%v", err)
+		}
+		for i, format := range column.Format {
+			if unfit := rows.CheckFormat(parsed, format); unfit != nil && err == nil {
+				at.Get("format").Item(i).Fault("%v", unfit)
+			}
 		}
 		types[strings.ToLower(column.Name)] = parsed
 	}

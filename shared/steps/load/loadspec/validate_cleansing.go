@@ -23,7 +23,10 @@ func checkCleansing(c spec.Checker, n *decode.Node, load *Load) {
 	}
 	if len(load.Columns) == 0 || slices.ContainsFunc(load.Columns, func(column Column) bool {
 		declared, err := rows.ParseType(column.Type)
-		return err != nil || rows.CheckFormat(declared, column.Format) != nil
+		if err == nil {
+			_, err = rows.NewParserOfAny(declared, rows.Notation{}, column.Format)
+		}
+		return err != nil
 	}) {
 		return
 	}
