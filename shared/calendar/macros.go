@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/suggest"
 )
 
@@ -68,10 +69,36 @@ func (m Macros) bound(instant time.Time) string {
 	return instant.Format(time.DateOnly)
 }
 
+// spell expands a macro such as {{begin:MM-DD-YYYY}} or {{end:DDMONYY|upper}}.
+func (m Macros) spell(bound, format string) (string, error) {
+	instant, known := map[string]time.Time{
+		"begin": m.Cycle.Begin, "end": m.Cycle.End, "begin_utc": m.Cycle.Begin.UTC(), "end_utc": m.Cycle.End.UTC(),
+	}[bound]
+	if !known || format == "" {
+		return "", fmt.Errorf("unknown macro {{%s:%s}}; begin and end take a format, as in {{begin:MM-DD-YYYY}}; %s",
+			bound, format, escapeHint)
+	}
+	recase := func(text string) string { return text }
+	if rest, ok := strings.CutSuffix(format, "|upper"); ok {
+		format, recase = rest, strings.ToUpper
+	} else if rest, ok := strings.CutSuffix(format, "|lower"); ok {
+		format, recase = rest, strings.ToLower
+	}
+	writer, err := rows.NewTimeWriter(format)
+	if err != nil {
+		return "", err
+	}
+	return recase(string(writer.Append(nil, instant))), nil
+}
+
 // lookup returns a macro's plain text or, for a parameter or tag, its value.
 func (m Macros) lookup(name string) (text string, value *Value, err error) {
 	if plain, ok := plainMacros[name]; ok {
 		return plain(m), nil, nil
+	}
+	if bound, format, ok := strings.Cut(name, ":"); ok {
+		text, err := m.spell(strings.TrimSpace(bound), strings.TrimSpace(format))
+		return text, nil, err
 	}
 	if ofCheck, ok := checkMacros[name]; ok {
 		if m.Check == nil {

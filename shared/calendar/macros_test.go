@@ -37,15 +37,19 @@ func expect(t *testing.T, expand func(string) (string, error), cases map[string]
 
 func TestText(t *testing.T) {
 	expect(t, macros("day", "2026-11-30", "{{cycle}}").Text, map[string]string{
-		"{{cycle}} {{ previous }} {{last_year}} {{date}} {{month}} {{year}}":   "2026-11-30 2026-11-29 2025-11-30 20261130 202611 2026",
-		"{{begin}}|{{end}}|{{begin_utc}}|{{end_utc}}":                          "2026-11-30|2026-12-01|2026-11-29 16:00:00|2026-11-30 16:00:00",
-		"{{run}} {{group}} {{step}} {{attempt}} {{layer}} {{version}} {{env}}": "daily/2026-11-30 daily land 2 fact 7 prod",
-		"{{params.text}} {{tags.zone}}":                                        "{{cycle}} 0551",
-		"{{{{1,2},{3,4}} {{{year}}} }}":                                        "{{1,2},{3,4}} {2026} }}",
-		"{{cylce}}":                                                            "!did you mean {{cycle}}?",
-		"{{1,2},{3,4}}":                                                        "!write {{{{",
-		"{{date":                                                               "!does not end",
-		"{{check}}":                                                            "!only in a check",
+		"{{cycle}} {{ previous }} {{last_year}} {{date}} {{month}} {{year}}":     "2026-11-30 2026-11-29 2025-11-30 20261130 202611 2026",
+		"{{begin}}|{{end}}|{{begin_utc}}|{{end_utc}}":                            "2026-11-30|2026-12-01|2026-11-29 16:00:00|2026-11-30 16:00:00",
+		"{{run}} {{group}} {{step}} {{attempt}} {{layer}} {{version}} {{env}}":   "daily/2026-11-30 daily land 2 fact 7 prod",
+		"{{params.text}} {{tags.zone}}":                                          "{{cycle}} 0551",
+		"{{{{1,2},{3,4}} {{{year}}} }}":                                          "{{1,2},{3,4}} {2026} }}",
+		"{{begin:MM-DD-YYYY}} {{ end : D.M.YY }} {{begin_utc:YYYY/MM/DD HH:MI}}": "11-30-2026 1.12.26 2026/11/29 16:00",
+		"{{begin:DDMONYY|upper}} {{begin:MONTH|lower}} {{begin:YYYYDDD}}":        "30NOV26 november 2026334",
+		"{{begin:%Y}}":  "!write it with YYYY",
+		"{{date:YYYY}}": "!begin and end take a format",
+		"{{cylce}}":     "!did you mean {{cycle}}?",
+		"{{1,2},{3,4}}": "!write {{{{",
+		"{{date":        "!does not end",
+		"{{check}}":     "!only in a check",
 	})
 	expect(t, macros("hour", "2026-11-30T23", "").Text, map[string]string{"{{begin}}|{{end}}": "2026-11-30 23:00:00|2026-12-01 00:00:00"})
 }

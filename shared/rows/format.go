@@ -21,6 +21,8 @@ const (
 	fraction
 	meridiem
 	zoneOffset
+	// dayOfYear is only ever written.
+	dayOfYear
 )
 
 // partNames lists longer spellings before their prefixes.
@@ -29,7 +31,7 @@ var partNames = []struct {
 	part part
 }{
 	{"YYYY", year4}, {"YY", year2}, {"MONTH", monthName}, {"MMMM", monthName}, {"MMM", monthName}, {"MON", monthName},
-	{"MM", monthNumber}, {"MI", minuteNumber}, {"M", monthNumber}, {"DD", dayNumber}, {"D", dayNumber},
+	{"MM", monthNumber}, {"MI", minuteNumber}, {"M", monthNumber}, {"DDD", dayOfYear}, {"DD", dayNumber}, {"D", dayNumber},
 	{"HH24", hourNumber}, {"HH12", hourNumber}, {"HH", hourNumber}, {"H", hourNumber},
 	{"SSSSSS", fraction}, {"SSS", fraction}, {"FF", fraction}, {"SS", secondNumber},
 	{"AM", meridiem}, {"PM", meridiem}, {"A", meridiem}, {"TZ", zoneOffset}, {"Z", zoneOffset},
@@ -60,7 +62,8 @@ func compileFormat(t Type, format string) (layout, error) {
 		return nil, fmt.Errorf("format is for date, timestamp and timestamptz, not %s", t)
 	}
 	compiled, seen, err := scanFormat(format)
-	if err == nil && (seen[year4]+seen[year2] != 1 || seen[monthNumber]+seen[monthName] != 1 || seen[dayNumber] > 1) {
+	years, months := seen[year4]+seen[year2], seen[monthNumber]+seen[monthName]
+	if err == nil && (years != 1 || months != 1 || seen[dayNumber] > 1 || seen[dayOfYear] > 0) {
 		return nil, fmt.Errorf("the format %q needs one year and one month, and at most one day, as in DD/MM/YYYY",
 			format)
 	}
@@ -68,7 +71,7 @@ func compileFormat(t Type, format string) (layout, error) {
 }
 
 // scanFormat compiles a format, and counts how often it has each part.
-func scanFormat(format string) (compiled layout, seen [zoneOffset + 1]int, err error) {
+func scanFormat(format string) (compiled layout, seen [dayOfYear + 1]int, err error) {
 	previous := literal
 	for rest := format; rest != ""; {
 		found, size := nextPart(rest)

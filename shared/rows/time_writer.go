@@ -38,6 +38,6 @@ func (w *TimeWriter) Append(to []byte, t time.Time) []byte {
 }
 
 var goLayouts = [...]string{
-	year4: "2006", year2: "06", monthNumber: "01", monthName: "Jan", dayNumber: "02",
+	year4: "2006", year2: "06", monthNumber: "01", monthName: "Jan", dayNumber: "02", dayOfYear: "002",
 	hourNumber: "15", minuteNumber: "04", secondNumber: "05", meridiem: "PM", zoneOffset: "-07:00",
 }

@@ -25,8 +25,14 @@ import (
 // grown replaces what it loaded. One with a date in its name may be a correction or more rows, so it waits for
 // a person.
 
-// datedName matches a name that holds a date, such as 2026-11-30 or 20261130.
-var datedName = regexp.MustCompile(`(19|20)\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9]|[12]\d|3[01])`)
+// datedName matches a name that holds a date, such as 20261130, 11-30-2026 or 30NOV2026.
+var datedName = func() *regexp.Regexp {
+	const year, day, gap = `(19|20)\d\d`, `(0[1-9]|[12]\d|3[01])`, `[-_. ]?`
+	const month = `(0[1-9]|1[0-2]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)`
+	const unpadded = `\d\d?[-_.]\d\d?[-_.]` + year + `|` + year + `[-_.]\d\d?[-_.]\d\d?`
+	return regexp.MustCompile(`(?i)` + year + gap + month + gap + day + `|` + unpadded +
+		`|(^|\D)(` + day + gap + month + `|` + month + gap + day + `)` + gap + year)
+}()
 
 // Resent says what became of the files that were sent again.
 type Resent struct {
