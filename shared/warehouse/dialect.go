@@ -110,7 +110,7 @@ type Traits struct {
 	// TimesAreText is set if dates and times are kept, and compared, as whatever text they were written in.
 	TimesAreText bool
 	// NumberDigits, unless it is 0, is the most digits of a decimal that is kept as a number. A wider one is kept as
-	// text, and must be cast before it is sorted.
+	// text, which other programs do not compare as a number.
 	NumberDigits int
 	// NoDay, if a date can be on no day of the calendar, as 0000-00-00 is, is the format of a condition that finds it.
 	NoDay string

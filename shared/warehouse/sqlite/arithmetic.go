@@ -1,11 +1,11 @@
 package sqlite
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/sqltext"
+	"github.com/weir-etl/weir/shared/warehouse/sqlite/wide"
 )
 
 // piece is a token, or all that stands between a pair of brackets.
@@ -22,8 +22,6 @@ var (
 		having in intersect is isnull join limit match not notnull offset on or order range regexp rows select then union
 		using values when where window with`)
 	comparisons = strings.Fields("< > <= >= = == != <> between and in is not")
-	// longToken matches what sqltext cuts into several tokens: a number, a blob or an operator.
-	longToken = regexp.MustCompile(`^(0[xX]\w+|(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?|[xX]'\w*'|->>?|\|\||<[=<>]|>[=>]|[!=]=)`)
 )
 
 // exactArithmetic puts the functions that Exact defines in the place of sum, total, avg, +, - and *.
@@ -35,7 +33,7 @@ func exactArithmetic(query string) string {
 			continue
 		}
 		next := piece{text: token.Text, operand: token.Kind != sqltext.Symbol}
-		if long := longToken.FindString(query[token.Offset:]); long != "" {
+		if long := wide.LongToken.FindString(query[token.Offset:]); long != "" {
 			next = piece{text: long, operand: !strings.ContainsAny(long[:1], "-|<>!=")}
 		}
 		next.word = strings.ToLower(next.text)

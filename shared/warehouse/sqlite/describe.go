@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/sqlite/wide"
 )
 
 func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, error) {
@@ -34,7 +35,12 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
 	}
 	table := warehouse.Table{SQL: "main." + dialect.Quote(cmp.Or(warehouse.Text(found[0][6]), bare))}
-	for _, row := range found {
+	wideTypes, err := s.wideColumns(ctx, table.SQL)
+	if err != nil {
+		return warehouse.Table{}, err
+	}
+	for i, row := range found {
+		row[1] = new(cmp.Or(wideTypes[i], *row[1]))
 		// An integer primary key turns a NULL into a new number.
 		numbered := *row[5] != "0" && strings.EqualFold(*row[1], "integer")
 		column := warehouse.Column{
@@ -97,7 +103,7 @@ func typeOf(declared string) rows.Type {
 	size, _ := strconv.Atoi(strings.TrimSpace(first))
 	scale, _ := strconv.Atoi(strings.TrimSpace(second))
 	switch strings.TrimSpace(name) {
-	case "decimal", "numeric", "number", "decimal_text":
+	case "decimal", "numeric", "number", wide.Type:
 		return rows.Type{Kind: rows.Decimal, Precision: size, Scale: scale}
 	case "bool", "boolean":
 		return rows.Type{Kind: rows.Bool}

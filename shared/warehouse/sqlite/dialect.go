@@ -7,6 +7,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/sqlite/wide"
 )
 
 // names stands apart from dialect, whose own functions need it.
@@ -35,7 +36,7 @@ var dialect = warehouse.Dialect{
 
 var verbatim = warehouse.Verbatim{
 	Types: []string{
-		"text", "varchar", "blob", "boolean", "int", "integer", "bigint", "decimal", "decimal_text", "real", "date",
+		"text", "varchar", "blob", "boolean", "int", "integer", "bigint", "decimal", wide.Type, "real", "date",
 		"timestamp", "timestamptz",
 	},
 	Rewrites: func(table warehouse.Table) string {
@@ -106,11 +107,11 @@ func typeName(t rows.Type) string {
 		return "integer"
 	case rows.Decimal:
 		if t.Precision == 0 {
-			return "decimal_text"
+			return wide.Type
 		}
 		// "text" in the name stops SQLite from converting the value to a REAL.
 		if t.Precision > exactDigits {
-			return fmt.Sprintf("decimal_text(%d,%d)", t.Precision, t.Scale)
+			return fmt.Sprintf("%s(%d,%d)", wide.Type, t.Precision, t.Scale)
 		}
 		return t.String()
 	case rows.Float:

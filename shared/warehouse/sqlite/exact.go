@@ -10,25 +10,34 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// Extreme implements warehouse.Inexact. SQLite's own min and max would compare wide decimals as text.
+// Extreme implements warehouse.Inexact. These take a column of any width, and summaries store their names.
 func (*session) Extreme(function string) string { return "weir_" + function }
 
-// Exact implements warehouse.Inexact. It also defines weir_decimal_sum, weir_min and weir_max, which Extreme and the
-// dialect's Aggregate use.
-func (s *session) Exact(query string) (string, error) {
-	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
-	var err error
+// Exact implements warehouse.Inexact.
+func (s *session) Exact(query string) (string, error) { return exactArithmetic(query), s.defineExact() }
+
+// functionFlags keep Weir's functions out of views, indexes and the like, which other programs must be able to use.
+const functionFlags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
+
+// defineExact defines the functions that rewritten SQL calls, unless it has already. They include weir_decimal_sum,
+// weir_min and weir_max, which Extreme and the dialect's Aggregate use.
+func (s *session) defineExact() error {
+	if s.defined {
+		return nil
+	}
+	s.defined = true
+	err := defineWide(s.conn)
 	for name, operate := range map[string]operation{
 		"weir_add": exactly.Add, "weir_subtract": exactly.Sub, "weir_multiply": exactly.Mul,
 	} {
-		err = errors.Join(err, s.conn.CreateFunction(name, 2, flags, operate.call))
+		err = errors.Join(err, s.conn.CreateFunction(name, 2, functionFlags, operate.call))
 	}
 	for _, name := range []string{"sum", "decimal_sum", "total", "avg", "min", "max"} {
-		err = errors.Join(err, s.conn.CreateWindowFunction("weir_"+name, 1, flags, func() sqlite3.AggregateFunction {
+		err = errors.Join(err, s.conn.CreateWindowFunction("weir_"+name, 1, functionFlags, func() sqlite3.AggregateFunction {
 			return &aggregate{name: name}
 		}))
 	}
-	return exactArithmetic(query), err
+	return err
 }
 
 var (
@@ -97,6 +106,7 @@ func giveNumber(ctx sqlite3.Context, number *apd.Decimal, from origin) {
 	}
 	var reduced apd.Decimal
 	reduced.Reduce(number)
+	reduced.Negative = reduced.Negative && !reduced.IsZero()
 	if f, err := reduced.Float64(); err == nil && (from == fromFloats || reduced.NumDigits() <= exactDigits) {
 		ctx.ResultFloat(f)
 	} else {
@@ -142,6 +152,17 @@ func (a *aggregate) Step(ctx sqlite3.Context, args ...sqlite3.Value) {
 	} else if from != fromNothing {
 		a.count++
 		a.from = max(a.from, from)
+	}
+}
+
+// Inverse takes a row out of a window. Only sums and averages are used over one.
+func (a *aggregate) Inverse(ctx sqlite3.Context, args ...sqlite3.Value) {
+	if from, _ := readNumber(args[0], &a.next); from == fromNothing {
+		return
+	}
+	a.count--
+	if _, err := exactly.Sub(&a.result, &a.result, &a.next); err != nil {
+		ctx.ResultError(err)
 	}
 }
 

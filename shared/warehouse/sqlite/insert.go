@@ -37,11 +37,15 @@ func (s *session) Insert(ctx context.Context, into warehouse.Insertion) (int64, 
 		in.keepsText = append(in.keepsText, affinityOf(column.Native) == textAffinity)
 	}
 	var err error
-	if in.one, err = s.prepare(ctx, insertSQL(into, 1)); err != nil {
+	// The values are already as their columns keep them, so the statements need no rewriting.
+	if in.one, err = s.compile(ctx, insertSQL(into, 1)); err != nil {
 		return 0, err
 	}
 	defer in.one.Close()
-	if in.many, err = s.prepare(ctx, insertSQL(into, in.manyRows)); err != nil {
+	if _, err := s.checkWide(ctx, ""); err != nil {
+		return 0, err
+	}
+	if in.many, err = s.compile(ctx, insertSQL(into, in.manyRows)); err != nil {
 		return 0, err
 	}
 	defer in.many.Close()
@@ -142,7 +146,7 @@ func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), l
 
 // Sum reads the values, since SQLite's own sum rounds.
 func (s *session) Sum(ctx context.Context, table string, column warehouse.Column, where string) (*rows.Sum, error) {
-	statement, err := s.prepare(ctx,
+	statement, _, err := s.prepare(ctx,
 		fmt.Sprintf("select %s from %s where %s", dialect.Quote(column.Name), table, where))
 	if err != nil {
 		return nil, err

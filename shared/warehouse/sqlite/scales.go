@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/warehouse"
+	"github.com/weir-etl/weir/shared/warehouse/sqlite/wide"
 )
 
 type scales struct{}
@@ -15,10 +16,10 @@ const roundedReal = "iif(typeof(%[1]s) = 'real' and %[1]s <> round(%[1]s), cast(
 	"%[1]s) as real), %[1]s)"
 
 func (scales) NumberScale(expression string, of warehouse.Column) warehouse.Scale {
-	if keptAsText(of) {
+	if wide.Is(of.Native) {
 		return warehouse.Scale{
-			Key:      decimalKey(expression),
-			Constant: func(number string) string { return decimalKey(literal(number)) },
+			Key:      expression,
+			Constant: literal,
 			Misfit:   fmt.Sprintf("%[1]s glob '*[^0-9.-]*' or %[1]s not glob '*[0-9]*'", expression),
 		}
 	}

@@ -23,6 +23,13 @@ type session struct {
 	refusal error
 	// held has the declared types of the columns that Materialize keeps without one.
 	held map[string]string
+	// defined is set once the connection has the functions of defineExact.
+	defined bool
+	// narrow is set once the transaction has found no wide column in the database.
+	narrow bool
+	// writes has the tables that the statement being prepared may add to or update, and within the views and triggers
+	// that it uses.
+	writes, within []string
 }
 
 func (s *session) close() {
@@ -33,7 +40,13 @@ func (s *session) close() {
 	s.conn.Close()
 }
 
-func (s *session) authorize(action sqlite3.AuthorizerActionCode, _, _, _, _ string) sqlite3.AuthorizerReturnCode {
+func (s *session) authorize(action sqlite3.AuthorizerActionCode, table, _, _, within string) sqlite3.AuthorizerReturnCode {
+	if (action == sqlite3.AUTH_INSERT || action == sqlite3.AUTH_UPDATE) && !slices.Contains(s.writes, table) {
+		s.writes = append(s.writes, table)
+	}
+	if within != "" && !slices.Contains(s.within, within) {
+		s.within = append(s.within, within)
+	}
 	switch {
 	case action == sqlite3.AUTH_TRANSACTION && s.inTransaction:
 		s.refusal = warehouse.ErrTransactionEnded
@@ -51,13 +64,13 @@ func (s *session) script(ctx context.Context, sql string) error {
 	return explain(ctx, s.conn.Exec(sql))
 }
 
-// prepare returns nil for text that holds no statement.
-func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, error) {
+// compile takes SQL as it stands. It returns nil for text that holds no statement.
+func (s *session) compile(ctx context.Context, sql string) (*sqlite3.Stmt, error) {
 	if s.inTransaction && s.conn.GetAutocommit() {
 		return nil, errors.New("the transaction was rolled back, because a statement in it failed")
 	}
 	s.conn.SetInterrupt(ctx)
-	s.refusal = nil
+	s.refusal, s.writes, s.within = nil, nil, nil
 	statement, tail, err := s.conn.Prepare(sql)
 	if s.refusal != nil {
 		return nil, s.refusal
@@ -82,7 +95,7 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, error
 func (*session) Dialect() warehouse.Dialect { return dialect }
 
 func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
-	statement, err := s.prepare(ctx, sql)
+	statement, _, err := s.prepare(ctx, sql)
 	if statement == nil {
 		return 0, err
 	}
@@ -99,7 +112,7 @@ func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
 }
 
 func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
-	statement, err := s.prepare(ctx, sql)
+	statement, wideTypes, err := s.prepare(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +121,7 @@ func (s *session) Query(ctx context.Context, sql string) (warehouse.Rows, error)
 		return r, nil
 	}
 	for i := range statement.ColumnCount() {
-		declared := cmp.Or(statement.ColumnDeclType(i), s.held[statement.ColumnName(i)])
+		declared := cmp.Or(wideTypes[i], statement.ColumnDeclType(i), s.held[statement.ColumnName(i)])
 		r.columns = append(r.columns,
 			warehouse.Column{Name: statement.ColumnName(i), Native: declared, Type: typeOf(declared)})
 	}
@@ -163,6 +176,7 @@ func (s *session) Nest(ctx context.Context, work func() error) error {
 		return err
 	}
 	if failure := work(); failure != nil {
+		s.narrow = false
 		return cmp.Or(failure, s.script(ctx, "rollback to weir_nest; release weir_nest"))
 	}
 	s.held = nil

@@ -55,7 +55,7 @@ var cases = map[string]func(suite){
 	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
 	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits, "verbatim": verbatim,
 	"nesting": nesting, "faults": faults, "described queries": describedQueries, "retyping": retyping,
-	"view texts": viewTexts,
+	"view texts": viewTexts, "long decimals": longDecimals,
 }
 
 // Run tests an engine. open returns an empty database.

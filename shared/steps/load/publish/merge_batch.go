@@ -205,9 +205,6 @@ func (b *batch) ordering(winner loadspec.Winner) string {
 	value := name
 	if column.Type.Kind == rows.Text {
 		value = b.dialect.Exactly(name, column)
-	} else if column.Type.Kind == rows.Decimal && b.dialect.NumberDigits > 0 {
-		// A wide decimal is kept as text, which would sort 10 before 9.
-		value = "cast(" + name + " as numeric)"
 	}
 	return fmt.Sprintf("case when %s is null then 1 else 0 end, %s%s", name, value, direction(winner))
 }
