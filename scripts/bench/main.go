@@ -35,7 +35,7 @@ type part func(b *bench, verify bool) error
 var (
 	dataParts = map[string]part{
 		"postgres": filesIntoPostgres, "copy": postgresToPostgres, "inside": insidePostgres,
-		"mysql": throughMySQL, "sqlite": filesIntoSQLite, "features": features,
+		"mysql": throughMySQL, "sqlite": filesIntoSQLite, "features": features, "parquet": parquetIntoPostgres,
 	}
 	otherParts = map[string]part{"chain": chain, "scale": scale, "report": yearsReport, "models": models}
 )
@@ -50,7 +50,7 @@ func main() {
 	rows := flag.String("rows", "10000,2000000,20000000", "the `sizes` of the data")
 	kinds := flag.String("shapes", "narrow,mixed,wide", "the `shapes` of the data")
 	only := flag.String("only", "postgres,copy,mysql,sqlite,chain",
-		"the `parts` to run; there are also inside, features, models, scale and report")
+		"the `parts` to run; there are also parquet, inside, features, models, scale and report")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ","), strings.Split(*kinds, ","), strings.Split(*rows, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

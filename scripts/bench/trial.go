@@ -104,7 +104,7 @@ func (m *measure) addUsage(ended *os.ProcessState) {
 	}
 }
 
-func (t *trial) time(work, runner string, command ...string) {
+func (t *trial) time(work, runner string, command ...string) measure {
 	if t.checkpoint != nil {
 		t.run(t.checkpoint...)
 	}
@@ -113,11 +113,12 @@ func (t *trial) time(work, runner string, command ...string) {
 	if t.err == nil {
 		t.record(work, runner, m)
 	}
+	return m
 }
 
 // timeWeir runs a group for a day of November 2026.
-func (t *trial) timeWeir(work, group string, day int) {
-	t.time(work, weir, t.weir, "run", group, "--cycle", fmt.Sprintf("2026-11-%02d", day))
+func (t *trial) timeWeir(work, group string, day int) measure {
+	return t.time(work, weir, t.weir, "run", group, "--cycle", fmt.Sprintf("2026-11-%02d", day))
 }
 
 func (t *trial) expect(want string, command ...string) {

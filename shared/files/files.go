@@ -52,6 +52,12 @@ func Exists(ctx context.Context, location Location, name string) (bool, error) {
 	return err == nil, err
 }
 
+// Ranger is a Location that can read any part of a file as cheaply as its start.
+type Ranger interface {
+	// ReadRange fills into from an offset of the version that stamp marks, or else fails. It is safe for concurrent use.
+	ReadRange(ctx context.Context, name, stamp string, offset int64, into []byte) error
+}
+
 // Folder is a Location whose own folder may not exist. Glob then just finds no files, so a test of the connection
 // calls Find.
 type Folder interface {

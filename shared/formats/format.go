@@ -29,7 +29,7 @@ type Loading struct {
 	Open func(File, Options) (Reader, error)
 	// MayBeEmpty is set if a file of no bytes has no rows. Otherwise such a file is refused, as one that was cut short.
 	MayBeEmpty bool
-	// WhyNoTrailer, unless empty, is the reason to refuse control.trailer.
+	// WhyNoTrailer, unless empty, is the reason to refuse control.trailer, and an export's to.trailer.
 	WhyNoTrailer string
 	// Enclose gives the text that must stand before and after some raw records to make a file of them. It is nil if
 	// they need none. Its arguments are the values of from.record and from.encoding.
@@ -46,6 +46,8 @@ type Exporting struct {
 	// Wrap, unless nil, starts a file that holds the Encoder's text within other data. Closing what it returns
 	// completes that file.
 	Wrap func(file io.Writer, options WriteOptions) (io.WriteCloser, error)
+	// NewRowWriter starts a file of a format that is not made from text, and so has no Encoder.
+	NewRowWriter func(file io.Writer, options WriteOptions) (RowWriter, error)
 	// WhyNoSplitBySize, unless empty, is the reason to refuse to.split.size.
 	WhyNoSplitBySize string
 	// KeepsNullRows is set if a row of only NULLs is read back as a row. Otherwise an export warns of such a row.

@@ -18,10 +18,19 @@ type Encoder interface {
 	Tail(trailer string) []byte
 }
 
+// RowWriter writes one file of typed columns.
+type RowWriter interface {
+	// WriteRow refuses a value that its column's type cannot hold. The file must then be given up.
+	WriteRow(cells []Cell) error
+	// Close completes the file.
+	Close() error
+}
+
 // WriteOptions say how to write a file. Each format takes those that concern it.
 type WriteOptions struct {
-	// Names and Widths have an entry for each column. A width is 0 unless the format takes one.
+	// Names, Types and Widths have an entry for each column. A width is 0 unless the format takes one.
 	Names  []string
+	Types  []rows.Type
 	Widths []int
 	// Header is whether to write the names in a first row, if the user has said so.
 	Header *bool
@@ -32,7 +41,7 @@ type WriteOptions struct {
 	// Sheet is the name of a worksheet, with its macros expanded.
 	Sheet string
 	// The rest are the settings of the same names, which are empty by default.
-	Delimiter, NullText, Formulas, Unit, Record string
+	Delimiter, NullText, Formulas, Unit, Record, Compression string
 }
 
 // HeaderRow returns the names to write in a first row, or nil for no such row.

@@ -79,6 +79,17 @@ func (f Folder) Reopen(_ context.Context, name, stamp string, offset int64) (io.
 	return opened, nil
 }
 
+// ReadRange implements files.Ranger.
+func (f Folder) ReadRange(ctx context.Context, name, stamp string, offset int64, into []byte) error {
+	stream, err := f.Reopen(ctx, name, stamp, offset)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	_, err = io.ReadFull(stream, into)
+	return err
+}
+
 // Glob lists matching files. As in a shell, a wildcard does not match a hidden file.
 func (f Folder) Glob(_ context.Context, pattern string) ([]string, error) {
 	full := pattern

@@ -18,7 +18,7 @@ import (
 func Run(t *testing.T, location files.Location) {
 	for name, test := range map[string]func(Place){
 		"read": read, "missing": missing, "changed": changed, "glob": glob, "put": put,
-		"rename": rename, "names": names, "sweep": sweep, "find": find,
+		"rename": rename, "names": names, "sweep": sweep, "find": find, "ranges": ranges,
 	} {
 		t.Run(name, func(t *testing.T) { test(Place{t, location}) })
 	}
@@ -113,6 +113,28 @@ func changed(p Place) {
 	p.must(err)
 	p.Put("changed/a", "three")
 	if _, err := p.Location.Reopen(p.Context(), "changed/a", info.Stamp, 0); !errors.Is(err, files.ErrChanged) {
+		p.Errorf("got %v, want ErrChanged", err)
+	}
+}
+
+func ranges(p Place) {
+	ranger, ok := p.Location.(files.Ranger)
+	if !ok {
+		return
+	}
+	p.Put("ranges/a", "0123456789")
+	info, err := p.Location.Stat(p.Context(), "ranges/a")
+	p.must(err)
+	part := make([]byte, 3)
+	read := func(offset int64) error { return ranger.ReadRange(p.Context(), "ranges/a", info.Stamp, offset, part) }
+	if err := read(4); err != nil || string(part) != "456" {
+		p.Errorf("got %q, %v", part, err)
+	}
+	if read(8) == nil {
+		p.Error("a range past the end was read")
+	}
+	p.Put("ranges/a", "another version")
+	if err := read(4); !errors.Is(err, files.ErrChanged) {
 		p.Errorf("got %v, want ErrChanged", err)
 	}
 }

@@ -92,14 +92,27 @@ func (l *Location) Open(ctx context.Context, name string) (io.ReadCloser, files.
 
 // Reopen implements files.Location. In a versioned bucket it reads on even if the file has been replaced.
 func (l *Location) Reopen(ctx context.Context, name, stamp string, offset int64) (io.ReadCloser, error) {
+	return l.get(ctx, name, stamp, fmt.Sprintf("bytes=%d-", offset))
+}
+
+// ReadRange implements files.Ranger.
+func (l *Location) ReadRange(ctx context.Context, name, stamp string, offset int64, into []byte) error {
+	body, err := l.get(ctx, name, stamp, fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(into))-1))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	_, err = io.ReadFull(body, into)
+	return err
+}
+
+func (l *Location) get(ctx context.Context, name, stamp, byteRange string) (io.ReadCloser, error) {
 	key, err := l.key(name)
 	if err != nil {
 		return nil, err
 	}
 	tag, version, versioned := strings.Cut(stamp, " ")
-	input := &s3.GetObjectInput{
-		Bucket: &l.bucket, Key: &key, IfMatch: &tag, Range: aws.String(fmt.Sprintf("bytes=%d-", offset)),
-	}
+	input := &s3.GetObjectInput{Bucket: &l.bucket, Key: &key, IfMatch: &tag, Range: &byteRange}
 	if versioned {
 		input.VersionId = &version
 	}

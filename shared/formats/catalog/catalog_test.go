@@ -12,6 +12,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/formats/formatstest"
+	"github.com/weir-etl/weir/shared/rows"
 )
 
 func TestNoTwoFormatsShareANameOrAnExtension(t *testing.T) {
@@ -39,7 +40,7 @@ func TestAnExportTakesOnlyWhatItCanWrite(t *testing.T) {
 // A format is tested here as soon as the catalog lists it.
 func TestEveryFormatReadsWhatItWrites(t *testing.T) {
 	options := formats.WriteOptions{
-		Names: []string{"id", "name", "day"}, Widths: []int{6, 6, 10},
+		Names: []string{"id", "name", "day"}, Widths: []int{6, 6, 10}, Types: make([]rows.Type, 3),
 		Charset: unicode.UTF8, Newline: "\n", Sheet: "Calls",
 	}
 	for _, name := range catalog.ExportNames() {
@@ -62,6 +63,16 @@ func TestEveryFormatReadsWhatItWrites(t *testing.T) {
 }
 
 func write(t *testing.T, format formats.Exporting, options formats.WriteOptions, rows ...[]formats.Cell) string {
+	if format.NewEncoder == nil {
+		var file strings.Builder
+		w, err := format.NewRowWriter(&file, options)
+		formatstest.Must(t, err)
+		for _, row := range rows {
+			formatstest.Must(t, w.WriteRow(row))
+		}
+		formatstest.Must(t, w.Close())
+		return file.String()
+	}
 	encoder := format.NewEncoder(options)
 	text, err := encoder.Head()
 	formatstest.Must(t, err)

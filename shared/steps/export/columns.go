@@ -21,6 +21,8 @@ type column struct {
 	// at is its place in the source.
 	at    int
 	typed rows.Type
+	// stored is its type in a file that has types.
+	stored rows.Type
 	// parser is set if the source's text is checked and written anew.
 	parser *rows.Parser
 	// With a format, formatter writes the value in zone, and checker reads it back.
@@ -64,6 +66,9 @@ func (e *export) chooseColumns(source []warehouse.Column) error {
 		}
 		e.columns = append(e.columns, c)
 	}
+	if err := e.checkPartitionColumns(); err != nil {
+		return err
+	}
 	for _, name := range e.Totals {
 		if !slices.ContainsFunc(e.columns, func(c *column) bool { return strings.EqualFold(c.Name, name) }) {
 			return fmt.Errorf("totals: the export has no column %q", name)
@@ -93,6 +98,7 @@ func (e *export) newColumn(definition ExportColumn, source []warehouse.Column) (
 				"give it a type under columns", c.typed)
 		}
 	}
+	c.stored = c.storedType(source[c.at].Type)
 	notation := rows.Notation{Decimal: '.', Zone: e.job.Macros.Calendar.Location()}
 	if c.Type != "" || c.Format != "" || c.summed {
 		c.parser, _ = rows.NewParser(c.typed, notation) // it has no format to be wrong
@@ -108,6 +114,21 @@ func (e *export) newColumn(definition ExportColumn, source []warehouse.Column) (
 		c.formatter, err = rows.NewTimeWriter(c.Format)
 	}
 	return c, err
+}
+
+// widestDecimal is the most digits that Athena, Trino and Spark read.
+const widestDecimal = 38
+
+func (c *column) storedType(source rows.Type) rows.Type {
+	t := c.typed
+	switch {
+	case c.Format != "":
+		return rows.Type{Kind: rows.Text}
+	case t.Kind == rows.Decimal && c.Type == "":
+		t.Precision = min(source.Precision, widestDecimal)
+		t.Scale = min(t.Scale, widestDecimal)
+	}
+	return t
 }
 
 // fill makes a cell of the source's text. An error completes a sentence that starts with the value.

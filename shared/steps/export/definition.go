@@ -67,6 +67,8 @@ type ExportTarget struct {
 	Sheet string `json:"sheet,omitempty"`
 	// Record names the XML elements, as root/record. Default: rows/row.
 	Record string `json:"record,omitempty"`
+	// Codec compresses the pages of a Parquet file: snappy, zstd, gzip or none. Default: snappy.
+	Codec string `json:"compression,omitempty" choices:"snappy|zstd|gzip|none"`
 	// Split starts a new file at a number of rows or a size.
 	Split *Split `json:"split,omitempty"`
 	// Trailer ends each file with its row count and totals.

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zip"
 
 	"github.com/weir-etl/weir/shared/files"
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
 )
 
@@ -33,6 +34,8 @@ type part struct {
 
 	// text takes the plain text. It is nil once the part has ended.
 	text *bufio.Writer
+	// typed, if the format has no Encoder, takes the rows and writes to text.
+	typed formats.RowWriter
 	// layers lie between text and pipe, the nearest to pipe first.
 	layers []func() error
 	pipe   *io.PipeWriter
@@ -64,6 +67,11 @@ func (w *writer) openPart(ctx context.Context) (*part, error) {
 	text, err := w.wrap(p, stored)
 	p.text = bufio.NewWriterSize(text, bufferSize)
 	p.layers = append(p.layers, p.text.Flush)
+	if start := w.format.Export.NewRowWriter; start != nil && err == nil {
+		if p.typed, err = start(p.text, w.options); err == nil {
+			p.layers = append(p.layers, p.typed.Close)
+		}
+	}
 	return p, err
 }
 
@@ -110,7 +118,7 @@ func (p *part) end(cause error) error {
 			cause = flush()
 		}
 	}
-	p.text, p.layers = nil, nil
+	p.text, p.typed, p.layers = nil, nil, nil
 	p.pipe.CloseWithError(cause)
 	return cmp.Or(cause, <-p.stored)
 }

@@ -120,6 +120,7 @@ func TestExportThenLoadGivesTheSameRows(t *testing.T) {
 			{"xlsx", "xlsx", "", ""},
 			{"xml", "xml", "", ""},
 			{"jsonl", "jsonl.gz", "", ""},
+			{"parquet", "parquet", "", ""},
 		} {
 			table := fmt.Sprint("t", seed)
 			fill(t, site, table, c.format, rand.New(rand.NewPCG(uint64(seed), 0)))
@@ -135,11 +136,12 @@ func TestExportThenLoadGivesTheSameRows(t *testing.T) {
 			} else {
 				written = ""
 			}
+			trailer := c.format != "parquet"
 			sent := succeeds(t, site, job(t, fmt.Sprintf(`{from: {connection: dw, table: %s}, totals: [c0, c3]%s, `+
-				`to: {file: "%[1]s_{{part}}.%[3]s", format: %s, split: {rows: 50}, trailer: true, manifest: %[1]s.json, %[5]s}}`,
-				table, written, c.ending, c.format, c.to), "30", 1))
+				`to: {file: "%[1]s_{{part}}.%[3]s", format: %s, split: {rows: 50}, trailer: %[6]t, manifest: %[1]s.json, %[5]s}}`,
+				table, written, c.ending, c.format, c.to, trailer), "30", 1))
 			loading := stepstest.Job(t, fmt.Sprintf(`load: {to: {connection: dw, table: %s_back}, columns: {%s}, totals: [c0, c3], `+
-				`from: {file: "%[1]s_*.%[3]s", control: {trailer: true, file: %[1]s.json}, %[4]s}}`, table, read, c.ending, c.from), nil, nil)
+				`from: {file: "%[1]s_*.%[3]s", control: {trailer: %[5]t, file: %[1]s.json}, %[4]s}}`, table, read, c.ending, c.from, trailer), nil, nil)
 			loading.ID.Name = table
 			received, err := load.Run(t.Context(), site, loading)
 			if err != nil || len(sent.Totals) != 2 || received.Totals["c0"] != sent.Totals["c0"] || received.Totals["c3"] != sent.Totals["c3"] {

@@ -40,6 +40,14 @@ func (e *Export) Resolve(c spec.Checker, n *decode.Node) {
 	}
 	checkText(at, to)
 	checkSplit(at, to, format)
+	checkPartitions(at, to)
+	if to.Trailer && format.Load.WhyNoTrailer != "" {
+		at.Key("trailer").Fault("%s", format.Load.WhyNoTrailer)
+	}
+	if format.Export.Takes("compression") && to.Compression() != "" {
+		at.Get("file").Fault("a %s file is compressed within, and its readers cannot open a %s; "+
+			"drop that from the name, and set compression", format.Name, to.Compression())
+	}
 	checkColumns(n, e, format)
 	marks.CheckOverlap(n.Get("incremental"), e.Incremental)
 }

@@ -35,6 +35,7 @@ type writer struct {
 
 	ctx     context.Context
 	options formats.WriteOptions
+	// encoder is nil if each part has a RowWriter.
 	encoder formats.Encoder
 	// charset is nil for UTF-8.
 	charset           *encoding.Encoder
@@ -78,6 +79,9 @@ func newWriter(ctx context.Context, set *fileSet, format formats.Format, columns
 	if w.options, err = w.writeOptions(charset); err != nil {
 		return nil, err
 	}
+	if w.format.Export.NewEncoder == nil {
+		return w, w.startPart()
+	}
 	w.encoder = w.format.Export.NewEncoder(w.options)
 	if w.head, err = w.encoder.Head(); err != nil {
 		return nil, w.explain(err, formats.TextCells(w.options.Names))
@@ -106,9 +110,11 @@ func (w *writer) writeOptions(charset encoding.Encoding) (formats.WriteOptions, 
 	options := formats.WriteOptions{
 		Header: to.Header, Charset: charset, Newline: newline, Sheet: sheet,
 		Delimiter: to.Delimiter, NullText: to.NullText, Formulas: to.Formulas, Unit: to.Unit, Record: to.Record,
+		Compression: to.Codec,
 	}
 	for _, c := range w.columns {
 		options.Names = append(options.Names, c.Name)
+		options.Types = append(options.Types, c.stored)
 		options.Widths = append(options.Widths, c.Width)
 	}
 	return options, nil
@@ -129,6 +135,9 @@ func (w *writer) explain(err error, cells []formats.Cell) error {
 }
 
 func (w *writer) encodeRow() (encoded []byte, err error) {
+	if w.encoder == nil {
+		return nil, w.explain(w.current.typed.WriteRow(w.cells), w.cells)
+	}
 	if w.buffer, err = w.encoder.AppendRow(w.buffer[:0], w.current.rows+1, w.cells); err != nil {
 		return nil, w.explain(err, w.cells)
 	}
@@ -192,6 +201,9 @@ func (w *writer) fits(size int) bool {
 }
 
 func (w *writer) tail(count int64) ([]byte, error) {
+	if w.encoder == nil {
+		return nil, nil
+	}
 	trailer := ""
 	if w.files.to.Trailer {
 		trailer = control.Totals{Rows: count, Sums: sums(w.columns, w.current)}.Trailer()

@@ -1,10 +1,7 @@
 package convert
 
 import (
-	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/formats"
@@ -188,23 +185,14 @@ func (s *rowScanner) Scan(r *formats.Record) bool {
 
 // write gives a value's text, in the form that its column can read.
 func (s *rowScanner) write(v *rows.Value, r *route) formats.Field {
-	start, form := len(s.texts), formats.Written
-	switch kind := r.from.Kind; {
-	case v.Odd && s.zeroIsNull && kind.Temporal() && strings.HasPrefix(string(v.Text), zeroDate):
+	switch {
+	case v.Odd && s.zeroIsNull && r.from.Kind.Temporal() && strings.HasPrefix(string(v.Text), zeroDate):
 		return formats.Field{}
 	case v.Odd:
 		return formats.Field{Text: v.Text, Quoted: true}
-	case kind == rows.Bool && r.into.Numeric():
-		s.texts = strconv.AppendInt(s.texts, v.Int, 10)
-	case kind == rows.Float && math.Abs(v.Float()) < 1e21 && math.Abs(v.Float()) >= 1:
-		s.texts = strconv.AppendFloat(s.texts, v.Float(), 'f', -1, cmp.Or(r.from.Bits, 64))
-	default:
-		s.texts = v.AppendText(s.texts, r.from)
 	}
-	if r.from.Kind.Temporal() {
-		form = formats.Time
-	} else if r.from.Kind.Numeric() && !r.into.Temporal() {
-		form = formats.Number
-	}
-	return formats.Field{Text: s.texts[start:], Quoted: true, Form: form}
+	start := len(s.texts)
+	texts, form := formats.AppendValue(s.texts, v, r.from, r.into)
+	s.texts = texts
+	return formats.Field{Text: texts[start:], Quoted: true, Form: form}
 }

@@ -32,6 +32,7 @@ type FileConverter struct{ records *converter }
 // ForFile makes the converter for a file.
 func (p *Plan) ForFile(f File) (*FileConverter, error) {
 	c := &converter{Plan: p, file: f.Name, header: f.Head.Header, fields: f.Fields, layout: f.Layout}
+	c.types = f.Head.Types
 	c.hides = p.mapping.readsHidden(f.Head.Header)
 	if err := c.readWith(cells.Notation(p.mapping.step.From, f.Head)); err != nil {
 		return nil, err
@@ -49,6 +50,8 @@ type converter struct {
 	*Plan
 	file   string
 	header []string
+	// types are those that the file states, if any.
+	types  []rows.Type
 	layout *jobs.Layout
 	// hides is set if every row has a hidden column.
 	hides bool
@@ -257,6 +260,9 @@ func (c *converter) malformed(record *formats.Record) jobs.Reject {
 }
 
 func (c *converter) reject(record *formats.Record, column string, value []byte, reason string) jobs.Reject {
+	if record.Spell != nil {
+		record.Spell(record)
+	}
 	reject := jobs.Reject{
 		File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason,
 		Record: legible(record.Raw),

@@ -82,7 +82,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	if len(s.mapping.Wanted) > 0 {
 		return nil
 	}
-	for _, name := range cells.Headings(s.reader.head.Header) {
+	for i, name := range cells.Headings(s.reader.head.Header) {
 		column := loadspec.Column{Name: name, From: loadspec.OneOf(name)}
 		if target != nil {
 			if _, found := target.Column(name); !found {
@@ -90,6 +90,9 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 					column.Name = s.db.Dialect().Quote(target.Columns[at[0]].Name)
 				}
 			}
+		}
+		if types := s.reader.head.Types; types != nil && target == nil {
+			column.Type = types[i].String()
 		}
 		s.mapping.Wanted = append(s.mapping.Wanted, column)
 	}

@@ -68,9 +68,13 @@ func (s *Source) openNext(ctx context.Context, plan *convert.Plan) (*convert.Fil
 	if err != nil {
 		return nil, err
 	}
-	return plan.ForFile(convert.File{
+	converter, err := plan.ForFile(convert.File{
 		Name: s.reader.name(), Head: s.reader.head, Fields: fields, Layout: s.rejectsLayout(),
 	})
+	if err == nil {
+		s.reader.opened.Choose(converter.Choice())
+	}
+	return converter, err
 }
 
 // Verify implements convert.Source.

@@ -141,7 +141,7 @@ func (r *reader) openNext(ctx context.Context) error {
 			return err
 		}
 	}
-	stored := catalog.Stored{Name: file.File, Size: file.Size, Open: reopen,
+	stored := catalog.Stored{Name: file.File, Size: file.Size, Open: reopen, Ranges: rangesOf(ctx, r.location, file),
 		OpenOther: func(name string) (io.ReadCloser, error) {
 			body, _, err := r.location.Open(ctx, name)
 			return body, err

@@ -66,6 +66,7 @@ func First(ctx context.Context, location files.Location, from loadspec.Source, m
 	if err := in.nameColumns(); err != nil {
 		return Inference{}, cells.InFile(from.File, err)
 	}
+	in.stateTypes()
 	if in.head.TitleLines > 0 {
 		in.note("The header seems to be on line %d. What stands above it will not be loaded.", in.head.HeaderLine)
 	}
@@ -121,7 +122,7 @@ func (in *inferrer) nameColumns() error {
 	at := slices.IndexFunc(in.head.Header, func(h string) bool {
 		return h != "" && strings.Trim(h, "0123456789.,-/") == ""
 	})
-	if at >= 0 {
+	if at >= 0 && in.head.Types == nil {
 		in.note("The heading %q looks like data. If the file has no header, set from.header to false and rename "+
 			"the columns.", in.head.Header[at])
 	}
@@ -238,6 +239,8 @@ func (in *inferrer) chooseTypes() {
 		t := rows.Type{Kind: rows.Text}
 		number, others := p.number(mark), p.others()
 		switch {
+		case p.stated != nil:
+			t = in.statedType(column.Name, p.stated)
 		case number != nil:
 			t = number.numberType()
 		case len(others) > 1 && others[0].Type == others[1].Type && others[0].format != "":

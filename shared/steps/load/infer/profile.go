@@ -19,6 +19,8 @@ const maxSamples = 3
 type profile struct {
 	// candidates are the readings that have held every value so far, the likeliest first.
 	candidates []*candidate
+	// stated is set, in place of candidates, if the file has types.
+	stated *stated
 	// values counts the cells that are neither blank nor a word such as NA. words lists the latter.
 	values int64
 	words  []string
@@ -85,13 +87,14 @@ func (p *profile) add(field formats.Field) {
 		p.empty, p.repeats, p.hashes = p.empty+1, true, nil
 	case len(text) == 0:
 		p.spaces++
-	case cells.IsNullWord(text):
+	case cells.IsNullWord(text) && p.stated == nil:
 		p.worded++
 		if !slices.Contains(p.words, string(text)) {
 			p.words = append(p.words, string(text))
 		}
 	default:
 		p.values++
+		p.stated.check(field)
 		if len(p.samples) < maxSamples && !slices.Contains(p.samples, sample(field.Text)) {
 			p.samples = append(p.samples, sample(field.Text))
 		}

@@ -1,0 +1,242 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/rows"
+)
+
+const (
+	// bufferBudget is shared by the columns, each of which fetches between minBuffer and maxBuffer bytes at once.
+	bufferBudget         = 16 << 20
+	minBuffer, maxBuffer = 64 << 10, 2 << 20
+)
+
+// reader gives the rows of a file in their order. It is a formats.Chooser and a formats.Pauser.
+type reader struct {
+	file   *parquet.File
+	source *io.SectionReader
+	// inStep is nil unless source reads by ranges.
+	inStep *inStep
+	head   formats.Head
+	nodes  []*node
+	choice formats.Choice
+
+	// columns are the wanted ones, once started is set.
+	started bool
+	columns []column
+	nested  assembler
+	// row counts those that have been read.
+	row int64
+}
+
+// column is a field of the file that is read.
+type column struct {
+	*node
+	// at is its place in a record.
+	at int
+	// cursor is nil for a nested column.
+	cursor *cursor
+	from   rows.Type
+	into   rows.Kind
+	// asValue is set if the load takes its values as they are.
+	asValue bool
+}
+
+func open(file formats.File, _ formats.Options) (_ formats.Reader, err error) {
+	r := &reader{source: file.Ranges}
+	if r.source != nil {
+		r.inStep = &inStep{open: file.Open}
+	} else if r.source, err = file.Whole(); err != nil {
+		return nil, err
+	}
+	if r.file, r.nodes, err = readFooter(r.source); err != nil {
+		return nil, err
+	}
+	for _, n := range r.nodes {
+		r.head.Header = append(r.head.Header, strings.TrimSpace(n.name))
+		r.head.Types = append(r.head.Types, typeOf(n))
+	}
+	var headings []formats.Field
+	for _, name := range r.head.Header {
+		if formats.Unreadable([]byte(name), false) != "" {
+			return nil, damagef("the name of the column %.60q is not valid UTF-8", name)
+		}
+		headings = append(headings, formats.Field{Text: []byte(name)})
+	}
+	r.head.Heading = string(formats.AppendCSV(nil, headings))
+	return r, nil
+}
+
+func typeOf(n *node) rows.Type {
+	if n.flat() {
+		return n.scalar.Type
+	}
+	return rows.Type{Kind: rows.Text}
+}
+
+func (r *reader) Head() formats.Head { return r.head }
+
+func (r *reader) Tail() formats.Tail { return formats.Tail{} }
+
+func (r *reader) Choose(choice formats.Choice) { r.choice = choice }
+
+// start sets a cursor on each wanted leaf, at the next row.
+func (r *reader) start() error {
+	leaves, err := r.chooseColumns()
+	if err != nil || len(leaves) == 0 {
+		return err
+	}
+	source := throttled{source: r.source, slots: make(chan struct{}, maxRequests)}
+	first, skip := planGroups(r.file, source, leaves, r.row)
+	buffer := min(max(bufferBudget/len(leaves), minBuffer), maxBuffer)
+	r.nested.cursors = make([]*cursor, r.nodes[len(r.nodes)-1].end)
+	for i, c := range r.columns {
+		c.walk(func(n *node) {
+			if n.shape == leaf {
+				r.nested.cursors[n.first] = newCursor(
+					&pager{column: c.name, leaf: n, source: source, buffer: buffer, group: first})
+			}
+		})
+		if c.flat() {
+			r.columns[i].cursor = r.nested.cursors[c.first]
+		}
+	}
+	for _, at := range leaves {
+		r.nested.cursors[at].skipRows(skip)
+	}
+	return nil
+}
+
+// chooseColumns returns the places of their leaves.
+func (r *reader) chooseColumns() (leaves []int, err error) {
+	for at, n := range r.nodes {
+		into, wanted := r.choice.Into[at]
+		if !wanted && r.choice.Into != nil {
+			continue
+		}
+		n.scalar = n.scalar.into(into.Kind)
+		from := typeOf(n)
+		r.columns = append(r.columns, column{
+			node: n, at: at, from: from, into: into.Kind,
+			asValue: r.choice.Values && from.Kind > rows.Text && into.Kind == from.Kind && into.Holds(from),
+		})
+		n.walk(func(inner *node) {
+			switch inner.shape {
+			case leaf:
+				leaves = append(leaves, inner.first)
+			case variant:
+				err = fmt.Errorf("the column %s holds a VARIANT, which Weir does not read; list the others under "+
+					"columns, or have it written as JSON", n.name)
+			}
+		})
+	}
+	return leaves, err
+}
+
+func (r *reader) Next(buffer []byte) (_ *formats.Block, err error) {
+	defer recoverDamage(&err)
+	if !r.started {
+		r.started = true
+		if err := r.start(); err != nil {
+			return nil, err
+		}
+	}
+	if r.row == r.file.NumRows() {
+		return nil, r.finish()
+	}
+	s := &scanner{columns: r.columns, fields: len(r.nodes), line: r.row + 1, batch: rows.NewBatch()}
+	s.batch.Width = len(r.columns)
+	made := &rows.Batch{Buffer: buffer[:0]}
+	for size := 0; r.row < r.file.NumRows() && size < formats.BlockSize && !s.full(); s.rows++ {
+		r.row++
+		rowSize, err := r.readRow(s.batch.Add(), made)
+		if errors.Is(err, errTooLong) || rowSize > formats.MaxRecord {
+			return nil, formats.TooLong(r.row)
+		}
+		if err != nil {
+			return nil, err
+		}
+		size += rowSize
+	}
+	if r.inStep != nil {
+		err = r.inStep.advance(int64(float64(r.row) / float64(r.file.NumRows()) * float64(r.source.Size())))
+	}
+	return &formats.Block{Scanner: s, Data: made.Buffer}, err
+}
+
+// readRow returns the size of the row's text. That stays in its page. A block checks only the text in its own Data, so
+// any that may be unreadable is copied there.
+func (r *reader) readRow(row []rows.Value, made *rows.Batch) (size int, err error) {
+	for i := range row {
+		v, c := &row[i], r.columns[i].cursor
+		switch {
+		case c == nil:
+			if err := r.nested.assemble(r.columns[i].node, v, made); err != nil {
+				return 0, err
+			}
+		case !c.more():
+			return 0, c.fault()
+		default:
+			c.take(v, made)
+			if c.suspect {
+				made.Buffer = append(append(made.Buffer, v.Text...), '\n')
+			}
+		}
+		size += len(v.Text)
+	}
+	return size, nil
+}
+
+// finish gives io.EOF, unless a chunk goes on after its last row.
+func (r *reader) finish() error {
+	for _, c := range r.nested.cursors {
+		if c != nil && (c.more() || c.err != nil) {
+			return c.fault()
+		}
+	}
+	return io.EOF
+}
+
+// Position has the number of the next row as its Line.
+func (r *reader) Position() formats.Position {
+	at := formats.Position{Line: r.row + 1}
+	if r.inStep != nil {
+		at.Offset = r.inStep.offset
+	}
+	return at
+}
+
+func (r *reader) Resume(to formats.Position, _ func(int64) (io.Reader, error)) error {
+	r.row = to.Line - 1
+	if r.inStep != nil {
+		r.inStep.offset = to.Offset
+		return r.inStep.advance(to.Offset)
+	}
+	return nil
+}
+
+// inStep streams a file from its start while its rows are read by ranges. A load takes the file's SHA-256 and its own
+// progress from that stream. Keeping it in step leaves no long read for the end, where a load cannot pause.
+type inStep struct {
+	open   func(offset int64) (io.Reader, error)
+	stream io.Reader
+	offset int64
+}
+
+func (s *inStep) advance(to int64) (err error) {
+	if s.stream == nil {
+		if s.stream, err = s.open(s.offset); err != nil {
+			return err
+		}
+	}
+	n, err := io.Copy(io.Discard, io.LimitReader(s.stream, to-s.offset))
+	s.offset += n
+	return err
+}
