@@ -89,6 +89,9 @@ func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location)
 	if outliers, found := l.outliers(); found {
 		d.Summary = append(d.Summary, outliers)
 	}
+	if len(evidence.LayoutChanges) > 0 {
+		d.Summary = append(d.Summary, layoutChanges(evidence.LayoutChanges))
+	}
 	if len(l.held) > 0 {
 		d.Summary = append(d.Summary, l.heldList())
 	}
@@ -112,6 +115,14 @@ func Lay(evidence gates.Evidence, run []queries.StepStatus, zone *time.Location)
 		}
 	}
 	return d
+}
+
+func layoutChanges(changes []gates.LayoutChange) Section {
+	table := Table{Prose: true, Header: plain("step", "change")}
+	for _, change := range changes {
+		table.Rows = append(table.Rows, Row{Cells: []Text{{Text: change.Step}, {Text: change.Text, Tone: Doubt}}})
+	}
+	return Section{Title: "Changes of layout", Tables: []Table{table}}
 }
 
 type layout struct {

@@ -31,8 +31,9 @@ type Assignment struct {
 	Elapsed    time.Duration `json:"elapsed,omitempty"`
 	Checkpoint []byte        `json:"checkpoint,omitempty"`
 
-	File     string  `json:"file,omitempty"`
-	Arrivals []Input `json:"arrivals,omitempty"`
+	File     string         `json:"file,omitempty"`
+	Arrivals []Input        `json:"arrivals,omitempty"`
+	Layouts  EarlierLayouts `json:"layouts,omitzero"`
 
 	Reads     []Read  `json:"reads,omitempty"`
 	Delivered *Result `json:"delivered,omitempty"`
@@ -75,6 +76,7 @@ func (a Assignment) Job() (Job, error) {
 		Checkpoint: a.Checkpoint,
 		File:       a.File,
 		Arrivals:   a.Arrivals,
+		Layouts:    a.Layouts,
 		Reads:      a.Reads,
 		Delivered:  a.Delivered,
 

@@ -32,6 +32,8 @@ type HeldChange struct {
 	Inserted int64  `json:"inserted"`
 	Updated  int64  `json:"updated"`
 	Deleted  int64  `json:"deleted"`
+	// Altered says how the columns of the table would change.
+	Altered []string `json:"altered,omitempty"`
 	// Sample has the first changes of each kind that a merge would make. Columns gives the order of their values, and
 	// Hidden names the columns that were left out.
 	Sample  []RowChange `json:"sample,omitempty"`

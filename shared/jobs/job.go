@@ -52,6 +52,8 @@ type Job struct {
 	File string
 	// Arrivals are the watched files that the run took.
 	Arrivals []Input
+	// Layouts are what a load compares its source with.
+	Layouts EarlierLayouts
 	// Reads, for a transfer that removes files, are those of the steps before it from the same connection.
 	Reads []Read
 	// Delivered, for a transfer that only copies, is the result of its last attempt that succeeded and only copied.

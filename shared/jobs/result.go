@@ -31,6 +31,10 @@ type Result struct {
 	Message string `json:"message,omitempty"`
 	// Summary says in one line what was done.
 	Summary string `json:"summary,omitempty"`
+	// SourceLayout is set by a load, unless it copies a query within one database.
+	SourceLayout *SourceLayout `json:"source_layout,omitempty"`
+	// LayoutChanges are those of Warnings that tell of a change in the columns of a load's source, or of its table.
+	LayoutChanges []string `json:"layout_changes,omitempty"`
 	// Warnings are what the user should see although the step went on, such as a new column in a file.
 	Warnings []string `json:"warnings,omitempty"`
 

@@ -32,6 +32,8 @@ type Applied struct {
 	Columns []string
 	// Unfilled names the columns of a load's table that may get other values the next time.
 	Unfilled []string
+	// Altered says how a load has changed the columns of its table.
+	Altered []string
 	// Computed gives, for each column that an update set, the names in the SQL of its values.
 	Computed map[string][]string
 }

@@ -81,6 +81,9 @@ func For(ctx context.Context, records *state.Store, w *state.Work) (jobs.Assignm
 		if err := prepareFiles(ctx, records, w, &a); err != nil {
 			return a, err
 		}
+		if a.Layouts, err = earlierLayouts(ctx, records, w); err != nil {
+			return a, err
+		}
 		if a.Held, err = heldBefore(ctx, records, w); err != nil {
 			return a, err
 		}

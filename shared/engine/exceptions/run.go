@@ -84,6 +84,12 @@ func (f *finder) inEvidence(about Exception, evidence gates.FrozenEvidence) {
 			f.add(about, Check, "check %s of %s was %s", check.Name, about.Step, check.Uncompared)
 		}
 	}
+	// Where a table's columns change at once, only the audit that first saw its held rows has met the change.
+	for _, change := range evidence.LayoutChanges {
+		if !slices.Contains(f.Step(change.Step).Latest.Warnings, change.Text) {
+			f.add(about, Warning, "warning: %s: %s", change.Step, change.Text)
+		}
+	}
 	if evidence.Rechecked {
 		f.add(about, Reaudit, "the rows of %s changed after it had passed, and were audited again", about.Step)
 	}

@@ -35,6 +35,8 @@ type FrozenEvidence struct {
 	Rechecked bool `json:"rechecked,omitempty"`
 	// Restatement is set if the run had been sealed, and was reopened.
 	Restatement *Restatement `json:"restatement,omitempty"`
+	// LayoutChanges are those of the loads before the audit.
+	LayoutChanges []LayoutChange `json:"layout_changes,omitempty"`
 	// Reasons say why the audit did not pass by itself.
 	Reasons []string `json:"reasons"`
 	jobs.Findings

@@ -58,15 +58,20 @@ func Judge(ctx context.Context, records *state.Store, w *state.Work, result jobs
 	if err != nil {
 		return Judgement{}, err
 	}
+	layouts, err := layoutChanges(ctx, records, w, findings.Held)
+	if err != nil {
+		return Judgement{}, err
+	}
 	attempt := w.Record.Latest
 	judgement.Evidence, err = freeze(ctx, records, FrozenEvidence{
 		Format: state.Format, Run: w.ID.RunID.String(), Step: w.ID.Name, Attempt: attempt.Number, At: state.Now(),
 		Version: attempt.Version, Params: attempt.Params, Needed: attempt.Needed, NeededRuns: w.Run.Built,
-		Leftovers:   leftovers,
-		Rechecked:   w.Record.PassLapsed && !w.Record.RowsUnread,
-		Reasons:     slices.Concat(objections.Faults, objections.Doubts),
-		Restatement: restatement,
-		Findings:    findings,
+		Leftovers:     leftovers,
+		Rechecked:     w.Record.PassLapsed && !w.Record.RowsUnread,
+		Reasons:       slices.Concat(objections.Faults, objections.Doubts),
+		Restatement:   restatement,
+		LayoutChanges: layouts,
+		Findings:      findings,
 	})
 	if err != nil {
 		return Judgement{}, fmt.Errorf("cannot keep the evidence: %w", err)

@@ -32,6 +32,7 @@ func limit(s sight.Sight, record any) {
 		limit(s, &record.Latest)
 	case *Attempt:
 		s.Remarks(record.Warnings)
+		s.Remarks(record.LayoutChanges)
 		if record.Status == Failed {
 			// A routine that fails has its message in all three.
 			if record.Message != "" {

@@ -92,7 +92,7 @@ func open(file formats.File, options formats.Options) (formats.Reader, error) {
 	if err := r.describe(descriptors); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(r.columns, func(c column) bool { return r.inMemo(c) && isWanted(c.name, options.Names) }) {
+	if slices.ContainsFunc(r.columns, func(c column) bool { return r.inMemo(c) && isWanted(c.name, options.Needed()) }) {
 		r.memos, err = openMemos(file, r.version)
 	}
 	return r, err

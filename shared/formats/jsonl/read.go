@@ -33,7 +33,7 @@ func open(file formats.File, options formats.Options) (_ formats.Reader, err err
 	if r.Lines, err = formats.OpenLines(file, options); err != nil {
 		return nil, err
 	}
-	if err := r.keyed.FindHeader(options.Names, r.read); err != nil {
+	if err := r.keyed.FindHeader(options.Needed(), r.read); err != nil {
 		return nil, err
 	}
 	if r.keyed.Header() == nil && r.fault != nil {

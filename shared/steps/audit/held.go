@@ -19,7 +19,7 @@ func (a *audit) heldChanges() (changes []jobs.HeldChange) {
 		counts := step.Result.Held.TableChange
 		change := jobs.HeldChange{
 			Step: step.Job.ID.Name, Target: step.Result.Target, Inserted: counts.Inserted, Updated: counts.Updated,
-			Deleted: counts.Deleted,
+			Deleted: counts.Deleted, Altered: step.Altered,
 		}
 		for _, name := range step.Columns {
 			if spec.Hides(a.job.Hidden, name) {

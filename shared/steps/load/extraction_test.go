@@ -157,7 +157,7 @@ func TestDriftIsReportedByName(t *testing.T) {
 		s.expectWarnings(s.run(run(some)))
 
 		source("id bigint, name text, day date", "2, 'b', null")
-		s.fails(run(all), "orders has gained the column day (date), which t in dw lacks")
+		s.fails(run(all), `orders has a new column: the table t has no column "day"`)
 		s.expectWarnings(s.run(run(some)), "orders has gained the column day (date)")
 		s.expectWarnings(s.run(run(some)))
 

@@ -39,6 +39,18 @@ func (c *conversion) Fit(table warehouse.Table) (_ publish.Shape, err error) {
 	return c.plan.Shape(), nil
 }
 
+// foresee tells the target what is coming, once the source has chosen its columns.
+func (c *conversion) foresee() error {
+	if !c.found.Follows || c.found.Missing {
+		return nil
+	}
+	shape, err := c.Fit(*c.found.Table)
+	if err == nil {
+		c.target.Foresee(*c.found.Table, shape)
+	}
+	return err
+}
+
 func (c *conversion) Tally() publish.Tally { return c.account.Inserted() }
 
 func (c *conversion) Report() (publish.Report, error) {

@@ -64,7 +64,7 @@ func sample(
 	if err := source.PrepareSample(ctx, found.Table); err != nil {
 		return jobs.Sample{}, err
 	}
-	sampler, err := convert.NewSampler(account, found.Table, most, room)
+	sampler, err := convert.NewSampler(account, found, target, most, room)
 	if err != nil {
 		return jobs.Sample{}, err
 	}

@@ -51,6 +51,9 @@ func stream(
 	if err := start(); err != nil {
 		return jobs.Result{}, err
 	}
+	if err := rows.foresee(); err != nil {
+		return jobs.Result{}, err
+	}
 	if !canStage || !s.helps() {
 		return rows.target.Deliver(ctx, streamedRows{rows, from})
 	}
@@ -170,7 +173,9 @@ func (s *stage) fit() (into warehouse.Insertion, err error) {
 			"so nothing was loaded; run the step again", s.target.Name())
 	}
 	for i, staged := range s.staging.Columns {
-		if sent := into.Columns[i]; sent.Native != staged.Native {
+		// A column that the table is yet to gain may have its type spelt another way.
+		sent := into.Columns[i]
+		if sent.Native != staged.Native && (!s.rows.found.Follows || !staged.Type.Holds(sent.Type)) {
 			return into, fmt.Errorf("the table %s was created or altered during the load: %s is %s, and was %s. "+
 				"Nothing was loaded; run the step again",
 				s.target.Name(), sent.Name, sent.Native, staged.Native)
@@ -250,6 +255,7 @@ func (s *stage) restore(ctx context.Context, tx warehouse.Tx) error {
 	if err := s.from.restore(saved); err != nil {
 		return err
 	}
-	mapping.Wanted, s.rows.account.Tally = saved.Wanted, saved.Tally
+	mapping.SetWanted(saved.Wanted)
+	s.rows.account.Tally = saved.Tally
 	return nil
 }

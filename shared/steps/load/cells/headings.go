@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/steps"
 )
 
 // Headings copies a header, and gives a name to each field whose heading is empty.
@@ -70,4 +73,20 @@ func Quoted(names []string) string {
 		quoted[i] = fmt.Sprintf("%q", name)
 	}
 	return strings.Join(quoted, " or ")
+}
+
+// PlainName turns a heading into a name that SQL needs no quotes for.
+func PlainName(heading string) string {
+	const longest = 58
+	words := strings.FieldsFunc(heading, func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	name := strings.Join(words, "_")
+	if name != heading {
+		name = strings.ToLower(name)
+	}
+	if first, _ := utf8.DecodeRuneInString(name); name == "" || unicode.IsDigit(first) || steps.IsStamp(name) {
+		name = "column_" + name
+	}
+	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
 }

@@ -43,12 +43,23 @@ func (m *Mapping) PrepareCleansing(ctx context.Context, site steps.Site, log io.
 	if !m.step.Cleanses() {
 		return nil
 	}
-	compiled, mistakes := m.step.Compile(m.macros)
+	var err error
+	if m.cleansing, err = m.compile(); err != nil {
+		return err
+	}
+	return m.readDictionaries(ctx, site, log)
+}
+
+// compile makes the cleansing of the wanted columns, without its dictionaries.
+func (m *Mapping) compile() (*cleansing, error) {
+	step := *m.step
+	step.Columns = m.Wanted
+	compiled, mistakes := step.Compile(m.macros)
 	if len(mistakes) > 0 {
-		return mistakes[0]
+		return nil, mistakes[0]
 	}
 	c := &cleansing{Cleansing: compiled}
-	for _, column := range m.step.Columns {
+	for _, column := range step.Columns {
 		if column.Computed() {
 			c.places = append(c.places, -1)
 		} else {
@@ -72,13 +83,25 @@ func (m *Mapping) PrepareCleansing(ctx context.Context, site steps.Site, log io.
 		}
 		c.rules = append(c.rules, r)
 	}
-	m.cleansing = c
-	return m.readDictionaries(ctx, site, log)
+	return c, nil
+}
+
+// typedAs gives a copy in which each column with no declared type is read as the table has it.
+func (c cleansing) typedAs(columns []column) *cleansing {
+	c.Cleansing = new(*c.Cleansing)
+	c.Recipes = slices.Clone(c.Recipes)
+	for i, column := range columns {
+		if column.Type == "" {
+			c.Recipes[i].Type, c.Recipes[i].Cell = column.read.Type, column.read.Type
+		}
+	}
+	return &c
 }
 
 // cleanseWith gives the converter a field and a parser for each value that an expression can read.
 func (c *converter) cleanseWith(cleansing *cleansing, notation rows.Notation) (err error) {
 	found := c.fields
+	cleansing = cleansing.typedAs(c.columns)
 	c.cleansing, c.fields, c.parsers = cleansing, nil, nil
 	notation.Zone = c.zone
 	for slot, place := range cleansing.places {

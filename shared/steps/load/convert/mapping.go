@@ -25,7 +25,7 @@ import (
 // Mapping says which columns a load takes from its source. The source completes it, and it then makes a Plan for a
 // table.
 type Mapping struct {
-	// Wanted are the columns to load. They start as the step's. If it lists none, the source adds its own, with no
+	// Wanted are the columns to load. They start as the step's. The source then offers its others to Admit, with no
 	// Type.
 	Wanted []loadspec.Column
 	// Sources has the source's column for each wanted one, if the source has types.
@@ -140,17 +140,29 @@ func (m *Mapping) ColumnsIfMissing(table *warehouse.Table, found publish.Found) 
 	return columns, nil
 }
 
-// PlanFor is Plan for a table as it will be once it has followed a model's columns, if it was found to do that.
+// PlanFor is Plan for a table as it will be once it has followed the wanted columns, if it was found to do that.
 func (m *Mapping) PlanFor(table warehouse.Table, found publish.Found, target *publish.Target) (*Plan, error) {
-	if !found.Follows {
+	if !found.Follows && m.step.NewColumns != loadspec.AddNew {
 		return m.Plan(table)
 	}
-	columns, err := m.newColumns()
+	all, err := m.newColumns()
 	if err != nil {
 		return nil, err
 	}
-	columns = slices.DeleteFunc(columns, func(c warehouse.Column) bool { return m.IsChangeKind(c.Name) })
-	if table, err = target.Following(table, columns); err != nil {
+	var columns []warehouse.Column
+	for i, want := range m.Wanted {
+		// A file gives a column no type, so it has no say in one that the table has.
+		bare := want.Type == "" && m.Sources == nil || !found.Follows
+		if !m.IsChangeKind(want.Name) && (!bare || !m.HasPlace(want, &table)) {
+			columns = append(columns, all[i])
+		}
+	}
+	if found.Follows {
+		table, err = target.Following(table, columns)
+	} else if len(columns) > 0 {
+		err = target.RefuseToAdd(m.source, columns)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return m.Plan(table)

@@ -51,7 +51,7 @@ func (m *Mapping) Plan(table warehouse.Table) (*Plan, error) {
 		}
 		switch {
 		case !found:
-			return nil, fmt.Errorf("the table %s has no column %q%s. Add it to the table, "+
+			return nil, fmt.Errorf("the table %s has no column %q%s. Add it to the table, set new_columns to add, "+
 				"or list only the table's columns under columns",
 				m.table, want.Name, strings.TrimSuffix(suggest.Hint(want.Name, steps.ColumnNames(table.Columns)), "?"))
 		case target.Generated:

@@ -7,6 +7,7 @@ import (
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -20,8 +21,9 @@ type Sampler struct {
 	sample jobs.Sample
 }
 
-// NewSampler reads at most so many rows, and takes their size from room. table is nil if the load would create it.
-func NewSampler(account *Account, table *warehouse.Table, most int, room *int) (*Sampler, error) {
+// NewSampler reads at most so many rows, and takes their size from room.
+func NewSampler(account *Account, found publish.Found, target *publish.Target, most int, room *int) (*Sampler, error) {
+	table := found.Table
 	if table == nil {
 		columns, err := account.mapping.newColumns()
 		if err != nil {
@@ -29,7 +31,7 @@ func NewSampler(account *Account, table *warehouse.Table, most int, room *int) (
 		}
 		table = &warehouse.Table{Columns: columns}
 	}
-	plan, err := account.mapping.Plan(*table)
+	plan, err := account.mapping.PlanFor(*table, found, target)
 	if err != nil {
 		return nil, err
 	}

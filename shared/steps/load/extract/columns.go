@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/warehouse"
@@ -18,16 +17,19 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	if err := s.mapping.PrepareCleansing(ctx, s.site, s.job.Log); err != nil {
 		return err
 	}
+	unread, err := s.mapping.Unread(s.relation.offered)
+	if err != nil {
+		return err
+	}
+	var others []loadspec.Column
+	for _, column := range unread {
+		others = append(others, loadspec.Column{Name: s.nameFor(column.Name), From: loadspec.OneOf(column.Name)})
+	}
+	if err := s.mapping.Admit(s.relation.query.Name, others, target); err != nil {
+		return err
+	}
 	if len(s.mapping.Wanted) == 0 {
-		for _, column := range s.relation.offered {
-			if !steps.IsStamp(column.Name) {
-				s.mapping.Wanted = append(s.mapping.Wanted,
-					loadspec.Column{Name: s.nameFor(column.Name), From: loadspec.OneOf(column.Name)})
-			}
-		}
-		if len(s.mapping.Wanted) == 0 {
-			return fmt.Errorf("%s has no column to load", s.relation.query.Name)
-		}
+		return fmt.Errorf("%s has no column to load", s.relation.query.Name)
 	}
 	for _, column := range s.mapping.Sourced() {
 		at, err := s.relation.choose(column)
@@ -48,10 +50,10 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 			}
 		}
 	}
-	if len(s.step.Columns) > 0 {
+	if len(s.mapping.Wanted) == len(s.step.Listed()) {
 		return nil
 	}
-	return s.chooseTypes(ctx, target == nil)
+	return s.chooseTypes(ctx, target)
 }
 
 // nameFor names a new table's column after the source's. Within one engine it keeps the name exactly. Across engines it
@@ -75,15 +77,20 @@ func (s *Source) keyPlaces() (places []int) {
 	return places
 }
 
-// chooseTypes gives each column of a new table a type that loses nothing.
-func (s *Source) chooseTypes(ctx context.Context, creating bool) (err error) {
+// chooseTypes gives each column that the step does not list a type that loses nothing.
+func (s *Source) chooseTypes(ctx context.Context, target *warehouse.Table) (err error) {
 	found := s.relation.selected
+	listed := len(s.step.Listed())
+	creating := target == nil || s.step.NewColumns == loadspec.AddNew &&
+		slices.ContainsFunc(s.mapping.Wanted[listed:], func(c loadspec.Column) bool { return !s.mapping.HasPlace(c, target) })
 	if prober, ok := s.relation.db.(warehouse.TypeProber); ok && creating {
 		if found, err = prober.ProbeTypes(ctx, s.relation.selectWhere()); err != nil {
 			return s.relation.unreadable(err)
 		}
 	}
-	for _, at := range s.places {
+	s.mapping.Sources = make([]warehouse.Column, listed)
+	for _, wanted := range s.mapping.Wanted[listed:] {
+		at, _ := s.relation.choose(wanted) // it has been chosen before
 		column, own := found[at], warehouse.Column{}
 		// The catalogue may know a type better than a result does.
 		if s.relation.described != nil && !s.relation.dialect.NoLimits {

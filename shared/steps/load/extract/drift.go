@@ -3,107 +3,108 @@ package extract
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
-	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/drift"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// Drift is how a source's columns have changed since the last load.
+// Drift is how the columns of a table or query have changed.
 type Drift struct {
-	// Shape is what to remember of them. It is nil if they are as they were.
-	Shape    *extracts.Shape
-	Warnings convert.Warnings
+	// Shape is what to remember of them. It is nil if they are as they were at the last load.
+	Shape *extracts.Shape
 
 	job     jobs.Job
 	source  string
 	target  *publish.Target
-	mapping *convert.Mapping
+	layout  *jobs.SourceLayout
+	changes []string
 }
 
 // NewDrift makes a Drift, which has nothing to report until Check is called.
-func NewDrift(job jobs.Job, source Query, target *publish.Target, mapping *convert.Mapping) *Drift {
-	return &Drift{job: job, source: source.Name, target: target, mapping: mapping}
+func NewDrift(job jobs.Job, source Query, target *publish.Target) *Drift {
+	return &Drift{job: job, source: source.Name, target: target}
 }
 
-// Check compares a source's columns with those that it had at the last load. It fails the load where going on
-// would lose values, and otherwise warns.
+// Check compares a source's columns with those of the cycle before, or else of the last load. It fails the load where
+// going on would lose values.
 func (d *Drift) Check(ctx context.Context, offered []warehouse.Column, target *warehouse.Table) error {
-	now := extracts.Shape{
-		Source: digestOf(loadspec.Of(d.job.Step).From.Connection, loadspec.Of(d.job.Step).From.Table,
-			loadspec.Of(d.job.Step).From.Query),
-	}
+	step := loadspec.Of(d.job.Step)
+	now := extracts.Shape{Source: drift.Digest(step.From.Connection, step.From.Table, step.From.Query)}
 	for _, column := range offered {
 		if !steps.IsStamp(column.Name) {
-			now.Columns = append(now.Columns, extracts.Column{Name: column.Name, Type: typeText(column)})
+			now.Columns = append(now.Columns, jobs.SourceColumn{Name: column.Name, Type: typeText(column)})
 		}
 	}
-	var before extracts.Shape
-	db := d.target.Database()
-	book, err := extracts.Open(ctx, db, d.job)
+	d.layout = &jobs.SourceLayout{Source: now.Source, Sets: drift.Kept([][]jobs.SourceColumn{now.Columns})}
+	last, err := d.lastShape(ctx)
 	if err != nil {
 		return err
 	}
-	err = db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		before, err = book.Shape(ctx, reader)
-		return err
-	})
-	if err != nil || before.Source == now.Source && slices.Equal(before.Columns, now.Columns) {
-		return err
+	if last.Source != now.Source || !slices.Equal(last.Columns, now.Columns) {
+		d.Shape = &now
 	}
-	d.Shape = &now
-	if before.Source != now.Source {
+	var sinceLast drift.Changes
+	if last.Source == now.Source {
+		sinceLast = drift.Between(last.Columns, now.Columns, step.Listed())
+	}
+	d.changes = sinceLast.Describe(d.source)
+	if before := d.job.Layouts.Before.Of(now.Source).Sets; len(before) > 0 {
+		d.changes = drift.Between(before[0], now.Columns, step.Listed()).Describe(d.source)
+	}
+	if len(step.Columns) > 0 || target == nil || step.NewColumns == loadspec.AddNew {
 		return nil
 	}
-	return d.report(before.Columns, now.Columns, target)
+	return d.refuseLoss(sinceLast, *target)
 }
 
-func (d *Drift) report(before, now []extracts.Column, target *warehouse.Table) error {
-	find := func(columns []extracts.Column, name string) int {
-		return slices.IndexFunc(columns, func(c extracts.Column) bool { return c.Name == name })
+func (d *Drift) lastShape(ctx context.Context) (last extracts.Shape, err error) {
+	db := d.target.Database()
+	book, err := extracts.Open(ctx, db, d.job)
+	if err != nil {
+		return last, err
 	}
-	// Without columns, the load copies the source's columns to those of the same name.
-	copying := len(loadspec.Of(d.job.Step).Columns) == 0 && target != nil
-	inTarget := func(name string) bool {
-		_, found := target.Column(name)
-		return found
-	}
+	err = db.Read(ctx, func(reader warehouse.Reader) (err error) {
+		last, err = book.Shape(ctx, reader)
+		return err
+	})
+	return last, err
+}
+
+// refuseLoss is for a load that copies each column to the one of the same name, and so would leave a lost one NULL.
+func (d *Drift) refuseLoss(changes drift.Changes, target warehouse.Table) error {
 	var faults []string
-	for _, column := range before {
-		switch {
-		case find(now, column.Name) >= 0:
-		case copying && inTarget(column.Name):
+	for _, pair := range changes.Kept {
+		if !strings.EqualFold(pair[0].Name, pair[1].Name) {
+			changes.Lost, changes.Gained = append(changes.Lost, pair[0]), append(changes.Gained, pair[1])
+		}
+	}
+	for _, column := range changes.Lost {
+		if _, found := target.Column(column.Name); found {
 			faults = append(faults, fmt.Sprintf("has lost the column %s, which %s has", column.Name, d.target.Name()))
-		default:
-			d.Warnings.Add("%s has lost the column %s", d.source, column.Name)
 		}
 	}
-	for _, column := range now {
-		switch at := find(before, column.Name); {
-		case at < 0 && copying && !inTarget(column.Name) && !d.mapping.IsChangeKind(column.Name):
-			faults = append(faults,
-				fmt.Sprintf("has gained the column %s (%s), which %s in %s lacks",
-					column.Name, column.Type, d.target.Name(), loadspec.Of(d.job.Step).To.Connection))
-		case at < 0:
-			d.Warnings.Add("%s has gained the column %s (%s)", d.source, column.Name, column.Type)
-		case before[at].Type != column.Type:
-			d.Warnings.Add("%s has changed the column %s from %s to %s",
-				d.source, column.Name, before[at].Type, column.Type)
-		}
+	if len(faults) == 0 {
+		return nil
 	}
-	if len(faults) > 0 {
-		return fmt.Errorf("%s %s, so nothing was loaded. Alter the table to match, "+
-			"or list the columns to load under columns", d.source, strings.Join(faults, ", and "))
+	for _, column := range changes.Gained {
+		faults = append(faults, "has gained the column "+column.Name)
 	}
-	return nil
+	return fmt.Errorf("%s %s, so nothing was loaded. Alter the table to match, list the columns to load under columns, "+
+		"or set new_columns to add", d.source, strings.Join(faults, ", and "))
+}
+
+// Report adds the layout, and its changes, to a result.
+func (d *Drift) Report(result *jobs.Result) {
+	result.SourceLayout = d.layout
+	result.NoteLayout(d.changes...)
 }
 
 func typeText(column warehouse.Column) string {
@@ -112,8 +113,4 @@ func typeText(column warehouse.Column) string {
 		text += fmt.Sprintf("(%d)", column.Type.Length)
 	}
 	return cmp.Or(column.Native, text)
-}
-
-func digestOf(parts ...string) string {
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

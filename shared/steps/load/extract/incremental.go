@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/drift"
 	"github.com/weir-etl/weir/shared/steps/load/extracts"
 	"github.com/weir-etl/weir/shared/steps/load/history"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
@@ -102,7 +103,7 @@ func (s *Source) openIncrement(ctx context.Context, found publish.Found) (err er
 func (s *Source) basis(marked warehouse.Column) string {
 	columns, _ := json.Marshal(s.mapping.Wanted) // it holds only text
 	from, to := s.step.From, s.step.To
-	return digestOf(from.Connection, from.Table, from.Query, from.Where, to.Table, to.Where, s.step.Filter,
+	return drift.Digest(from.Connection, from.Table, from.Query, from.Where, to.Table, to.Where, s.step.Filter,
 		string(columns),
 		marked.Name, marked.Type.Kind.String())
 }

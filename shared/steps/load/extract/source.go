@@ -64,7 +64,7 @@ func New(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Tar
 	return &Source{
 		site: site, job: job, step: step, target: target, mapping: mapping,
 		relation: &relation{db: db, dialect: db.Dialect(), from: step.From, query: query, mapping: mapping},
-		drift:    NewDrift(job, query, target, mapping),
+		drift:    NewDrift(job, query, target),
 	}, nil
 }
 
@@ -83,7 +83,6 @@ func (s *Source) Prepare(ctx context.Context, found publish.Found) error {
 	if err := s.drift.Check(ctx, columns, found.Table); err != nil {
 		return err
 	}
-	s.warnings = s.drift.Warnings
 	if err := s.chooseColumns(ctx, found.Table); err != nil || s.step.Incremental == nil {
 		return err
 	}
@@ -129,6 +128,7 @@ func (s *Source) Report() (jobs.Result, extracts.Memo) {
 		result.Watermark = s.increment.conclude(&memo, &s.warnings)
 	}
 	result.Warnings = s.warnings
+	s.drift.Report(&result)
 	return result, memo
 }
 

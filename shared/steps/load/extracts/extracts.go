@@ -53,14 +53,8 @@ func bookOf(table warehouse.Table, job jobs.Job) *Book {
 // Shape is a source's columns when it was last loaded. It is a stored format.
 type Shape struct {
 	// Source stands for the table or query, as the step has it.
-	Source  string   `json:"source"`
-	Columns []Column `json:"columns"`
-}
-
-// Column is one of a Shape.
-type Column struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
+	Source  string              `json:"source"`
+	Columns []jobs.SourceColumn `json:"columns"`
 }
 
 // Shape gives the source's columns as they were at the last load. It is empty before the first.

@@ -35,6 +35,7 @@ func (s *Source) readerOptions(target *warehouse.Table) (formats.Options, error)
 	options := optionsFor(s.from)
 	options.KindOf = func(at int, name string) rows.Kind { return s.kindOf(target, at, name) }
 	if hasHeader(s.from) {
+		options.AllFields = s.step.NewColumns == loadspec.AddNew || s.step.NewColumns == loadspec.FailOnNew
 		for _, column := range s.mapping.Sourced() {
 			options.Names = append(options.Names, column.Headings()...)
 		}
@@ -72,45 +73,130 @@ func (s *Source) kindOf(target *warehouse.Table, at int, name string) rows.Kind 
 	return rows.Text
 }
 
-// chooseColumns takes the columns from the first header, unless the step has them.
+// chooseColumns offers the mapping the fields that the step does not list: those of the first file or, where
+// new_columns lets the files differ, those of all.
 func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) error {
 	if err := s.reader.open(ctx); errors.Is(err, io.EOF) {
 		return s.Verify(ctx)
-	} else if err != nil {
+	} else if err != nil || !hasHeader(s.from) {
 		return err
 	}
-	if len(s.mapping.Wanted) > 0 {
-		return nil
-	}
-	for i, name := range cells.Headings(s.reader.head.Header) {
-		column := loadspec.Column{Name: name, From: loadspec.OneOf(name)}
-		if target != nil {
-			if _, found := target.Column(name); !found {
-				if at := cells.Find(steps.ColumnNames(target.Columns), name); len(at) == 1 {
-					column.Name = s.db.Dialect().Quote(target.Columns[at[0]].Name)
-				}
+	mayDiffer := s.step.NewColumns == loadspec.AddNew || s.step.NewColumns == loadspec.IgnoreNew && len(s.step.Columns) == 0
+	admit := func(r *reader) error {
+		// A file that lacks a listed column has more likely renamed it than gained another.
+		if _, err := s.placesIn(r); err != nil && len(s.step.Columns) > 0 {
+			return err
+		}
+		var unread []loadspec.Column
+		for _, heading := range s.unread(r.head) {
+			if len(s.step.Columns) == 0 || !steps.IsStamp(heading) {
+				unread = append(unread,
+					loadspec.Column{Name: s.nameFor(heading, target), From: loadspec.OneOf(heading), Optional: mayDiffer})
 			}
 		}
-		if types := s.reader.head.Types; types != nil && target == nil {
-			column.Type = types[i].String()
+		if err := s.mapping.Admit(r.name(), unread, target); err != nil {
+			return err
 		}
-		s.mapping.Wanted = append(s.mapping.Wanted, column)
+		if target == nil || s.step.NewColumns == loadspec.AddNew {
+			s.takeTypes(r.head)
+		}
+		return nil
 	}
-	_, err := s.findFields(s.reader.head)
+	if err := admit(s.reader); err != nil {
+		return err
+	}
+	if mayDiffer {
+		if err := s.reader.another(s.reader.Files[s.reader.Done+1:]).eachHead(ctx, admit); err != nil {
+			return err
+		}
+	}
+	_, err := s.placesIn(s.reader)
 	return err
 }
 
-// findFields returns, for each sourced column, its place in the rows of the open file, or convert.Absent.
-func (s *Source) findFields(head formats.Head) ([]int, error) {
+// takeTypes gives the columns that the step does not list the types that a file states, unless an earlier file's are as
+// wide.
+func (s *Source) takeTypes(head formats.Head) {
+	if head.Types == nil {
+		return
+	}
+	index := cells.NewIndex(cells.Headings(head.Header))
+	wanted := slices.Clone(s.mapping.Wanted)
+	for i := len(s.step.Columns); i < len(wanted); i++ {
+		for _, at := range index.FindAny(wanted[i].Headings()...) {
+			if so, err := rows.ParseType(wanted[i].Type); err != nil || head.Types[at].Holds(so) {
+				wanted[i].Type = head.Types[at].String()
+			}
+		}
+	}
+	s.mapping.SetWanted(wanted)
+}
+
+// nameFor names the column for a heading that the step does not list. Beside listed ones, it is named as weir inspect
+// would list it.
+func (s *Source) nameFor(heading string, target *warehouse.Table) string {
+	name := heading
+	if len(s.step.Columns) > 0 {
+		name = cells.PlainName(heading)
+	}
+	if target == nil {
+		return name
+	}
+	if _, found := target.Column(name); !found {
+		if at := cells.Find(steps.ColumnNames(target.Columns), heading); len(at) == 1 {
+			return s.db.Dialect().Quote(target.Columns[at[0]].Name)
+		}
+	}
+	return name
+}
+
+// unread lists a file's headings that no column is read from.
+func (s *Source) unread(head formats.Head) (headings []string) {
+	header := cells.Headings(head.Header)
+	index, read := cells.NewIndex(header), make([]bool, len(header))
+	for _, column := range s.mapping.Sourced() {
+		for _, at := range index.FindAny(column.Headings()...) {
+			read[at] = true
+		}
+	}
+	for at, heading := range header {
+		if !read[at] {
+			headings = append(headings, heading)
+		}
+	}
+	return headings
+}
+
+// leaveOut fails, or warns, if the open file has fields that are not loaded.
+func (s *Source) leaveOut() error {
+	r := s.reader
+	unread := s.unread(r.head)
+	switch {
+	case len(unread) == 0 || !hasHeader(s.from) || r.ignores:
+		return nil
+	case len(s.step.Columns) == 0:
+		return r.headerFault("the header has %q, which the files before it lack; set new_columns to add or ignore, "+
+			"or list the columns to load under columns", unread[0])
+	}
+	r.warnUnused(unread)
+	return s.mapping.LeaveOut(r.name(), unread)
+}
+
+// headerFault words a fault in the header of the open file.
+func (r *reader) headerFault(format string, args ...any) error {
+	if r.head.HeaderLine == 0 {
+		format = strings.Replace(format, "the header", "the file", 1)
+	}
+	return cells.InFile(r.name(), formats.Errorf(r.head.HeaderLine, format, args...))
+}
+
+// placesIn returns, for each sourced column, its place in the rows of a reader's open file, or convert.Absent.
+func (s *Source) placesIn(r *reader) ([]int, error) {
+	head := r.head
 	fields := make([]int, len(s.mapping.Sourced()))
 	header := cells.Headings(head.Header)
 	index := cells.NewIndex(header)
-	refuse := func(format string, args ...any) ([]int, error) {
-		if head.HeaderLine == 0 {
-			format = strings.Replace(format, "the header", "the file", 1)
-		}
-		return nil, cells.InFile(s.reader.name(), formats.Errorf(head.HeaderLine, format, args...))
-	}
+	refuse := func(format string, args ...any) ([]int, error) { return nil, r.headerFault(format, args...) }
 	for i, column := range s.mapping.Sourced() {
 		fields[i] = i
 		if !hasHeader(s.from) {
@@ -134,19 +220,6 @@ func (s *Source) findFields(head formats.Head) ([]int, error) {
 	}
 	if len(fields) > 0 && slices.Max(fields) == convert.Absent {
 		return refuse("the header has none of the columns; it has %s", steps.Shorten(strings.Join(header, ", ")))
-	}
-	var unused []string
-	for i, name := range header {
-		if !slices.Contains(fields, i) {
-			unused = append(unused, name)
-		}
-	}
-	if len(unused) > 0 && len(loadspec.Of(s.job.Step).Columns) == 0 {
-		return refuse("the header has %q, which the files before it lack; list the columns to load under columns",
-			unused[0])
-	}
-	if len(unused) > 0 {
-		s.reader.warnUnused(unused)
 	}
 	return fields, nil
 }

@@ -21,6 +21,9 @@ type fileCount struct {
 	// Sums are by heading, and only for a load that has control.
 	Sums    map[string]*rows.Sum `json:"sums,omitempty"`
 	Trailer string               `json:"trailer,omitempty"`
+	Ending  formats.Ending       `json:"ending,omitempty"`
+	// Late names the fields that turned up after the header had been settled.
+	Late []string `json:"late,omitempty"`
 }
 
 func (c *fileCount) sum(heading string) *rows.Sum {

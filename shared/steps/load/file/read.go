@@ -64,7 +64,10 @@ func (s *Source) openNext(ctx context.Context, plan *convert.Plan) (*convert.Fil
 	if err != nil {
 		return nil, err
 	}
-	fields, err := s.findFields(s.reader.head)
+	fields, err := s.placesIn(s.reader)
+	if err == nil {
+		err = s.leaveOut()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +86,10 @@ func (s *Source) Verify(ctx context.Context) error {
 	if err != nil && s.verifier.sumDiffers {
 		return convert.SumError{Err: err}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.compareLayout(ctx)
 }
 
 // PrepareSample is Prepare and Start for a sample.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,6 +32,8 @@ type Place struct {
 	Warnings convert.Warnings `json:"warnings,omitempty"`
 	// Counts has one for each file that has been opened.
 	Counts []*fileCount `json:"counts,omitempty"`
+	// Headers has each different one among the files that have been read.
+	Headers []header `json:"headers,omitempty"`
 }
 
 // within is a place inside a file.
@@ -47,6 +50,8 @@ type reader struct {
 	location files.Location
 	format   string
 	options  formats.Options
+	// ignores is set if fields that are not loaded need no warning.
+	ignores bool
 
 	// stream, opened and head are those of the open file, if any.
 	stream *hashedStream
@@ -56,6 +61,30 @@ type reader struct {
 	doneBytes int64
 	// counting guards the rows and sums in Counts.
 	counting sync.Mutex
+}
+
+// another gives a reader of other files, which are written as this one's are.
+func (r *reader) another(inputs []jobs.Input) *reader {
+	return &reader{Place: Place{Files: slices.Clone(inputs)}, location: r.location, format: r.format, options: r.options}
+}
+
+// eachHead opens each file that has a header, and reads no further than it must.
+func (r *reader) eachHead(ctx context.Context, visit func(*reader) error) error {
+	defer r.close()
+	for ; ctx.Err() == nil; r.Done++ {
+		err := r.open(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(r)
+		}
+		if err != nil {
+			return err
+		}
+		r.close()
+	}
+	return context.Cause(ctx)
 }
 
 // pin adds files to read, as they are now.
@@ -191,8 +220,10 @@ func (r *reader) finishFile() error {
 	if r.head.HeaderLine > 0 {
 		r.count().Above = int64(r.head.TitleLines) + 1
 	}
+	r.noteTail(tail)
+	r.noteHeader()
 	r.note(tail.Notes)
-	if len(tail.Late) > 0 {
+	if len(tail.Late) > 0 && !r.ignores {
 		r.warnUnused(tail.Late)
 	}
 	r.Files[r.Done].SHA256 = hex.EncodeToString(r.stream.hash.Sum(nil))
@@ -212,6 +243,7 @@ func (r *reader) pause() (paused bool, err error) {
 	if !canPause {
 		return false, nil
 	}
+	r.noteTail(r.opened.Tail())
 	state, err := r.stream.hash.(encoding.BinaryMarshaler).MarshalBinary()
 	r.Within = &within{Position: at, Hash: state, Hashed: r.stream.hashed}
 	return true, err

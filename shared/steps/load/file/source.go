@@ -28,6 +28,7 @@ const maxFiles = 1000
 type Source struct {
 	site steps.Site
 	job  jobs.Job
+	step *loadspec.Load
 	from loadspec.Source
 	// db is the database that the rows go to.
 	db warehouse.Database
@@ -37,11 +38,16 @@ type Source struct {
 	mapping  *convert.Mapping
 	reader   *reader
 	verifier *verifier
+	// layout and changes are set by Verify.
+	layout  *jobs.SourceLayout
+	changes []string
 }
 
 // New makes the source of a job. It opens no file yet.
 func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err error) {
-	s := &Source{site: site, job: job, from: loadspec.Of(job.Step).From, db: target.Database(), reader: &reader{}}
+	step := loadspec.Of(job.Step)
+	s := &Source{site: site, job: job, step: step, from: step.From, db: target.Database()}
+	s.reader = &reader{ignores: step.NewColumns == loadspec.IgnoreNew}
 	if s.pattern, err = job.Macros.Path(s.from.File); err != nil {
 		return nil, fmt.Errorf("from.file: %w", err)
 	}
@@ -117,9 +123,10 @@ func (s *Source) Resume(at Place) { s.reader.resume(at) }
 // Close closes the open file, if any.
 func (s *Source) Close() { s.reader.close() }
 
-// Report names the files that have been read to their end. Files leave nothing to remember.
+// Report names the files that have been read to their end. Files leave nothing to remember in the database.
 func (s *Source) Report() (jobs.Result, extracts.Memo) {
-	result := jobs.Result{Source: s.name, Warnings: s.reader.Warnings}
+	result := jobs.Result{Source: s.name, Warnings: s.reader.Warnings, SourceLayout: s.layout}
+	result.NoteLayout(s.changes...)
 	if len(s.reader.Files) > 1 {
 		result.Source = s.pattern
 	}

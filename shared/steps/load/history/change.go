@@ -52,6 +52,13 @@ func (h *History) Begin(
 	return c, nil
 }
 
+// Fills notes which columns the load gives values to.
+func (c *Change) Fills(names []string) {
+	if c.entry.Follows {
+		c.entry.Filled = names
+	}
+}
+
 // top returns a table's latest entry, which is zero if it has none.
 func (h *History) top(ctx context.Context, reader warehouse.Reader, target string) (entry, error) {
 	top, err := h.entries(ctx, reader,
@@ -205,10 +212,14 @@ func (h *History) changingPaired(
 func columnsOf(table warehouse.Table) []string {
 	columns := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
-		columns[i] = strings.TrimSpace(column.Name + " " + column.Native)
+		columns[i] = nameAndType(column)
 	}
 	slices.Sort(columns)
 	return columns
+}
+
+func nameAndType(column warehouse.Column) string {
+	return strings.TrimSpace(column.Name + " " + column.Native)
 }
 
 // show names a table in a message.

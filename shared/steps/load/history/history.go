@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir-etl/weir/shared/jobs"
@@ -70,8 +71,10 @@ type entry struct {
 	// Versions is set for an scd2.
 	Versions *Versions `json:"versions,omitempty"`
 
-	// Follows is set if the table follows a model's columns, and so may gain some that Copy lacks.
-	Follows bool `json:"follows,omitempty"`
+	// Follows is set if the table follows a step's columns, and so may gain some that Copy lacks. Filled then names those
+	// that the load gave values to.
+	Follows bool     `json:"follows,omitempty"`
+	Filled  []string `json:"filled,omitempty"`
 
 	// Rollup is set if the target holds the parts of a summary.
 	Rollup *Rollup `json:"rollup,omitempty"`
@@ -129,6 +132,41 @@ func (h *History) entries(ctx context.Context, reader warehouse.Reader, where st
 func (h *History) Made(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (bool, error) {
 	top, err := h.top(ctx, reader, table.SQL)
 	return top.Created, err
+}
+
+// NoteAltered lets the copies of a table's rows be put back, although Weir has since added columns, or given some these
+// wider types. The table is as it was before.
+func (h *History) NoteAltered(ctx context.Context, tx warehouse.Tx, table warehouse.Table, widened []warehouse.Column) error {
+	copies, err := h.entries(ctx, tx, h.ofTarget(table.SQL)+" and "+hasCopy)
+	if err != nil {
+		return err
+	}
+	for _, e := range copies {
+		e.Follows = true
+		for _, wider := range widened {
+			was, _ := table.Column(wider.Name)
+			if at := slices.Index(e.Columns, nameAndType(was)); at >= 0 {
+				e.Columns[at] = nameAndType(wider)
+			}
+		}
+		if err := h.save(ctx, tx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FilledBy names the columns that any of some loads has filled, in a table that follows their columns.
+func (h *History) FilledBy(
+	ctx context.Context, reader warehouse.Reader, table warehouse.Table, loads []int64,
+) (names []string, err error) {
+	entries, err := h.entries(ctx, reader, h.ofTarget(table.SQL))
+	for _, e := range entries {
+		if slices.Contains(loads, e.Load) {
+			names = append(names, e.Filled...)
+		}
+	}
+	return names, err
 }
 
 // StampOf finds the etl_load with which the job's step published its cycle in a table, and whether it appended. found is

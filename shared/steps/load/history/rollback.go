@@ -167,15 +167,11 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 	if e.Copy == "" {
 		return nil
 	}
-	kept, err := tx.Describe(ctx, e.Copy)
+	columns, err := restorable(ctx, tx, table, e)
 	if err != nil {
 		return err
 	}
-	// A model's table may have gained columns since.
-	names := h.dialect.Names(slices.DeleteFunc(stored(table), func(c warehouse.Column) bool {
-		_, found := kept.Column(c.Name)
-		return !found
-	}), nil)
+	names := h.dialect.Names(columns, nil)
 	var returned int64
 	err = h.changing(ctx, tx, table, e.Slice, func() (err error) {
 		returned, err = tx.Exec(ctx, h.dialect.InsertFrom(table.SQL, names, "select "+names+" from "+e.Copy))
@@ -191,8 +187,13 @@ func (h *History) lift(ctx context.Context, tx warehouse.Tx, table warehouse.Tab
 	return checkReturned(ctx, tx, e.Copy, returned, done.Table)
 }
 
-func stored(table warehouse.Table) []warehouse.Column {
-	return slices.DeleteFunc(slices.Clone(table.Columns), func(c warehouse.Column) bool { return c.Generated })
+// restorable lists the columns that an entry's copy can give back. The table may have gained others since.
+func restorable(ctx context.Context, tx warehouse.Tx, table warehouse.Table, e entry) ([]warehouse.Column, error) {
+	kept, err := tx.Describe(ctx, e.Copy)
+	return slices.DeleteFunc(slices.Clone(table.Columns), func(c warehouse.Column) bool {
+		_, found := kept.Column(c.Name)
+		return c.Generated || !found
+	}), err
 }
 
 func checkReturned(ctx context.Context, tx warehouse.Tx, from string, returned int64, table string) error {

@@ -10,8 +10,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats"
@@ -108,9 +106,9 @@ func (in *inferrer) nameColumns() error {
 			}
 		}
 		seen[heading] = true
-		column := loadspec.Column{Name: plainName(heading)}
+		column := loadspec.Column{Name: cells.PlainName(heading)}
 		for n := 2; taken[strings.ToLower(column.Name)]; n++ {
-			column.Name = fmt.Sprintf("%s_%d", plainName(heading), n)
+			column.Name = fmt.Sprintf("%s_%d", cells.PlainName(heading), n)
 		}
 		taken[strings.ToLower(column.Name)] = true
 		if column.Name != heading {
@@ -127,22 +125,6 @@ func (in *inferrer) nameColumns() error {
 			"the columns.", in.head.Header[at])
 	}
 	return nil
-}
-
-// plainName turns a heading into a name that SQL needs no quotes for.
-func plainName(heading string) string {
-	const longest = 58
-	words := strings.FieldsFunc(heading, func(r rune) bool {
-		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	})
-	name := strings.Join(words, "_")
-	if name != heading {
-		name = strings.ToLower(name)
-	}
-	if first, _ := utf8.DecodeRuneInString(name); name == "" || unicode.IsDigit(first) || steps.IsStamp(name) {
-		name = "column_" + name
-	}
-	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
 }
 
 func (in *inferrer) read(ctx context.Context, most int64) error {

@@ -7,7 +7,6 @@ package inside
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps"
@@ -47,7 +46,7 @@ func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 	mapping := convert.NewMapping(job, query.Name, target)
 	return &Copy{
 		job: job, step: loadspec.Of(job.Step), target: target, dialect: dialect, query: query, mapping: mapping,
-		drift: extract.NewDrift(job, query, target, mapping),
+		drift: extract.NewDrift(job, query, target),
 	}, nil
 }
 
@@ -76,7 +75,7 @@ func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receip
 func (c *Copy) Open(ctx context.Context, tx warehouse.Tx, table *warehouse.Table) error {
 	c.materialized = nil
 	c.query.Log(c.job.Log)
-	if c.job.Step.Traits().Fills.FollowsColumns {
+	if c.step.Model && c.job.Step.Traits().Fills.FollowsColumns {
 		if err := steps.CheckUnions(ctx, tx, c.query.SQL); err != nil {
 			return c.cannotRead(err)
 		}
@@ -124,30 +123,31 @@ func (c *Copy) Insert(
 
 // Report gives the source's part of the result, and what the next run needs to know.
 func (c *Copy) Report() (jobs.Result, extracts.Memo) {
-	return jobs.Result{Source: c.query.Label, Warnings: c.drift.Warnings}, extracts.Memo{Shape: c.drift.Shape}
+	result := jobs.Result{Source: c.query.Label}
+	c.drift.Report(&result)
+	return result, extracts.Memo{Shape: c.drift.Shape}
 }
 
 // findSources completes the mapping. It leaves out the source's own stamps, unless columns asks for one.
 func (c *Copy) findSources(offered []warehouse.Column) error {
 	c.mapping.Wanted, c.mapping.Sources = c.step.Listed(), nil
+	unread, err := c.mapping.Unread(offered)
+	if err != nil {
+		return err
+	}
+	var others []loadspec.Column
+	for _, source := range unread {
+		name := source.Name
+		if c.dialect.Stored(name) != name {
+			name = c.dialect.Quote(name)
+		}
+		others = append(others, loadspec.Column{Name: name, From: loadspec.OneOf(source.Name)})
+	}
+	if err := c.mapping.Admit(c.query.Name, others, c.found.Table); err != nil {
+		return err
+	}
 	if len(c.mapping.Wanted) == 0 {
-		c.mapping.Sources = slices.DeleteFunc(slices.Clone(offered), func(c warehouse.Column) bool {
-			return steps.IsStamp(c.Name)
-		})
-		for _, source := range c.mapping.Sources {
-			name := source.Name
-			if c.dialect.Stored(name) != name {
-				name = c.dialect.Quote(name)
-			}
-			c.mapping.Wanted = append(c.mapping.Wanted, loadspec.Column{Name: name})
-		}
-		if err := c.declare(); err != nil {
-			return err
-		}
-		if len(c.mapping.Wanted) == 0 {
-			return fmt.Errorf("%s has no column to load", c.query.Name)
-		}
-		return nil
+		return fmt.Errorf("%s has no column to load", c.query.Name)
 	}
 	for _, want := range c.mapping.Wanted {
 		at, err := c.mapping.FindSource(offered, want)
@@ -156,7 +156,10 @@ func (c *Copy) findSources(offered []warehouse.Column) error {
 		}
 		c.mapping.Sources = append(c.mapping.Sources, offered[at])
 	}
-	return nil
+	if !c.step.Model {
+		return nil
+	}
+	return c.declare()
 }
 
 // declare gives the wanted columns what a model's settings say of them.

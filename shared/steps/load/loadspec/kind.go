@@ -33,7 +33,7 @@ func (load *Load) Traits() spec.Traits {
 			Incremental:    load.Incremental != nil,
 			Unheld:         load.Hold != nil && !*load.Hold,
 			Expires:        load.Keep != nil,
-			FollowsColumns: load.Model && load.To.Template == "",
+			FollowsColumns: load.Model && load.To.Template == "" || load.NewColumns == AddNew,
 		},
 	}
 }
@@ -61,7 +61,7 @@ func (load *Load) Uses() (uses spec.Uses) {
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: to.Connection, Table: to.Table, Writes: true, Details: load.details(), Columns: load.columnsWritten,
 		Description: load.Description,
-		From:        []spec.RowSource{from.rows()}, TakesAll: load.Model || len(load.Columns) == 0,
+		From:        []spec.RowSource{from.rows()}, TakesAll: load.Model || len(load.Columns) == 0 || load.NewColumns == AddNew,
 	})
 	if summary := load.Summary; summary != nil {
 		uses.Tables = append(uses.Tables, spec.TableUse{

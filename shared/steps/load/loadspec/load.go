@@ -21,6 +21,11 @@ type Load struct {
 	// source table, else as text.
 	// On a form: Only these are loaded. With none listed, every column of the source is.
 	Columns Columns `json:"columns,omitempty" yaml:"named" form:"common,columns=to"`
+	// NewColumns says what becomes of a source's column that Columns does not list or, without Columns, that the table
+	// lacks: add, ignore or fail. With add, a table that Weir made gains the column, and any wider type. Default: a
+	// warning with Columns, and otherwise fail.
+	// On a form: What becomes of a column that is not listed or, with none listed, that the table lacks.
+	NewColumns NewColumns `json:"new_columns,omitempty" choices:"add|ignore|fail"`
 	// Filter is an expression that a row must meet to be loaded. The rest are counted as filtered.
 	Filter string `json:"filter,omitempty" form:"common,code"`
 	// Rules are expressions. A row for which one is false is rejected.
@@ -48,6 +53,16 @@ type Load struct {
 	// some, and the table follows changes in them.
 	Model bool `json:"model,omitempty" yaml:"-"`
 }
+
+// NewColumns is what a load does about a column that it has no place for.
+type NewColumns string
+
+// The values of Load.NewColumns.
+const (
+	AddNew    NewColumns = "add"
+	IgnoreNew NewColumns = "ignore"
+	FailOnNew NewColumns = "fail"
+)
 
 // Source is a file, a table or a query to read.
 type Source struct {
@@ -82,6 +97,9 @@ type Source struct {
 	Decimal string `json:"decimal,omitempty" choices:".|,"`
 	// Header, when false, means that the file has none, and its fields are Columns in order. Default: true.
 	Header *bool `json:"header,omitempty"`
+	// Unended lets a file's last line lack a line end, although the feed's other files have one.
+	// On a form: Without this, such a file fails as cut short.
+	Unended bool `json:"unended,omitempty"`
 	// Nulls lists cell values that mean NULL.
 	// On a form: Values that stand for an empty cell, such as NA.
 	Nulls []spec.Scalar `json:"nulls,omitempty" yaml:"nulltext"`

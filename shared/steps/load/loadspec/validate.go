@@ -36,7 +36,7 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 }
 
 // fileKeys are the keys of a source that say how to read a file.
-var fileKeys = []string{"wait", "ready", "format", "encoding", "delimiter", "header", "pick", "member", "sheet", "record", "fields", "unit", "control"}
+var fileKeys = []string{"wait", "ready", "format", "encoding", "delimiter", "header", "unended", "pick", "member", "sheet", "record", "fields", "unit", "control"}
 
 func checkSource(c spec.Checker, n *decode.Node, load *Load) {
 	if !n.Has("from") {

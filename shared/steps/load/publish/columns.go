@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,8 +14,9 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// A table that a model made follows the model's columns. It always gains a new column, and a wider type. It loses a
-// column, or takes a type that may not hold its values, only while a replace has it empty.
+// A table that Weir made follows the columns of a model, or of a load with new_columns: add. It always gains a new column,
+// and a wider type. Only for a model does it lose a column, or take a type that may not hold its values, and only while a
+// replace has it empty.
 
 // reshape is how a table must change.
 type reshape struct {
@@ -24,6 +26,24 @@ type reshape struct {
 
 func (r reshape) isEmpty() bool {
 	return len(r.added)+len(r.widened)+len(r.retyped)+len(r.removed) == 0
+}
+
+// describe has a sentence for each change to a table, which is given as it was before.
+func (r reshape) describe(name string, table warehouse.Table) (changes []string) {
+	say := func(format string, args ...any) {
+		changes = append(changes, "the table "+name+" "+fmt.Sprintf(format, args...))
+	}
+	for _, column := range r.added {
+		say("gains the column %s (%s)", column.Name, cmp.Or(column.Native, "of any type"))
+	}
+	for _, column := range slices.Concat(r.widened, r.retyped) {
+		was, _ := table.Column(column.Name)
+		say("changes the column %s from %s to %s", column.Name, was.Native, column.Native)
+	}
+	for _, column := range r.removed {
+		say("loses the column %s", column.Name)
+	}
+	return changes
 }
 
 // emptiesTable tells whether the table is empty at some moment of a transaction that could also alter it.
@@ -53,10 +73,10 @@ func (t *Target) reshapeFor(table warehouse.Table, wanted []warehouse.Column) (r
 			continue
 		}
 		want.Name = has.Name
-		switch canRetype := t.dialect.Reshaping.Retype != nil; {
-		case t.suits(has, want):
-		case canRetype && t.isWider(want.Type, has.Type):
-			r.widened = append(r.widened, want)
+		switch wider, widens := t.widen(has, want); {
+		case widens:
+			r.widened = append(r.widened, wider)
+		case !t.step.Model || t.suits(has, want):
 		case t.emptiesTable():
 			r.retyped = append(r.retyped, want)
 		default:
@@ -65,7 +85,7 @@ func (t *Target) reshapeFor(table warehouse.Table, wanted []warehouse.Column) (r
 	}
 	for _, has := range table.Columns {
 		_, stays := warehouse.Table{Columns: wanted}.Column(has.Name)
-		if !stays && t.emptiesTable() && !steps.IsStamp(has.Name) && !has.HasDefault && !has.Generated {
+		if !stays && t.step.Model && t.emptiesTable() && !steps.IsStamp(has.Name) && !has.HasDefault && !has.Generated {
 			r.removed = append(r.removed, has)
 		}
 	}
@@ -74,20 +94,29 @@ func (t *Target) reshapeFor(table warehouse.Table, wanted []warehouse.Column) (r
 
 // suits tells whether a column can stay as it is. Each value is still checked against it.
 func (t *Target) suits(has, want warehouse.Column) bool {
-	isKey := slices.ContainsFunc(t.step.Key, func(name string) bool { return strings.EqualFold(name, has.Name) })
 	switch {
-	case has.Untyped || want.Untyped || strings.EqualFold(has.Native, want.Native) || has.Type.Holds(want.Type):
+	case takesAll(has, want):
 		return true
 	// Where the values show an expression's type, it may differ from one day to the next.
 	case t.dialect.NoLimits && has.Type.Kind != rows.Int:
 		return has.Type.Kind.Numeric() && want.Type.Kind.Numeric() && want.Type.Kind != rows.Decimal
 	}
 	// A key's column has a type that can be indexed.
-	return has.Type.Kind == want.Type.Kind && (isKey || has.Type == want.Type && has.Type.Kind != rows.Other)
+	return has.Type.Kind == want.Type.Kind && (t.isKey(has) || has.Type == want.Type && has.Type.Kind != rows.Other)
 }
 
-func (t *Target) isWider(want, has rows.Type) bool {
-	return want.Holds(has) || t.dialect.NoLimits && has.Kind == rows.Int && want.Kind == rows.Float
+// RefuseToAdd is the error for columns that a table which Weir did not make would have to gain.
+func (t *Target) RefuseToAdd(source string, columns []warehouse.Column) error {
+	return fmt.Errorf("%s has %s, which the table %s lacks, so nothing was loaded. Weir alters only a table that it made, "+
+		"so first run: %s", source, steps.Shorten(strings.Join(steps.ColumnNames(columns), ", ")), t.table,
+		strings.Join(t.adding(t.dialect.Table(t.table), columns), "; "))
+}
+
+func (t *Target) adding(table string, columns []warehouse.Column) (statements []string) {
+	for _, column := range columns {
+		statements = append(statements, "alter table "+table+" add "+t.dialect.Definitions([]warehouse.Column{column}))
+	}
+	return statements
 }
 
 func (t *Target) refuseRetype(has, want warehouse.Column) error {
@@ -100,15 +129,15 @@ func (t *Target) refuseRetype(has, want warehouse.Column) error {
 		"Cast it back in the SELECT, or give it another name there, or %s", has.Name, want.Native, t.table, has.Native, way)
 }
 
+// Foresee lets an append publish beside others, if rows of this shape leave the table's columns as they are.
+func (t *Target) Foresee(table warehouse.Table, shape Shape) {
+	r, err := t.reshapeFor(table, shape.stored())
+	t.mayAlter = err != nil || !r.isEmpty()
+}
+
 // follow alters the table for the shape of some rows.
 func (t *Target) follow(ctx context.Context, to *openTable, shape Shape) error {
-	var wanted []warehouse.Column
-	for _, column := range shape.Columns {
-		if !column.Carried {
-			wanted = append(wanted, column.Column)
-		}
-	}
-	r, err := t.reshapeFor(to.target, wanted)
+	r, err := t.reshapeFor(to.target, shape.stored())
 	if r.isEmpty() || err != nil {
 		return err
 	}
@@ -120,9 +149,20 @@ func (t *Target) follow(ctx context.Context, to *openTable, shape Shape) error {
 		err = change()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot change the columns of %s to the model's, so nothing was loaded: %w", t.table, err)
+		return fmt.Errorf("cannot change the columns of %s, so nothing was loaded: %w", t.table, err)
 	}
+	before := to.target
 	if to.target, err = to.tx.Describe(ctx, t.table); err != nil {
+		return err
+	}
+	// The database has its own way to spell a type.
+	for _, changed := range [][]warehouse.Column{r.added, r.widened, r.retyped} {
+		for i := range changed {
+			changed[i], _ = to.target.Column(changed[i].Name)
+		}
+	}
+	to.altered = r.describe(t.table, before)
+	if err := t.history.NoteAltered(ctx, to.tx, before, r.widened); err != nil {
 		return err
 	}
 	to.book, err = digests.Open(ctx, to.tx, t.job, to.target)
@@ -135,13 +175,11 @@ func (t *Target) rebuild(ctx context.Context, to *openTable, r reshape) error {
 	for _, column := range slices.Concat(r.retyped, r.removed) {
 		statements = append(statements, "alter table "+table+" drop column "+d.Quote(column.Name))
 	}
-	for _, column := range slices.Concat(r.retyped, r.added) {
-		statements = append(statements, "alter table "+table+" add "+d.Definitions([]warehouse.Column{column}))
-	}
+	statements = append(statements, t.adding(table, slices.Concat(r.retyped, r.added))...)
 	for _, column := range r.widened {
 		statements = append(statements, d.Reshaping.Retype(table, d.Quote(column.Name), column.Native)...)
 	}
-	t.logf("The model's columns have changed:\n%s;", strings.Join(statements, ";\n"))
+	t.logf("The columns have changed:\n%s;", strings.Join(statements, ";\n"))
 	alter := func() error { return t.alter(ctx, to.tx, statements...) }
 	if len(statements) == len(r.added) {
 		return alter()
@@ -149,7 +187,7 @@ func (t *Target) rebuild(ctx context.Context, to *openTable, r reshape) error {
 	return warehouse.Rebuild{Table: table, Change: alter, Remade: steps.ViewQueries(t.job, d), Logf: t.logf}.Run(ctx, to.tx)
 }
 
-// follows tells whether a table is one that the model made, and refuses a view in its place.
+// follows tells whether a table follows the step's columns. For a model, it refuses a view in the table's place.
 func (t *Target) follows(ctx context.Context, reader warehouse.Reader, table warehouse.Table) (made bool, err error) {
 	if !t.job.Step.Traits().Fills.FollowsColumns {
 		return false, nil
@@ -158,6 +196,9 @@ func (t *Target) follows(ctx context.Context, reader warehouse.Reader, table war
 		if made, err = t.history.Made(ctx, reader, table); made || err != nil {
 			return made, err
 		}
+	}
+	if !t.step.Model {
+		return false, nil
 	}
 	view, err := warehouse.IsView(ctx, reader, table)
 	if view {

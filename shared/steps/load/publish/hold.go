@@ -23,7 +23,7 @@ func (t *Target) hold(ctx context.Context, rows Rows) (jobs.Result, error) {
 }
 
 func (t *Target) stage(ctx context.Context, tx warehouse.Tx, rows Rows) (staged Staged, err error) {
-	found, err := t.Describe(ctx, tx)
+	found, err := t.describe(ctx, tx)
 	if err != nil {
 		return staged, err
 	}

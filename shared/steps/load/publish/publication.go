@@ -30,7 +30,7 @@ func (t *Target) publish(ctx context.Context, rows Rows) (jobs.Result, error) {
 	var applied steps.Applied
 	err := t.db.Transact(ctx, t.job.Log, func(tx warehouse.Tx) (err error) {
 		lock := tx.Lock
-		if t.shared {
+		if t.shared && !t.mayAlter {
 			lock = tx.Share
 		}
 		if err := lock(ctx, t.lockName()); err != nil {
@@ -101,6 +101,7 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	if err := p.fit(ctx); err != nil {
 		return nil, err
 	}
+	to.filled = steps.ColumnNames(p.from.shape.stored())
 	if to.stamps, err = t.stampsFor(to.target, to.now); err != nil {
 		return nil, err
 	}
@@ -112,10 +113,11 @@ func (t *Target) prepare(ctx context.Context, tx warehouse.Tx, rows Rows) (*publ
 	return p, err
 }
 
-// fit finds the shape of the rows, and has a model's table follow it: now, or once a replace has emptied it.
+// fit finds the shape of the rows, and has the table follow it if it may: now, or once a replace has emptied it.
 func (p *publication) fit(ctx context.Context) (err error) {
 	t, to := p.target, p.to
-	follows := false
+	// A new table has the rows' columns, unless it has a template's.
+	follows := t.step.To.Template != "" && t.job.Step.Traits().Fills.FollowsColumns
 	if !to.created {
 		if follows, err = t.follows(ctx, to.tx, to.target); err != nil {
 			return err
@@ -123,21 +125,25 @@ func (p *publication) fit(ctx context.Context) (err error) {
 	}
 	table := to.target
 	if staged, ok := p.from.rows.(*stagedRows); ok && follows {
-		columns, _ := staged.Open(ctx, to.tx, &table) // it never fails
-		if table, err = t.Following(table, columns); err != nil {
+		if table, err = t.Following(table, staged.Shape.stored()); err != nil {
 			return err
 		}
-		staged.loose = true
+		staged.suits = t.suits
 	}
 	if p.from.shape, err = p.from.rows.Fit(table); !follows || err != nil {
 		return err
 	}
 	follow := func() error { return t.follow(ctx, to, p.from.shape) }
-	if t.emptiesTable() {
+	if t.step.Model && t.emptiesTable() {
 		to.whileEmpty = follow
 		return nil
 	}
-	return follow()
+	if err := follow(); err != nil || to.altered == nil {
+		return err
+	}
+	// Only the database can say what limits the new columns have.
+	p.from.shape, err = p.from.rows.Fit(to.target)
+	return err
 }
 
 // apply changes the rows, and ends with the receipt. sampled asks a merge for a sample of its changes.
@@ -182,7 +188,7 @@ func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Ap
 	to.analyze(ctx)
 	applied = steps.Applied{
 		Result: p.result(report, did, expired), Sample: did.sample.Sample, Columns: did.sample.Columns,
-		Unfilled: p.from.unfilled(to.target, t.step.Mode),
+		Unfilled: p.from.unfilled(to.target, t.step.Mode), Altered: to.altered,
 	}
 	return applied, t.receipt.CommitLoad(ctx, to.tx, to.target.SQL, applied.Result)
 }
@@ -192,6 +198,7 @@ func (p *publication) result(report Report, did outcome, expired int64) jobs.Res
 	to, result := p.to, report.Result
 	result.Target = p.target.Place()
 	result.Warnings = slices.Concat(result.Warnings, to.warnings)
+	result.NoteLayout(to.altered...)
 	result.Slices = digests.On(p.target.step.To.Connection, to.slices)
 	result.Digested = true
 	if result.Summary == "" {

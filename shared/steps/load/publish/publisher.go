@@ -69,6 +69,8 @@ type openTable struct {
 	// partitions is set if some must yet be added, for values that are known only once the rows have been read.
 	partitions *partitions
 	warnings   []string
+	// filled names the columns that the rows have, and altered says how the table has changed to follow them.
+	filled, altered []string
 	// whileEmpty, if set, is for a replace to call once it has deleted every row.
 	whileEmpty func() error
 
@@ -84,7 +86,11 @@ func (t *openTable) exists() bool { return t.target.SQL != "" }
 
 // begin starts the load's entry in the history. slice is empty for a mode that answers only for its own rows.
 func (t *openTable) begin(ctx context.Context, slice string) (*history.Change, error) {
-	return t.history.Begin(ctx, t.tx, t.target, t.created || t.bare, slice, t.own(t.stamps))
+	change, err := t.history.Begin(ctx, t.tx, t.target, t.created || t.bare, slice, t.own(t.stamps))
+	if err == nil {
+		change.Fills(t.filled)
+	}
+	return change, err
 }
 
 func (t *openTable) warn(format string, args ...any) {

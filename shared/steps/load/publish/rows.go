@@ -96,6 +96,16 @@ func (s Shape) Sent(d warehouse.Dialect) []warehouse.Column {
 	return sent
 }
 
+// stored lists the columns that the table gets.
+func (s Shape) stored() (columns []warehouse.Column) {
+	for _, column := range s.Columns {
+		if !column.Carried {
+			columns = append(columns, column.Column)
+		}
+	}
+	return columns
+}
+
 func (s Shape) key() []warehouse.Column {
 	key := make([]warehouse.Column, len(s.Key))
 	for i, at := range s.Key {

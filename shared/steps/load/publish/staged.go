@@ -36,17 +36,12 @@ func (t *Target) DeliverStaged(ctx context.Context, staged Staged) (jobs.Result,
 type stagedRows struct {
 	to *destination
 	*Staged
-	// loose is set if the table may have wider types than the staging table.
-	loose bool
+	// suits, if set, tells whether a column of the table may differ from the staging table's.
+	suits func(has, staged warehouse.Column) bool
 }
 
-func (s *stagedRows) Open(context.Context, warehouse.Tx, *warehouse.Table) (columns []warehouse.Column, _ error) {
-	for _, column := range s.Shape.Columns {
-		if !column.Carried {
-			columns = append(columns, column.Column)
-		}
-	}
-	return columns, nil
+func (s *stagedRows) Open(context.Context, warehouse.Tx, *warehouse.Table) ([]warehouse.Column, error) {
+	return s.Shape.stored(), nil
 }
 
 // Fit fails if the table's types are no longer those of the staging table, since the database would then convert
@@ -64,7 +59,7 @@ func (s *stagedRows) Fit(table warehouse.Table) (Shape, error) {
 				"and has no column %s, so nothing was loaded; run the step again",
 				s.to.table, staged.Name)
 		}
-		if !s.loose && !strings.EqualFold(column.Native, staged.Native) {
+		if !strings.EqualFold(column.Native, staged.Native) && (s.suits == nil || !s.suits(column, staged.Column)) {
 			return shape, fmt.Errorf("the table %s was created or altered after the rows were read: %s is %s, "+
 				"and was %s. Nothing was loaded; run the step again",
 				s.to.table, column.Name, column.Native, staged.Native)

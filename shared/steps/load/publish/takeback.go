@@ -47,8 +47,17 @@ func toLift(ctx context.Context, to *openTable, unfilled []string) (loads []int6
 	if loads, obstacle = to.history.CheckLift(ctx, to.tx, to.target.SQL, loads); obstacle != nil {
 		return nil, obstacle
 	}
-	// A row that is deleted and loaded again would lose the value of such a column, which may be a generated key.
-	if unfilled := slices.DeleteFunc(unfilled, steps.IsStamp); len(loads) > 0 && len(unfilled) > 0 {
+	// A row that is deleted and loaded again would lose the value of such a column, which may be a generated key. One that
+	// came with a later cycle's file comes back with that.
+	unfilled = slices.DeleteFunc(unfilled, steps.IsStamp)
+	if len(unfilled) > 0 && to.job.Step.LoadedFile() != "" {
+		later, err := to.history.FilledBy(ctx, to.tx, to.target, loads)
+		if err != nil {
+			return nil, err
+		}
+		unfilled = slices.DeleteFunc(unfilled, func(name string) bool { return slices.Contains(later, name) })
+	}
+	if len(loads) > 0 && len(unfilled) > 0 {
 		return nil, fmt.Errorf("the load does not fill its column %s", unfilled[0])
 	}
 	return loads, nil

@@ -38,8 +38,9 @@ type Target struct {
 	// receipt is set by Claim, and history by Find.
 	receipt *receipts.Receipt
 	history *history.History
-	// shared is set by Find if the load may publish beside other appends.
-	shared bool
+	// shared is set by Find if the load may publish beside other appends, and mayAlter if it may first have to change
+	// the table's columns, which needs the table to itself.
+	shared, mayAlter bool
 }
 
 // Memory is what a kind of source keeps in the target's database from one cycle to the next, such as a watermark.
@@ -100,12 +101,28 @@ type Found struct {
 	// Table is the template if the table is Missing, and nil if there is no template either.
 	Table   *warehouse.Table
 	Missing bool
-	// Follows is set if the table follows a model's columns.
+	// Follows is set if the table follows the step's columns, or will once the step has made it.
 	Follows bool
 }
 
 // Describe finds the table, or else its template. Unlike Find, it changes nothing.
 func (t *Target) Describe(ctx context.Context, reader warehouse.Reader) (found Found, err error) {
+	if t.history, err = history.Find(ctx, reader, t.dialect, t.job); err != nil {
+		return found, err
+	}
+	if found, err = t.describe(ctx, reader); err != nil {
+		return found, err
+	}
+	if found.Missing {
+		// Another cycle may yet make the table first, with other columns.
+		found.Follows = t.step.NewColumns == loadspec.AddNew
+		return found, nil
+	}
+	found.Follows, err = t.follows(ctx, reader, *found.Table)
+	return found, err
+}
+
+func (t *Target) describe(ctx context.Context, reader warehouse.Reader) (found Found, err error) {
 	if found.Table, err = warehouse.Find(ctx, reader, t.table); found.Table != nil || err != nil {
 		return found, err
 	}
@@ -118,16 +135,9 @@ func (t *Target) Describe(ctx context.Context, reader warehouse.Reader) (found F
 func (t *Target) Find(ctx context.Context) (found Found, err error) {
 	var held *hold
 	err = t.db.Read(ctx, func(reader warehouse.Reader) (err error) {
-		if t.history, err = history.Find(ctx, reader, t.dialect, t.job); err != nil {
-			return err
+		if held, err = t.holds.read(ctx, reader); err == nil {
+			found, err = t.Describe(ctx, reader)
 		}
-		if held, err = t.holds.read(ctx, reader); err != nil {
-			return err
-		}
-		if found, err = t.Describe(ctx, reader); found.Missing || err != nil {
-			return err
-		}
-		found.Follows, err = t.follows(ctx, reader, *found.Table)
 		return err
 	})
 	if err == nil && t.history == nil {
@@ -138,6 +148,7 @@ func (t *Target) Find(ctx context.Context) (found Found, err error) {
 	}
 	// Appends that can tell their own rows apart need not wait for each other.
 	appends := t.step.Mode != spec.Replace && !t.step.Mode.Merges() && t.job.Step.CopiesRows()
-	t.shared = err == nil && !found.Missing && !found.Follows && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
+	t.shared = err == nil && !found.Missing && appends && !t.step.To.RebuildIndexes && hasLoadStamp(*found.Table)
+	t.mayAlter = found.Follows
 	return found, err
 }

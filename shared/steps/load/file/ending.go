@@ -1,0 +1,64 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/weir-etl/weir/shared/formats"
+)
+
+// cyclesToTrust is how many cycles running must end their files, once one has not, before that is expected again. So a
+// file that someone has saved in an editor does not fail the next of a feed that never ends its last line.
+const cyclesToTrust = 7
+
+// checkEndings fails if a file lacks the line end that the feed's others have, since it may then stop inside a value.
+// before, and what it returns, are as jobs.SourceLayout.Ended.
+func (s *Source) checkEndings(before int) (after int, err error) {
+	ended, unended := s.reader.firstThat(formats.Ended), s.reader.firstThat(formats.Unended)
+	other := "the feed's earlier files do"
+	switch {
+	case s.from.Unended || s.from.Control != nil || ended == "" && unended == "":
+		return before, nil
+	case unended == "":
+		return min(before+1, 1), nil
+	case before < 0 || before == 0 && ended == "":
+		return 1 - cyclesToTrust, nil
+	case before == 0:
+		other = ended + " does"
+	}
+	return 0, fmt.Errorf("%s may be cut short: it does not end in a line end, as %s, so nothing was loaded. "+
+		"Have it sent again. If it is whole, set from.unended to true, or add a line end to it", unended, other)
+}
+
+// firstThat names the first file that ends so. One that is only a header shows nothing of how rows are ended.
+func (r *reader) firstThat(ending formats.Ending) string {
+	for at, count := range r.Counts {
+		if count.Ending == ending && (count.Rows > 0 || ending == formats.Unended) {
+			return r.Files[at].File
+		}
+	}
+	return ""
+}
+
+// allEnded reads its files through, and tells whether there are some, and all end in a line end.
+func (r *reader) allEnded(ctx context.Context) bool {
+	defer r.close()
+	for ctx.Err() == nil {
+		err := r.open(ctx)
+		if errors.Is(err, io.EOF) {
+			return r.firstThat(formats.Ended) != "" && r.firstThat(formats.Unended) == ""
+		}
+		for err == nil {
+			_, err = r.next(nil)
+			if err == nil {
+				r.count().Rows++ // it matters only that there are some
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			break
+		}
+	}
+	return false
+}

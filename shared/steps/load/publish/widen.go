@@ -1,0 +1,63 @@
+package publish
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/warehouse"
+)
+
+// takesAll tells whether a column takes every value of another as it is.
+func takesAll(has, want warehouse.Column) bool {
+	return has.Untyped || want.Untyped || strings.EqualFold(has.Native, want.Native) || has.Type.Holds(want.Type)
+}
+
+// widen gives a table's column a type for both its own values and those of want, if it needs one and there is one.
+func (t *Target) widen(has, want warehouse.Column) (wider warehouse.Column, widens bool) {
+	d := t.dialect
+	switch {
+	case takesAll(has, want) || !t.canRetype(has, want):
+		return want, false
+	case want.Type.Holds(has.Type):
+		return want, true
+	case t.step.Model:
+		// Where the values show an expression's type, a sum may be whole on one day and not on the next.
+		return want, d.NoLimits && has.Type.Kind == rows.Int && want.Type.Kind == rows.Float
+	}
+	want.Type, widens = decimalFor(has.Type, want.Type)
+	want.Native = d.TypeName(want.Type)
+	return want, widens
+}
+
+// canRetype tells whether the database can change a column's type, and keep all else about it.
+func (t *Target) canRetype(has, want warehouse.Column) bool {
+	d, partition := t.dialect, t.step.To.Partition
+	switch {
+	case d.Reshaping.Retype == nil,
+		partition != nil && d.Layout.Lists != nil && strings.EqualFold(partition.Column(), has.Name):
+		return false
+	case t.isKey(has):
+		// SQLite retypes by way of a new column, which cannot join a primary key.
+		return !d.NoLimits && (d.Merging.KeyType == nil || d.Merging.KeyType(want, len(t.step.Key)+1) == want.Native)
+	}
+	// MySQL's statement defines the column anew, and so does SQLite's.
+	return t.step.Model || !has.NotNull && !has.HasDefault || !d.DDLCommits && !d.NoLimits
+}
+
+func (t *Target) isKey(column warehouse.Column) bool {
+	return slices.ContainsFunc(t.step.Key, func(name string) bool { return strings.EqualFold(name, column.Name) })
+}
+
+// decimalFor gives the least decimal that holds two exact types, as decimal(12,4) does decimal(10,2) and decimal(10,4).
+func decimalFor(a, b rows.Type) (both rows.Type, found bool) {
+	// Every database keeps this many digits exactly.
+	const mostDigits = 38
+	both = rows.Type{Kind: rows.Decimal, Scale: max(a.Scale, b.Scale)}
+	for both.Precision = max(both.Scale, 1); both.Precision <= mostDigits; both.Precision++ {
+		if both.Holds(a) && both.Holds(b) {
+			return both, true
+		}
+	}
+	return both, false
+}
