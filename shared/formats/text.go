@@ -87,12 +87,24 @@ func (b *Body) Read(p []byte) (int, error) {
 	if b.expected || control.IsTrailer(string(last)) {
 		b.Trailer = string(last)
 		ahead = ahead[:start]
-	} else if text := bytes.TrimRight(ahead, " \t\x1a"); len(text) > 0 {
-		b.Ending = Unended
-		if final := text[len(text)-1]; final == '\n' || final == '\r' {
-			b.Ending = Ended
-		}
+	} else {
+		b.Ending = endingOf(ahead)
 	}
 	b.rest = bytes.NewReader(ahead)
 	return b.rest.Read(p)
+}
+
+func endingOf(text []byte) Ending {
+	text = bytes.TrimRight(text, " \x1a")
+	start := bytes.LastIndexAny(text, "\r\n") + 1
+	above, last := bytes.TrimRight(text[:start], "\r\n"), text[start:]
+	switch {
+	case len(text) == 0:
+		return ""
+	case len(bytes.Trim(last, " \t")) == 0:
+		return Ended
+	case bytes.ContainsAny(last[len(last)-1:], ",;|\t") && bytes.HasSuffix(above, last[len(last)-1:]):
+		return AtEmpty
+	}
+	return Unended
 }

@@ -265,7 +265,7 @@ func TestGlobsAndChangedInputs(t *testing.T) {
 		l.From.File = "in_{{date}}_*.csv"
 		s.fails(s.job(l, monday), "no file matches in_20261130_*.csv")
 		s.write("in_20261130_a.csv", "id,name\n1,a\n")
-		s.write("in_20261130_b.csv", "NAME;ID\nb;2")
+		s.write("in_20261130_b.csv", "NAME;ID\nb;2\n")
 		s.write("in_20261130_c.csv", "")
 		result := s.run(s.job(l, monday))
 		s.expect("select id, name from t order by id", "1|a; 2|b")
