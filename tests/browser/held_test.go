@@ -45,6 +45,18 @@ func people(t *testing.T) *project {
 	return p
 }
 
+func TestAGateShowsAChangeOfLayout(t *testing.T) {
+	t.Parallel()
+	p := people(t)
+	p.write("in.csv", "id,name,City,phone,"+markup+"\n1,One,,555-01,\n2,Two,Hefei,555-02,\n3,Three,Hefei,555-03,\n")
+	p.weir("run", "daily", "--cycle", "2026-11-30")
+	b := p.serve().signIn("desk", "auditor")
+	b.open(peopleRun + "/steps/land.checks/gate")
+	b.sees("changes of layout", "in.csv has renamed the column city to City", "in.csv has gained the column "+markup)
+	b.lacks("main img, body script")
+	b.check("gate-layout")
+}
+
 func TestAGateShowsWhatItsHeldRowsWouldChange(t *testing.T) {
 	t.Parallel()
 	p := people(t)

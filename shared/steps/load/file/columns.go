@@ -84,7 +84,7 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	mayDiffer := s.step.NewColumns == loadspec.AddNew || s.step.NewColumns == loadspec.IgnoreNew && len(s.step.Columns) == 0
 	admit := func(r *reader) error {
 		// A file that lacks a listed column has more likely renamed it than gained another.
-		if _, err := s.placesIn(r); err != nil && len(s.step.Columns) > 0 {
+		if err := s.checkListed(r); err != nil {
 			return err
 		}
 		var unread []loadspec.Column
@@ -111,6 +111,14 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 		}
 	}
 	_, err := s.placesIn(s.reader)
+	return err
+}
+
+// checkListed fails if a reader's open file does not suit the columns that the step lists.
+func (s *Source) checkListed(r *reader) (err error) {
+	if len(s.step.Columns) > 0 {
+		_, err = s.placesIn(r)
+	}
 	return err
 }
 

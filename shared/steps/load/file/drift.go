@@ -98,7 +98,11 @@ func (s *Source) lookAtUnderway(ctx context.Context, earlier jobs.SourceLayout) 
 		return earlier
 	}
 	found := jobs.SourceLayout{Source: earlier.Source, Ended: earlier.Ended}
-	if r.eachHead(ctx, func(r *reader) error { r.noteHeader(); return nil }) != nil {
+	err = r.eachHead(ctx, func(r *reader) error {
+		r.noteHeader()
+		return s.checkListed(r)
+	})
+	if err != nil {
 		return earlier
 	}
 	for _, h := range r.Headers {
