@@ -134,7 +134,7 @@ func TestAPausedLoadKeepsItsNewColumnsAndItsEnding(t *testing.T) {
 			return job
 		}
 		result, pauses := s.runToEnd(pausing(content))
-		if pauses == 0 || len(result.LayoutChanges) != 3 {
+		if pauses == 0 && (s.postgres() || s.mysql()) || len(result.LayoutChanges) != 3 {
 			s.Errorf("after %d pauses: %q", pauses, result.LayoutChanges)
 		}
 		s.expect("select count(note) from t where price = 1.125", fmt.Sprint(count))

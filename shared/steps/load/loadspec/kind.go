@@ -2,6 +2,7 @@ package loadspec
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/spec"
@@ -61,7 +62,7 @@ func (load *Load) Uses() (uses spec.Uses) {
 	uses.Tables = append(uses.Tables, spec.TableUse{
 		Connection: to.Connection, Table: to.Table, Writes: true, Details: load.details(), Columns: load.columnsWritten,
 		Description: load.Description,
-		From:        []spec.RowSource{from.rows()}, TakesAll: load.Model || len(load.Columns) == 0 || load.NewColumns == AddNew,
+		From:        []spec.RowSource{from.rows()}, TakesAll: load.takesAll(),
 	})
 	if summary := load.Summary; summary != nil {
 		uses.Tables = append(uses.Tables, spec.TableUse{
@@ -71,6 +72,12 @@ func (load *Load) Uses() (uses spec.Uses) {
 		})
 	}
 	return uses
+}
+
+// takesAll tells whether the catalogue may take each column of the source to be in the table under its own name.
+func (load *Load) takesAll() bool {
+	renames := load.From.InDatabase() && slices.ContainsFunc(load.Columns, func(c Column) bool { return len(c.From) > 0 })
+	return len(load.Listed()) == 0 || load.NewColumns == AddNew && !renames
 }
 
 func (s Source) files() spec.FileUse {
