@@ -1,11 +1,15 @@
 package parquet
 
-import "github.com/weir-etl/weir/shared/rows"
+import (
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/weir-etl/weir/shared/rows"
+)
 
 // cursor walks through the entries of one leaf. Its next page is always being read in the background, so that the
 // columns of a file are fetched and decoded in parallel.
 type cursor struct {
-	*page
+	page
 	scalar scalar
 	// present is the definition level of an entry that has a value.
 	present byte
@@ -24,9 +28,7 @@ type pageOrError struct {
 }
 
 func newCursor(p *pager) *cursor {
-	c := &cursor{
-		page: &page{}, scalar: p.leaf.scalar, present: p.leaf.definition, pager: p, ahead: make(chan pageOrError, 1),
-	}
+	c := &cursor{scalar: p.leaf.scalar, present: p.leaf.definition, pager: p, ahead: make(chan pageOrError, 1)}
 	go c.readAhead()
 	return c
 }
@@ -49,7 +51,8 @@ func (c *cursor) turnPage() bool {
 		c.ahead, c.err = nil, next.err
 		return false
 	}
-	c.page, c.entry, c.value = next.page, 0, 0
+	parquet.Release(c.stored)
+	c.page, c.entry, c.value = *next.page, 0, 0
 	go c.readAhead()
 	return true
 }
@@ -76,20 +79,54 @@ func (c *cursor) repetition() byte {
 	return c.repetitions[c.entry]
 }
 
-// take reads an entry, and moves on.
-func (c *cursor) take(v *rows.Value, made *rows.Batch) {
-	null := c.definition() < c.present
+// step moves past an entry, and gives the place of its value in the page's values, or -1 for NULL.
+func (c *cursor) step() int {
 	c.entry++
-	if null {
-		*v = rows.Value{Null: true}
-		return
+	if c.present > 0 && c.definitions[c.entry-1] < c.present {
+		return -1
 	}
-	at := c.value
 	c.value++
 	if c.indexes != nil {
-		at = int(c.indexes[at])
+		return int(c.indexes[c.value-1])
 	}
-	c.scalar.read(&c.values, at, v, made)
+	return c.value - 1
+}
+
+// take reads an entry into a zero Value, and moves on.
+func (c *cursor) take(v *rows.Value, made *rows.Batch) {
+	switch at := c.step(); {
+	case at < 0:
+		v.Null = true
+	case c.scalar.verbatim:
+		v.Text = made.Keep(c.values.bytes(at))
+		// Otherwise invalid bytes at the end of one text and the start of the next could join into a valid character.
+		made.Buffer = append(made.Buffer, '\n')
+	default:
+		c.scalar.read(&c.values, at, v, made)
+	}
+}
+
+// takeColumn is take for one column of each row of a batch. Most values of most files pass through its short cut.
+func (c *cursor) takeColumn(batch *rows.Batch, column int, made *rows.Batch) error {
+	usual, scale := c.scalar.usual, int32(c.scalar.Scale)
+	for i := column; i < len(batch.Values); i += batch.Width {
+		if !c.more() {
+			return c.fault()
+		}
+		v, at := &batch.Values[i], c.step()
+		if at < 0 {
+			v.Null = true
+			continue
+		}
+		if usual != nil {
+			if n := c.values.int(at); n >= usual.least && n <= usual.most {
+				v.Int, v.Scale = n, scale
+				continue
+			}
+		}
+		c.scalar.read(&c.values, at, v, made)
+	}
+	return nil
 }
 
 // skipRows passes over whole rows.
@@ -101,9 +138,6 @@ func (c *cursor) skipRows(count int64) {
 			}
 			count--
 		}
-		if c.definition() == c.present {
-			c.value++
-		}
-		c.entry++
+		c.step()
 	}
 }

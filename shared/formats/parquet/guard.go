@@ -38,17 +38,17 @@ type guard struct {
 	fault error
 }
 
-func newGuard(source io.ReaderAt, chunk *format.ColumnChunk, width, buffer int) *guard {
+func newGuard(source io.ReaderAt, chunk *format.ColumnChunk, width int, buffer *bufio.Reader) *guard {
 	start, end := extent(chunk)
-	g := &guard{chunk: &chunk.MetaData, width: int64(width), size: end - start, at: start}
+	g := &guard{chunk: &chunk.MetaData, width: int64(width), size: end - start, at: start, source: buffer}
 	section := io.NewSectionReader(source, start, end-start)
-	g.source = bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
+	buffer.Reset(readerFunc(func(p []byte) (int, error) {
 		n, err := section.Read(p)
 		if err != nil && !errors.Is(err, io.EOF) {
 			g.fault = err
 		}
 		return n, err
-	}), int(min(int64(buffer), end-start)))
+	}))
 	// Only the guard knows where the chunk ends, since it may lengthen a header.
 	chunk.MetaData.TotalCompressedSize = math.MaxInt64 - start
 	return g

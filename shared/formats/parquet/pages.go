@@ -1,18 +1,15 @@
 package parquet
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/weir-etl/weir/shared/formats"
-	"github.com/weir-etl/weir/shared/rows"
 )
 
 // page is a run of one leaf's entries. An entry is a value, a NULL or an empty list.
@@ -23,8 +20,8 @@ type page struct {
 	// values are the dictionary's if there are indexes.
 	values  values
 	indexes []int32
-	// suspect is set if some text is not valid UTF-8, or holds a NUL.
-	suspect bool
+	// stored owns the memory of all those, until it is released.
+	stored parquet.Page
 }
 
 // pager reads the pages of one leaf, from each row group in turn.
@@ -33,8 +30,8 @@ type pager struct {
 	column string
 	leaf   *node
 	source io.ReaderAt
-	// buffer is how much of a large chunk is fetched at once.
-	buffer int
+	// buffer holds as much of a chunk as is fetched at once.
+	buffer *bufio.Reader
 	group  *group
 
 	// pages and guard are nil between two chunks.
@@ -42,7 +39,6 @@ type pager struct {
 	guard *guard
 	// entries and rows are what the chunk has yet to give.
 	entries, rows int64
-	dictionary    *page
 }
 
 // next gives a page that has entries, or nil after the last.
@@ -57,7 +53,7 @@ func (p *pager) next() (*page, error) {
 		}
 		if p.entries == 0 {
 			p.pages.Close()
-			p.group, p.pages, p.guard, p.dictionary = p.group.next, nil, nil, nil
+			p.group, p.pages, p.guard = p.group.next, nil, nil
 		}
 		if read.entries > 0 {
 			return read, nil
@@ -73,7 +69,6 @@ func (p *pager) read() (_ *page, err error) {
 			return nil, err
 		}
 	}
-	// The page is never released to the library, since batches point into it for as long as they like.
 	stored, err := p.pages.ReadPage()
 	if errors.Is(err, io.EOF) {
 		err = errors.New("its pages end early")
@@ -83,20 +78,16 @@ func (p *pager) read() (_ *page, err error) {
 	}
 	read := &page{
 		entries: int(stored.NumValues()), definitions: stored.DefinitionLevels(), repetitions: stored.RepetitionLevels(),
+		stored: stored,
 	}
 	if err := p.count(read); err != nil {
 		return nil, err
 	}
-	dictionary := stored.Dictionary()
-	if dictionary == nil {
-		return read, p.setValues(read, stored)
+	if dictionary := stored.Dictionary(); dictionary != nil {
+		indexes := stored.Data()
+		read.indexes, stored = indexes.Int32(), dictionary.Page()
 	}
-	if p.dictionary == nil {
-		p.dictionary = &page{}
-		err = p.setValues(p.dictionary, dictionary.Page())
-	}
-	indexes := stored.Data()
-	read.values, read.suspect, read.indexes = p.dictionary.values, p.dictionary.suspect, indexes.Int32()
+	read.values, err = valuesOf(stored)
 	return read, err
 }
 
@@ -110,17 +101,17 @@ func (p *pager) openChunk() error {
 		// The library would use the first row group's.
 		return errors.New("the column changes its compression between row groups; write the file again with one")
 	}
-	source, buffer := p.source, p.buffer
+	source := p.source
 	if w := p.group.window; w != nil {
 		w.fetchNext()
 		fetched, err := w.fetch()
 		if err != nil {
 			return err
 		}
-		source, buffer = fetched, 4096
+		source = fetched
 	}
 	stored := p.group.ColumnChunks()[p.leaf.first].(*parquet.FileColumnChunk)
-	p.guard = newGuard(source, chunk, widthOf(stored.Type()), buffer)
+	p.guard = newGuard(source, chunk, widthOf(stored.Type()), p.buffer)
 	p.pages = stored.PagesFrom(p.guard)
 	p.entries, p.rows = chunk.MetaData.NumValues, p.group.NumRows()
 	return nil
@@ -154,25 +145,14 @@ func (p *pager) count(read *page) error {
 	return nil
 }
 
-func (p *pager) setValues(to *page, stored parquet.Page) error {
+func valuesOf(stored parquet.Page) (v values, err error) {
 	decoded := stored.Data()
-	to.values.data, to.values.offsets = decoded.Data()
-	to.values.size = widthOf(stored.Type())
+	v.data, v.offsets = decoded.Data()
+	v.size = widthOf(stored.Type())
 	if stored.Type().Kind() != parquet.ByteArray {
-		to.values.offsets = nil
-	} else if present := int(stored.NumValues() - stored.NumNulls()); present > 0 && len(to.values.offsets) <= present {
-		return damagef("a page has fewer values than its header states")
+		v.offsets = nil
+	} else if present := int(stored.NumValues() - stored.NumNulls()); present > 0 && len(v.offsets) <= present {
+		return v, damagef("a page has fewer values than its header states")
 	}
-	to.suspect = p.leaf.scalar.stored && p.leaf.scalar.Kind == rows.Text && !to.values.cleanText()
-	return nil
-}
-
-// cleanText tells whether every value is surely valid UTF-8, without a NUL.
-func (v *values) cleanText() bool {
-	if len(v.offsets) == 0 {
-		return len(v.data) == 0
-	}
-	all := v.data[:v.offsets[len(v.offsets)-1]]
-	splits := func(at uint32) bool { return int(at) < len(all) && !utf8.RuneStart(all[at]) }
-	return formats.Unreadable(all, false) == "" && bytes.IndexByte(all, 0) < 0 && !slices.ContainsFunc(v.offsets, splits)
+	return v, nil
 }

@@ -1,9 +1,11 @@
 package parquet
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -15,7 +17,7 @@ import (
 const (
 	// bufferBudget is shared by the columns, each of which fetches between minBuffer and maxBuffer bytes at once.
 	bufferBudget         = 16 << 20
-	minBuffer, maxBuffer = 64 << 10, 2 << 20
+	minBuffer, maxBuffer = 64 << 10, 1 << 20
 )
 
 // reader gives the rows of a file in their order. It is a formats.Chooser and a formats.Pauser.
@@ -31,6 +33,8 @@ type reader struct {
 	// columns are the wanted ones, once started is set.
 	started bool
 	columns []column
+	// varying has the places in columns of those whose values vary in size.
+	varying []int
 	nested  assembler
 	// row counts those that have been read.
 	row int64
@@ -48,6 +52,8 @@ type column struct {
 	// asValue is set if the load takes its values as they are.
 	asValue bool
 }
+
+func (c *column) varies() bool { return !c.flat() || c.scalar.verbatim }
 
 func open(file formats.File, _ formats.Options) (_ formats.Reader, err error) {
 	r := &reader{source: file.Ranges}
@@ -95,17 +101,20 @@ func (r *reader) start() error {
 	}
 	source := throttled{source: r.source, slots: make(chan struct{}, maxRequests)}
 	first, skip := planGroups(r.file, source, leaves, r.row)
-	buffer := min(max(bufferBudget/len(leaves), minBuffer), maxBuffer)
+	buffer := min(max(bufferBudget/len(leaves), minBuffer), maxBuffer, int(r.source.Size())/len(leaves))
 	r.nested.cursors = make([]*cursor, r.nodes[len(r.nodes)-1].end)
 	for i, c := range r.columns {
 		c.walk(func(n *node) {
 			if n.shape == leaf {
 				r.nested.cursors[n.first] = newCursor(
-					&pager{column: c.name, leaf: n, source: source, buffer: buffer, group: first})
+					&pager{column: c.name, leaf: n, source: source, buffer: bufio.NewReaderSize(nil, buffer), group: first})
 			}
 		})
 		if c.flat() {
 			r.columns[i].cursor = r.nested.cursors[c.first]
+		}
+		if c.varies() {
+			r.varying = append(r.varying, i)
 		}
 	}
 	for _, at := range leaves {
@@ -152,29 +161,48 @@ func (r *reader) Next(buffer []byte) (_ *formats.Block, err error) {
 		return nil, r.finish()
 	}
 	s := &scanner{columns: r.columns, fields: len(r.nodes), line: r.row + 1, batch: rows.NewBatch()}
-	s.batch.Width = len(r.columns)
-	made := &rows.Batch{Buffer: buffer[:0]}
-	for size := 0; r.row < r.file.NumRows() && size < formats.BlockSize && !s.full(); s.rows++ {
-		r.row++
-		rowSize, err := r.readRow(s.batch.Add(), made)
-		if errors.Is(err, errTooLong) || rowSize > formats.MaxRecord {
-			return nil, formats.TooLong(r.row)
-		}
-		if err != nil {
-			return nil, err
-		}
-		size += rowSize
+	made := &rows.Batch{Buffer: slices.Grow(buffer[:0], formats.BlockSize)}
+	if s.rows, err = r.fill(s.batch, made); err != nil {
+		return nil, err
 	}
+	r.row += int64(s.rows)
 	if r.inStep != nil {
 		err = r.inStep.advance(int64(float64(r.row) / float64(r.file.NumRows()) * float64(r.source.Size())))
 	}
 	return &formats.Block{Scanner: s, Data: made.Buffer}, err
 }
 
-// readRow returns the size of the row's text. That stays in its page. A block checks only the text in its own Data, so
-// any that may be unreadable is copied there.
-func (r *reader) readRow(row []rows.Value, made *rows.Batch) (size int, err error) {
-	for i := range row {
+// fill reads the next rows into a batch, and counts them. Their text settles how many there is room for, so the columns
+// of a fixed size come last.
+func (r *reader) fill(batch, made *rows.Batch) (count int, err error) {
+	batch.Width = len(r.columns)
+	most := int(min(r.file.NumRows()-r.row, int64(1+rows.UsualValues/max(1, batch.Width))))
+	batch.Values = slices.Grow(batch.Values, most*batch.Width)[:most*batch.Width]
+	clear(batch.Values)
+	for size := 0; count < most && size < formats.BlockSize; count++ {
+		rowSize, err := r.readTexts(batch.Row(count), made)
+		if errors.Is(err, errTooLong) || rowSize > formats.MaxRecord {
+			return 0, formats.TooLong(r.row + int64(count) + 1)
+		}
+		if err != nil {
+			return 0, err
+		}
+		size += rowSize
+	}
+	batch.Values = batch.Values[:count*batch.Width]
+	for i, c := range r.columns {
+		if !c.varies() {
+			if err := c.cursor.takeColumn(batch, i, made); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return count, nil
+}
+
+// readTexts reads a row's values that vary in size, and returns their sum.
+func (r *reader) readTexts(row []rows.Value, made *rows.Batch) (size int, err error) {
+	for _, i := range r.varying {
 		v, c := &row[i], r.columns[i].cursor
 		switch {
 		case c == nil:
@@ -185,9 +213,6 @@ func (r *reader) readRow(row []rows.Value, made *rows.Batch) (size int, err erro
 			return 0, c.fault()
 		default:
 			c.take(v, made)
-			if c.suspect {
-				made.Buffer = append(append(made.Buffer, v.Text...), '\n')
-			}
 		}
 		size += len(v.Text)
 	}

@@ -20,8 +20,6 @@ type scanner struct {
 	texts []byte
 }
 
-func (s *scanner) full() bool { return s.rows*max(1, len(s.columns)) >= rows.UsualValues }
-
 func (s *scanner) Err() error { return nil }
 
 func (s *scanner) Scan(r *formats.Record) bool {
@@ -41,15 +39,16 @@ func (s *scanner) Scan(r *formats.Record) bool {
 	s.next++
 	for i := range row {
 		c, v := &s.columns[i], &row[i]
-		switch field := &r.Fields[c.at]; {
+		field := &r.Fields[c.at]
+		*field = formats.Field{}
+		switch {
 		case v.Null:
-			*field = formats.Field{}
 		case v.Odd:
-			*field = formats.Field{Text: v.Text, Quoted: true, Form: oddForm(c.from.Kind)}
+			field.Text, field.Quoted, field.Form = v.Text, true, oddForm(c.from.Kind)
 		case c.asValue:
-			*field = formats.Field{Value: v}
+			field.Value = v
 		case c.from.Kind == rows.Text:
-			*field = formats.Field{Text: v.Text, Quoted: true}
+			field.Text, field.Quoted = v.Text, true
 		default:
 			*field = s.write(v, c)
 		}

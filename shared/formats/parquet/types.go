@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -16,11 +17,17 @@ type scalar struct {
 	// read sets v from one of a page's values. v is Odd if Type does not hold that value. Text that read makes goes in
 	// the buffer of made.
 	read reading
-	// stored is set if the values are the file's own bytes, which nothing has checked.
-	stored bool
+	// usual, unless nil, are the stored numbers that are a Value's Int as they are, and so need no read.
+	usual *span
+	// verbatim is set, in place of read, if a value is just its bytes.
+	verbatim bool
 	// zoneless is set for times that are usually in UTC, although the file cannot say so.
 	zoneless bool
 }
+
+type span struct{ least, most int64 }
+
+var anyInt = &span{math.MinInt64, math.MaxInt64}
 
 // scalarOf goes by a leaf's annotation or, if it has none that Weir knows, by how it is stored.
 func scalarOf(element *format.SchemaElement) (scalar, error) {
@@ -38,7 +45,7 @@ func scalarOf(element *format.SchemaElement) (scalar, error) {
 		return text(readNull)
 	case *format.StringType, *format.EnumType, *format.JsonType:
 		if physical == format.ByteArray {
-			return scalar{Type: rows.Type{Kind: rows.Text}, read: readBytes, stored: true}, nil
+			return scalar{Type: rows.Type{Kind: rows.Text}, verbatim: true}, nil
 		}
 	case *format.DecimalType:
 		if whole || fixed || physical == format.ByteArray {
@@ -53,15 +60,12 @@ func scalarOf(element *format.SchemaElement) (scalar, error) {
 		}
 	case *format.DateType:
 		if physical == format.Int32 {
-			return scalar{Type: rows.Type{Kind: rows.Date}, read: readDate}, nil
+			days := &span{firstSecond / secondsPerDay, lastSecond / secondsPerDay}
+			return scalar{Type: rows.Type{Kind: rows.Date}, read: readDate, usual: days}, nil
 		}
 	case *format.TimestampType:
 		if unit := unitOf(t.Unit); unit > 0 && physical == format.Int64 {
-			kind := rows.Timestamp
-			if t.IsAdjustedToUTC {
-				kind = rows.TimestampTZ
-			}
-			return scalar{Type: rows.Type{Kind: kind, Tick: unit.Microseconds()}, read: timestampReader(unit, kind)}, nil
+			return timestampOf(unit, t.IsAdjustedToUTC), nil
 		}
 	case *format.TimeType:
 		if unit := unitOf(t.Unit); unit > 0 && whole {
@@ -92,20 +96,32 @@ func plainScalar(element *format.SchemaElement) (scalar, error) {
 	case format.Boolean:
 		return scalar{Type: rows.Type{Kind: rows.Bool}, read: readBool}, nil
 	case format.Int32:
-		return scalar{Type: rows.Type{Kind: rows.Int, Bits: 32}, read: readInt}, nil
+		return scalar{Type: rows.Type{Kind: rows.Int, Bits: 32}, read: readInt, usual: anyInt}, nil
 	case format.Int64:
-		return scalar{Type: rows.Type{Kind: rows.Int}, read: readInt}, nil
+		return scalar{Type: rows.Type{Kind: rows.Int}, read: readInt, usual: anyInt}, nil
 	case format.Int96:
 		return int96Scalar(rows.Timestamp), nil
 	case format.Float:
 		return scalar{Type: rows.Type{Kind: rows.Float, Bits: 32}, read: readFloat32}, nil
 	case format.Double:
 		// A Value holds the bits of a float as an int.
-		return scalar{Type: rows.Type{Kind: rows.Float}, read: readInt}, nil
+		return scalar{Type: rows.Type{Kind: rows.Float}, read: readInt, usual: anyInt}, nil
 	case format.ByteArray, format.FixedLenByteArray:
-		return scalar{Type: rows.Type{Kind: rows.Bytes}, read: readBytes, stored: true}, nil
+		return scalar{Type: rows.Type{Kind: rows.Bytes}, verbatim: true}, nil
 	}
 	return scalar{}, damagef("the field %.60q has no known type", element.Name)
+}
+
+func timestampOf(unit time.Duration, utc bool) scalar {
+	s := scalar{Type: rows.Type{Kind: rows.Timestamp, Tick: unit.Microseconds()}}
+	if utc {
+		s.Kind = rows.TimestampTZ
+	}
+	if unit == time.Microsecond {
+		s.usual = &span{firstSecond * 1e6, lastSecond * 1e6}
+	}
+	s.read = timestampReader(unit, s.Kind)
+	return s
 }
 
 func int96Scalar(kind rows.Kind) scalar {
@@ -132,7 +148,11 @@ func decimalOf(name string, t *format.DecimalType, whole bool) (scalar, error) {
 	case t.Precision > rows.MaxPrecision:
 		return scalar{}, fmt.Errorf("the field %.60q has more than the limit of %d digits", name, rows.MaxPrecision)
 	}
-	return scalar{Type: typed, read: decimalReader(typed, whole)}, nil
+	s := scalar{Type: typed, read: decimalReader(typed, whole)}
+	if whole && typed.Precision <= smallDigits {
+		s.usual = &span{1 - rows.Pow10[t.Precision], rows.Pow10[t.Precision] - 1}
+	}
+	return s, nil
 }
 
 // unitOf gives 0 for a unit that is unknown.

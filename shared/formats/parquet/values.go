@@ -43,12 +43,8 @@ func readNull(_ *values, _ int, v *rows.Value, _ *rows.Batch) { *v = rows.Value{
 
 func readInt(from *values, i int, v *rows.Value, _ *rows.Batch) { *v = rows.Value{Int: from.int(i)} }
 
-func readBytes(from *values, i int, v *rows.Value, _ *rows.Batch) {
-	*v = rows.Value{Text: from.bytes(i)}
-}
-
 func readBool(from *values, i int, v *rows.Value, _ *rows.Batch) {
-	*v = rows.Value{Int: int64(from.data[i/8] >> (i % 8) & 1)}
+	v.Int = int64(from.data[i/8] >> (i % 8) & 1)
 }
 
 func readUint32(from *values, i int, v *rows.Value, _ *rows.Batch) {
@@ -102,7 +98,7 @@ func decimalReader(t rows.Type, whole bool) reading {
 			digits, small = smallInt(from.bytes(i))
 		}
 		if small && digits < limit && digits > -limit && t.Scale <= smallDigits {
-			*v = rows.Value{Int: digits, Scale: int32(t.Scale)}
+			v.Int, v.Scale = digits, int32(t.Scale)
 			return
 		}
 		number := big.NewInt(digits)
@@ -163,10 +159,6 @@ func timestampReader(unit time.Duration, kind rows.Kind) reading {
 	perSecond := int64(time.Second / unit)
 	return func(from *values, i int, v *rows.Value, made *rows.Batch) {
 		n := from.int(i)
-		if unit == time.Microsecond && n >= firstSecond*1e6 && n < lastSecond*1e6 {
-			*v = rows.Value{Int: n}
-			return
-		}
 		*v = timeValue(time.Unix(n/perSecond, n%perSecond*int64(unit)), kind, made)
 	}
 }
