@@ -65,6 +65,7 @@ func open(file formats.File, _ formats.Options) (_ formats.Reader, err error) {
 	if r.file, r.nodes, err = readFooter(r.source); err != nil {
 		return nil, err
 	}
+	r.head.Rows = r.file.NumRows()
 	for _, n := range r.nodes {
 		r.head.Header = append(r.head.Header, strings.TrimSpace(n.name))
 		r.head.Types = append(r.head.Types, typeOf(n))

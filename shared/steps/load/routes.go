@@ -69,7 +69,7 @@ func (r fileRoute) deliver(ctx context.Context, rows *conversion, receipt *recei
 	return stream(ctx, r.job, r, rows, func() error { return r.Start(ctx, receipt, rows.found.Table) })
 }
 
-func (r fileRoute) large() bool           { return r.Size() >= parallelFrom }
+func (r fileRoute) large() bool           { return r.Volume() >= parallelFrom }
 func (r fileRoute) mayPause() bool        { return !r.job.PauseAt.IsZero() && r.CanPause() }
 func (r fileRoute) save(saved *savedLoad) { saved.Place = r.Place() }
 

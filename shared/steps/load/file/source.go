@@ -111,8 +111,14 @@ func (s *Source) list(ctx context.Context, earlier []jobs.Input) error {
 // Size is that of all the files, in bytes.
 func (s *Source) Size() int64 { return sizeOf(s.reader.Files) }
 
+// Volume is about how many bytes there are to load, which for a file that states its rows may be many times its size.
+func (s *Source) Volume() int64 {
+	const usualCell = 8
+	return max(s.Size(), s.reader.head.Rows*int64(len(s.reader.head.Header))*usualCell)
+}
+
 // CanPause tells whether the files may have a place to pause at before their end.
-func (s *Source) CanPause() bool { return s.Size() > formats.BlockSize || len(s.reader.Files) > 1 }
+func (s *Source) CanPause() bool { return s.Volume() > formats.BlockSize || len(s.reader.Files) > 1 }
 
 // Place is where Read has paused.
 func (s *Source) Place() Place { return s.reader.Place }
