@@ -37,6 +37,8 @@ func TestTypes(t *testing.T) {
 		"decimal(18,18): 0.000000000000000012": column(t, library.Decimal(18, 18, library.Int64Type), int64(12)),
 		"decimal(38,20): -0.00000000000000000001; 13292279957849158.72903807060280344576": column(t,
 			library.Decimal(20, 38, library.FixedLenByteArrayType(16)), minusOne, [16]byte{1}),
+		"decimal(12,2): -0.02; 2.56": column(t, library.Decimal(2, 12, library.FixedLenByteArrayType(6)),
+			[6]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xfe}, [6]byte{4: 1}),
 		"decimal(30,1): -12.8; 12.8; -236118324143482260684.8": column(t,
 			library.Decimal(1, 30, library.ByteArrayType), []byte{0x80}, []byte{0, 0x80}, []byte{0x80, 8: 0}),
 

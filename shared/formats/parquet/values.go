@@ -95,7 +95,7 @@ func decimalReader(t rows.Type, whole bool) reading {
 		if whole {
 			digits = from.int(i)
 		} else {
-			digits, small = smallInt(from.bytes(i))
+			digits, small = from.highFirst(i)
 		}
 		if small && digits < limit && digits > -limit && t.Scale <= smallDigits {
 			v.Int, v.Scale = digits, int32(t.Scale)
@@ -115,8 +115,13 @@ func decimalReader(t rows.Type, whole bool) reading {
 	}
 }
 
-// smallInt reads a number in two's complement, if it fits.
-func smallInt(stored []byte) (n int64, fits bool) {
+// highFirst reads a value's bytes as a number in two's complement, if that fits.
+func (v *values) highFirst(i int) (n int64, fits bool) {
+	// The usual sizes take one load, which also takes in bytes of the next value.
+	if start := i * v.size; v.offsets == nil && v.size <= 8 && start+8 <= len(v.data) {
+		return int64(binary.BigEndian.Uint64(v.data[start:])) >> (64 - 8*v.size), true
+	}
+	stored := v.bytes(i)
 	if len(stored) > 0 && stored[0] >= 0x80 {
 		n = -1
 	}
