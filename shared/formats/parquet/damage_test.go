@@ -47,6 +47,14 @@ func TestAFooterThatIsWrongFails(t *testing.T) {
 	}
 }
 
+func TestAFooterThatNestsWithoutEndFails(t *testing.T) {
+	// These bytes each open a struct, a list and a set.
+	for _, opening := range []string{"\x1c", "\x19", "\x1a"} {
+		footer := []byte(strings.Repeat(opening, 20<<20))
+		fails(t, parquet.Magic+string(binary.LittleEndian.AppendUint32(footer, 20<<20))+parquet.Magic, "nested too deeply")
+	}
+}
+
 // onePage makes a file of a required int whose only page has this header and body.
 func onePage(t *testing.T, codec format.CompressionCodec, size, count int32, body string) string {
 	header := format.PageHeader{UncompressedPageSize: size, CompressedPageSize: int32(len(body))}

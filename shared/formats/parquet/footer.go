@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,8 +47,8 @@ func readFooter(source *io.SectionReader) (file *parquet.File, columns []*node, 
 		Schema     thrift.Slice[format.SchemaElement] `thrift:"2,required"`
 		Encryption format.EncryptionAlgorithm         `thrift:"8,optional"`
 	}
-	encoded := new(thrift.CompactProtocol).NewReaderFromBytes(tail.bytes[:len(tail.bytes)-endSize])
-	if err := thrift.NewDecoder(encoded).Decode(&footer); err != nil {
+	encoded := bytes.NewReader(tail.bytes[:len(tail.bytes)-endSize])
+	if err := decodeThrift(encoded, &footer); err != nil {
 		return nil, nil, damagef("its footer cannot be read (%w)", err)
 	}
 	if footer.Encryption.Value != nil {

@@ -54,10 +54,6 @@ func newGuard(source io.ReaderAt, chunk *format.ColumnChunk, width int, buffer *
 	return g
 }
 
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
 // ReadAt can only go on from the last read. It stops at the end of a page, since what follows a chunk's last page need
 // not be another.
 func (g *guard) ReadAt(p []byte, offset int64) (n int, err error) {
@@ -81,8 +77,8 @@ func (g *guard) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func (g *guard) readHeader() error {
 	var header format.PageHeader
-	encoded := new(thrift.CompactProtocol).NewReader(io.TeeReader(io.LimitReader(g.source, maxPageHeader), &g.header))
-	if err := thrift.NewDecoder(encoded).Decode(&header); err != nil {
+	encoded := io.TeeReader(io.LimitReader(g.source, maxPageHeader), &g.header)
+	if err := decodeThrift(encoded, &header); err != nil {
 		return fmt.Errorf("a page's header cannot be read (%w)", err)
 	}
 	g.body = int64(header.CompressedPageSize)
