@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/weir-etl/weir/shared/formats"
@@ -262,6 +263,8 @@ func (c *converter) malformed(record *formats.Record) jobs.Reject {
 func (c *converter) reject(record *formats.Record, column string, value []byte, reason string) jobs.Reject {
 	if record.Spell != nil {
 		record.Spell(record)
+		// A file that has types has only one encoding.
+		reason, _, _ = strings.Cut(reason, "; set from.encoding")
 	}
 	reject := jobs.Reject{
 		File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason,

@@ -24,7 +24,8 @@ func (in *inferrer) stateTypes() {
 }
 
 func (s *stated) check(field formats.Field) {
-	if s == nil || s.why != nil {
+	// Only a time or a decimal can lie outside its type.
+	if s == nil || s.why != nil || !s.Kind.Temporal() && s.Kind != rows.Decimal {
 		return
 	}
 	if s.why = s.parser.Parse(&field, new(rows.Value)); s.why != nil {
