@@ -37,8 +37,8 @@ func inspectCommand(term *terminal.Terminal, target *session.Target) *cobra.Comm
 		Short: "Look at a data file or a database, and print a load step for it",
 		Long: "Read all of a file, load nothing, and print a load step with each column's type, NULLs and samples.\n" +
 			"It needs no project. The file may be compressed with gzip or zip.\n\n" +
-			"Or test one of the project's connections, list its tables and their columns, and print a load step " +
-			"for one.",
+			"Or test one of the project's connections, list its tables and their columns, and print a step that " +
+			"replicates them all, or loads the one that you name.",
 		Example: "  weir inspect calls.csv.gz\n  weir inspect budget.xlsx --sheet Plan\n" +
 			"  weir inspect calls.txt --fields id=1-8,name=9-28 --encoding gbk --unit bytes\n" +
 			"  weir inspect billing\n  weir inspect billing orders",

@@ -26,7 +26,7 @@ const maxDescribed = 50
 type browsed struct {
 	Connection string         `json:"connection"`
 	Tables     []browsedTable `json:"tables"`
-	// Step is the YAML that loads the first of them.
+	// Step is the YAML that replicates them, or loads the one that was asked for.
 	Step string `json:"step,omitempty"`
 }
 
@@ -57,11 +57,7 @@ func inspectConnection(
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(result.Tables, func(t browsedTable) bool { return t.Columns != nil }); at >= 0 {
-		first := result.Tables[at]
-		table := api.Table{Name: first.Name, Key: first.Key, Columns: first.Columns}
-		result.Step = propose.TableStep(args[0], targetFor(project, args[0]), table)
-	}
+	result.Step = proposeStep(result, targetFor(project, args[0]), len(args) > 1)
 	return term.Show(result, func() {
 		comment := func(format string, args ...any) {
 			fmt.Fprintln(term.Out, screen.Escape("# "+fmt.Sprintf(format, args...), ""))
@@ -72,11 +68,28 @@ func inspectConnection(
 		for _, table := range result.Tables {
 			describeBrowsed(table, comment)
 		}
-		if len(result.Tables) > 1 {
-			comment("For another table's step: %s", term.Command("inspect", args[0], "TABLE"))
+		if len(args) == 1 && len(result.Tables) > 0 {
+			comment("For one table's step: %s", term.Command("inspect", args[0], "TABLE"))
 		}
 		fmt.Fprint(term.Out, result.Step)
 	})
+}
+
+// proposeStep is empty if there is nothing to copy.
+func proposeStep(found browsed, target string, named bool) string {
+	var tables []api.Table
+	for _, one := range found.Tables {
+		if !one.View {
+			tables = append(tables, api.Table{Name: one.Name, Key: one.Key, Columns: one.Columns})
+		}
+	}
+	switch {
+	case len(tables) == 0:
+		return ""
+	case named:
+		return propose.TableStep(found.Connection, target, tables[0])
+	}
+	return propose.ReplicateStep(found.Connection, target, tables)
 }
 
 // lookAt describes the named table, or else lists them all.

@@ -118,10 +118,7 @@ func (f *planFlags) withPlan(
 	if err != nil {
 		return err
 	}
-	defined, err := spec.ParseWith(files, project.Env,
-		func(defined *spec.Project, connection, sql string) ([]string, [][]*string, error) {
-			return runner.Rows(ctx, defined, connection, sql)
-		})
+	defined, err := spec.ParseWith(ctx, files, project.Env, runner, nil)
 	if err != nil {
 		return err
 	}

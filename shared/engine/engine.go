@@ -33,6 +33,7 @@ import (
 	"github.com/weir-etl/weir/shared/engine/verification"
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/proof"
+	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/store"
 )
 
@@ -84,6 +85,8 @@ type Options struct {
 	Driven func(jobs.RunID) bool
 	// OneCommand is set if the process lasts only for one command, and so carries on no backfill unasked.
 	OneCommand bool
+	// Relists is set if a tick can reach the databases and make a version, so that a scheduled run takes in new tables.
+	Relists bool
 	// Heartbeat is how often a running attempt renews its lease, which lasts six of them. Default: 10 seconds.
 	Heartbeat time.Duration
 	// TickWidth is how many groups, gates or runs a tick works on at once. Default: 1.
@@ -109,7 +112,7 @@ type Orchestrator interface {
 // Runner does the work of steps, and whatever else takes a connection. Each part is given only what it calls.
 type Runner interface {
 	jobs.StepRunner
-	definitions.Querier
+	spec.Databases
 	starts.Inputs
 	arrivals.Watched
 	operations.RollbackChecker
@@ -142,6 +145,9 @@ func New(o Options) *Engine {
 	watcher := arrivals.New(records, o.Runner, operator, driver.Launch)
 	starter := starts.New(records, o.Runner, watcher, unsent, driver.Launch)
 	scheduler := schedules.New(records, starter)
+	if o.Relists {
+		scheduler.Relist = library.Relist
+	}
 	filler := backfills.New(records, admitter, starter, operator)
 	if !o.OneCommand {
 		driver.AfterEnd = filler.MakeRoom

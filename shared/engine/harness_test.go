@@ -266,6 +266,10 @@ func (w *world) Run(ctx context.Context, job jobs.Job) (jobs.Result, error) {
 	return w.work(ctx, job)
 }
 
+func (w *world) Tables(context.Context, *spec.Project, string, func(spec.SourceTable) bool) ([]spec.SourceTable, error) {
+	return nil, nil
+}
+
 func (w *world) Rows(context.Context, *spec.Project, string, string) ([]string, [][]*string, error) {
 	return nil, nil, errors.ErrUnsupported
 }

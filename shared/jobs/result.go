@@ -9,6 +9,8 @@ import (
 // Result is what an attempt did. A step kind that fails returns as much of it as it knows.
 type Result struct {
 	Rows *RowCounts `json:"rows,omitempty"`
+	// SourceRows is the number of rows that a replicated table had, as its own database counted them.
+	SourceRows *int64 `json:"source_rows,omitempty"`
 	// Totals holds the exact sum of each column named in a load's totals.
 	Totals map[string]string `json:"totals,omitempty"`
 	Inputs []Input           `json:"inputs,omitempty"`
@@ -40,6 +42,8 @@ type Result struct {
 
 	// Alerts are each raised as an alert, whether or not the step fails. They quote no data.
 	Alerts []string `json:"alerts,omitempty"`
+	// SchemaChanges are those warnings that are also raised as an alert: tables that a source has gained or lost.
+	SchemaChanges []string `json:"schema_changes,omitempty"`
 
 	// Held is set if the step's rows waited, or still wait, for an audit.
 	Held *Hold `json:"held,omitempty"`

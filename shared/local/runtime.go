@@ -85,6 +85,7 @@ func Open(ctx context.Context, options Options) (*Runtime, error) {
 		Alive:        r.owners.alive,
 		Driven:       r.orchestrator.anyoneDrives,
 		OneCommand:   !options.Serve,
+		Relists:      true,
 		Heartbeat:    heartbeat,
 		Observe:      r.orchestrator.observe,
 		URL:          options.URL,
@@ -113,7 +114,7 @@ func (r *Runtime) Close() error {
 // NewRunner returns a runner of steps in a folder, with this machine's variables and secrets.
 func NewRunner(dir string) *kinds.Runner {
 	secrets := secretsIn(filepath.Join(dir, ".weir", "secrets"))
-	return kinds.New(kinds.Options{Dir: dir, Env: os.LookupEnv, Secret: secrets})
+	return kinds.New(kinds.Options{Dir: dir, Env: os.LookupEnv, Secret: secrets, Lasting: true})
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)

@@ -29,6 +29,8 @@ const (
 	AlertHits     AlertKind = "hits"
 	// AlertAltered tells that what a seal covers is no longer as it was sealed.
 	AlertAltered AlertKind = "altered"
+	// AlertSchema tells that a source's tables are not those that the definitions copy.
+	AlertSchema AlertKind = "schema"
 	// AlertNotify is the message of a notify step.
 	AlertNotify AlertKind = "notify"
 )

@@ -25,6 +25,7 @@ type Checker struct {
 	shared   *sharedChecks
 	files    *fileSet
 	budget   *budget
+	inquiry  *inquiry
 }
 
 // resolveAction reads an action's files and fills its defaults. n is the mapping of the step or task.

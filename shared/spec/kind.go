@@ -40,12 +40,17 @@ type Expander interface {
 }
 
 // Part is one of the steps of an Expander. Its name, and those in its Needs, lack the Expander's own.
+// A part with no name keeps that name, and its definition is taken as it is.
 type Part struct {
 	Step *Step
 	// Written is the step as a user could have written it.
 	Written *decode.Node
 	// Needs, if set, is where the user has named further steps for it to wait for.
 	Needs *decode.Node
+	// Unlisted is set if the part stands for others, which only a database can name.
+	Unlisted bool
+	// OnlyChecked is set for an example of those. Its problems are reported, and it makes no step.
+	OnlyChecked bool
 }
 
 // Scripted is a Definition whose work is SQL, from which Weir tells whether it can be redone.

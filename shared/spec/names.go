@@ -15,8 +15,8 @@ var namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 // paths.
 func CheckName(name string) error {
 	switch {
-	case utf8.RuneCountInString(name) > maxName:
-		return fmt.Errorf("%q is too long: a name has at most %d characters", name, maxName)
+	case utf8.RuneCountInString(name) > MaxName:
+		return fmt.Errorf("%q is too long: a name has at most %d characters", name, MaxName)
 	case !namePattern.MatchString(name):
 		return fmt.Errorf(`%q is not a name: use only letters, digits, "_", "-" and ".", `+
 			`and start with neither "-" nor "."`, name)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,28 +14,27 @@ import (
 const DefaultEnv = "default"
 
 // Parse checks and resolves definitions for an environment. Its error is decode.Problems. It connects to nothing, so a
-// for_each over a query stays as one step, which cannot be run.
+// for_each over a query, or a replicate, stays as one step, which cannot be run.
 func Parse(files Files, env string) (*Project, error) {
-	return parse(newFileSet(files), env, &forEachQueries{})
+	return parse(newFileSet(files), env, &inquiry{})
 }
 
-// Query runs SQL on one of a project's connections. It need not return more than one row beyond MaxForEach.
-type Query func(project *Project, connection, sql string) (columns []string, rows [][]*string, err error)
-
-// ParseWith is Parse that also runs the queries of for_each, if the definitions are otherwise valid.
-func ParseWith(files Files, env string, query Query) (*Project, error) {
-	unasked := &forEachQueries{}
+// ParseWith is Parse that also asks the databases, if the definitions are otherwise valid. before is the version that
+// these are to replace, or nil.
+func ParseWith(ctx context.Context, files Files, env string, databases Databases, before *Project) (*Project, error) {
+	unasked := &inquiry{}
 	project, err := parse(newFileSet(files), env, unasked)
-	if err != nil || !unasked.found {
+	if err != nil || !unasked.needed {
 		return project, err
 	}
-	return parse(newFileSet(files), env, &forEachQueries{run: query, answers: map[[2]string]*repetition{}})
+	asking := &inquiry{ctx: ctx, databases: databases, before: before, answers: map[[2]string]*repetition{}}
+	return parse(newFileSet(files), env, asking)
 }
 
 // ParseFolder is Parse for a project on disk. It also returns the files that the definitions consist of.
 func ParseFolder(dir, env string) (*Project, Files, error) {
 	files := newFileSet(folder(dir))
-	project, err := parse(files, env, &forEachQueries{})
+	project, err := parse(files, env, &inquiry{})
 	return project, files.read, err
 }
 
@@ -48,7 +48,7 @@ func ReadFolder(dir, env string) (Files, error) {
 // are YAML. Invalid definitions may consist of more.
 func Contents(files Files, env string) (used Files, documents []string) {
 	set := newFileSet(files)
-	_, _ = parse(set, env, &forEachQueries{}) // Parse reports the problems
+	_, _ = parse(set, env, &inquiry{}) // Parse reports the problems
 	return set.read, set.report.Parsed()
 }
 
@@ -65,7 +65,7 @@ func EnvironmentURL(dir, env string) (string, error) {
 	return url, files.report.Err()
 }
 
-func parse(files *fileSet, env string, queries *forEachQueries) (*Project, error) {
+func parse(files *fileSet, env string, asking *inquiry) (*Project, error) {
 	project, written := readProject(files)
 	if project == nil {
 		return nil, files.report.Err()
@@ -84,12 +84,12 @@ func parse(files *fileSet, env string, queries *forEachQueries) (*Project, error
 	}
 	c := Checker{
 		project: project, root: root, channels: project.allChannels(), shared: shared,
-		files: files, budget: &budget{report: files.report},
+		files: files, budget: &budget{report: files.report}, inquiry: asking,
 	}
 	resolveConnections(c, env)
 	resolveAlerts(root, project, env)
 	shared.resolve(c)
-	resolveGroups(c, written, queries)
+	resolveGroups(c, written)
 	shared.checkUnused(c)
 
 	project.Include, project.Environments = nil, nil

@@ -15,7 +15,7 @@ import (
 var alertKinds = []string{
 	string(AlertGate), string(AlertFailed), string(AlertStalled), string(AlertDeadline), string(AlertWorker),
 	string(AlertMonitor), string(AlertMissed), string(AlertControl), string(AlertArrival), string(AlertHits),
-	string(AlertNotify), string(AlertAltered),
+	string(AlertNotify), string(AlertAltered), string(AlertSchema),
 }
 
 // resolveAlerts checks the channels of every environment, and gives the project those of the chosen one.

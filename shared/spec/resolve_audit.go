@@ -111,7 +111,7 @@ func nameChecks(checks []Check, taken decode.Distinct) {
 		}
 		words := strings.Join(nameWords(*check), "_")
 		runes := []rune(strings.Trim(notInName.ReplaceAllString(words, "_"), "_"))
-		base := string(runes[:min(len(runes), maxName-len("_999999"))])
+		base := string(runes[:min(len(runes), MaxName-len("_999999"))])
 		for check.Name = base; taken[strings.ToLower(check.Name)] != nil; {
 			uses[base]++
 			check.Name = fmt.Sprintf("%s_%d", base, uses[base]+1)

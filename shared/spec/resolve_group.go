@@ -14,7 +14,6 @@ type groupResolver struct {
 	*outline
 	project *Project
 	report  *decode.Report
-	queries *forEachQueries
 	// repetitions holds the for_each of each step that has one.
 	repetitions map[*Step]*repetition
 	// ownAudits holds the audit that the checks of a step stand for.
@@ -24,9 +23,9 @@ type groupResolver struct {
 }
 
 // resolveGroups resolves the tasks and groups, and expands the groups if no problem has been found by then.
-func resolveGroups(c Checker, written *outline, queries *forEachQueries) {
+func resolveGroups(c Checker, written *outline) {
 	g := &groupResolver{
-		outline: written, project: c.project, report: c.files.report, queries: queries,
+		outline: written, project: c.project, report: c.files.report,
 		repetitions: map[*Step]*repetition{}, ownAudits: map[*Step]flatStep{}, parts: map[*Step][]flatStep{},
 	}
 	checkNames(g.tasks, "task")
@@ -134,7 +133,7 @@ func (g *groupResolver) resolveStep(c Checker, n *decode.Node, step *Step) {
 		n.Get("retries").Fault("retries may be at most %d", maxRetries)
 	}
 	if n.Has("for_each") {
-		g.repetitions[step] = g.queries.repeat(c, n, step)
+		g.repetitions[step] = c.inquiry.repeat(c, n, step)
 		c.Macros.Params = maps.Clone(c.Macros.Params)
 		for _, name := range g.repetitions[step].columns {
 			c.Macros.Params[name] = calendar.Value{Type: "text", Text: sampleValues["text"]}

@@ -12,6 +12,10 @@ func (g *groupResolver) resolveParts(c Checker, n *decode.Node, step *Step, expa
 			sound = false
 		}
 	}
+	if n.Has("for_each") && step.Traits().ListsTables {
+		n.Key("for_each").Fault("a %s step takes no for_each; write one for each connection", kind)
+		sound = false
+	}
 	g.parts[step] = []flatStep{}
 	if !sound || n.Get(string(kind)).Faulty() {
 		return
@@ -24,9 +28,17 @@ func (g *groupResolver) resolveParts(c Checker, n *decode.Node, step *Step, expa
 		checkTags(part.Written, inner.Tags, false)
 		addMissing(&inner.Tags, step.Tags)
 		c.Macros = stepMacros(c.Macros.Calendar, c.Macros.Cycle, c.Macros.Group, inner, c.Macros.Params)
-		g.resolveStep(c, part.Written, inner)
+		if inner.Name == "" {
+			inner.Enabled = new(true)
+		} else {
+			g.resolveStep(c, part.Written, inner)
+		}
+		if part.OnlyChecked {
+			continue
+		}
 
 		flat := alone(part.Written, inner)
+		flat.sample = part.Unlisted
 		flat.Name, flat.Needs = inner.Name, inner.Needs
 		flat.byTables, flat.furtherNeeds = true, part.Needs
 		g.parts[step] = append(g.parts[step], flat)

@@ -25,7 +25,7 @@ func TestTheResolvedFormIsAsItWasStored(t *testing.T) {
 	noRows := func(*spec.Project, string, string) ([]string, [][]*string, error) {
 		return []string{"region"}, nil, nil
 	}
-	parsed, err := spec.ParseWith(files, "", noRows)
+	parsed, err := spec.ParseWith(t.Context(), files, "", answering(noRows), nil)
 	equal(t, "parsing", err, nil)
 	var reopened *spec.Project
 	equal(t, "reading", json.Unmarshal(want.Bytes(), &reopened), nil)

@@ -39,6 +39,8 @@ type Traits struct {
 	CanBeTried bool
 	// AlertsOnHits raises an alert once new rows of the step are published.
 	AlertsOnHits bool
+	// ListsTables says that other steps stand for the tables which this one's database had when the version was made.
+	ListsTables bool
 }
 
 // Fill is the table in which a step publishes its rows. Its texts have their macros unexpanded.

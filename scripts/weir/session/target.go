@@ -98,10 +98,7 @@ func (t *Target) unappliedProject(ctx context.Context, runtime *local.Runtime) (
 	if !t.Sampling {
 		return spec.Parse(files, t.Project.Env)
 	}
-	query := func(project *spec.Project, connection, sql string) ([]string, [][]*string, error) {
-		return runtime.Runner.Rows(ctx, project, connection, sql)
-	}
-	return spec.ParseWith(files, t.Project.Env, query)
+	return runtime.Engine.Definitions.Resolve(ctx, files, t.Project.Env)
 }
 
 // RemoteURL gives the address of the server that commands go to. It is empty for the embedded runtime, which needs a

@@ -144,6 +144,10 @@ func alertsAtEnd(w *state.Work, c *state.Change, end ending) (entries []ledger.E
 		what := "does not add up: " + state.Clip(strings.Join(end.result.Alerts, "; "))
 		entries = append(entries, outbox.AddAboutAttempt(w, c, spec.AlertControl, what))
 	}
+	if changes := end.result.SchemaChanges; len(changes) > 0 {
+		what := "finds that " + state.Clip(strings.Join(changes, ". "))
+		entries = append(entries, outbox.AddAboutAttempt(w, c, spec.AlertSchema, what))
+	}
 	return append(entries, holds.AlertOfHits(w, c)...)
 }
 

@@ -25,24 +25,16 @@ type Machines interface {
 	Retire(ctx context.Context, machine string) error
 }
 
-// Querier gives the rows over which a for_each repeats a step.
-type Querier interface {
-	// Rows runs a read-only query, and returns at most one row more than spec.MaxForEach.
-	Rows(
-		ctx context.Context, project *spec.Project, connection, sql string,
-	) (columns []string, rows [][]*string, err error)
-}
-
 // Library holds every version of a project.
 type Library struct {
-	records  *state.Store
-	querier  Querier
-	machines Machines
+	records   *state.Store
+	databases spec.Databases
+	machines  Machines
 }
 
 // New returns the library of the versions in a store.
-func New(records *state.Store, querier Querier, machines Machines) *Library {
-	return &Library{records: records, querier: querier, machines: machines}
+func New(records *state.Store, databases spec.Databases, machines Machines) *Library {
+	return &Library{records: records, databases: databases, machines: machines}
 }
 
 // ApplyRequest offers a project's files as its newest version.
@@ -123,16 +115,22 @@ func (l *Library) Apply(ctx context.Context, actor ledger.Actor, request ApplyRe
 	return applied, l.NoteCheckout(ctx, actor, request.Checkout)
 }
 
-// newVersion parses and checks files, running the queries of their for_each steps. It stores nothing.
+// newVersion parses and checks files, asking the databases for the steps that only they can name. It stores nothing.
 func (l *Library) newVersion(ctx context.Context, files spec.Files, env string) (*state.Version, error) {
-	query := func(project *spec.Project, connection, sql string) ([]string, [][]*string, error) {
-		return l.querier.Rows(ctx, project, connection, sql)
-	}
-	project, err := spec.ParseWith(files, env, query)
+	project, err := l.Resolve(ctx, files, env)
 	if err != nil {
 		return nil, err
 	}
 	return state.VersionOf(env, files, project)
+}
+
+// Resolve gives the definitions that applying the files would make.
+func (l *Library) Resolve(ctx context.Context, files spec.Files, env string) (*spec.Project, error) {
+	u, err := l.beginUpdate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return spec.ParseWith(ctx, files, env, l.databases, u.last.Project)
 }
 
 // compareFiles lists the files that differ, in order of name.

@@ -21,6 +21,9 @@ import (
 
 // Scheduler creates the runs that schedules call for, and switches schedules off and on.
 type Scheduler struct {
+	// Relist, if set, brings the newest version's tables up to date. It is called before a run that copies them.
+	Relist func(context.Context) error
+
 	records *state.Store
 	starter *starts.Starter
 }
@@ -88,10 +91,17 @@ func (s *Scheduler) Instantiate(
 	}
 	var c state.Change
 	through := times.skipMissed(&c, start, at)
+	relist := s.Relist != nil && times.definition.ListsTables()
 	for range firesPerTick {
 		fire, ok := times.schedule.Next(through)
 		if !ok || fire.After(at) {
 			break
+		}
+		if relist {
+			relist = false
+			if head, newest, err = s.relisted(ctx); err != nil || newest.Project.Groups[group] == nil {
+				return err
+			}
 		}
 		err := s.starter.Fire(ctx, head, newest, jobs.RunID{Group: group, Cycle: times.cycleAt(fire)}, fire)
 		// A conflict means that someone else has just created the run.
@@ -108,6 +118,13 @@ func (s *Scheduler) Instantiate(
 	c.Put(cursor.key(), cursor.Revision(), cursor)
 	// A conflict means that another tick has come as far, or that the schedule was paused.
 	return s.records.CommitUnlessBeaten(ctx, &c)
+}
+
+func (s *Scheduler) relisted(ctx context.Context) (*state.Head, *state.Version, error) {
+	if err := s.Relist(ctx); err != nil {
+		return nil, nil, err
+	}
+	return s.records.Newest(ctx)
 }
 
 // timetable says when a group's schedule fires, and for which cycles.

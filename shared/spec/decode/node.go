@@ -52,6 +52,15 @@ func Mapping(at *Node, values map[string]*Node) *Node {
 	return made
 }
 
+// List makes a list of texts that the user did not write, at the place of a node that they did.
+func List(at *Node, texts []string) *Node {
+	made := &Node{Position: at.Position, report: at.report, kind: listNode}
+	for _, text := range texts {
+		made.Items = append(made.Items, Text(at, text))
+	}
+	return made
+}
+
 // Text makes a single value that the user did not write, at the place of a node that they did.
 func Text(at *Node, text string) *Node {
 	return &Node{Position: at.Position, Text: text, report: at.report}

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/match"
 	"github.com/weir-etl/weir/shared/steps/models"
 	"github.com/weir-etl/weir/shared/steps/notify"
+	"github.com/weir-etl/weir/shared/steps/replicate"
 	"github.com/weir-etl/weir/shared/steps/shell"
 	"github.com/weir-etl/weir/shared/steps/sql"
 	"github.com/weir-etl/weir/shared/steps/transfer"
@@ -24,6 +25,7 @@ func init() {
 		shell.Kind,
 		call.Kind,
 		load.Kind,
+		replicate.Kind,
 		models.Kind,
 		view.Kind,
 		update.Kind,

@@ -17,6 +17,8 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/audit"
 	"github.com/weir-etl/weir/shared/steps/held"
+	"github.com/weir-etl/weir/shared/steps/replicate"
+	"github.com/weir-etl/weir/shared/steps/snapshots"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -29,11 +31,15 @@ type Options struct {
 	Secret func(ctx context.Context, name string) (string, error)
 	// Location opens a connection that holds files elsewhere. Default: by its scheme, with the usual AWS settings.
 	Location func(ctx context.Context, url string) (files.Location, error)
+	// Lasting is set if the process goes on between steps, and so can keep a snapshot open for several.
+	Lasting bool
 }
 
 // Runner is an engine.Runner. It keeps databases open between steps.
 type Runner struct {
 	options Options
+	// snapshots is nil unless the process is Lasting.
+	snapshots *snapshots.Registry
 
 	mutex     sync.Mutex
 	databases map[string]*sharedDatabase
@@ -44,7 +50,11 @@ func New(options Options) *Runner {
 	if options.Location == nil {
 		options.Location = openLocation
 	}
-	return &Runner{options: options, databases: map[string]*sharedDatabase{}}
+	r := &Runner{options: options, databases: map[string]*sharedDatabase{}}
+	if options.Lasting {
+		r.snapshots = snapshots.NewRegistry()
+	}
+	return r
 }
 
 // Word implements jobs.Worder.
@@ -69,6 +79,7 @@ func (r *Runner) Run(ctx context.Context, job jobs.Job) (result jobs.Result, err
 	if err := held.RefuseBlind(ctx, site, job); err != nil {
 		return result, err
 	}
+	ctx = snapshots.With(ctx, r.snapshots)
 	work := func() (jobs.Result, error) { return steps.Do(ctx, site.forJob(job), job) }
 	if job.Trial {
 		return work()
@@ -120,6 +131,17 @@ func (r *Runner) Rows(ctx context.Context, project *spec.Project, connection, sq
 	return columns, rows, err
 }
 
+// Tables implements engine.Runner.
+func (r *Runner) Tables(
+	ctx context.Context, project *spec.Project, connection string, wanted func(spec.SourceTable) bool,
+) (tables []spec.SourceTable, err error) {
+	err = r.inDatabase(ctx, project, connection, func(db warehouse.Database) (err error) {
+		tables, err = replicate.List(ctx, db, wanted)
+		return err
+	})
+	return tables, err
+}
+
 // Send delivers an alert to one channel, whatever kinds that channel takes.
 func (r *Runner) Send(ctx context.Context, project *spec.Project, channel spec.Channel, alert alerts.Alert) error {
 	site := r.site(project)
@@ -128,6 +150,7 @@ func (r *Runner) Send(ctx context.Context, project *spec.Project, channel spec.C
 
 // Close closes the databases. No step may be running.
 func (r *Runner) Close() error {
+	r.snapshots.Close()
 	var err error
 	for _, database := range r.databases {
 		err = errors.Join(err, database.Close())

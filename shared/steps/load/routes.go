@@ -33,6 +33,9 @@ func pickRoute(ctx context.Context, site steps.Site, job jobs.Job, target *publi
 	case !step.From.InDatabase():
 		source, err := file.New(site, job, target)
 		return fileRoute{source, job}, err
+	case step.Replica != nil:
+		source, err := extract.New(ctx, site, job, target)
+		return replicaRoute{extractRoute{source, job}}, err
 	case extract.Needed(step):
 		source, err := extract.New(ctx, site, job, target)
 		return extractRoute{source, job}, err

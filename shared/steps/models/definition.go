@@ -8,6 +8,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/marks"
+	"github.com/weir-etl/weir/shared/steps/parts"
 )
 
 // Kind registers the step.
@@ -47,7 +48,7 @@ type Settings struct {
 	// MaxRejects is a count, or a percentage such as 0.5%. Default: 0.
 	MaxRejects spec.Scalar `json:"max_rejects,omitempty"`
 	AsLoad
-	AsStep
+	parts.AsStep
 }
 
 // AsLoad are the settings that make a model a plain load: it then has only the columns that it lists, if it lists any,
@@ -61,34 +62,6 @@ type AsLoad struct {
 	Summary *loadspec.Summary `json:"summary,omitempty"`
 	// Incremental reads only the rows that are new or changed.
 	Incremental *marks.Watermark `json:"incremental,omitempty"`
-}
-
-// AsStep are the settings of a model's step.
-type AsStep struct {
-	// Checks audit the model's rows, which are held until they pass or are approved.
-	Checks []spec.Check `json:"checks,omitempty" entry:"a check" form:"common"`
-	// Needs names models or steps to wait for, besides those whose tables the SELECT names.
-	Needs []string `json:"needs,omitempty"`
-	// Layer labels the step. Default: that of the models step.
-	Layer string `json:"layer,omitempty" suggest:"interface|model|fact|mart|cube"`
-	// Tags label the step.
-	Tags map[string]spec.Scalar `json:"tags,omitempty"`
-	// Timeout limits each attempt.
-	Timeout spec.Duration `json:"timeout,omitempty"`
-	// Retries is how many more attempts follow a failure.
-	Retries int `json:"retries,omitempty"`
-	// RetryDelay is the wait before the first retry.
-	RetryDelay spec.Duration `json:"retry_delay,omitempty"`
-	// Enabled, when false, skips the model.
-	Enabled *bool `json:"enabled,omitempty"`
-	// Optional lets the run go on when the model fails.
-	Optional bool `json:"optional,omitempty"`
-	// Host names the workers that run the step.
-	Host string `json:"host,omitempty"`
-	// StallAfter raises an alert if the step shows no progress for this long.
-	StallAfter spec.Duration `json:"stall_after,omitempty"`
-	// Monitor raises an alert on an attempt's duration, row counts or log.
-	Monitor *spec.Monitor `json:"monitor,omitempty"`
 }
 
 // Target is a model's table. In YAML it may be just the name.

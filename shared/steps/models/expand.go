@@ -3,7 +3,6 @@ package models
 import (
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/sqltext"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
+	"github.com/weir-etl/weir/shared/steps/parts"
 	"github.com/weir-etl/weir/shared/steps/view"
 	"github.com/weir-etl/weir/shared/suggest"
 )
@@ -19,7 +19,7 @@ import (
 const viewMode = "view"
 
 // Expand implements spec.Expander.
-func (m *Models) Expand(c spec.Checker, n *decode.Node) (parts []spec.Part) {
+func (m *Models) Expand(c spec.Checker, n *decode.Node) (all []spec.Part) {
 	files := m.findFiles(c, n.Get("files"))
 	settings := n.Get("settings")
 	if n.Has("settings") {
@@ -29,13 +29,14 @@ func (m *Models) Expand(c spec.Checker, n *decode.Node) (parts []spec.Part) {
 		one := model{name: name, connection: n.Get("connection"), path: files[name], file: c.File(files[name])}
 		one.settings = decode.Mapping(one.file, nil)
 		if n.Has("settings") {
-			one.gather(settings)
+			one.settings = parts.Gather(one.file, settings,
+				func(key string) bool { return matches(key, name) }, func(key string) bool { return key == name })
 		}
 		if !one.file.Faulty() {
-			parts = append(parts, one.parts()...)
+			all = append(all, one.parts()...)
 		}
 	}
-	return parts
+	return all
 }
 
 // findFiles gives the path of each model's file, by the model's name.
@@ -83,59 +84,13 @@ type model struct {
 	settings *decode.Node
 }
 
-// gather takes each setting from the model's own entry, or else from the last pattern that has it.
-func (m *model) gather(all *decode.Node) {
-	var entries []*decode.Node
-	if all.Has(m.name) {
-		entries = append(entries, all.Get(m.name))
-	}
-	for i, key := range slices.Backward(all.Keys) {
-		if key.Text != m.name && matches(key.Text, m.name) {
-			entries = append(entries, all.Items[i])
-		}
-	}
-	for _, entry := range entries {
-		copyKeys(m.settings, entry, func(key string) bool { return !m.settings.Has(key) && !entry.Key(key).Faulty() })
-	}
-}
-
-func copyKeys(to, from *decode.Node, wanted func(key string) bool) {
-	for i, key := range from.Keys {
-		if wanted(key.Text) {
-			to.Put(key, from.Items[i])
-		}
-	}
-}
-
-func isKeyOf[Struct any](key string) bool {
-	return decode.Describe(reflect.TypeFor[Struct]()).Inner(key) != nil
-}
-
 // part makes a step of the model, with the settings that are a step's.
 func (m *model) part(name string, action map[string]*decode.Node, takes func(key string) bool) spec.Part {
-	part := spec.Part{Step: &spec.Step{}, Written: decode.Mapping(m.file, action)}
-	part.Written.Put(decode.Text(m.file, "name"), decode.Text(m.file, name))
-	copyKeys(part.Written, m.settings, func(key string) bool { return isKeyOf[AsStep](key) && key != "needs" && takes(key) })
-	part.Written.Decode(part.Step, "a model")
-	if m.settings.Has("needs") {
-		part.Needs = m.settings.Get("needs")
-	}
-	return part
+	return parts.New(name, action, m.settings, takes)
 }
 
 // target gives the keys of the model's to.
-func (m *model) target() *decode.Node {
-	to := decode.Mapping(m.file, map[string]*decode.Node{"connection": m.connection})
-	if given := m.settings.Get("to"); m.settings.Has("to") && given.IsScalar() {
-		to = decode.Mapping(given, map[string]*decode.Node{"connection": m.connection, "table": given})
-	} else if m.settings.Has("to") {
-		copyKeys(to, given, func(string) bool { return true })
-	}
-	if !to.Has("table") {
-		to.Put(decode.Text(m.file, "table"), decode.Text(m.file, m.name))
-	}
-	return to
-}
+func (m *model) target() *decode.Node { return parts.Target(m.settings, m.connection, m.name) }
 
 func (m *model) parts() []spec.Part {
 	if m.settings.Has("mode") && m.settings.Get("mode").Text == viewMode {
@@ -145,15 +100,15 @@ func (m *model) parts() []spec.Part {
 }
 
 func (m *model) asLoad() spec.Part {
-	plain := slices.ContainsFunc(m.settings.Keys, func(key *decode.Node) bool { return isKeyOf[AsLoad](key.Text) })
+	plain := slices.ContainsFunc(m.settings.Keys, func(key *decode.Node) bool { return parts.IsKeyOf[AsLoad](key.Text) })
 	load := decode.Mapping(m.file, map[string]*decode.Node{
 		"from": decode.Mapping(m.file, map[string]*decode.Node{"connection": m.connection, "query_file": m.path}),
 		"to":   m.target(),
 	})
-	copyKeys(load, m.settings, func(key string) bool {
-		return !isKeyOf[AsStep](key) && key != "to" && (key != "columns" || plain)
+	parts.CopyKeys(load, m.settings, func(key string) bool {
+		return !parts.IsKeyOf[parts.AsStep](key) && key != "to" && (key != "columns" || plain)
 	})
-	part := m.part(m.name, map[string]*decode.Node{"load": load}, func(string) bool { return true })
+	part := m.part(m.name, map[string]*decode.Node{"load": load}, parts.Every)
 	definition := loadspec.Of(part.Step)
 	definition.AllowEmpty = definition.AllowEmpty || !load.Has("allow_empty")
 	if !load.Has("mode") && !load.Has("incremental") && !sqltext.UsesCycle(m.file.Text) {
@@ -170,7 +125,7 @@ func (m *model) asLoad() spec.Part {
 func (m *model) columns() (columns loadspec.Columns) {
 	var given Settings
 	only := decode.Mapping(m.file, nil)
-	copyKeys(only, m.settings, func(key string) bool { return key == "columns" })
+	parts.CopyKeys(only, m.settings, func(key string) bool { return key == "columns" })
 	only.Decode(&given, "a model")
 	for _, column := range given.Columns {
 		if _, err := rows.ParseType(column.Type); err != nil && column.Type != "" {
@@ -187,14 +142,14 @@ func (m *model) columns() (columns loadspec.Columns) {
 func (m *model) asView() []spec.Part {
 	to := m.target()
 	for _, key := range slices.Concat(m.settings.Keys, to.Keys) {
-		if !isKeyOf[AsStep](key.Text) && !slices.Contains(viewKeys, key.Text) {
+		if !parts.IsKeyOf[parts.AsStep](key.Text) && !slices.Contains(viewKeys, key.Text) {
 			key.Fault("%s is for a table, and this model is a view", key.Text)
 		}
 	}
 	place := map[string]*decode.Node{"connection": m.connection, "table": to.Get("table")}
 	written := decode.Mapping(m.file, place)
 	written.Put(decode.Text(m.file, "file"), m.path)
-	copyKeys(written, m.settings, func(key string) bool { return key == "description" })
+	parts.CopyKeys(written, m.settings, func(key string) bool { return key == "description" })
 	part := m.part(m.name, map[string]*decode.Node{"view": written}, func(key string) bool { return key != "checks" })
 	for _, column := range m.columns() {
 		if column.Type != "" || column.Required {

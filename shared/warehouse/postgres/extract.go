@@ -74,6 +74,9 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 		_ = conn.Close(cleanup) // it has only read
 	}()
 	begin := beginExtract
+	if db.exported != "" {
+		begin += "; set transaction snapshot " + literal(db.exported)
+	}
 	if db.unfiltered {
 		begin += "; " + refusePolicies
 	}
@@ -84,7 +87,10 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 	if err != nil {
 		return err
 	}
-	return work(s, columns)
+	if err := work(s, columns); err != nil || db.exported == "" {
+		return err
+	}
+	return s.refuseRewritten(ctx)
 }
 
 // DescribeQuery implements warehouse.QueryDescriber.

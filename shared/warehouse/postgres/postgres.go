@@ -33,7 +33,9 @@ type database struct {
 	logs sync.Map
 	// unfiltered is set if an extraction refuses row-level security.
 	unfiltered bool
-	own        *ownTables
+	// exported, if set, names the snapshot that an extraction reads.
+	exported string
+	own      *ownTables
 }
 
 // Open returns a pool that connects on first use.

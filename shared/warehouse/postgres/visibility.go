@@ -54,7 +54,7 @@ func (db *database) Transactions(ctx context.Context, onlyWriters bool) (map[str
 const refusePolicies = "set local row_security = off"
 
 func (db *database) Unfiltered() warehouse.Database {
-	return &database{pool: db.pool, own: db.own, unfiltered: true}
+	return &database{pool: db.pool, own: db.own, unfiltered: true, exported: db.exported}
 }
 
 func (*database) RunUnfiltered(ctx context.Context, tx warehouse.Tx, work func() error) error {

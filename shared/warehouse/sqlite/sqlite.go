@@ -74,6 +74,13 @@ func (db *database) Read(ctx context.Context, work func(warehouse.Reader) error)
 	})
 }
 
+// ReadLong implements warehouse.LongReader.
+func (db *database) ReadLong(ctx context.Context, work func(warehouse.Reader) error) error {
+	apart := *db
+	apart.readers = make(chan struct{}, 1)
+	return apart.Read(ctx, work)
+}
+
 func (db *database) Transact(ctx context.Context, log io.Writer, work func(warehouse.Tx) error) error {
 	waiting := time.AfterFunc(quietWait, func() {
 		if log != nil {

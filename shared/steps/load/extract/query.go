@@ -24,6 +24,12 @@ type Query struct {
 	inFile  bool
 }
 
+// only gives a table's query with a list of columns in place of its star.
+func (q Query) only(list string) Query {
+	q.SQL = "select " + list + strings.TrimPrefix(q.SQL, "select *")
+	return q
+}
+
 // PlaceOf names the source in the error of reading it, with the line of the fault if that is known.
 func (q Query) PlaceOf(err error) string {
 	switch line, known := warehouse.LineOfFault(err, q.written); {

@@ -21,9 +21,13 @@ type relation struct {
 	from    loadspec.Source
 	query   Query
 	mapping *convert.Mapping
+	// replica is nil unless the load is part of a replicate step.
+	replica *loadspec.Replica
 	// described is nil for a query. primary names the columns of a table's primary key.
 	described *warehouse.Table
 	primary   []string
+	// missing is set if there is no such table.
+	missing bool
 	// offered are all its columns, and selected those that are read.
 	offered, selected []warehouse.Column
 }
@@ -36,12 +40,15 @@ func (r *relation) findColumns(ctx context.Context) (err error) {
 	if r.from.Table != "" {
 		err = r.db.Read(ctx, func(reader warehouse.Reader) error {
 			table, err := reader.Describe(ctx, r.query.Name)
-			r.described = &table
+			r.described, r.missing = &table, errors.Is(err, warehouse.ErrNoTable)
 			if err == nil {
 				r.primary, err = warehouse.PrimaryKey(ctx, reader, table)
 			}
 			return err
 		})
+	}
+	if err == nil && r.replica != nil {
+		err = r.leaveOutExcluded()
 	}
 	if err == nil {
 		r.offered, err = warehouse.Shape(ctx, r.db, r.query.SQL)

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/steps/load/publish"
 	"github.com/weir-etl/weir/shared/steps/marks"
+	"github.com/weir-etl/weir/shared/steps/snapshots"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -24,7 +25,7 @@ func Needed(step *loadspec.Load) bool {
 	byPlace := from.Query != "" && winner != nil && winner.Column == ""
 	looksAtValues := step.Cleanses() || step.Incremental != nil || len(from.Nulls) > 0 || from.Decimal != ""
 	mayLack := slices.ContainsFunc(step.Columns, func(c loadspec.Column) bool { return c.Optional })
-	return from.InDatabase() && (from.Connection != step.To.Connection || byPlace || looksAtValues || mayLack)
+	return step.Replica != nil || from.InDatabase() && (from.Connection != step.To.Connection || byPlace || looksAtValues || mayLack)
 }
 
 // Source is the table or query of one attempt. After Prepare comes Start or Resume, and then Read.
@@ -44,6 +45,9 @@ type Source struct {
 	increment *increment
 	paging    *paging
 	progress  Progress
+	// seat is nil unless the load is a replica's that reads a whole table. counted is set by a replica's Read.
+	seat    *snapshots.Seat
+	counted *int64
 }
 
 // New connects to the source's database, and reads nothing yet.
@@ -63,7 +67,7 @@ func New(ctx context.Context, site steps.Site, job jobs.Job, target *publish.Tar
 	mapping := convert.NewMapping(job, query.Name, target)
 	return &Source{
 		site: site, job: job, step: step, target: target, mapping: mapping,
-		relation: &relation{db: db, dialect: db.Dialect(), from: step.From, query: query, mapping: mapping},
+		relation: &relation{db: db, dialect: db.Dialect(), from: step.From, query: query, mapping: mapping, replica: step.Replica},
 		drift:    NewDrift(job, query, target),
 	}, nil
 }
@@ -122,7 +126,7 @@ func (s *Source) Resume(at *Progress, warnings convert.Warnings) error {
 
 // Report gives the source's part of the result, and what the next run needs to know.
 func (s *Source) Report() (jobs.Result, extracts.Memo) {
-	result := jobs.Result{Source: s.relation.query.Label}
+	result := jobs.Result{Source: s.relation.query.Label, SourceRows: s.counted}
 	memo := extracts.Memo{Shape: s.drift.Shape}
 	if s.increment != nil {
 		result.Watermark = s.increment.conclude(&memo, &s.warnings)

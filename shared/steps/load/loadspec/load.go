@@ -52,6 +52,8 @@ type Load struct {
 	// Model is set if the load stands for a model. Every column of its query is then loaded, Columns only says more of
 	// some, and the table follows changes in them.
 	Model bool `json:"model,omitempty" yaml:"-"`
+	// Replica is set if the load stands for one table of a replicate step.
+	Replica *Replica `json:"replica,omitempty" yaml:"-"`
 }
 
 // NewColumns is what a load does about a column that it has no place for.

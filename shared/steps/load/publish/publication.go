@@ -173,6 +173,9 @@ func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Ap
 	if err != nil {
 		return applied, err
 	}
+	if err := to.checkCount(ctx, t.step, report.Result); err != nil {
+		return applied, err
+	}
 	if err := t.memory.Remember(ctx, to.tx, report.Memo); err != nil {
 		return applied, err
 	}
