@@ -55,6 +55,10 @@ type output struct {
 func newWriter(file io.Writer, options formats.WriteOptions) (formats.RowWriter, error) {
 	w := &writer{}
 	var schema orderedGroup
+	settings := []parquet.WriterOption{
+		parquet.Compression(codecs[cmp.Or(options.Compression, "snappy")]), parquet.DictionaryMaxBytes(maxDictionary),
+		parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
+	}
 	for i, name := range options.Names {
 		t := options.Types[i]
 		c := output{untyped: t.Kind == rows.Other}
@@ -64,14 +68,12 @@ func newWriter(file io.Writer, options formats.WriteOptions) (formats.RowWriter,
 		c.parser, _ = rows.NewParser(t, rows.Notation{Decimal: '.'}) // it has no format to be wrong
 		w.columns = append(w.columns, c)
 		schema.fields = append(schema.fields, field{Node: parquet.Optional(nodeOf(t)), name: name})
+		// The library would quote the least and greatest values whole, and long ones make a footer that nothing reads.
+		if t.Kind <= rows.Text || t.Kind == rows.Bytes {
+			settings = append(settings, parquet.SkipPageBounds(name))
+		}
 	}
-	config, err := parquet.NewWriterConfig(parquet.NewSchema("weir", schema), parquet.DataPageVersion(1),
-		parquet.DataPageStatistics(false),
-		parquet.Compression(codecs[cmp.Or(options.Compression, "snappy")]), parquet.DictionaryMaxBytes(maxDictionary))
-	if err != nil {
-		return nil, err
-	}
-	w.file = parquet.NewGenericWriter[any](file, config)
+	w.file = parquet.NewGenericWriter[any](file, append(settings, parquet.NewSchema("weir", schema))...)
 	return w, nil
 }
 
@@ -159,10 +161,8 @@ func (w *writer) convert(c *output, cell *formats.Cell) (parquet.Value, error) {
 		return parquet.Value{}, errors.New("is a number in a column that has no type; give it one under columns")
 	case err != nil && t.Kind == rows.Decimal:
 		return parquet.Value{}, fmt.Errorf("%w; round it in the query, or give it another type under columns", err)
-	case err != nil:
-		return parquet.Value{}, err
-	case v.Null:
-		return parquet.Value{}, fmt.Errorf("is blank, which a column of type %s cannot hold", t)
+	case err != nil || v.Null:
+		return parquet.Value{}, fmt.Errorf("does not fit the type %s; to write it as it is, give its column the type text", t)
 	}
 	switch t.Kind {
 	case rows.Int, rows.Timestamp, rows.TimestampTZ:

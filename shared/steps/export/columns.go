@@ -124,9 +124,10 @@ func (c *column) storedType(source rows.Type) rows.Type {
 	switch {
 	case c.Format != "":
 		return rows.Type{Kind: rows.Text}
-	case t.Kind == rows.Decimal && c.Type == "":
-		t.Precision = min(source.Precision, widestDecimal)
-		t.Scale = min(t.Scale, widestDecimal)
+	case t.Kind == rows.Decimal && c.Type == "" && source.Precision > 0:
+		// In PostgreSQL and Oracle a scale may be negative, or above the precision.
+		whole, scale := max(source.Precision-source.Scale, 0), max(source.Scale, 0)
+		t.Precision, t.Scale = min(whole+scale, widestDecimal), min(scale, widestDecimal)
 	}
 	return t
 }

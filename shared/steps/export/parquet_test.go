@@ -22,8 +22,8 @@ func TestParquetHasTheSourcesTypesInItsOrder(t *testing.T) {
 	site := stepstest.Open(t, "postgres")
 	makeCalls(t, site)
 	const query = `{from: {connection: dw, query: "select id::int, charge, %s as total, day, day as shown, now() as at, ` +
-		`day::timestamp as local, '{}'::json as extra from calls"}, to: {file: a.parquet, compression: zstd}, ` +
-		`columns: {id: {}, charge: {}, total: {}, day: {}, shown: {format: DD/MM/YYYY}, at: {}, local: {}, extra: {}}}`
+		`day::timestamp as local, '{}'::json as extra, 1200::numeric(2,-2) as round, 0.001::numeric(2,4) as tiny from calls"}, to: {file: a.parquet, compression: zstd}, ` +
+		`columns: {id: {}, charge: {}, total: {}, day: {}, shown: {format: DD/MM/YYYY}, at: {}, local: {}, extra: {}, round: {}, tiny: {}}}`
 	succeeds(t, site, job(t, fmt.Sprintf(query, "charge * 2"), "30", 1))
 	file := openParquet(t, site, "a.parquet")
 	var got []string
@@ -31,7 +31,8 @@ func TestParquetHasTheSourcesTypesInItsOrder(t *testing.T) {
 		got = append(got, field.Name()+" "+field.Type().String())
 	}
 	const want = "id INT(64,true); charge DECIMAL(6,2); total DECIMAL(38,9); day DATE; shown STRING; " +
-		"at TIMESTAMP(isAdjustedToUTC=true,unit=MICROS); local TIMESTAMP(isAdjustedToUTC=false,unit=MICROS); extra STRING"
+		"at TIMESTAMP(isAdjustedToUTC=true,unit=MICROS); local TIMESTAMP(isAdjustedToUTC=false,unit=MICROS); extra STRING; " +
+		"round DECIMAL(4,0); tiny DECIMAL(4,4)"
 	if codec := file.Metadata().RowGroups[0].Columns[0].MetaData.Codec; strings.Join(got, "; ") != want || codec.String() != "ZSTD" {
 		t.Errorf("the file has %q, in %v", got, codec)
 	}
@@ -44,6 +45,14 @@ func TestParquetRefusesValuesThatSQLiteLeavesUntyped(t *testing.T) {
 	fails(t, site, job(t, `{from: {connection: dw, table: odd}, to: {file: a.parquet}}`, "30", 1), `row 2, column n: "x"`)
 	fails(t, site, job(t, `{from: {connection: dw, query: "select 1 + 1 as n"}, to: {file: a.parquet}}`, "30", 1), "has no type")
 	folder(t, site).Lists("*.parquet")
+}
+
+func TestParquetKeepsLongValuesOutOfItsFooter(t *testing.T) {
+	site := stepstest.Open(t, "sqlite")
+	succeeds(t, site, job(t, `{from: {connection: dw, query: "select hex(zeroblob(500000)) as a"}, to: {file: a.parquet}}`, "30", 1))
+	if size := openParquet(t, site, "a.parquet").Size(); size > 100_000 {
+		t.Errorf("a million zeros took %d bytes", size)
+	}
 }
 
 func TestAPartitionHoldsOnlyItsCyclesFiles(t *testing.T) {
