@@ -54,6 +54,12 @@ type Catalogue struct {
 	// Tables is a query for each table and view: its schema, or an empty one for the default; its name; and 1 for a
 	// view.
 	Tables string `dialect:"required"`
+	// InSchema gives a query for the schema and the name of each table and view whose schema has a name, in any letter
+	// case. A schema that has none gives one row, with no table. An empty name means the tables that need no schema.
+	InSchema func(schema string) string
+	// Sequenced gives a query for the names of the columns that take numbers from a sequence which does not follow the
+	// values that they are given. It is not for an engine whose Tx is a Sequencer.
+	Sequenced func(table Table) string `dialect:"optional"`
 	// StoredSQL is a query for the name and the text of each of the user's views and routines.
 	StoredSQL string `dialect:"required"`
 	// PrimaryKey gives a query for the names of the columns of a table's primary key, in order.

@@ -43,7 +43,7 @@ type Reader interface {
 	Dialect() Dialect
 	// Query runs one statement. Close the rows before the next.
 	Query(ctx context.Context, sql string) (Rows, error)
-	// Describe finds a table or view, named as the user wrote it. A missing one gives ErrNoTable.
+	// Describe finds a table or view, named as the user wrote it. A missing one gives ErrNoTable, by way of NoTable.
 	Describe(ctx context.Context, table string) (Table, error)
 }
 
@@ -125,7 +125,8 @@ type Column struct {
 	Check func(text []byte) error
 }
 
-// Column finds a column by the name that a user wrote: exactly, or else in any letter case.
+// Column finds a column by the name that a user wrote: exactly, or else in small letters, or else in any letter case if
+// that leaves only one.
 func (t Table) Column(name string) (Column, bool) {
 	name, _ = unquote(name)
 	for _, column := range t.Columns {
@@ -133,12 +134,19 @@ func (t Table) Column(name string) (Column, bool) {
 			return column, true
 		}
 	}
+	var found []Column
 	for _, column := range t.Columns {
-		if strings.EqualFold(column.Name, name) {
+		if column.Name == strings.ToLower(name) {
 			return column, true
 		}
+		if strings.EqualFold(column.Name, name) {
+			found = append(found, column)
+		}
 	}
-	return Column{}, false
+	if len(found) != 1 {
+		return Column{}, false
+	}
+	return found[0], true
 }
 
 // All returns every row of a query whose result is known to be small.

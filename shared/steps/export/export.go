@@ -115,6 +115,8 @@ func (e *export) run(ctx context.Context) error {
 		return e.db.Read(ctx, func(reader warehouse.Reader) error { return e.draft(ctx, reader, query) })
 	})
 	switch {
+	case err != nil && e.From.Table != "":
+		return warehouse.ExplainCase(ctx, e.db, e.from, err)
 	case err != nil:
 		return err
 	case e.watermark != nil:

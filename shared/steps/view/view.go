@@ -93,7 +93,10 @@ func (m maker) logFormer(ctx context.Context, reader warehouse.Reader) error {
 
 // find describes the view, if it exists, and refuses a table in its place.
 func (m maker) find(ctx context.Context, reader warehouse.Reader) (*warehouse.Table, error) {
-	found, err := warehouse.Find(ctx, reader, m.name)
+	found, err := warehouse.FindTarget(ctx, reader, m.name)
+	if warehouse.HasNamesake(err) {
+		return nil, err
+	}
 	if found == nil || err != nil {
 		// A view that no longer works cannot be described, and can still be replaced.
 		return nil, ctx.Err()

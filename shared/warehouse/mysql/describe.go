@@ -54,8 +54,10 @@ func (s *session) describeCommitted(
 	}
 	if found[0][0] == nil {
 		// The catalogue also leaves out what the user may not read, which this tells apart.
-		_, err := journalConn{s}.Shape(ctx, table.SQL)
-		return table, "", cmp.Or(err, missing)
+		if _, err := (journalConn{s}).Shape(ctx, table.SQL); err != nil || s.foldsTables {
+			return table, "", cmp.Or(err, missing)
+		}
+		return table, "", warehouse.NoTable(ctx, catalogue{s}, name)
 	}
 	if found[0][1] != nil {
 		if hidden, err := journal.Hides(ctx, journalConn{s}, table.SQL); hidden {
@@ -75,6 +77,18 @@ func (s *session) describeCommitted(
 		err = missing
 	}
 	return table, *found[0][0], err
+}
+
+// catalogue reads information_schema, which gives some of its text as bytes.
+type catalogue struct{ *session }
+
+func (c catalogue) Query(ctx context.Context, sql string) (warehouse.Rows, error) {
+	r, err := c.query(ctx, sql, false)
+	if err != nil {
+		return nil, err
+	}
+	clear(r.columns)
+	return r, nil
 }
 
 // columns uses SHOW, since information_schema lacks temporary tables.

@@ -25,6 +25,7 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
+		InSchema: inSchema, Sequenced: sequenced,
 		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
 	},

@@ -107,8 +107,10 @@ func (db *database) Session(ctx context.Context, log io.Writer, work func(wareho
 const sessionSettings = `set names utf8mb4, time_zone = '+00:00', autocommit = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
 	sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO',
 	sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824, sql_notes = 1, completion_type = 0,
-	net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 86400
+	div_precision_increment = 4, default_week_format = 0, lc_time_names = 'en_US', max_sort_length = 1024,
+	sql_quote_show_create = 1, net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 86400
 	/*!80017 , explicit_defaults_for_timestamp = 1, cte_max_recursion_depth = 4294967295 */
+	/*!80017 , windowing_use_high_precision = 1 */
 	/*M!101002 , explicit_defaults_for_timestamp = 1 */ /*M!100202 , max_recursive_iterations = 4294967295 */
 	/*M!100202 , join_cache_level = 6, join_buffer_size = 33554432, join_buffer_space_limit = 67108864 */`
 

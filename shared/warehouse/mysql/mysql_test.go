@@ -65,6 +65,7 @@ var quirks = warehousetest.Quirks{
 	Endless:  "insert into t select benchmark(100000000000, sha2(rand(), 256))",
 	Upkeep:   "truncate spare",
 	Begin:    "begin",
+	Numbered: "id int auto_increment primary key",
 	Computed: "b text generated always as (a) stored",
 	Trigger:  []string{"create trigger g before insert on t for each row set new.c0 = 1"},
 	Doubler:  "create function doubled(n int) returns int deterministic return 2 * n",

@@ -46,7 +46,7 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 		table, err = s.describe(ctx, dialect.Quote(found[0][0])+"."+dialect.Quote(found[0][1]))
 	}
 	if err == nil && len(table.Columns) == 0 {
-		err = fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
+		err = warehouse.NoTable(ctx, s, name)
 	}
 	return table, err
 }

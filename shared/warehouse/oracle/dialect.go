@@ -25,6 +25,7 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
+		InSchema: inSchema, Sequenced: sequenced,
 		Tables: tablesQuery, StoredSQL: "select name, referenced_name from user_dependencies",
 		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
 	},
@@ -44,6 +45,20 @@ const (
 		`), object_name, case object_type when 'VIEW' then 1 else 0 end from all_objects
 		where object_type in ('TABLE', 'VIEW') and oracle_maintained = 'N' and generated = 'N' and secondary = 'N' and object_name not like 'BIN$%'`
 )
+
+func inSchema(schema string) string {
+	named := "username = " + currentSchema
+	if schema != "" {
+		named = "upper(username) = upper(" + literal(schema) + ")"
+	}
+	return "select username, object_name from all_users left join all_objects on owner = username " +
+		"and object_type in ('TABLE', 'VIEW') where " + named
+}
+
+// sequenced finds only identities, since the catalogue keeps any other default in a LONG, which SQL cannot search.
+func sequenced(table warehouse.Table) string {
+	return "select column_name from all_tab_identity_cols where " + isTable("owner", "table_name", table.SQL)
+}
 
 // isTable is the condition that two columns of the catalogue name a table, which is SQL.
 func isTable(schemaColumn, nameColumn, table string) string {

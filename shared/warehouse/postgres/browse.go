@@ -11,6 +11,15 @@ const tablesQuery = `select case when pg_table_is_visible(c.oid) then '' else ns
 	where relkind in ('r', 'p', 'f', 'v', 'm') and not relispartition and nspname !~ '^(pg_|information_schema$)'
 	and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')`
 
+func inSchema(schema string) string {
+	named := "nspname = any(current_schemas(false))"
+	if schema != "" {
+		named = `lower(nspname::text collate "default") = lower(` + literal(schema) + ")"
+	}
+	return `select nspname, relname from pg_namespace n
+		left join pg_class on relnamespace = n.oid and relkind in ('r', 'p', 'f', 'v', 'm') where ` + named
+}
+
 func primaryKey(table warehouse.Table) string {
 	return fmt.Sprintf(`select attname from pg_constraint join pg_attribute on attrelid = conrelid and attnum = any(conkey)
 		where conrelid = to_regclass(%s) and contype = 'p' order by array_position(conkey, attnum)`, literal(table.SQL))

@@ -41,7 +41,7 @@ func describe(ctx context.Context, reader warehouse.Reader, name string) (_ ware
 		return warehouse.Table{}, "", err
 	}
 	if len(found) == 0 {
-		return warehouse.Table{}, "", fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
+		return warehouse.Table{}, "", warehouse.NoTable(ctx, reader, name)
 	}
 	var path [2]string
 	if err := json.Unmarshal([]byte(*found[0][7]), &path); err != nil {
@@ -84,10 +84,27 @@ func describeOther(ctx context.Context, reader warehouse.Reader, column *warehou
 		column.Check = oneOf(labels)
 	case isArray && modifier >= 0:
 		column.Check = lossy(column.Native)
+	case oid == moneyOID:
+		column.Check, err = checkMoney(ctx, reader)
 	default:
 		column.Check = checkFor(oid, modifier, column.Native)
 	}
-	return nil
+	return err
+}
+
+const moneyOID, moneyArrayOID = 790, 791
+
+// amountPattern leaves out commas that are not between thousands, which the server would ignore: 12,34 would be 1234.
+var amountPattern = regexp.MustCompile(`^[^\d.,]*(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d*)?[^\d.,]*$`)
+
+func checkMoney(ctx context.Context, reader warehouse.Reader) (func([]byte) error, error) {
+	found, err := warehouse.All(ctx, reader, moneyScale)
+	if err != nil {
+		return nil, err
+	}
+	scale, err := strconv.Atoi(*found[0][0])
+	amount, fits := warehouse.Require(amountPattern.Match, "is not an amount such as 1,234.50"), warehouse.DecimalsUpTo(scale)
+	return func(text []byte) error { return cmp.Or(amount(text), fits(text)) }, err
 }
 
 func parseType(oidText, modifierText string) (oid uint32, modifier int) {
@@ -150,7 +167,6 @@ var uuidPattern = sync.OnceValue(func() *regexp.Regexp {
 // checkFor makes a Column.Check. It covers the types whose bad values are worth rejecting one by one, and those that
 // the server would round or cut without a word. For the rest, the server's refusal fails the load.
 func checkFor(oid uint32, modifier int, native string) func([]byte) error {
-	const moneyOID, moneyArrayOID = 790, 791
 	switch oid {
 	case pgtype.UUIDOID:
 		return warehouse.Require(uuidPattern().Match, "is not a UUID")
@@ -162,8 +178,6 @@ func checkFor(oid uint32, modifier int, native string) func([]byte) error {
 	case pgtype.QCharOID:
 		return warehouse.Require(func(text []byte) bool { return len(text) <= 1 },
 			"is longer than the column's one byte")
-	case moneyOID:
-		return warehouse.DecimalsUpTo(2)
 	case moneyArrayOID:
 		return lossy(native)
 	case pgtype.TimeOID, pgtype.TimetzOID:

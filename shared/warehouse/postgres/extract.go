@@ -17,10 +17,6 @@ import (
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
-// beginExtract fixes the settings on which the text of a value would otherwise depend.
-const beginExtract = "begin isolation level repeatable read read only; " +
-	"set local extra_float_digits = 3; set local intervalstyle = postgres; set local bytea_output = hex"
-
 // Extract implements warehouse.Extractor.
 func (db *database) Extract(ctx context.Context, query string, work func(warehouse.Batches) error) error {
 	return db.extract(ctx, query, func(s *session, columns []warehouse.Column) error {
@@ -73,12 +69,13 @@ func (db *database) extract(ctx context.Context, query string, work func(*sessio
 		defer cancel()
 		_ = conn.Close(cleanup) // it has only read
 	}()
-	begin := beginExtract
+	begin := "begin isolation level repeatable read read only; "
 	if db.exported != "" {
-		begin += "; set transaction snapshot " + literal(db.exported)
+		begin += "set transaction snapshot " + literal(db.exported) + "; "
 	}
+	begin += backendOf(conn).forTransaction
 	if db.unfiltered {
-		begin += "; " + refusePolicies
+		begin += refusePolicies
 	}
 	if err := s.start(ctx, begin); err != nil {
 		return err

@@ -31,7 +31,7 @@ func (s *session) begin(ctx context.Context, first, last string) error {
 	for _, name := range names {
 		selected = append(selected, "to_regclass('"+name+"')::oid")
 	}
-	query := "; select " + strings.Join(selected, ", ") + "; "
+	query := "; " + backendOf(s.conn).forTransaction + "select " + strings.Join(selected, ", ") + "; "
 	results, err := s.conn.Exec(ctx, backendOf(s.conn).watchClient+first+query+last).ReadAll()
 	if err != nil {
 		return explain(ctx, err)

@@ -53,8 +53,7 @@ func Open(ctx context.Context, url, _ string) (warehouse.Database, error) {
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
 	}
-	conn.RuntimeParams["client_encoding"] = "UTF8"
-	conn.RuntimeParams["datestyle"] = "ISO"
+	fixStartup(conn.RuntimeParams)
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "weir"
 	}
@@ -104,7 +103,7 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 		if err := work(s); err != nil {
 			return err
 		}
-		tag, err := s.script(ctx, "commit")
+		tag, err := s.script(ctx, strings.Join(append(s.atCommit, "commit"), "; "))
 		if err == nil && tag.String() != "COMMIT" {
 			return errors.New("the transaction was rolled back, because a statement in it failed")
 		}
@@ -114,7 +113,7 @@ func (db *database) Transact(ctx context.Context, log io.Writer, work func(wareh
 
 func (db *database) Session(ctx context.Context, log io.Writer, work func(warehouse.Writer) error) error {
 	return db.connect(ctx, log, func(s *session) error {
-		if err := s.start(ctx, ""); err != nil {
+		if err := s.start(ctx, backendOf(s.conn).forSession); err != nil {
 			return err
 		}
 		if err := work(s); err != nil {

@@ -14,6 +14,7 @@ var quirks = warehousetest.Quirks{
 	Endless:  "insert into t with recursive c(n) as (select 1 union all select n from c) select count(*) from c",
 	Upkeep:   "vacuum",
 	Begin:    "begin",
+	Numbered: "id serial primary key",
 	Computed: "b text generated always as (a) stored",
 	Trigger: []string{
 		"create function f() returns trigger language plpgsql as 'begin return new; end'",

@@ -30,6 +30,8 @@ type session struct {
 	inTransaction bool
 	// own has those of Weir's own tables that were known when the transaction began.
 	own map[string]warehouse.Table
+	// atCommit has statements that a rollback would not take back, and that so run last.
+	atCommit []string
 }
 
 // script runs Weir's own statements, and returns the last one's tag.
@@ -117,7 +119,9 @@ func lockKey(name string) int64 {
 
 func (s *session) Inspect(ctx context.Context, work func(warehouse.Reader) error) error {
 	// Going back to a savepoint also undoes a SET TRANSACTION that came after it, so there are two.
-	reader := &snapshot{session: s, due: "savepoint weir_write; set transaction read only; savepoint weir_read"}
+	// A script may have changed the settings.
+	reader := &snapshot{session: s, due: "savepoint weir_write; " + backendOf(s.conn).forTransaction +
+		"set transaction read only; savepoint weir_read"}
 	err := work(inspection{reader})
 	if !reader.used {
 		return err
@@ -315,7 +319,8 @@ func (s *session) Nest(ctx context.Context, work func() error) error {
 	if _, err := s.script(ctx, "savepoint weir_nest"); err != nil {
 		return err
 	}
-	failure, end := work(), "release weir_nest; discard temp; reset role; reset search_path"
+	failure, end := work(), "release weir_nest; discard temp; reset role; reset search_path; "+
+		backendOf(s.conn).forTransaction
 	if failure != nil {
 		end = "rollback to weir_nest; " + end
 	}

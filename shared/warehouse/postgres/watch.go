@@ -42,6 +42,9 @@ func watch(config *pgconn.Config) error {
 		conn.CustomData()[backendKey] = b
 		defer watchdogOf(conn).Ask(b.working)
 		b.trySettings(ctx, &session{conn: conn})
+		if err := b.chooseSettings(ctx, &session{conn: conn}); err != nil {
+			return err
+		}
 		return b.identify(ctx, &session{conn: conn})
 	}
 	return nil
@@ -69,6 +72,8 @@ type backend struct {
 	// watchClient makes the server stop a statement, and free its locks, soon after Weir is killed or its machine has
 	// gone.
 	watchClient string
+	// forSession and forTransaction are statements that fix the settings for so long.
+	forSession, forTransaction string
 }
 
 func backendOf(conn *pgconn.PgConn) *backend { return conn.CustomData()[backendKey].(*backend) }

@@ -32,7 +32,7 @@ func (s *session) Describe(ctx context.Context, name string) (warehouse.Table, e
 		return warehouse.Table{}, err
 	}
 	if len(found) == 0 {
-		return warehouse.Table{}, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
+		return warehouse.Table{}, warehouse.NoTable(ctx, s, dialect.Written(bare))
 	}
 	table := warehouse.Table{SQL: "main." + dialect.Quote(cmp.Or(warehouse.Text(found[0][6]), bare))}
 	wideTypes, err := s.wideColumns(ctx, table.SQL)

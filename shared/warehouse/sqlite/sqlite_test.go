@@ -13,6 +13,7 @@ var quirks = warehousetest.Quirks{
 	Upkeep:   "vacuum",
 	Begin:    "begin",
 	Trigger:  []string{"create trigger g after insert on t begin select 1; end"},
+	Numbered: "id integer primary key autoincrement",
 	Computed: "b text generated always as (a) stored",
 }
 

@@ -14,6 +14,7 @@ var quirks = warehousetest.Quirks{
 	Endless:        "insert into t values (1); waitfor delay '01:00'",
 	Upkeep:         "truncate table spare",
 	Begin:          "begin transaction",
+	Numbered:       "id int identity primary key",
 	Computed:       "b as a",
 	Doubler:        "create function doubled(@n int) returns int as begin return 2 * @n end",
 	LateSnapshot:   true, UnnamedRow: true, FailureEndsTransaction: true,

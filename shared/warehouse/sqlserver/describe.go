@@ -73,7 +73,7 @@ func (s *session) Describe(ctx context.Context, name string) (table warehouse.Ta
 		return table, err
 	}
 	if len(found) == 0 {
-		return table, fmt.Errorf("%w: %s", warehouse.ErrNoTable, name)
+		return table, warehouse.NoTable(ctx, s, name)
 	}
 	table.SQL = fullName(object, found[0][6], found[0][7])
 	for _, row := range found {

@@ -23,6 +23,7 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
+		InSchema: inSchema, Sequenced: sequenced,
 		Tables: tablesQuery, StoredSQL: "select object_name(object_id), definition from sys.sql_modules",
 		PrimaryKey: primaryKey, Children: children, Dependents: dependents, Cascades: cascades,
 	},
@@ -38,6 +39,24 @@ var dialect = warehouse.Dialect{
 
 const tablesQuery = `select case when schema_id = schema_id() then '' else schema_name(schema_id) end, name, case type when 'V' then 1 else 0 end
 	from sys.objects where type in ('U', 'V') and is_ms_shipped = 0`
+
+// inSchema is of use only where the database's collation tells the cases of letters apart. Elsewhere it would take DBO
+// for another schema than dbo.
+func inSchema(schema string) string {
+	named := "s.schema_id = schema_id()"
+	if schema != "" {
+		named = "lower(s.name) = lower(" + literal(schema) + ")"
+	}
+	return "select s.name, o.name from sys.schemas s left join sys.objects o on o.schema_id = s.schema_id " +
+		"and o.type in ('U', 'V') where N'a' <> N'A' and " + named
+}
+
+// sequenced leaves out an IDENTITY, which follows its column's values.
+func sequenced(table warehouse.Table) string {
+	sys, id := catalogue(table.SQL)
+	return fmt.Sprintf(`select c.name from %[1]s.columns c join %[1]s.default_constraints d on d.object_id = c.default_object_id
+		where c.object_id = %[2]s and upper(d.definition) like N'%%NEXT VALUE FOR%%'`, sys, id)
+}
 
 // catalogue gives the schema that describes an object, which is SQL and may be in another database, and its number
 // there.

@@ -1,5 +1,7 @@
 package warehousetest
 
+import "github.com/weir-etl/weir/shared/warehouse"
+
 // longDecimals checks that decimals too long for a float are numbers in anyone's SQL, to their last digit.
 func longDecimals(s suite) {
 	s.fill("decimal(38,17)", "190.5", "1500.25", "0.30000000000000004", "-2", "-10", "NULL",
@@ -46,4 +48,28 @@ func longDecimals(s suite) {
 		"insert into t values (9, 100000000000000000000.00000000000000004)", "delete from t where c1 < 200"))
 	s.expect("select c1 from t where c1 > 2000 order by c1", "100000000000000000000.00000000000000002; "+
 		"100000000000000000000.00000000000000003; 100000000000000000000.00000000000000004")
+}
+
+// numbering checks that a column's next number is past those that a load gave it, unless the load is told otherwise.
+func numbering(s suite) {
+	s.define("create table t (" + s.quirks.Numbered + ", n int)")
+	table := s.describe("t")
+	var warnings []string
+	s.must(s.within(func(tx warehouse.Tx) (err error) {
+		d := tx.Dialect()
+		for _, id := range []string{"1", "2"} {
+			query := "select " + id + " as id, count(*) as n from t"
+			s.must(warehouse.ExecAll(s.Context(), tx, d.InsertFrom(table.SQL, d.Names(table.Columns, nil), query)))
+		}
+		warnings, err = warehouse.AdvanceSequences(s.Context(), tx, table, table.Columns)
+		return err
+	}))
+	if s.quirks.StillIdentity != (len(warnings) > 0) {
+		s.Errorf("the warnings are %q", warnings)
+	}
+	if s.quirks.StillIdentity {
+		return
+	}
+	s.must(s.transact("insert into t (n) values (9)"))
+	s.expect("select count(*) from t where n = 9 and id > 2", "1")
 }

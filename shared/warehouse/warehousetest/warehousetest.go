@@ -31,6 +31,10 @@ type Quirks struct {
 	Doubler string
 	// Trigger creates one that runs for each row that is inserted into t. It is needed only with Dialect.Verbatim.
 	Trigger []string
+	// Numbered defines a column id that the database numbers from 1, unless it is given a value.
+	Numbered string
+	// StillIdentity is set if neither the database nor Weir moves that column's numbers on.
+	StillIdentity bool
 	// LateSnapshot is set if a snapshot of a new table dates from its first query.
 	LateSnapshot bool
 	// UnnamedRow is set if a refused insert does not say which row was at fault.
@@ -55,7 +59,7 @@ var cases = map[string]func(suite){
 	"exact equality": exactEquality, "absence": absence, "ordering": ordering, "grouping": grouping,
 	"aggregates": aggregates, "scales": scales, "misfits": misfits, "traits": traits, "verbatim": verbatim,
 	"nesting": nesting, "faults": faults, "described queries": describedQueries, "retyping": retyping,
-	"view texts": viewTexts, "long decimals": longDecimals,
+	"view texts": viewTexts, "long decimals": longDecimals, "letter case": letterCase, "numbering": numbering,
 }
 
 // Run tests an engine. open returns an empty database.

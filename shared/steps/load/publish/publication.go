@@ -188,6 +188,11 @@ func (p *publication) apply(ctx context.Context, sampled bool) (applied steps.Ap
 			return applied, err
 		}
 	}
+	unmoved, err := warehouse.AdvanceSequences(ctx, to.tx, to.target, p.from.shape.Sent(to.dialect))
+	if err != nil {
+		return applied, err
+	}
+	to.warnings = append(to.warnings, unmoved...)
 	to.analyze(ctx)
 	applied = steps.Applied{
 		Result: p.result(report, did, expired), Sample: did.sample.Sample, Columns: did.sample.Columns,

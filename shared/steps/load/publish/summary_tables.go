@@ -67,7 +67,7 @@ var errRedefined = errors.New("other loads have filled it with another by, other
 func (s *summary) findOrCreate(
 	ctx context.Context, name string, columns []warehouse.Column,
 ) (table warehouse.Table, created bool, err error) {
-	if table, err = s.tx.Describe(ctx, name); !errors.Is(err, warehouse.ErrNoTable) {
+	if table, err = s.tx.Describe(ctx, name); !errors.Is(err, warehouse.ErrNoTable) || warehouse.HasNamesake(err) {
 		return table, false, err
 	}
 	sql := s.dialect.Table(name)

@@ -123,7 +123,7 @@ func (t *Target) Describe(ctx context.Context, reader warehouse.Reader) (found F
 }
 
 func (t *Target) describe(ctx context.Context, reader warehouse.Reader) (found Found, err error) {
-	if found.Table, err = warehouse.Find(ctx, reader, t.table); found.Table != nil || err != nil {
+	if found.Table, err = warehouse.FindTarget(ctx, reader, t.table); found.Table != nil || err != nil {
 		return found, err
 	}
 	found.Missing = true
