@@ -143,7 +143,7 @@ func (db *database) dial(ctx context.Context) (*session, error) {
 	s := &session{db: db}
 	opened, err := db.connector.Connect(context.WithValue(limited, dialing{}, s))
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to MySQL: %w", explain(ctx, err))
+		return nil, fmt.Errorf("cannot connect to MySQL: %w", adviseOnEncryption(explain(ctx, err)))
 	}
 	s.conn = opened.(conn)
 	return s, nil

@@ -230,8 +230,8 @@ func TestTLSModes(t *testing.T) {
 		t.Errorf("by default %s, and when required %s, %v", preferred, required, err)
 	}
 	for _, mode := range []string{"verify_ca", "verify_identity"} {
-		if _, err := ask(t, open(t, address+"?ssl-mode="+mode), cipher); err == nil {
-			t.Errorf("%s trusted a server's own certificate", mode)
+		if _, err := ask(t, open(t, address+"?ssl-mode="+mode), cipher); err == nil || !strings.Contains(err.Error(), "ssl-mode=") {
+			t.Errorf("%s, with a server's own certificate, gave %v", mode, err)
 		}
 	}
 }

@@ -67,6 +67,10 @@ func parseURL(address, dir string) (s settings, err error) {
 	if query.Has("socket") {
 		c.Net, c.Addr = "unix", query.Get("socket")
 	}
+	// MariaDB's own client checks the certificate of a server on another machine. MySQL's does not.
+	if u.Scheme == "mariadb" && c.Net == "tcp" && !query.Has("ssl-mode") && !isLoopback(u.Hostname()) {
+		query.Set("ssl-mode", "verify_identity")
+	}
 	s.config = c
 	connectTimeout, err := seconds(query, "connect_timeout")
 	if err != nil {
@@ -86,6 +90,22 @@ func parseURL(address, dir string) (s settings, err error) {
 	}
 	return s, errors.Join(c.Apply(mysql.TinyInt1IsBool(false)),
 		secure(c, query, cmp.Or(u.Hostname(), "localhost"), dir))
+}
+
+func isLoopback(host string) bool {
+	return host == "" || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// adviseOnEncryption names the options that mend a failure to connect.
+func adviseOnEncryption(err error) error {
+	switch {
+	case errors.Is(err, mysql.ErrNoTLS):
+		return fmt.Errorf("%w. To connect without it, put ssl-mode=preferred in the URL", err)
+	case strings.Contains(err.Error(), "x509:"):
+		return fmt.Errorf("%w. In the URL, give ssl-ca=FILE, with the PEM of the authority that signed the server's "+
+			"certificate. To trust any server, put ssl-mode=required", err)
+	}
+	return err
 }
 
 func seconds(query url.Values, name string) (int, error) {

@@ -30,6 +30,8 @@ type database struct {
 	stages.Notes
 	// dsn is the URL as the driver takes it.
 	dsn string
+	// encrypted is set if a connection must be.
+	encrypted bool
 }
 
 // Open returns a database that connects on each use. The path of a wallet starts at dir.
@@ -52,11 +54,14 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	// The driver would put each DATE in the server's zone, and so move one that falls in an hour that its clocks skip.
 	options.Set("server location", "UTC")
 	address.RawQuery = options.Encode()
-	db := &database{dsn: address.String()}
-	db.DB = db
-	if _, err := goora.ParseConfig(db.dsn); err != nil {
+	config, err := goora.ParseConfig(address.String())
+	if err != nil {
 		return nil, errURL
 	}
+	encrypted := requireEncryption(options, config)
+	address.RawQuery = options.Encode()
+	db := &database{dsn: address.String(), encrypted: encrypted}
+	db.DB = db
 	return db, nil
 }
 
@@ -112,10 +117,13 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 	conn, err := server.Connect(ctx, func(socket *sqlconn.Socket) (driver.Connector, error) {
 		connector := goora.NewConnector(db.dsn)
 		connector.(*goora.OracleConnector).Dialer(socket)
+		if db.encrypted {
+			connector.(*goora.OracleConnector).Dialer(encryptedSocket{socket})
+		}
 		return connector, nil
 	})
 	if err != nil {
-		return err
+		return adviseOnEncryption(err)
 	}
 	defer conn.Close(ctx, "rollback")
 	s := &session{Conn: conn, log: log}

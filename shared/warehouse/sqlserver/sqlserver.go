@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	mssql "github.com/microsoft/go-mssqldb"
@@ -49,16 +48,7 @@ func Open(_ context.Context, url, dir string) (warehouse.Database, error) {
 	if options.Get("database") == "" || isolation != "" && isolation != "serializable" {
 		return nil, errURL
 	}
-	if certificate := options.Get("certificate"); certificate != "" && !filepath.IsAbs(certificate) {
-		options.Set("certificate", filepath.Join(dir, certificate))
-	}
-	// Left alone, the driver would encrypt only the login.
-	if !options.Has("encrypt") {
-		options.Set("encrypt", "true")
-		if !options.Has("certificate") && !options.Has("trustservercertificate") {
-			options.Set("trustservercertificate", "true")
-		}
-	}
+	secure(options, dir)
 	if !options.Has("app name") {
 		options.Set("app name", "weir")
 	}
@@ -138,7 +128,7 @@ func (db *database) connect(ctx context.Context, log io.Writer, work func(*sessi
 		return connector, nil
 	})
 	if err != nil {
-		return err
+		return adviseOnEncryption(err)
 	}
 	defer conn.Close(ctx, "if @@trancount > 0 rollback transaction")
 	if err := conn.Script(ctx, sessionSettings); err != nil {

@@ -21,9 +21,10 @@ func expect(t *testing.T, given, got, want string) {
 
 func TestURL(t *testing.T) {
 	for url, want := range map[string]string{
-		"sqlserver://weir:p%40ss@db:1434/dw":                   "p@ss db 1434  dw encrypted true unverified true",
+		"sqlserver://weir:p%40ss@db:1434/dw":                   "p@ss db 1434  dw encrypted true unverified false",
 		"sqlserver://weir@db/EXPRESS?Database=dw&Encrypt=true": " db 0 EXPRESS dw encrypted true unverified false",
-		"sqlserver://weir@db/dw?timezone=Asia/Shanghai":        " db 0  dw encrypted true unverified true",
+		"sqlserver://weir@db/dw?timezone=Asia/Shanghai":        " db 0  dw encrypted true unverified false",
+		"sqlserver://weir@db/dw?TrustServerCertificate=true":   " db 0  dw encrypted true unverified true",
 		"sqlserver://weir@db":                                  errURL.Error(),
 		"sqlserver://weir@db/dw?isolation=none":                errURL.Error(),
 		"sqlserver://weir@db/dw?certificate=missing.pem":       errURL.Error(),
