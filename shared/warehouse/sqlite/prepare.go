@@ -45,7 +45,9 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, map[i
 // checkWide tells whether the statement that was last compiled could meet a wide column. It fails if the statement
 // would set off a trigger, a CHECK or the like that takes one for text.
 func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err error) {
-	if strings.Contains(strings.ToLower(sql), wide.Type) {
+	lower := strings.ToLower(sql)
+	// Each of these may bring a wide column where there was none.
+	if strings.Contains(lower, wide.Type) || strings.Contains(lower, "rollback") || strings.Contains(lower, "attach") {
 		s.narrow, needed = false, true
 	}
 	if s.narrow {
@@ -149,6 +151,9 @@ func (s *session) catalogue(ctx context.Context) wide.Catalogue {
 		found, err := s.plain(ctx, fmt.Sprintf(`select name, type, hidden, name in (select c.name
 			from pragma_index_list(%[1]s, %[2]s) as i, pragma_index_info(i.name, %[2]s) as c) from pragma_table_xinfo(%[1]s, %[2]s)`,
 			literal(name), literal(cmp.Or(relation.Schema, "main"))))
+		if err != nil {
+			return wide.Relation{}, err
+		}
 		for _, row := range found {
 			column := wide.Column{
 				Name: *row[0], Declared: *row[1], Hidden: *row[2] == "1", Generated: *row[2] > "1", Indexed: warehouse.Text(row[3]) == "1",
@@ -158,7 +163,7 @@ func (s *session) catalogue(ctx context.Context) wide.Catalogue {
 			}
 			relation.Columns = append(relation.Columns, column)
 		}
-		return relation, err
+		return relation, nil
 	}
 }
 

@@ -113,6 +113,8 @@ var wideStatements = []string{
 	"update t as o set n = u.x from u where u.x > o.x and u.x > 9 ;select * from t", "delete from t where x < 10 returning x * 2",
 	"insert into u select n, code from t order by 1 desc limit 2 ;select * from u",
 	"insert into t (id, x) values (1, 200), (2, 200) on conflict (id) do update set x = excluded.x where excluded.x > x ;select x from t",
+	"savepoint s ;drop table t ;drop table u ;select 1 ;rollback to s ;select max(x) from t",
+	"create view c as with recursive r (c) as (select 1 union select 0.10000000000000000001 from r) select 1 as c from r ;select count(*) from c",
 	"create unique index k on u (x) ;insert or ignore into u values (9.0, 'again') ;select * from u order by x",
 	"create trigger g after insert on t begin insert into u values (new.x, new.code); end ;insert into t (x) values (3) ;select * from u",
 	"create table c (x TYPE check (cast(x as real) > 10)) ;insert into c values (100) ;select * from c",

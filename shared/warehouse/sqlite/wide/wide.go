@@ -104,21 +104,29 @@ var (
 
 // refusal explains r.err. It is nil for SQL that is beyond the rewriter but has nothing to do with wide columns.
 func (r *rewriter) refusal() error {
-	for _, t := range r.tokens {
-		if r.cause != "" {
-			break
-		}
-		if relation, err := r.catalogue("", t.name()); err == nil {
-			from, _ := r.columnsOf(relation, t.name())
-			for _, column := range from.columns {
-				r.like(&value{}, column)
-			}
-		}
-	}
+	r.noteMentioned(r.tokens, map[string]bool{})
 	if r.cause == "" {
 		return nil
 	}
 	return Refusal(r.cause, r.err)
+}
+
+// noteMentioned looks for a wide column in whatever table or view a token could name.
+func (r *rewriter) noteMentioned(tokens []*token, seen map[string]bool) {
+	for _, t := range tokens {
+		if r.cause != "" || !t.isName() || seen[t.word] {
+			continue
+		}
+		seen[t.word] = true
+		// A name that cannot be looked up is not one that the statement reads.
+		relation, _ := r.catalogue("", t.name())
+		for _, column := range relation.Columns {
+			if Is(column.Declared) {
+				r.note(column.Name)
+			}
+		}
+		r.noteMentioned(tokenize(relation.View), seen)
+	}
 }
 
 // Refusal is the error for SQL that would take a wide column for text.
