@@ -12,7 +12,7 @@ TEST_LOCAL = $(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(if $(RACE),-race) $(call p
 # make test-race takes the code in which goroutines meet. It leaves SQLite itself unwatched, since only one goroutine at
 # a time has a connection, and the detector would slow it tenfold.
 GO_RACE = CGO_ENABLED=1 $(GO_TEST) -race -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-race=false'
-RACY_PACKAGES = $(addprefix ./shared/,api engine local store/sqlite warehouse/postgres worker)
+RACY_PACKAGES = $(addprefix ./shared/,api engine local steps/snapshots store/sqlite warehouse/postgres worker)
 RACY_LOADS = Paused|Parallel|Large|CutOff|Cancelled|Superseded|CopiedExactly|Extracted
 # This repeats the tests of MySQL, and passes over the cases that are named after another database.
 TEST_MARIADB = echo On MariaDB: && WEIR_TEST_MYSQL=$$WEIR_TEST_MARIADB \
