@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/refusal"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
@@ -16,6 +17,9 @@ type SourceFile struct {
 	Format     string                 `json:"format,omitempty"`
 	Encoding   string                 `json:"encoding,omitempty"`
 	Delimiter  string                 `json:"delimiter,omitempty"`
+	Quote      string                 `json:"quote,omitempty" pattern:"^(double|backslash|none)$"`
+	Header     string                 `json:"header,omitempty" doc:"As from.header, but in quotes."`
+	Footer     *int                   `json:"footer,omitempty"`
 	Decimal    string                 `json:"decimal,omitempty" pattern:"^[.,]$"`
 	Member     string                 `json:"member,omitempty"`
 	Sheet      string                 `json:"sheet,omitempty"`
@@ -32,7 +36,12 @@ type InspectedFile struct {
 	Columns []FileColumn  `json:"columns"`
 	Decimal string        `json:"decimal,omitempty" doc:"The value of from.decimal that the types need."`
 	Nulls   []spec.Scalar `json:"nulls,omitempty" doc:"The value of from.nulls that the types need."`
-	Notes   []string      `json:"notes,omitempty"`
+	// Quote, Header, Merged and Footer are the keys of from that the columns need.
+	Quote  string           `json:"quote,omitempty"`
+	Header string           `json:"header,omitempty"`
+	Merged string           `json:"merged,omitempty"`
+	Footer *loadspec.Footer `json:"footer,omitempty"`
+	Notes  []string         `json:"notes,omitempty"`
 }
 
 // FileColumn is an entry of a load's columns.
@@ -60,18 +69,23 @@ func inspectFile(ctx context.Context, c call, in Request[SourceFile]) (file Insp
 		return file, err
 	}
 	from := in.Body
-	found, err := c.Runner.Infer(ctx, project, loadspec.Source{
+	source := loadspec.Source{
 		File: from.File, Connection: from.Connection, Format: from.Format, Encoding: from.Encoding,
 		Delimiter: from.Delimiter,
 		Decimal:   from.Decimal, Member: from.Member, Sheet: from.Sheet, Record: from.Record, Unit: from.Unit,
-		Fields: from.Fields,
-	}, inspectedRows)
+		Fields: from.Fields, Quote: from.Quote, Header: formats.Header(from.Header),
+	}
+	if from.Footer != nil {
+		source.Footer = &loadspec.Footer{Lines: min(max(*from.Footer, 0), formats.MaxFooter)}
+	}
+	found, err := c.Runner.Infer(ctx, project, source, inspectedRows)
 	if err != nil {
 		return file, refusalFor(refusal.Conflict, err)
 	}
 	file = InspectedFile{
 		File: found.From.File, Rows: found.Rows, Partial: found.Partial, Decimal: found.From.Decimal,
-		Nulls: found.From.Nulls, Notes: found.Notes,
+		Nulls: found.From.Nulls, Notes: found.Notes, Quote: found.From.Quote, Header: string(found.From.Header),
+		Merged: found.From.Merged, Footer: found.From.Footer,
 	}
 	for _, column := range found.Columns {
 		file.Columns = append(file.Columns, FileColumn{

@@ -161,10 +161,13 @@ type Reject struct {
 // Layout is what a file needs besides its rows.
 type Layout struct {
 	Format string `json:"format"`
-	// Heading is the header as the file has it, and Record the path that the step gives for an XML file's rows.
+	// Heading is the header as the file has it, on the line that the step expects. Record is
+	// the path that the step gives for an XML file's rows.
 	Heading  string `json:"heading,omitempty"`
 	Record   string `json:"record,omitempty"`
 	Encoding string `json:"encoding,omitempty"`
+	// Footer counts the lines that the step leaves out at the end of a file.
+	Footer int `json:"footer,omitempty"`
 	// Marked is set if the file starts with a byte-order mark.
 	Marked bool `json:"marked,omitempty"`
 	// Controlled is set if the load checks the file against its sender's totals.

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,12 +10,20 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 )
 
-// Encoding finds a character set by its web or IANA name. An empty name means UTF-8.
+// windowsNames are what Windows, and some programs, call some character sets.
+var windowsNames = map[string]string{
+	"cp932": "shift_jis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5", "cp874": "windows-874",
+	"cp65001": "utf-8", "utf8sig": "utf-8", "macroman": "macintosh",
+}
+
+// Encoding finds a character set by its web, IANA or Windows name. An empty name means UTF-8.
 func Encoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		name = "utf-8"
 	}
-	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "")} {
+	dashed := strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	joined := strings.ReplaceAll(dashed, "-", "")
+	for _, spelling := range []string{cmp.Or(windowsNames[joined], name), dashed, joined} {
 		if found, err := htmlindex.Get(spelling); err == nil && found != encoding.Replacement {
 			return found, nil
 		}

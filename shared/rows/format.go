@@ -50,17 +50,11 @@ type layout []element
 
 // CheckFormat tells whether a column of the given type can be read with format.
 func CheckFormat(t Type, format string) error {
-	if format == "" {
-		return nil
-	}
-	_, err := compileFormat(t, format)
+	_, err := NewParser(t, Notation{Format: format})
 	return err
 }
 
-func compileFormat(t Type, format string) (layout, error) {
-	if !t.Kind.Temporal() {
-		return nil, fmt.Errorf("format is for date, timestamp and timestamptz, not %s", t)
-	}
+func compileFormat(format string) (layout, error) {
 	compiled, seen, err := scanFormat(format)
 	years, months := seen[year4]+seen[year2], seen[monthNumber]+seen[monthName]
 	if err == nil && (years != 1 || months != 1 || seen[dayNumber] > 1 || seen[dayOfYear] > 0) {

@@ -15,7 +15,8 @@ type Notation struct {
 	Decimal byte
 	// MayGroupWithPoints, with no Decimal, also refuses 1.234, for a source in which it may well mean 1234.
 	MayGroupWithPoints bool
-	// Format is how dates and times are written. Default: year first, as in ISO 8601, or with the month's name.
+	// Format is how dates and times are written. Default: year first, as in ISO 8601, or with the month's name. For a
+	// number it names a unit, as in $#.
 	Format string
 	// Zone is that of a timestamptz written without an offset. Default: UTC.
 	Zone *time.Location
@@ -25,7 +26,9 @@ type Notation struct {
 type Parser struct {
 	Type     Type
 	notation Notation
-	layout   layout
+	// layout is the format of a date or time, and unit that of a number.
+	layout layout
+	unit   string
 	// each has a parser for each format, if there are several.
 	each []*Parser
 	// mismatch is the error for text that is not written in the format.
@@ -38,10 +41,18 @@ func NewParser(t Type, notation Notation) (*Parser, error) {
 	if notation.Zone == nil {
 		p.notation.Zone = time.UTC
 	}
+	if notation.Format == "" {
+		return p, nil
+	}
 	var err error
-	if notation.Format != "" {
-		p.layout, err = compileFormat(t, notation.Format)
-		p.mismatch = fmt.Errorf("does not match the format %s", notation.Format)
+	p.mismatch = fmt.Errorf("does not match the format %s", notation.Format)
+	switch {
+	case t.Kind.Numeric():
+		p.unit, err = unitOf(notation.Format)
+	case t.Kind.Temporal():
+		p.layout, err = compileFormat(notation.Format)
+	default:
+		err = fmt.Errorf("format is for dates, times and numbers, not %s", t)
 	}
 	return p, err
 }
@@ -70,18 +81,27 @@ func (p *Parser) Parse(text []byte, v *Value) error {
 		return p.parseAny(text, v)
 	}
 	switch p.Type.Kind {
-	case Int:
-		return p.parseInt(text, v)
-	case Decimal:
-		return p.parseDecimal(text, v)
-	case Float:
-		return p.parseFloat(text, v)
+	case Int, Decimal, Float:
+		if p.mismatch != nil {
+			return p.parseAmount(text, v)
+		}
+		return p.parseNumber(text, v)
 	case Bool:
 		return parseBool(text, v)
 	case Bytes:
 		return parseBytes(text, v)
 	}
 	return p.parseTime(text, v)
+}
+
+func (p *Parser) parseNumber(text []byte, v *Value) error {
+	switch p.Type.Kind {
+	case Int:
+		return p.parseInt(text, v)
+	case Decimal:
+		return p.parseDecimal(text, v)
+	}
+	return p.parseFloat(text, v)
 }
 
 // Trim drops the spaces around text.

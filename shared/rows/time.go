@@ -33,11 +33,15 @@ type moment struct {
 	zoned, tooFine, badHour bool
 }
 
-// unambiguous are the layouts that need no format.
+// PlainFormats are those that a column reads when it has none of its own.
+var PlainFormats = []string{
+	"YYYY-MM-DD", "YYYY/MM/DD", "YYYY.MM.DD", "YYYYMMDD", "YYYY年MM月DD日",
+	"DD MON YYYY", "DD-MON-YYYY", "MON DD, YYYY", "MON DD YYYY",
+}
+
 var unambiguous = func() (layouts []layout) {
-	for _, format := range []string{"YYYY-MM-DD", "YYYY/MM/DD", "YYYY.MM.DD", "YYYYMMDD", "YYYY年MM月DD日",
-		"DD MON YYYY", "DD-MON-YYYY", "MON DD, YYYY", "MON DD YYYY"} {
-		compiled, _ := compileFormat(Type{Kind: Date}, format)
+	for _, format := range PlainFormats {
+		compiled, _ := compileFormat(format)
 		layouts = append(layouts, compiled)
 	}
 	return layouts

@@ -87,7 +87,7 @@ func TestPublicData(t *testing.T) {
 			runFolder(t, Runtime{Binary: binary, Parallel: true, Place: func(t *testing.T) Place {
 				with := place(t)
 				with.Inbox = "file:" + services.Data(t)
-				with.Env = append(with.Env, "DATA="+services.Data(t))
+				with.Env = append(with.Env, "DATA="+services.Data(t), "DW="+with.DW)
 				return with
 			}}, "public")
 		})

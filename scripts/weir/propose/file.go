@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
+	"unicode"
 
 	"github.com/weir-etl/weir/scripts/weir/screen"
 	"github.com/weir-etl/weir/shared/formats/catalog"
@@ -22,12 +24,16 @@ four_eyes: false # Set to true once someone else can approve: whoever starts a r
 connections:
   dw: sqlite:warehouse.db
 groups:
-  daily:
+  {{.Group}}:
+{{- with .Series}}
+    cycle: {{.Cycle}}
+{{- with .Cron}}
+    schedule: {{scalar .}} # The morning after each weekday that has files.{{end}}{{end}}
     steps:
 {{.Step}}
         # The rows enter the table only once these pass, or someone approves them.
         checks:
-          - row_count: {min: 1}
+          - row_count: {min: {{if .AllowEmpty}}0{{else}}1{{end}}}
 {{- with .NotNull}}
           - name: filled
             not_null: {{list .}}{{end}}
@@ -38,13 +44,13 @@ groups:
           # - not_null: {{list .}}{{end}}
 `
 
-// Project writes the weir.yaml of a project around one file.
+// Project writes the weir.yaml of a project around some files.
 func Project(folder string, found infer.Inference) ([]byte, error) {
 	data := struct {
 		infer.Inference
-		Name, Step string
-		Nullable   []string
-	}{Inference: found, Name: plainName(folder, "project"), Step: FileStep(found, "      ", false)}
+		Name, Group, Step string
+		Nullable          []string
+	}{Inference: found, Name: plainName(folder, "project"), Group: Group(found), Step: FileStep(found, "      ", false)}
 	for _, column := range found.Columns {
 		if !slices.Contains(found.NotNull, column.Name) {
 			data.Nullable = append(data.Nullable, column.Name)
@@ -61,9 +67,31 @@ func Project(folder string, found infer.Inference) ([]byte, error) {
 	return written.Bytes(), err
 }
 
+// Group names the group of such a project.
+func Group(found infer.Inference) string {
+	if found.Series == nil || found.Series.Cycle == "day" {
+		return "daily"
+	}
+	return found.Series.Cycle + "ly"
+}
+
+// varying matches the parts of a pattern that differ from file to file.
+var varying = regexp.MustCompile(`\w+=\{\{.*?\}\}|\{\{.*?\}\}|[*?]`)
+
+// tableFor names the table after what the files' names share, or else after their folder.
 func tableFor(found infer.Inference) string {
-	name := catalog.Unpacked(filepath.Base(found.From.File))
-	return plainName(strings.TrimSuffix(name, filepath.Ext(name)), "data")
+	stem := func(name string) string {
+		name = catalog.Unpacked(name)
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	if len(found.Files) == 1 && found.Series == nil {
+		return plainName(filepath.Base(stem(found.Files[0])), "data")
+	}
+	name := varying.ReplaceAllString(stem(found.From.File), "")
+	for !strings.ContainsFunc(filepath.Base(name), unicode.IsLetter) && name != filepath.Dir(name) {
+		name = filepath.Dir(name)
+	}
+	return plainName(filepath.Base(name), "data")
 }
 
 // FileStep writes the step that loads a file, with no line end after it. For inspect it also tells what each column
@@ -75,13 +103,24 @@ func FileStep(found infer.Inference, margin string, inspecting bool) string {
 		lines = append(lines, screen.Escape(fmt.Sprintf(format, args...), ""))
 	}
 	for _, key := range [][2]string{
-		{"file", literalPath.Replace(from.File)}, {"format", from.Format}, {"member", from.Member},
-		{"sheet", from.Sheet}, {"record", from.Record},
+		{"file", from.File}, {"format", from.Format}, {"member", from.Member},
+		{"sheet", from.Sheet}, {"merged", from.Merged}, {"record", from.Record}, {"quote", from.Quote},
 		{"encoding", from.Encoding}, {"delimiter", from.Delimiter}, {"decimal", from.Decimal}, {"unit", from.Unit},
 	} {
 		if key[1] != "" {
 			add("      %s: %s", key[0], yamlScalar(key[1]))
 		}
+	}
+	if from.Header != "" {
+		add("      header: %s", from.Header)
+	}
+	if footer := from.Footer; footer != nil && footer.Totals != nil {
+		add("      footer: {lines: %d, totals: %s}", footer.Lines, yamlList(footer.Totals))
+	} else if footer != nil {
+		add("      footer: %d", footer.Lines)
+	}
+	if from.Unended {
+		add("      unended: true")
 	}
 	if places, err := fixed.ParsePlaces(from.Places()); err == nil {
 		add("      fields:")
@@ -96,8 +135,14 @@ func FileStep(found infer.Inference, margin string, inspecting bool) string {
 		add("      control: {trailer: true}")
 	}
 	add("    to: {connection: dw, table: %s}", yamlScalar(tableFor(found)))
-	if !inspecting {
+	if !inspecting && found.Series == nil {
 		add("    mode: replace")
+	}
+	if found.MaxRejects > 0 {
+		add("    max_rejects: %d", found.MaxRejects)
+	}
+	if found.AllowEmpty {
+		add("    allow_empty: true")
 	}
 	for _, note := range found.Notes {
 		add("    # %s", note)

@@ -9,9 +9,6 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
-// literalPath keeps a file's name from being read as a macro or a pattern.
-var literalPath = strings.NewReplacer("{{", "{{{{", "[", "[[]", "*", "[*]", "?", "[?]")
-
 var (
 	notInName   = regexp.MustCompile(`[^\pL\pN]+`)
 	plainScalar = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)

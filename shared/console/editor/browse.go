@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -115,7 +116,10 @@ func sourceFile(from *yamledit.Value) api.SourceFile {
 		File: text("file"), Connection: text("connection"), Format: text("format"), Encoding: text("encoding"),
 		Delimiter: text("delimiter"),
 		Decimal:   text("decimal"), Member: text("member"), Sheet: text("sheet"), Record: text("record"),
-		Unit: text("unit"), Fields: map[string]spec.Scalar{},
+		Unit: text("unit"), Fields: map[string]spec.Scalar{}, Quote: text("quote"), Header: text("header"),
+	}
+	if lines, err := strconv.Atoi(text("footer") + text("footer", "lines")); err == nil {
+		source.Footer = &lines
 	}
 	for _, name := range from.Get("fields").Steps() {
 		source.Fields[name] = spec.Scalar(text("fields", name))

@@ -2,14 +2,17 @@ package editor
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
 	"github.com/weir-etl/weir/shared/api/client"
 	"github.com/weir-etl/weir/shared/console/form"
 	"github.com/weir-etl/weir/shared/edits"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/shared/yamledit"
 )
 
@@ -73,26 +76,50 @@ func (b browser) columnsOfFile(
 ) ([]api.FileColumn, error) {
 	source := tree.Get(from...)
 	file, err := api.InspectFile.Call(ctx, b.api, api.With(sourceFile(source)))
-	if err == nil && file.Decimal != source.Get("decimal").String() {
-		err = b.session.Make(edits.Setting(from.To("decimal"), yamledit.NewText(file.Decimal)))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && len(file.Nulls) > 0 && source.Get("nulls") == nil {
-		nulls := yamledit.NewList()
-		for _, word := range file.Nulls {
-			nulls.Items = append(nulls.Items, yamledit.NewText(string(word)))
+	needed := yamledit.NewMapping("decimal", yamledit.NewText(file.Decimal))
+	need := func(key string, value *yamledit.Value) {
+		needed.Keys, needed.Items = append(needed.Keys, key), append(needed.Items, value)
+	}
+	need("quote", yamledit.NewText(file.Quote))
+	need("header", yamledit.NewText(file.Header))
+	need("merged", yamledit.NewText(file.Merged))
+	need("nulls", listOf(file.Nulls))
+	if file.Footer != nil {
+		need("footer", footerValue(*file.Footer))
+	}
+	for i, key := range needed.Keys {
+		if value := needed.Items[i]; source.Get(key) == nil && (value.String() != "" || len(value.Items) > 0) {
+			err = errors.Join(err, b.session.Make(edits.Setting(from.To(key), value)))
 		}
-		err = b.session.Make(edits.Setting(from.To("nulls"), nulls))
 	}
 	return file.Columns, err
+}
+
+func listOf[Text ~string](texts []Text) *yamledit.Value {
+	list := yamledit.NewList()
+	for _, text := range texts {
+		list.Items = append(list.Items, yamledit.NewText(string(text)))
+	}
+	return list
+}
+
+func footerValue(footer loadspec.Footer) *yamledit.Value {
+	lines := yamledit.NewText(strconv.Itoa(footer.Lines))
+	if footer.Totals == nil {
+		return lines
+	}
+	value := yamledit.NewMapping("lines", lines)
+	value.Keys, value.Items = append(value.Keys, "totals"), append(value.Items, listOf(footer.Totals))
+	return value
 }
 
 func columnValue(column api.FileColumn) *yamledit.Value {
 	value := yamledit.NewMapping("type", yamledit.NewText(column.Type))
 	set := func(key string, texts ...string) {
-		list := yamledit.NewList()
-		for _, text := range texts {
-			list.Items = append(list.Items, yamledit.NewText(text))
-		}
+		list := listOf(texts)
 		if len(texts) == 1 {
 			list = list.Items[0]
 		}

@@ -221,7 +221,7 @@ func TestXML(t *testing.T) {
 		`<call id="1"><to kind="fax">` + "\xd6\xd0" + `</to><at><city>A &amp; B</city></at></call>` +
 		`<call id="2"><to><![CDATA[]]></to><at><city/></at></call><call id="3"><to>a</to><to>b</to></call></calls></f>`
 	for _, record := range []string{"", "call", "calls/call", "/f/calls/call"} {
-		file{name: "a.xml", content: calls, options: formats.Options{Record: record}}.reads(t, "id|to.kind|to|at.city: 1|fax|中|A & B; 2|∅||∅; 3|∅|unreadable|∅")
+		file{name: "a.xml", content: calls, options: formats.Options{Record: record}}.reads(t, "id|to.kind|to|at.city: 1|fax|中|A & B; 2|∅||∅; 3|∅|unreadable|∅; late f/head.by")
 	}
 	file{name: "a.xml", content: calls, options: formats.Options{Record: "cal"}}.fails(t, "f/calls/call")
 	file{name: "a.xml", content: "<f><a x='1'/><a/><b x='2'/><b/></f>"}.fails(t, "from.record")

@@ -16,7 +16,9 @@ func describe(name, usual string, open func(formats.File, formats.Options) (form
 	return formats.Format{
 		Name:       name,
 		Extensions: []string{"." + name},
-		Load:       formats.Loading{Keys: []string{"encoding", "delimiter", "header"}, Open: open, MayBeEmpty: true},
+		Load: formats.Loading{
+			Keys: []string{"encoding", "delimiter", "quote", "header", "footer"}, Open: open, MayBeEmpty: true,
+		},
 		Export: &formats.Exporting{
 			Keys: []string{"encoding", "bom", "newline", "header", "delimiter", "null_text", "formulas"},
 			NewEncoder: func(options formats.WriteOptions) formats.Encoder {

@@ -28,7 +28,8 @@ var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?(?:\r\n|\r|\n)`)
 
 var errNoRowYet = errors.New("no row ends in the text read so far")
 
-func (r *Reader) readHead(options *formats.Options) error {
+func (r *Reader) readHead() error {
+	options := &r.options
 	if err := refuseBinary(r.pending); err != nil {
 		return err
 	}
@@ -40,6 +41,9 @@ func (r *Reader) readHead(options *formats.Options) error {
 			options.Delimiter = cmp.Or(options.Delimiter, declared)
 			r.advance(formats.Position{Offset: int64(len(match[0])), Line: 2})
 		}
+	}
+	if err := r.skipToHeader(newline); err != nil {
+		return err
 	}
 	if options.Delimiter != "" {
 		declared, err := Delimiter(options.Delimiter)
@@ -59,23 +63,44 @@ func (r *Reader) readHead(options *formats.Options) error {
 		}
 		return best.err
 	}
+	r.doubtsQuotes = options.Quote == "" && strings.ContainsAny(string(r.delimiter), "\t|")
 	data := best.records
-	if best.header > 0 && len(options.Names) == 0 && !options.SkipTitle && !formats.StandsApart(data, best.header) {
-		return formats.Errorf(data[0].Line, "this line has fewer fields than line %d, "+
-			"so it may be a title or the header; list the columns, to say which", data[best.header].Line)
+	widths := make([]int, len(data))
+	for i, record := range data {
+		widths[i] = len(record.Fields)
 	}
-	if options.Width == 0 {
-		if err := r.takeHeader(best); err != nil {
-			return err
+	r.usualWidth = slices.Sorted(slices.Values(widths))[len(widths)/2]
+	switch {
+	case options.Width > 0:
+		return nil
+	case options.Header == formats.NoHeader:
+		r.width = min(len(data[0].Fields), formats.MaxFields)
+		r.head.Header = make([]string, r.width)
+		return nil
+	case best.header > 0 && len(options.Names) == 0 && !options.Guess && !formats.StandsApart(data, best.header):
+		return formats.Errorf(data[0].Line, "this line has fewer fields than line %d, so it may be a title or the "+
+			"header; set from.header to the header's line, or list the columns", data[best.header].Line)
+	}
+	return r.takeHeader(best)
+}
+
+// skipToHeader passes over the lines above the one that the options name. They may hold anything, such as a stray quote.
+func (r *Reader) skipToHeader(newline byte) error {
+	for first, _ := r.options.Header.Lines(); r.next.Line < first; {
+		line, _, ended := bytes.Cut(r.pending, []byte{newline})
+		switch {
+		case !ended && !r.ended:
+			return errNoRowYet
+		case len(bytes.Trim(line, " \t\r,;|")) > 0:
+			r.head.TitleLines++
 		}
-		data = data[best.header+1:]
-	}
-	// An empty last field is padding only if every row has it. In one row alone it is the sign of a stray delimiter.
-	r.paddedWidth = max(r.paddedWidth, r.width)
-	if len(data) > 0 && !slices.ContainsFunc(data, func(record formats.Record) bool {
-		return len(record.Fields) != len(data[0].Fields)
-	}) {
-		r.paddedWidth = max(r.paddedWidth, min(len(data[0].Fields), formats.MaxFields))
+		if !ended && r.head.TitleLines == 0 {
+			return nil
+		}
+		if !ended {
+			return formats.NoSuchHeader(first)
+		}
+		r.advance(formats.Position{Offset: r.next.Offset + int64(len(line)) + 1, Line: r.next.Line + 1})
 	}
 	return nil
 }
@@ -85,7 +110,34 @@ func (r *Reader) advance(to formats.Position) {
 }
 
 func (r *Reader) takeHeader(from reading) error {
-	header := from.records[from.header]
+	firstRow, err := r.head.SetHeader(from.records, from.header, r.options)
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, record := range from.records[from.header:firstRow] {
+		if err := r.checkHeadings(record); err != nil {
+			return err
+		}
+		lines = append(lines, string(record.Raw))
+	}
+	top, rows := from.records[from.header], from.records[firstRow:]
+	r.head.Spaced = len(top.Fields) > 1 && !slices.ContainsFunc(top.Fields[1:], func(f formats.Field) bool {
+		return !bytes.HasPrefix(f.Text, []byte(" "))
+	})
+	// Blank headings at the end are padding, unless every row has a value there.
+	filled := len(top.Fields) * min(len(rows), 1)
+	for _, row := range rows {
+		filled = min(filled, formats.Filled(row.Fields))
+	}
+	r.head.Header = append(r.head.Header, make([]string, max(filled-len(r.head.Header), 0))...)
+	r.head.Heading = strings.Join(lines, "\n")
+	r.width, r.heading = len(r.head.Header), bytes.Clone(top.Raw)
+	r.advance(from.ends[firstRow-1])
+	return r.swallowsRows(&top)
+}
+
+func (r *Reader) checkHeadings(header formats.Record) error {
 	switch {
 	case header.Fault != "":
 		return formats.Errorf(header.Line, "field %d of the header %s", header.FaultAt+1, header.Fault)
@@ -97,31 +149,16 @@ func (r *Reader) takeHeader(from reading) error {
 		return formats.Errorf(header.Line,
 			"the header holds NUL bytes; if the file is text, set from.encoding, perhaps to utf-16le")
 	}
-	for _, field := range header.Fields {
-		r.head.Header = append(r.head.Header, strings.TrimSpace(string(field.Text)))
-	}
-	r.head.Spaced = len(r.head.Header) > 1 && !slices.ContainsFunc(header.Fields[1:], func(f formats.Field) bool {
-		return !bytes.HasPrefix(f.Text, []byte(" "))
-	})
-	r.paddedWidth = len(r.head.Header)
-	for len(r.head.Header) > 1 && r.head.Header[len(r.head.Header)-1] == "" {
-		r.head.Header = r.head.Header[:len(r.head.Header)-1]
-	}
-	r.width = len(r.head.Header)
-	r.heading = bytes.Clone(header.Raw)
-	r.head.HeaderLine = header.Line
-	r.head.TitleLines = from.header
-	r.advance(from.ends[from.header])
 	return nil
 }
 
 func (r *Reader) choose(candidates []string, newline byte, options formats.Options) (reading, error) {
 	var readings []reading
 	for _, candidate := range candidates {
-		readings = append(readings, r.try(newSyntax(candidate, newline), options))
+		readings = append(readings, r.try(newSyntax(candidate, newline, options.Quote), options))
 	}
 	compare := func(a, b reading) int {
-		return cmp.Or(b.named-a.named, min(b.width(), 2)-min(a.width(), 2), b.agreeing-a.agreeing)
+		return cmp.Or(b.named-a.named, min(b.width(), 2)-min(a.width(), 2), a.figures()-b.figures(), b.agreeing-a.agreeing)
 	}
 	slices.SortStableFunc(readings, compare)
 	best := readings[0]
@@ -146,6 +183,14 @@ func (g reading) width() int {
 	return len(g.records[g.header].Fields)
 }
 
+// figures is 1 if lines were passed over for a header that has a figure. That is more likely a row.
+func (g reading) figures() int {
+	if g.header > 0 && slices.ContainsFunc(g.records[g.header].Fields, formats.IsFigure) {
+		return 1
+	}
+	return 0
+}
+
 func (r *Reader) try(s *syntax, options formats.Options) reading {
 	top := r.pending
 	if !r.ended {
@@ -167,23 +212,25 @@ func (r *Reader) try(s *syntax, options formats.Options) reading {
 	if len(g.records) == 0 {
 		return g
 	}
-	switch {
+	switch first, _ := options.Header.Lines(); {
 	case options.Width > 0:
 		if first := g.records[0].Fields; len(first) >= options.Width && formats.Filled(first) <= options.Width {
 			g.named = options.Width
 		}
+	case first > 0 || options.Header == formats.NoHeader:
+		_, g.named = formats.FindNames(g.records[:1], options.Names)
 	case len(options.Names) > 0:
 		g.header, g.named = formats.FindNames(g.records, options.Names)
 	default:
 		g.header = formats.SkipTitle(g.records)
 		// Figures right below the first line are its values, as 1,5 is in a file of one column.
-		if g.header == 1 && !options.SkipTitle && !formats.StandsApart(g.records, 1) &&
+		if g.header == 1 && !options.Guess && !formats.StandsApart(g.records, 1) &&
 			slices.ContainsFunc(g.records[1].Fields, formats.IsFigure) {
 			g.header = 0
 		}
 	}
 	for _, record := range g.records[g.header:] {
-		if len(record.Fields) == g.width() && record.Fault == "" {
+		if len(record.Fields) >= g.width() && formats.Filled(record.Fields) <= g.width() && record.Fault == "" {
 			g.agreeing++
 		}
 	}

@@ -31,8 +31,8 @@ func Delimiter(setting string) (string, error) {
 type Reader struct {
 	head formats.Head
 	shape
-	text       *formats.Body
-	hasTrailer bool
+	text    *formats.Body
+	options formats.Options
 	// markSize is the size of the UTF-8 byte-order mark that the file starts with, if any.
 	markSize int64
 	// pending is text that was read and is in no block yet. It starts at next.
@@ -65,14 +65,14 @@ func NewReader(source io.Reader, options formats.Options) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{
-		next: formats.Position{Line: 1}, text: formats.NewBody(text, options.Trailer), hasTrailer: options.Trailer,
+		next: formats.Position{Line: 1}, text: formats.NewBody(text, options), options: options,
 	}
 	r.decoded, r.markSize = text.Decoded, text.MarkSize
 	for size := formats.BlockSize; ; size *= 2 {
 		if r.pending, err = r.fill(r.pending, size); err != nil {
 			return nil, err
 		}
-		if err = r.readHead(&options); !errors.Is(err, errNoRowYet) {
+		if err = r.readHead(); !errors.Is(err, errNoRowYet) {
 			r.fitSize(len(r.pending), bytes.Count(r.pending, []byte{lineEnding(r.pending)}))
 			return r, err
 		}
@@ -100,13 +100,22 @@ func (r *Reader) fill(data []byte, size int) ([]byte, error) {
 // Head describes the header and the delimiter.
 func (r *Reader) Head() formats.Head {
 	r.head.Delimiter = string(r.delimiter)
-	r.head.Heading = string(r.heading)
 	return r.head
 }
 
-// Tail gives the trailer, and how the text ends.
+// Tail gives the footer and the trailer, and how the text ends.
 func (r *Reader) Tail() formats.Tail {
-	return formats.Tail{Trailer: r.text.Trailer, Ending: r.text.Ending}
+	tail := formats.Tail{Trailer: r.text.Trailer, Ending: r.text.Ending}
+	for _, record := range r.text.Footer(r.next.Line) {
+		line := block{shape: &r.shape, scanner: scanner{syntax: r.syntax, data: record.Raw, line: record.Line}}
+		if line.scan(&record) {
+			line.check(&record)
+		} else {
+			record.Fault = "has a quote that never closes"
+		}
+		tail.Footer = append(tail.Footer, record)
+	}
+	return tail
 }
 
 // Next returns the next block, held in buffer if it fits, or io.EOF.
@@ -150,7 +159,7 @@ func (r *Reader) fitSize(bytes, lines int) {
 
 func (r *Reader) tooLong() error {
 	return formats.Errorf(r.next.Line,
-		"the row is longer than the limit of %d MB; a closing quote may be missing", formats.MaxRecord>>20)
+		"the row is longer than the limit of %d MB; a closing quote may be missing%s", formats.MaxRecord>>20, offerNoQuote)
 }
 
 // Position is where the next block starts.
@@ -172,6 +181,6 @@ func (r *Reader) Resume(to formats.Position, reopen func(offset int64) (io.Reade
 		return err
 	}
 	rest, err := reopen(r.markSize + to.Offset)
-	r.text = formats.NewBody(rest, r.hasTrailer)
+	r.text = formats.NewBody(rest, r.options)
 	return err
 }

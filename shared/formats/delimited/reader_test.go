@@ -111,7 +111,7 @@ func TestReadsWhatTheStandardLibraryWrites(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("a,b\r\n1, \"x\"\"\n\" ,5\" nail\n\"Big\" box,¦\"\r\"\n"), uint8(20))
 	f.Fuzz(func(t *testing.T, data []byte, cut uint8) {
-		for _, options := range []formats.Options{{}, {Names: []string{"a"}}, {SkipTitle: true}, {Width: 2, Encoding: "gbk"}} {
+		for _, options := range []formats.Options{{}, {Names: []string{"a"}}, {Guess: true}, {Width: 2, Encoding: "gbk"}} {
 			header, records, _ := readAll(bytes.NewReader(data), options)
 			for _, record := range records {
 				if len(record) != max(len(header), options.Width) && !strings.HasPrefix(record[0], "fault") {
@@ -119,7 +119,10 @@ func FuzzRead(f *testing.F) {
 				}
 			}
 		}
-		for _, s := range []*syntax{newSyntax(",", '\n'), newSyntax("¦", '\r'), newSyntax(" ", '\n')} {
+		for _, s := range []*syntax{
+			newSyntax(",", '\n', ""), newSyntax("¦", '\r', ""), newSyntax(" ", '\n', ""),
+			newSyntax(",", '\n', formats.QuoteBackslash), newSyntax(",", '\n', formats.QuoteNone),
+		} {
 			end := s.boundary(data[:min(int(cut), len(data))])
 			if whole, parts := scanAll(s, data), scanAll(s, data[:end], data[end:]); whole != parts {
 				t.Errorf("cut at %d:\n%s\nwhole:\n%s", end, parts, whole)

@@ -14,12 +14,28 @@ type syntax struct {
 	newline byte
 	// delimiters and newlines are the patterns of the delimiter's first byte, and of newline.
 	delimiters, newlines pattern
+	// quotes is set if a field may be in quotes, and backslashes if a backslash within them escapes a quote or itself.
+	quotes, backslashes bool
 }
 
-func newSyntax(delimiter string, newline byte) *syntax {
+// These end a message about a quote.
+const (
+	offerNoQuote   = "; if quotes are plain text in this file, set from.quote to none"
+	offerBackslash = `; if this file writes a quote inside quotes as \", set from.quote to backslash`
+)
+
+// offer names the other way of quoting that may suit some text.
+func (s *syntax) offer(text []byte) string {
+	if !s.backslashes && bytes.Contains(text, []byte(`\"`)) {
+		return offerBackslash
+	}
+	return offerNoQuote
+}
+
+func newSyntax(delimiter string, newline byte, quote string) *syntax {
 	return &syntax{
 		delimiter: []byte(delimiter), newline: newline, delimiters: patternOf(delimiter[0]),
-		newlines: patternOf(newline),
+		newlines: patternOf(newline), quotes: quote != formats.QuoteNone, backslashes: quote == formats.QuoteBackslash,
 	}
 }
 
@@ -35,23 +51,37 @@ func (s *syntax) opensField(data []byte, at int) bool {
 }
 
 // closingQuote returns the place of the quote that ends the field opened at data[at], or -1.
-func closingQuote(data []byte, at int) int {
-	for {
-		next := bytes.IndexByte(data[at+1:], '"')
+func (s *syntax) closingQuote(data []byte, at int) int {
+	for at++; ; at += 2 {
+		next := s.nextSpecial(data[min(at, len(data)):])
 		if next < 0 {
 			return -1
 		}
-		at += next + 2
-		if at == len(data) || data[at] != '"' {
-			return at - 1
+		at += next
+		if data[at] == '"' && (at+1 == len(data) || data[at+1] != '"') {
+			return at
 		}
 	}
+}
+
+// nextSpecial finds the next byte that, inside quotes, may end the field or escape the byte after it.
+func (s *syntax) nextSpecial(data []byte) int {
+	if s.backslashes {
+		return bytes.IndexAny(data, `"\`)
+	}
+	return bytes.IndexByte(data, '"')
 }
 
 // boundary returns the end of a whole record late in data, or 0. It looks only at quotes and line ends, so that
 // blocks can be cut far faster than they are parsed.
 func (s *syntax) boundary(data []byte) int {
 	const lookBack = 4 << 10
+	switch {
+	case !s.quotes:
+		return bytes.LastIndexByte(data, s.newline) + 1
+	case s.backslashes:
+		return s.boundaryAfter(data, 0)
+	}
 	if found := s.boundaryAfter(data, s.outsideQuotes(data, max(len(data)-lookBack, 0))); found > 0 {
 		return found
 	}
@@ -100,7 +130,7 @@ func (s *syntax) boundaryAfter(data []byte, at int) int {
 			found = lineEnd + 1
 		}
 		if s.opensField(data, quote) {
-			quote = closingQuote(data, quote)
+			quote = s.closingQuote(data, quote)
 			if quote < 0 {
 				return found
 			}
@@ -136,7 +166,7 @@ func (s *scanner) scan(r *formats.Record) bool {
 		fields = slices.Grow(fields[:count], 1)[:count+1]
 		field, start := &fields[count], at
 		*field = formats.Field{}
-		if at < len(data) && data[at] <= '"' {
+		if at < len(data) && data[at] <= '"' && s.quotes {
 			for at < len(data) && s.pads(data[at]) {
 				at++
 			}
@@ -162,7 +192,7 @@ func (s *scanner) scan(r *formats.Record) bool {
 			field.Text = data[start:end]
 		} else if end > rest && len(bytes.Trim(data[rest:end], " ")) > 0 {
 			field.Text = data[start:end]
-			r.Fault = `has text after its closing quote; inside quotes, a quote is written twice ("")`
+			r.Fault = `has text after its closing quote; inside quotes, a quote is written twice ("")` + s.offer(field.Text)
 			r.FaultAt = count
 		}
 		if last {
@@ -188,7 +218,7 @@ func (s *scanner) rareFieldEnd(at int) int {
 func (s *scanner) finish(r *formats.Record, end int) bool {
 	if r.Fault != "" && s.line > r.Line {
 		s.err = formats.Errorf(r.Line, "a quote opens in this row and closes in the middle of a field, "+
-			"by line %d, so a closing quote is probably missing", s.line)
+			"by line %d, so a closing quote is probably missing%s", s.line, s.offer(r.Raw))
 		return false
 	}
 	if end < len(s.data) && s.data[end] == s.newline {
@@ -200,6 +230,9 @@ func (s *scanner) finish(r *formats.Record, end int) bool {
 
 // quoted reads the field whose quote opens at data[open], and returns the place after its closing one.
 func (s *scanner) quoted(open int, field *formats.Field) (next int) {
+	if s.backslashes {
+		return s.escaped(open, field)
+	}
 	data, line := s.data, s.line
 	// The text from data[from] on has yet to be copied to unescaped. The field's copy starts at unescaped[first].
 	from, first := open+1, len(s.unescaped)
@@ -207,8 +240,7 @@ func (s *scanner) quoted(open int, field *formats.Field) (next int) {
 		at = seek(data, at, patternOf('"'), s.newlines)
 		switch {
 		case at == len(data):
-			s.err = formats.Errorf(line, "a quote opens here and never closes; the file may be cut short")
-			return 0
+			return s.neverCloses(line, open)
 		case data[at] != '"':
 			s.line++
 		case at+1 < len(data) && data[at+1] == '"':
@@ -224,4 +256,27 @@ func (s *scanner) quoted(open int, field *formats.Field) (next int) {
 			return at + 1
 		}
 	}
+}
+
+// escaped is quoted for a file in which a backslash escapes a quote or a backslash. Any other backslash is text.
+func (s *scanner) escaped(open int, field *formats.Field) (next int) {
+	end := s.closingQuote(s.data, open)
+	if end < 0 {
+		return s.neverCloses(s.line, open)
+	}
+	text, first := s.data[open+1:end], len(s.unescaped)
+	for at := 0; at < len(text); at++ {
+		if text[at] == '"' || text[at] == '\\' && (text[at+1] == '"' || text[at+1] == '\\') {
+			at++
+		}
+		s.unescaped = append(s.unescaped, text[at])
+	}
+	field.Text, field.Quoted = s.unescaped[first:], true
+	s.line += int64(bytes.Count(text, []byte{s.newline}))
+	return end + 1
+}
+
+func (s *scanner) neverCloses(line int64, open int) (next int) {
+	s.err = formats.Errorf(line, "a quote opens here and never closes; the file may be cut short%s", s.offer(s.data[open:]))
+	return 0
 }

@@ -15,7 +15,7 @@ func randomText(random *rand.Rand, alphabet string) []byte {
 
 func TestSeekFindsWhatALoopFinds(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	scan := scanner{syntax: newSyntax(",", '\n')}
+	scan := scanner{syntax: newSyntax(",", '\n', "")}
 	for range 20_000 {
 		scan.data = randomText(random, "aaaa\x00\x0b\x8a\xac\xff+-,\n")
 		at := random.IntN(len(scan.data) + 1)
@@ -27,7 +27,7 @@ func TestSeekFindsWhatALoopFinds(t *testing.T) {
 
 func TestABoundaryFoundFromTheMiddleChangesNoRecord(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, s := range []*syntax{newSyntax(",", '\n'), newSyntax(" ", '\r')} {
+	for _, s := range []*syntax{newSyntax(",", '\n', ""), newSyntax(" ", '\r', "")} {
 		for range 30_000 {
 			data := randomText(random, "aa,,\"\"\" \n\r")
 			read := data[:random.IntN(len(data)+1)]

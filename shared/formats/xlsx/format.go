@@ -8,7 +8,7 @@ var Format = formats.Format{
 	Extensions: []string{".xlsx"},
 	Binary:     true,
 	Load: formats.Loading{
-		Keys:            []string{"sheet", "header", "merged"},
+		Keys:            []string{"sheet", "header", "footer", "merged"},
 		OtherExtensions: []string{".xlsm"},
 		Open:            open,
 	},

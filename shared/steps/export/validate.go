@@ -115,6 +115,8 @@ func checkColumns(parent *decode.Node, e *Export, format formats.Format) {
 		}
 		if parsed, err := rows.ParseType(cmp.Or(column.Type, "timestamptz")); err != nil {
 			at.Get("type").Fault("%v", err)
+		} else if column.Format != "" && !parsed.Kind.Temporal() {
+			at.Get("format").Fault("format is for date, timestamp and timestamptz, not %s", parsed)
 		} else if err := rows.CheckFormat(parsed, column.Format); err != nil {
 			at.Get("format").Fault("%v", err)
 		}

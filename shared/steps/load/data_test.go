@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 	"github.com/weir-etl/weir/tests/services"
 )
@@ -74,7 +75,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"typed quotes":       {content: "id, \"name\", net_amount\n1, \"中\" , \"1,234.50\"\n2,b, 2\n"},
 		"sep line":           {loadspec.Source{Decimal: ","}, "sep=;\nid;name;net_amount\n1;中;1.234,5\n2;b;2\n"},
 		"GBK":                {loadspec.Source{Encoding: "gbk"}, "id,name,net_amount\n1,\xd6\xd0,1234.5\n2,b,2\n"},
-		"no header":          {loadspec.Source{Header: new(false), Delimiter: "¦"}, "1¦中¦1234.5\n2¦b¦2\n"},
+		"no header":          {loadspec.Source{Header: formats.NoHeader, Delimiter: "¦"}, "1¦中¦1234.5\n2¦b¦2\n"},
 	} {
 		s.Log(name)
 		l := replacing(step("id int", "name text", "net_amount decimal(8,2)"))

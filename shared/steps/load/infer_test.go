@@ -15,7 +15,7 @@ import (
 // infer also proves that the proposal loads every row.
 func (s *site) infer(file string) infer.Inference {
 	s.Helper()
-	inferred, err := infer.File(s.Context(), s.location, loadspec.Source{File: file})
+	inferred, err := infer.Files(s.Context(), s.location, loadspec.Source{File: file})
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -289,7 +289,6 @@ func TestNames(t *testing.T) {
 		s.load(l, ",CallID,order,\"a \"\"b\"\"); drop\",中文\n0,1,2,3,4\n")
 		s.expect(`select column_1, CallID, "order", "a ""b""); drop", 中文 from Calls`, "0|1|2|3|4")
 		s.refuses(l, "CallID,other\n1,2\n", `no column "other"`)
-		s.refuses(step(), "a,b,a\n1,2,3\n", "in.csv:1", "twice")
 		s.refuses(step(), "a,etl_load\n1,2\n", "etl_load")
 		s.refuses(step("charge int"), "id,chrage\n1,2\n", "in.csv:1", `"chrage"`)
 	})

@@ -41,7 +41,7 @@ func TestInspectingParquetGuessesNothing(t *testing.T) {
 	s := onSQLite(t)
 	for nanos, want := range map[int64]string{1000: "timestamptz", 1: "text"} {
 		s.write("in.parquet", formatstest.Parquet(t, append(slices.Clone(parquetCalls), parquetCall{At: nanos})))
-		got, err := infer.File(t.Context(), s.location, loadspec.Source{File: "in.parquet"})
+		got, err := infer.Files(t.Context(), s.location, loadspec.Source{File: "in.parquet"})
 		formatstest.Must(t, err)
 		var types []string
 		for _, column := range got.Columns {

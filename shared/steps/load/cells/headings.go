@@ -11,12 +11,25 @@ import (
 	"github.com/weir-etl/weir/shared/steps"
 )
 
-// Headings copies a header, and gives a name to each field whose heading is empty.
+// Headings copies a header, and tells its fields apart: one with no heading is column_3, and the second cur is cur_2.
 func Headings(header []string) []string {
 	names := slices.Clone(header)
-	for i, name := range names {
+	// counts has each name that is taken, and the last number that followed it.
+	counts := map[string]int{}
+	for _, name := range header {
+		counts[name] = 0
+	}
+	for i, name := range header {
 		if name == "" {
 			names[i] = fmt.Sprintf("column_%d", i+1)
+			continue
+		}
+		counts[name]++
+		for taken := counts[name] > 1; taken; {
+			names[i] = fmt.Sprintf("%s_%d", name, counts[name])
+			if _, taken = counts[names[i]]; taken {
+				counts[name]++
+			}
 		}
 	}
 	return names

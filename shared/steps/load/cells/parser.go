@@ -4,8 +4,6 @@ package cells
 
 import (
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
@@ -72,13 +70,4 @@ func Notation(from loadspec.Source, head formats.Head) rows.Notation {
 		notation.Decimal = from.Decimal[0]
 	}
 	return notation
-}
-
-// nullWords are what people and programs often write for a missing value.
-var nullWords = []string{"null", "na", "n/a", "#n/a", `\n`, "none", "nan", "nil", "-", "--", "?"}
-
-// IsNullWord tells whether text looks as if it stands for a missing value.
-func IsNullWord(text []byte) bool {
-	text = rows.Trim(text)
-	return len(text) <= len("null") && slices.Contains(nullWords, strings.ToLower(string(text)))
 }

@@ -241,7 +241,7 @@ func (w *blockWork) readCell(slot int, fields []formats.Field) (reason string) {
 		return reason
 	}
 	if err := parser.Parse(field, v); err != nil {
-		return err.Error() + nullHint(field.Text)
+		return err.Error() + hintFor(field.Text)
 	}
 	return ""
 }

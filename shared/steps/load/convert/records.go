@@ -34,6 +34,7 @@ type FileConverter struct{ records *converter }
 func (p *Plan) ForFile(f File) (*FileConverter, error) {
 	c := &converter{Plan: p, file: f.Name, header: f.Head.Header, fields: f.Fields, layout: f.Layout}
 	c.types = f.Head.Types
+	c.likelier = f.Head.Likelier
 	c.hides = p.mapping.readsHidden(f.Head.Header)
 	if err := c.readWith(cells.Notation(p.mapping.step.From, f.Head)); err != nil {
 		return nil, err
@@ -54,6 +55,8 @@ type converter struct {
 	// types are those that the file states, if any.
 	types  []rows.Type
 	layout *jobs.Layout
+	// likelier, unless empty, is a longer header that the file seems to have.
+	likelier formats.Header
 	// hides is set if every row has a hidden column.
 	hides bool
 	// fields and parsers have an entry for each column.
@@ -114,6 +117,9 @@ type Converted struct {
 	misses []jobs.Misses
 	err    error
 }
+
+// HasRejects tells whether any row was rejected.
+func (c Converted) HasRejects() bool { return len(c.rejects) > 0 }
 
 // origin says that a row came from a line, and the rows after it from the lines after that.
 type origin struct {
@@ -194,7 +200,7 @@ func (w *blockWork) fill(row []rows.Value, fields []formats.Field) (at int, reas
 					continue
 				}
 			} else if err := parser.Parse(field.Text, v); err != nil {
-				return i, err.Error() + nullHint(field.Text)
+				return i, err.Error() + hintFor(field.Text)
 			}
 		case field.Value != nil:
 			*v = *field.Value
@@ -208,7 +214,7 @@ func (w *blockWork) fill(row []rows.Value, fields []formats.Field) (at int, reas
 				return i, errNUL.Error()
 			}
 			if err := w.parsers[i].Parse(field, v); err != nil {
-				return i, err.Error() + nullHint(field.Text)
+				return i, err.Error() + hintFor(field.Text)
 			}
 		}
 		if v.Null {
@@ -240,9 +246,15 @@ func (p *Plan) isNull(text []byte, kind rows.Kind) bool {
 	return false
 }
 
-func nullHint(text []byte) string {
-	if cells.IsNullWord(text) {
+func hintFor(text []byte) string {
+	if formats.IsNullWord(text) {
 		return "; if it stands for NULL, list it in from.nulls"
+	}
+	if formats.IsTotalLabel(text) {
+		return "; if this is a total below the rows, set from.footer"
+	}
+	if format := rows.AmountFormat(text); rows.IsCurrency(format) && (format != "#" || !formats.IsFigure(formats.Field{Text: text})) {
+		return fmt.Sprintf("; if it is an amount, give the column the format %q", format)
 	}
 	return ""
 }
@@ -265,6 +277,9 @@ func (c *converter) reject(record *formats.Record, column string, value []byte, 
 		record.Spell(record)
 		// A file that has types has only one encoding.
 		reason, _, _ = strings.Cut(reason, "; set from.encoding")
+	}
+	if _, last := c.likelier.Lines(); record.Line <= last && last > 0 {
+		reason += "; if this line is part of the header, set from.header to " + string(c.likelier)
 	}
 	reject := jobs.Reject{
 		File: c.file, Line: record.Line, Column: column, Value: legible(value), Reason: reason,

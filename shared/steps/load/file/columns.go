@@ -19,13 +19,14 @@ import (
 )
 
 func hasHeader(from loadspec.Source) bool {
-	return from.Header == nil || *from.Header || len(from.Fields) > 0
+	return from.Header != formats.NoHeader || len(from.Fields) > 0
 }
 
 func optionsFor(from loadspec.Source) formats.Options {
 	return formats.Options{
 		Encoding: from.Encoding, Delimiter: from.Delimiter, Member: from.Member, Sheet: from.Sheet, Record: from.Record,
-		Header: from.Header, Fields: from.Places(), Unit: from.Unit, Merged: from.Merged,
+		Header: from.Header, Footer: from.FooterLines(), Quote: from.Quote,
+		Fields: from.Places(), Unit: from.Unit, Merged: from.Merged,
 		Trailer: from.Control != nil && from.Control.Trailer,
 	}
 }
@@ -218,12 +219,12 @@ func (s *Source) placesIn(r *reader) ([]int, error) {
 		case len(at) == 0:
 			return refuse("the header has no column %s%s",
 				cells.Quoted(column.Headings()), missingHint(column.Headings(), head, len(s.mapping.Wanted)))
-		case len(column.From) > 1 && header[at[0]] != header[at[1]]:
+		case len(column.From) > 1:
 			return refuse("the header has both %q and %q, which are headings of the one column %s; "+
 				"if they differ, load each as a column of its own", header[at[0]], header[at[1]], column.Name)
 		default:
-			return refuse("the header has %q twice, as fields %d and %d; rename one in the file",
-				header[at[0]], at[0]+1, at[1]+1)
+			return refuse("the header has both %q and %q; give the column %s one of them as its from",
+				header[at[0]], header[at[1]], column.Name)
 		}
 	}
 	if len(fields) > 0 && slices.Max(fields) == convert.Absent {
@@ -253,6 +254,6 @@ func missingHint(names []string, head formats.Head, wanted int) string {
 	if head.HeaderLine == 0 {
 		return "; it has " + steps.Shorten(strings.Join(header, ", "))
 	}
-	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to false if the "+
-		"file has no header", steps.Shorten(strings.Join(header, ", ")))
+	return fmt.Sprintf("; it has %s. Name the heading with the column's from, or set from.header to the header's "+
+		"line, or to false if the file has none", steps.Shorten(strings.Join(header, ", ")))
 }

@@ -66,6 +66,9 @@ func (v *verifier) check(ctx context.Context) error {
 		if err := v.checkTrailer(ctx, at, &found); err != nil {
 			return err
 		}
+		if err := v.checkFooter(ctx, at, &found); err != nil {
+			return err
+		}
 	}
 	if c := v.from.Control; c != nil && c.File != "" {
 		side, err := v.macros.Path(c.File)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
@@ -16,14 +17,19 @@ type fileCount struct {
 	// Blank counts the rows with nothing in them that blocks had, and Skipped those that the reader kept out.
 	Blank   int64 `json:"blank,omitempty"`
 	Skipped int64 `json:"skipped,omitempty"`
-	// Above counts the header and the lines of title.
+	// Above counts the lines of the title, the header and the footer.
 	Above int64 `json:"above,omitempty"`
-	// Sums are by heading, and only for a load that has control.
+	// Sums are by heading, and only for a load that has control or a footer.
 	Sums    map[string]*rows.Sum `json:"sums,omitempty"`
 	Trailer string               `json:"trailer,omitempty"`
 	Ending  formats.Ending       `json:"ending,omitempty"`
 	// Late names the fields that turned up after the header had been settled.
 	Late []string `json:"late,omitempty"`
+	// Stated has the numbers that the footer gives as totals, by heading.
+	Stated map[string][]string `json:"stated,omitempty"`
+	// FromTotal counts the rows up to LastLine, from one near it that is labelled as a total. It is 0 if none is.
+	FromTotal int   `json:"from_total,omitempty"`
+	LastLine  int64 `json:"last_line,omitempty"`
 }
 
 func (c *fileCount) sum(heading string) *rows.Sum {
@@ -52,44 +58,75 @@ type counter struct {
 	file   *fileCount
 	rows   int64
 
-	parser *cells.Parser
 	nulls  []string
-	// fields, headings and sums have an entry for each field that is summed.
-	fields   []int
-	headings []string
-	sums     []rows.Sum
+	summed []summedField
+	// sums has an entry for each field that is summed.
+	sums []rows.Sum
+	// latest holds the text of the last rows, in a ring, and line is where the very last starts.
+	latest [4][]byte
+	line   int64
+	// mayHaveFooter is set if the file's format can.
+	mayHaveFooter bool
+}
+
+type summedField struct {
+	at      int
+	heading string
+	parser  *cells.Parser
+	// formatted is set if its numbers may have a unit, and inFooter if the footer may state their sum.
+	formatted, inFooter bool
 }
 
 // counterFor makes the counter that watch copies for each block of the open file.
 func (v *verifier) counterFor() counter {
 	c := counter{reader: v.reader, file: v.reader.count()}
-	if v.from.Control == nil {
+	if opened := v.reader.opened; opened != nil {
+		format, _ := catalog.ForLoad(opened.Format, "")
+		c.mayHaveFooter = format.Load.Takes("footer")
+	}
+	if v.from.Control == nil && v.from.FooterLines() == 0 {
 		return c
 	}
 	for _, null := range v.from.Nulls {
 		c.nulls = append(c.nulls, string(null))
 	}
-	c.parser, _ = cells.NewParser(rows.Type{Kind: rows.Decimal}, cells.Notation(v.from, v.reader.head))
 	header := cells.Headings(v.reader.head.Header)
 	if !hasHeader(v.from) {
 		for _, column := range v.mapping.Sourced() {
 			header = append(header, column.Name)
 		}
 	}
-	// A trailer of Weir's names its sums only at the end, so without a layout every field is summed.
-	named := map[string]bool{}
-	if v.layout != nil {
-		for _, name := range v.layout.Sums() {
-			named[v.headingOfSum(name, header)] = true
-		}
+	named := func(names []string, heading string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return v.headingOfSum(name, header) == heading })
 	}
 	for at, heading := range header {
-		if v.layout == nil || named[heading] {
-			c.fields = append(c.fields, at)
-			c.headings = append(c.headings, heading)
+		field := v.summedField(at, heading)
+		if footer := v.from.Footer; footer != nil && footer.Totals != nil {
+			field.inFooter = named(footer.Totals, heading)
+		} else if kind := v.reader.options.Kind(at, header); footer != nil {
+			field.inFooter = kind == rows.Int || kind == rows.Decimal
+		}
+		// A trailer of Weir's names its sums only at the end, so without a layout every field is summed.
+		if field.inFooter || v.from.Control != nil && (v.layout == nil || named(v.layout.Sums(), heading)) {
+			c.summed = append(c.summed, field)
 		}
 	}
 	return c
+}
+
+// summedField reads a field's numbers in the formats of the column that takes it, if they are those of numbers.
+func (v *verifier) summedField(at int, heading string) summedField {
+	field := summedField{at: at, heading: heading}
+	number, notation := rows.Type{Kind: rows.Decimal}, cells.Notation(v.from, v.reader.head)
+	for _, column := range v.mapping.Sourced() {
+		if len(column.Format) > 0 && (cells.HasHeading(column.Headings(), heading) || column.Name == heading) {
+			field.parser, _ = cells.NewParser(number, notation, column.Format...)
+		}
+	}
+	if field.formatted = field.parser != nil; !field.formatted {
+		field.parser, _ = cells.NewParser(number, notation)
+	}
+	return field
 }
 
 // headingOfSum finds the field that a sender means by a heading or by a column's name. It gives "" for none.
@@ -111,7 +148,7 @@ func (v *verifier) headingOfSum(name string, header []string) string {
 func (c counter) watch(block *formats.Block) *counter {
 	c.Scanner = block.Scanner
 	c.block = block
-	c.sums = make([]rows.Sum, len(c.fields))
+	c.sums = make([]rows.Sum, len(c.summed))
 	block.Scanner = &c
 	return &c
 }
@@ -120,19 +157,24 @@ func (c *counter) Scan(r *formats.Record) bool {
 	if !c.Scanner.Scan(r) {
 		return false
 	}
+	c.latest[c.rows%int64(len(c.latest))], c.line = r.Raw, r.Line
 	c.rows++
 	if r.Fault != "" {
 		return true
 	}
-	for i, at := range c.fields {
-		var v rows.Value
-		field := &r.Fields[at]
-		text := rows.Trim(field.Text)
-		if mayBeNumber(text) && !slices.Contains(c.nulls, string(text)) && c.parser.Parse(field, &v) == nil {
-			c.sums[i].Add(&v)
+	for i, field := range c.summed {
+		if number := (rows.Value{}); c.read(field, r, &number) {
+			c.sums[i].Add(&number)
 		}
 	}
 	return true
+}
+
+// read tells whether a record has a number in a field, and if so sets it.
+func (c *counter) read(field summedField, r *formats.Record, number *rows.Value) bool {
+	text := rows.Trim(r.Fields[field.at].Text)
+	return (field.formatted || mayBeNumber(text)) && !slices.Contains(c.nulls, string(text)) &&
+		field.parser.Parse(&r.Fields[field.at], number) == nil
 }
 
 // mayBeNumber spares words and dates the slow way through the parser.
@@ -148,7 +190,18 @@ func (c *counter) finish() {
 	c.reader.counting.Lock()
 	defer c.reader.counting.Unlock()
 	c.file.Rows, c.file.Blank = c.file.Rows+c.rows, c.file.Blank+c.block.Blank
-	for i, heading := range c.headings {
-		c.file.sum(heading).AddSum(&c.sums[i])
+	for i, field := range c.summed {
+		c.file.sum(field.heading).AddSum(&c.sums[i])
+	}
+	// Blocks finish in any order.
+	if c.line <= c.file.LastLine || !c.mayHaveFooter {
+		return
+	}
+	c.file.LastLine, c.file.FromTotal = c.line, 0
+	for back := range min(c.rows, int64(len(c.latest))) {
+		text := c.latest[(c.rows-1-back)%int64(len(c.latest))]
+		if formats.IsTotal(formats.Record{Fields: []formats.Field{{Text: text}}}) {
+			c.file.FromTotal = int(back) + 1
+		}
 	}
 }

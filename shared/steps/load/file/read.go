@@ -31,6 +31,9 @@ func (s *Source) Read(
 		block, err := s.reader.next(batch.Buffer)
 		switch {
 		case errors.Is(err, io.EOF):
+			if err := s.verifier.takeFooter(counts, converter); err != nil {
+				return false, err
+			}
 			converter = nil
 		case err != nil:
 			return false, err

@@ -57,6 +57,8 @@ type reader struct {
 	stream *hashedStream
 	opened *catalog.Opened
 	head   formats.Head
+	// footer is that of the last file to have ended.
+	footer []formats.Record
 	// doneBytes is the size of the files that have been read.
 	doneBytes int64
 	// counting guards the rows and sums in Counts.
@@ -187,9 +189,9 @@ func (r *reader) openNext(ctx context.Context) error {
 	if r.head.Spaced {
 		r.Warnings.Add("%s has a space after each delimiter, which text keeps unless it is in quotes", file.File)
 	}
-	if lines := r.head.TitleLines; lines > 0 {
+	if line, _ := r.options.Header.Lines(); r.head.TitleLines > 0 && line == 0 {
 		r.Warnings.Add("%s: skipped %s above the header, which is on line %d",
-			file.File, steps.Count(int64(lines), "line"), r.head.HeaderLine)
+			file.File, steps.Count(int64(r.head.TitleLines), "line"), r.head.HeaderLine)
 	}
 	return nil
 }
@@ -217,9 +219,8 @@ func (r *reader) finishFile() error {
 	tail := r.opened.Tail()
 	r.count().Skipped = tail.Blank
 	r.count().Trailer = tail.Trailer
-	if r.head.HeaderLine > 0 {
-		r.count().Above = int64(r.head.TitleLines) + 1
-	}
+	r.count().Above = int64(r.head.TitleLines + r.head.HeaderRows + len(tail.Footer))
+	r.footer = tail.Footer
 	r.noteTail(tail)
 	r.noteHeader()
 	r.note(tail.Notes)

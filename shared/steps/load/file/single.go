@@ -12,6 +12,9 @@ import (
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
+// ErrEmpty says that a file lacks even a header.
+var ErrEmpty = errors.New("is empty")
+
 // Single is one file that is read for its own sake, not for a load.
 type Single struct {
 	Format string
@@ -22,17 +25,17 @@ type Single struct {
 	opened *catalog.Opened
 }
 
-// OpenSingle opens from.File, and passes over any title above its header. Call Close when done.
+// OpenSingle opens from.File, and guesses where its header is. Call Close when done.
 func OpenSingle(ctx context.Context, location files.Location, from loadspec.Source) (*Single, error) {
 	r := &reader{location: location, format: from.Format, options: optionsFor(from)}
-	r.options.SkipTitle = true
+	r.options.Guess = true
 	if err := r.pin(ctx, from.File); err != nil {
 		return nil, err
 	}
 	if err := r.open(ctx); err != nil {
 		r.close()
 		if errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%s is empty", from.File)
+			return nil, fmt.Errorf("%s %w", from.File, ErrEmpty)
 		}
 		return nil, err
 	}

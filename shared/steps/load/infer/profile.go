@@ -7,7 +7,7 @@ import (
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
-	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
 )
 
 // maxHashes caps the memory that is spent on finding unique columns.
@@ -17,8 +17,13 @@ const maxSamples = 3
 
 // profile is what has been seen of one column.
 type profile struct {
-	// candidates are the readings that have held every value so far, the likeliest first.
+	column loadspec.Column
+	// file is the latest that has the column.
+	file *reading
+	// candidates are the readings that have held every value so far, the likeliest first. chosen is the one that is
+	// proposed in the end, or nil for text.
 	candidates []*candidate
+	chosen     *candidate
 	// stated is set, in place of candidates, if the file has types.
 	stated *stated
 	// values counts the cells that are neither blank nor a word such as NA. words lists the latter.
@@ -27,8 +32,13 @@ type profile struct {
 	// empty counts the cells that are NULL in any type, spaces those that are so in any but text, and worded the words.
 	empty, spaces, worded int64
 	samples               []string
-	// fault is why some cell cannot be read as any type.
-	fault error
+	// figures counts the values that are not words. odd is the first word, and misfit the value that left no candidate.
+	figures     int64
+	odd, misfit value
+	// subtotal is the first value that is a word such as Total.
+	subtotal value
+	// repeated is set once a record has had the field twice, and merged once a cell has been merged with one above.
+	repeated, merged bool
 
 	// hashes has one for each cell, until a value repeats or memory runs short.
 	// sorted counts those at its start that are known to differ.
@@ -37,70 +47,92 @@ type profile struct {
 	repeats bool
 }
 
-// candidate is one way to read a column.
-type candidate struct {
-	*cells.Parser
-	Type   rows.Type
-	format string
-	mark   byte
-	// whole and scale are the most digits seen before and after a number's point.
-	whole, scale int
-	// exponent and spaced are set once a number has had an exponent, or spaces between its digits.
-	exponent, spaced bool
+// spot is where a record stands.
+type spot struct {
+	file *reading
+	line int64
 }
 
-var dateFormats = []string{"", "DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "DD-MM-YYYY", "MM-DD-YYYY"}
+// value is a sample of a cell, and where it stands. It is zero until one is found.
+type value struct {
+	spot
+	text string
+}
 
-func newProfile(notation rows.Notation) *profile {
-	p := &profile{}
-	add := func(kind rows.Kind, mark byte, format string) {
-		notation.Decimal, notation.Format = mark, format
-		parser, _ := cells.NewParser(rows.Type{Kind: kind}, notation)
-		p.candidates = append(p.candidates,
-			&candidate{Parser: parser, Type: rows.Type{Kind: kind}, format: format, mark: mark})
+func (v *value) keepFirst(text []byte, at spot) {
+	if v.file == nil {
+		*v = value{at, sample(text)}
 	}
-	for _, mark := range []byte{0, '.', ','} {
-		add(rows.Decimal, mark, "")
+}
+
+// newProfile is for a column that the first rows, if any, lacked.
+func newProfile(name string, notation rows.Notation, lacked int64) *profile {
+	return &profile{column: loadspec.Column{Name: name}, candidates: firstCandidates(notation), empty: lacked}
+}
+
+func (p *profile) beginFile(r *reading) {
+	p.file = r
+	for _, c := range p.candidates {
+		c.sum, c.agrees, c.isLabelled = &rows.Sum{}, false, false
 	}
-	add(rows.Bool, 0, "")
-	for _, kind := range []rows.Kind{rows.Date, rows.Timestamp, rows.TimestampTZ} {
-		for _, format := range dateFormats {
-			add(kind, 0, format)
-		}
+}
+
+func (p *profile) endFile(r *reading) {
+	if p.file != r {
+		p.column.Optional, p.empty = true, p.empty+r.rows
+		return
 	}
-	return p
+	for _, c := range p.candidates {
+		c.endFile()
+	}
 }
 
 var hashSeed = maphash.MakeSeed()
 
-func (p *profile) add(field formats.Field) {
+func (p *profile) add(field formats.Field, at spot) {
 	text := rows.Trim(field.Text)
+	p.merged = p.merged || field.Merged
 	if !p.repeats {
 		p.hashes = append(p.hashes, maphash.Bytes(hashSeed, text))
 	}
 	switch {
-	case field.Form == formats.Formula:
-		p.fault = cells.ErrFormula
 	case field.Form == formats.Repeated:
-		p.fault = cells.ErrRepeated
+		p.repeated = true
 	case len(field.Text) == 0 && !field.Quoted:
 		p.empty, p.repeats, p.hashes = p.empty+1, true, nil
 	case len(text) == 0:
 		p.spaces++
-	case cells.IsNullWord(text) && p.stated == nil:
+	case p.stated == nil && formats.IsNullWord(text):
 		p.worded++
 		if !slices.Contains(p.words, string(text)) {
 			p.words = append(p.words, string(text))
 		}
 	default:
-		p.values++
-		p.stated.check(field)
+		p.addValue(formats.Field{Text: text, Form: field.Form}, at)
 		if len(p.samples) < maxSamples && !slices.Contains(p.samples, sample(field.Text)) {
 			p.samples = append(p.samples, sample(field.Text))
 		}
-		p.candidates = slices.DeleteFunc(p.candidates, func(c *candidate) bool {
-			return !c.holds(formats.Field{Text: text, Form: field.Form})
-		})
+	}
+}
+
+func (p *profile) addValue(field formats.Field, at spot) {
+	p.values++
+	if p.stated != nil {
+		p.stated.check(field)
+		return
+	}
+	if !formats.IsWord(field.Text) {
+		p.figures++
+	} else if p.odd.keepFirst(field.Text, at); formats.IsTotalLabel(field.Text) {
+		p.subtotal.keepFirst(field.Text, at)
+	}
+	for i := len(p.candidates) - 1; i >= 0; i-- {
+		if c := p.candidates[i]; !c.take(field) {
+			p.candidates = slices.Replace(p.candidates, i, i+1, c.widen(field)...)
+		}
+	}
+	if len(p.candidates) == 0 {
+		p.misfit.keepFirst(field.Text, at)
 	}
 }
 
@@ -112,35 +144,35 @@ func sample(text []byte) string {
 	return string(bytes.ToValidUTF8(text[:longest], nil)) + "…"
 }
 
-func (c *candidate) holds(field formats.Field) bool {
+// refuses tells whether the column has a type so far, which does not hold a field.
+func (p *profile) refuses(field formats.Field) bool {
 	var v rows.Value
-	text := field.Text
-	if c.Parse(&field, &v) != nil {
-		return false
+	return p.typed() && !formats.IsNullWord(field.Text) && !slices.ContainsFunc(p.candidates, func(c *candidate) bool {
+		return c.Parse(&field, &v) == nil
+	})
+}
+
+// isSum tells whether a field holds the sum of the file's values, and that is not zero.
+func (p *profile) isSum(field formats.Field) bool {
+	return slices.ContainsFunc(p.candidates, func(c *candidate) bool {
+		_, equal := c.compare(field)
+		return equal && c.sum.Text(0) != "0"
+	})
+}
+
+// compareTotal notes whether a field of the footer holds the sum of the file's values.
+func (p *profile) compareTotal(field formats.Field, labelled bool) {
+	for _, c := range p.candidates {
+		number, equal := c.compare(field)
+		c.agrees, c.isLabelled = c.agrees || equal, c.isLabelled || number && labelled
+		c.unlabelled = c.unlabelled || equal && !labelled
 	}
-	switch c.Type.Kind {
-	case rows.Bool:
-		// Yes and No stay text, so that SQL which compares them as they are written finds them.
-		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
-	case rows.Decimal:
-		// 0551 and +8655 are codes.
-		digits := bytes.TrimPrefix(text, []byte("-"))
-		if text[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 {
-			return false
-		}
-		var buffer [24]byte
-		whole, _, _ := bytes.Cut(bytes.TrimLeft(v.AppendText(buffer[:0], c.Type), "-0"), []byte("."))
-		c.whole, c.scale = max(c.whole, len(whole)), max(c.scale, int(v.Scale))
-		c.exponent = c.exponent || bytes.IndexByte(text, 'e') >= 0 || bytes.IndexByte(text, 'E') >= 0
-		c.spaced = c.spaced || bytes.IndexByte(text, ' ') >= 0
-	}
-	return true
 }
 
 // number returns the reading of the column as numbers with a decimal mark, or nil.
 func (p *profile) number(mark byte) *candidate {
 	for _, c := range p.candidates {
-		if p.values > 0 && c.Type.Kind == rows.Decimal && c.mark == mark && c.numberType().Kind != rows.Text {
+		if p.values > 0 && c.kind == rows.Decimal && c.notation.Decimal == mark && c.proposed().Kind != rows.Text {
 			return c
 		}
 	}
@@ -150,31 +182,13 @@ func (p *profile) number(mark byte) *candidate {
 // others returns the readings that are not numbers.
 func (p *profile) others() []*candidate {
 	return slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool {
-		return p.values == 0 || c.Type.Kind == rows.Decimal
+		return p.values == 0 || c.kind == rows.Decimal
 	})
 }
 
 func (p *profile) typed() bool {
-	return p.number('.') != nil || p.number(',') != nil || len(p.others()) > 0
-}
-
-// numberType leaves room for larger values. 15 digits are the most that SQLite keeps as a number.
-func (c *candidate) numberType() rows.Type {
-	const intDigits, moneyScale, headroom = 18, 2, 2
-	if c.scale == 0 {
-		// Such whole numbers are more often identifiers than amounts.
-		if c.whole > intDigits || c.exponent || c.spaced {
-			return rows.Type{Kind: rows.Text}
-		}
-		return rows.Type{Kind: rows.Int}
-	}
-	t := rows.Type{Kind: rows.Decimal, Scale: max(c.scale, moneyScale)}
-	for _, t.Precision = range []int{12, 15, 38, rows.MaxPrecision} {
-		if c.whole+t.Scale+headroom <= t.Precision || t.Precision == 15 && c.whole+t.Scale <= 15 {
-			return t
-		}
-	}
-	return rows.Type{Kind: rows.Text}
+	others := p.others()
+	return p.number('.') != nil || p.number(',') != nil || len(others) > 0 && !others[0].mayBeCodes
 }
 
 func (p *profile) unique() bool {

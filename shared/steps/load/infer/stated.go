@@ -10,22 +10,30 @@ import (
 type stated struct {
 	rows.Type
 	parser *cells.Parser
+	// mixed is set if a file gives the column another type.
+	mixed bool
 	// misfit is the first value that Weir's type cannot hold, such as a time in nanoseconds, and why says so.
 	misfit string
 	why    error
 }
 
-// stateTypes replaces every guess, if the file has types.
-func (in *inferrer) stateTypes() {
-	for i, t := range in.head.Types {
-		parser, _ := cells.NewParser(t, rows.Notation{}) // it has no format to be wrong
-		in.profiles[i] = &profile{stated: &stated{Type: t, parser: parser}}
+// state replaces every guess with the type that a file gives. Of those that several files give, it keeps one that holds
+// the others' values, if there is one.
+func (p *profile) state(t rows.Type) {
+	p.candidates = nil
+	if p.stated == nil {
+		p.stated = &stated{}
+	} else if p.stated.why != nil || !t.Holds(p.stated.Type) {
+		p.stated.mixed = p.stated.mixed || t != p.stated.Type
+		return
 	}
+	p.stated.Type = t
+	p.stated.parser, _ = cells.NewParser(t, rows.Notation{}) // it has no format to be wrong
 }
 
 func (s *stated) check(field formats.Field) {
-	// Only a time or a decimal can lie outside its type.
-	if s == nil || s.why != nil || !s.Kind.Temporal() && s.Kind != rows.Decimal {
+	// Only a time or a decimal can lie outside its own type.
+	if s.why != nil || !s.mixed && !s.Kind.Temporal() && s.Kind != rows.Decimal {
 		return
 	}
 	if s.why = s.parser.Parse(&field, new(rows.Value)); s.why != nil {

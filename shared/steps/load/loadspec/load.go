@@ -3,6 +3,7 @@
 package loadspec
 
 import (
+	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/steps"
@@ -97,8 +98,14 @@ type Source struct {
 	Delimiter string `json:"delimiter,omitempty"`
 	// Decimal is the decimal mark, "." or ",".
 	Decimal string `json:"decimal,omitempty" choices:".|,"`
-	// Header, when false, means that the file has none, and its fields are Columns in order. Default: true.
-	Header *bool `json:"header,omitempty"`
+	// Quote is how a field in double quotes holds a quote: written twice, or after a backslash. With none, quotes are
+	// plain text. Default: double.
+	Quote string `json:"quote,omitempty" choices:"double|backslash|none"`
+	// Header is the header's line, such as 5, or its lines, such as 3-4. With false the file has none, and its fields
+	// are Columns in order. Default: true, for the line that has the columns' names.
+	Header formats.Header `json:"header,omitempty" suggest:"true|false"`
+	// Footer is the number of lines at the end that are not rows, such as a total.
+	Footer *Footer `json:"footer,omitempty"`
 	// Unended lets a file's last line lack a line end, although the feed's other files have one.
 	// On a form: Without this, such a file fails as cut short.
 	Unended bool `json:"unended,omitempty"`
@@ -130,7 +137,7 @@ func (s Source) InDatabase() bool { return s.Table != "" || s.Query != "" || s.Q
 
 // ByPlace reports whether the source is a file whose fields have no names, and are the load's columns in order.
 func (s Source) ByPlace() bool {
-	return !s.InDatabase() && s.Header != nil && !*s.Header && len(s.Fields) == 0
+	return !s.InDatabase() && s.Header == formats.NoHeader && len(s.Fields) == 0
 }
 
 // Target is a table to write.

@@ -19,6 +19,7 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 	}
 	resolveIncremental(n, load)
 	load.Mode = cmp.Or(load.Mode, spec.Append)
+	resolveEnds(n.Get("from"), &load.From)
 	checkSource(c, n, load)
 	if load.From.ByPlace() && !n.Has("columns") {
 		n.Get("from", "header").Fault("a file without a header needs columns, in the order of its fields")
@@ -36,7 +37,10 @@ func (load *Load) Resolve(c spec.Checker, n *decode.Node) {
 }
 
 // fileKeys are the keys of a source that say how to read a file.
-var fileKeys = []string{"wait", "ready", "format", "encoding", "delimiter", "header", "unended", "pick", "member", "sheet", "record", "fields", "unit", "control"}
+var fileKeys = []string{
+	"wait", "ready", "format", "encoding", "delimiter", "quote", "header", "footer", "unended", "pick", "member", "sheet",
+	"record", "fields", "unit", "control",
+}
 
 func checkSource(c spec.Checker, n *decode.Node, load *Load) {
 	if !n.Has("from") {

@@ -1,0 +1,129 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir-etl/weir/shared/formats"
+	"github.com/weir-etl/weir/shared/jobs"
+	"github.com/weir-etl/weir/shared/rows"
+	"github.com/weir-etl/weir/shared/steps"
+	"github.com/weir-etl/weir/shared/steps/load/cells"
+	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/steps/load/loadspec"
+)
+
+// A footer can go wrong in two ways. A file that lacks its own loses a row in its place, and a row of totals that is
+// loaded doubles every sum. Both fail the load.
+
+// takeFooter notes the totals in the footer of the file that has just ended. It refuses a footer that starts with a row.
+func (v *verifier) takeFooter(c counter, converter *convert.FileConverter) error {
+	footer := v.reader.footer
+	c.noteStated(footer, v.from.Footer)
+	if len(footer) == 0 || v.from.Footer.Totals != nil || !formats.MayBeRow(footer[0]) {
+		return nil
+	}
+	block, err := formats.BlockOf(footer[:1])
+	if err != nil || converter.Convert(block, &rows.Batch{}).HasRejects() {
+		return err
+	}
+	return cells.InFile(v.reader.Files[v.reader.Done-1].File, formats.Errorf(footer[0].Line,
+		"from.footer leaves this line out, but it reads as a row, so the file may lack its footer or be cut short; "+
+			"if it is the footer, write footer: {lines: %d, totals: []}", v.from.Footer.Lines))
+}
+
+// noteStated keeps the numbers that a footer has under the fields that are summed.
+func (c counter) noteStated(footer []formats.Record, setting *loadspec.Footer) {
+	for _, record := range footer {
+		if setting.Totals == nil && !formats.IsTotal(record) {
+			continue
+		}
+		for _, field := range c.summed {
+			var number rows.Value
+			if field.inFooter && field.at < len(record.Fields) && c.read(field, &record, &number) && !number.Null {
+				if c.file.Stated == nil {
+					c.file.Stated = map[string][]string{}
+				}
+				text := string(number.AppendText(nil, rows.Type{Kind: rows.Decimal}))
+				c.file.Stated[field.heading] = append(c.file.Stated[field.heading], text)
+			}
+		}
+	}
+}
+
+// statesSum tells whether the footer has the sum of a field. The sum is written as the footer would write it.
+func (c *fileCount) statesSum(heading string) (sum string, stated bool) {
+	stated = slices.ContainsFunc(c.Stated[heading], func(number string) bool {
+		_, decimals, _ := strings.Cut(number, ".")
+		sum = c.sum(heading).Text(len(decimals))
+		return sum == number
+	})
+	return sum, stated
+}
+
+// checkFooter compares the totals in a file's footer with its rows.
+func (v *verifier) checkFooter(ctx context.Context, at int, found *mismatch) error {
+	count, name := v.reader.Counts[at], v.reader.Files[at].File
+	if v.from.Footer == nil {
+		return v.refuseTotalRow(ctx, v.reader.Files[at], count.FromTotal)
+	}
+	headings := slices.Sorted(maps.Keys(count.Stated))
+	for _, column := range v.from.Footer.Totals {
+		if v.headingOfSum(column, headings) == "" && count.Rows > 0 {
+			found.add("%s may be cut short: after %s, it has no footer with a total of %s",
+				name, steps.Count(count.Rows, "row"), column)
+		}
+	}
+	hint := ""
+	if v.from.Footer.Totals == nil {
+		hint = " (if that is not meant as its sum, list those that are under footer.totals)"
+	}
+	for _, heading := range headings {
+		if sum, stated := count.statesSum(heading); !stated {
+			v.sumDiffers = true
+			found.add("%s totals %s in %s, but its footer says %s%s",
+				heading, sum, name, strings.Join(count.Stated[heading], " and "), hint)
+		}
+	}
+	return nil
+}
+
+// refuseTotalRow reads a file again if its last lines start with a word such as Total, and fails if they hold the sum of
+// the rows above. Few files get that far, so the others are spared the summing.
+func (v *verifier) refuseTotalRow(ctx context.Context, file jobs.Input, lines int) error {
+	if lines == 0 {
+		return nil
+	}
+	again := *v
+	again.from.Footer = &loadspec.Footer{Lines: lines}
+	again.reader = &reader{location: v.reader.location, format: v.reader.format, options: v.reader.options}
+	again.reader.Files, again.reader.options.Footer = []jobs.Input{file}, lines
+	defer again.reader.close()
+	err := again.reader.open(ctx)
+	counts := again.counterFor()
+	for record := (formats.Record{}); err == nil; {
+		var block *formats.Block
+		if block, err = again.reader.next(nil); err == nil {
+			count := counts.watch(block)
+			for block.Next(&record) { //nolint:revive // the counter does the work
+			}
+			count.finish()
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	counts.noteStated(again.reader.footer, again.from.Footer)
+	for _, heading := range slices.Sorted(maps.Keys(counts.file.Stated)) {
+		if sum, stated := counts.file.statesSum(heading); stated && counts.file.Rows > 1 && strings.Trim(sum, "0.") != "" {
+			return cells.InFile(file.File, formats.Errorf(again.reader.footer[0].Line, "this line holds the total of %s "+
+				"in the rows above, which would count twice; set from.footer to %d, or to 0 to load it as a row",
+				heading, lines))
+		}
+	}
+	return nil
+}
