@@ -100,6 +100,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"stray quotes":    {content: "id\ttext\n1\t\"Open\n2\tSingle 12\"\n3\tPlain\n", rows: `1,"Open|2,Single 12"|3,Plain`, step: []string{"quote: none"}},
 		"backslashes":     {content: "id,text\n1,\"say \\\"hi\\\"\"\n2,\"C:\\\\a\\b\"\n", rows: `1,say "hi"|2,C:\a\b`, step: []string{"quote: backslash"}},
 		"dotted codes":    {content: "id,code\n1,1999.1.3\n2,2003.4.1\n", rows: "1,1999.1.3|2,2003.4.1", step: []string{"code: text", "may be codes"}},
+		"counts of days":  {content: "id,day\n1,46035\n", rows: "1,46035", step: []string{"count of days"}},
+		"spaced":          {content: "id, name\n1, Ann\n", rows: "1, Ann", step: []string{"a space after each"}},
 		"dotted dates":    {content: "a,b\n1999.01.03,3.1.2026\n", rows: "1999-01-03,2026-01-03"},
 		"mixed dates":     {content: "id,seen\n1,1/22/2020\n2,1/23/20\n3,2020-02-02\n", rows: "1,2020-01-22|2,2020-01-23|3,2020-02-02"},
 		"a heading twice": {content: "id,cur,fee,cur\n1,EUR,1,USD\n", rows: "1,EUR,1,USD", step: []string{"cur_2: text"}},

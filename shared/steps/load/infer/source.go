@@ -58,6 +58,9 @@ func (in *inferrer) settleSource() error {
 	}
 	in.settleEndings()
 	for _, r := range in.readings {
+		if r.head.Spaced {
+			in.note("The file has a space after each delimiter, which text keeps. To drop it, give a column expr: trim(NAME).")
+		}
 		for _, note := range slices.Concat(r.head.Notes, r.tail.Notes) {
 			in.note("The file %s.", note)
 		}

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -92,6 +93,10 @@ func (in *inferrer) choose(p *profile, mark byte) *candidate {
 		if number.formats != nil {
 			in.note("%s holds amounts, which the format %q reads. One in brackets is negative.", name, number.formats[0])
 		}
+		if dayHeading.MatchString(name) && !slices.ContainsFunc(p.samples, isNoSerial) {
+			in.note("%s holds numbers such as %s, which may be a spreadsheet's count of days. "+
+				"If so, save the file with those cells formatted as dates.", name, p.samples[0])
+		}
 		return number
 	}
 	withUnit := slices.IndexFunc(p.candidates, func(c *candidate) bool {
@@ -117,6 +122,14 @@ func (in *inferrer) choose(p *profile, mark byte) *candidate {
 	}
 	return nil
 }
+
+var (
+	dayHeading = regexp.MustCompile(`(?i)date|day$|time|_(on|at)$`)
+	// serialDay is a day from 1982 to 2064, as a spreadsheet counts them.
+	serialDay = regexp.MustCompile(`^[345]\d{4}([.,]\d+)?$`)
+)
+
+func isNoSerial(text string) bool { return !serialDay.MatchString(text) }
 
 // explainText points to the value that keeps a column of figures from having a type, and to a total among the rows.
 func (in *inferrer) explainText(p *profile) {
