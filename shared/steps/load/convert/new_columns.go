@@ -97,6 +97,7 @@ func (m *Mapping) SetWanted(wanted []loadspec.Column) {
 	if was := m.cleansing; was != nil && len(wanted) > len(m.step.Columns) {
 		m.cleansing, _ = m.compile() // it compiled before, and has only gained plain columns
 		m.cleansing.digest = was.digest
-		m.cleansing.dictionaries = append(was.dictionaries, make([]*dictionary, len(wanted)-len(was.dictionaries))...)
+		m.cleansing.dictionaries = make([]*dictionary, len(wanted))
+		copy(m.cleansing.dictionaries, was.dictionaries)
 	}
 }
