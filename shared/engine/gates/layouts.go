@@ -15,6 +15,9 @@ type LayoutChange struct {
 	Text string `json:"text"`
 }
 
+// fewLoads is the most whose records are read one by one. A wide run has many audits, and each should not list them all.
+const fewLoads = 16
+
 // layoutChanges gathers those of the loads before an audit. held tells what publishing does to their tables.
 func layoutChanges(
 	ctx context.Context, records *state.Store, w *state.Work, held []jobs.HeldChange,
@@ -22,18 +25,20 @@ func layoutChanges(
 	before := w.Graph.Before(w.ID.Name)
 	isLoad := func(name string) bool { return before[name] && w.Graph.Step(name).CopiesRows() }
 	loads := slices.DeleteFunc(slices.Clone(w.Graph.Names()), func(name string) bool { return !isLoad(name) })
-	if len(loads) == 0 {
-		return nil, nil
-	}
 	v := records.NewView(w.Run, w.Version)
-	if err := records.FillSteps(ctx, v); err != nil {
-		return nil, err
+	if len(loads) > fewLoads {
+		if err := records.FillSteps(ctx, v); err != nil {
+			return nil, err
+		}
 	}
 	altered := map[string][]string{}
 	for _, change := range held {
 		altered[change.Step] = change.Altered
 	}
 	for _, name := range loads {
+		if err := records.FillStep(ctx, v, name); err != nil {
+			return nil, err
+		}
 		var texts []string
 		for _, text := range slices.Concat(v.Step(name).Latest.LayoutChanges, altered[name]) {
 			texts = lists.AppendNew(texts, text)
