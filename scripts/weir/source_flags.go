@@ -94,7 +94,8 @@ func inferFiles(
 			return found, err
 		}
 	}
-	if source.File = names[0]; len(names) > 1 {
+	source.File = names[0]
+	if len(names) > 1 {
 		source.File = infer.PatternFor(names)
 		if matches, _ := files.Find(ctx, disk.New(dir), source.File); len(matches) != len(names) {
 			return found, exit.Usagef("give one file, one folder, or one glob in quotes, such as 'in/*.csv'")

@@ -134,7 +134,9 @@ func continuesHeader(top, record Record, below []Record) bool {
 			words++
 		case figures && grouped && year.MatchString(text) && !year.MatchString(textAt(below[0], at)):
 			words++
-		case figures || !grouped && !strings.ContainsAny(text[:1], "([") && !(at < len(record.Fields) && record.Fields[at].Merged):
+		case figures:
+			return false
+		case !grouped && !strings.ContainsAny(text[:1], "([") && !record.Fields[at].Merged:
 			return false
 		}
 	}

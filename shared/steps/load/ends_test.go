@@ -17,7 +17,8 @@ import (
 // withSource loads a name and an amount, from a source that has some settings.
 func withSource(from loadspec.Source) *loadspec.Load {
 	l := replacing(step("name text", "amount decimal(12,2)"))
-	if l.From = from; from.File == "" {
+	l.From = from
+	if from.File == "" {
 		l.From.File = "in.csv"
 	}
 	return l

@@ -103,7 +103,8 @@ func (v *verifier) counterFor() counter {
 		field := v.summedField(at, heading)
 		if footer := v.from.Footer; footer != nil && footer.Totals != nil {
 			field.inFooter = named(footer.Totals, heading)
-		} else if kind := v.reader.options.Kind(at, header); footer != nil {
+		} else if footer != nil {
+			kind := v.reader.options.Kind(at, header)
 			field.inFooter = kind == rows.Int || kind == rows.Decimal
 		}
 		// A trailer of Weir's names its sums only at the end, so without a layout every field is summed.

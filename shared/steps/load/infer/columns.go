@@ -114,7 +114,8 @@ func (in *inferrer) settleColumns() error {
 		return p.repeated
 	})
 	if len(in.profiles) == 0 {
-		return fmt.Errorf("%s: every field %v; set from.record to the element that repeats", in.readings[0].name, cells.ErrRepeated)
+		return fmt.Errorf("%s: every field %w; set from.record to the element that repeats",
+			in.readings[0].name, cells.ErrRepeated)
 	}
 	if repeated != nil {
 		in.note("Left out, since a record has more than one of each: %s. To load them, set from.record to their element.",

@@ -22,7 +22,10 @@ func (in *inferrer) guessesFooter() bool {
 // yet, it sets that, and the reading starts again.
 func (in *inferrer) readEnd(r *reading, last []formats.Record) error {
 	guesses := in.guessesFooter() && !in.Partial
-	for ; len(last) > 0 && !(guesses && r.isFooter(last)); last = last[1:] {
+	for ; len(last) > 0; last = last[1:] {
+		if guesses && r.isFooter(last) {
+			break
+		}
 		if err := in.count(r, &last[0]); err != nil {
 			return err
 		}
