@@ -128,8 +128,8 @@ func withoutChecksums(t testing.TB, content string) string {
 			encoded := new(thrift.CompactProtocol).NewReaderFromBytes(pages)
 			formatstest.Must(t, thrift.NewDecoder(encoded).Decode(&header))
 			checksum := binary.AppendVarint(nil, int64(header.CRC))
-			if header.CRC != 0 {
-				copy(pages[bytes.Index(pages, checksum):], append(bytes.Repeat([]byte{0x80}, len(checksum)-1), 0))
+			if at := bytes.Index(pages, checksum); at >= 0 && header.CRC != 0 {
+				copy(pages[at:], append(bytes.Repeat([]byte{0x80}, len(checksum)-1), 0))
 			}
 			pages = pages[encoded.BytesRead()+int(header.CompressedPageSize):]
 		}
