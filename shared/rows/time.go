@@ -85,6 +85,9 @@ func (p *Parser) parseTime(text []byte, v *Value) error {
 
 func (p *Parser) readMoment(text []byte, m *moment) error {
 	if p.layout != nil {
+		if p.notation.Format == PlainFormats[0] && m.readPlain(text) {
+			return nil
+		}
 		if !m.read(text, p.layout) {
 			return p.mismatch
 		}

@@ -27,6 +27,9 @@ type candidate struct {
 	// has had more digits than a float keeps, and unbracketed once one has stood outside brackets.
 	exponent, spaced, exact, unbracketed bool
 
+	// plain is room for the latest number.
+	plain []byte
+
 	// sum is that of the current file. agrees is set if its footer has that sum, unlabelled if in a line that is not
 	// labelled as a total, and isLabelled if a line that is has any number.
 	sum                            *rows.Sum
@@ -55,7 +58,7 @@ func (c candidate) with(formats ...string) *candidate {
 	if err != nil {
 		return nil
 	}
-	c.Parser, c.formats = parser, formats
+	c.Parser, c.formats, c.plain = parser, formats, nil
 	return &c
 }
 
@@ -72,7 +75,9 @@ func (c *candidate) widen(field formats.Field) (wider []*candidate) {
 	switch {
 	case field.Form != formats.Written:
 	case c.kind == rows.Decimal && (c.formats == nil || c.formats[0] == "#"):
-		if format := rows.AmountFormat(field.Text); format != "" {
+		// A word before a whole number makes a code, such as Room 12.
+		format := rows.AmountFormat(field.Text)
+		if rows.IsCurrency(format) || strings.HasPrefix(format, "#") || format != "" && bytes.ContainsAny(field.Text, ".,") {
 			tries = append(tries, []string{format})
 		}
 	case c.kind.Temporal():
@@ -140,15 +145,14 @@ func (c *candidate) takeNumber(text []byte, v *rows.Value) bool {
 	if text[0] == '+' && v.Scale == 0 || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 && text[0] != '.' {
 		return false
 	}
-	var buffer [24]byte
-	plain := v.AppendText(buffer[:0], rows.Type{Kind: rows.Decimal})
-	whole, _, _ := bytes.Cut(bytes.TrimLeft(plain, "-0"), []byte("."))
+	c.plain = v.AppendText(c.plain[:0], rows.Type{Kind: rows.Decimal})
+	whole, _, _ := bytes.Cut(bytes.TrimLeft(c.plain, "-0"), []byte("."))
 	c.whole, c.scale = max(c.whole, len(whole)), max(c.scale, int(v.Scale))
 	c.exponent = c.exponent || bytes.IndexByte(digits, 'e') >= 0 || bytes.IndexByte(digits, 'E') >= 0
 	c.spaced = c.spaced || bytes.IndexByte(digits, ' ') >= 0 && c.unit() == ""
 	c.unbracketed = c.unbracketed || text[0] != '('
 	if len(whole)+int(v.Scale) > floatDigits && !c.exact {
-		c.exact = floatParser.Parse(bytes.Clone(plain), &rows.Value{}) != nil
+		c.exact = floatParser.Parse(c.plain, &rows.Value{}) != nil
 	}
 	c.sum.Add(v)
 	return true
