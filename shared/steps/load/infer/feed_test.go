@@ -97,3 +97,15 @@ func TestFilesThatNoDefinitionSuits(t *testing.T) {
 		}
 	}
 }
+
+func TestStatedTypesOfSeveralFiles(t *testing.T) {
+	type unknown struct{ Rate *string }
+	type known struct{ Rate float64 }
+	found, err := inferFolder(t, "in", map[string]string{
+		"a.parquet": formatstest.Parquet(t, []unknown{{}}), "b.parquet": formatstest.Parquet(t, []known{{1.5}}),
+		"c.parquet": formatstest.Parquet(t, []unknown{{}}),
+	})
+	if err != nil || found.Columns[0].Type != "float" {
+		t.Errorf("got %+v, %v", found.Columns, err)
+	}
+}

@@ -10,6 +10,8 @@ import (
 type stated struct {
 	rows.Type
 	parser *cells.Parser
+	// next, unless nil, is the type in a file that has yet to give a value. One with only NULLs may state any type.
+	next *rows.Type
 	// mixed is set if a file gives the column another type.
 	mixed bool
 	// misfit is the first value that Weir's type cannot hold, such as a time in nanoseconds, and why says so.
@@ -17,21 +19,30 @@ type stated struct {
 	why    error
 }
 
-// state replaces every guess with the type that a file gives. Of those that several files give, it keeps one that holds
-// the others' values, if there is one.
+// state replaces every guess with the type that a file gives.
 func (p *profile) state(t rows.Type) {
-	p.candidates = nil
 	if p.stated == nil {
-		p.stated = &stated{}
-	} else if p.stated.why != nil || !t.Holds(p.stated.Type) {
-		p.stated.mixed = p.stated.mixed || t != p.stated.Type
+		p.stated = &stated{Type: t}
+	}
+	p.candidates, p.stated.next = nil, &t
+}
+
+// takeNext keeps, of the types that several files give, one that holds the others' values, if there is one.
+func (s *stated) takeNext() {
+	next := *s.next
+	s.next = nil
+	if s.parser != nil && (s.why != nil || !next.Holds(s.Type)) {
+		s.mixed = s.mixed || next != s.Type
 		return
 	}
-	p.stated.Type = t
-	p.stated.parser, _ = cells.NewParser(t, rows.Notation{}) // it has no format to be wrong
+	s.Type = next
+	s.parser, _ = cells.NewParser(next, rows.Notation{}) // it has no format to be wrong
 }
 
 func (s *stated) check(field formats.Field) {
+	if s.next != nil {
+		s.takeNext()
+	}
 	// Only a time or a decimal can lie outside its own type.
 	if s.why != nil || !s.mixed && !s.Kind.Temporal() && s.Kind != rows.Decimal {
 		return
