@@ -81,6 +81,10 @@ func TestAFileThatLacksItsFeedsLineEnd(t *testing.T) {
 		{name: "end of file mark", monday: "id,amount\n1,1\n", tuesday: "id,amount\n2,12\r\n\x1a", loads: true},
 		{name: "allowed", monday: "id,amount\n1,1\n", tuesday: "id,amount\n2,12", from: loadspec.Source{Unended: true}, loads: true},
 		{
+			name: "count", monday: "id,amount\n1,1\n", tuesday: "id,amount\n2,12",
+			from: loadspec.Source{Control: &loadspec.Control{File: "*.ctl", Layout: "{rows}"}},
+		},
+		{
 			name: "trailer", monday: "id,amount\n1,1\nT,1\n", tuesday: "id,amount\n2,12\nT,1", loads: true,
 			from: loadspec.Source{Control: &loadspec.Control{Trailer: true, Layout: "T,{rows}"}},
 		},
@@ -90,6 +94,8 @@ func TestAFileThatLacksItsFeedsLineEnd(t *testing.T) {
 			l.From, l.MaxRejects, l.AllowEmpty = c.from, "100%", true
 			l.From.File = "in*.txt"
 			s.write("in.txt", c.monday)
+			s.write("in.ctl", "1")
+			s.write("in_2.ctl", "1")
 			first := s.run(s.job(l, monday))
 			s.write("in.txt", c.tuesday)
 			again := s.job(l, monday)

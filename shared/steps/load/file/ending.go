@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/weir-etl/weir/shared/formats"
 )
@@ -20,7 +21,7 @@ func (s *Source) checkEndings(before int) (after int, err error) {
 	atEmpty := s.reader.firstThat(formats.AtEmpty)
 	other := "the feed's earlier files do"
 	switch {
-	case s.from.Unended || s.from.Control != nil || ended+unended+atEmpty == "":
+	case s.from.Unended || s.verifier.provesWhole() || ended+unended+atEmpty == "":
 		return before, nil
 	case atEmpty != "" && (unended == "" || before <= 0):
 		if before > 0 {
@@ -37,6 +38,12 @@ func (s *Source) checkEndings(before int) (after int, err error) {
 	}
 	return 0, fmt.Errorf("%s may be cut short: it does not end in a line end, as %s, so nothing was loaded. "+
 		"Have it sent again. If it is whole, set from.unended to true, or add a line end to it", unended, other)
+}
+
+// provesWhole tells whether the sender's totals would show a cut inside the last value. A count of rows would not.
+func (v *verifier) provesWhole() bool {
+	c := v.from.Control
+	return c != nil && (c.Trailer || v.layout == nil || slices.ContainsFunc([]string{"bytes", "sha256", "md5"}, v.layout.Has))
 }
 
 // firstThat names the first file that ends so. One that is only a header shows nothing of how rows are ended.
