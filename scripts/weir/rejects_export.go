@@ -120,8 +120,7 @@ func (f *rejectsFile) create(first jobs.Reject) (err error) {
 	if layout.Heading != "" {
 		head += layout.Heading + "\n"
 	}
-	// The step leaves so many lines out, and would otherwise take the last rows for them.
-	f.closing = strings.Repeat("End of the rejected rows\n", layout.Footer)
+	f.closing = layout.Footer
 	if format.Load.Enclose != nil {
 		opening, closing := format.Load.Enclose(layout.Record, layout.Encoding)
 		head += opening

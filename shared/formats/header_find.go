@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,15 +52,20 @@ func SkipTitle(records []Record) int {
 		if !StandsApart(records, at) {
 			continue
 		}
-		if isHeadings(at) && (widths[at] > slices.Max(widths[:at]) || at == first+1 && figuresBelow(at)) {
+		// A bank puts the account's details in a small table of their own.
+		preamble := at <= first+2 && len(records)-at > at-first
+		if isHeadings(at) && (widths[at] > slices.Max(widths[:at]) || preamble && figuresBelow(at)) {
 			return at
 		}
 		break
 	}
 	// Notes leave gaps. loose is set once they have been as no header and rows would be.
 	sparse, loose := true, false
-	for at := first + 1; at < len(records)-1 && hasGap(records[at-1], usual); at++ {
+	for at := first + 1; at < len(records)-1; at++ {
 		values := CountValues(records[at-1])
+		if values >= usual || at == first+1 && !hasGap(records[first], usual) {
+			break
+		}
 		sparse, loose = sparse && 2*values <= usual, loose || values == 1 || BlankBetween(records[at-1], records[at])
 		// One row with gaps above the headings is otherwise the top half of the header.
 		likely := loose || at > first+1 && namesEachField(records[at], usual) && !slices.ContainsFunc(records[at].Fields, isMissing)
@@ -116,8 +120,6 @@ func countHeadingRows(records []Record) int {
 	return count
 }
 
-var year = regexp.MustCompile(`^(19|20)\d\d$`)
-
 // continuesHeader tells whether a record has words where the rows below have figures, and nothing that looks like data.
 func continuesHeader(top, record Record, below []Record) bool {
 	width := max(Filled(top.Fields), Filled(record.Fields))
@@ -132,7 +134,7 @@ func continuesHeader(top, record Record, below []Record) bool {
 			return false
 		case figures && IsWord([]byte(text)):
 			words++
-		case figures && grouped && year.MatchString(text) && !year.MatchString(textAt(below[0], at)):
+		case figures && grouped && IsYear([]byte(text)) && !IsYear([]byte(textAt(below[0], at))):
 			words++
 		case figures:
 			return false

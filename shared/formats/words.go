@@ -21,6 +21,9 @@ func IsWord(text []byte) bool {
 	return digit < 0 || bytes.ContainsFunc(text[:digit], unicode.IsLetter)
 }
 
+// IsYear tells whether text is a year of this century or the last, which may be a heading although it is a figure.
+var IsYear = regexp.MustCompile(`^\s*(19|20)\d\d\s*$`).Match
+
 // nullWords are what people and programs often write for a missing value.
 var nullWords = []string{"null", "na", "n/a", "#n/a", `\n`, "none", "nan", "nil", "-", "--", "?"}
 
@@ -51,8 +54,27 @@ func IsTotalLabel(text []byte) bool {
 	})
 }
 
-// MayBeRow tells whether a line of a footer has the shape of a row: a field for each column, several of them filled,
-// and no label such as Total.
-func MayBeRow(record Record) bool {
-	return record.Fault == "" && CountValues(record) >= min(len(record.Fields), 2) && !IsTotal(record)
+// otherLabel starts a line that gives some figure of the rows other than their sum, or a remark such as Source: us.
+var otherLabel = regexp.MustCompile(
+	`(?i)^\s*((average|avg|mean|median|count|min(imum)?|max(imum)?|vat|tax|((opening|closing) )?balance)\s*$|\pL[\pL ]*:(\s|$))`)
+
+// FirstValue gives the place of a record's first field that is not blank, or -1.
+func FirstValue(record Record) int {
+	return slices.IndexFunc(record.Fields, func(field Field) bool { return len(bytes.TrimSpace(field.Text)) > 0 })
+}
+
+// MayBeRow tells whether a line below the rows could be one of them, even a bad one. It could not if it is labelled, has
+// a single word or phrase, or starts with a word in a column that isTyped says holds none.
+func MayBeRow(record Record, isTyped func(at int) bool) bool {
+	at := FirstValue(record)
+	if at < 0 || IsTotal(record) || otherLabel.Match(record.Fields[at].Text) {
+		return false
+	}
+	switch first := record.Fields[at]; {
+	case CountValues(record) == 1:
+		return IsFigure(first)
+	case IsWord(first.Text):
+		return record.Fault == "" && !isTyped(at)
+	}
+	return true
 }

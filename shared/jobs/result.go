@@ -166,8 +166,8 @@ type Layout struct {
 	Heading  string `json:"heading,omitempty"`
 	Record   string `json:"record,omitempty"`
 	Encoding string `json:"encoding,omitempty"`
-	// Footer counts the lines that the step leaves out at the end of a file.
-	Footer int `json:"footer,omitempty"`
+	// Footer is lines that the step would take for the footer of a file, if it expects one.
+	Footer string `json:"footer,omitempty"`
 	// Marked is set if the file starts with a byte-order mark.
 	Marked bool `json:"marked,omitempty"`
 	// Controlled is set if the load checks the file against its sender's totals.

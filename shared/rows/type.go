@@ -85,6 +85,19 @@ func (t Type) Holds(other Type) bool {
 	return t.width() >= other.width() && max(t.Tick, 1) <= max(other.Tick, 1)
 }
 
+// WithRoomFor gives the least decimal that holds two exact types, as decimal(12,4) does decimal(10,2) and decimal(10,4).
+func (t Type) WithRoomFor(other Type) (both Type, found bool) {
+	// Every database keeps this many digits exactly.
+	const mostDigits = 38
+	both = Type{Kind: Decimal, Scale: max(t.Scale, other.Scale)}
+	for both.Precision = max(both.Scale, 1); both.Precision <= mostDigits; both.Precision++ {
+		if both.Holds(t) && both.Holds(other) {
+			return both, true
+		}
+	}
+	return both, false
+}
+
 var decimalPattern = regexp.MustCompile(`^decimal\s*\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\)$`)
 
 // otherNames maps what SQL calls a type to what Weir calls it.

@@ -114,10 +114,8 @@ func FileStep(found infer.Inference, margin string, inspecting bool) string {
 	if from.Header != "" {
 		add("      header: %s", from.Header)
 	}
-	if footer := from.Footer; footer != nil && footer.Totals != nil {
-		add("      footer: {lines: %d, totals: %s}", footer.Lines, yamlList(footer.Totals))
-	} else if footer != nil {
-		add("      footer: %d", footer.Lines)
+	if from.Footer != nil {
+		add("      footer: %s", yamlFooter(*from.Footer))
 	}
 	if from.Unended {
 		add("      unended: true")

@@ -1,6 +1,7 @@
 package propose_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,15 +94,36 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			content: "id,amount\n1,20.00\n2,(12.50)\n3,$5.00\n4,１２．５０\n5,\" $1,200.00 \"\n", rows: "1,20.00|2,-12.50|3,5.00|4,12.50|5,1200.00",
 			step: []string{`format: "$#"`},
 		},
-		"euros":           {content: "id;amount\n1;1.200,50 €\n2;3,00- €\n", rows: "1,1200.50|2,-3.00", step: []string{`format: "# €"`, `decimal: ","`}},
-		"two currencies":  {content: "id,amount\n1,$5.00\n2,€6.00\n", rows: "1,$5.00|2,€6.00", step: []string{`because of "€6.00" on line 3`}},
-		"percentages":     {content: "id,share\n1,20%\n2,12.5%\n", rows: "1,20%|2,12.5%", step: []string{`format "# %"`}},
-		"footnotes":       {content: "id,note\n1,(1)\n2,(2)\n", rows: "1,(1)|2,(2)"},
-		"stray quotes":    {content: "id\ttext\n1\t\"Open\n2\tSingle 12\"\n3\tPlain\n", rows: `1,"Open|2,Single 12"|3,Plain`, step: []string{"quote: none"}},
-		"backslashes":     {content: "id,text\n1,\"say \\\"hi\\\"\"\n2,\"C:\\\\a\\b\"\n", rows: `1,say "hi"|2,C:\a\b`, step: []string{"quote: backslash"}},
-		"dotted codes":    {content: "id,code\n1,1999.1.3\n2,2003.4.1\n", rows: "1,1999.1.3|2,2003.4.1", step: []string{"code: text", "may be codes"}},
-		"counts of days":  {content: "id,day\n1,46035\n", rows: "1,46035", step: []string{"count of days"}},
-		"spaced":          {content: "id, name\n1, Ann\n", rows: "1, Ann", step: []string{"a space after each"}},
+		"euros":              {content: "id;amount\n1;1.200,50 €\n2;3,00- €\n", rows: "1,1200.50|2,-3.00", step: []string{`format: "# €"`, `decimal: ","`}},
+		"two currencies":     {content: "id,amount\n1,$5.00\n2,€6.00\n", rows: "1,$5.00|2,€6.00", step: []string{`because of "€6.00" on line 3`}},
+		"percentages":        {content: "id,share\n1,20%\n2,12.5%\n", rows: "1,20%|2,12.5%", step: []string{`format "# %"`}},
+		"footnotes":          {content: "id,note\n1,(1)\n2,(2)\n", rows: "1,(1)|2,(2)"},
+		"stray quotes":       {content: "id\ttext\n1\t\"Open\n2\tSingle 12\"\n3\tPlain\n", rows: `1,"Open|2,Single 12"|3,Plain`, step: []string{"quote: none"}},
+		"backslashes":        {content: "id,text\n1,\"say \\\"hi\\\"\"\n2,\"C:\\\\a\\b\"\n", rows: `1,say "hi"|2,C:\a\b`, step: []string{"quote: backslash"}},
+		"dotted codes":       {content: "id,code\n1,1999.1.3\n2,2003.4.1\n", rows: "1,1999.1.3|2,2003.4.1", step: []string{"code: text", "may be codes"}},
+		"counts of days":     {content: "id,day\n1,46035\n", rows: "1,46035", step: []string{"count of days"}},
+		"spaced":             {content: "id, name\n1, Ann\n", rows: "1, Ann", step: []string{"a space after each"}},
+		"rows after a total": {content: "name,n\nA,1\nB,5\nTotal,6\nC,1\n", rows: "A,1|B,5|Total,6|C,1", step: []string{`"Total" on line 4`}},
+		"subtotals and a total": {
+			content: "name,n\nA,10\nB,5\nSubtotal,15\nC,1\nD,2\nSubtotal,3\nTotal,18\n", rows: "A,10|B,5|Subtotal,15|C,1|D,2",
+			step: []string{`"Subtotal" on line 4`},
+		},
+		"a code that is SUM":         {content: "code,name,n\nSGP,Singapore,5\nSUI,Swiss,8\nSUM,Soviet,290\n", rows: "SGP,Singapore,5|SUI,Swiss,8|SUM,Soviet,290"},
+		"a sum with another label":   {content: "name,n\nA,10\nB,20\nAll,30\n", rows: "A,10|B,20|All,30", step: []string{"is the sum of the rows above"}},
+		"a row that is not complete": {content: "day,text,n\n2026-01-02,Gas,1\nTBC,Rent,\n", rows: "2026-01-02,Gas,1|TBC,Rent,"},
+		"a balance":                  {content: "day,text,n\n2026-01-02,Gas,1\nClosing balance,,9\n", rows: "2026-01-02,Gas,1", step: []string{"footer: 1\n"}},
+		"a footer like a row":        {content: "name,town,n\nA,x,1\n\n# made by,us,\n", rows: "A,x,1", step: []string{`starts: "# made by"`}},
+		"rows from the first line":   {content: "1,Ann,10\n2,Bob,5\n", rows: "1,Ann,10|2,Bob,5", step: []string{"header: false", "no header"}},
+		"years for headings":         {content: "2025,2026\n1,2\n", rows: "1,2"},
+		"notes in every column":      {content: "Report,,v2\n,by Ann,draft\nnote,,\nid,n,amount\n1,a,1\n2,b,2\n3,c,3\n", rows: "1,a,1|2,b,2|3,c,3"},
+		"an account above its rows": {
+			content: "Account,Sort code,Currency\n123,11-22-33,GBP\n\nDate,Text,Amount\n2026-01-02,a,1\n2026-01-03,b,2\n",
+			rows:    "2026-01-02,a,1|2026-01-03,b,2", step: []string{"header: 4"},
+		},
+		"NaN": {
+			from: loadspec.Source{File: "in.parquet"}, rows: "0.5|", step: []string{"nulls: [NaN]"},
+			content: formatstest.Parquet(t, []struct{ Rate float64 }{{0.5}, {math.NaN()}}),
+		},
 		"dotted dates":    {content: "a,b\n1999.01.03,3.1.2026\n", rows: "1999-01-03,2026-01-03"},
 		"mixed dates":     {content: "id,seen\n1,1/22/2020\n2,1/23/20\n3,2020-02-02\n", rows: "1,2020-01-22|2,2020-01-23|3,2020-02-02"},
 		"a heading twice": {content: "id,cur,fee,cur\n1,EUR,1,USD\n", rows: "1,EUR,1,USD", step: []string{"cur_2: text"}},

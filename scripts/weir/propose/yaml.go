@@ -64,3 +64,14 @@ func yamlAlternatives(key string, values loadspec.Alternatives) string {
 	}
 	return ", " + key + ": " + yamlList(values)
 }
+
+func yamlFooter(footer loadspec.Footer) string {
+	options := yamlAlternatives("starts", loadspec.OneOf(footer.Starts))
+	if footer.Totals != nil {
+		options += ", totals: " + yamlList(footer.Totals)
+	}
+	if options == "" {
+		return strconv.Itoa(footer.Lines)
+	}
+	return "{lines: " + strconv.Itoa(footer.Lines) + options + "}"
+}

@@ -108,11 +108,16 @@ func listOf[Text ~string](texts []Text) *yamledit.Value {
 
 func footerValue(footer loadspec.Footer) *yamledit.Value {
 	lines := yamledit.NewText(strconv.Itoa(footer.Lines))
-	if footer.Totals == nil {
+	if footer.Totals == nil && footer.Starts == "" {
 		return lines
 	}
 	value := yamledit.NewMapping("lines", lines)
-	value.Keys, value.Items = append(value.Keys, "totals"), append(value.Items, listOf(footer.Totals))
+	if footer.Starts != "" {
+		value.Keys, value.Items = append(value.Keys, "starts"), append(value.Items, yamledit.NewText(footer.Starts))
+	}
+	if footer.Totals != nil {
+		value.Keys, value.Items = append(value.Keys, "totals"), append(value.Items, listOf(footer.Totals))
+	}
 	return value
 }
 

@@ -65,17 +65,14 @@ func (r *Reader) readHead() error {
 	}
 	r.doubtsQuotes = options.Quote == "" && strings.ContainsAny(string(r.delimiter), "\t|")
 	data := best.records
-	widths := make([]int, len(data))
-	for i, record := range data {
-		widths[i] = len(record.Fields)
-	}
-	r.usualWidth = slices.Sorted(slices.Values(widths))[len(widths)/2]
 	switch {
 	case options.Width > 0:
+		r.measure(data)
 		return nil
 	case options.Header == formats.NoHeader:
 		r.width = min(len(data[0].Fields), formats.MaxFields)
 		r.head.Header = make([]string, r.width)
+		r.measure(data)
 		return nil
 	case best.header > 0 && len(options.Names) == 0 && !options.Guess && !formats.StandsApart(data, best.header):
 		return formats.Errorf(data[0].Line, "this line has fewer fields than line %d, so it may be a title or the "+
@@ -133,6 +130,7 @@ func (r *Reader) takeHeader(from reading) error {
 	r.head.Header = append(r.head.Header, make([]string, max(filled-len(r.head.Header), 0))...)
 	r.head.Heading = strings.Join(lines, "\n")
 	r.width, r.heading = len(r.head.Header), bytes.Clone(top.Raw)
+	r.measure(rows)
 	r.advance(from.ends[firstRow-1])
 	return r.swallowsRows(&top)
 }

@@ -99,6 +99,7 @@ func TestAmbiguousFilesNameTheKeyThatSettlesThem(t *testing.T) {
 	s.refuses(step(), "a,b;c\n1,2;3\n", "in.csv:1", "from.delimiter")
 	s.refuses(step(), "a,b\n1,caf\xe9\n", "in.csv:2", "from.encoding")
 	s.refuses(step(), "a,b,c\n1,x,\n2,Smith, John,\n", "in.csv:3", "needs quotes")
+	s.refuses(step(), "a,b,c\n1,1,234.50,\n2,5.00,\n", "in.csv:2", "needs quotes")
 	s.refuses(step(), "a,b\n1,2\na,b\n3,4\n", "in.csv:3", "repeats the header")
 	s.refuses(step(), "PK\x03\x04", "in.csv", "cut short")
 	s.expectTables("")

@@ -59,6 +59,7 @@ func TestARowOfUnitsIsNamed(t *testing.T) {
 	s.refuses(withSource(loadspec.Source{}), content, "in.csv:2", "set from.header to 1-2")
 	s.load(withSource(loadspec.Source{Header: "1-2"}), content)
 	s.expectTwoAmounts()
+	s.refuses(withSource(loadspec.Source{Header: "1-2"}), twoAmounts, "in.csv:2", "may lack a line of its header")
 }
 
 func TestAFooterIsLeftOutAndChecked(t *testing.T) {
@@ -71,8 +72,19 @@ func TestAFooterIsLeftOutAndChecked(t *testing.T) {
 	}
 	s.refuses(one, twoAmounts+"Total,16.50\n", "amount totals 15.50 in in.csv, but its footer says 16.50")
 	s.refuses(one, twoAmounts, "in.csv:3", "may lack its footer")
-	s.refuses(one, twoAmounts+"Balance,99\n", "in.csv:4", "totals: []")
-	s.load(withSource(loadspec.Source{Footer: &loadspec.Footer{Lines: 1, Totals: []string{}}}), twoAmounts+"Balance,99\n")
+	s.refuses(one, twoAmounts+"C,n/a\n", "in.csv:4", "may lack its footer")
+	s.refuses(one, twoAmounts+"Total,$99.00\n", "its footer says 99.00")
+	s.refuses(one, twoAmounts+"Total,\"1,500\"\n", "its footer says 1,500")
+	s.refuses(withSource(loadspec.Source{Footer: &loadspec.Footer{Lines: 2}}), twoAmounts+"Total,15.50\nC,1.00\n", "in.csv:5", "reads as a row")
+
+	unchecked := withSource(loadspec.Source{Footer: &loadspec.Footer{Lines: 1, Totals: []string{}}})
+	s.load(unchecked, twoAmounts+"Total,99\n")
+	s.refuses(unchecked, twoAmounts, "in.csv:3", "may lack its footer")
+
+	s.refuses(one, twoAmounts+"Owed,99\n", "in.csv:4", "starts:")
+	starting := withSource(loadspec.Source{Footer: &loadspec.Footer{Lines: 1, Starts: "Owed"}})
+	s.load(starting, twoAmounts+"Owed,99\n")
+	s.refuses(starting, twoAmounts, "in.csv:3", `does not start with "Owed"`)
 
 	listed := withSource(loadspec.Source{Footer: &loadspec.Footer{Lines: 2, Totals: []string{"amount"}}})
 	listed.Columns[1].Format = loadspec.OneOf("$#")
@@ -95,6 +107,12 @@ func TestATotalIsNeverLoadedUnasked(t *testing.T) {
 	plain := withSource(loadspec.Source{})
 	s.refuses(plain, twoAmounts+"Total,15.50\n", "in.csv:4", "count twice", "from.footer to 1")
 	s.refuses(plain, twoAmounts+"Total,15.50\nSource: Office,\n", "in.csv:4", "from.footer to 2")
+	s.refuses(plain, twoAmounts+",15.50\n", "in.csv:4", "{lines: 1, totals: [amount]}")
+	s.refuses(step("name text", "amount float"), twoAmounts+"Total,15.50\n", "in.csv:4", "count twice")
+	filtered := withSource(loadspec.Source{})
+	filtered.Filter = "name <> 'Total'"
+	s.load(filtered, twoAmounts+"Total,15.50\n")
+	s.expectTwoAmounts()
 	s.load(plain, twoAmounts+"Total,3.00\n")
 	s.expect("select count(*) from t", "3")
 	s.load(withSource(loadspec.Source{Footer: &loadspec.Footer{}}), twoAmounts+"Total,15.50\n")

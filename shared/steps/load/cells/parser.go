@@ -25,6 +25,7 @@ type Parser struct {
 	// Written reads a cell that the file holds as text.
 	Written      *rows.Parser
 	number, time *rows.Parser
+	notation     rows.Notation
 }
 
 // NewParser fails if a format does not suit the type. The formats of a column, if any, take the place of the notation's.
@@ -36,10 +37,31 @@ func NewParser(t rows.Type, notation rows.Notation, formats ...string) (*Parser,
 	if err != nil {
 		return nil, err
 	}
+	p := &Parser{Written: written, notation: notation}
 	notation.Decimal = '.'
-	number, _ := rows.NewParserOfAny(t, notation, formats)
-	time, _ := rows.NewParserOfAny(t, notation, nil)
-	return &Parser{Written: written, number: number, time: time}, nil
+	p.number, _ = rows.NewParserOfAny(t, notation, formats)
+	p.time, _ = rows.NewParserOfAny(t, notation, nil)
+	return p, nil
+}
+
+// Total gives the figure in a cell of a footer: as a plain number, even if only the total has a unit, or else as it is
+// written. It is empty if the cell is blank or a label. The parser must be one of decimals.
+func (p *Parser) Total(field formats.Field) string {
+	text := rows.Trim(field.Text)
+	if formats.IsWord(text) {
+		return ""
+	}
+	var v rows.Value
+	err := p.Parse(&field, &v)
+	if format := rows.AmountFormat(text); err != nil && format != "" {
+		if withUnit, bad := rows.NewParserOfAny(p.Written.Type, p.notation, []string{format}); bad == nil {
+			err = withUnit.Parse(text, &v)
+		}
+	}
+	if err != nil {
+		return string(text)
+	}
+	return string(v.AppendText(nil, p.Written.Type))
 }
 
 // Parse sets v from a field, as rows.Parser does from text.

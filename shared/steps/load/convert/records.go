@@ -118,9 +118,6 @@ type Converted struct {
 	err    error
 }
 
-// HasRejects tells whether any row was rejected.
-func (c Converted) HasRejects() bool { return len(c.rejects) > 0 }
-
 // origin says that a row came from a line, and the rows after it from the lines after that.
 type origin struct {
 	row, line int64

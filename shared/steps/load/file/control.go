@@ -48,6 +48,8 @@ type verifier struct {
 	pattern, corrected string
 	// layout is that of from.control, if it has one.
 	layout *control.Layout
+	// filters is set if the step leaves rows out by their values, as it may a total.
+	filters bool
 	// sumDiffers is set once a sum is not what the sender states.
 	sumDiffers bool
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"slices"
+	"unicode"
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
@@ -27,7 +28,7 @@ type fileCount struct {
 	Late []string `json:"late,omitempty"`
 	// Stated has the numbers that the footer gives as totals, by heading.
 	Stated map[string][]string `json:"stated,omitempty"`
-	// FromTotal counts the rows up to LastLine, from one near it that is labelled as a total. It is 0 if none is.
+	// FromTotal counts the rows up to LastLine, from one near it that starts as a total does. It is 0 if none is.
 	FromTotal int   `json:"from_total,omitempty"`
 	LastLine  int64 `json:"last_line,omitempty"`
 }
@@ -164,18 +165,14 @@ func (c *counter) Scan(r *formats.Record) bool {
 		return true
 	}
 	for i, field := range c.summed {
-		if number := (rows.Value{}); c.read(field, r, &number) {
+		var number rows.Value
+		cell := &r.Fields[field.at]
+		text := rows.Trim(cell.Text)
+		if (field.formatted || mayBeNumber(text)) && !slices.Contains(c.nulls, string(text)) && field.parser.Parse(cell, &number) == nil {
 			c.sums[i].Add(&number)
 		}
 	}
 	return true
-}
-
-// read tells whether a record has a number in a field, and if so sets it.
-func (c *counter) read(field summedField, r *formats.Record, number *rows.Value) bool {
-	text := rows.Trim(r.Fields[field.at].Text)
-	return (field.formatted || mayBeNumber(text)) && !slices.Contains(c.nulls, string(text)) &&
-		field.parser.Parse(&r.Fields[field.at], number) == nil
 }
 
 // mayBeNumber spares words and dates the slow way through the parser.
@@ -201,7 +198,8 @@ func (c *counter) finish() {
 	c.file.LastLine, c.file.FromTotal = c.line, 0
 	for back := range min(c.rows, int64(len(c.latest))) {
 		text := c.latest[(c.rows-1-back)%int64(len(c.latest))]
-		if formats.IsTotal(formats.Record{Fields: []formats.Field{{Text: text}}}) {
+		unlabelled := back == 0 && bytes.IndexAny(text, ",;|\t") == 0 && !bytes.ContainsFunc(text, unicode.IsLetter)
+		if unlabelled || formats.IsTotal(formats.Record{Fields: []formats.Field{{Text: text}}}) {
 			c.file.FromTotal = int(back) + 1
 		}
 	}

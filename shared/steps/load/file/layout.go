@@ -14,8 +14,11 @@ var byteOrderMarks = map[string]string{formats.ByteOrderMark: "utf-8", "\xff\xfe
 func (s *Source) rejectsLayout() *jobs.Layout {
 	layout := &jobs.Layout{
 		Format: s.reader.opened.Format, Heading: s.reader.head.Heading, Record: s.from.Record,
-		Encoding: s.from.Encoding, Footer: s.from.FooterLines(),
+		Encoding:   s.from.Encoding,
 		Controlled: s.from.Control != nil || s.from.Footer != nil && len(s.from.Footer.Totals) > 0,
+	}
+	if footer := s.from.Footer; footer != nil {
+		layout.Footer = strings.Repeat(strings.TrimSpace(footer.Starts+" (end of the rejected rows)")+"\n", footer.Lines)
 	}
 	if line, _ := s.from.Header.Lines(); line > 0 {
 		layout.Heading = strings.Repeat("\n", int(line-1)) + layout.Heading

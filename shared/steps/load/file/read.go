@@ -31,7 +31,7 @@ func (s *Source) Read(
 		block, err := s.reader.next(batch.Buffer)
 		switch {
 		case errors.Is(err, io.EOF):
-			if err := s.verifier.takeFooter(counts, converter); err != nil {
+			if err := s.verifier.takeFooter(counts); err != nil {
 				return false, err
 			}
 			converter = nil

@@ -55,7 +55,7 @@ func New(site steps.Site, job jobs.Job, target *publish.Target) (_ *Source, err 
 	s.mapping = convert.NewMapping(job, s.name, target)
 	s.verifier = &verifier{
 		site: site, macros: job.Macros, from: s.from, reader: s.reader, mapping: s.mapping, pattern: s.pattern,
-		corrected: job.File,
+		corrected: job.File, filters: loadspec.Of(job.Step).Filter != "" || len(loadspec.Of(job.Step).Rules) > 0,
 	}
 	if c := s.from.Control; c != nil {
 		s.mapping.Vouched = s.verifier.vouched

@@ -161,13 +161,14 @@ func (c *candidate) takeNumber(text []byte, v *rows.Value) bool {
 // unit is what stands beside the numbers, if anything.
 func (c *candidate) unit() string { return strings.Trim(strings.Join(c.formats, ""), "# ") }
 
-// compare tells whether a field is a number, and whether that is the sum of the file's values.
-func (c *candidate) compare(field formats.Field) (number, equal bool) {
-	var v rows.Value
-	if c.kind != rows.Decimal || c.Parse(&field, &v) != nil || v.Null {
+// compare tells whether a field is a figure, and whether that is the sum of the file's values.
+func (c *candidate) compare(field formats.Field) (figure, equal bool) {
+	if c.kind != rows.Decimal {
 		return false, false
 	}
-	return true, c.sum.Text(int(v.Scale)) == string(v.AppendText(nil, rows.Type{Kind: rows.Decimal}))
+	total := c.Total(field)
+	_, decimals, _ := strings.Cut(total, ".")
+	return total != "", total == c.sum.Text(len(decimals))
 }
 
 func (c *candidate) endFile() {

@@ -64,15 +64,33 @@ func (in *inferrer) matchKnown(r *reading, headings []string, previous *reading)
 	silently := func(*profile, string) {}
 	match(in.profiles, func(a, b string) bool { return a == b }, silently)
 	match(in.profiles, func(a, b string) bool { return lettersOf(a) == lettersOf(b) && lettersOf(a) != "" }, silently)
-	match(previous.fields, abbreviates, func(p *profile, heading string) {
+	mayAbbreviate := func(known, heading string) bool { return !in.unmerged[heading] && abbreviates(known, heading) }
+	match(previous.fields, mayAbbreviate, func(p *profile, heading string) {
+		if p.typed() {
+			p.abbreviation = heading
+		}
 		in.note("%q is taken for %q, whose place it takes in %s. If they differ, give each a column.",
 			heading, p.column.From[len(p.column.From)-1], in.short(r.name))
 	})
 }
 
-// lettersOf drops all but the letters and digits of a heading, so that Country/Region is country_region.
+// checkAbbreviations starts again if a heading that was taken for another has cost their column its type.
+func (in *inferrer) checkAbbreviations() error {
+	for _, p := range in.profiles {
+		if p.abbreviation != "" && !p.typed() {
+			in.unmerged[p.abbreviation] = true
+			return errAgain
+		}
+		p.abbreviation = ""
+	}
+	return nil
+}
+
+// lettersOf drops what only parts the words of a heading, so that Country/Region is country_region. Units stay.
 func lettersOf(heading string) string {
-	return strings.Join(strings.FieldsFunc(formats.Key(heading), isBreak), "")
+	return strings.Join(strings.FieldsFunc(formats.Key(heading), func(r rune) bool {
+		return isBreak(r) && !unicode.IsSymbol(r) && r != '%' && r != '#'
+	}), "")
 }
 
 func isBreak(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }

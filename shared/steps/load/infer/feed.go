@@ -49,13 +49,37 @@ func findFeed(ctx context.Context, location files.Location, given string) (f fee
 		f.pattern, inFolder = strings.ReplaceAll(inFolder, "{{", "{{{{"), inFolder+"/*"
 		if len(names) > 0 {
 			f.pattern += f.keepOneKind(&names)
+			f.noteDeeper(ctx, location, inFolder)
 		}
 	}
 	if len(names) == 0 {
 		return f, cmp.Or(err, fmt.Errorf("no file matches %s: %w", given, fs.ErrNotExist))
 	}
 	f.names = names
-	return f, f.findSeries()
+	if err := f.findSeries(ctx, location); err != nil {
+		return f, err
+	}
+	for _, name := range f.names {
+		if original := originalOf(name); original != name && slices.Contains(f.names, original) {
+			return f, fmt.Errorf("%s seems to be a copy of %s, whose rows would be loaded twice; remove or rename it", name, original)
+		}
+	}
+	return f, nil
+}
+
+// copyMark is what browsers and file managers add to the name of a second copy.
+var copyMark = regexp.MustCompile(`( ?\(\d\d?\)| - Copy| copy)(\.[\w.]+)$`)
+
+func originalOf(name string) string { return copyMark.ReplaceAllString(name, "$2") }
+
+// noteDeeper names the files that lie in folders beside those that are loaded.
+func (f *feed) noteDeeper(ctx context.Context, location files.Location, pattern string) {
+	for _, pattern := range []string{pattern, pattern + "/*", pattern + "/*/*"} {
+		// A folder that cannot be listed is not one of the feed's.
+		deeper, _ := location.Glob(ctx, pattern)
+		deeper = slices.DeleteFunc(deeper, func(name string) bool { return isNotData(name) || strings.Contains("/"+name, "/.") })
+		f.leaveOut(deeper, nil, "they are in other folders")
+	}
 }
 
 func isNotData(name string) bool {
@@ -98,7 +122,10 @@ func (f *feed) leaveOut(all, kept []string, why string) {
 var digitRuns = regexp.MustCompile(`\d+`)
 
 // PatternFor gives a pattern that matches some texts, with a * for the part in which they differ.
-func PatternFor(texts []string) string {
+func PatternFor(texts []string) string { return patternFor(texts, false) }
+
+// patternFor lets the * stand for whole words and numbers if it is to be loose, since the next may start or end otherwise.
+func patternFor(texts []string, loose bool) string {
 	first, last := slices.Min(texts), slices.Max(texts)
 	if first == last {
 		return literal(first)
@@ -114,9 +141,10 @@ func PatternFor(texts []string) string {
 			end = end[1:]
 		}
 	}
-	// The next file's word or number may start or end otherwise.
 	varies := unicode.IsDigit
-	if strings.ContainsFunc(last[len(string(start)):len(last)-len(string(end))], unicode.IsLetter) {
+	if !loose {
+		varies = func(rune) bool { return false }
+	} else if strings.ContainsFunc(last[len(string(start)):len(last)-len(string(end))], unicode.IsLetter) {
 		varies = func(r rune) bool { return !isBreak(r) }
 	}
 	return literal(strings.TrimRightFunc(string(start), varies)) + "*" + literal(strings.TrimLeftFunc(string(end), varies))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/formats/catalog"
@@ -23,8 +24,12 @@ func (in *inferrer) guessesFooter() bool {
 func (in *inferrer) readEnd(r *reading, last []formats.Record) error {
 	guesses := in.guessesFooter() && !in.Partial
 	for ; len(last) > 0; last = last[1:] {
-		if guesses && r.isFooter(last) {
+		// A single file has shown its footer in an earlier reading, if it has one.
+		if guesses && (in.From.Footer == nil || len(in.feed.names) > 1) && r.isFooter(last) {
 			break
+		}
+		if len(last) == 1 && guesses {
+			in.doubtLastRow(r, last[0])
 		}
 		if err := in.count(r, &last[0]); err != nil {
 			return err
@@ -35,7 +40,8 @@ func (in *inferrer) readEnd(r *reading, last []formats.Record) error {
 		return errAgain
 	}
 	if guesses && in.From.Footer != nil && (len(last) > 0 || len(in.feed.names) > 1 && r.rows > 0 && !r.isFooter(r.tail.Footer)) {
-		return fmt.Errorf("it does not end as the other files do, in a footer of %s; if they have none, set from.footer to 0",
+		return fmt.Errorf("it does not end as other files do, in a footer of %s. Give a pattern that matches the files of one "+
+			"layout; or if those lines are rows, set from.footer to 0",
 			steps.Count(int64(in.From.Footer.Lines), "line"))
 	}
 	for _, record := range r.tail.Footer {
@@ -59,21 +65,35 @@ func (in *inferrer) countLines(records []formats.Record) (count int) {
 
 // isFooter tells whether none of some records, which end a file, is a row like those that have been counted.
 func (r *reading) isFooter(records []formats.Record) bool {
-	// So many lines may follow a total, whatever they hold, as a load would otherwise refuse that total.
-	const afterTotal = 3
 	if r.rows == r.malformed {
 		return false
 	}
 	apart := len(records) > 0 && formats.BlankBetween(r.previous, records[0])
 	for i, record := range records {
-		if formats.IsTotal(record) && r.rows > 1 && r.sums(record) > 0 && len(records)-i-1 <= afterTotal {
-			return true
+		if formats.IsTotal(record) && r.rows > 1 && r.sums(record) > 0 {
+			// Rows below it would make it a subtotal.
+			return !slices.ContainsFunc(records[i+1:], r.mayBeRow)
 		}
 		if !r.isRemark(record, apart || i > 0) {
 			return false
 		}
 	}
 	return true
+}
+
+func (r *reading) mayBeRow(record formats.Record) bool {
+	return formats.MayBeRow(record, func(at int) bool { return at < len(r.fields) && r.fields[at].typed() })
+}
+
+// doubtLastRow points to a last row that is the sum of the others, but has nothing else of a total about it.
+func (in *inferrer) doubtLastRow(r *reading, record formats.Record) {
+	for at, field := range record.Fields[:min(len(record.Fields), len(r.fields))] {
+		// 1, 2 and 3 are no sign of anything.
+		if p := r.fields[at]; r.rows > 1 && len(field.Text) > 1 && p.isSum(field) {
+			in.note("%s on %s is the sum of the rows above. If that line is a total, write footer: {lines: 1, totals: [%[1]s]}.",
+				p.column.Name, in.place(r.name, record.Line))
+		}
+	}
 }
 
 // sums counts the fields of a record that hold the sum of their column.
@@ -91,8 +111,8 @@ var remark = regexp.MustCompile(`(?i)^(\*|©|#|-{3}|={3}|(notes?|sources?|copyri
 // isRemark tells whether a record is a total or a note. apart is set if a blank line or another such record is above it.
 func (r *reading) isRemark(record formats.Record, apart bool) bool {
 	fields := record.Fields[:min(len(record.Fields), len(r.fields))]
-	at := slices.IndexFunc(fields, func(field formats.Field) bool { return len(bytes.TrimSpace(field.Text)) > 0 })
-	if at < 0 {
+	at := formats.FirstValue(record)
+	if at < 0 || at >= len(fields) {
 		return false
 	}
 	label := bytes.TrimSpace(fields[at].Text)
@@ -110,13 +130,22 @@ func (r *reading) isRemark(record formats.Record, apart bool) bool {
 	case !formats.IsWord(label) && !remark.Match(label):
 		return false
 	case formats.IsTotal(record):
-		return misfit || apart || gaps > 0 || !bytes.Contains(label, []byte(" ")) && r.sums(record)+int(r.rows) > 1
+		hasOtherWords := slices.ContainsFunc(fields[at+1:], func(field formats.Field) bool {
+			return bytes.ContainsFunc(field.Text, unicode.IsLetter)
+		})
+		return misfit || apart || gaps > 0 || !bytes.Contains(label, []byte(" ")) && !hasOtherWords && r.rows > 1
 	case len(r.fields) == 1:
 		return remark.Match(label) && (misfit || apart)
 	case remark.Match(label):
 		return misfit && (gaps > 0 || apart || record.Fault != "") || gaps > 0 && (apart || formats.CountValues(record) == 1)
 	}
-	return gaps > 0 && (misfit || apart && record.Fault != "" && formats.CountValues(record) == 1)
+	alone := formats.CountValues(record) == 1
+	return gaps > 0 && (misfit && (alone || apart || isLabelled(record)) || apart && alone && record.Fault != "")
+}
+
+// isLabelled tells whether a record starts with a label such as Balance, which no row of any table would.
+func isLabelled(record formats.Record) bool {
+	return record.Fault == "" && !formats.MayBeRow(record, func(int) bool { return false })
 }
 
 // settleFooter says which totals the load checks, and lists them if the default would not do.
@@ -135,12 +164,15 @@ func (in *inferrer) settleFooter() {
 			wrong, usual = append(wrong, p.column.Name), false
 		}
 	}
-	// A load would take such a line for a row, unless it is told what to check.
-	usual = usual && !slices.ContainsFunc(in.readings, func(r *reading) bool { return r.footerReadsAsRow() })
+	first, footer := in.readings[0], loadspec.Footer{Lines: in.From.Footer.Lines}
 	if !usual {
-		in.From.Footer = &loadspec.Footer{Lines: in.From.Footer.Lines, Totals: totals}
+		footer.Totals = totals
 	}
-	first := in.readings[0]
+	// A load would take such a line for a row, unless it has something else to go by.
+	if len(footer.Totals) == 0 && slices.ContainsFunc(in.readings, (*reading).footerReadsAsRows) {
+		footer.Starts = in.agreed(func(r *reading) string { return labelOf(r.tail.Footer) })
+	}
+	in.From.Footer = &footer
 	note := fmt.Sprintf("The footer of %s, from %s (%q), will not be loaded.",
 		steps.Count(int64(in.From.Footer.Lines), "line"), in.place(first.name, first.tail.Footer[0].Line),
 		sample(bytes.Trim(formats.AppendCSV(nil, first.tail.Footer[0].Fields), ",")))
@@ -153,13 +185,20 @@ func (in *inferrer) settleFooter() {
 	in.note("%s If it is data, set from.footer to 0.", note)
 }
 
-func (r *reading) footerReadsAsRow() bool {
-	if len(r.tail.Footer) == 0 {
-		return false
-	}
-	record := r.tail.Footer[0]
-	return formats.MayBeRow(record) && !slices.ContainsFunc(r.fields, func(p *profile) bool {
-		field := record.Fields[slices.Index(r.fields, p)]
-		return p.chosen != nil && p.refuses(field) && formats.IsWord(field.Text)
+func (r *reading) footerReadsAsRows() bool {
+	return slices.ContainsFunc(r.tail.Footer, func(record formats.Record) bool {
+		return formats.MayBeRow(record, func(at int) bool { return at < len(r.fields) && r.fields[at].chosen != nil })
 	})
+}
+
+// labelOf gives the words that a footer starts with, or else its first value.
+func labelOf(footer []formats.Record) string {
+	if len(footer) == 0 || formats.FirstValue(footer[0]) < 0 {
+		return ""
+	}
+	value := strings.TrimSpace(string(footer[0].Fields[formats.FirstValue(footer[0])].Text))
+	if digit := strings.IndexFunc(value, unicode.IsDigit); digit > 0 {
+		return strings.TrimSpace(value[:digit])
+	}
+	return value
 }

@@ -67,11 +67,12 @@ func propose(
 	ctx context.Context, location files.Location, from loadspec.Source, feed feed, most int64,
 ) (Inference, error) {
 	read := func(from loadspec.Source) (*inferrer, error) {
-		in := &inferrer{location: location, feed: feed, most: most, given: from}
-		in.From = from
-		err := in.readAll(ctx)
-		if errors.Is(err, errAgain) {
-			in = &inferrer{location: location, feed: feed, most: most, given: from, Inference: Inference{From: in.From}}
+		in := &inferrer{Inference: Inference{From: from}, unmerged: map[string]bool{}}
+		err := errAgain
+		for errors.Is(err, errAgain) {
+			in = &inferrer{
+				Inference: Inference{From: in.From}, location: location, feed: feed, most: most, given: from, unmerged: in.unmerged,
+			}
 			err = in.readAll(ctx)
 		}
 		return in, err
@@ -109,6 +110,8 @@ type inferrer struct {
 	// readings has an entry for each file that has a header, and profiles one for each column.
 	readings []*reading
 	profiles []*profile
+	// unmerged has the headings that an earlier reading wrongly took for short forms of others.
+	unmerged map[string]bool
 	// malformed counts the rows that cannot be read, and firstFault describes the first.
 	malformed  int64
 	firstFault string

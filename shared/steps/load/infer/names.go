@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,8 +64,8 @@ type datedName struct {
 	written []string
 }
 
-// datesIn finds the spelling that most names have a date in. Of two that are as likely, it takes the one whose dates lie
-// closer together, and rival has the other's.
+// datesIn finds the spelling that most names have a date in. Of two that are as likely, it takes the first in the name,
+// or else the one whose dates lie closer together, and rival has the other's.
 func datesIn(names []string) (dated, rival []datedName) {
 	for rank, equals := range spellings {
 		var readings [][]datedName
@@ -79,14 +80,11 @@ func datesIn(names []string) (dated, rival []datedName) {
 			continue
 		}
 		slices.SortStableFunc(readings, func(a, b []datedName) int {
-			if len(a) != len(b) {
-				return len(b) - len(a)
-			}
-			return int(spanOf(a).Hours() - spanOf(b).Hours())
+			return cmp.Or(len(b)-len(a), len(a[0].before)-len(b[0].before), cmp.Compare(spanOf(a), spanOf(b)))
 		})
 		dated = readings[0]
 		if at := slices.IndexFunc(readings, func(other []datedName) bool {
-			return len(other) == len(dated) &&
+			return len(other) == len(dated) && other[0].before == dated[0].before &&
 				!slices.EqualFunc(other, dated, func(a, b datedName) bool { return a.date.Equal(b.date) })
 		}); at >= 0 {
 			rival = readings[at]
@@ -138,6 +136,10 @@ func (d *datedName) parse() bool {
 		if len(part) == 1 && touches && !slices.ContainsFunc(d.spelling, func(part string) bool { return strings.HasPrefix(part, "MON") }) {
 			return false
 		}
+	}
+	// Other marks between two numbers than between the next two are those of two dates, as in 01-01_2026.
+	if len(parts) == 3 && len(d.written[1]) == 1 && len(d.written[3]) == 1 && d.written[1] != d.written[3] {
+		return false
 	}
 	format := slices.Clone(d.spelling)
 	if len(format) == 1 {

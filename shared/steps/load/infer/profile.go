@@ -18,8 +18,9 @@ const maxSamples = 3
 // profile is what has been seen of one column.
 type profile struct {
 	column loadspec.Column
-	// file is the latest that has the column.
-	file *reading
+	// file is the latest that has the column, and abbreviation its heading there if that was taken for the column's.
+	file         *reading
+	abbreviation string
 	// candidates are the readings that have held every value so far, the likeliest first. chosen is the one that is
 	// proposed in the end, or nil for text.
 	candidates []*candidate

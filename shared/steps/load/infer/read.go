@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,7 +67,7 @@ func (in *inferrer) readFile(ctx context.Context, name string) error {
 	for _, p := range in.profiles {
 		p.endFile(r)
 	}
-	return nil
+	return cmp.Or(in.checkAbbreviations(), in.checkHeader(r))
 }
 
 // longestFooter is how many rows at the end of a file may be found to be its footer.

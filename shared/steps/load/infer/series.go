@@ -2,15 +2,18 @@ package infer
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weir-etl/weir/shared/calendar"
+	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/lists"
 )
 
@@ -33,7 +36,7 @@ type Series struct {
 }
 
 // findSeries makes the feed a series, if most of its names have a date that is spelt one way.
-func (f *feed) findSeries() error {
+func (f *feed) findSeries(ctx context.Context, location files.Location) error {
 	dated, rival := datesIn(f.names)
 	if dated == nil {
 		return nil
@@ -46,19 +49,40 @@ func (f *feed) findSeries() error {
 	}
 	f.series = &Series{Cycle: cycleOf(dated)}
 	macros := dated[0].macros(f.series.Cycle)
-	f.pattern = PatternFor(before) + macros + PatternFor(after)
 	f.leaveOut(f.names, kept, "their names differ from the others'")
 	if rival != nil {
 		f.notes = append(f.notes, fmt.Sprintf("The dates in the names read two ways. They are taken as %s; "+
 			"if they are %s, change from.file.", macros, rival[0].macros("day")))
 	}
-	all := f.names
 	f.names = kept
-	return f.series.span(dated, f.pattern, all)
+	var err error
+	for _, loose := range []bool{true, false} {
+		// A second date in the names, such as the end of a range, will one day be in another year.
+		anyYear := strings.NewReplacer(strconv.Itoa(dated[0].date.Year()), "????").Replace
+		rest := patternFor(after, loose)
+		if strings.Contains(rest, "*") {
+			rest = anyYear(rest)
+		}
+		f.pattern = patternFor(before, loose) + macros + rest
+		// The pattern may match files that the user's own left out.
+		matching, globErr := location.Glob(ctx, macro.ReplaceAllString(f.pattern, "*"))
+		*f.series = Series{Cycle: f.series.Cycle}
+		if err = cmp.Or(globErr, f.series.span(dated, f.pattern, matching)); err == nil {
+			break
+		}
+	}
+	return err
 }
 
-// usualNames drops the few names that differ in more than their numbers from nearly all others, as a copy's does.
+var macro = regexp.MustCompile(`\{\{(date|begin:[^{}]*)\}\}`)
+
+// usualNames drops copies, and the few names that differ in more than their numbers from nearly all others.
 func usualNames(dated []datedName) []datedName {
+	named := map[string]bool{}
+	for _, d := range dated {
+		named[d.name] = true
+	}
+	dated = slices.DeleteFunc(dated, func(d datedName) bool { return originalOf(d.name) != d.name && named[originalOf(d.name)] })
 	byShape := map[string][]datedName{}
 	for _, d := range dated {
 		shape := digitRuns.ReplaceAllString(d.before+"/"+d.after, "0")

@@ -83,8 +83,31 @@ func (in *inferrer) settleEndings() {
 	}
 }
 
+// checkHeader starts again with no header, if what was taken for that of the first file is a row like the others: each
+// typed column holds its heading, and that of the first is not a year.
+func (in *inferrer) checkHeader(r *reading) error {
+	if len(in.readings) > 1 || in.From.Header != "" || r.head.HeaderLine == 0 || r.head.TitleLines > 0 || len(in.From.Fields) > 0 {
+		return nil
+	}
+	if first := r.head.Header[0]; !r.fields[0].typed() || formats.IsWord([]byte(first)) || formats.IsYear([]byte(first)) {
+		return nil
+	}
+	for at, heading := range r.head.Header {
+		if formats.IsWord([]byte(heading)) && r.fields[at].refuses(formats.Field{Text: []byte(heading)}) {
+			return nil
+		}
+	}
+	in.From.Header = formats.NoHeader
+	return errAgain
+}
+
 func (in *inferrer) settleHeader() error {
 	if line, _ := in.given.Header.Lines(); line > 0 || in.given.Header == formats.NoHeader {
+		return nil
+	}
+	if in.From.Header == formats.NoHeader {
+		in.note("The first line is like the rows, so the file seems to have no header. Rename the columns; " +
+			"or if it is a header, set from.header to true.")
 		return nil
 	}
 	first := in.readings[0]
@@ -95,7 +118,7 @@ func (in *inferrer) settleHeader() error {
 	case tall >= 0 && lines == "":
 		r := in.readings[tall]
 		return fmt.Errorf("%s seems to have a header on lines %d to %d, which other files do not; "+
-			"if it does not either, set from.header to %[2]d", r.name, r.head.HeaderLine, r.head.HeaderEnd)
+			"give a pattern that matches the files of one layout, or if line %[3]d is a row, set from.header to %[2]d", r.name, r.head.HeaderLine, r.head.HeaderEnd)
 	case tall >= 0:
 		in.From.Header = formats.Header(lines)
 		in.note("The header seems to take lines %d to %d, with units or further headings below the first. "+

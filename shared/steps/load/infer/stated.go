@@ -1,6 +1,8 @@
 package infer
 
 import (
+	"slices"
+
 	"github.com/weir-etl/weir/shared/formats"
 	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
@@ -13,7 +15,8 @@ type stated struct {
 	// next, unless nil, is the type in a file that has yet to give a value. One with only NULLs may state any type.
 	next *rows.Type
 	// mixed is set if a file gives the column another type.
-	mixed bool
+	mixed  bool
+	hasNaN bool
 	// misfit is the first value that Weir's type cannot hold, such as a time in nanoseconds, and why says so.
 	misfit string
 	why    error
@@ -31,18 +34,24 @@ func (p *profile) state(t rows.Type) {
 func (s *stated) takeNext() {
 	next := *s.next
 	s.next = nil
-	if s.parser != nil && (s.why != nil || !next.Holds(s.Type)) {
+	switch wider, widens := s.Type.WithRoomFor(next); {
+	case s.parser == nil || s.why == nil && next.Holds(s.Type):
+		s.Type = next
+	case s.why == nil && widens && !s.Holds(next):
+		s.Type = wider
+	case s.why == nil && s.Kind == rows.Int && next.Kind == rows.Float:
+		s.Type = next
+	default:
 		s.mixed = s.mixed || next != s.Type
-		return
 	}
-	s.Type = next
-	s.parser, _ = cells.NewParser(next, rows.Notation{}) // it has no format to be wrong
+	s.parser, _ = cells.NewParser(s.Type, rows.Notation{}) // it has no format to be wrong
 }
 
 func (s *stated) check(field formats.Field) {
 	if s.next != nil {
 		s.takeNext()
 	}
+	s.hasNaN = s.hasNaN || s.Kind == rows.Float && string(field.Text) == notANumber
 	// Only a time or a decimal can lie outside its own type.
 	if s.why != nil || !s.mixed && !s.Kind.Temporal() && s.Kind != rows.Decimal {
 		return
@@ -52,10 +61,21 @@ func (s *stated) check(field formats.Field) {
 	}
 }
 
-func (in *inferrer) statedType(column string, s *stated) rows.Type {
+// notANumber is a float that SQLite and MySQL cannot hold.
+const notANumber = "NaN"
+
+func (in *inferrer) statedType(p *profile) rows.Type {
+	s := p.stated
+	if s.hasNaN {
+		if !slices.Contains(in.From.Nulls, notANumber) {
+			in.From.Nulls = append(in.From.Nulls, notANumber)
+		}
+		p.empty++
+		in.note("%s has NaN, which from.nulls loads as NULL. PostgreSQL could keep it.", p.column.Name)
+	}
 	if s.why == nil {
 		return s.Type
 	}
-	in.note("%s is text, although the file has it as a %s, since %s %v.", column, s.Type, s.misfit, s.why)
+	in.note("%s is text, although its type in the file is %s, since %s %v.", p.column.Name, s.Type, s.misfit, s.why)
 	return rows.Type{Kind: rows.Text}
 }

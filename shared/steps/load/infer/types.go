@@ -58,7 +58,7 @@ func (in *inferrer) chooseTypes() {
 	for _, p := range in.profiles {
 		t := rows.Type{Kind: rows.Text}
 		if p.stated != nil {
-			t = in.statedType(p.column.Name, p.stated)
+			t = in.statedType(p)
 		} else if p.chosen = in.choose(p, mark); p.chosen != nil {
 			t, p.column.Format = p.chosen.proposed(), p.chosen.neededFormats()
 		}
@@ -147,7 +147,7 @@ func (in *inferrer) explainText(p *profile) {
 	}
 	hint, head := "", odd.file.head
 	switch {
-	case head.HeaderLine == 0:
+	case head.HeaderLine == 0 || p.odd.file == nil:
 	case odd.line == head.HeaderEnd+1:
 		hint = " If that line is part of the header, set from.header to " + string(formats.HeaderOn(head.HeaderLine, odd.line)) + "."
 	case odd.line == odd.file.previous.Line:

@@ -11,8 +11,10 @@ import (
 type Footer struct {
 	// Lines counts them, other than blank ones.
 	Lines int `json:"lines" yaml:"short"`
-	// Totals names the columns whose sums the footer must hold, and nothing else in it is checked. Default: those that
-	// have a number in a line labelled as a total.
+	// Starts is text that its first line must start with. It is for a footer that could be taken for rows.
+	Starts string `json:"starts,omitempty"`
+	// Totals names the columns whose sums the footer must hold. Default: those that have a number in a line labelled as
+	// a total.
 	Totals []string `json:"totals,omitzero"`
 }
 

@@ -25,7 +25,7 @@ func (t *Target) widen(has, want warehouse.Column) (wider warehouse.Column, wide
 		// Where the values show an expression's type, a sum may be whole on one day and not on the next.
 		return want, d.NoLimits && has.Type.Kind == rows.Int && want.Type.Kind == rows.Float
 	}
-	want.Type, widens = decimalFor(has.Type, want.Type)
+	want.Type, widens = has.Type.WithRoomFor(want.Type)
 	want.Native = d.TypeName(want.Type)
 	return want, widens
 }
@@ -47,17 +47,4 @@ func (t *Target) canRetype(has, want warehouse.Column) bool {
 
 func (t *Target) isKey(column warehouse.Column) bool {
 	return slices.ContainsFunc(t.step.Key, func(name string) bool { return strings.EqualFold(name, column.Name) })
-}
-
-// decimalFor gives the least decimal that holds two exact types, as decimal(12,4) does decimal(10,2) and decimal(10,4).
-func decimalFor(a, b rows.Type) (both rows.Type, found bool) {
-	// Every database keeps this many digits exactly.
-	const mostDigits = 38
-	both = rows.Type{Kind: rows.Decimal, Scale: max(a.Scale, b.Scale)}
-	for both.Precision = max(both.Scale, 1); both.Precision <= mostDigits; both.Precision++ {
-		if both.Holds(a) && both.Holds(b) {
-			return both, true
-		}
-	}
-	return both, false
 }
