@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/width"
 
@@ -20,6 +21,8 @@ type candidate struct {
 	formats  []string
 	// mayBeCodes is set once a date has been written as versions and the numbers of sections are, such as 1999.1.3.
 	mayBeCodes bool
+	// isFarAhead is set once a date has been years ahead, as 6/17/47 is unless it means 1947.
+	isFarAhead bool
 
 	// whole and scale are the most digits seen before and after a number's point.
 	whole, scale int
@@ -113,6 +116,11 @@ func (c *candidate) take(field formats.Field) bool {
 	if c.kind.Temporal() && c.formats == nil && field.Form == formats.Written || c.Parse(&field, &v) != nil {
 		return false
 	}
+	if c.kind == rows.Date {
+		c.isFarAhead = c.isFarAhead || v.Int*secondsPerDay > farAhead.Unix()
+	} else if c.kind.Temporal() {
+		c.isFarAhead = c.isFarAhead || v.Int > farAhead.UnixMicro()
+	}
 	switch c.kind {
 	case rows.Bool:
 		// Yes and No stay text, so that SQL which compares them as they are written finds them.
@@ -123,6 +131,21 @@ func (c *candidate) take(field formats.Field) bool {
 		return c.takeNumber(text, &v)
 	}
 	return true
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+// farAhead is later than most plans and due dates are.
+var farAhead = time.Now().AddDate(2, 0, 0)
+
+// shortYears names a format of the candidate's that leaves out the century, if it has one.
+func (c *candidate) shortYears() string {
+	for _, format := range c.formats {
+		if c.kind.Temporal() && !strings.Contains(format, "YYYY") {
+			return format
+		}
+	}
+	return ""
 }
 
 // isDottedCode tells whether a date has points, does not end in a full year, and leaves out a leading zero.

@@ -141,7 +141,8 @@ func (in *inferrer) settleHeader() error {
 func (in *inferrer) settleRejects() error {
 	for _, r := range in.readings {
 		if 2*r.malformed > r.rows {
-			return fmt.Errorf("%s: %d of its %s cannot be read. The first, %s",
+			return fmt.Errorf("%s: %d of its %s cannot be read. The first, %s. "+
+				"If the header is elsewhere, or has several lines, set from.header",
 				r.name, r.malformed, steps.Count(r.rows, "row"), in.firstFault)
 		}
 		in.MaxRejects = max(in.MaxRejects, r.malformed)

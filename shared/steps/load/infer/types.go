@@ -109,7 +109,13 @@ func (in *inferrer) choose(p *profile, mark byte) *candidate {
 	case len(others) > 1 && others[0].kind == others[1].kind:
 		in.note("%s is text, since its dates read two ways. Make it a %s, with the format %s or %s.", name,
 			others[0].proposed(), strings.Join(others[0].formats, " and "), strings.Join(others[1].formats, " and "))
+	case len(others) > 0 && others[0].shortYears() != "" && others[0].isFarAhead:
+		in.note("%s is text, since the century of its dates is in doubt. If they are from 1969 to 2068, make it a %s, "+
+			"with the format %s.", name, others[0].proposed(), strings.Join(others[0].formats, " and "))
 	case len(others) > 0:
+		if format := others[0].shortYears(); format != "" {
+			in.note("%s has years of two digits, which %s reads as 1969 to 2068.", name, format)
+		}
 		return others[0]
 	case p.number('.') != nil || p.number(',') != nil:
 		in.note("%s is text, since its decimal mark is in doubt. If it holds numbers, set from.decimal and give it a type.", name)
