@@ -15,7 +15,16 @@ func TestFeeds(t *testing.T) {
 	for name, place := range map[string]func(*testing.T) Place{"sqlite": onSQLite, "postgres": onPostgres, "mysql": onMySQL} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			runFolder(t, Runtime{Binary: quickBinary, Place: place}, "feeds")
+			// A query of a held column fails, except on MySQL, which commits an alter table at once.
+			exit := "EXIT_BEFORE_APPROVAL=1"
+			if name == "mysql" {
+				exit = "EXIT_BEFORE_APPROVAL=0"
+			}
+			runFolder(t, Runtime{Binary: quickBinary, Place: func(t *testing.T) Place {
+				with := place(t)
+				with.Env = append(with.Env, exit)
+				return with
+			}}, "feeds")
 		})
 	}
 }

@@ -12,8 +12,7 @@
 //	edit FILE OLD NEW    replace text in a file; \n stands for a new line
 //	byhand SQL           change the database outside Weir
 //
-// The condition [remote] holds unless weir runs embedded, [ticking] where ticks come by themselves, and [mysql] on that
-// database.
+// The condition [remote] holds unless weir runs embedded, and [ticking] where ticks come by themselves.
 // In its YAML files, @DW@ stands for the database's URL and @INBOX@ for that of its folder in.
 package scenarios
 
@@ -111,8 +110,6 @@ func (d *driver) condition(name string) (bool, error) {
 	switch name {
 	case "remote":
 		return d.place.URL != nil, nil
-	case "mysql":
-		return strings.HasPrefix(d.place.Direct, "mysql:"), nil
 	case "ticking":
 		return d.place.Ticking, nil
 	}
