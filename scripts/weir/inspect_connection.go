@@ -79,7 +79,7 @@ func inspectConnection(
 func proposeStep(found browsed, target string, named bool) string {
 	var tables []api.Table
 	for _, one := range found.Tables {
-		if !one.View {
+		if !one.View && !one.Virtual {
 			tables = append(tables, api.Table{Name: one.Name, Key: one.Key, Columns: one.Columns})
 		}
 	}
@@ -120,6 +120,8 @@ func lookAt(ctx context.Context, s *session.Session, connection string, named []
 
 func describeBrowsed(table browsedTable, comment func(string, ...any)) {
 	switch {
+	case table.Virtual:
+		comment("%s (a virtual table, or a part of one)", table.Name)
 	case table.Error != "":
 		comment("%s: %s", table.Name, table.Error)
 	case table.View:

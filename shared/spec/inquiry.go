@@ -17,7 +17,10 @@ type Databases interface {
 type SourceTable struct {
 	// Name is as a user would write it, with its schema unless that is the default one.
 	Name string
+	// View is also set for a virtual table and its parts, which hold no rows of their own either.
 	View bool
+	// Ancestors are the tables that it inherits from.
+	Ancestors []string
 	// Columns is empty if they were not wanted, or cannot be read.
 	Key, Columns []string
 }
@@ -42,6 +45,12 @@ func (c Checker) Tables(connection string, wanted func(SourceTable) bool) (table
 	}
 	tables, err = c.inquiry.databases.Tables(c.inquiry.ctx, c.project, connection, wanted)
 	return tables, true, err
+}
+
+// SameDatabase tells whether two connections are one, or have one URL.
+func (c Checker) SameDatabase(a, b string) bool {
+	url, known := c.project.Connections[a]
+	return known && url == c.project.Connections[b]
 }
 
 // Before gives the definition that the step had in the version which is being replaced, or nil.

@@ -37,15 +37,15 @@ func (l Lookback) Reaches(cycles calendar.Calendar, own, earlier calendar.Cycle)
 // query is SQL, with its macros, by which a step reads.
 type query struct{ connection, sql string }
 
-func selection(connection, table, sql, where string) query {
-	if table != "" {
-		sql = "select * from " + table
+func (p *Project) selection(use TableUse) query {
+	if use.Table != "" {
+		use.SQL = "select * from " + sqltext.AsSQL(use.Table, p.EngineOf(use.Connection))
 	}
-	return query{connection, sql + "\n where " + where}
+	return query{use.Connection, use.SQL + "\n where " + use.Where}
 }
 
 // queries gives the SQL by which a step reads what it then writes somewhere.
-func (s *Step) queries() (all []query) {
+func (p *Project) queries(s *Step) (all []query) {
 	// A view keeps no rows. What reads it is taken to read any table.
 	if view, _ := s.MadeView(); !s.ChangesData() || view != "" {
 		return nil
@@ -56,7 +56,7 @@ func (s *Step) queries() (all []query) {
 	}
 	for _, use := range s.Uses().Tables {
 		if !use.Writes && !use.isUnknown() {
-			all = append(all, selection(use.Connection, use.Table, use.SQL, use.Where))
+			all = append(all, p.selection(use))
 		}
 	}
 	return all
@@ -81,7 +81,7 @@ func (g *redoing) findLookbacks(i int, r *Redo) {
 	if file := step.LoadedFile(); file != "" && !sqltext.Dated(file) && g.group.Watch() == nil {
 		r.Live = append(r.Live, file)
 	}
-	for _, q := range step.queries() {
+	for _, q := range g.project.queries(step) {
 		for _, reach := range sqltext.Reaches(q.sql, g.project.EngineOf(q.connection)) {
 			g.noteReach(i, q.connection, reach, r)
 		}
@@ -152,7 +152,7 @@ func (g *redoing) writesByCycle(i int) bool {
 // timeless is true of a step that leaves the same rows whichever cycle runs it, so that one redo mends them all.
 func (g *redoing) timeless(i int) bool {
 	step := g.group.Steps[i]
-	if slices.ContainsFunc(step.queries(), func(q query) bool { return sqltext.Dated(q.sql) }) {
+	if slices.ContainsFunc(g.project.queries(step), func(q query) bool { return sqltext.Dated(q.sql) }) {
 		return false
 	}
 	if fill := step.Traits().Fills; fill != nil {

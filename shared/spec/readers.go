@@ -49,7 +49,7 @@ func readsOtherCycles(project *Project, step *Step, table Table) bool {
 	return slices.ContainsFunc(step.Uses().Tables, func(use TableUse) bool {
 		sql := use.SQL
 		if use.Table != "" && use.Where != "" {
-			sql = "select 1 from " + use.Table + " where " + use.Where
+			sql = "select 1 from " + sqltext.AsSQL(use.Table, project.EngineOf(use.Connection)) + " where " + use.Where
 		}
 		return slices.ContainsFunc(sqltext.Reaches(sql, project.EngineOf(use.Connection)), func(r sqltext.Reach) bool {
 			named := func(name string) bool { return sqltext.FoldedBare(name) == table.bare().Name }

@@ -36,10 +36,36 @@ const (
 // Column is one that a statement lists, with its type if the statement defines it.
 type Column struct{ Name, Type string }
 
-var unquoted = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "", " ", "")
+var unquoted = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "")
+
+// padding finds the spaces that are no part of a name: those at its ends, and beside a dot or a macro's brace.
+var padding = regexp.MustCompile(`^ +| +$| *([.{}]) *`)
 
 // Folded gives one spelling to the ways in which a name may be written.
-func Folded(name string) string { return strings.ToLower(unquoted.Replace(name)) }
+func Folded(name string) string {
+	name = strings.ToLower(unquoted.Replace(name))
+	if strings.Contains(name, " ") {
+		return padding.ReplaceAllString(name, "$1")
+	}
+	return name
+}
+
+// Squeezed is Folded with no spaces at all. Stored fingerprints name columns in this way.
+func Squeezed(name string) string { return strings.ReplaceAll(Folded(name), " ", "") }
+
+var notInWord = regexp.MustCompile(`[^\pL\pN_.{}]`)
+
+// AsSQL writes a table's name, as a step's settings have it, so that Mentions finds all of it.
+func AsSQL(table, engine string) string {
+	name, mark := Folded(table), `"`
+	if engine == MySQL {
+		mark = "`"
+	}
+	if !notInWord.MatchString(name) {
+		return name
+	}
+	return mark + name + mark
+}
 
 // FoldedBare is Folded for a table's name, without its schema.
 func FoldedBare(table string) string {

@@ -52,8 +52,13 @@ func (l Literals) Value(text string, t rows.Type) string {
 // Catalogue has the queries by which an engine describes its tables. A table that is given as a string is SQL.
 type Catalogue struct {
 	// Tables is a query for each table and view: its schema, or an empty one for the default; its name; and 1 for a
-	// view.
+	// view, or 2 for a virtual table or one that holds its data.
 	Tables string `dialect:"required"`
+	// Ancestors is a query for each table that inherits from another, however distantly: the schema and the name of
+	// each of the two, as in Tables. An engine that has it reads a table without its heirs by FROM ONLY.
+	Ancestors string `dialect:"optional"`
+	// Identity is a query whose rows tell a running database from any other, by whatever URL it is reached.
+	Identity string `dialect:"optional"`
 	// InSchema gives a query for the schema and the name of each table and view whose schema has a name, in any letter
 	// case. A schema that has none gives one row, with no table. An empty name means the tables that need no schema.
 	InSchema func(schema string) string

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// ErrNoColumns is ErrNoTable for a table that is there, and has no columns.
+var ErrNoColumns = fmt.Errorf("%w with columns", ErrNoTable)
+
 // namesakeError is ErrNoTable for a name that differs only in letter case from one that the database has.
 type namesakeError struct {
 	// name is what was asked for, and existing is as a user would have to write it.
@@ -48,7 +51,9 @@ func NoTable(ctx context.Context, reader Reader, name string) error {
 			prefix = d.Written(Text(row[0])) + "."
 		}
 		same := schema == "" || Text(row[0]) == schema
-		if strings.EqualFold(table, bare) && (table != bare || !same) {
+		if same && table == bare {
+			missing = fmt.Errorf("%w: %s", ErrNoColumns, name)
+		} else if strings.EqualFold(table, bare) {
 			return namesakeError{name: name, existing: prefix + d.Written(table), kind: "table"}
 		}
 		schemaExists, otherSchema = schemaExists || same, prefix

@@ -38,7 +38,7 @@ func omittedFrom(fingerprint string) (names []string) {
 }
 
 func (a *audit) omits(column warehouse.Column) bool {
-	return slices.Contains(a.omitted, sqltext.Folded(column.Name))
+	return slices.Contains(a.omitted, sqltext.Squeezed(column.Name))
 }
 
 // digestSubjects takes the digest of each subject's rows, which fingerprint later joins.

@@ -59,7 +59,7 @@ func (a *audit) volatileColumns() []string {
 	volatile := map[string]bool{}
 	for _, step := range a.held {
 		for _, name := range step.Unfilled {
-			volatile[sqltext.Folded(name)] = true
+			volatile[sqltext.Squeezed(name)] = true
 		}
 	}
 	for _, step := range a.held {

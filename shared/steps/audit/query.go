@@ -110,7 +110,7 @@ func findFrom(tokens []sqltext.Token, hiding reading) (from fromClause, err erro
 		switch {
 		case token.Kind == sqltext.Comment || token.Kind == sqltext.DollarString || strings.Contains(token.Text, `\`):
 			return from, errors.New("the query has a comment, a backslash or dollar quotes")
-		case named && hiding.hides(sqltext.Folded(token.Text)):
+		case named && hiding.hides(sqltext.Squeezed(token.Text)):
 			return from, fmt.Errorf("%s is hidden", token.Text)
 		case word(i) == "from" && from.first == 0:
 			from.first = i + 1

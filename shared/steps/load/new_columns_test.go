@@ -173,3 +173,50 @@ func TestATableFollowsItsSource(t *testing.T) {
 	t.Run("mysql to postgres", func(t *testing.T) { test(onPostgres(t).beside(onMySQL(t))) })
 	t.Run("postgres to sqlite", func(t *testing.T) { test(onSQLite(t).beside(onPostgres(t))) })
 }
+
+func TestAColumnThatBecomesTextIsNotConverted(t *testing.T) {
+	// Each change has a type and a value before it, and after.
+	test := func(s *site, source string, changes ...[4]string) {
+		for i, change := range changes {
+			fill := func(native, value string) {
+				s.crm.exec("drop table if exists orders", "create table orders (zip "+native+")", "insert into orders values ("+value+")")
+			}
+			l := adding(extracting())
+			l.From.Connection, l.To.Table, l.Mode = source, fmt.Sprint("t", i), spec.Replace
+			fill(change[0], change[1])
+			s.run(s.job(l, monday))
+			fill(change[0], "null")
+			s.run(s.job(l, monday))
+			fill(change[2], change[3])
+			s.fails(s.job(l, tuesday), "the column zip is", "could change its values")
+			if change[0] == "int" {
+				l.NewColumns = ""
+				s.run(s.job(l, tuesday))
+				s.expect("select zip from "+l.To.Table, "7")
+			}
+		}
+	}
+	digits := [4]string{"int", "1", "varchar(9)", "'007'"}
+	t.Parallel()
+	t.Run("postgres", func(t *testing.T) {
+		test(onPostgres(t).beside(onPostgres(t)), "crm", digits,
+			[4]string{"interval", "'1 day'", "text", "'24 h'"}, [4]string{"jsonb", "'{}'", "json", "'{ }'"},
+			[4]string{"timestamp", "'2026-01-02'", "timestamptz", "'2026-01-02'"})
+	})
+	t.Run("mysql to postgres", func(t *testing.T) { test(onPostgres(t).beside(onMySQL(t)), "crm", digits) })
+	t.Run("untyped", func(t *testing.T) {
+		test(onSQLite(t).beside(onSQLite(t)), "crm", [4]string{"", "1", "", "'007'"}, [4]string{"", "1", "", "1), ('007'"})
+	})
+	t.Run("within one database", func(t *testing.T) {
+		s := onSQLite(t)
+		s.crm = s
+		test(s, "dw", digits)
+	})
+}
+
+func TestASourceInAnotherLetterCaseIsNamed(t *testing.T) {
+	s, l := onPostgres(t), step()
+	s.exec(`create table "Mixed" (id int)`)
+	l.From = loadspec.Source{Connection: "dw", Table: "Mixed"}
+	s.fails(s.job(l, monday), "only in letter case", `'"Mixed"'`)
+}

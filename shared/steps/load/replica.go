@@ -2,11 +2,13 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/weir-etl/weir/shared/jobs"
 	"github.com/weir-etl/weir/shared/steps/load/convert"
+	"github.com/weir-etl/weir/shared/warehouse"
 	"github.com/weir-etl/weir/shared/warehouse/receipts"
 )
 
@@ -25,6 +27,9 @@ func (r replicaRoute) deliver(ctx context.Context, rows *conversion, _ *receipts
 		result, _ := r.Report()
 		result.Target, result.Digested = rows.target.Place(), true
 		result.Summary = fmt.Sprintf("copied nothing, since the source has been dropped; %s is kept", rows.target.Name())
+		if errors.Is(err, warehouse.ErrNoColumns) {
+			result.Summary = "copied nothing, since the source has no columns"
+		}
 		return result, nil
 	}
 	if err != nil {

@@ -29,6 +29,10 @@ type Replicate struct {
 	Settings map[string]TableSettings `json:"settings,omitempty" form:"noun=table"`
 	// Tables are those that the version has a load for.
 	Tables []Table `json:"tables,omitempty" yaml:"-"`
+	// Excluded is what the version remembers of the matches of exclude.
+	Excluded []loadspec.Excluded `json:"excluded,omitempty" yaml:"-"`
+	// Within is set if the copies go to the source's own database.
+	Within bool `json:"within,omitempty" yaml:"-"`
 }
 
 // Schema picks tables and columns of a database.
@@ -39,6 +43,8 @@ type Schema struct {
 	Tables []string `json:"tables,omitempty" form:"common"`
 	// Exclude names the tables, such as tmp_*, and the columns, such as staff.password, that are never read.
 	Exclude []string `json:"exclude,omitempty" form:"common"`
+	// Gone names excluded columns and tables that the source has dropped or renamed, so that copying may go on.
+	Gone []string `json:"gone,omitempty"`
 	// Snapshot, when false, reads each table as it is when its turn comes, side by side with the others. Default: true.
 	Snapshot *bool `json:"snapshot,omitempty"`
 }
@@ -118,6 +124,9 @@ type Table struct {
 	// Key is its primary key, unless a part of that is excluded.
 	Key  []string `json:"key,omitempty"`
 	View bool     `json:"view,omitempty"`
+	// Ancestors are the tables that it has inherited from, and HasHeirs is set if any inherits from it.
+	Ancestors []string `json:"ancestors,omitempty"`
+	HasHeirs  bool     `json:"has_heirs,omitempty"`
 	// New is set if it appeared after the step had listed the others.
 	New bool `json:"new,omitempty"`
 }
@@ -150,13 +159,13 @@ func (r *Replicate) Check(c spec.Checker, n *decode.Node) {
 	from, to := n.Get("from"), n.Get("to")
 	c.Database(from.Get("connection"), r.From.Connection)
 	c.Database(to.Get("connection"), r.To.Connection)
-	if r.From.Connection == r.To.Connection && r.To.Connection != "" && r.To.Schema == "" && r.To.Prefix == "" {
+	if c.SameDatabase(r.From.Connection, r.To.Connection) && r.To.Schema == "" && r.To.Prefix == "" {
 		to.Fault("each table would be copied onto itself; give to another connection, a schema or a prefix")
 	}
 	if len(r.From.Tables) == 0 {
 		from.Get("tables").Fault(`tables is empty; write "*" for all of them`)
 	}
-	for key, entries := range map[string][]string{"tables": r.From.Tables, "exclude": r.From.Exclude} {
+	for key, entries := range map[string][]string{"tables": r.From.Tables, "exclude": r.From.Exclude, "gone": r.From.Gone} {
 		for i, entry := range entries {
 			checkEntry(from.Get(key).Item(i), entry)
 		}

@@ -14,7 +14,8 @@ import (
 // Expand implements spec.Expander.
 func (r *Replicate) Expand(c spec.Checker, n *decode.Node) []spec.Part {
 	// The settings are stored in the loads.
-	own := &Replicate{From: r.From, To: r.To}
+	r.Within = c.SameDatabase(r.From.Connection, r.To.Connection)
+	own := &Replicate{From: r.From, To: r.To, Within: r.Within}
 	first := spec.Part{Step: &spec.Step{Action: spec.NewAction(own)}, Written: decode.Mapping(n, map[string]*decode.Node{"replicate": n})}
 	before, _ := c.Before().(*Replicate)
 	if before == nil || before.From.Connection != r.From.Connection {
@@ -27,19 +28,19 @@ func (r *Replicate) Expand(c spec.Checker, n *decode.Node) []spec.Part {
 		return append(r.examples(n), first)
 	case err != nil && r.picksAs(before):
 		// A source that is down must not stop other groups, or a rollback. Its own runs fail, and say why.
-		own.Tables = before.Tables
+		own.Tables, own.Excluded = before.Tables, r.stillExcluded(before)
 	case err != nil:
 		from.Get("connection").Fault("cannot list the tables of %s: %v", r.From.Connection, err)
 		return nil
 	default:
-		own.Tables = r.choose(found, before, roomAfter(c.Macros.Step))
+		own.Tables, own.Excluded = r.choose(found, before, roomAfter(c.Macros.Step)), r.excludedIn(found, before)
 		r.checkEntries(from, found, before)
 		if !checkNumber(from, own.Tables) {
 			return nil
 		}
 	}
 	r.checkSettings(n, own.Tables)
-	return append([]spec.Part{first}, r.loads(n, own.Tables)...)
+	return append([]spec.Part{first}, own.loads(n)...)
 }
 
 // roomAfter gives the characters that a step's name leaves for a table's, so that the name of its checks fits too.
@@ -71,7 +72,9 @@ func (r *Replicate) choose(found listing, before *Replicate, room int) (tables [
 			taken[strings.ToLower(step)] = true
 			tables = append(tables, Table{Name: table.Name, Step: step, New: before.picks(table)})
 		}
-		tables[at].View = table.View
+		// A table keeps the exclusions that it has inherited, as it keeps the columns.
+		table.Ancestors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(tables[at].Ancestors, table.Ancestors))))
+		tables[at].View, tables[at].Ancestors, tables[at].HasHeirs = table.View, table.Ancestors, found.hasHeirs(table.Name)
 		if len(table.Columns) > 0 {
 			tables[at].Key = r.keyOf(table)
 		}

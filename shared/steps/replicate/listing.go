@@ -21,8 +21,12 @@ func List(ctx context.Context, db warehouse.Database, wanted func(spec.SourceTab
 		if err != nil {
 			return err
 		}
+		ancestors, err := warehouse.Ancestors(ctx, reader)
+		if err != nil {
+			return err
+		}
 		for _, one := range listed {
-			table := spec.SourceTable{Name: one.Name, View: one.View}
+			table := spec.SourceTable{Name: one.Name, View: one.View || one.Virtual, Ancestors: ancestors[one.Name]}
 			if wanted(table) {
 				// Any other fault is this table's alone, as with a broken view. Its load reports it.
 				if err := describe(ctx, reader, &table); errors.Is(err, warehouse.ErrLost) || ctx.Err() != nil {
@@ -58,12 +62,21 @@ func (r *Replicate) describes(table spec.SourceTable) bool {
 
 // keyOf gives the key by which a table is synced. There is none if a part of it is excluded.
 func (r *Replicate) keyOf(table spec.SourceTable) []string {
-	for _, exclusion := range r.exclusions(table.Name) {
-		if slices.ContainsFunc(table.Key, func(column string) bool { return loadspec.Matches(exclusion.Column, column) }) {
+	key := slices.Clone(table.Key)
+	for i, column := range key {
+		if r.excludesColumn(table, column) {
 			return nil
 		}
+		if steps.IsStamp(column) {
+			key[i] = loadspec.StampInCopy(column, table.Columns)
+		}
 	}
-	return table.Key
+	return key
+}
+
+// hasHeirs tells whether any table inherits from one.
+func (l listing) hasHeirs(table string) bool {
+	return slices.ContainsFunc(l, func(heir spec.SourceTable) bool { return slices.Contains(heir.Ancestors, table) })
 }
 
 // picksAny tells whether an entry of tables matches one.

@@ -33,9 +33,9 @@ func (r *Replicate) checkSettings(n *decode.Node, tables []Table) {
 }
 
 // loads gives each table the step that a user could have written for it.
-func (r *Replicate) loads(n *decode.Node, tables []Table) (all []spec.Part) {
+func (r *Replicate) loads(n *decode.Node) (all []spec.Part) {
 	writers := map[string]string{}
-	for _, table := range tables {
+	for _, table := range r.Tables {
 		part := r.load(n, table, settingsOf(n, table.Name))
 		to := loadspec.Of(part.Step).To
 		schema, bare := split(strings.ToLower(to.Table))
@@ -111,10 +111,11 @@ func (r *Replicate) load(n *decode.Node, table Table, settings *decode.Node) spe
 	load := loadspec.Of(part.Step)
 	load.AllowEmpty = load.AllowEmpty || !settings.Has("allow_empty")
 	load.Replica = &loadspec.Replica{
-		Exclude: r.exclusions(table.Name), New: table.New,
+		Exclude: r.exclusions(table.Name, table.Ancestors...), New: table.New, Only: table.HasHeirs,
 		Shares:    load.Incremental == nil && (r.From.Snapshot == nil || *r.From.Snapshot),
 		KeepsRows: mode == spec.Replace && !settings.Has("allow_empty"),
 	}
+	r.guard(load.Replica, table.Name)
 	return part
 }
 

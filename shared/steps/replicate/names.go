@@ -65,7 +65,7 @@ func (r *Replicate) excludes(table string) bool {
 // isCopy tells whether a table of the source lies where the copies go, since they are in the same database.
 func (r *Replicate) isCopy(table string) bool {
 	schema, bare := split(table)
-	return r.From.Connection == r.To.Connection && strings.EqualFold(schema, loadspec.Unquoted(r.To.Schema)) &&
+	return r.Within && strings.EqualFold(schema, loadspec.Unquoted(r.To.Schema)) &&
 		strings.HasPrefix(strings.ToLower(bare), strings.ToLower(r.To.Prefix))
 }
 
@@ -77,13 +77,26 @@ func asExclusion(entry, table string) (loadspec.Exclusion, bool) {
 	return exclusion, owner != "" && names(owner, table)
 }
 
-func (r *Replicate) exclusions(table string) (all []loadspec.Exclusion) {
+// exclusions gives those of a table, and those that it inherits with its columns.
+func (r *Replicate) exclusions(table string, ancestors ...string) (all []loadspec.Exclusion) {
 	for _, entry := range r.From.Exclude {
-		if exclusion, applies := asExclusion(entry, table); applies {
+		exclusion, applies := asExclusion(entry, table)
+		exclusion.Required = exclusion.Required && applies
+		inherited := func(ancestor string) bool {
+			_, applies := asExclusion(entry, ancestor)
+			return applies
+		}
+		if applies || slices.ContainsFunc(ancestors, inherited) {
 			all = append(all, exclusion)
 		}
 	}
 	return all
+}
+
+func (r *Replicate) excludesColumn(table spec.SourceTable, column string) bool {
+	return slices.ContainsFunc(r.exclusions(table.Name, table.Ancestors...), func(exclusion loadspec.Exclusion) bool {
+		return loadspec.Matches(exclusion.Column, column)
+	})
 }
 
 // copyName names the table that a source's is copied to.

@@ -34,7 +34,7 @@ func run(ctx context.Context, site steps.Site, job jobs.Job) (jobs.Result, error
 	}
 	r.logTables(job, found)
 	result.SchemaChanges = d.describe(r.From.Connection)
-	result.Warnings = slices.Concat(result.SchemaChanges, r.idleEntries(found))
+	result.Warnings = slices.Concat(result.SchemaChanges, r.goneWarnings(), r.idleEntries(found), r.heirsLeftOut(found))
 	result.Summary = fmt.Sprintf("found %s to copy from %s; %s",
 		steps.Count(int64(len(r.Tables)-len(d.dropped)), "table"), r.From.Connection, r.shareSnapshot(ctx, job))
 	return result, nil
@@ -93,6 +93,18 @@ func (r *Replicate) idleEntries(found listing) (warnings []string) {
 	return warnings
 }
 
+// heirsLeftOut warns of the rows that a query of a copied table shows, and that no copy has.
+func (r *Replicate) heirsLeftOut(found listing) (warnings []string) {
+	for _, table := range found {
+		at := slices.IndexFunc(table.Ancestors, func(name string) bool { return r.picks(spec.SourceTable{Name: name}) })
+		if at >= 0 && !r.picks(table) && !r.excludes(table.Name) {
+			warnings = append(warnings, fmt.Sprintf("%s inherits from %s, and its rows are in no copy; add it to tables or to exclude",
+				table.Name, table.Ancestors[at]))
+		}
+	}
+	return warnings
+}
+
 // logTables names what is left out, and any new tables in full.
 func (r *Replicate) logTables(job jobs.Job, found listing) {
 	for _, table := range found {
@@ -104,7 +116,7 @@ func (r *Replicate) logTables(job jobs.Job, found listing) {
 		case r.excludes(table.Name):
 			fmt.Fprintf(job.Log, "%s is excluded.\n", table.Name)
 		case r.picks(asTable):
-			fmt.Fprintf(job.Log, "%s is a view, and is copied only if tables names it.\n", table.Name)
+			fmt.Fprintf(job.Log, "%s is a view, or a virtual table or a part of one, and is copied only if tables names it.\n", table.Name)
 		}
 	}
 }

@@ -26,7 +26,7 @@ var dialect = warehouse.Dialect{
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
 		InSchema: inSchema, Sequenced: sequenced,
-		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
+		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey, Identity: identityQuery,
 		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
 	},
 	DDL: warehouse.DDL{

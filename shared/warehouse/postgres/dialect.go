@@ -16,8 +16,8 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
-		InSchema: inSchema,
-		Tables:   tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
+		InSchema: inSchema, Ancestors: ancestorsQuery, Identity: identityQuery,
+		Tables: tablesQuery, StoredSQL: storedSQL, PrimaryKey: primaryKey,
 		Children: children, Dependents: dependents, Cascades: cascades, Links: links,
 	},
 	DDL: warehouse.DDL{

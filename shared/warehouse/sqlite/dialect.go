@@ -20,8 +20,8 @@ var dialect = warehouse.Dialect{
 	Literals:   warehouse.Literals{Text: literal, Typed: typedLiteral},
 	Comparison: comparison{}, Ordering: ordering{}, Grouping: grouping{}, Scales: scales{},
 	Catalogue: warehouse.Catalogue{
-		InSchema: inSchema,
-		Tables:   tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'",
+		InSchema: inSchema, Identity: "select file from pragma_database_list where name = 'main'",
+		Tables: tablesQuery, StoredSQL: "select name, sql from sqlite_schema where type = 'view'",
 		PrimaryKey: primaryKey,
 		Children:   children, Dependents: dependents, Cascades: cascades, Links: links,
 	},

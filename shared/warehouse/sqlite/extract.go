@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ncruces/go-sqlite3"
@@ -48,8 +49,9 @@ func (r *result) survey() []warehouse.Column {
 		switch numbers := stored[i]&(texts|blobs) == 0; {
 		case odd[i] && numbers && column.Type.Kind == rows.Decimal:
 			column.Type = rows.Type{Kind: rows.Decimal}
+		case stored[i] == 0:
 		case odd[i] || column.Type.Kind == rows.Other:
-			column.Type = typeOf(typeFor(warehouse.Column{}, stored[i]))
+			column.Type = typeOf(cmp.Or(typeFor(warehouse.Column{}, stored[i]), "text"))
 		}
 		columns[i] = warehouse.Column{Name: column.Name, Type: column.Type}
 	}

@@ -128,7 +128,7 @@ func catalogue(s suite) {
 		key, err := warehouse.PrimaryKey(s.Context(), reader, parent)
 		s.must(err)
 		for _, c := range []struct{ what, got, want string }{
-			{"the tables", fmt.Sprint(listed), "[{child false} {parent false} {seen true}]"},
+			{"the tables", fmt.Sprint(listed), "[{child false false} {parent false false} {seen true false}]"},
 			{"the key", fmt.Sprint(key), "[b a]"},
 			{"the children", s.text(reader, d.Children(parent.SQL)), "child"},
 			{"the cascades", s.text(reader, d.Cascades(parent)), "child"},

@@ -149,6 +149,9 @@ func (m *Mapping) PlanFor(table warehouse.Table, found publish.Found, target *pu
 	if err != nil {
 		return nil, err
 	}
+	if err := m.refuseOtherTypes(table); err != nil {
+		return nil, err
+	}
 	var columns []warehouse.Column
 	for i, want := range m.Wanted {
 		// A file gives a column no type, so it has no say in one that the table has.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/rows"
 	"github.com/weir-etl/weir/shared/steps"
 	"github.com/weir-etl/weir/shared/steps/load/cells"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
@@ -79,6 +80,41 @@ func (m *Mapping) HasPlace(column loadspec.Column, table *warehouse.Table) bool 
 	_, found := table.Column(column.Name)
 	winner := m.step.Winner()
 	return found || m.IsChangeKind(column.Name) || winner != nil && m.Names(winner.Column, column)
+}
+
+// refuseOtherTypes fails a load that follows its source, if the table would change the values of a column that the step
+// does not declare.
+func (m *Mapping) refuseOtherTypes(table warehouse.Table) error {
+	if m.step.NewColumns != loadspec.AddNew || m.step.Model {
+		return nil
+	}
+	for i, source := range m.Sources {
+		has, found := table.Column(m.Wanted[i].Name)
+		if !found || m.Wanted[i].Type != "" || !reinterprets(has, source) {
+			continue
+		}
+		way := "Change the column to " + source.Native + " in the table"
+		if m.step.Replica != nil {
+			way += ", or drop the table to have it made afresh"
+		}
+		return fmt.Errorf("the column %s is %s in %s, and %s in the table %s, which could change its values, so nothing was "+
+			"loaded. %s. To convert the values instead, declare the column under columns, with new_columns: add",
+			has.Name, source.Native, m.source, has.Native, m.table, way)
+	}
+	return nil
+}
+
+// reinterprets tells whether a column could take a value of a source's for another, with no reject: 007 for 7, say, or a
+// time on a clock for an instant.
+func reinterprets(has, source warehouse.Column) bool {
+	to, from := has.Type.Kind, source.Type.Kind
+	switch {
+	case has.Untyped || to == rows.Text || source.Native == "" || strings.EqualFold(has.Native, source.Native):
+		return false
+	case from.Temporal() && to.Temporal():
+		return (from == rows.TimestampTZ) != (to == rows.TimestampTZ)
+	}
+	return from == rows.Text || from == rows.Other
 }
 
 // LeaveOut fails if new_columns does not let a source have these columns, which the step does not list.

@@ -25,7 +25,10 @@ func (s *Source) chooseColumns(ctx context.Context, target *warehouse.Table) err
 	for _, column := range unread {
 		others = append(others, loadspec.Column{Name: s.nameFor(column.Name), From: loadspec.OneOf(column.Name)})
 	}
-	if err := s.mapping.Admit(s.relation.query.Name, others, target); err != nil {
+	if err := s.mapping.Admit(s.relation.query.Name, append(others, s.ownStamps()...), target); err != nil {
+		return err
+	}
+	if err := s.refuseRenamed(target); err != nil {
 		return err
 	}
 	if len(s.mapping.Wanted) == 0 {
@@ -81,9 +84,10 @@ func (s *Source) keyPlaces() (places []int) {
 func (s *Source) chooseTypes(ctx context.Context, target *warehouse.Table) (err error) {
 	found := s.relation.selected
 	listed := len(s.step.Listed())
-	creating := target == nil || s.step.NewColumns == loadspec.AddNew &&
-		slices.ContainsFunc(s.mapping.Wanted[listed:], func(c loadspec.Column) bool { return !s.mapping.HasPlace(c, target) })
-	if prober, ok := s.relation.db.(warehouse.TypeProber); ok && creating {
+	unsure := target == nil || s.step.NewColumns == loadspec.AddNew &&
+		slices.ContainsFunc(s.mapping.Wanted[listed:], func(c loadspec.Column) bool { return s.needsProbe(c, *target) })
+	prober, probes := s.relation.db.(warehouse.TypeProber)
+	if probes && unsure {
 		if found, err = prober.ProbeTypes(ctx, s.relation.selectWhere()); err != nil {
 			return s.relation.unreadable(err)
 		}
@@ -97,6 +101,14 @@ func (s *Source) chooseTypes(ctx context.Context, target *warehouse.Table) (err 
 			own, _ = s.relation.described.Column(s.relation.dialect.Written(column.Name))
 			column.Type = cmp.Or(own.Type, column.Type)
 		}
+		if probes && target != nil && column.Type.Kind == rows.Other {
+			// It has no value to show a type, so the table's will do.
+			if has, found := target.Column(wanted.Name); found {
+				has.Name = column.Name
+				s.mapping.Sources = append(s.mapping.Sources, has)
+				continue
+			}
+		}
 		switch {
 		case s.sameEngine() && column.Native != "":
 		case s.sameEngine() && column.Type.Kind == rows.Other && own.Native != "":
@@ -107,6 +119,16 @@ func (s *Source) chooseTypes(ctx context.Context, target *warehouse.Table) (err 
 		s.mapping.Sources = append(s.mapping.Sources, column)
 	}
 	return nil
+}
+
+// needsProbe tells whether only a column's values can say what type it needs in the table.
+func (s *Source) needsProbe(wanted loadspec.Column, target warehouse.Table) bool {
+	has, found := target.Column(wanted.Name)
+	if !found {
+		return !s.mapping.HasPlace(wanted, &target)
+	}
+	at, _ := s.relation.choose(wanted) // it has been chosen before
+	return s.relation.selected[at].Type.Kind == rows.Other && has.Type.Kind != rows.Text
 }
 
 // withNative gives a column the dialect's nearest type that holds its values.

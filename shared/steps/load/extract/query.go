@@ -51,12 +51,16 @@ func (q Query) Log(to io.Writer) {
 
 // NewQuery writes a job's source in a dialect.
 func NewQuery(job jobs.Job, d warehouse.Dialect) (q Query, err error) {
-	from := loadspec.Of(job.Step).From
+	step := loadspec.Of(job.Step)
+	from := step.From
 	if from.Table != "" {
 		if q.Name, err = job.Macros.Name(from.Table); err != nil {
 			return q, fmt.Errorf("from.table: %w", err)
 		}
 		q.SQL = "select * from " + d.Table(q.Name)
+		if step.Replica != nil && step.Replica.Only {
+			q.SQL = "select * from only " + d.Table(q.Name)
+		}
 	} else {
 		query, err := steps.Bracketed(job.Macros, d, from.Query)
 		if err != nil {

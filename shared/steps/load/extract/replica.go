@@ -2,7 +2,6 @@ package extract
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,26 +17,6 @@ import (
 	"github.com/weir-etl/weir/shared/steps/snapshots"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
-
-// leaveOutExcluded makes the table seem to lack its excluded columns. No statement then names them, so they reach no
-// reject, sample or log, and the user needs no right to read them.
-func (r *relation) leaveOutExcluded() error {
-	kept := slices.Clone(r.described.Columns)
-	for _, exclusion := range r.replica.Exclude {
-		matches := func(column warehouse.Column) bool { return loadspec.Matches(exclusion.Column, column.Name) }
-		if exclusion.Required && !slices.ContainsFunc(r.described.Columns, matches) {
-			return fmt.Errorf("exclude has %s, which matches none of its columns. If the column was renamed, "+
-				"write the new name there; if it was dropped, remove the entry", exclusion.Entry)
-		}
-		kept = slices.DeleteFunc(kept, matches)
-	}
-	if len(kept) == 0 {
-		return errors.New("exclude leaves none of its columns; exclude the table instead")
-	}
-	r.described.Columns = kept
-	r.query = r.query.only(r.dialect.Names(kept, nil))
-	return nil
-}
 
 // TakeSeat comes before all else that a replica's source does, and leave after.
 //
@@ -56,6 +35,9 @@ func (s *Source) Dropped() bool { return s.relation.missing }
 
 // StartReplica is Start for a replica. It waits for the snapshot, and counts the rows in it.
 func (s *Source) StartReplica(ctx context.Context, found publish.Found) error {
+	if err := s.refuseItself(ctx, found); err != nil {
+		return err
+	}
 	s.warnOfCopy(found)
 	if s.seat == nil {
 		return s.Start(ctx)
@@ -82,7 +64,25 @@ func (s *Source) StartReplica(ctx context.Context, found publish.Found) error {
 	return s.refuseEmptying(ctx, found)
 }
 
+// refuseItself asks the databases, since two URLs may lead to one.
+func (s *Source) refuseItself(ctx context.Context, found publish.Found) error {
+	if found.Missing || found.Table.SQL != s.relation.described.SQL {
+		return nil
+	}
+	same, err := warehouse.SameDatabase(ctx, s.relation.db, s.target.Database())
+	if !same || err != nil {
+		return err
+	}
+	return fmt.Errorf("%s and %s are one database, so %s would be copied onto itself; give to another connection, "+
+		"a schema or a prefix", s.step.From.Connection, s.step.To.Connection, s.relation.query.Name)
+}
+
 func (s *Source) warnOfCopy(found publish.Found) {
+	for _, column := range s.mapping.Wanted[len(s.step.Listed()):] {
+		if own := column.Headings()[0]; steps.IsStamp(own) && (found.Missing || !s.mapping.HasPlace(column, found.Table)) {
+			s.warnings.Add("the column %s of %s is copied as %s, since Weir fills %[1]s itself", own, s.relation.query.Name, column.Name)
+		}
+	}
 	if found.Missing {
 		if s.step.Replica.New {
 			s.warnings.Add("%s is a new table in %s", s.relation.query.Name, s.step.From.Connection)

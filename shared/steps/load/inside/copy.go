@@ -53,7 +53,7 @@ func New(job jobs.Job, target *publish.Target) (*Copy, error) {
 // Mapping gives the columns to load, which are known once Open has run.
 func (c *Copy) Mapping() *convert.Mapping { return c.mapping }
 
-// Prepare checks a source table for drift. One that is missing fails later.
+// Prepare checks a source table for drift. One that is missing fails later, unless its letter case is why.
 func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receipts.Receipt) error {
 	c.found, c.receipt = found, receipt
 	if c.step.From.Table == "" {
@@ -61,7 +61,7 @@ func (c *Copy) Prepare(ctx context.Context, found publish.Found, receipt *receip
 	}
 	var source *warehouse.Table
 	err := c.target.Database().Read(ctx, func(reader warehouse.Reader) (err error) {
-		source, err = warehouse.Find(ctx, reader, c.query.Name)
+		source, err = warehouse.FindTarget(ctx, reader, c.query.Name)
 		return err
 	})
 	if source == nil || err != nil {
