@@ -24,6 +24,12 @@ type Reshaping struct {
 	Views func(table string) string
 }
 
+// Widener is a Tx on an engine whose Retype would move the column to the table's end.
+type Widener interface {
+	// Widen gives a column, in its place, a type that holds all its values. It sets off no trigger.
+	Widen(ctx context.Context, table string, wider Column) error
+}
+
 // IsView tells whether a table that has been described is one.
 func IsView(ctx context.Context, reader Reader, table Table) (bool, error) {
 	d := reader.Dialect()

@@ -146,6 +146,34 @@ func TestEveryModeRollsBackOverAChangeOfColumns(t *testing.T) {
 	})
 }
 
+// On SQLite, a decimal that grows past 15 digits is stored in another way.
+func TestAWidenedColumnKeepsItsPlace(t *testing.T) {
+	s := onSQLite(t)
+	for _, mode := range []spec.Mode{spec.Append, spec.Replace, spec.Upsert} {
+		table := "t_" + string(mode)
+		narrow, wide := step("id int", "amt decimal(12,2)", "fee int"), adding(step("id int", "amt decimal(18,2)", "fee int"))
+		for _, l := range []*loadspec.Load{narrow, wide} {
+			l.Mode, l.To.Table = mode, table
+			if mode.Merges() {
+				l.Key = []string{"id"}
+			}
+		}
+		s.write("in.csv", "id,amt,fee\n1,100,1\n2,9.5,2\n")
+		published := s.run(s.job(narrow, monday)).Slices
+		s.exec("create index by_amt_" + table + " on " + table + " (amt)")
+		s.write("in.csv", "id,amt,fee\n1,1234567890123456.78,3\n")
+		published = append(published, s.run(s.job(wide, tuesday)).Slices...)
+		s.expect("select name from pragma_table_info('"+table+"') where cid < 3", "id; amt; fee")
+		s.expect("select max(amt) from "+table, "1234567890123456.78")
+		verdicts, err := digests.Verify(s.Context(), s.db, published)
+		if err != nil || slices.ContainsFunc(verdicts, func(v jobs.Verdict) bool { return v.Status == jobs.DataAltered }) {
+			s.Errorf("%s: %+v, %v", mode, verdicts, err)
+		}
+		s.rollBack(wide, tuesday)
+		s.expect("select id, amt, fee from "+table+" order by amt", "2|9.50|2; 1|100.00|1")
+	}
+}
+
 func TestATableFollowsItsSource(t *testing.T) {
 	test := func(s *site) {
 		source := func(columns, values string) {

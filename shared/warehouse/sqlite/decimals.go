@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -18,7 +19,7 @@ import (
 func defineWide(conn *sqlite3.Conn) error {
 	err := conn.CreateCollation(wide.Collation, compareDecimals)
 	for name, function := range map[string]sqlite3.ScalarFunction{
-		"weir_wide": widen, "weir_wide_float": widenFloat, "weir_narrow": narrow,
+		"weir_wide": widen, "weir_wide_float": widenFloat, "weir_narrow": narrow, "weir_fit": fit,
 		"weir_shortest": spelling("", ""), "weir_past": spelling("/", "1"),
 		"weir_divide": unlessZero(divide), "weir_mod": unlessZero(dividing.Rem),
 		"weir_abs": unary(absolute), "weir_round": unary(round), "weir_trunc": unary(truncate),
@@ -130,6 +131,32 @@ func narrow(ctx sqlite3.Context, args ...sqlite3.Value) {
 	}
 }
 
+// fit is weir_fit(value, column[, scale]). It passes on a value for a column of SQLite's own numbers, unless that would
+// lose a digit within the scale. Its error leaves out the value, which may be of a hidden column.
+func fit(ctx sqlite3.Context, args ...sqlite3.Value) {
+	var number apd.Decimal
+	if args[0].Type() != sqlite3.TEXT || !parseDecimal(args[0].RawText(), &number) {
+		ctx.ResultValue(args[0])
+		return
+	}
+	// With a point in it, a whole number would pass through a float.
+	if whole, err := number.Int64(); err == nil {
+		ctx.ResultText(strconv.FormatInt(whole, 10))
+		return
+	}
+	fits := fitsReal([]byte(number.Text('f'))) == nil
+	if !fits && len(args) > 2 {
+		_, err := round(&number, int32(args[2].Int()))
+		fits = err == nil && number.NumDigits() <= exactDigits
+	}
+	if fits {
+		ctx.ResultValue(args[0])
+		return
+	}
+	ctx.ResultError(fmt.Errorf("a value has more than the %d digits that SQLite keeps in the column %s, and would be "+
+		"rounded; declare the column %s, or round the value", exactDigits, args[1].Text(), wide.Type))
+}
+
 // spelling makes a function that writes a number in its fewest digits, followed by one ending if it is whole and by
 // another if it is not.
 func spelling(afterWhole, afterFraction string) sqlite3.ScalarFunction {
@@ -191,7 +218,7 @@ func unary(operate func(number *apd.Decimal, places int32) (apd.Condition, error
 		}
 		places := 0
 		if len(args) > 1 {
-			places = min(max(args[1].Int(), 0), math.MaxInt16)
+			places = min(max(args[1].Int(), math.MinInt16), math.MaxInt16)
 		}
 		if err == nil {
 			_, err = operate(&number, int32(places))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -47,7 +48,7 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, map[i
 func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err error) {
 	lower := strings.ToLower(sql)
 	// Each of these may bring a wide column where there was none.
-	if strings.Contains(lower, wide.Type) || strings.Contains(lower, "rollback") || strings.Contains(lower, "attach") {
+	if wide.Mentioned(lower) || strings.Contains(lower, "rollback") || strings.Contains(lower, "attach") {
 		s.narrow, needed = false, true
 	}
 	if s.narrow {
@@ -55,11 +56,11 @@ func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err e
 	}
 	writes, within := s.writes, s.within
 	for _, schema := range s.schemas() {
-		found, err := s.plain(ctx, "select 1 from "+schemaTable(schema)+" where sql like '%"+wide.Type+"%' limit 1")
+		found, err := s.plain(ctx, "select sql from "+schemaTable(schema)+" where sql like '%dec%' or sql like '%num%'")
 		if err != nil {
 			return false, err
 		}
-		needed = needed || len(found) > 0
+		needed = needed || slices.ContainsFunc(found, func(row []*string) bool { return wide.Mentioned(*row[0]) })
 	}
 	// Outside a transaction, another program may add such a column at any time.
 	s.narrow = !needed && s.inTransaction
@@ -80,7 +81,8 @@ func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err e
 				return false, err
 			}
 			if column := wide.Misjudged(*row[3], table, catalogue); column != "" {
-				return false, wide.Refusal(column, fmt.Errorf("the definition of the %s %s compares or computes it", *row[0], *row[1]))
+				return false, wide.Refusal(column, fmt.Errorf(
+					"the definition of the %s %s compares it, computes it or stores it in fewer digits", *row[0], *row[1]))
 			}
 		}
 	}

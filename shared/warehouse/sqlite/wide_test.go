@@ -172,6 +172,71 @@ func TestWhatWouldTakeAWideDecimalForTextIsRefused(t *testing.T) {
 	}
 }
 
+func TestJoinsTakeAnySourceUnderAnyName(t *testing.T) {
+	var scripts []string
+	for _, source := range []string{
+		"u", "main.u", "big", "c", "(select x from u)", "(select x, max(label) from u group by x)", "(u)", "(big)", "(u i)",
+		"((select x from u))", "(select x from u union select y from t)", "(select x, y from t)", "(select * from big)",
+	} {
+		for _, alias := range []string{"", " b", ` as "b c"`} {
+			for _, from := range []string{
+				"t a join %s using (x)", "t natural left join %s", "%s full join t using (x)", "t a join %s using (x) join u z using (x)",
+			} {
+				for _, columns := range []string{"count(*), max(x)", "distinct *"} {
+					scripts = append(scripts, fmt.Sprintf("with c as (select x from u) select %s from "+from+" order by 1, 2",
+						columns, source+alias))
+				}
+			}
+		}
+	}
+	scripts = append(scripts, "select count(*) from t indexed by ty join u b not indexed using (x)", "select count(*) from big not indexed",
+		"select b.x, main.t.id from main.t join (select x from u) b using (x) order by 2",
+		"update t set n = 1 from u join (select x from u) b using (x) where b.x = t.y ;select * from t")
+	want, got := play(t, "decimal(10,2)", scripts...), play(t, "decimal_text(38,17)", scripts...)
+	for i, script := range scripts {
+		if got[i] != want[i] || strings.HasPrefix(want[i], "error") {
+			t.Errorf("%s\n got %s\nwant %s", script, got[i], want[i])
+		}
+	}
+}
+
+func TestWideDecimalsRoundAsInPostgreSQL(t *testing.T) {
+	for expression, want := range map[string]string{
+		"cast(x / 7 as decimal(10,2))": "27.21", "cast(-x as numeric(10))": "-191", "cast(x as decimal_text(20, 3))": "190.500",
+		"cast(x as decimal) = 190.5": "1", "cast(0.30000000000000004 + 0 * x as decimal(10,2)) = 0.30": "1",
+		"round(x, -1)": "190", "round(-x, -2)": "-200", "round(x, -3)": "0", "round(x + 310, -3)": "1000", "round(x, -99999)": "0",
+	} {
+		got := play(t, "decimal_text(38,17)", "select '=' || ("+expression+") as v from t where id = 1")[0]
+		if got != "v|;="+want+"|" {
+			t.Errorf("%s gave %s, want %s", expression, got, want)
+		}
+	}
+}
+
+func TestNoWriteLosesADigitInSilence(t *testing.T) {
+	const long, refused = "12345678901234567.89", "keeps in the column v "
+	const pay = "create table p (x decimal_text(38,17)) ;insert into p values (" + long + ") ;"
+	for _, c := range []struct{ declared, write, want string }{
+		{"decimal(38,17)", pay + "insert into c select * from p", refused + "decimal(38,17)"},
+		{"numeric", pay + "insert into c values (1) ;update c set v = (select x from p)", refused},
+		{"bigint", pay + "insert into c select x * 1000 from p", refused},
+		{"NUMERIC (20, 2)", "insert into c values (1), (" + long + ")", refused},
+		{"decimal(20,2)", "insert into c select '" + long + "'", refused},
+		{"decimal(20,2) unique", "insert into c values (1), (1) on conflict do update set v = " + long, refused},
+		{"decimal(38,17)", pay + "create trigger g after update on p begin insert into c values (new.x); end ;update p set x = 1", "trigger g"},
+		{"decimal(38,17)", pay + "insert into c select x - 0.89 from p", ";12345678901234567|"},
+		{"decimal(38,17) check (v > 9)", pay + "insert into c select x % 100 as a from p where a > 9", ";6789/100|"},
+		{"decimal(18,2)", pay + "insert into c select x / x / 3 from p ;update c set v = round(v, 2)", ";33/100|"},
+		{"decimal(18,2)", "insert into c select code as a from t where a = 9 union all select 'none'", ";9|;none|"},
+		{"real", pay + "insert into c select x from p", ";12345678901234568|"},
+	} {
+		got := play(t, "decimal(10,2)", "create table c (v "+c.declared+") ;"+c.write+" ;select v from c")[0]
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s: %s gave %s", c.declared, c.write, got)
+		}
+	}
+}
+
 // A join must not try every pair of rows, whichever side has an index.
 func TestJoinsOnWideDecimalsSearch(t *testing.T) {
 	db, _ := sqlite.Open(t.Context(), "sqlite:test.db", t.TempDir())
@@ -216,5 +281,6 @@ func FuzzWide(f *testing.F) {
 			t.Errorf("%q was changed for no wide column", sql)
 		}
 		wide.Misjudged(sql, table, catalogue)
+		_, _ = wide.Redeclare(sql, "x", wide.Type)
 	})
 }

@@ -176,8 +176,19 @@ func (t *Target) rebuild(ctx context.Context, to *openTable, r reshape) error {
 		statements = append(statements, "alter table "+table+" drop column "+d.Quote(column.Name))
 	}
 	statements = append(statements, t.adding(table, slices.Concat(r.retyped, r.added))...)
+	widener, inPlace := to.tx.(warehouse.Widener)
 	for _, column := range r.widened {
-		statements = append(statements, d.Reshaping.Retype(table, d.Quote(column.Name), column.Native)...)
+		if inPlace {
+			t.logf("The column %s becomes %s.", column.Name, column.Native)
+			if err := widener.Widen(ctx, table, column); err != nil {
+				return err
+			}
+		} else {
+			statements = append(statements, d.Reshaping.Retype(table, d.Quote(column.Name), column.Native)...)
+		}
+	}
+	if len(statements) == 0 {
+		return nil
 	}
 	t.logf("The columns have changed:\n%s;", strings.Join(statements, ";\n"))
 	alter := func() error { return t.alter(ctx, to.tx, statements...) }

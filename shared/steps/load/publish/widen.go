@@ -38,10 +38,10 @@ func (t *Target) canRetype(has, want warehouse.Column) bool {
 		partition != nil && d.Layout.Lists != nil && strings.EqualFold(partition.Column(), has.Name):
 		return false
 	case t.isKey(has):
-		// SQLite retypes by way of a new column, which cannot join a primary key.
+		// On SQLite, a key may be the rowid, and foreign keys go by how it is stored.
 		return !d.NoLimits && (d.Merging.KeyType == nil || d.Merging.KeyType(want, len(t.step.Key)+1) == want.Native)
 	}
-	// MySQL's statement defines the column anew, and so does SQLite's.
+	// MySQL's statement defines the column anew. On SQLite such a column may be the rowid.
 	return t.step.Model || !has.NotNull && !has.HasDefault || !d.DDLCommits && !d.NoLimits
 }
 

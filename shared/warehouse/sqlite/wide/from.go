@@ -26,6 +26,8 @@ type source struct {
 	// first and last are its tokens, up to any alias. unnamed is set if it has none, and needs one once it is replaced.
 	first, last *token
 	unnamed     bool
+	// hint is any INDEXED BY or NOT INDEXED, which a subquery cannot have.
+	hint []*token
 	// replaced is set if a subquery stands in the place of a table or a view.
 	replaced bool
 }
@@ -92,9 +94,7 @@ func (r *rewriter) star(in *scope) (columns []*value) {
 	}
 	star := r.tokens[start]
 	star.text = written(r.tokens[start:r.at])
-	for _, t := range r.tokens[start+1 : max(r.at, start+1)] {
-		t.text = ""
-	}
+	erase(r.tokens[start+1 : max(r.at, start+1)])
 	for i, from := range in.sources {
 		for _, column := range from.columns {
 			name := column.column
@@ -162,6 +162,11 @@ func (r *rewriter) joined(in *scope) (conditions []int) {
 		inner := &scope{outer: in.outer}
 		conditions = r.from(inner)
 		r.expect(")")
+		if len(inner.sources) == 1 {
+			// SQLite takes one table in brackets for that table, and heeds only an alias outside them.
+			from, inner.sources[0].unnamed = inner.sources[0], true
+			break
+		}
 		in.sources = append(in.sources, inner.sources...)
 		if name, given := r.alias(); given {
 			whole := &source{name: name}
@@ -177,16 +182,21 @@ func (r *rewriter) joined(in *scope) (conditions []int) {
 	}
 	from.first, from.last = first, r.previous()
 	if name, given := r.alias(); given {
-		from.name = name
+		from.name, from.unnamed = name, false
 	} else if from.unnamed || from.replaced {
 		from.last.alias = " as " + quote(from.name)
 	} else {
 		from.unnamed = true
 	}
+	start := r.at
 	if r.take("indexed", "by") {
 		r.next()
 	}
 	r.take("not", "indexed")
+	from.hint = r.tokens[start:r.at]
+	if from.replaced {
+		erase(from.hint)
+	}
 	in.sources = append(in.sources, from)
 	return nil
 }
@@ -233,6 +243,7 @@ func (r *rewriter) collateColumn(from *source, wide *value) {
 		from.last.alias = " as " + quote(from.name)
 	}
 	from.replaced = true
+	erase(from.hint)
 }
 
 // tableName parses a name that may have a schema.
@@ -264,9 +275,7 @@ func (r *rewriter) table(in *scope) *source {
 	from, subquery := r.columnsOf(relation, name)
 	switch {
 	case subquery != "":
-		for _, t := range r.tokens[first.index:last.index] {
-			t.text = ""
-		}
+		erase(r.tokens[first.index:last.index])
 		last.text, from.replaced, r.changed = subquery, true, true
 	case r.inView && schema == "" && relation.Schema != "":
 		last.text = " " + quote(relation.Schema) + "." + last.text

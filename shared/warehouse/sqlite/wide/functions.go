@@ -1,6 +1,7 @@
 package wide
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -136,9 +137,10 @@ func (r *rewriter) cast(in *scope, first *token) *value {
 		return v
 	}
 	r.widen(inner)
-	for _, t := range typeName {
-		t.text = ""
+	if precision, scale := limits(v.declared); precision > 0 {
+		r.wrap(inner, "weir_wide(weir_round(", fmt.Sprintf(", %d), %[1]d)", scale))
 	}
+	erase(typeName)
 	typeName[0].text = "text"
 	r.changed, v.wide, v.declared = true, true, Type
 	return v

@@ -67,6 +67,12 @@ func (t *token) name() string {
 
 func (t *token) edited() bool { return t.before != "" || t.after != "" }
 
+func erase(tokens []*token) {
+	for _, t := range tokens {
+		t.text = ""
+	}
+}
+
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // render writes tokens with their edits.

@@ -199,28 +199,3 @@ func (r *rewriter) compute(v *value, call func(), operands ...*value) {
 		r.widen(v)
 	}
 }
-
-// store prepares a value for a column. In a wide one it gets the column's scale, as a load would give it, since an
-// index tells 2.5 from 2.50.
-func (r *rewriter) store(v *value, into *value) {
-	if !into.wide || v.null || r.inTrigger || strings.EqualFold(v.declared, into.declared) ||
-		!v.wide && declares(v, "text") {
-		return
-	}
-	r.note(into.column)
-	r.widen(v)
-	_, scale, scaled := strings.Cut(strings.TrimSuffix(into.declared, ")"), ",")
-	if !scaled {
-		return
-	}
-	var pad func(v *value)
-	pad = func(v *value) {
-		if v.arms == nil {
-			r.wrap(v, "weir_wide(", ", "+scale+")")
-		}
-		for _, arm := range v.arms {
-			pad(arm)
-		}
-	}
-	pad(v)
-}
