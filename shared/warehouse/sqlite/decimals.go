@@ -135,7 +135,7 @@ func narrow(ctx sqlite3.Context, args ...sqlite3.Value) {
 // lose a digit within the scale. Its error leaves out the value, which may be of a hidden column.
 func fit(ctx sqlite3.Context, args ...sqlite3.Value) {
 	var number apd.Decimal
-	if args[0].Type() != sqlite3.TEXT || !parseDecimal(args[0].RawText(), &number) {
+	if args[0].Type() != sqlite3.TEXT || isShort(args[0].RawText()) || !parseDecimal(args[0].RawText(), &number) {
 		ctx.ResultValue(args[0])
 		return
 	}
@@ -155,6 +155,11 @@ func fit(ctx sqlite3.Context, args ...sqlite3.Value) {
 	}
 	ctx.ResultError(fmt.Errorf("a value has more than the %d digits that SQLite keeps in the column %s, and would be "+
 		"rounded; declare the column %s, or round the value", exactDigits, args[1].Text(), wide.Type))
+}
+
+func isShort(number []byte) bool {
+	d, plain := splitDecimal(number)
+	return plain && len(d.whole)+len(d.fraction) <= exactDigits
 }
 
 // spelling makes a function that writes a number in its fewest digits, followed by one ending if it is whole and by

@@ -22,7 +22,11 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, map[i
 		return nil, nil, err
 	}
 	var rewritten wide.Statement
+	writes := s.writes
 	needed, err := s.checkWide(ctx, sql)
+	if !needed && err == nil && len(writes) > 0 {
+		needed, err = s.declaresLong(ctx, writes)
+	}
 	if needed && err == nil {
 		rewritten, err = wide.Rewrite(sql, s.catalogue(ctx))
 	}
@@ -48,7 +52,7 @@ func (s *session) prepare(ctx context.Context, sql string) (*sqlite3.Stmt, map[i
 func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err error) {
 	lower := strings.ToLower(sql)
 	// Each of these may bring a wide column where there was none.
-	if wide.Mentioned(lower) || strings.Contains(lower, "rollback") || strings.Contains(lower, "attach") {
+	if strings.Contains(lower, wide.Type) || strings.Contains(lower, "rollback") || strings.Contains(lower, "attach") {
 		s.narrow, needed = false, true
 	}
 	if s.narrow {
@@ -56,11 +60,11 @@ func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err e
 	}
 	writes, within := s.writes, s.within
 	for _, schema := range s.schemas() {
-		found, err := s.plain(ctx, "select sql from "+schemaTable(schema)+" where sql like '%dec%' or sql like '%num%'")
+		found, err := s.plain(ctx, "select 1 from "+schemaTable(schema)+" where sql like '%"+wide.Type+"%' limit 1")
 		if err != nil {
 			return false, err
 		}
-		needed = needed || slices.ContainsFunc(found, func(row []*string) bool { return wide.Mentioned(*row[0]) })
+		needed = needed || len(found) > 0
 	}
 	// Outside a transaction, another program may add such a column at any time.
 	s.narrow = !needed && s.inTransaction
@@ -87,6 +91,22 @@ func (s *session) checkWide(ctx context.Context, sql string) (needed bool, err e
 		}
 	}
 	return true, nil
+}
+
+// declaresLong tells whether one of some tables has a column such as decimal(38,17), which must be guarded against long
+// numbers even where no column is wide.
+func (s *session) declaresLong(ctx context.Context, tables []string) (bool, error) {
+	for _, schema := range s.schemas() {
+		found, err := s.plain(ctx, fmt.Sprintf("select sql from %s where name in (%s) and type = 'table'",
+			schemaTable(schema), literals(tables)))
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(found, func(row []*string) bool { return wide.DeclaresLong(*row[0]) }) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // wideColumns gives the types of a relation's wide columns, by position, since SQLite has none for those that a view

@@ -11,12 +11,8 @@ import (
 // longType matches a type such as decimal(38,17), which promises more digits than SQLite keeps in it.
 var longType = regexp.MustCompile(`(?i)\b(dec|decimal|numeric|number)\s*\(\s*(1[6-9]|[2-9]\d|\d{3})`)
 
-// Mentioned tells whether SQL has the type of a wide column, or another of more than 15 digits.
-func Mentioned(sql string) bool {
-	lower := strings.ToLower(sql)
-	return strings.Contains(lower, Type) ||
-		(strings.Contains(lower, "dec") || strings.Contains(lower, "num")) && longType.MatchString(sql)
-}
+// DeclaresLong tells whether a table's definition has such a type.
+func DeclaresLong(definition string) bool { return longType.MatchString(definition) }
 
 // limits reads the numbers in a type's brackets. One that is left out is 0.
 func limits(declared string) (precision, scale int) {
