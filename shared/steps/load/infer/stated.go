@@ -34,7 +34,7 @@ func (p *profile) state(t rows.Type) {
 func (s *stated) takeNext() {
 	next := *s.next
 	s.next = nil
-	switch wider, widens := s.Type.WithRoomFor(next); {
+	switch wider, widens := s.WithRoomFor(next); {
 	case s.parser == nil || s.why == nil && next.Holds(s.Type):
 		s.Type = next
 	case s.why == nil && widens && !s.Holds(next):
