@@ -114,6 +114,9 @@ func (d draft) fill(write func(slot) (string, error)) (string, error) {
 	return text.String() + d.text[done:], nil
 }
 
+// Escape gives the template that expands to text itself.
+func Escape(text string) string { return strings.ReplaceAll(text, "{{", "{{{{") }
+
 // Text expands a template that nothing interprets, such as a message.
 func (m Macros) Text(template string) (string, error) {
 	return m.draft(template).fill(func(s slot) (string, error) { return s.value.Text, nil })

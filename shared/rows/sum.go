@@ -3,6 +3,7 @@ package rows
 import (
 	"fmt"
 	"math/big"
+	"strings"
 )
 
 // Sum adds ints and decimals exactly. Its zero value is 0.
@@ -66,6 +67,12 @@ func (s *Sum) Text(scale int) string {
 	s.settle()
 	needed, _ := s.large.FloatPrec()
 	return s.large.FloatString(max(needed, scale))
+}
+
+// TextLike writes the sum with at least as many digits after the point as a plain number has, to compare the two.
+func (s *Sum) TextLike(number string) string {
+	_, decimals, _ := strings.Cut(number, ".")
+	return s.Text(len(decimals))
 }
 
 // MarshalText writes the sum in full.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-etl/weir/shared/api"
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/warehouse"
 )
 
@@ -20,10 +21,9 @@ func TableStep(source, target string, table api.Table) string {
 	if source == target {
 		name += "_copy"
 	}
-	literal := strings.NewReplacer("{{", "{{{{").Replace
 	lines := []string{
 		"- name: " + yamlScalar(stepNameFor(name)), "  layer: interface", "  load:",
-		fmt.Sprintf("    from: {connection: %s, table: %s}", yamlScalar(source), yamlScalar(literal(table.Name))),
+		fmt.Sprintf("    from: {connection: %s, table: %s}", yamlScalar(source), yamlScalar(calendar.Escape(table.Name))),
 		fmt.Sprintf("    to: {connection: %s, table: %s}", yamlScalar(target), yamlScalar(name)),
 	}
 	if len(table.Key) == 0 {

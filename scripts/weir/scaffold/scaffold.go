@@ -11,6 +11,7 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/spec"
 )
 
@@ -66,5 +67,5 @@ func (t Task) Files() (spec.Files, error) {
 
 // comment keeps text within one line of SQL, and its braces from being read as macros.
 func comment(text string) string {
-	return strings.ReplaceAll(strings.Join(strings.Fields(text), " "), "{{", "{{{{")
+	return calendar.Escape(strings.Join(strings.Fields(text), " "))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/spec"
 	"github.com/weir-etl/weir/shared/spec/decode"
 	"github.com/weir-etl/weir/shared/steps/load/loadspec"
@@ -72,18 +73,15 @@ func settingsOf(n *decode.Node, table string) *decode.Node {
 		func(entry string) bool { return !isPattern(entry) && matches(entry) })
 }
 
-// withoutMacros keeps a name that a database has from being read as a macro.
-var withoutMacros = strings.NewReplacer("{{", "{{{{").Replace
-
 func (r *Replicate) load(n *decode.Node, table Table, settings *decode.Node) spec.Part {
 	from := decode.Mapping(settings, map[string]*decode.Node{
-		"connection": n.Get("from", "connection"), "table": decode.Text(settings, withoutMacros(table.Name)),
+		"connection": n.Get("from", "connection"), "table": decode.Text(settings, calendar.Escape(table.Name)),
 	})
 	if settings.Has("from") {
 		parts.CopyKeys(from, settings.Get("from"), parts.Every)
 	}
 	written := decode.Mapping(settings, map[string]*decode.Node{
-		"from": from, "to": parts.Target(settings, n.Get("to", "connection"), withoutMacros(r.copyName(table.Name))),
+		"from": from, "to": parts.Target(settings, n.Get("to", "connection"), calendar.Escape(r.copyName(table.Name))),
 	})
 	mode := modeOf(table, settings)
 	if !settings.Has("mode") && !settings.Has("incremental") {

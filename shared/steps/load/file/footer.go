@@ -73,8 +73,7 @@ func (c counter) noteStated(footer []formats.Record, setting *loadspec.Footer) {
 // statesSum tells whether the footer has the sum of a field. The sum is written as the footer would write it.
 func (c *fileCount) statesSum(heading string) (sum string, stated bool) {
 	stated = slices.ContainsFunc(c.Stated[heading], func(number string) bool {
-		_, decimals, _ := strings.Cut(number, ".")
-		sum = c.sum(heading).Text(len(decimals))
+		sum = c.sum(heading).TextLike(number)
 		return sum == number
 	})
 	return sum, stated
@@ -120,8 +119,8 @@ func (v *verifier) refuseTotalRow(ctx context.Context, file jobs.Input, lines in
 			again.from.Footer.Totals = append(again.from.Footer.Totals, column.Name)
 		}
 	}
-	again.reader = &reader{location: v.reader.location, format: v.reader.format, options: v.reader.options}
-	again.reader.Files, again.reader.options.Footer = []jobs.Input{file}, lines
+	again.reader = v.reader.another([]jobs.Input{file})
+	again.reader.options.Footer = lines
 	defer again.reader.close()
 	err := again.reader.open(ctx)
 	counts := again.counterFor()

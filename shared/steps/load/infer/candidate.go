@@ -190,8 +190,7 @@ func (c *candidate) compare(field formats.Field) (figure, equal bool) {
 		return false, false
 	}
 	total := c.Total(field)
-	_, decimals, _ := strings.Cut(total, ".")
-	return total != "", total == c.sum.Text(len(decimals))
+	return total != "", total == c.sum.TextLike(total)
 }
 
 func (c *candidate) endFile() {

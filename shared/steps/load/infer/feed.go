@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weir-etl/weir/shared/calendar"
 	"github.com/weir-etl/weir/shared/files"
 	"github.com/weir-etl/weir/shared/formats/catalog"
 	"github.com/weir-etl/weir/shared/lists"
@@ -29,7 +30,9 @@ type feed struct {
 }
 
 // literal keeps a name from being read as a macro or a pattern.
-var literal = strings.NewReplacer("{{", "{{{{", "[", "[[]", "*", "[*]", "?", "[?]").Replace
+func literal(name string) string { return wildcards.Replace(calendar.Escape(name)) }
+
+var wildcards = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
 func oneFile(name string) feed { return feed{names: []string{name}, pattern: literal(name)} }
 
@@ -39,14 +42,14 @@ func findFeed(ctx context.Context, location files.Location, given string) (f fee
 	if err == nil && slices.Equal(names, []string{given}) {
 		return oneFile(given), nil
 	}
-	f.pattern = strings.ReplaceAll(given, "{{", "{{{{")
+	f.pattern = calendar.Escape(given)
 	// A folder may have one for each year, month and day.
 	const deepest = 4
 	inFolder := path.Join(files.Escape(given), "*")
 	for depth := 0; len(names) == 0 && depth < deepest; depth++ {
 		names, err = files.Find(ctx, location, inFolder)
 		names = slices.DeleteFunc(names, isNotData)
-		f.pattern, inFolder = strings.ReplaceAll(inFolder, "{{", "{{{{"), inFolder+"/*"
+		f.pattern, inFolder = calendar.Escape(inFolder), inFolder+"/*"
 		if len(names) > 0 {
 			f.pattern += f.keepOneKind(&names)
 			f.noteDeeper(ctx, location, inFolder)

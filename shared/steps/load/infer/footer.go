@@ -45,7 +45,7 @@ func (in *inferrer) readEnd(r *reading, last []formats.Record) error {
 			steps.Count(int64(in.From.Footer.Lines), "line"))
 	}
 	for _, record := range r.tail.Footer {
-		for at, field := range record.Fields[:min(len(record.Fields), len(r.fields))] {
+		for at, field := range r.headedFields(record) {
 			r.fields[at].compareTotal(field, formats.IsTotal(record))
 		}
 	}
@@ -81,13 +81,18 @@ func (r *reading) isFooter(records []formats.Record) bool {
 	return true
 }
 
+// headedFields gives the fields of a record that stand under the header. A line of a footer may have more, or fewer.
+func (r *reading) headedFields(record formats.Record) []formats.Field {
+	return record.Fields[:min(len(record.Fields), len(r.fields))]
+}
+
 func (r *reading) mayBeRow(record formats.Record) bool {
 	return formats.MayBeRow(record, func(at int) bool { return at < len(r.fields) && r.fields[at].typed() })
 }
 
 // doubtLastRow points to a last row that is the sum of the others, but has nothing else of a total about it.
 func (in *inferrer) doubtLastRow(r *reading, record formats.Record) {
-	for at, field := range record.Fields[:min(len(record.Fields), len(r.fields))] {
+	for at, field := range r.headedFields(record) {
 		// 1, 2 and 3 are no sign of anything.
 		if p := r.fields[at]; r.rows > 1 && len(field.Text) > 1 && p.isSum(field) {
 			in.note("%s on %s is the sum of the rows above. If that line is a total, write footer: {lines: 1, totals: [%[1]s]}.",
@@ -98,7 +103,7 @@ func (in *inferrer) doubtLastRow(r *reading, record formats.Record) {
 
 // sums counts the fields of a record that hold the sum of their column.
 func (r *reading) sums(record formats.Record) (count int) {
-	for at, field := range record.Fields[:min(len(record.Fields), len(r.fields))] {
+	for at, field := range r.headedFields(record) {
 		if r.fields[at].isSum(field) {
 			count++
 		}
@@ -110,7 +115,7 @@ var remark = regexp.MustCompile(`(?i)^(\*|©|#|-{3}|={3}|(notes?|sources?|copyri
 
 // isRemark tells whether a record is a total or a note. apart is set if a blank line or another such record is above it.
 func (r *reading) isRemark(record formats.Record, apart bool) bool {
-	fields := record.Fields[:min(len(record.Fields), len(r.fields))]
+	fields := r.headedFields(record)
 	at := formats.FirstValue(record)
 	if at < 0 || at >= len(fields) {
 		return false

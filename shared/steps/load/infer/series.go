@@ -57,11 +57,10 @@ func (f *feed) findSeries(ctx context.Context, location files.Location) error {
 	f.names = kept
 	var err error
 	for _, loose := range []bool{true, false} {
-		// A second date in the names, such as the end of a range, will one day be in another year.
-		anyYear := strings.NewReplacer(strconv.Itoa(dated[0].date.Year()), "????").Replace
 		rest := patternFor(after, loose)
 		if strings.Contains(rest, "*") {
-			rest = anyYear(rest)
+			// A second date in the names, such as the end of a range, will one day be in another year.
+			rest = strings.ReplaceAll(rest, strconv.Itoa(dated[0].date.Year()), "????")
 		}
 		f.pattern = patternFor(before, loose) + macros + rest
 		// The pattern may match files that the user's own left out.
